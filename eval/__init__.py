@@ -1,0 +1,1 @@
+"""Measures retrieval quality and speed. Internal: programs use the `recall-eval` command."""

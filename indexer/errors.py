@@ -1,0 +1,29 @@
+"""Every error that Recall raises on purpose. A message is one line: the cause, then the remedy."""
+
+
+class RecallError(Exception):
+    """The base of Recall's errors."""
+
+
+class UsageError(RecallError, ValueError):
+    """An argument is wrong. The commands exit with 2."""
+
+
+class NotFoundError(RecallError, LookupError):
+    """No memory has this id."""
+
+
+class AmbiguousIdError(RecallError, LookupError):
+    """Several memories have this id. The message lists the qualified ids to choose from."""
+
+
+class StoreError(RecallError):
+    """The store is missing, busy, unwritable or too new."""
+
+
+class DamagedIndexError(StoreError):
+    """Something under `index/` cannot be trusted, and must be rebuilt from the files."""
+
+
+class VectorsUnavailableError(RecallError):
+    """The model or the vector table cannot be used. Callers go on with keywords."""

@@ -1,0 +1,112 @@
+"""The one record that every source is mapped onto and every feature works with."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple, NewType
+
+SCHEMA_VERSION = 1
+
+Status = Literal["active", "proposed", "superseded", "archived"]
+Sensitivity = Literal["public", "internal", "private", "secret"]
+DateSource = Literal["field", "heading", "file name", "git", "first seen"]
+
+
+class Link(NamedTuple):
+    """A typed edge to another memory, named by its id."""
+
+    to: str
+    kind: str = "relates-to"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory:
+    """One thing worth recalling. All times are aware."""
+
+    id: str
+    text: str
+    title: str = ""
+    category: str = "note"
+    tags: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Paths that the memory is about."""
+    aliases: tuple[str, ...] = ()
+    """Other names of the entity that `title` names."""
+    project: str | None = None
+    thread: str | None = None
+    """The conversation or task that it belongs to. File order is thread order."""
+    author: str | None = None
+
+    created: datetime | None = None
+    date_source: DateSource | None = None
+    last_seen: datetime | None = None
+    seen_count: int = 1
+    valid_until: datetime | None = None
+
+    status: Status = "active"
+    pinned: bool = False
+    key: str | None = None
+    """A name that has one current value: a newer memory with the same key supersedes this one."""
+    supersedes: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
+    evidence: tuple[str, ...] = ()
+    confidence: float | None = None
+    importance: float | None = None
+    sensitivity: Sensitivity = "internal"
+    redaction: str | None = None
+    """The stamp of the redaction rules that were applied."""
+    schema_version: int = SCHEMA_VERSION
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Fields that Recall does not know, as JSON values."""
+
+    path: str = ""
+    line: int = 1
+    """The line of the file on which `text` starts."""
+    verbatim: bool = True
+    """Whether the lines of `text` are lines of the file, as in Markdown and unlike in JSON."""
+
+    @property
+    def content_hash(self) -> str:
+        """Identifies the text, whatever its spacing."""
+        return digest(" ".join(self.text.split()))
+
+    def to_json(self) -> dict[str, Any]:
+        """Every field as a JSON value."""
+        data = {name: getattr(self, name) for name in _FIELDS}
+        data.update({name: format_time(data[name]) for name in _TIMES if data[name]})
+        data.update({name: list(data[name]) for name in _LISTS})
+        return data | {"links": [link._asdict() for link in self.links], "extra": dict(self.extra)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Memory:
+        """The inverse of `to_json`, for data that Recall wrote itself. Missing keys take their defaults."""
+        values = {name: data[name] for name in _FIELDS if data.get(name) is not None}
+        values.update({name: datetime.fromisoformat(values[name]) for name in _TIMES if name in values})
+        values.update({name: tuple(values[name]) for name in _LISTS if name in values})
+        values["links"] = tuple(Link(**link) for link in values.get("links", ()))
+        return cls(**values)
+
+
+_FIELDS = tuple(spec.name for spec in fields(Memory))
+_TIMES = ("created", "last_seen", "valid_until")
+_LISTS = ("tags", "files", "aliases", "supersedes", "evidence")
+
+Redacted = NewType("Redacted", Memory)
+"""A memory that has passed the gate. Only the redactor makes one, and the stores accept nothing else."""
+
+
+def digest(*parts: str) -> str:
+    """A 128-bit hash in hex."""
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def as_utc(time: datetime) -> datetime:
+    """A time without a zone is UTC."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def format_time(time: datetime) -> str:
+    return as_utc(time).isoformat().replace("+00:00", "Z")
