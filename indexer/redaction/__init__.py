@@ -1,0 +1,7 @@
+"""The gate that all text passes before it is stored, logged or sent on."""
+
+from indexer.redaction.destinations import Destination
+from indexer.redaction.private import hide_private
+from indexer.redaction.redactor import RedactionError, Redactor, Scan
+
+__all__ = ["Destination", "RedactionError", "Redactor", "Scan", "hide_private"]

@@ -1,0 +1,84 @@
+"""What a rule is, and how it runs on RE2.
+
+Rules read UTF-8 bytes, which spares RE2's wrapper from converting every offset.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+Match = Any
+"""RE2's match object, which has no public type."""
+Span = tuple[int, int]
+
+MASKED = b"\xff"
+"""Stands in for each byte of a mask while rules run. UTF-8 never holds it."""
+
+# Where a word starts. Escaped line breaks, URL escapes and colour codes end in a letter or digit too.
+START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
+
+
+def text_of(data: bytes | None) -> str:
+    """Matched bytes as text, without the masks in them."""
+    return (data or b"").decode("utf-8", "ignore")
+
+
+def captured(test: Callable[[str], bool] = bool) -> Callable[[Match], Iterator[Span]]:
+    """Locates the group that took part in a match, if its text passes `test`."""
+
+    def locate(match: Match) -> Iterator[Span]:
+        if test(text_of(match[match.lastindex])):
+            yield match.span(match.lastindex)
+
+    return locate
+
+
+class Rule(NamedTuple):
+    kind: str
+    cue: str
+    """A small pattern that occurs wherever the rule can match. Rules without their cue are never compiled."""
+    pattern: str
+    locate: Callable[[Match], Iterable[Span]] = captured()
+    """The spans to mask, given a match of `pattern`."""
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        position, search = 0, compiled(self.pattern).search
+        while position < len(data) and (match := search(data, position)):
+            position = match.end()
+            for start, end in self.locate(match):
+                position = max(position, end)
+                yield start, end
+
+
+@cache
+def compiled(pattern: str, *, unicode: bool = False) -> Any:
+    import re2
+
+    return re2.compile(pattern.encode("utf-8"), _options(unicode))
+
+
+def selector(rules: Sequence[Rule]) -> Callable[[bytes], list[Rule]]:
+    """Makes a function that finds, in one pass, the rules whose cues occur."""
+    import re2
+
+    cues = re2.Set.SearchSet(_options(unicode=False))
+    for rule in rules:
+        cues.Add(rule.cue.encode("utf-8"))
+    # A set that runs out of memory reports no match. A cue that always matches tells the two apart.
+    always = cues.Add(b"")
+    cues.Compile()
+
+    def select(data: bytes) -> list[Rule]:
+        found = cues.Match(data)
+        return [rules[index] for index in sorted(found) if index != always] if found else list(rules)
+
+    return select
+
+
+def _options(unicode: bool) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.encoding = re2.Options.Encoding.UTF8 if unicode else re2.Options.Encoding.LATIN1
+    return options
