@@ -35,7 +35,7 @@ def _locate_email(match: Match) -> Iterator[Span]:
     before, after = match.string[max(start - _LONGEST_COMMAND, 0) : start], match.string[end : end + 2]
     address = text_of(match[1]).lower()
     is_remote = address.startswith(("git@", "hg@")) or before.endswith(_REMOTE_COMMANDS)
-    if not (is_remote or after in (b":/", b":~") or match["path"] or address.split(".")[-1] in _FILE_TYPES):
+    if not (is_remote or after in (b":/", b":~") or match[b"path"] or address.split(".")[-1] in _FILE_TYPES):
         yield start, end
 
 
@@ -60,7 +60,7 @@ def _is_internal_address(text: str) -> bool:
 
 def _locate_host(match: Match) -> Iterator[Span]:
     # `settings.local.json`, `.env.local` and `threading.local()` are not hosts.
-    if not match["more"] and not match[1].startswith(b"."):
+    if not match[b"more"] and not match[1].startswith(b"."):
         yield match.span(1)
 
 

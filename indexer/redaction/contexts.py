@@ -28,24 +28,24 @@ def value_at(data: bytes, start: int, test: Test) -> Iterator[Span]:
         if not (match := compiled(_VALUE).match(data, start, limit)):
             return
         begin, end = match.span(match.lastindex)
-        if match["bare"] and (trailer := compiled(_TRAILER).search(match["bare"])):
+        if match[b"bare"] and (trailer := compiled(_TRAILER).search(match[b"bare"])):
             end = begin + trailer.start()
         if limit == len(data) or (end < limit - values.LONGEST_JUDGED // 2 and match[0][:1] not in b"\"'"):
             break
-        if not test(text_of(data[begin:end]), not match["bare"]):
+        if not test(text_of(data[begin:end]), not match[b"bare"]):
             return
-    if test(text_of(data[begin:end]), not match["bare"]):
+    if test(text_of(data[begin:end]), not match[b"bare"]):
         yield begin, end
 
 
 def _assigned(match: Match) -> Iterator[Span]:
-    name, data, start = text_of(match["name"]), match.string, match.end()
+    name, data, start = text_of(match[b"name"]), match.string, match.end()
     if not holds(name):
         return
 
     def test(value: str, quoted: bool) -> bool:
         # `PASSWORD=two`, `--password=two` and a whole line `password: two` leave no doubt.
-        is_setting = match["gap"] == b"=" and (name.isupper() or name.startswith("-"))
+        is_setting = match[b"gap"] == b"=" and (name.isupper() or name.startswith("-"))
         ends_line = compiled(_LINE_END).match(data, start + len(value.encode("utf-8")))
         literal = quoted or (bool(is_setting or ends_line) and not values.is_code(value))
         return is_secret(name, value, literal=literal)
@@ -54,7 +54,7 @@ def _assigned(match: Match) -> Iterator[Span]:
 
 
 def _named(match: Match) -> Iterator[Span]:
-    name = text_of(match["name"])
+    name = text_of(match[b"name"])
     if holds(name):
         yield from value_at(
             match.string, match.end(), lambda value, quoted: is_secret(name, value, literal=quoted)

@@ -13,7 +13,7 @@ DOTTED = rf"(?:\.{URLSAFE}+)*"
 
 
 def _locate(match: Match) -> Iterator[Span]:
-    if not is_dummy_token(text_of(match["body"])):
+    if not is_dummy_token(text_of(match[b"body"])):
         yield match.span(1)
 
 
