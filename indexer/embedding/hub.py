@@ -1,0 +1,63 @@
+"""Finds a model's files, and downloads them when asked to. The only module that uses the network."""
+
+import os
+import re
+from pathlib import Path
+
+from indexer.embedding.profiles import PROFILES
+from indexer.errors import VectorsUnavailableError
+
+# The client's own time-outs can be raised without limit from the environment, so we ask first with ours.
+HUB_TIMEOUT_SECONDS = 8
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
+
+
+def locate(name: str, *, download: bool) -> Path:
+    """The folder that holds the model `name`."""
+    folder = Path(name).expanduser()
+    # A known name is never a folder, or a repository could swap the model by holding one of that name.
+    if name not in PROFILES and (folder / "config.json").is_file():
+        return folder.resolve()
+    if not _HUB_NAME.fullmatch(name):
+        raise VectorsUnavailableError(f"there is no model in {name}; give a hub name or a model's folder")
+    if cached := _cached(name):
+        return cached
+    if not download:
+        raise VectorsUnavailableError(f"the model {name} is not downloaded; `recall index` downloads it")
+    return _download(name)
+
+
+def _cached(name: str) -> Path | None:
+    """Reads the hub cache's documented layout, as importing the client would double a search's time."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    try:
+        revision = PROFILES[name].revision if name in PROFILES else (repository / "refs/main").read_text()
+    except OSError:
+        return None
+    folder = repository / "snapshots" / revision.strip()
+    return folder if any((folder / weights).exists() for weights in _WEIGHTS) else None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import HfApi, snapshot_download
+
+    revision = PROFILES[name].revision if name in PROFILES else None
+    try:
+        info = HfApi().model_info(name, revision=revision, timeout=HUB_TIMEOUT_SECONDS)
+        safe = any(file.rfilename.endswith(".safetensors") for file in info.siblings or ())
+        # The weights come last, so that their presence means a whole download.
+        for patterns in (["*.json", "*.txt", "*.model"], ["*.safetensors" if safe else "*.bin"]):
+            folder = snapshot_download(
+                name, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
+            )
+    except Exception as error:
+        raise VectorsUnavailableError(
+            f"the model {name} could not be downloaded ({type(error).__name__}); "
+            "check its name and the network, then run `recall index`"
+        ) from error
+    return Path(str(folder))

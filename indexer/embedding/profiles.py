@@ -1,0 +1,30 @@
+"""The models that Recall knows: pinned, with what their own files do not say."""
+
+from typing import NamedTuple
+
+NO_MODEL = "none"
+DEFAULT_MODEL = "intfloat/e5-small-v2"
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+
+
+class Profile(NamedTuple):
+    """Pooling and length are read from the model's files, which the revision pins."""
+
+    revision: str
+    query_prefix: str = ""
+    passage_prefix: str = ""
+
+
+PROFILES = {
+    DEFAULT_MODEL: Profile("ffb93f3bd4047442299a41ebb6fa998a38507c52", "query: ", "passage: "),
+    "sentence-transformers/all-MiniLM-L6-v2": Profile("1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": Profile(
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+    RERANKER: Profile("233902d25c440f23af6f7d6e94d2946bac0bee0a"),
+}
+
+
+def full_name(name: str) -> str:
+    """A known model may be named without its owner."""
+    return next((known for known in PROFILES if known.partition("/")[2] == name), name)

@@ -1,0 +1,98 @@
+"""What a model is, read from its files: everything that decides its vectors."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from indexer.embedding.hub import locate
+from indexer.embedding.profiles import PROFILES, Profile, full_name
+from indexer.errors import VectorsUnavailableError
+from indexer.memory import digest
+
+_PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
+_POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    folder: Path
+    revision: str
+    query_prefix: str
+    passage_prefix: str
+    pooling: str
+    max_tokens: int
+    runs_on_onnx: bool
+    """Whether it is a plain BERT, for which Recall can build a graph."""
+
+    def fingerprint(self, precision: str) -> str:
+        """Vectors may be compared only if their fingerprints are equal."""
+        parts = (self.revision, self.query_prefix, self.passage_prefix, self.pooling, str(self.max_tokens))
+        return digest(self.name, *parts, precision)[:16]
+
+
+def describe(name: str, *, download: bool) -> ModelSpec:
+    name = full_name(name)
+    folder = locate(name, download=download)
+    try:
+        return _read(name, folder)
+    except (OSError, ValueError, LookupError, AttributeError, TypeError) as error:
+        raise VectorsUnavailableError(
+            f"the model's files are damaged ({error}); delete {folder} and fetch the model again"
+        ) from error
+
+
+def _read(name: str, folder: Path) -> ModelSpec:
+    def settings(file: str) -> Any:
+        return json.loads((folder / file).read_bytes()) if (folder / file).is_file() else {}
+
+    config, sentence = settings("config.json"), settings("sentence_bert_config.json")
+    from_hub = folder.parent.name == "snapshots"
+    profile = PROFILES.get(name) or _infer_profile(
+        name, folder, settings("config_sentence_transformers.json")
+    )
+    pooling = _pooling(settings("1_Pooling/config.json"))
+    limits = (
+        settings("tokenizer_config.json").get("model_max_length"),
+        config.get("max_position_embeddings"),
+    )
+    return ModelSpec(
+        name=name if from_hub and not Path(name).is_dir() else str(folder),
+        folder=folder,
+        revision=folder.name if from_hub else _stamp(folder),
+        query_prefix=profile.query_prefix,
+        passage_prefix=profile.passage_prefix,
+        pooling=pooling,
+        max_tokens=int(sentence.get("max_seq_length") or min(filter(None, limits), default=512)),
+        runs_on_onnx=(
+            config.get("model_type") == "bert"
+            and config.get("hidden_act") == "gelu"
+            and config.get("position_embedding_type", "absolute") == "absolute"
+            and pooling in _POOLING_FLAGS.values()
+            and not sentence.get("do_lower_case")
+            and {module["type"].rpartition(".")[2] for module in settings("modules.json")} <= _PLAIN_MODULES
+            and (folder / "model.safetensors").exists()
+            and (folder / "tokenizer.json").exists()
+        ),
+    )
+
+
+def _infer_profile(name: str, folder: Path, settings: dict[str, Any]) -> Profile:
+    """A copy of a known model keeps its prefixes; any other model may declare its own."""
+    for known, profile in PROFILES.items():
+        if folder.name == profile.revision or Path(name).name == Path(known).name:
+            return profile
+    prompts = settings.get("prompts") or {}
+    return Profile("", prompts.get("query") or "", prompts.get("document") or prompts.get("passage") or "")
+
+
+def _pooling(settings: dict[str, Any]) -> str:
+    flags = [_POOLING_FLAGS.get(key, key) for key, on in settings.items() if "mode_" in key and on is True]
+    return str(settings.get("pooling_mode") or "+".join(flags) or "mean")
+
+
+def _stamp(folder: Path) -> str:
+    """Stands in for the revision of a folder: it changes when one of its files is replaced."""
+    files = sorted((file.name, file.stat()) for file in folder.iterdir() if file.is_file())
+    return digest(*(f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in files))

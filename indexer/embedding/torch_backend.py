@@ -1,0 +1,60 @@
+"""The second backend, for GPUs and any other model. The only module that imports sentence_transformers."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from indexer.embedding.base import Backend, Vectors, Window
+from indexer.embedding.runtime import PRECISION
+from indexer.embedding.spec import ModelSpec
+from indexer.errors import VectorsUnavailableError
+
+# Padded tokens in one batch, which bounds the memory that attention takes.
+_BATCH_TOKENS = {"cpu": 4096}
+_GPU_BATCH_TOKENS = 65536
+
+
+class TorchEmbedder(Backend):
+    def __init__(self, spec: ModelSpec, device: str | None) -> None:
+        """With no `device`, or with "auto", it takes a GPU if there is one."""
+        try:
+            from sentence_transformers import SentenceTransformer
+        except Exception as error:
+            raise VectorsUnavailableError(
+                f"this model or device needs sentence-transformers ({error}); install Recall's `torch` extra"
+            ) from error
+        try:
+            self._model = SentenceTransformer(
+                str(spec.folder), device=None if device == "auto" else device, local_files_only=True
+            )
+        except Exception as error:
+            raise VectorsUnavailableError(
+                f"sentence-transformers cannot load {spec.name} ({error}); check the model and the device"
+            ) from error
+        if not spec.runs_on_onnx:
+            spec = replace(
+                spec, max_tokens=min(spec.max_tokens, self._model.max_seq_length or spec.max_tokens)
+            )
+        # The two backends agree to a cosine of 0.99 and share a table, so that vectors made on a GPU
+        # serve searches that start without torch.
+        super().__init__(spec, PRECISION if spec.runs_on_onnx else "torch")
+
+    def _tokenize(self, text: str) -> list[int]:
+        return list(self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])
+
+    def _run(self, windows: list[Window]) -> Vectors:
+        order = sorted(range(len(windows)), key=lambda index: -len(windows[index].tokens))
+        batches = [
+            self._model.encode([window.text for window in batch], prompt="", batch_size=len(batch))
+            for batch in self._batches([windows[index] for index in order])
+        ]
+        vectors: Vectors = np.concatenate(batches, dtype=np.float32)[np.argsort(order)]
+        return vectors
+
+    def _batches(self, longest_first: list[Window]) -> Iterator[list[Window]]:
+        budget = _BATCH_TOKENS.get(self._model.device.type, _GPU_BATCH_TOKENS)
+        while longest_first:
+            size = max(1, budget // len(longest_first[0].tokens))
+            yield longest_first[:size]
+            longest_first = longest_first[size:]
