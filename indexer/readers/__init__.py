@@ -1,0 +1,34 @@
+"""From a file on disk to `Memory` records. The parsers are imported only when a file is read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from indexer.memory import Memory
+from indexer.readers.reading import Reading
+from indexer.readers.source_file import SourceFile, UnreadableError
+
+__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "parse_transcript_line", "read"]
+
+READERS_VERSION = 1
+"""Raise it whenever an unchanged file would give other memories, so that sources are read again."""
+
+
+def read(path: Path, name: str, *, transcripts: bool = False, cursor: str | None = None) -> Reading:
+    """The memories in a file, unredacted.
+
+    `name` is the file's stable posix name, from which missing ids are made. `cursor` comes from an earlier
+    reading of the same file. `UnreadableError` and `OSError` are raised here or by the iteration.
+    """
+    from indexer.readers.dispatch import open_reading
+
+    return open_reading(SourceFile(path, name), transcripts, cursor)
+
+
+def parse_transcript_line(record: Mapping[str, Any]) -> Memory | None:
+    """What the person or the assistant said in one record of a Claude Code transcript, if anything."""
+    from indexer.readers.formats.claude_transcript import parse_line
+
+    return parse_line(record)

@@ -1,0 +1,87 @@
+"""JSON files that are parsed whole, and plain records within them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from indexer.readers.limits import TOO_DEEP
+from indexer.readers.mapping import has_text
+from indexer.readers.source_file import UnreadableError
+
+NO_MEMORIES = 'JSON without memories; a record needs "text" or "content"'
+MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
+
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]', re.DOTALL)
+_SPACE = re.compile(r"\s*")
+
+
+class Located(dict[str, Any]):
+    """A JSON object that knows the line on which it starts."""
+
+    line = 1
+
+
+def line_of(value: object) -> int:
+    return value.line if isinstance(value, Located) else 1
+
+
+def parse_document(text: str) -> Any:
+    """The value in the text. Several in a row, as jq prints them, make a list."""
+    lines = _object_lines(text)
+
+    def locate(pairs: dict[str, Any]) -> Located:
+        located = Located(pairs)
+        located.line = next(lines, 1)
+        return located
+
+    decoder = json.JSONDecoder(object_hook=locate, strict=False)
+    found, end = [], 0
+    try:
+        while (start := _skip_space(text, end)) < len(text):
+            value, end = decoder.raw_decode(text, start)
+            found.append(value)
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"not valid JSON at line {error.lineno} ({error.msg})") from None
+    except RecursionError:
+        raise UnreadableError(TOO_DEEP) from None
+    except ValueError:
+        raise UnreadableError("not valid JSON (a number is too long)") from None
+    return found[0] if len(found) == 1 else found
+
+
+def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
+    """The value itself if it is a record, else the members of each list or object of records within it."""
+    if has_text(value):
+        yield value
+    elif isinstance(value, list | dict) and depth <= MAX_WRAPPING:
+        members = value if isinstance(value, list) else list(value.values())
+        if isinstance(value, list) and any(map(has_text, members)):
+            yield from members  # Also those without text, so that they are reported.
+        elif isinstance(value, list) or all(map(has_text, members)):
+            for member in members:
+                yield from records_in(member, depth + 1)
+        else:
+            for member in members:
+                if isinstance(member, list):
+                    yield from records_in(member, depth + 1)
+
+
+def _skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _object_lines(text: str) -> Iterator[int]:
+    """The first line of each object, in the order in which they close, which is the decoder's order."""
+    open_lines = []
+    line, position = 1, 0
+    for token in _TOKEN.finditer(text):
+        if text[token.start()] == "{":
+            line += text.count("\n", position, token.start())
+            position = token.start()
+            open_lines.append(line)
+        elif text[token.start()] == "}" and open_lines:
+            yield open_lines.pop()

@@ -1,0 +1,117 @@
+"""JSON Lines, streamed, with a cursor for files that only grow."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from indexer.readers.decoding import SAMPLE_BYTES, decode, is_binary, wide_encoding
+from indexer.readers.limits import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP
+from indexer.readers.source_file import BINARY, SourceFile, UnreadableError
+
+SAMPLE_LINES = 20  # Enough to tell the format, even after some broken lines.
+
+Numbered = tuple[int, dict[str, Any]]
+
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class JsonLines:
+    """A place in a file, and a hash of all that comes before it."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self._file = file
+        self._offset = 0
+        self._line = 1
+        self._hash = hashlib.sha256()
+
+    @property
+    def cursor(self) -> str:
+        return f"{self._offset}:{self._hash.hexdigest()}"
+
+    def skip_to(self, cursor: str) -> bool:
+        """Moves to the cursor if everything before it is unchanged, and says whether it did."""
+        offset = cursor.partition(":")[0]
+        if not offset.isdecimal():
+            return False
+        ahead, last = JsonLines(self._file), b""
+        with self._open() as stream:
+            while block := stream.read(min(MEGABYTE, int(offset) - ahead._offset)):
+                ahead._advance(block)
+                last = block[-1:]
+            on_line_end = last == b"\n" or stream.read(1) in b"\r\n"
+        if not last or not on_line_end or ahead.cursor != cursor:
+            return False
+        self._offset, self._line, self._hash = ahead._offset, ahead._line, ahead._hash
+        return True
+
+    def sample(self) -> list[Any]:
+        """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
+        with self._open() as stream:
+            lines = (decode(raw).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
+            return [_value_or_text(line) for line in islice(filter(None, lines), SAMPLE_LINES)]
+
+    def before(self) -> Iterator[Numbered]:
+        """The records that `skip_to` passed over."""
+        return JsonLines(self._file).records(end=self._offset)
+
+    def records(self, end: int | None = None) -> Iterator[Numbered]:
+        """Each object from here on, with its line. Other lines get a warning."""
+        with self._open() as stream:
+            stream.seek(self._offset)
+            while (end is None or self._offset < end) and (raw := stream.readline(MAX_LINE_BYTES + 1)):
+                line = self._line
+                if len(raw) > MAX_LINE_BYTES:
+                    self._file.warn(line, f"longer than {MAX_LINE_BYTES // MEGABYTE} MB; skipped")
+                    self._advance(raw)
+                    while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
+                        self._advance(raw)
+                    continue
+                record = self._parse(decode(raw).strip().removesuffix(","), line)
+                if record is None and not raw.endswith(b"\n"):
+                    return  # It may be half written, so the cursor stays before it.
+                self._advance(raw)
+                if record is not None:
+                    yield line, record
+
+    def _parse(self, text: str, line: int) -> dict[str, Any] | None:
+        if not text:
+            return None
+        try:
+            value = _DECODER.decode(text)
+        except RecursionError:
+            problem = TOO_DEEP
+        except ValueError:
+            problem = "not valid JSON"
+        else:
+            if isinstance(value, dict):
+                return value
+            problem = "not a JSON object"
+        self._file.warn(line, f"{problem}; skipped")
+        return None
+
+    def _advance(self, data: bytes) -> None:
+        self._offset += len(data)
+        self._line += data.count(b"\n")
+        self._hash.update(data)
+
+    def _open(self) -> BinaryIO:
+        """The file as bytes in which each line ends with 0x0A. Other files are converted whole."""
+        with self._file.path.open("rb") as stream:
+            head = stream.read(SAMPLE_BYTES)
+        if is_binary(decode(head)):
+            raise UnreadableError(BINARY)
+        if wide_encoding(head) or (b"\r" in head[:-1] and b"\n" not in head):
+            return io.BytesIO(self._file.text().encode("utf-8"))
+        return self._file.path.open("rb")
+
+
+def _value_or_text(line: str) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except (ValueError, RecursionError):
+        return line

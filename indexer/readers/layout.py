@@ -1,0 +1,129 @@
+"""What a path says about a file: its type, and the memory store that it is part of."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Literal, NamedTuple
+
+Kind = Literal["markdown", "text", "json", "jsonl"]
+KINDS: dict[str, Kind] = {
+    "md": "markdown",
+    "markdown": "markdown",
+    "mdx": "markdown",
+    "mdc": "markdown",
+    "txt": "text",
+    "text": "text",
+    "json": "json",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+}
+UNKNOWN_TYPE = "not a type that Recall reads (Markdown, .txt, .json, .jsonl)"
+NOT_REGULAR = "a pipe, socket or device, not a regular file"
+TRANSCRIPT_NOT_ASKED_FOR = "a Claude Code transcript; add --transcripts to index it"
+
+SHIPWRIGHT = "Shipwright workflow memory"
+SHIPWRIGHT_CLI = "Shipwright CLI memory"
+OPENCLAW = "OpenClaw memory"
+MEMORY_BANK = "memory-bank"
+CLAUDE_MEMORY = "Claude Code auto memory"
+
+OPENCLAW_FILES = frozenset({"memory.md", "session-state.md", "recent_context.md"})
+DAILY_LOG = re.compile(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)
+RULE_ALLOWLIST = "sw-memory-rule-allowlist.json"
+ALIAS_LEDGERS = "sw-memory-envelope-aliases"
+MAX_STORE_DEPTH = 6  # How far above a file its store is looked for. The deepest known layout needs four.
+
+_STORE_NAMES = {".memory-bank": MEMORY_BANK, "sw-memory": SHIPWRIGHT, "sw-memory-local": SHIPWRIGHT}
+_SESSION = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_TRANSCRIPT = re.compile(
+    rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE
+)
+_SESSION_SCRATCH = re.compile(rf"/{_SESSION}/(?:subagents|tool-results)$")
+_STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
+
+
+class Store(NamedTuple):
+    path: str
+    format: str
+
+
+def kind_of(name: str) -> Kind | None:
+    _, dot, suffix = name.rpartition(".")
+    return KINDS.get(suffix.lower()) if dot else None
+
+
+def is_transcript(path: str) -> bool:
+    return bool(_TRANSCRIPT.search(_posix(path)))
+
+
+def is_session_scratch(folder: str) -> bool:
+    """Whether Claude Code keeps a session's tool output or subagents here."""
+    return bool(_SESSION_SCRATCH.search(_posix(folder)))
+
+
+def may_hold_store(folder: str) -> bool:
+    """Whether a tool keeps its store below this folder."""
+    return bool(_STORE_PARENT.search(_posix(folder)))
+
+
+def store_at(folder: str) -> Store | None:
+    """The store whose top folder this is."""
+    parent, name = os.path.split(folder)
+    found = _STORE_NAMES.get(name)
+    if name == "memory":
+        found = _owner_of_memory_folder(folder, parent)
+    elif name in ("agent-memory", "agent-memory-local") and os.path.basename(parent) == ".claude":
+        found = CLAUDE_MEMORY
+    if not found and _is_bank(folder):
+        found = MEMORY_BANK
+    return Store(folder, found) if found else None
+
+
+def enclosing_store(path: str) -> Store | None:
+    """The nearest store at or above a path."""
+    for _ in range(MAX_STORE_DEPTH):
+        if store := store_at(path):
+            return store
+        path = os.path.dirname(path)
+    return None
+
+
+def side_files(store: Store) -> list[str]:
+    """The files beside a store that change how its memories are read."""
+    if store.format != SHIPWRIGHT:
+        return []
+    return [os.path.join(os.path.dirname(store.path), RULE_ALLOWLIST), *alias_ledgers(store)]
+
+
+def alias_ledgers(store: Store) -> list[str]:
+    folder = os.path.join(os.path.dirname(store.path), ALIAS_LEDGERS)
+    return [os.path.join(folder, name) for name in _names(folder) if kind_of(name) == "json"]
+
+
+def _owner_of_memory_folder(folder: str, parent: str) -> str | None:
+    if os.path.basename(parent) == ".shipwright":
+        return SHIPWRIGHT_CLI
+    if may_hold_store(parent) or os.path.basename(parent).startswith("-"):
+        return CLAUDE_MEMORY
+    names = _names(folder)
+    if any(map(DAILY_LOG.fullmatch, names)) or any(name.lower() in OPENCLAW_FILES for name in _names(parent)):
+        return OPENCLAW
+    return CLAUDE_MEMORY if "MEMORY.md" in names else None
+
+
+def _is_bank(folder: str) -> bool:
+    """A bank may have any name: it is known by its settings file, or by its core files together."""
+    marks = ((".mb-config",), ("progress.md", "checklist.md", "lessons.md", "notes"))
+    return any(all(os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in names) for names in marks)
+
+
+def _names(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def _posix(path: str) -> str:
+    return path.replace(os.sep, "/")

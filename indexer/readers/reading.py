@@ -1,0 +1,68 @@
+"""One pass over a file, and what holds for the memories of every format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from indexer.memory import Memory
+from indexer.readers.source_file import SourceFile, short_hash
+from indexer.text.dates import find_time
+
+
+class Reading:
+    """Streams a file's memories, once. `cursor` and `warnings` are final when it is exhausted."""
+
+    def __init__(
+        self,
+        file: SourceFile,
+        memories: Iterable[Memory],
+        *,
+        resumed: bool = False,
+        earlier: Iterable[Memory] = (),
+        cursor: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self.resumed = resumed
+        """The file only grew, and only the memories of its new lines follow."""
+        self._file = file
+        self._cursor = cursor
+        self._texts: dict[int, int] = {}  # Hashes alone, so that a huge file costs little memory.
+        self._memories = self._finish(memories, earlier)
+
+    def __iter__(self) -> Iterator[Memory]:
+        return self._memories
+
+    @property
+    def cursor(self) -> str | None:
+        """Lets a later reading of a JSON Lines file start where this one ended."""
+        return self._cursor()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._file.warnings
+
+    def _finish(self, memories: Iterable[Memory], earlier: Iterable[Memory]) -> Iterator[Memory]:
+        if self.resumed:
+            for memory in earlier:
+                self._with_unique_id(memory)
+            self._file.forget_warnings()
+        named = find_time(self._file.path.name) or find_time("/".join(self._file.name.split("/")[-4:]))
+        for memory in memories:
+            if unique := self._with_unique_id(memory):
+                undated = named and not unique.created
+                yield replace(unique, created=named, date_source="file name") if undated else unique
+
+    def _with_unique_id(self, memory: Memory) -> Memory | None:
+        """None for a repeat. Another text under a used id gets a suffix."""
+        text = hash(" ".join(memory.text.split()))
+        unique = memory.id
+        while (known := self._texts.get(hash(unique))) is not None:
+            if known == text:
+                return None
+            unique += "~" + short_hash(memory.text)
+        self._texts[hash(unique)] = text
+        if unique == memory.id:
+            return memory
+        if not memory.id.startswith(self._file.name + ":"):
+            self._file.warn(memory.line, "an earlier entry has the same id; this one's id got a suffix")
+        return replace(memory, id=unique)

@@ -1,0 +1,71 @@
+"""The file that a reader is reading: its text, its name, and what was wrong with it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+
+from indexer.errors import RecallError
+from indexer.memory import digest
+from indexer.readers import layout
+from indexer.readers.decoding import decode, is_binary
+from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
+
+ID_HASH_LENGTH = (
+    12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
+)
+BINARY = "binary data, not text"
+
+
+class UnreadableError(RecallError):
+    """Nothing can be read from a file. The message is the reason, without the path."""
+
+
+def short_hash(*parts: str) -> str:
+    """A hash for ids, the same whatever the spacing."""
+    return digest(*(" ".join(part.split()) for part in parts))[:ID_HASH_LENGTH]
+
+
+class SourceFile:
+    def __init__(self, path: Path, name: str) -> None:
+        self.path = path
+        self.name = name
+        self.warning_count = 0
+        self._warnings: list[str] = []
+
+    @cached_property
+    def store(self) -> layout.Store | None:
+        return layout.enclosing_store(str(self.path.parent))
+
+    def parts_in(self, store_format: str) -> tuple[str, ...]:
+        """The lower-cased path within a store of this format. Empty if the file is in none."""
+        if not self.store or self.store.format != store_format:
+            return ()
+        return tuple(part.lower() for part in self.path.relative_to(self.store.path).parts)
+
+    def text(self) -> str:
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableError(TOO_LARGE)
+        text = decode(self.path.read_bytes())
+        if is_binary(text):
+            raise UnreadableError(BINARY)
+        return text
+
+    def entry_id(self, *key: str) -> str:
+        """The id of an entry that has none. `key` must not change when the rest of the file does."""
+        return f"{self.name}:{short_hash(*key)}"
+
+    def warn(self, line: int, message: str) -> None:
+        """`message` must quote nothing of the file that could be part of a secret."""
+        self.warning_count += 1
+        if self.warning_count <= MAX_WARNINGS:
+            self._warnings.append(f"line {line}: {message}")
+
+    def forget_warnings(self) -> None:
+        self.warning_count = 0
+        self._warnings.clear()
+
+    @property
+    def warnings(self) -> list[str]:
+        unlisted = self.warning_count - len(self._warnings)
+        return self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])

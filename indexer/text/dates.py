@@ -1,0 +1,115 @@
+"""Times as people and tools spell them."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
+
+from indexer.memory import as_utc
+
+MAX_LENGTH = 100  # No spelling of a time is longer, and prose must not reach the lenient parser.
+MIN_EPOCH = 1e8  # 1973. A smaller number is a count or a year.
+MAX_EPOCH = 1e11  # The year 5138 in seconds, so a larger number is in a finer unit.
+EPOCH_UNITS = (1, 10**3, 10**6, 10**9)
+ZONE_HOURS = (
+    {"UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+    | {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+    | {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+)
+
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+_COMPACT = re.compile(r"((?:19|20)[0-9]{6})([0-9]{6})?")
+_ZONE_NAME = re.compile(r"\s*[\[(]([^\])]*)[\])]$")
+_OFFSET_PREFIX = re.compile(r"(?:UTC|GMT)(?=[+-]\d)")
+_CJK_DATE = re.compile(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]")
+_YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
+_STAMP = re.compile(
+    r"(?<![0-9])((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)"
+    r"(?:[T_ -]([01]\d|2[0-3])[-:.]?([0-5]\d)(?:[-:.]?([0-5]\d))?(?![0-9A-Ya-z])|(?![0-9]))",
+    re.ASCII,
+)
+
+
+class ParsedTime(NamedTuple):
+    time: datetime
+    ambiguous: bool = False
+    """Day and month could be swapped. With dots the day was taken first, otherwise the month."""
+
+
+def parse_time(value: object) -> ParsedTime | None:
+    """The time that the whole value spells, in UTC, or None. A time without a zone is UTC."""
+    try:
+        if isinstance(value, datetime):
+            return ParsedTime(as_utc(value))
+        if isinstance(value, date):
+            return ParsedTime(datetime(value.year, value.month, value.day, tzinfo=UTC))
+        if isinstance(value, str | int | float) and len(text := str(value).strip()) <= MAX_LENGTH:
+            return _from_number(text) if _NUMBER.fullmatch(text) else _from_text(text)
+    except (ValueError, ArithmeticError):
+        pass
+    return None
+
+
+def find_time(text: str) -> datetime | None:
+    """The first year-first date within a heading or a file name, with the time of day that follows it."""
+    for match in _STAMP.finditer(text):
+        year, month, day, hour, minute, second = (int(part or 0) for part in match.group(1, 3, 4, 5, 6, 7))
+        try:
+            return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+        except ValueError:
+            continue
+    return None
+
+
+def _from_number(text: str) -> ParsedTime | None:
+    if compact := _COMPACT.fullmatch(text):
+        return ParsedTime(as_utc(datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")))
+    for unit in EPOCH_UNITS:
+        if MIN_EPOCH <= (seconds := float(text) / unit) < MAX_EPOCH:
+            return ParsedTime(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds))
+    return None
+
+
+def _from_text(text: str) -> ParsedTime | None:
+    zone = _ZONE_NAME.search(text)
+    text = text[: zone.start()] if zone else text
+    try:
+        time, ambiguous = datetime.fromisoformat(text), False
+    except ValueError:
+        if not (spelled := _from_other_spelling(text)):
+            return None
+        time, ambiguous = spelled
+    return ParsedTime(as_utc(_in_zone(time, zone[1]) if zone and not time.tzinfo else time), ambiguous)
+
+
+def _in_zone(time: datetime, name: str) -> datetime:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return time.replace(tzinfo=ZoneInfo(name))
+    except (KeyError, ValueError, OSError):
+        return time
+
+
+def _from_other_spelling(text: str) -> tuple[datetime, bool] | None:
+    from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
+
+    # dateutil reads "GMT+2" the POSIX way, as two hours behind.
+    text = _OFFSET_PREFIX.sub(" ", _CJK_DATE.sub(r"\1-\2-\3 ", text))
+    numeric = _YEAR_LAST.search(text)
+    day_first = bool(numeric and numeric[2] == ".")
+    # Parsing against two defaults shows whether the text itself gave the year and the month.
+    first, second = (
+        parser.parse(text, default=datetime(year, month, 1), dayfirst=day_first, tzinfos=_zone_offset)  # noqa: DTZ001
+        for year, month in ((2000, 1), (2004, 3))
+    )
+    if first != second:
+        return None
+    return first, bool(numeric and first.day != first.month and first.day <= 12)
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int | None:
+    if offset is None and name in ZONE_HOURS:
+        return ZONE_HOURS[name] * 3600
+    return offset
