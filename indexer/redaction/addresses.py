@@ -2,48 +2,37 @@
 
 from collections.abc import Iterator
 
-from indexer.redaction.rule import Match, Rule, Span, captured, text_of
+from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 
 # ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
 _LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
 _LABEL = rf"(?:{_LETTER}|-)+"
-_FILE_TYPES = frozenset(
-    [
-        "png",
-        "jpg",
-        "jpeg",
-        "gif",
-        "svg",
-        "webp",
-        "avif",
-        "js",
-        "css",
-        "json",
-        "txt",
-        "html",
-        "service",
-        "socket",
-        "timer",
-    ]
+# `logo@2x.png`, `getty@tty1.service` and `react@18.0.0-rc.final` are not addresses.
+_NOT_A_DOMAIN = (
+    r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|service|socket|timer)$|v?\d+\.\d+\.)"
 )
-_REMOTE_COMMANDS = (b"://", b"ssh ", b"sftp ", b"ssh-copy-id ")
-_LONGEST_COMMAND = max(map(len, _REMOTE_COMMANDS))
+_REMOTE_COMMAND = r"\b(?:ssh|sftp|ssh-copy-id|mosh)(?: +-\S+(?: +[^\s-]\S*)?)* +$"
+_LONGEST_COMMAND = 120
 
 
 def _locate_email(match: Match) -> Iterator[Span]:
-    start, end = match.span(1)
-    before, after = match.string[max(start - _LONGEST_COMMAND, 0) : start], match.string[end : end + 2]
-    address = text_of(match[1]).lower()
-    is_remote = address.startswith(("git@", "hg@")) or before.endswith(_REMOTE_COMMANDS)
-    if not (is_remote or after in (b":/", b":~") or match[b"path"] or address.split(".")[-1] in _FILE_TYPES):
+    start, end = match.span(2)
+    is_remote = (
+        (match[b"url"] and not match[b"password"])
+        or match[b"path"]
+        or match[2].startswith((b"git@", b"hg@"))
+        or compiled(_REMOTE_COMMAND).search(match.string[max(start - _LONGEST_COMMAND, 0) : start])
+    )
+    if not is_remote and not compiled(_NOT_A_DOMAIN).search(match[2]):
         yield start, end
 
 
 EMAIL = Rule(
     "email",
     r"[^\s]@[^\s]|%40",
-    rf"(?:\\[nrt])?((?:{_LETTER}|_)(?:{_LETTER}|[._+-]|%2[Bb]|'[A-Za-z])*(?:@|%40)(?:{_LABEL}\.)+[A-Za-z]{{2,}})"
-    r"(?P<path>:[\w.-]+(?:/[\w.-]+)*\.git\b)?",
+    r"(?:\\[nrt]|\\u00[0-9a-f]{2}|%[23][0-9A-F]|(?P<url>://(?:[\w.-]*:[^\s/@,]*?)?))?"
+    rf"((?:{_LETTER}|_)(?:{_LETTER}|[._+-]|%2[Bb]|'[A-Za-z])*(?:@|%40)(?:{_LABEL}\.)+(?:[A-Za-z]{{2,}}|рф))"
+    r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
     _locate_email,
 )
 

@@ -1,89 +1,131 @@
-"""Secrets without a shape of their own, found by what stands beside them."""
+"""Secrets without a shape of their own, in settings, code, headers, URLs and command lines."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from indexer.redaction import values
-from indexer.redaction.names import CREDENTIAL_WORD, holds, is_secret
-from indexer.redaction.rule import Match, Rule, Span, captured, compiled, text_of
+from indexer.redaction.names import CREDENTIAL_WORD, NAME, holds, is_secret, name_in
+from indexer.redaction.reading import QUOTE, value_at
+from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 
-_NAME = rf"(?P<name>[\w.-]*{CREDENTIAL_WORD}[\w.-]*)"
-_QUOTE = r"""(?:\\*["'`])"""
-# Printable ASCII but quotes and backslashes, and two-byte letters such as é.
-_BARE = r"(?:[!#-&(-\[\]-_a-~]|[\xc3-\xd4][\x80-\xbf])"
-_VALUE = (
-    r"""[bfru]?(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|`([^`\n]*)`|\\+"([^"\\\n]*)\\+"|“([^\n]*?)”|\*\*([^\s*]+)\*\*)"""
-    rf"|{_QUOTE}?(?P<bare>{_BARE}+)"
-)
-# What follows a bare value and is not part of it: the next parameter, or the sentence's punctuation.
-_TRAILER = r"[&;,][A-Za-z_][\w .-]*=.*|</.*|[.,;:)\]}>|]+$"
 _LINE_END = r"[ \t]*(?:\r?\n|$|#|\\n)"
-
-Test = Callable[[str, bool], bool]
-
-
-def value_at(data: bytes, start: int, test: Test) -> Iterator[Span]:
-    """The quoted or bare value at `start`, if it passes `test(value, is_quoted)`."""
-    # Judging a window first keeps the cost of a refusal bounded, whatever follows.
-    for limit in (start + values.LONGEST_JUDGED, len(data)):
-        if not (match := compiled(_VALUE).match(data, start, limit)):
-            return
-        begin, end = match.span(match.lastindex)
-        if match[b"bare"] and (trailer := compiled(_TRAILER).search(match[b"bare"])):
-            end = begin + trailer.start()
-        if limit == len(data) or (end < limit - values.LONGEST_JUDGED // 2 and match[0][:1] not in b"\"'"):
-            break
-        if not test(text_of(data[begin:end]), not match[b"bare"]):
-            return
-    if test(text_of(data[begin:end]), not match[b"bare"]):
-        yield begin, end
+_BREAK = r"(?:\s|\\+[nrt])"
+_TYPE = r"(?:: *&?[A-Za-z][\w.\[\]]*(?: \| \w+)? | [Ss]tring )"
+_BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
+_ASSIGNMENT = (
+    rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*(?::=|=>|[?+]?=+|::?|：|%3[Dd])(?:\*\* )?[ \t]*{_BLOCK}?)"
+)
+# The rest of a command, which may go on after a backslash.
+_ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
 
 
 def _assigned(match: Match) -> Iterator[Span]:
-    name, data, start = text_of(match[b"name"]), match.string, match.end()
-    if not holds(name):
-        return
+    name, data, start = name_in(match), match.string, match.end()
 
     def test(value: str, quoted: bool) -> bool:
-        # `PASSWORD=two`, `--password=two` and a whole line `password: two` leave no doubt.
+        # `PASSWORD=two`, `--password=two` and a line that ends in `password: two` leave no doubt.
         is_setting = match[b"gap"] == b"=" and (name.isupper() or name.startswith("-"))
         ends_line = compiled(_LINE_END).match(data, start + len(value.encode("utf-8")))
-        literal = quoted or (bool(is_setting or ends_line) and not values.is_code(value))
+        literal = quoted or is_setting or (bool(ends_line) and not values.is_code(value))
         return is_secret(name, value, literal=literal)
 
-    yield from value_at(data, start, test)
+    if holds(name):
+        yield from value_at(data, start, test)
 
 
 def _named(match: Match) -> Iterator[Span]:
-    name = text_of(match[b"name"])
+    name = name_in(match)
     if holds(name):
         yield from value_at(
             match.string, match.end(), lambda value, quoted: is_secret(name, value, literal=quoted)
         )
 
 
-def _follows(match: Match) -> Iterator[Span]:
-    return value_at(match.string, match.end(), lambda value, _: values.is_literal(value))
+def _argument(match: Match) -> Iterator[Span]:
+    """Like `_named`, where a quoted word is as likely to be another name: `["password", "email"]`."""
+    name = name_in(match)
+    if holds(name):
+        yield from value_at(
+            match.string, match.end(), lambda value, quoted: quoted and is_secret(name, value, literal=False)
+        )
 
 
-def after(kind: str, cue: str, lead: str) -> Rule:
-    """A place where nothing but a password can follow."""
-    return Rule(kind, cue, lead, _follows)
+def _password(match: Match) -> Iterator[Span]:
+    return value_at(match.string, match.end(), lambda value, _: value[:1] != "-" and values.is_literal(value))
+
+
+def _unworded(match: Match) -> Iterator[Span]:
+    return value_at(match.string, match.end(), lambda value, _: values.is_mixed(value))
+
+
+def _quoted(match: Match) -> Iterator[Span]:
+    return value_at(match.string, match.end(), lambda value, quoted: quoted and values.is_literal(value))
+
+
+def _command(programs: str, flag: str) -> Rule:
+    """A flag of these programs that takes a password."""
+    return Rule("password", programs, rf"\b(?:{programs}){_ARGUMENTS}{flag}", _password)
 
 
 CONTEXTS = (
+    # URLs and headers
     Rule(
         "url-password",
-        r"://[^\s/]*:",
-        r"""://[^\s/:"'<>]*:([^\s/"'<>`]+)@[\w\[$<{\xff]""",
-        captured(lambda value: not values.is_stand_in(value)),
+        r":\\?/\\?/[^\s/]*:",
+        r""":\\?/\\?/[^\s/:"'<>]*:([^\s/"'<>`]+|[^\s/"'<>`@\d][^\s"'<>`@]*)@[\w\[$<{\xff]""",
+        captured(lambda value: bool(value) and not values.is_stand_in(value)),
+    ),
+    Rule("url-password", r"://\w{16}", r"://([\w-]{16,})(?::|:x-oauth-basic)?@", captured(values.is_random)),
+    Rule("password", r"@tcp\(", r"\w:([^\s:]+)@tcp\(", captured(values.is_literal)),
+    Rule("bearer-token", "(?i:bearer)", r"(?i:bearer)(?:[ \t]+|%20)", _unworded),
+    Rule(
+        "authorization",
+        "(?i:authorization)",
+        rf"(?i:authorization){QUOTE}?\]?[ \t]*[:=,][ \t]*{QUOTE}?[\w-]+ +",
+        _unworded,
+    ),
+    Rule("authorization", "Basic ", r"\bBasic ([A-Za-z0-9+/]{8,}=*)", captured(values.is_encoded_login)),
+    # Settings and code
+    Rule("secret", CREDENTIAL_WORD, _ASSIGNMENT, _assigned),
+    Rule("secret", CREDENTIAL_WORD, rf"<{NAME}(?: [^<>\n]*)?>(?:<!\[CDATA\[)?\s*", _named),
+    Rule(
+        "secret",
+        "(?i:value|content|body)",
+        rf"{NAME}{QUOTE}?,?{_BREAK}+{QUOTE}?(?i:value|content|--value|--body){QUOTE}? *[:= ] *",
+        _named,
     ),
     Rule(
-        "bearer-token",
-        "(?i:bearer)",
-        r"(?i:bearer)(?: +|%20)([\w.~+/=|-]*[\w=+/-])",
-        captured(values.is_mixed),
+        "secret",
+        CREDENTIAL_WORD,
+        rf"{NAME}(?:{QUOTE}(?:, *(?:default=)?|[)\]] *(?:or|\|\||\?\?) *)|\(| (?:\|\||\?\?) )",
+        _argument,
     ),
     Rule(
-        "secret", CREDENTIAL_WORD, rf"{_NAME}{_QUOTE}?[\]*]*(?P<gap>[ \t]*(?::=|=>|[:=]|：)[ \t]*)", _assigned
+        "password",
+        r"(?i:auth|login|credentials?)=?\(",
+        rf"(?i:auth|login|credentials?)=?\({QUOTE}[^\s,]+{QUOTE}, *",
+        _quoted,
+    ),
+    Rule("password", "(?i:identified )", r"(?i:identified (?:with \w+ )?by )", _quoted),
+    Rule("password", "(?i:password ')", r"(?:PASSWORD|(?i:(?:with|encrypted|login) password)) ", _quoted),
+    # Command lines
+    Rule("secret", CREDENTIAL_WORD, rf"(?:^|\s)-{NAME} +", _named),
+    Rule(
+        "password",
+        "-u |--user",
+        r"(?:curl|wget)" + _ARGUMENTS + rf"(?:-u|--user) +{QUOTE}?[^\s:]+:",
+        _password,
+    ),
+    _command("mysql(?:dump|admin)?|mariadb|7z", "-p"),
+    _command("sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc|registry) login", "-p *"),
+    _command("sqlcmd|bcp|mosquitto_[ps]ub|unzip|zip", "-P +"),
+    _command("redis-cli", "-a +"),
+    _command("ldap(?:search|add|modify)", "-w +"),
+    _command("openssl", "(?:pass:|-k +)"),
+    _command("htpasswd", r"-\w*b\w* +\S+ +\S+ +"),
+    Rule(
+        "password",
+        "sudo -S|password-stdin|chpasswd|with-token",
+        r"""\b(?:echo|printf) +(?:-n +)?["']?(?:\w+:)?([^\s"'|]+)["']? *\|[^\n|]*?(?:sudo -S|password-stdin|chpasswd|with-token)""",
+        captured(values.is_literal),
     ),
 )

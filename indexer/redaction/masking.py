@@ -1,7 +1,6 @@
 """Turns what rules found into masks, and keeps rules from reading the masks that are there."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -60,14 +59,13 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
         yield current
 
 
-def apply(data: bytes, findings: Iterable[Finding], counts: Counter[str], tag: str) -> bytes:
-    """Masks findings that are in order and apart, and counts them."""
+def apply(data: bytes, findings: Iterable[Finding], tag: str) -> bytes:
+    """Masks findings that are in order and apart."""
     pieces, done = [], 0
     for start, end, _, kind in findings:
         pieces += [
             data[done:start],
             (mask(kind, tag) + line_breaks(data[start:end].decode("latin-1"))).encode(),
         ]
-        counts[kind] += 1
         done = end
     return b"".join(pieces) + data[done:]

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Literal
 
 from indexer.redaction import values
+from indexer.redaction.rule import Match, text_of
 
 Holds = Literal["password", "secret", "maybe"]
 
@@ -24,6 +25,7 @@ CREDENTIAL_WORD = (
     + ")"
 )
 """Part of every name that `holds` accepts."""
+NAME = rf"(?:(?P<before>[A-Za-z]+) )??(?P<name>[\w.-]*{CREDENTIAL_WORD}[\w.-]*)"
 
 _PASSWORD_ENDINGS = (
     "password",
@@ -160,7 +162,15 @@ _ABOUT = frozenset(
         "sha",
     ]
 )
+# Below this, a word under `X_TOKEN` is more likely a switch than a secret.
+_SHORTEST_SETTING = 8
 _NAMES_REMEMBERED = 4096
+
+
+def name_in(match: Match) -> str:
+    """The name in a match of `NAME`. "Key" alone says little, so it keeps the word before it."""
+    name = text_of(match[b"name"])
+    return f"{text_of(match[b'before'])} {name}" if name.lower() == "key" else name
 
 
 @lru_cache(maxsize=_NAMES_REMEMBERED)
@@ -175,7 +185,9 @@ def holds(name: str) -> Holds | None:
         return found
     # `SECRET_KEY_BASE`, `TOKEN_PROD`, `password_confirmation`
     earlier = {_by_ending(words[:end]) for end in range(max(len(words) - 2, 1), len(words))}
-    return "secret" if earlier & {"password", "secret"} else None
+    if "password" in earlier and any(word.endswith(_PASSWORD_ENDINGS) for word in words):
+        return "secret"
+    return "maybe" if earlier & {"password", "secret"} else None
 
 
 def _by_ending(words: list[str]) -> Holds | None:
@@ -185,7 +197,7 @@ def _by_ending(words: list[str]) -> Holds | None:
     if before in _HARMLESS:
         return None
     if last in _SHORT_PASSWORDS:
-        return "password" if before else "secret"
+        return "password" if before or last != "pass" else "secret"
     if last.endswith(_SECRET_ENDINGS) or last in _SECRET_WORDS or (last == "key" and before in _SECRET_KEYS):
         return "secret"
     return "maybe" if last in _MAYBE_WORDS or last.endswith("key") else None
@@ -195,8 +207,10 @@ def is_secret(name: str, value: str, *, literal: bool) -> bool:
     """Whether `value` is a secret, given its name. `literal`: the syntax says that it is not code or prose."""
     match holds(name):
         case "password":
-            return values.is_literal(value) if literal else values.is_mixed(value)
+            return values.is_literal(value) if literal else values.is_password(value)
         case "secret":
+            if literal and name.isupper() and len(value) >= _SHORTEST_SETTING and " " not in value:
+                return values.is_literal(value)
             return values.is_mixed(value) and not values.is_label(value)
         case "maybe":
             # In capitals it is an environment variable, and `STRIPE_KEY` is no key of a map.

@@ -38,6 +38,6 @@ PRIVATE_KEYS = (
     Rule(
         "private-key",
         "Private-Lines",
-        rf"Private-Lines: \d+\s+((?:{_SHORT}\s+)*?{_SHORT})\s*(?:Private-MAC|$)",
+        rf"Private-Lines: \d+\s+({_LINE}(?:\s+{_LINE})*(?:\s+[A-Za-z]*[0-9+/=]{_SHORT})?)",
     ),
 )

@@ -99,7 +99,7 @@ TOKENS = (
     Rule("telegram-token", r"\d:AA", rf"(\d{{8,}}:AA{URLSAFE}{{30,}})"),
     token("twilio-key", "SK[0-9a-f]", "[0-9a-f]{31,}", START),
     token("sendgrid-key", r"SG\.", rf"{URLSAFE}{{16,}}\.{URLSAFE}{{8,}}", START),
-    token("mailgun-key", "key-[0-9a-f]", r"[0-9a-f]{31}\b", r"(?:^|[^\w-]|\\[nrt])"),
+    token("mailgun-key", "key-[0-9a-f]", "[0-9a-f]{31,}", START),
     Rule("mailchimp-key", r"[0-9a-f]-us\d", r"([0-9a-f]{32,}-us\d+)"),
     token("brevo-key", "x(?:key|smtp)sib-", f"{URLSAFE}{{20,}}"),
     # Data and monitoring

@@ -11,22 +11,29 @@ LONGEST_JUDGED = 256
 _SHORTEST_PASSWORD = 4
 _SHORTEST_MIXED = 6
 _SHORTEST_RANDOM = 16
-# Words and identifiers have about five characters to a piece; base62 has under two and hex under three.
+# Identifiers have about five letters to a piece; base62 has under two and hex under three.
 _LETTERS_PER_WORD = 3.2
-_LONGEST_WORD = 18
 # Sixteen random hex digits have about ten distinct ones; a repeated filler has fewer than this.
 _FEWEST_DISTINCT = 6
 
+# Between separators: a number, a word in one case, or either with a little of the other, as in `sha256` and `4o`.
+_PLAIN = r"\d{1,8}|\d\dT\d\d|\d{0,2}(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})|(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})\d{1,4}|\w{1,3}"
+_GARBLED = r"(?i)^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|[jv][^aeiouys]|\w{25}"
 _PLACEHOLDER = (
-    r"(?i)^(?:<.*>$|<[a-z _-]+$|\[.*\]$|\{.*\}$|\(.*\)$|[$#%]\{|\{\{|\{%|<%|\$\(|%\(|%\w+%$|%[sdv]$|__\w+__$)"
+    r"(?i)^(?:<.*>$|\[[\w -]*\]$|\{[\w.]*\}$|\(\w*\)$|[$#%]\{|\{\{|\{%|<%|\$\(|%\(|%\w+%$|%[sdv]$|__\w+__$)"
     r"|x{5}|\*{3}|•{3}|^(?:\.{3}|…)|^[\W_]*$|^x+$|^(?:your|insert|replace|enter)[ _-]|[ _-]here$"
     r"|^(?:change|replace)[_-]?(?:me|this|it)$|redacted|placeholder|^(?:op|vault|arn|ref\+\w+):"
 )
 _REFERENCE = (
     r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/:.\[])"
-    r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$"
+    r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^!?\[[\w ]+(?:\]\(|$)"
 )
-_CODE = r"^[@:&*!]?([A-Za-z_][\w.:>?!-]*)(?:[(\[<]|$)"
+_CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
+_TECHNICAL = (
+    r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=\w*|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
+    r"|(?:sha|aes|md|utf|base|argon|pbkdf|oauth|scram|rsa|ed|uuid|u?int|[hre]s)[-_]?\d+[a-z-]*|scram-sha-\d+|1password"
+)
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # What stands where a password would, in examples, schemas and prose.
 _STAND_INS = frozenset(
     [
@@ -90,38 +97,51 @@ _STAND_INS = frozenset(
         "tbd",
         "env",
         "await",
+        "a",
+        "an",
+        "the",
+        "my",
+        "your",
+        "some",
         "new",
+        "old",
+        "current",
+        "user",
+        "username",
+        "db",
+        "api",
+        "access",
+        "auth",
+        "here",
+        "goes",
     ]
 )
 
 
 def pieces(text: str) -> list[str]:
     """The words and numbers of an identifier, in any of the usual styles."""
-    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text[:LONGEST_JUDGED])
+    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)
 
 
 def is_wordy(text: str) -> bool:
-    """Whether it reads as words, as `risk-based-access-v2` and `parseConfig` do."""
-    parts = pieces(text)
-    words = [part for part in parts if part.isalpha()]
-    if not words or max(map(len, words)) > _LONGEST_WORD or len(parts) - len(words) > max(len(words) // 2, 1):
-        return False
-    spoken = sum(len(word) for word in words if re.search("(?i)[aeiouy]", word) and not _is_garbled(word))
-    return spoken / len(parts) >= _LETTERS_PER_WORD
+    """Whether most of it reads as words and numbers, as `risk-based-v2` and `parseConfig` do."""
+    segments = re.findall("[A-Za-z0-9]+", text)
+    return 2 * sum(len(segment) for segment in segments if _is_readable(segment)) > sum(map(len, segments))
 
 
-def _is_garbled(word: str) -> bool:
-    return bool(re.search("(?i)[^aeiouy]{6}|q[^ul]|[jv][^aeiouys]", word))
+def _is_readable(segment: str) -> bool:
+    if re.fullmatch(_PLAIN, segment):
+        return True
+    parts = pieces(segment)
+    spoken = sum(len(part) for part in parts if part.isalpha() and not re.search(_GARBLED, part))
+    return spoken >= _LETTERS_PER_WORD * len(parts) and len(re.findall(r"\d+", segment)) <= 1
 
 
 def is_dummy_token(body: str) -> bool:
     """Whether what follows a token's prefix is `xxxx` or `your-key-here`."""
-    body = body[:LONGEST_JUDGED]
-    is_phrase = re.fullmatch(r"(?:(?:[a-z]{1,14}\d?|[A-Z]{1,14}|\d{1,4})(?:[_-]|$)){2,}", body)
-    return bool(
-        re.fullmatch(r"(?:api\d\d-)?[xX_./-]+", body)
-        or (is_phrase and re.search("[_-]", body) and is_wordy(body))
-    )
+    body, word = body[:LONGEST_JUDGED], r"(?:[a-z]{1,14}\d{0,2}|[A-Z]{1,14}|\d{1,4})"
+    is_phrase = re.fullmatch(rf"{word}(?:[_-]{word})+", body) and re.search(r"(?i)[a-z]{3}", body)
+    return bool(is_phrase or re.fullmatch(r"(?:api\d\d-)?[xX_./-]+", body))
 
 
 def is_stand_in(value: str) -> bool:
@@ -129,24 +149,22 @@ def is_stand_in(value: str) -> bool:
     value = value[:LONGEST_JUDGED]
     if re.search(_PLACEHOLDER, value) or re.search(_REFERENCE, value):
         return True
-    # `my_password`, `API_KEY` and `string` name a secret. `password123` is one.
-    words = pieces(value)
-    return bool(words and re.fullmatch(r"[A-Za-z_ .:@-]+", value)) and words[-1].lower() in _STAND_INS
+    # `my_password`, `API_KEY` and "Wrong password" speak of a secret. `password123` is one.
+    words = [word.lower() for word in pieces(value)]
+    if not words or not re.fullmatch(r"[A-Za-z_ .:@-]+", value):
+        return False
+    is_name = value.isupper() and words[-1] in _STAND_INS
+    return is_name or _STAND_INS.issuperset(words) or (" " in value and "password" in words)
 
 
 def is_code(value: str) -> bool:
     """Whether an unquoted value is an expression, such as `env.API_KEY` or `load_v2(path)`."""
     found = re.match(_CODE, value[:LONGEST_JUDGED])
-    if not found:
+    if not found or not all(map(_is_readable, re.findall("[A-Za-z0-9]+", found[1]))):
         return False
-    if found.end(1) < len(value):
-        return bool(re.fullmatch(r"[a-z_.]+", found[1])) or (
-            is_wordy(found[1]) and not re.search(r"\d$", found[1])
-        )
-    return (
-        bool(re.search(r"[_.:][A-Za-z]|[a-z][A-Z]", found[1]))
-        and not re.search(r"\d\d|!", value)
-        and is_wordy(value)
+    is_call = found.end(1) < len(value)
+    return is_call or bool(
+        re.search(r"[_.:][A-Za-z]|[a-z][A-Z]", found[1]) and not re.search(r"\d\d$|!$", value)
     )
 
 
@@ -157,14 +175,18 @@ def is_literal(value: str) -> bool:
 
 def is_mixed(value: str) -> bool:
     """The test where a word could stand too: something that no word is, such as `hunter2`."""
-    if len(value) < _SHORTEST_MIXED or is_stand_in(value) or is_code(value) or re.search(r"\s", value):
+    value = value[:LONGEST_JUDGED]
+    if len(value) < _SHORTEST_MIXED or re.search(r"\s", value) or is_stand_in(value) or is_code(value):
         return False
-    if re.fullmatch(
-        r"v?\d+(?:[.:/-]\d+)+\S*|(?i:(?:sha|aes|md|utf|base|argon|pbkdf|oauth|scram|[hre]s)[a-z-]*\d+[a-z-]*)|\d+-?[a-z]+",
-        value[:LONGEST_JUDGED],
-    ):
+    if re.fullmatch(_TECHNICAL, value):
         return is_random(value)
-    return bool(re.search(r"\d|[!@#$%^&*+=?~]\w", value)) or is_random(value)
+    return bool(re.search(r"\d|\w[!@#$%^&*+=?~]+\w", value) or (value.isascii() and not is_wordy(value)))
+
+
+def is_password(value: str) -> bool:
+    """Like `is_mixed`, but also four or more words joined by hyphens."""
+    is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}", value[:LONGEST_JUDGED])
+    return is_mixed(value) or bool(is_phrase and is_literal(value))
 
 
 def is_random(value: str) -> bool:
@@ -175,30 +197,36 @@ def is_random(value: str) -> bool:
         and len(set(value)) >= _FEWEST_DISTINCT
         and bool(re.fullmatch(r"[\w+/=.~:|!@#$%^&*-]+", value, re.ASCII) and re.search("[A-Za-z]", value))
         and not is_stand_in(value)
-        and not is_wordy(value)
+        and (not is_wordy(value) or bool(re.fullmatch(_UUID, value)))
     )
 
 
 def is_public_id(value: str) -> bool:
-    """Whether it has the shape of a commit hash, a digest or a UUID."""
+    """Whether it has the shape of a commit hash or a digest, or holds a UUID."""
     return bool(
-        re.fullmatch(
-            r"(?i)[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:sha|md)\d+[:-].*",
-            value,
+        re.search(
+            rf"(?i)^(?:[0-9a-f]{{40}}$|[0-9a-f]{{64}}$|(?:sha|md)\d+[:-])|{_UUID}", value[:LONGEST_JUDGED]
         )
-    )
-
-
-def holds_key_material(block: str) -> bool:
-    """Whether a PEM block holds more than its armour and a remark."""
-    return any(
-        not is_wordy(run[0]) and not is_stand_in(run[0]) for run in re.finditer(r"[A-Za-z0-9+/]{8,}", block)
     )
 
 
 def is_label(value: str) -> bool:
     """Whether it is a number, or a name such as `prod-db-2` that a secret is filed under."""
-    value = value[:LONGEST_JUDGED]
     if value.isdigit():
         return len(value) < _SHORTEST_RANDOM
-    return bool(re.fullmatch(r"(?i)[a-z]+\d?(?:[/_.-](?:[a-z]+\d?|\d\d?))+", value)) and is_wordy(value)
+    word = r"(?:[a-z]{1,14}\d?|[A-Z]{1,14}\d?|\d\d?)"
+    return bool(re.fullmatch(rf"{word}(?:[/_.-]{word})+", value[:LONGEST_JUDGED]))
+
+
+def holds_key_material(block: str) -> bool:
+    """Whether a PEM block holds more than its armour and a remark."""
+    runs = (run[0][:LONGEST_JUDGED] for run in re.finditer(r"[A-Za-z0-9+/]{8,}", block))
+    return any(run.startswith("MII") or not (is_wordy(run) or is_stand_in(run)) for run in runs)
+
+
+def is_encoded_login(value: str) -> bool:
+    """Whether it is `user:password` in base64."""
+    from base64 import b64decode
+
+    digits = value[:LONGEST_JUDGED].rstrip("=")
+    return bool(re.fullmatch(rb"[!-~]+:[ -~]*\n?", b64decode(digits[: len(digits) // 4 * 4])))
