@@ -1,0 +1,1 @@
+"""Data sets: their formats, and where to get the public ones."""

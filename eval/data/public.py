@@ -1,0 +1,73 @@
+"""The manifest of public data sets, and their download."""
+
+import hashlib
+import shutil
+import tempfile
+import tomllib
+import urllib.request
+import zipfile
+from dataclasses import dataclass
+from http.client import HTTPException
+from importlib.resources import files
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from eval.data.model import DataError
+
+# For each read of the socket, not for the whole download.
+_TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PublicSet:
+    name: str
+    about: str
+    origin: str
+    licence: str
+    url: str | None = None
+    sha256: str | None = None
+
+
+def manifest() -> dict[str, PublicSet]:
+    entries = tomllib.loads(files(__package__).joinpath("public.toml").read_text(encoding="utf-8"))
+    return {name: PublicSet(name=name, **entry) for name, entry in entries.items()}
+
+
+def download(entry: PublicSet, folder: Path) -> Path:
+    """Put a verified copy in `folder`, unless it has one, and return the path to evaluate."""
+    if not (entry.url and entry.sha256):
+        raise DataError(f"{entry.name} has no download; convert it from {entry.origin} to a BEIR folder")
+    target = folder / PurePosixPath(urlsplit(entry.url).path).name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # Work beside the target and rename, so that an interruption leaves nothing that looks complete.
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch:
+            if not target.exists():
+                _receive(entry.url, entry.sha256, Path(scratch, target.name)).replace(target)
+            elif _sha256(target) != entry.sha256:
+                raise DataError(f"{target} is not the published {entry.name}; move it away and fetch again")
+            return _unpack(target, Path(scratch)) if target.suffix == ".zip" else target
+    except (OSError, HTTPException, zipfile.BadZipFile) as error:
+        raise DataError(f"cannot fetch {entry.url} ({error}); try again, or save it as {target}") from error
+
+
+def _receive(url: str, expected: str, path: Path) -> Path:
+    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, path.open("wb") as file:
+        shutil.copyfileobj(response, file)
+    if _sha256(path) != expected:
+        raise DataError(f"{url} does not match its checksum, so it was discarded; try again later")
+    return path
+
+
+def _unpack(archive: Path, scratch: Path) -> Path:
+    unpacked = archive.with_suffix("")
+    if not unpacked.exists():
+        with zipfile.ZipFile(archive) as members:
+            members.extractall(scratch)
+        (scratch / unpacked.name).replace(unpacked)
+    return unpacked
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
