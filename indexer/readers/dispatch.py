@@ -5,18 +5,36 @@ from __future__ import annotations
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Protocol
 
 from indexer.memory import Memory
 from indexer.readers import layout
-from indexer.readers.formats import claude_transcript
+from indexer.readers.formats import (
+    claude_memory,
+    claude_transcript,
+    memory_bank,
+    neo4j,
+    openclaw,
+    shipwright,
+    shipwright_cli,
+)
 from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document, records_in
 from indexer.readers.json_lines import JsonLines
-from indexer.readers.mapping import has_text, to_memory
+from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
 from indexer.readers.reading import Reading
 from indexer.readers.source_file import SourceFile, UnreadableError
 
+
+class NoteFormat(Protocol):
+    """A module that reads one tool's Markdown."""
+
+    def recognises(self, note: Note) -> bool: ...
+    def read(self, note: Note) -> Iterator[Memory]: ...
+
+
+# The first that recognises a note reads it.
+NOTE_FORMATS: tuple[NoteFormat, ...] = (memory_bank, shipwright, openclaw, claude_memory)
 # Editors' backups, and the resource forks that macOS leaves on other file systems.
 _BACKUP = re.compile(r"\._.*|.*\.(?:bak|backup|orig)\.\w+", re.IGNORECASE | re.DOTALL)
 
@@ -39,10 +57,16 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
 
 
 def _is_derived(file: SourceFile) -> bool:
-    return bool(_BACKUP.fullmatch(file.path.name))
+    """Generated indexes, settings and backups, which hold no memory of their own."""
+    formats = (shipwright, memory_bank, openclaw)
+    return bool(_BACKUP.fullmatch(file.path.name)) or any(each.is_derived(file) for each in formats)
 
 
 def _read_text(note: Note) -> Iterator[Memory]:
+    if not is_own(note.fields):
+        for each in NOTE_FORMATS:
+            if each.recognises(note):
+                return each.read(note)
     return read_note(note)
 
 
@@ -57,6 +81,8 @@ def _is_line_wise(sample: list[Any], kind: layout.Kind) -> bool:
 def _open_lines(
     file: SourceFile, lines: JsonLines, sample: list[Any], transcripts: bool, cursor: str | None
 ) -> Reading:
+    if any(map(neo4j.is_graph_record, sample)):
+        return Reading(file, neo4j.read(lines.records(), file))  # No cursor: a new edge changes old nodes.
     is_transcript = any(map(claude_transcript.recognises, sample))
     if is_transcript and not transcripts:
         raise UnreadableError(layout.TRANSCRIPT_NOT_ASKED_FOR)
@@ -75,17 +101,26 @@ def _open_lines(
 def _read_document(file: SourceFile, document: Any) -> Iterator[Memory]:
     if document in ([], {}):
         return iter(())
+    if shipwright_cli.recognises(document, file):
+        return shipwright_cli.read(document, file)
+    if graph := neo4j.records_of(document):
+        return neo4j.read(graph, file)
     records = ((line_of(record), record) for record in records_in(document))
     return _at_least_one(_read_records(file, records), [{}])
 
 
 def _read_records(file: SourceFile, records: Iterable[tuple[int, Any]]) -> Iterator[Memory]:
     for line, record in records:
-        memory = to_memory(record, file, line) if has_text(record) else None
-        if memory:
+        if memory := _read_record(file, line, record):
             yield memory
         else:
             file.warn(line, 'the record has no "text" or "content"; skipped')
+
+
+def _read_record(file: SourceFile, line: int, record: Any) -> Memory | None:
+    if shipwright.recognises_record(record) and not is_own(record):
+        return shipwright.read_record(record, file, line)
+    return to_memory(record, file, line) if has_text(record) else None
 
 
 def _at_least_one(memories: Iterator[Memory], sample: list[Any]) -> Iterator[Memory]:

@@ -28,6 +28,7 @@ OPENCLAW = "OpenClaw memory"
 MEMORY_BANK = "memory-bank"
 CLAUDE_MEMORY = "Claude Code auto memory"
 
+STORE_MARKER = ".recall-store"  # Marks a store of Recall's own.
 OPENCLAW_FILES = frozenset({"memory.md", "session-state.md", "recent_context.md"})
 DAILY_LOG = re.compile(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)
 RULE_ALLOWLIST = "sw-memory-rule-allowlist.json"
@@ -83,6 +84,8 @@ def store_at(folder: str) -> Store | None:
 def enclosing_store(path: str) -> Store | None:
     """The nearest store at or above a path."""
     for _ in range(MAX_STORE_DEPTH):
+        if os.access(os.path.join(path, STORE_MARKER), os.F_OK):
+            break  # Recall's own files belong to no other tool, wherever its store lies.
         if store := store_at(path):
             return store
         path = os.path.dirname(path)

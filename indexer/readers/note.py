@@ -17,6 +17,7 @@ from indexer.redaction.private import hide_private
 
 OPENING_LINES = 4  # A note states its date within its first few lines of text.
 
+_END = "\nend"  # Gone after hiding only if a private span runs to the end of the file.
 _H1 = re.compile(r" {0,3}#[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"={3,}\s*")
 _COMMENT = re.compile(r"<!--.*-->\s*")
@@ -36,7 +37,11 @@ class Note:
     @classmethod
     def load(cls, file: SourceFile) -> Note:
         # Before any splitting, since an unclosed <private> runs to the end of the file.
-        lines = hide_private(file.text()).split("\n")
+        text = hide_private(file.text() + _END)
+        if not text.endswith(_END):
+            line = text.count("\n", 0, len(text.rstrip())) + 1
+            file.warn(line, "a <private> tag is never closed, so the rest of the file is left out")
+        lines = text.removesuffix(_END).split("\n")
         fields, end, problem = parse_front_matter(lines)
         return cls(file, fields, [""] * end + lines[end:], lines[:end], problem)
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.readers import layout
+from indexer.readers.layout import STORE_MARKER
 from indexer.readers.limits import MAX_FILE_BYTES, TOO_LARGE
 from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, rules_at
 from indexer.sources.notice import Notice
 
-STORE_MARKER = ".recall-store"
 # Version control, dependencies and caches, by their own name or by that of something in them.
 NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".jj", ".recall", "node_modules", "site-packages", ".venv", ".tox", ".nox"}

@@ -1,0 +1,144 @@
+"""Finds the memory stores that belong to a project, inside it and in the user's home folder."""
+
+from __future__ import annotations
+
+import configparser
+import hashlib
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.readers import layout
+from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.values import Fields
+from indexer.sources.history import repository_of
+from indexer.sources.walk import walk
+
+CLAUDE_TRANSCRIPTS = "Claude Code transcripts"
+SEARCH_SECONDS = 5  # A huge project must not hold up `recall init`.
+CLAUDE_NAME_LENGTH = 200  # Claude Code cuts a longer folder name here and adds a hash.
+AGENT_FOLDERS = (
+    ".claude",
+    ".cursor",
+    ".codex",
+    ".config/opencode",
+    ".pi/agent",
+    ".codeium/windsurf",
+    ".cline",
+)
+
+
+class FoundStore(NamedTuple):
+    path: Path
+    format: str
+    inside: bool
+    """Whether it is within the project."""
+    transcripts: bool = False
+    """Whether it is read only with `--transcripts`."""
+
+
+def discover(project: Path, home: Path) -> list[FoundStore]:
+    """The stores inside the project, then those outside. It opens settings, and never a memory."""
+    project = project.resolve()
+    found: dict[Path, FoundStore] = {}
+    candidates = (
+        _in_project(project),
+        _claude(project, home),
+        _shipwright(project, home),
+        _banks(project, home),
+    )
+    for path, name in (*(pair for each in candidates for pair in each), *_openclaw(home)):
+        if os.path.exists(path) and (real := path.resolve()) not in found:
+            found[real] = FoundStore(real, name, real.is_relative_to(project), name == CLAUDE_TRANSCRIPTS)
+    return sorted(found.values(), key=lambda store: not store.inside)
+
+
+def _in_project(project: Path) -> Iterator[tuple[Path, str]]:
+    files = [Path(path) for path in walk(project, deadline=time.monotonic() + SEARCH_SECONDS).files]
+    stores = {folder: layout.enclosing_store(str(folder)) for folder in {file.parent for file in files}}
+    for file in files:
+        if store := stores[file.parent]:
+            yield Path(store.path), store.format
+        elif file.name.lower() in layout.OPENCLAW_FILES and file.stem.isupper():
+            yield file, layout.OPENCLAW
+
+
+def _claude(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+    config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
+    # Only the user's own settings count: a project's are other people's input.
+    if moved := _json(config / "settings.json").text("autoMemoryDirectory"):
+        yield _expanded(moved, home), layout.CLAUDE_MEMORY
+    # Memory is shared by a repository's worktrees, and transcripts go by the working directory.
+    git = _git_folder(project)
+    for folder in _claude_folders(config, git.parent if git and git.name == ".git" else project):
+        yield folder / "memory", layout.CLAUDE_MEMORY
+    for folder in _claude_folders(config, project):
+        if any(folder.glob("*.jsonl")):
+            yield folder, CLAUDE_TRANSCRIPTS
+
+
+def _claude_folders(config: Path, project: Path) -> list[Path]:
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or re.sub(r"[^A-Za-z0-9]", "-", str(project))
+    if len(name) > CLAUDE_NAME_LENGTH:
+        return sorted((config / "projects").glob(name[:CLAUDE_NAME_LENGTH] + "*"))
+    return [config / "projects" / name]
+
+
+def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+    """The folder is named after the origin's URL. All the projects without one share a folder."""
+    config = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
+    if git := _git_folder(project):
+        with suppress(configparser.Error):
+            config.read_string("\n".join(line.strip() for line in _text(git / "config").split("\n")))
+    origin = (config.get('remote "origin"', "url", fallback=None) or "local").strip('"')
+    memory = home / ".shipwright" / "memory"
+    yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12], layout.SHIPWRIGHT_CLI
+    yield memory / "global.json", layout.SHIPWRIGHT_CLI
+
+
+def _banks(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+    if named := os.environ.get("MB_PATH"):
+        yield project / _expanded(named, home), layout.MEMORY_BANK
+    for agent in AGENT_FOLDERS:
+        registered = Fields(_json(home / agent / "memory-bank" / "registry.json").get("projects"))
+        for path, entry in registered.rest.items():
+            with suppress(ValueError):  # Not a path.
+                if Path(os.path.realpath(path)) == project and (bank := Fields(entry).text("bank_path")):
+                    yield project / _expanded(bank, home), layout.MEMORY_BANK
+
+
+def _openclaw(home: Path) -> Iterator[tuple[Path, str]]:
+    """The workspace's memory only: the rest of it is code, skills and settings."""
+    for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
+        yield home / "clawd" / name, layout.OPENCLAW
+
+
+def _git_folder(project: Path) -> Path | None:
+    """The `.git` folder, which for a worktree is that of its repository."""
+    top = repository_of(project)
+    if top is None or (top / ".git").is_dir():
+        return top and top / ".git"
+    private = top / _text(top / ".git").removeprefix("gitdir:").strip()
+    return Path(os.path.normpath(private / _text(private / "commondir").strip()))
+
+
+def _expanded(path: str, home: Path) -> Path:
+    return home / path[2:] if path.startswith("~/") else Path(path)
+
+
+def _json(path: Path) -> Fields:
+    with suppress(ValueError, RecursionError):
+        return Fields(json.loads(_text(path)))
+    return Fields(None)
+
+
+def _text(path: Path) -> str:
+    with suppress(OSError, UnreadableError):
+        if os.path.isfile(path):
+            return SourceFile(path, path.name).text()
+    return ""
