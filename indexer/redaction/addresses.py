@@ -30,7 +30,7 @@ def _locate_email(match: Match) -> Iterator[Span]:
 EMAIL = Rule(
     "email",
     r"[^\s]@[^\s]|%40",
-    r"(?:\\[nrt]|\\u00[0-9a-f]{2}|%[23][0-9A-F]|(?P<url>://(?:[\w.-]*:[^\s/@,]*?)?))?"
+    r"(?:\\[nrt]|\\u00[0-9a-f]{2}|%[23][0-9A-F]|(?P<url>://(?:[\w.-]*:[^\s/,]*?)?))?"
     rf"((?:{_LETTER}|_)(?:{_LETTER}|[._+-]|%2[Bb]|'[A-Za-z])*(?:@|%40)(?:{_LABEL}\.)+(?:[A-Za-z]{{2,}}|рф))"
     r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
     _locate_email,

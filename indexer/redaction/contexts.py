@@ -1,5 +1,6 @@
 """Secrets without a shape of their own, in settings, code, headers, URLs and command lines."""
 
+import re
 from collections.abc import Iterator
 
 from indexer.redaction import values
@@ -8,6 +9,8 @@ from indexer.redaction.reading import QUOTE, value_at
 from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 
 _LINE_END = r"[ \t]*(?:\r?\n|$|#|\\n)"
+# After a colon, `two_words` is a YAML string, unless it looks like a type, an attribute or a variable.
+_CODE_AFTER_COLON = r"(?i)[.:(\[<]|(?:password|str|string)$"
 _BREAK = r"(?:\s|\\+[nrt])"
 _TYPE = r"(?:: *&?[A-Za-z][\w.\[\]]*(?: \| \w+)? | [Ss]tring )"
 _BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
@@ -25,7 +28,8 @@ def _assigned(match: Match) -> Iterator[Span]:
         # `PASSWORD=two`, `--password=two` and a line that ends in `password: two` leave no doubt.
         is_setting = match[b"gap"] == b"=" and (name.isupper() or name.startswith("-"))
         ends_line = compiled(_LINE_END).match(data, start + len(value.encode("utf-8")))
-        literal = quoted or is_setting or (bool(ends_line) and not values.is_code(value))
+        is_code = values.is_code(value) and (b"=" in match[b"gap"] or re.search(_CODE_AFTER_COLON, value))
+        literal = quoted or is_setting or bool(ends_line and not is_code)
         return is_secret(name, value, literal=literal)
 
     if holds(name):
@@ -45,7 +49,13 @@ def _argument(match: Match) -> Iterator[Span]:
     name = name_in(match)
     if holds(name):
         yield from value_at(
-            match.string, match.end(), lambda value, quoted: quoted and is_secret(name, value, literal=False)
+            match.string,
+            match.end(),
+            lambda value, quoted: (
+                quoted
+                and is_secret(name, value, literal=False)
+                and ("/" not in value or not values.is_wordy(value))
+            ),
         )
 
 

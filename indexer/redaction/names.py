@@ -200,7 +200,11 @@ def _by_ending(words: list[str]) -> Holds | None:
         return "password" if before or last != "pass" else "secret"
     if last.endswith(_SECRET_ENDINGS) or last in _SECRET_WORDS or (last == "key" and before in _SECRET_KEYS):
         return "secret"
-    return "maybe" if last in _MAYBE_WORDS or last.endswith("key") else None
+    return (
+        "maybe"
+        if last in _MAYBE_WORDS or (last.endswith("key") and last not in ("pkey", "fkey", "pubkey"))
+        else None
+    )
 
 
 def is_secret(name: str, value: str, *, literal: bool) -> bool:

@@ -18,7 +18,9 @@ _LINKS = frozenset(
     "is was are to be now as still use try = - -> => / | — – → ist es est это".encode().split()
 )
 # Before a hash, these say that it is not the credential.
-_ID_WORDS = frozenset(b"commit sha hash digest checksum id uuid revision fingerprint".split())
+_ID_WORDS = frozenset(
+    b"commit sha hash digest checksum id uuid revision fingerprint ssh-rsa ssh-ed25519".split()
+)
 # Nearly every word of a sentence is like this, which spares it the slower tests.
 _ORDINARY = rb"\S{1,5}|[A-Za-z][a-z]{1,14}[.,:;]?"
 # In a sentence these mostly mean something else: tests pass, a session ends.
@@ -40,7 +42,7 @@ def _after_name(match: Match) -> Iterator[Span]:
         if b"\n" in gap and not (is_wrapped or (linked and (text[-1:] != b":"))):
             return
         if not is_id and not re.fullmatch(_ORDINARY, text):
-            start = word.start(2) + text.startswith(b"(")
+            start = word.start(2) + text.startswith((b"(", b"["))
             if found := list(value_at(data, start, partial(_is_meant, name, linked))):
                 yield from found
                 return
@@ -94,7 +96,7 @@ def _in_columns(match: Match) -> Iterator[Span]:
 
 
 PROSE = (
-    Rule("secret", CREDENTIAL_WORD, rf"{NAME}[*`]*(?::\**\s|[\s,]|是|为|は)", _after_name),
+    Rule("secret", CREDENTIAL_WORD, rf'{NAME}[*`]*(?::\**\s|": ?\[|[\s,]|是|为|は)', _after_name),
     Rule(
         "secret",
         " (?:is|as|was) (?:the|my|y?our|its|their) ",

@@ -27,7 +27,7 @@ def captured(test: Callable[[str], bool] = bool) -> Callable[[Match], Iterator[S
     """Locates the group that took part in a match, if its text passes `test`."""
 
     def locate(match: Match) -> Iterator[Span]:
-        if test(text_of(match[match.lastindex])):
+        if match.lastindex and test(text_of(match[match.lastindex])):
             yield match.span(match.lastindex)
 
     return locate

@@ -21,7 +21,7 @@ _PLAIN = r"\d{1,8}|\d\dT\d\d|\d{0,2}(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})|(?:[A-Z]?[
 _GARBLED = r"(?i)^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|[jv][^aeiouys]|\w{25}"
 _PLACEHOLDER = (
     r"(?i)^(?:<.*>$|\[[\w -]*\]$|\{[\w.]*\}$|\(\w*\)$|[$#%]\{|\{\{|\{%|<%|\$\(|%\(|%\w+%$|%[sdv]$|__\w+__$)"
-    r"|x{5}|\*{3}|•{3}|^(?:\.{3}|…)|^[\W_]*$|^x+$|^(?:your|insert|replace|enter)[ _-]|[ _-]here$"
+    r"|x{5}|\*{3}|•{3}|^[a-z_-]*(?:\.{3}|…)|^[\W_]*$|^x+$|^(?:insert|replace|enter)[ _-]|(?:^|[_-])your[ _-]|[ _-]here$"
     r"|^(?:change|replace)[_-]?(?:me|this|it)$|redacted|placeholder|^(?:op|vault|arn|ref\+\w+):"
 )
 _REFERENCE = (
@@ -30,7 +30,7 @@ _REFERENCE = (
 )
 _CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
 _TECHNICAL = (
-    r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=\w*|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
+    r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=[\w,=]*|\W+\d\W+|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
     r"|(?:sha|aes|md|utf|base|argon|pbkdf|oauth|scram|rsa|ed|uuid|u?int|[hre]s)[-_]?\d+[a-z-]*|scram-sha-\d+|1password"
 )
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
