@@ -65,8 +65,12 @@ def groups(seed: int) -> dict[str, list[Case]]:
             *crossed(KEYS, surroundings.FOR_KEYS, random),
             *crossed(PASSWORDS, surroundings.FOR_PASSWORDS, random),
         ],
-        "without a prefix, later batch": [
-            *crossed(KEYS, surroundings.LATER_FOR_KEYS, random),
-            *crossed(PASSWORDS, surroundings.LATER_FOR_PASSWORDS, random),
+        "without a prefix, rarer places": [
+            *crossed(KEYS, surroundings.RARE_FOR_KEYS, random),
+            *crossed(PASSWORDS, surroundings.RARE_FOR_PASSWORDS, random),
+        ],
+        "without a prefix, held out": [
+            *crossed(KEYS, surroundings.HELD_OUT_FOR_KEYS, random),
+            *crossed(PASSWORDS, surroundings.HELD_OUT_FOR_PASSWORDS, random),
         ],
     }

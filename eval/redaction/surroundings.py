@@ -93,8 +93,8 @@ FOR_PASSWORDS = (
     "Пароль: §",
 )
 
-# Written after the rules had been tuned on the lists above, and reported apart from them.
-LATER_FOR_KEYS = (
+# Rarer places. The rules were tuned on these and on all above.
+RARE_FOR_KEYS = (
     "heroku config:set WEATHER_API_KEY=§ --app shop",
     '$env:SEARCH_TOKEN = "§"',
     "set -gx DEPLOY_TOKEN §",
@@ -121,7 +121,7 @@ LATER_FOR_KEYS = (
     "Токен доступа: §",
 )
 
-LATER_FOR_PASSWORDS = (
+RARE_FOR_PASSWORDS = (
     "docker run -e MYSQL_ROOT_PASSWORD=§ -d mysql",
     "helm install db chart --set auth.rootPassword=§,auth.user=app",
     "keytool -list -keystore app.jks -storepass §",
@@ -146,4 +146,59 @@ LATER_FOR_PASSWORDS = (
     "Username: bob\nPassword:\n§",
     "Das Passwort lautet §.",
     "mot de passe : §",
+)
+
+# No rule was tuned on these. Before tuning on them, write new ones to take their place.
+HELD_OUT_FOR_KEYS = (
+    "fly secrets set MAIL_API_KEY=§ REGION=ams",
+    'Environment="METRICS_TOKEN=§"',
+    "ARG NPM_TOKEN=§",
+    "client = Client(region='eu', api_key='§', timeout=5)",
+    'let secret: &str = "§";',
+    'config :shop, Shop.Endpoint, secret_key_base: "§"',
+    '(def api-token "§")',
+    "[default]\naws_session_token = §",
+    "  clientSecret: § # staging only",
+    'TF_VAR_access_token="§" terraform apply',
+    "curl -d 'grant_type=client_credentials&client_secret=§' https://example.org",
+    "http GET example.org X-API-Token:§",
+    "> x-functions-key: §",
+    "wss://example.org/socket?auth=§",
+    "kubeadm join cp:6443 --token § \\\n  --v=5",
+    "npm config set _authToken §",
+    "Error: invalid API key '§' (401)",
+    "AuthError: token § has expired",
+    "Sam sent the access key over chat: §",
+    "- [ ] revoke § (old deploy token)",
+    "For prod, the signing secret should be set to “§”.",
+    "| `WEBHOOK_SECRET` | `§` | signs payloads |",
+    "stripe.init('§')",
+    "API-Schlüssel: §",
+)
+
+HELD_OUT_FOR_PASSWORDS = (
+    "ansible_become_pass: §",
+    "GF_SECURITY_ADMIN_PASSWORD: '§'",
+    'psql "host=db user=app password=§ sslmode=require"',
+    "mongodb+srv://app:§@cluster0.example.org/shop",
+    "git clone https://bob:§@example.org/shop.git",
+    "export HTTPS_PROXY=http://bob:§@proxy:3128",
+    "wget --http-password=§ https://example.org/a.zip",
+    "gpg --batch --passphrase § -d backup.gpg",
+    "rabbitmqctl add_user app §",
+    "net user bob § /add",
+    "sqlplus app/§@orcl",
+    'DriverManager.getConnection(url, "app", "§")',
+    "smtp.login('bob', '§')",
+    "User.create!(name: 'bob', password: '§')",
+    '<property name="db.password" value="§"/>',
+    "{'username': 'bob', 'passphrase': '§'}",
+    "Your one-time password: §",
+    "the root pw on the new box is §",
+    "Wi-Fi: Office-5G, password §",
+    "She reset my password and it is now §!",
+    "Sign in as admin with password §.",
+    "Password (staging) = §",
+    "| Grafana | admin | § |",
+    "Contraseña: §",
 )

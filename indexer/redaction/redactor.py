@@ -18,14 +18,15 @@ from indexer.redaction.masking import Finding
 from indexer.redaction.names import holds, is_secret
 from indexer.redaction.private import hide_and_count, line_breaks
 from indexer.redaction.private_keys import PRIVATE_KEYS
-from indexer.redaction.prose import PROSE
 from indexer.redaction.rule import Rule, compiled, selector, text_of
+from indexer.redaction.sentences import SENTENCES
+from indexer.redaction.tables import TABLE
 from indexer.redaction.tokens import TOKENS
 
 ENGINE_VERSION = 1
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
-RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *PROSE, EMAIL)
+RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *SENTENCES, TABLE, EMAIL)
 """Where two rules find the same text, the earlier one names the mask."""
 
 _CUSTOM, _NAMED, _NAME = "custom", "secret", "name"

@@ -18,6 +18,11 @@ MASKED = b"\xff"
 START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[0-9;]*m)"
 
 
+def word_set(words: str) -> frozenset[str]:
+    """Lets a vocabulary be written as running text."""
+    return frozenset(words.split())
+
+
 def text_of(data: bytes | None) -> str:
     """Matched bytes as text, without the masks in them."""
     return (data or b"").decode("utf-8", "ignore")

@@ -5,6 +5,8 @@ These judge short strings that a rule has already picked out, so Python's own en
 
 import re
 
+from indexer.redaction.rule import word_set
+
 LONGEST_JUDGED = 256
 """A longer value is judged by its start."""
 
@@ -26,7 +28,7 @@ _PLACEHOLDER = (
 )
 _REFERENCE = (
     r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/:.\[])"
-    r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^!?\[[\w ]+(?:\]\(|$)"
+    r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^--[a-z-]+(?:=|$)|^!?\[[\w ]+$|\]\(https?:"
 )
 _CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
 _TECHNICAL = (
@@ -35,86 +37,12 @@ _TECHNICAL = (
 )
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # What stands where a password would, in examples, schemas and prose.
-_STAND_INS = frozenset(
-    [
-        "password",
-        "passwords",
-        "passwd",
-        "pass",
-        "pwd",
-        "pw",
-        "passphrase",
-        "secret",
-        "secrets",
-        "token",
-        "tokens",
-        "key",
-        "apikey",
-        "credentials",
-        "string",
-        "str",
-        "text",
-        "varchar",
-        "char",
-        "bytes",
-        "int",
-        "integer",
-        "number",
-        "bool",
-        "boolean",
-        "any",
-        "object",
-        "optional",
-        "required",
-        "none",
-        "null",
-        "nil",
-        "true",
-        "false",
-        "undefined",
-        "empty",
-        "blank",
-        "unset",
-        "yes",
-        "no",
-        "hidden",
-        "masked",
-        "filtered",
-        "unknown",
-        "same",
-        "example",
-        "sample",
-        "dummy",
-        "fake",
-        "test",
-        "testing",
-        "foo",
-        "bar",
-        "baz",
-        "foobar",
-        "value",
-        "todo",
-        "tbd",
-        "env",
-        "await",
-        "a",
-        "an",
-        "the",
-        "my",
-        "your",
-        "some",
-        "new",
-        "old",
-        "current",
-        "user",
-        "username",
-        "db",
-        "api",
-        "access",
-        "auth",
-        "here",
-        "goes",
-    ]
+_STAND_INS = word_set(
+    """password passwords passwd pass pwd pw passphrase secret secrets token tokens key apikey credentials
+    string str text varchar char bytes int integer number bool boolean any object optional required
+    none null nil true false undefined empty blank unset yes no hidden masked filtered unknown same
+    example sample dummy fake test testing foo bar baz foobar value todo tbd env await
+    a an the my your some new old current user username db api access auth here goes"""
 )
 
 
