@@ -16,6 +16,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PASTED = re.compile(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
 _WINDOWS_1252 = "recall-windows-1252"
 
 
@@ -24,7 +25,8 @@ def decode(data: bytes) -> str:
     wide = wide_encoding(data)
     text = data.decode(wide, "replace") if wide else data.decode("utf-8", _WINDOWS_1252)
     # Old editors end a file with Ctrl-Z, and a crash can pad it with zeros.
-    return text.lstrip("\ufeff").rstrip("\x00\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.rstrip("\x00\x1a") or text
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def wide_encoding(data: bytes) -> str | None:
@@ -42,7 +44,12 @@ def wide_encoding(data: bytes) -> str | None:
 
 def is_binary(text: str) -> bool:
     sample = text[:SAMPLE_BYTES]
-    return "\x00" in sample or len(_CONTROL.findall(sample)) > max(1, MAX_CONTROL_SHARE * len(sample))
+    return len(_CONTROL.findall(sample)) > max(1, MAX_CONTROL_SHARE * len(sample))
+
+
+def tidy(text: str) -> str:
+    """Without what pasting leaves behind: colour codes, stray zeros and no-break spaces."""
+    return _PASTED.sub("", text).replace("\xa0", " ")
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:

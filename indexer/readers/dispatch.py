@@ -19,11 +19,12 @@ from indexer.readers.formats import (
     shipwright_cli,
 )
 from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document, records_in
-from indexer.readers.json_lines import JsonLines
+from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
 from indexer.readers.reading import Reading
 from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.values import as_items
 
 
 class NoteFormat(Protocol):
@@ -53,7 +54,7 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
     sample = lines.sample()
     if _is_line_wise(sample, kind):
         return _open_lines(file, lines, sample, transcripts, cursor)
-    return Reading(file, _read_document(file, parse_document(file.text())))
+    return Reading(file, _read_document(file, parse_document(file.text()), transcripts))
 
 
 def _is_derived(file: SourceFile) -> bool:
@@ -72,10 +73,19 @@ def _read_text(note: Note) -> Iterator[Memory]:
 
 def _is_line_wise(sample: list[Any], kind: layout.Kind) -> bool:
     """The content decides, since tools save either form of JSON under either name."""
-    if kind == "json":
-        return len(sample) > 1 and isinstance(sample[0], dict)
     first = sample[0] if sample else None
-    return not (first in ("[", "{", "[{") or (isinstance(first, list) and len(sample) == 1))
+    if kind == "json":
+        return len(sample) > 1 and isinstance(first, dict)
+    if isinstance(first, str):
+        return not (first in ("[", "{") or first.startswith("[{"))
+    return not (isinstance(first, list) and len(sample) == 1)
+
+
+def _is_transcript(sample: list[Any], asked_for: bool) -> bool:
+    found = any(map(claude_transcript.recognises, sample))
+    if found and not asked_for:
+        raise UnreadableError(layout.TRANSCRIPT_NOT_ASKED_FOR)
+    return found
 
 
 def _open_lines(
@@ -83,9 +93,7 @@ def _open_lines(
 ) -> Reading:
     if any(map(neo4j.is_graph_record, sample)):
         return Reading(file, neo4j.read(lines.records(), file))  # No cursor: a new edge changes old nodes.
-    is_transcript = any(map(claude_transcript.recognises, sample))
-    if is_transcript and not transcripts:
-        raise UnreadableError(layout.TRANSCRIPT_NOT_ASKED_FOR)
+    is_transcript = _is_transcript(sample, transcripts)
     resumed = cursor is not None and lines.skip_to(cursor)
     if is_transcript:
         return Reading(
@@ -98,9 +106,11 @@ def _open_lines(
     return Reading(file, memories, resumed=resumed, earlier=earlier, cursor=lambda: lines.cursor)
 
 
-def _read_document(file: SourceFile, document: Any) -> Iterator[Memory]:
+def _read_document(file: SourceFile, document: Any, transcripts: bool) -> Iterator[Memory]:
     if document in ([], {}):
         return iter(())
+    if _is_transcript(as_items(document)[:SAMPLE_LINES], transcripts):
+        return claude_transcript.read((line_of(record), record) for record in as_items(document))
     if shipwright_cli.recognises(document, file):
         return shipwright_cli.read(document, file)
     if graph := neo4j.records_of(document):

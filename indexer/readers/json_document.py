@@ -15,7 +15,11 @@ from indexer.readers.values import Fields
 NO_MEMORIES = 'JSON without memories; a record needs "text" or "content"'
 MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]', re.DOTALL)
+# Each pattern matches strings too, so that nothing inside one is mistaken for syntax.
+_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+_TOKEN = re.compile(_STRING + r"|[{}]", re.DOTALL)
+_COMMENT = re.compile(_STRING + r"|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 
 
@@ -29,8 +33,22 @@ def line_of(value: object) -> int:
     return value.line if isinstance(value, Located) else 1
 
 
+def relaxed(text: str) -> str:
+    """Without the comments, trailing commas and code fences that people leave in JSON, line for line."""
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return text
+
+
 def parse_document(text: str) -> Any:
     """The value in the text. Several in a row, as jq prints them, make a list."""
+    try:
+        return _parse(text)
+    except UnreadableError:
+        return _parse(relaxed(text))
+
+
+def _parse(text: str) -> Any:
     lines = _object_lines(text)
 
     def locate(pairs: dict[str, Any]) -> Located:

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from indexer.readers.decoding import SAMPLE_BYTES, decode, is_binary, wide_encoding
+from indexer.readers.json_document import relaxed
 from indexer.readers.limits import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP
 from indexer.readers.source_file import BINARY, SourceFile, UnreadableError
 
@@ -53,7 +54,8 @@ class JsonLines:
         """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
         with self._open() as stream:
             lines = (decode(raw).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
-            return [_value_or_text(line) for line in islice(filter(None, lines), SAMPLE_LINES)]
+            values = (value for value in map(_value_or_text, lines) if value is not None)
+            return list(islice(values, SAMPLE_LINES))
 
     def before(self) -> Iterator[Numbered]:
         """The records that `skip_to` passed over."""
@@ -71,7 +73,7 @@ class JsonLines:
                     while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
                         self._advance(raw)
                     continue
-                record = self._parse(decode(raw).strip().removesuffix(","), line)
+                record = self._parse(decode(raw).strip(), line)
                 if record is None and not raw.endswith(b"\n"):
                     return  # It may be half written, so the cursor stays before it.
                 self._advance(raw)
@@ -79,16 +81,14 @@ class JsonLines:
                     yield line, record
 
     def _parse(self, text: str, line: int) -> dict[str, Any] | None:
-        if not text:
-            return None
         try:
-            value = _DECODER.decode(text)
+            value = _value(text)
         except RecursionError:
             problem = TOO_DEEP
         except ValueError:
             problem = "not valid JSON"
         else:
-            if isinstance(value, dict):
+            if value is None or isinstance(value, dict):
                 return value
             problem = "not a JSON object"
         self._file.warn(line, f"{problem}; skipped")
@@ -110,8 +110,16 @@ class JsonLines:
         return self._file.path.open("rb")
 
 
-def _value_or_text(line: str) -> Any:
+def _value(line: str) -> Any:
+    """None for a line that is blank or a comment."""
     try:
         return _DECODER.decode(line)
+    except ValueError:
+        return _DECODER.decode(relaxed(line).strip() or "null")
+
+
+def _value_or_text(line: str) -> Any:
+    try:
+        return _value(line)
     except (ValueError, RecursionError):
         return line

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from indexer.memory import SCHEMA_VERSION, Memory, Sensitivity, format_time
 from indexer.readers import values
+from indexer.readers.decoding import tidy
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields
 from indexer.text.dates import ParsedTime, parse_time
@@ -136,8 +137,9 @@ def _take_known(fields: Fields, own: bool, warn: Callable[[str], None]) -> dict[
 def _implied(fields: Fields, found: dict[str, Any]) -> dict[str, Any]:
     """What other tools say in other ways."""
     implied: dict[str, Any] = {}
-    if "text" not in found and "title" in found:
-        implied["text"] = found["title"]
+    implied["text"] = tidy(found.get("text") or found.get("title", ""))
+    if "tags" in found:
+        implied["tags"] = tuple(dict.fromkeys(tag.strip() for tag in found["tags"]))
     if replaced := [link.to for link in found.get("links", ()) if link.kind == "supersedes"]:
         implied["supersedes"] = tuple(dict.fromkeys((*found.get("supersedes", ()), *replaced)))
     if fields.get("superseded_by"):

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any
 
 from indexer.memory import Memory
+from indexer.readers.decoding import tidy
 from indexer.readers.front_matter import parse_front_matter
 from indexer.readers.mapping import is_own, read_time, to_memory
 from indexer.readers.source_file import SourceFile
@@ -43,7 +44,8 @@ class Note:
             file.warn(line, "a <private> tag is never closed, so the rest of the file is left out")
         lines = text.removesuffix(_END).split("\n")
         fields, end, problem = parse_front_matter(lines)
-        return cls(file, fields, [""] * end + lines[end:], lines[:end], problem)
+        body = lines[end:] if is_own(fields) else map(tidy, lines[end:])
+        return cls(file, fields, [*[""] * end, *body], lines[:end], problem)
 
     def blank(self, start: int, end: int) -> None:
         self.lines[start:end] = [""] * (end - start)
@@ -79,7 +81,8 @@ class Note:
         text, line = passage(self.lines, 0, len(self.lines))
         if not is_own(record):
             time = self.stated_time()
-            inferred = {"title": self.heading(), "created": time, "date_source": time and "heading"}
+            title = self.heading() or Fields(record).text("description")
+            inferred = {"title": title, "created": time, "date_source": time and "heading"}
             defaults = (
                 {"id": self.file.name} | inferred | {key: value for key, value in defaults.items() if value}
             )
@@ -98,5 +101,4 @@ def read_note(note: Note, **defaults: Any) -> Iterator[Memory]:
     """A note of no particular tool."""
     if note.problem:
         note.file.warn(1, note.problem)
-    description = Fields(note.fields).text("description")
-    return note.memory(note.fields, **{"title": note.heading() or description} | defaults)
+    return note.memory(note.fields, **defaults)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.readers.decoding import decode
 
@@ -16,20 +18,32 @@ MAX_IGNORE_BYTES = 2**20  # The largest templates in use have a few dozen kB.
 ANY_NAME = "\x01"  # Only a rule that takes everything in a folder matches this name.
 
 
+class _Layer(NamedTuple):
+    """One ignore file."""
+
+    prefix: int
+    """The length of the part of a path that its patterns do not see."""
+    files: GitIgnoreSpec
+    folders: GitIgnoreSpec
+
+
 class Rules(NamedTuple):
     """The ignore files of one kind that govern a folder, innermost first."""
 
-    layers: tuple[tuple[int, GitIgnoreSpec], ...] = ()
-    """Each file's patterns, with the length of the path prefix that they do not see."""
+    layers: tuple[_Layer, ...] = ()
 
     def extended(self, folder: str, file_name: str) -> Rules:
         """These rules and those of the folder's own file, if it has one."""
-        spec = _load(os.path.join(folder, file_name))
-        return Rules(((len(os.path.join(folder, "")), spec), *self.layers)) if spec else self
+        patterns = _patterns(os.path.join(folder, file_name))
+        if not patterns:
+            return self
+        # Given "docs/", pathspec answers for what is in the folder. So a folder is matched as a plain name.
+        folders = _compile([re.sub(r"(?<=.)/\s*$", "", pattern) for pattern in patterns])
+        return Rules((_Layer(len(os.path.join(folder, "")), _compile(patterns), folders), *self.layers))
 
     def ignores(self, path: str, *, folder: bool = False) -> bool:
-        for prefix, spec in self.layers:
-            verdict = spec.check_file(path[prefix:] + "/" if folder else path[prefix:]).include
+        for prefix, files, folders in self.layers:
+            verdict = (folders if folder else files).check_file(path[prefix:]).include
             if verdict is not None:
                 return verdict
         return False
@@ -62,25 +76,26 @@ def _project_folders(root: str) -> list[str]:
     return [root]
 
 
-def _load(path: str) -> GitIgnoreSpec | None:
+def _patterns(path: str) -> list[str]:
     if not os.path.isfile(path):
-        return None
+        return []
     try:
         with open(path, "rb") as file:
             lines = decode(file.read(MAX_IGNORE_BYTES)).split("\n")
     except OSError:
-        return None
-    lines = [line for line in lines if line.strip() and not line.startswith("#")]
-    return _compile(lines) if lines else None
+        return []
+    return [line for line in lines if line.strip() and not line.startswith("#")]
 
 
-def _compile(lines: list[str]) -> GitIgnoreSpec | None:
+def _compile(lines: list[str]) -> GitIgnoreSpec:
     """Like git, passes over a line that is not a pattern."""
     from pathspec import GitIgnoreSpec
 
+    patterns: list[Any] = []
+    for line in lines:
+        with suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
     try:
-        # RE2 tries all the patterns in one pass, in linear time.
-        return GitIgnoreSpec.from_lines(lines, backend="re2")
-    except Exception:  # pathspec, re and RE2 each have errors of their own.
-        valid = [line for line in lines if _compile([line])] if len(lines) > 1 else []
-        return GitIgnoreSpec.from_lines(valid, backend="simple") if valid else None
+        return GitIgnoreSpec(patterns, backend="re2")  # All patterns in one pass, in linear time.
+    except Exception:  # RE2 is absent, or refuses a pattern with an error of its own.
+        return GitIgnoreSpec(patterns, backend="simple")

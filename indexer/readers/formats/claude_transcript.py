@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from indexer.memory import Memory
+from indexer.readers.decoding import tidy
 from indexer.readers.source_file import short_hash
 from indexer.readers.values import Fields, as_items, as_text
 from indexer.text.dates import parse_time
@@ -63,7 +64,7 @@ def _spoken(block: object) -> str:
     if not isinstance(block, str):
         fields = Fields(block)
         block = fields.get("text") if fields.get("type") == "text" else ""
-    return _INTERRUPTED.sub("", _without_wrappers(as_text(block) or "")).strip()
+    return _INTERRUPTED.sub("", _without_wrappers(tidy(as_text(block) or ""))).strip()
 
 
 def _without_wrappers(text: str) -> str:

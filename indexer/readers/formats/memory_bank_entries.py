@@ -98,12 +98,13 @@ def read_session(note: Note) -> Iterator[Memory]:
     thread = fields.text("session_id") or note.file.name
     started = read_time(fields.get("started"), note.file, 1)
     clock = find_time(note.file.path.name)
-    shared: dict[str, Any] = {"thread": thread, "created": started, "date_source": started and "field"}
+    shared: dict[str, Any] = {"thread": thread, "date_source": "field"}
     for section in sections(note, depth=2):
         for bullet in section.bullets:
             if turn := _TURN.match(note.lines[bullet.start]):
                 files = _TURN_FILES.search(turn[4] or "")
                 note.lines[bullet.start] = turn[3]
+                time = _turn_time(started, clock, int(turn[1]), int(turn[2]))
                 yield from entry(
                     note,
                     bullet,
@@ -111,7 +112,8 @@ def read_session(note: Note) -> Iterator[Memory]:
                     category="message",
                     author="user",
                     files=files and as_list(files[1]),
-                    **shared | {"created": _turn_time(started, clock, int(turn[1]), int(turn[2]))},
+                    created=time,
+                    **shared,
                 )
                 note.blank(bullet.start, bullet.stop)
     for section in sections(note)[1:]:
@@ -121,7 +123,7 @@ def read_session(note: Note) -> Iterator[Memory]:
             note.blank(section.start, section.end)
     for section in sections(note, depth=2):
         if section.heading.lower() != "auto-notes emitted":
-            yield from section_entry(note, section, category="session", **shared)
+            yield from section_entry(note, section, category="session", created=started, **shared)
 
 
 def _turn_time(started: datetime | None, clock: datetime | None, hour: int, minute: int) -> datetime | None:

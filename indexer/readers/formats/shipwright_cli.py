@@ -114,7 +114,7 @@ def _known_issue(item: Fields) -> Record | None:
 
 def _learning(item: Fields) -> Record | None:
     repo, kind, time = item.text("repo"), item.text("type").replace("_", " "), item.take("captured_at")
-    text = "\n".join(_labelled({kind or "repository": repo} | item.rest))
+    text = "\n".join(_labelled({kind or "repository": repo} | dict(sorted(item.rest.items()))))
     record = {"id": _id("learning", text, str(time)), "text": text, "category": "learning", "created": time}
     return record | {"project": repo} if text else None
 
@@ -132,7 +132,7 @@ def _project(fields: Fields) -> Iterator[Record]:
     facts = Fields(Fields(fields.get("project")).rest | Fields(fields.get("conventions")).rest)
     if str(facts.get("language")).lower() not in ("javascript", "typescript"):
         facts.take("import_style")  # The tool says "commonjs" of every language.
-    if lines := _labelled(facts.rest):
+    if lines := _labelled(dict(sorted(facts.rest.items()))):
         repo = as_text(fields.get("repo")) or ""
         yield {
             "id": _id("project", repo),
