@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -75,7 +74,7 @@ def _masked_lines(text: str, masked: str) -> Iterator[str]:
     """The lines to read, shown masked so that the report itself holds no secret."""
     for number, (before, after) in enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), start=1):
         if before != after and "[REDACTED:" in after.replace("[REDACTED:email]", ""):
-            start = max(len(commonprefix([before, after])) - _LEAD, 0)
+            start = max(after.index("[REDACTED:") - _LEAD, 0)
             yield f"{number}: {after[start : start + _EXCERPT].strip()}"
 
 

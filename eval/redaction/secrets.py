@@ -101,9 +101,22 @@ FORMATS = {
     "Vault": "hvs.CAES{u91}",
     "xAI": "xai-{a80}",
 }
-_WORDS = (
-    "amber autumn badger canyon copper falcon harbor lantern meadow orchid pepper summer tiger walnut".split()
-)
+_WORDS = [
+    "amber",
+    "autumn",
+    "badger",
+    "canyon",
+    "copper",
+    "falcon",
+    "harbor",
+    "lantern",
+    "meadow",
+    "orchid",
+    "pepper",
+    "summer",
+    "tiger",
+    "walnut",
+]
 _PEM_WIDTH = 64
 
 

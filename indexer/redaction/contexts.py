@@ -17,6 +17,7 @@ _BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
 _ASSIGNMENT = (
     rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*(?::=|=>|[?+]?=+|::?|：|%3[Dd])(?:\*\* )?[ \t]*{_BLOCK}?)"
 )
+_READS_PASSWORD = "(?:sudo -S|password-stdin|chpasswd|with-token)"
 # The rest of a command, which may go on after a backslash.
 _ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
 
@@ -115,7 +116,13 @@ CONTEXTS = (
         rf"(?i:auth|login|credentials?)=?\({QUOTE}[^\s,]+{QUOTE}, *",
         _quoted,
     ),
-    Rule("password", "(?i:identified )", r"(?i:identified (?:with \w+ )?by )", _quoted),
+    Rule("password", r"getConnection\(", r'getConnection\([^\s,]+, *"\w+", *', _quoted),
+    Rule(
+        "password",
+        "(?i:identified )",
+        r"""(?i:identified (?:with \w+ )?by )(?:'([^'\n]+)'|"([^"\n]+)")""",
+        captured(values.is_literal),
+    ),
     Rule("password", "(?i:password ')", r"(?:PASSWORD|(?i:(?:with|encrypted|login) password)) ", _quoted),
     # Command lines
     Rule("secret", CREDENTIAL_WORD, rf"(?:^|\s)-{NAME} +", _named),
@@ -131,14 +138,16 @@ CONTEXTS = (
     _command("smbclient|rpcclient", rf"-U *{QUOTE}?[^\s%]+%"),
     Rule("password", "ConvertTo-SecureString", "ConvertTo-SecureString (?:-String )?", _quoted),
     Rule("password", ":5432:", r":5432:[\w*-]+:[\w*-]+:", _password),
+    Rule("password", "net user|add_user", r"\b(?:net user|add_user) +[\w.-]+ +", _unworded),
+    Rule("password", "sqlplus", r"sqlplus +\w+/([^\s@]+)", captured(values.is_literal)),
     _command("redis-cli", "-a +"),
     _command("ldap(?:search|add|modify)", "-w +"),
     _command("openssl", "(?:pass:|-k +)"),
     _command("htpasswd", r"-\w*b\w* +\S+ +\S+ +"),
     Rule(
         "password",
-        "sudo -S|password-stdin|chpasswd|with-token",
-        r"""\b(?:echo|printf) +(?:-n +)?["']?(?:\w+:)?([^\s"'|]+)["']? *\|[^\n|]*?(?:sudo -S|password-stdin|chpasswd|with-token)""",
+        _READS_PASSWORD,
+        rf"""\b(?:echo|printf) +(?:-n +)?["']?(?:\w+:)?([^\s"'|]+)["']? *\|[^\n|]*?{_READS_PASSWORD}""",
         captured(values.is_literal),
     ),
 )

@@ -40,5 +40,5 @@ def _compile(pattern: str) -> Any:
         return compiled(pattern, unicode=True)
     except (re2.error, UnicodeError):
         raise UsageError(
-            f"The redaction pattern {pattern!r} is not valid. Use RE2 syntax: no look-around or back-references."
+            f"The redaction pattern {pattern!r} is not valid. Use RE2 syntax, which has no look-around."
         ) from None

@@ -11,7 +11,7 @@ Holds = Literal["password", "secret", "maybe"]
 _FOREIGN_PASSWORDS = word_set(
     "passwort kennwort wachtwoord contraseña senha пароль 密码 密碼 パスワード 비밀번호"
 )
-_FOREIGN_SECRETS = word_set("токен секрет ключ 令牌 密钥 トークン")
+_FOREIGN_SECRETS = word_set("schlüssel токен секрет ключ 令牌 密钥 トークン")
 # Rules run on bytes, where ignoring case works for ASCII only.
 _FOREIGN = sorted({form for word in _FOREIGN_PASSWORDS | _FOREIGN_SECRETS for form in (word, word.title())})
 
@@ -45,7 +45,7 @@ _ABOUT = word_set(
     """file path dir url uri endpoint name names id ids type length len count limit size field header env var
     prefix policy ref arn expiry expires ttl at version method algorithm fingerprint commit sha"""
 )
-# Below these lengths, plain words are more likely a switch or a label: in a variable, and under any other name.
+# Shorter words are more likely a switch or a label: in a variable, and under any other name.
 _SHORTEST_VARIABLE = 8
 _SHORTEST_WORDS = 20
 _NAMES_REMEMBERED = 4096
@@ -70,7 +70,7 @@ def holds(name: str) -> Holds | None:
     if found := _by_ending(words):
         return found
     # With a word or two after it, as in `DB_PASSWORD_PROD` and `SECRET_KEY_BASE`, a name is less sure.
-    if any(word in _PASSWORD_ENDINGS for word in words[-3:]):
+    if any(word in _PASSWORD_ENDINGS for word in words[-3:]) or words[-3:-1] == ["secret", "key"]:
         return "secret"
     return "maybe" if {_by_ending(words[:-1]), _by_ending(words[:-2])} & {"password", "secret"} else None
 
@@ -85,14 +85,15 @@ def _by_ending(words: list[str]) -> Holds | None:
         return "password" if before or last in ("pwd", "pw", "psk") else "secret"
     if last.endswith(tuple(_SECRET_ENDINGS)) or last in _SECRET_WORDS:
         return "secret"
-    if last in ("key", "keys") and before in _SECRET_KEYS:
+    # A header such as `X-Functions-Key` is a credential whatever it is for.
+    if last in ("key", "keys") and (before in _SECRET_KEYS or words[0] == "x"):
         return "secret"
     is_key = last.endswith("key") and last not in ("pkey", "fkey", "pubkey")
     return "maybe" if last in _MAYBE_WORDS or is_key else None
 
 
 def is_secret(name: str, value: str, *, literal: bool) -> bool:
-    """Whether `value` is a secret, given its name. `literal`: the syntax says that it is not code or prose."""
+    """Whether `value` is a secret, given its name. `literal`: by its syntax, it is not code or prose."""
     match holds(name):
         case "password":
             return values.is_literal(value) if literal else values.is_password(value)

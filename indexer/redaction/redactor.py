@@ -49,7 +49,7 @@ class Scan(NamedTuple):
 
 
 class Redactor:
-    """Masks secrets. `patterns` are more RE2 patterns to mask; `allow` are values to leave (`*` is anything)."""
+    """Masks secrets. `patterns` are more to mask, in RE2 syntax; `allow` lists values to leave."""
 
     def __init__(self, patterns: Sequence[str] = (), allow: Sequence[str] = ()) -> None:
         self._custom = Custom(patterns, allow)
@@ -101,6 +101,8 @@ class _Job:
         if hidden:
             self.counts["private"] += hidden
         data = _encode(text)
+        if not self.custom.patterns and not _selector(self.hides_hosts)(data):
+            return data.decode("utf-8")
         for _ in range(_MOST_PASSES):
             blanked = masking.blank_masks(data, _KINDS)
             findings = masking.uncovered(self._find(blanked), blanked)
@@ -165,7 +167,7 @@ def _fail_closed(work: Callable[[Any], _Result], subject: str | Memory) -> _Resu
     except Exception as error:
         # The error's own message could quote the text.
         raise RedactionError(
-            f"Redaction failed ({type(error).__name__}), so the text was withheld. Please report this as a bug."
+            f"Redaction failed ({type(error).__name__}), so the text was withheld. Please report this."
         ) from None
 
 

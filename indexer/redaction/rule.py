@@ -67,15 +67,19 @@ def selector(rules: Sequence[Rule]) -> Callable[[bytes], list[Rule]]:
     import re2
 
     cues = re2.Set.SearchSet(_options(unicode=False))
-    for rule in rules:
-        cues.Add(rule.cue.encode("utf-8"))
+    numbers = {cue: cues.Add(cue.encode("utf-8")) for cue in dict.fromkeys(rule.cue for rule in rules)}
+    ranks: list[list[int]] = [[] for _ in range(len(numbers) + 1)]
+    for rank, rule in enumerate(rules):
+        ranks[numbers[rule.cue]].append(rank)
     # A set that runs out of memory reports no match. A cue that always matches tells the two apart.
-    always = cues.Add(b"")
+    cues.Add(b"")
     cues.Compile()
 
     def select(data: bytes) -> list[Rule]:
         found = cues.Match(data)
-        return [rules[index] for index in sorted(found) if index != always] if found else list(rules)
+        if not found:
+            return list(rules)
+        return [rules[rank] for rank in sorted(rank for number in found for rank in ranks[number])]
 
     return select
 

@@ -89,11 +89,13 @@ def _is_meant(name: str, link: str, value: str, quoted: bool = False) -> bool:
 
 def _before_name(match: Match) -> Iterator[Span]:
     name = text_of(match[b"words"])
-    if holds(name) and _is_meant(name, ":", text_of(match[1])):
+    link = ":" if match[b"verb"][1:2].isalpha() else ""
+    if holds(name) and _is_meant(name, link, text_of(match[1])):
         yield match.span(1)
 
 
-_IS_THE = " (?:is|as|was) (?:the|my|y?our|its|their) "
+# `… is the API key`, `… (old token)` and `…  # password`
+_IS_THE = r" (?:(?:is|as|was) (?:the|my|y?our|its|their) |\(|# |// |<- )"
 
 SENTENCES = (
     Rule(
@@ -105,7 +107,7 @@ SENTENCES = (
     Rule(
         "secret",
         _IS_THE,
-        rf"({BARE}+){QUOTE}?{_IS_THE}(?P<words>(?:[\w-]+ ){{0,2}}[\w-]*{CREDENTIAL_WORD}[\w-]*)",
+        rf"({BARE}+){QUOTE}? *(?P<verb>{_IS_THE})(?P<words>(?:[\w-]+ ){{0,2}}[\w-]*{CREDENTIAL_WORD}[\w-]*)",
         _before_name,
     ),
 )

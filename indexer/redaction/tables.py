@@ -14,6 +14,9 @@ def _in_columns(match: Match) -> Iterator[Span]:
     """The cells below each heading that names a credential."""
     data, header, end = match.string, match[0], match.end()
     bar = max((b"|", b"\t", b","), key=header.count)
+    # A line that ends in a comma is an item of a list in code.
+    if bar == b"," and header.rstrip().endswith(bar):
+        return
     titles = [text_of(cell.strip(_PADDING)) for cell in header.split(bar)]
     columns = {
         index: title for index, title in enumerate(titles) if re.fullmatch(_TITLE, title) and holds(title)

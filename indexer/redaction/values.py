@@ -18,18 +18,22 @@ _LETTERS_PER_WORD = 3.2
 # Sixteen random hex digits have about ten distinct ones; a repeated filler has fewer than this.
 _FEWEST_DISTINCT = 6
 
-# Between separators: a number, a word in one case, or either with a little of the other, as in `sha256` and `4o`.
-_PLAIN = r"\d{1,8}|\d\dT\d\d|\d{0,2}(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})|(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})\d{1,4}|\w{1,3}"
+# Between separators: a number, a word, or a word with a few digits, as in `sha256` and `4o`.
+_WORD = "(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
+_PLAIN = rf"\d{{1,8}}|\d\dT\d\d|\d{{0,2}}{_WORD}|{_WORD}\d{{1,4}}|\w{{1,3}}"
 _GARBLED = r"(?i)^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|[jv][^aeiouys]|\w{25}"
 _PLACEHOLDER = (
     r"(?i)^(?:<.*>$|\[[\w -]*\]$|\{[\w.]*\}$|\(\w*\)$|[$#%]\{|\{\{|\{%|<%|\$\(|%\(|%\w+%$|%[sdv]$|__\w+__$)"
-    r"|x{5}|\*{3}|•{3}|^[a-z_-]*(?:\.{3}|…)|^[\W_]*$|^x+$|^(?:insert|replace|enter)[ _-]|(?:^|[_-])your[ _-]|[ _-]here$"
+    r"|x{5}|\*{3}|•{3}|^[a-z_-]*(?:\.{3}|…)|^[\W_]*$|^x+$"
+    r"|^(?:insert|replace|enter)[ _-]|(?:^|[_-])your[ _-]|[ _-]here$"
     r"|^(?:change|replace)[_-]?(?:me|this|it)$|redacted|placeholder|^(?:op|vault|arn|ref\+\w+):"
 )
 _REFERENCE = (
     r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/:.\[])"
     r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^--[a-z-]+(?:=|$)|^!?\[[\w ]+$|\]\(https?:"
+    r"|^(?i:x-[a-z-]+)$"
 )
+_CALL_OR_GROUP = r"[a-z_][a-z0-9_.]{2,80}\(|[({][a-z_]{2,80}[.!,\[]"
 _CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
 _TECHNICAL = (
     r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=[\w,=]*|\W+\d\W+|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
@@ -87,6 +91,8 @@ def is_stand_in(value: str) -> bool:
 
 def is_code(value: str) -> bool:
     """Whether an unquoted value is an expression, such as `env.API_KEY` or `load_v2(path)`."""
+    if re.match(_CALL_OR_GROUP, value):
+        return True
     found = re.match(_CODE, value[:LONGEST_JUDGED])
     if not found or not all(map(_is_readable, re.findall("[A-Za-z0-9]+", found[1]))):
         return False
@@ -113,7 +119,7 @@ def is_mixed(value: str) -> bool:
 
 def is_password(value: str) -> bool:
     """Like `is_mixed`, but also four or more words joined by hyphens."""
-    is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}", value[:LONGEST_JUDGED])
+    is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}!?", value[:LONGEST_JUDGED])
     return is_mixed(value) or bool(is_phrase and is_literal(value))
 
 

@@ -14,7 +14,10 @@ from indexer.redaction import Redactor
 gate = Redactor()
 
 
-@pytest.mark.parametrize(("group", "target"), [("with a prefix", 1.0), ("without a prefix", 0.95)])
+@pytest.mark.parametrize(
+    ("group", "target"),
+    [("with a prefix", 1.0), ("without a prefix", 0.95), ("without a prefix, rarer places", 0.93)],
+)
 def test_recall_meets_its_target(group, target):
     cases = groups(seed=7)[group]
     assert all(case.leaks(case.text) for case in cases)
