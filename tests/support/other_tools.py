@@ -122,8 +122,8 @@ OPENCLAW = {
     "memory/topics/grafting.md": "# Grafting\n\nWhip grafts take best in March.\n",
     "memory/heartbeat-state.json": {"lastChecks": {}},
     "MEMORY.md": "# MEMORY.md\n\n## Soil\nThe lower field is clay.\n\n## People\n[Who matters]\n",
-    "SESSION-STATE.md": "# State\n\n## Current Task\nMend the cider press.\n\n## Last Updated\n2026-05-04 09:30 UTC\n",
-    "RECENT_CONTEXT.md": "## Latest Session\n### Topic\nBottling\n\n---\n*Last auto-update: 2026-05-04 09:31 UTC*\n",
+    "SESSION-STATE.md": "## Current Task\nMend the cider press.\n## Last Updated\n2026-05-04 09:30 UTC\n",
+    "RECENT_CONTEXT.md": "## Latest Session\nBottling\n---\n*Last auto-update: 2026-05-04 09:31 UTC*\n",
 }
 
 MEMORY_BANK = {

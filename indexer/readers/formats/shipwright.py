@@ -38,7 +38,7 @@ MAX_REPR_LENGTH = 10_000  # Python's parser is not meant for large input.
 _EVENT = re.compile(r"- `[\w-]+` @ (\S+)")
 _INLINE_LINK = re.compile(r"\]\(([^\s:()#]+\.md|[^\s:()#./]+)[#)]")
 _BROKEN_LINK = re.compile(r"""["'](?:to|target|id)["']:\s*["']([^"']+)|(?:edge|type)["']:\s*["']([^"']+)""")
-_ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
+_ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 
 
 def is_derived(file: SourceFile) -> bool:
