@@ -43,9 +43,7 @@ class _CachedEmbedder:
             self._put(fresh)
             known |= fresh
         found = [known[key] for key in keys]
-        return Embedded(
-            np.repeat(np.arange(len(found)), [len(rows) for rows in found]), np.concatenate(found)
-        )
+        return Embedded(np.repeat(np.arange(len(found)), [len(rows) for rows in found]), np.concatenate(found))
 
     def _get(self, key: str) -> Vectors | None:
         row = self._db.execute("SELECT rows, data FROM vectors WHERE key = ?", (key,)).fetchone()

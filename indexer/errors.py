@@ -21,6 +21,10 @@ class StoreError(RecallError):
     """The store is missing, busy, unwritable or too new."""
 
 
+class BusyError(StoreError):
+    """Another process holds the store's lock."""
+
+
 class DamagedIndexError(StoreError):
     """Something under `index/` cannot be trusted, and must be rebuilt from the files."""
 

@@ -53,10 +53,11 @@ class Window(NamedTuple):
 class Backend(ABC):
     """An embedder, given a way to tokenise text and a way to run the model."""
 
-    def __init__(self, spec: ModelSpec, precision: str) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         self.spec = spec
         self.name = spec.name
-        self.fingerprint = spec.fingerprint(precision)
+        self.fingerprint = spec.fingerprint
+        self.max_tokens = spec.max_tokens
 
     @abstractmethod
     def _tokenize(self, text: str) -> list[int]:
@@ -67,7 +68,7 @@ class Backend(ABC):
         """The pooled output for each window."""
 
     def embed_query(self, text: str) -> Vectors:
-        limit = min(MAX_QUERY_TOKENS, self.spec.max_tokens)
+        limit = min(MAX_QUERY_TOKENS, self.max_tokens)
         vector: Vectors = self._embed([self._clip(self.spec.query_prefix + text, limit)])[0]
         return vector
 
@@ -78,12 +79,12 @@ class Backend(ABC):
 
     def windows(self, passage: Passage) -> Iterator[Window]:
         """Inputs that each fit the model, carry the heading, and together hold all of the text."""
-        heading = passage.heading and self._clip(passage.heading, self.spec.max_tokens // 3).text + "\n"
+        heading = passage.heading and self._clip(passage.heading, self.max_tokens // 3).text + "\n"
         return self._split(self.spec.passage_prefix + heading, passage.text)
 
     def _split(self, lead: str, text: str) -> Iterator[Window]:
         tokens = self._tokenize(lead + text)
-        if len(tokens) <= self.spec.max_tokens or len(text) < 2:
+        if len(tokens) <= self.max_tokens or len(text) < 2:
             yield Window(lead + text, tokens)
             return
         middle = len(text) // 2
@@ -102,8 +103,6 @@ class Backend(ABC):
         try:
             vectors = self._run(windows)
         except Exception as error:
-            raise VectorsUnavailableError(
-                f"the model {self.name} failed ({error}); run `recall doctor`"
-            ) from error
+            raise VectorsUnavailableError(f"the model {self.name} failed ({error}); run `recall doctor`") from error
         unit: Vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
         return unit

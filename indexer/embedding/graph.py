@@ -44,9 +44,7 @@ class _Bert:
         self.constants: list[NDArray[Any]] = []
 
     def embeddings(self) -> str:
-        tables = [
-            self.tensor(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")
-        ]
+        tables = [self.tensor(f"embeddings.{kind}_embeddings.weight") for kind in ("word", "position", "token_type")]
         inputs = ["tokens", "segments", *tables, *self.norm("embeddings.LayerNorm")]
         return self.node("EmbedLayerNormalization", inputs, outputs=2, epsilon=self.epsilon)
 
@@ -76,9 +74,7 @@ class _Bert:
         weight = self.tensors[f"{name}.weight"].astype(np.float32).T
         scale = np.abs(weight).max(axis=0).clip(1e-12) / _WEIGHT_RANGE
         inputs = [value, self.constant(np.rint(weight / scale).astype(np.int8)), self.constant(scale)]
-        return self.node(
-            "DynamicQuantizeMatMul", [*inputs, "", self.tensor(f"{name}.bias")] if bias else inputs
-        )
+        return self.node("DynamicQuantizeMatMul", [*inputs, "", self.tensor(f"{name}.bias")] if bias else inputs)
 
     def norm(self, name: str) -> list[str]:
         return [self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")]
@@ -90,9 +86,7 @@ class _Bert:
         self.constants.append(value)
         return f"constant{len(self.constants) - 1}"
 
-    def node(
-        self, operator: str, inputs: list[str], outputs: int = 1, domain: str = _FUSED, **settings: Any
-    ) -> str:
+    def node(self, operator: str, inputs: list[str], outputs: int = 1, domain: str = _FUSED, **settings: Any) -> str:
         names = [f"node{len(self.nodes)}.{index}" for index in range(outputs)]
         self.nodes.append(helper.make_node(operator, inputs, names, domain=domain, **settings))
         return names[0]
@@ -108,10 +102,7 @@ class _Bert:
                     onnx.external_data_helper.set_external_data(tensor, "weights.bin", offset, value.nbytes)
                     tensor.ClearField("raw_data")
                 initializers.append(tensor)
-        inputs = [
-            helper.make_tensor_value_info(name, TensorProto.INT32, [1, "n"])
-            for name in ("tokens", "segments")
-        ]
+        inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [1, "n"]) for name in ("tokens", "segments")]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self.nodes, "bert", inputs, outputs, initializers)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]

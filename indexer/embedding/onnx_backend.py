@@ -1,13 +1,13 @@
 """The default backend: BERT models on ONNX Runtime."""
 
 from indexer.embedding.base import Backend, Vectors, Window
-from indexer.embedding.runtime import PRECISION, Runtime
+from indexer.embedding.runtime import Runtime
 from indexer.embedding.spec import ModelSpec
 
 
 class OnnxEmbedder(Backend):
     def __init__(self, spec: ModelSpec) -> None:
-        super().__init__(spec, PRECISION)
+        super().__init__(spec)
         self._runtime = Runtime(spec)
 
     def _tokenize(self, text: str) -> list[int]:

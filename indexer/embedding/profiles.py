@@ -18,9 +18,7 @@ class Profile(NamedTuple):
 PROFILES = {
     DEFAULT_MODEL: Profile("ffb93f3bd4047442299a41ebb6fa998a38507c52", "query: ", "passage: "),
     "sentence-transformers/all-MiniLM-L6-v2": Profile("1110a243fdf4706b3f48f1d95db1a4f5529b4d41"),
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": Profile(
-        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
-    ),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": Profile("e8f8c211226b894fcb81acc59f3b34ba3efd5f42"),
     RERANKER: Profile("233902d25c440f23af6f7d6e94d2946bac0bee0a"),
 }
 

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from indexer.embedding.spec import ModelSpec
 from indexer.errors import VectorsUnavailableError
+from indexer.native import import_native
 
-# Part of each fingerprint and of the graph cache's key: change it whenever the graph's results change.
-PRECISION = "onnx-int8-1"
 # Packing the weights for this processor pays after a few runs, but not in a process that makes one.
 _RUNS_BEFORE_PACKING = 3
 
@@ -33,16 +32,10 @@ class Runtime:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         self._sessions: dict[tuple[bool, int], Any] = {}
         self._runs = 0
+        self._onnxruntime = import_native("onnxruntime")
+        tokenizers = import_native("tokenizers")
         try:
-            import onnxruntime
-            from tokenizers import Tokenizer
-        except Exception as error:
-            raise VectorsUnavailableError(
-                f"onnxruntime or tokenizers cannot be loaded ({error}); reinstall them with pip"
-            ) from error
-        self._onnxruntime = onnxruntime
-        try:
-            self.tokenizer = Tokenizer.from_file(str(spec.folder / "tokenizer.json"))
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(spec.folder / "tokenizer.json"))
             self.tokenizer.no_truncation()
             self.tokenizer.no_padding()
             self._open_graph(spec)
@@ -73,7 +66,7 @@ class Runtime:
     def _open_graph(self, spec: ModelSpec) -> None:
         from platformdirs import user_cache_path
 
-        self._folder = user_cache_path("recall") / "graphs" / spec.fingerprint(PRECISION)
+        self._folder = user_cache_path("recall") / "graphs" / spec.fingerprint
         try:
             self._session(packed=False, threads=1)
         except Exception:

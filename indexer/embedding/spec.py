@@ -10,6 +10,8 @@ from indexer.embedding.profiles import PROFILES, Profile, full_name
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 
+# Change it whenever the results of the graph change: that retires cached graphs and stored vectors.
+_GRAPH_VERSION = "onnx-int8-1"
 _PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 
@@ -26,8 +28,14 @@ class ModelSpec:
     runs_on_onnx: bool
     """Whether it is a plain BERT, for which Recall can build a graph."""
 
-    def fingerprint(self, precision: str) -> str:
-        """Vectors may be compared only if their fingerprints are equal."""
+    @property
+    def fingerprint(self) -> str:
+        """Vectors may be compared only if their fingerprints are equal.
+
+        A model's two backends agree to a cosine of 0.99 and share one, so that vectors made on a GPU
+        serve searches that start without torch.
+        """
+        precision = _GRAPH_VERSION if self.runs_on_onnx else "torch"
         parts = (self.revision, self.query_prefix, self.passage_prefix, self.pooling, str(self.max_tokens))
         return digest(self.name, *parts, precision)[:16]
 
@@ -49,9 +57,7 @@ def _read(name: str, folder: Path) -> ModelSpec:
 
     config, sentence = settings("config.json"), settings("sentence_bert_config.json")
     from_hub = folder.parent.name == "snapshots"
-    profile = PROFILES.get(name) or _infer_profile(
-        name, folder, settings("config_sentence_transformers.json")
-    )
+    profile = PROFILES.get(name) or _infer_profile(name, folder, settings("config_sentence_transformers.json"))
     pooling = _pooling(settings("1_Pooling/config.json"))
     limits = (
         settings("tokenizer_config.json").get("model_max_length"),

@@ -1,12 +1,10 @@
 """The second backend, for GPUs and any other model. The only module that imports sentence_transformers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from indexer.embedding.base import Backend, Vectors, Window
-from indexer.embedding.runtime import PRECISION
 from indexer.embedding.spec import ModelSpec
 from indexer.errors import VectorsUnavailableError
 
@@ -32,13 +30,8 @@ class TorchEmbedder(Backend):
             raise VectorsUnavailableError(
                 f"sentence-transformers cannot load {spec.name} ({error}); check the model and the device"
             ) from error
-        if not spec.runs_on_onnx:
-            spec = replace(
-                spec, max_tokens=min(spec.max_tokens, self._model.max_seq_length or spec.max_tokens)
-            )
-        # The two backends agree to a cosine of 0.99 and share a table, so that vectors made on a GPU
-        # serve searches that start without torch.
-        super().__init__(spec, PRECISION if spec.runs_on_onnx else "torch")
+        super().__init__(spec)
+        self.max_tokens = min(spec.max_tokens, self._model.max_seq_length or spec.max_tokens)
 
     def _tokenize(self, text: str) -> list[int]:
         return list(self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])

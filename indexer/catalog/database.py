@@ -1,0 +1,159 @@
+"""The catalog's schema and its connection."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from indexer.errors import BusyError, DamagedIndexError, StoreError
+
+# Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
+VERSION = 1
+
+_SCHEMA = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+-- `key` hashes the real name, which may hold a secret; `path` is its redacted form.
+CREATE TABLE files (
+    key TEXT PRIMARY KEY, source TEXT NOT NULL, own INTEGER NOT NULL, path TEXT NOT NULL,
+    stamp TEXT NOT NULL, complete INTEGER NOT NULL, cursor TEXT, skipped TEXT, warnings TEXT
+) WITHOUT ROWID;
+
+-- A memory's chunks are numbered from its own `number` on, and numbers are never used again.
+-- `status` is what its file says; the `standing` table overrules it. `text` is null if one chunk holds it.
+CREATE TABLE memories (
+    number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, file TEXT NOT NULL, id TEXT NOT NULL,
+    ref TEXT NOT NULL, content_hash TEXT NOT NULL, version TEXT NOT NULL, is_copy INTEGER NOT NULL DEFAULT 0,
+    status TEXT NOT NULL, category TEXT NOT NULL, created REAL NOT NULL, last_seen REAL, valid_until REAL,
+    pinned INTEGER NOT NULL, key TEXT, thread TEXT, position INTEGER NOT NULL, author TEXT,
+    record TEXT NOT NULL, text TEXT
+);
+CREATE INDEX memories_file ON memories (file);
+CREATE INDEX memories_id ON memories (id);
+CREATE INDEX memories_ref ON memories (ref);
+CREATE INDEX memories_content ON memories (content_hash);
+CREATE INDEX memories_category ON memories (category);
+CREATE INDEX memories_created ON memories (created);
+CREATE INDEX memories_thread ON memories (thread, position) WHERE thread IS NOT NULL;
+CREATE INDEX memories_key ON memories (key) WHERE key IS NOT NULL;
+
+-- A memory's tags, files, aliases, links, the ids that it supersedes and the name of its thread.
+CREATE TABLE labels (kind TEXT, value TEXT, memory INTEGER, PRIMARY KEY (kind, value, memory)) WITHOUT ROWID;
+CREATE INDEX labels_memory ON labels (memory);
+
+CREATE TABLE standing (memory INTEGER PRIMARY KEY, status TEXT, pinned INTEGER, confirmed REAL, successor TEXT);
+
+CREATE TABLE chunks (
+    number INTEGER PRIMARY KEY, memory INTEGER NOT NULL, hash TEXT NOT NULL, line INTEGER NOT NULL,
+    heading TEXT NOT NULL, keywords TEXT NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX chunks_hash ON chunks (hash, memory);
+
+CREATE TABLE postings (block INTEGER, term TEXT, data BLOB NOT NULL, UNIQUE (block, term));
+
+CREATE TABLE slots (slot INTEGER PRIMARY KEY, model TEXT NOT NULL, hash TEXT NOT NULL);
+CREATE INDEX slots_hash ON slots (hash, model);
+CREATE TABLE segments (
+    name TEXT PRIMARY KEY, model TEXT NOT NULL, first INTEGER NOT NULL, rows INTEGER NOT NULL,
+    width INTEGER NOT NULL, stamp TEXT NOT NULL, checksum INTEGER NOT NULL
+) WITHOUT ROWID;
+"""
+_BUSY_SECONDS = 20
+_CACHE_KIB = 64 * 1024
+_NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PERM")
+
+
+class Database:
+    """With a write-ahead log, so that readers and the writer never wait for each other."""
+
+    def __init__(self, path: Path | None, *, new: bool = False) -> None:
+        """Without a path, the catalog lives in memory."""
+        self.path = path
+        try:
+            self._connect("rwc" if new else "rw")
+        except sqlite3.OperationalError as error:
+            if new or not error.sqlite_errorname.startswith(_NOT_DAMAGE):
+                raise
+            self._connect("ro&immutable=1")  # Even reading needs the log's files, which cannot be made here.
+        if new:
+            self._db.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+
+    def _connect(self, mode: str) -> None:
+        uri = f"{self.path.as_uri()}?mode={mode}" if self.path else "file::memory:"
+        self._db = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        # Temporary tables stay in memory, so that no text is written outside the store.
+        self._db.executescript(
+            f"PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -{_CACHE_KIB};"
+            "PRAGMA secure_delete = ON; PRAGMA trusted_schema = OFF;"
+        )
+
+    def __del__(self) -> None:
+        if hasattr(self, "_db"):
+            self._db.close()
+
+    def execute(self, statement: str, *arguments: object) -> sqlite3.Cursor:
+        return self._db.execute(statement, arguments)
+
+    def execute_many(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        self._db.executemany(statement, rows)
+
+    def value(self, query: str, *arguments: object) -> Any:
+        row = self.execute(query, *arguments).fetchone()
+        return row[0] if row else None
+
+    def column(self, query: str, *arguments: object) -> list[Any]:
+        return [row[0] for row in self.execute(query, *arguments)]
+
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self.value("SELECT value FROM meta WHERE key = ?", key)
+        return default if value is None else value
+
+    def set(self, key: str, value: str | float | None) -> None:
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[None]:
+        """One snapshot, or one atomic change. A writer holds the store's lock."""
+        if self._db.in_transaction:
+            yield
+            return
+        self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with self._db:
+            yield
+
+    def is_sound(self) -> bool:
+        """Reads the whole file."""
+        try:
+            return bool(self.value("PRAGMA quick_check(1)") == "ok" and self.get("version"))
+        except sqlite3.DatabaseError:
+            return False
+
+    def scrub(self) -> None:
+        """Rewrite the file and empty its log, so that no deleted byte stays in either."""
+        self.execute("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise BusyError("another process is still reading the old index; end it, then run `recall index`")
+
+
+def as_list(values: Iterable[object]) -> str:
+    """Any number of values as one argument, for `IN (SELECT value FROM json_each(?))`."""
+    return json.dumps(list(values))
+
+
+@contextmanager
+def store_errors() -> Iterator[None]:
+    """Turns what SQLite and the file system raise into errors that name a remedy."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise BusyError("another process holds the index; try again, or end it if it is stuck") from error
+        if name.startswith(_NOT_DAMAGE):
+            raise StoreError(f"the store cannot be written ({error}); check its disk space and permissions") from error
+        raise DamagedIndexError(f"the index is damaged ({error}); run `recall reindex`") from error
+    except OSError as error:
+        cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
+        raise StoreError(f"the store cannot be used ({cause}); check its disk space and permissions") from error

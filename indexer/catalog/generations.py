@@ -1,0 +1,72 @@
+"""Which catalog file is the live one.
+
+A rebuilt catalog gets a new name and a pointer file moves to it. Replacing a SQLite file in place
+would pair it with the old one's log, which other processes may still have open.
+"""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from indexer.catalog.database import Database
+from indexer.store.durable import write_atomically
+
+Role = Literal["live", "draft"]
+_NAME = re.compile(r"catalog-[0-9a-f]{12}\.db")
+
+
+class Generations:
+    """Whoever changes them holds the store's lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[Role, Database] = {}
+
+    def open(self, role: Role = "live") -> Database | None:
+        """The catalog that the pointer names at this moment, if there is one."""
+        path = self._target(role)
+        if path is None or not path.is_file():
+            self._open.pop(role, None)
+        elif role not in self._open or self._open[role].path != path:
+            self._open[role] = Database(path)
+        return self._open.get(role)
+
+    def reopen(self) -> None:
+        """Forget open connections, whose cached pages may hide what has happened to the file."""
+        self._open.clear()
+
+    def holds(self, catalog: Database) -> bool:
+        return catalog.path in (self._target("live"), self._target("draft"))
+
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("*"))
+
+    def create(self) -> Database:
+        self._folder.mkdir(exist_ok=True)
+        return Database(self._folder / f"catalog-{os.urandom(6).hex()}.db", new=True)
+
+    def appoint(self, role: Role, catalog: Database) -> None:
+        """Point at `catalog`. A new live catalog ends the draft, and files that nothing points at go."""
+        assert catalog.path
+        write_atomically(self._folder / role, catalog.path.name)
+        self._open[role] = catalog
+        if role == "live":
+            self.drop_draft()
+
+    def drop_draft(self) -> None:
+        (self._folder / "draft").unlink(missing_ok=True)
+        self._open.pop("draft", None)
+        live = self._target("live")
+        for file in self._folder.glob("catalog-*"):
+            if not (live and file.name.startswith(live.name)):
+                with suppress(OSError):  # On Windows an open file stays until the next time.
+                    file.unlink()
+
+    def _target(self, role: Role) -> Path | None:
+        try:
+            name = (self._folder / role).read_text("ascii")
+        except (OSError, ValueError):
+            return None
+        return self._folder / name if _NAME.fullmatch(name) else None

@@ -1,0 +1,138 @@
+"""Reads memories and chunks from the catalog."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from indexer.catalog.database import Database, as_list
+from indexer.catalog.entries import FileRow
+from indexer.catalog.filters import MEMORIES, STATUS, Filter
+from indexer.errors import DamagedIndexError
+from indexer.memory import Memory, format_time
+from indexer.text.chunking import Chunk
+
+_IN = "IN (SELECT value FROM json_each(?))"
+
+
+class Stored(NamedTuple):
+    """A memory as it stands now, with its place in the catalog."""
+
+    memory: Memory
+    number: int
+    ref: str
+    own: bool
+    successor: str | None
+
+
+class Facts(NamedTuple):
+    """What ranking needs to know of a candidate, all of it cheap to read."""
+
+    number: int
+    chunks: int
+    category: str
+    created: float
+    refreshed: float
+    """When it was last known to be true."""
+    pinned: bool
+    thread: str | None
+    position: int
+    author: str | None
+
+
+_FACTS = """m.number, m.chunks, m.category, m.created,
+    max(m.created, coalesce(m.last_seen, m.created), coalesce(s.confirmed, m.created)),
+    coalesce(s.pinned, m.pinned), m.thread, m.position, m.author"""
+
+
+def admitted(catalog: Database, where: Filter, numbers: Iterable[int]) -> list[Facts]:
+    """Those of the numbered memories that pass the filter."""
+    condition, arguments = where.sql()
+    query = f"""SELECT {_FACTS} FROM json_each(?) wanted CROSS JOIN {MEMORIES}
+                WHERE m.number = wanted.value AND {_unindexed(condition)}"""
+    return list(map(Facts._make, catalog.execute(query, as_list(numbers), *arguments)))
+
+
+def all_admitted(catalog: Database, where: Filter) -> list[int]:
+    condition, arguments = where.sql()
+    return catalog.column(f"SELECT m.number FROM {MEMORIES} WHERE {condition}", *arguments)
+
+
+def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> list[int]:
+    """The memories within `reach` of each (thread, position)."""
+    return catalog.column(
+        """SELECT DISTINCT number FROM json_each(?1) turn CROSS JOIN memories
+           WHERE thread = json_extract(turn.value, '$[0]') AND position
+           BETWEEN json_extract(turn.value, '$[1]') - ?2 AND json_extract(turn.value, '$[1]') + ?2""",
+        as_list(turns),
+        reach,
+    )
+
+
+def load(catalog: Database, numbers: Iterable[int]) -> list[Stored]:
+    """In the order of `numbers`."""
+    numbers = list(numbers)
+    found = {stored.number: stored for stored in _select(catalog, f"m.number {_IN}", [as_list(numbers)])}
+    return [found[number] for number in numbers if number in found]
+
+
+def listing(catalog: Database, where: Filter, limit: int | None = None) -> Iterator[Stored]:
+    """Newest first."""
+    condition, arguments = where.sql()
+    order = "ORDER BY m.created DESC, m.number DESC LIMIT ?"
+    return _select(catalog, f"{condition} {order}", [*arguments, -1 if limit is None else limit])
+
+
+def by_id(catalog: Database, memory_id: str, *, copies: bool = False) -> list[Stored]:
+    return list(_select(catalog, "m.id = ? AND (? OR NOT m.is_copy)", [memory_id, copies]))
+
+
+def by_content(catalog: Database, content_hash: str) -> list[Stored]:
+    return list(_select(catalog, "m.content_hash = ? AND NOT m.is_copy", [content_hash]))
+
+
+def by_label(catalog: Database, kind: str, values: Iterable[str]) -> list[Stored]:
+    """The memories with a "tag", "file", "alias", "link", "supersedes" or "thread" among `values`."""
+    condition = f"m.number IN (SELECT memory FROM labels WHERE kind = ? AND value {_IN}) AND NOT m.is_copy"
+    return list(_select(catalog, condition, [kind, as_list(values)]))
+
+
+def as_written(catalog: Database, number: int) -> Memory:
+    """A memory as its file had it, whatever its standing."""
+    query = "SELECT record, coalesce(m.text, c.text) FROM memories m JOIN chunks c USING (number) WHERE number = ?"
+    record, text = catalog.execute(query, number).fetchone()
+    return Memory.from_json(json.loads(record) | {"text": text})
+
+
+def chunks(catalog: Database, numbers: Iterable[int]) -> dict[int, Chunk]:
+    rows = catalog.execute(f"SELECT number, heading, text, line FROM chunks WHERE number {_IN}", as_list(numbers))
+    return {number: Chunk(*rest) for number, *rest in rows}
+
+
+def file(catalog: Database, key: str) -> FileRow | None:
+    row = catalog.execute("SELECT * FROM files WHERE key = ?", key).fetchone()
+    return FileRow(*row) if row else None
+
+
+def _unindexed(condition: str) -> str:
+    """Stops SQLite from walking a label's whole list once for each candidate."""
+    return condition.replace("m.number IN", "+m.number IN")
+
+
+def _select(catalog: Database, condition: str, arguments: list[object]) -> Iterator[Stored]:
+    rows = catalog.execute(
+        f"""SELECT m.number, m.ref, f.own, s.successor, {STATUS}, coalesce(s.pinned, m.pinned), s.confirmed,
+                m.record, coalesce(m.text, c.text)
+            FROM {MEMORIES} CROSS JOIN files f ON f.key = m.file CROSS JOIN chunks c ON c.number = m.number
+            WHERE {condition}""",
+        *arguments,
+    )
+    for number, ref, own, successor, status, pinned, confirmed, record, text in rows:
+        standing: dict[str, Any] = {"text": text, "status": status, "pinned": bool(pinned)}
+        if confirmed:
+            standing["last_seen"] = format_time(datetime.fromtimestamp(confirmed, UTC))
+        try:
+            memory = Memory.from_json(json.loads(record) | standing)
+        except (ValueError, TypeError) as error:
+            raise DamagedIndexError("a record in the index is damaged; run `recall reindex`") from error
+        yield Stored(memory, number, ref, bool(own), successor)

@@ -1,0 +1,54 @@
+"""Imports libraries with native code, which may be absent, broken, or built for another processor."""
+
+import importlib
+import importlib.util
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from indexer.errors import VectorsUnavailableError
+from indexer.memory import digest
+from indexer.store.durable import stamp
+
+_PROBE_SECONDS = 120
+
+probing = False
+"""Whether a library is first tried in a child process. The commands set it; the library starts no process."""
+
+
+def import_native(name: str) -> Any:
+    try:
+        if probing and name not in sys.modules and _crashes(name):
+            raise ImportError("importing it crashes the process")
+        return importlib.import_module(name)
+    except Exception as error:
+        raise VectorsUnavailableError(f"{name} cannot be loaded ({error}); reinstall it with pip") from error
+
+
+@cache
+def _crashes(name: str) -> bool:
+    """An illegal instruction cannot be caught. Each installation is tried until it has passed once."""
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin is None:
+        return False
+    passed = user_cache_path("recall") / "probes" / digest(spec.origin, stamp(Path(spec.origin)))
+    if passed.exists():
+        return False
+    import subprocess
+
+    code = f"try:\n import {name}\nexcept Exception:\n pass"
+    probe = subprocess.run(
+        [sys.executable, "-P", "-c", code],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=_PROBE_SECONDS,
+    )
+    if probe.returncode == 0:
+        with suppress(OSError):
+            passed.parent.mkdir(parents=True, exist_ok=True)
+            passed.touch()
+    return probe.returncode != 0

@@ -1,0 +1,1 @@
+"""Indexing: sources → Memory → redact → chunk → catalog and BM25 → embed → LanceDB."""

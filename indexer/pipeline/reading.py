@@ -1,0 +1,96 @@
+"""Turns one changed file into updates for the catalog. It runs outside the lock."""
+
+import json
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from indexer.catalog import lookup
+from indexer.catalog.database import Database
+from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
+from indexer.errors import RecallError
+from indexer.memory import Redacted
+from indexer.pipeline.survey import Changed
+from indexer.readers import read
+from indexer.store.store import Store
+
+# A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
+PIECE_MEMORIES = 2000
+
+
+@dataclass
+class Update:
+    """All or a piece of one file. The last piece has a `complete` row."""
+
+    changed: Changed
+    file: FileRow
+    entries: list[Entry] = field(default_factory=list)
+    present: "array[int] | None" = None
+    """The refs of all that the file holds, if whatever else the catalog has from it should go."""
+
+
+def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[Update]:
+    """One bad file never stops a run: its row says why it was skipped."""
+    layout, redactor, source = store.layout, store.redactor, changed.source
+    name = layout.name_of(changed.path)
+    source_name = "" if source.own else redactor.text(layout.name_of(str(source.path)))
+    file = FileRow(changed.key, source_name, source.own, redactor.text(name), changed.stamp)
+    known = lookup.file(catalog, file.key)
+    update, present = Update(changed, file), array("Q")
+    try:
+        cursor = known.cursor if known and known.complete else None
+        reading = read(Path(changed.path), _id_for(name, changed), transcripts=source.transcripts, cursor=cursor)
+        positions = _Positions(catalog, file, resumed=reading.resumed)
+        for count, raw in enumerate(reading, 1):
+            memory = redactor.memory(replace(raw, path=name))
+            position = positions.next(memory)
+            ref, version = ref_of(file, memory.id), version_of(memory, position)
+            present.append(int(ref, 16))
+            if not (known and _holds(catalog, file, ref, version)):
+                update.entries.append(Entry.of(memory, file, version, position))
+            if count % PIECE_MEMORIES == 0:
+                yield update
+                update = Update(changed, file)
+    except OSError as error:
+        # It may be readable again in a moment, and that changes its stamp. Until then its memories stay.
+        reason = f"it cannot be read ({error.strerror}); check its permissions"
+        yield Update(changed, file._replace(complete=True, skipped=reason))
+    except (RecallError, ValueError, RecursionError) as error:
+        yield Update(changed, file._replace(complete=True, skipped=redactor.text(str(error))), present=array("Q"))
+    else:
+        earlier = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
+        warnings = list(dict.fromkeys([*earlier, *map(redactor.text, reading.warnings)]))
+        update.file = file._replace(
+            complete=True, cursor=reading.cursor, warnings=json.dumps(warnings) if warnings else None
+        )
+        update.present = None if reading.resumed else present
+        yield update
+
+
+def _id_for(name: str, changed: Changed) -> str:
+    """A file is called by its path from the project, or else from its source's own name."""
+    return Path(name).relative_to(changed.source.path.parent).as_posix() if Path(name).is_absolute() else name
+
+
+def _holds(catalog: Database, file: FileRow, ref: str, version: str) -> bool:
+    query = "SELECT 1 FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ? AND version = ?"
+    return bool(catalog.value(query, ref, file.key, version))
+
+
+class _Positions:
+    """Numbers the turns of each thread in a file."""
+
+    def __init__(self, catalog: Database, file: FileRow, *, resumed: bool) -> None:
+        self._catalog, self._file, self._resumed = catalog, file, resumed
+        self._counts: Counter[str] = Counter()
+
+    def next(self, memory: Redacted) -> int:
+        if not memory.thread:
+            return 0
+        if self._resumed and memory.thread not in self._counts:
+            query = "SELECT max(position) FROM memories WHERE thread = ?"
+            self._counts[memory.thread] = self._catalog.value(query, thread_key(self._file, memory.thread)) or 0
+        self._counts[memory.thread] += 1
+        return self._counts[memory.thread]

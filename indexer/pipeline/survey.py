@@ -1,0 +1,82 @@
+"""Compares the sources on disk with the catalog's list of files."""
+
+import os
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from indexer.catalog.database import Database
+from indexer.memory import digest
+from indexer.sources.notice import Notice
+from indexer.sources.walk import walk
+from indexer.store.sources import Source, own_sources, refused, registered
+from indexer.store.store import Store
+
+
+class Changed(NamedTuple):
+    key: str
+    path: str
+    source: Source
+    stamp: str
+    known_stamp: str | None
+
+
+@dataclass
+class Survey:
+    """Its paths are real ones, not yet redacted."""
+
+    changed: list[Changed] = field(default_factory=list)
+    gone: dict[str, str] = field(default_factory=dict)
+    """The stamp of each catalogued file that is no longer in any source, by key."""
+    unreachable: list[str] = field(default_factory=list)
+    """The keys of files that may still exist, in a place that cannot be listed now."""
+    files: int = 0
+    complete: bool = True
+    skipped: list[Notice] = field(default_factory=list)
+    unsupported: list[str] = field(default_factory=list)
+    problems: list[Notice] = field(default_factory=list)
+
+
+def file_key(name: str) -> str:
+    return digest(name)[:20]
+
+
+def survey(store: Store, catalog: Database, deadline: float | None = None) -> Survey:
+    # Read before the sources are, so that a file which another writer adds meanwhile cannot look deleted.
+    known = {row[0]: row[1:] for row in catalog.execute("SELECT key, stamp, complete, path FROM files")}
+    result = Survey()
+    found: set[str] = set()
+    unreadable = []
+    for source in (*own_sources(store), *registered(store)):
+        listing = walk(source.path, transcripts=source.transcripts, deadline=deadline)
+        for path, stamp in listing.files.items():
+            key = file_key(store.layout.name_of(path))
+            row = known.get(key)
+            if key not in found and not (row and row[0] == stamp and row[1]):
+                result.changed.append(Changed(key, path, source, stamp, row[0] if row else None))
+            found.add(key)
+        result.complete &= listing.complete
+        result.skipped += listing.skipped
+        result.unsupported += listing.unsupported
+        unreadable += listing.unreadable
+    result.files = len(found)
+    if result.complete:
+        _sort_missing(store, {key: known[key] for key in known.keys() - found}, unreadable, result)
+    result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
+    result.problems += [Notice(name, _REFUSED) for name in refused(store)]
+    return result
+
+
+def _sort_missing(store: Store, missing: dict[str, tuple[str, int, str]], unreadable: list[str], into: Survey) -> None:
+    """A place that cannot be listed is not an empty one."""
+    names = [store.redactor.text(store.layout.name_of(path)) for path in unreadable]
+    prefixes = tuple(f"{name}/" for name in names)
+    project_unreadable = os.fspath(store.layout.project) in unreadable
+    for key, (stamp, _, path) in missing.items():
+        if project_unreadable or f"{path}/".startswith(prefixes):
+            into.unreachable.append(key)
+        else:
+            into.gone[key] = stamp
+
+
+_UNREADABLE = "absent or unreadable, so its memories are kept; if it is gone for good, `recall sources --remove` it"
+_REFUSED = "config.toml names it, but it is outside the project; name it to `recall index` to allow it"

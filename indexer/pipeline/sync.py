@@ -1,0 +1,177 @@
+"""Brings a catalog up to date with the files. It needs neither a model nor LanceDB."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from indexer.catalog import lookup
+from indexer.catalog.database import Database
+from indexer.catalog.standing import Tombstones, settle
+from indexer.catalog.writer import Writer
+from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline.survey import Changed, Survey, survey
+from indexer.store.lock import PATIENCE_SECONDS
+from indexer.store.store import Store
+
+if TYPE_CHECKING:
+    from indexer.pipeline.dating import Dating
+    from indexer.pipeline.reading import Update
+
+_COMMIT_CHUNKS = 2000
+_GIT_SECONDS = 60
+_MAX_PASSES = 5
+
+
+class Budget(NamedTuple):
+    """How long a sync may take. What it leaves undone, the next one does."""
+
+    listing: float = float("inf")
+    reading: float = float("inf")
+    waiting: float = PATIENCE_SECONDS
+    file_bytes: float = float("inf")
+    """A larger file is left alone, unless only its new lines need reading."""
+
+
+UNLIMITED = Budget()
+
+
+class CatalogReplacedError(Exception):
+    """Another process has switched to a new catalog. Start again with that one."""
+
+
+@dataclass
+class Synced:
+    """Counts of memories."""
+
+    survey: Survey = field(default_factory=Survey)
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    complete: bool = True
+
+
+def sync(store: Store, catalog: Database, budget: Budget = UNLIMITED, progress: Progress = silent) -> Synced:
+    """If nothing has changed, it takes no lock and writes nothing."""
+    return _Sync(store, catalog, budget, progress).run()
+
+
+@contextmanager
+def writing(store: Store, catalog: Database, wait: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """One transaction under the store's lock. A catalog in memory is private, and needs no lock."""
+    with store.lock(wait) if catalog.path else nullcontext():
+        if catalog.path and not store.catalogs.holds(catalog):
+            raise CatalogReplacedError
+        with catalog.transaction(write=True):
+            yield
+
+
+class _Sync:
+    def __init__(self, store: Store, catalog: Database, budget: Budget, progress: Progress) -> None:
+        self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
+        self._result = Synced()
+        self._again = False
+
+    def run(self) -> Synced:
+        for _ in range(_MAX_PASSES):
+            self._again = False
+            self._result.survey = found = survey(self._store, self._catalog, time.monotonic() + self._budget.listing)
+            self._result.complete = found.complete
+            if found.changed:
+                self._read(found)
+            elif found.gone or self._catalog.get("verdicts") != self._store.verdict_stamp:
+                self._commit([], found.gone)
+            if not self._again:
+                return self._result
+        self._result.complete = False
+        return self._result
+
+    def _read(self, found: Survey) -> None:
+        from indexer.pipeline.dating import Dating
+
+        dating = Dating(self._store.sightings, min(self._budget.reading, _GIT_SECONDS))
+        batch: list[Update] = []
+        chunks = 0
+        for update in self._updates(found.changed):
+            batch.append(update)
+            chunks += sum(len(entry.chunks) for entry in update.entries)
+            if chunks >= _COMMIT_CHUNKS:
+                self._commit(batch, {}, dating)
+                batch, chunks = [], 0
+        # Removals come with the last additions, so that a renamed note is never missing.
+        self._commit(batch, found.gone, dating)
+
+    def _updates(self, files: list[Changed]) -> Iterator[Update]:
+        from indexer.pipeline.reading import read_updates
+
+        deadline = time.monotonic() + self._budget.reading
+        for done, changed in enumerate(files):
+            self._progress("reading", done, len(files))
+            if not self._affordable(changed):
+                self._result.complete = False
+                continue
+            for update in read_updates(self._store, self._catalog, changed):
+                yield update
+                if time.monotonic() > deadline and not (update.file.complete and changed is files[-1]):
+                    self._result.complete = False
+                    return
+        self._progress("reading", len(files), len(files))
+
+    def _affordable(self, changed: Changed) -> bool:
+        if not os.path.exists(changed.path) or os.path.getsize(changed.path) <= self._budget.file_bytes:
+            return True
+        known = lookup.file(self._catalog, changed.key)
+        return bool(known and known.complete and known.cursor)
+
+    def _commit(self, batch: list[Update], gone: dict[str, str], dating: Dating | None = None) -> None:
+        store, catalog = self._store, self._catalog
+        entries = [(update.changed, entry) for update in batch for entry in update.entries]
+        sighted = dating.date(entries) if dating else []
+        if not (batch or gone) and catalog.get("verdicts") == store.verdict_stamp:
+            return
+        with writing(store, catalog, self._budget.waiting):
+            if catalog.path:
+                store.sightings.record_first_seen(sighted)
+            # The ledger is read under the lock, so that a slow reader cannot undo a `forget`.
+            verdicts, ledger = store.verdict_stamp, store.ledger
+            tombstones, writer = Tombstones(ledger), Writer(catalog)
+            for key, stamp in gone.items():
+                if (known := lookup.file(catalog, key)) and known.stamp == stamp:
+                    self._result.removed += writer.remove_file(key)
+            for update in batch:
+                self._apply(update, writer, tombstones)
+            if catalog.get("verdicts") != verdicts:
+                self._bury(writer, tombstones)
+            writer.finish()
+            settle(catalog, ledger, store.trust.rules)
+            catalog.set("verdicts", verdicts)
+
+    def _apply(self, update: Update, writer: Writer, tombstones: Tombstones) -> None:
+        file, known = update.file, lookup.file(self._catalog, update.file.key)
+        if known and known.stamp == file.stamp and known.complete:
+            return  # Another writer has read the same content meanwhile.
+        if (known.stamp if known else None) not in (update.changed.known_stamp, file.stamp):
+            self._again = True  # Another writer has read other content, and the disk must say whose is newer.
+            return
+        writer.put_file(file)
+        for entry in update.entries:
+            if not tombstones.cover(entry.ref, entry.content_hash, own=file.own):
+                replaced = writer.put(file, entry)
+                self._result.updated += replaced
+                self._result.added += not replaced
+            elif file.own and self._catalog.path:
+                Path(update.changed.path).unlink(missing_ok=True)
+                writer.remove_file(file.key)
+        if known and update.present is not None:
+            self._result.removed += writer.keep_only(file.key, update.present)
+
+    def _bury(self, writer: Writer, tombstones: Tombstones) -> None:
+        """Remove what the ledger has forgotten. Recall's own file of it goes when the next pass reads it."""
+        for number, key, own in tombstones.find(self._catalog):
+            self._result.removed += writer.remove_file(key) if own else writer.remove([number])
+            self._again |= bool(own)

@@ -1,0 +1,196 @@
+"""Embeds what is pending, and keeps the LanceDB table and its view equal."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import compress
+
+import numpy as np
+
+from indexer.catalog.database import Database
+from indexer.embedding.base import Embedder, Passage, Vectors
+from indexer.errors import StoreError, VectorsUnavailableError
+from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline.sync import writing
+from indexer.store.store import Store
+from indexer.vectors.table import VectorTable, import_lancedb
+from indexer.vectors.view import VectorView
+
+Batch = dict[str, Passage]
+"""Passages by content hash."""
+HashedVectors = tuple[Sequence[str], Vectors]
+"""A hash for each row. The rows of one hash are neighbours, and arrive together."""
+Compute = Callable[[Iterator[Batch]], Iterable[HashedVectors]]
+
+_BATCH_PASSAGES = 128
+# Each commit is a LanceDB version, and each kill loses the work since the last one.
+_COMMIT_ROWS = 8192
+_COMMIT_SECONDS = 15
+
+
+def locally(embedder: Embedder) -> Compute:
+    def compute(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
+        for batch in batches:
+            hashes = list(batch)
+            owners, vectors = embedder.embed_passages(list(batch.values()))
+            yield [hashes[owner] for owner in owners], vectors
+
+    return compute
+
+
+class VectorStore:
+    """One model's table and view. Either can be rebuilt from the other, and both from the text."""
+
+    def __init__(self, store: Store, catalog: Database, model: str) -> None:
+        self._store = store
+        self._catalog = catalog
+        self.view = VectorView(catalog, store.layout.index, model)
+        self.table = VectorTable(store.layout.index, model)
+
+    def fill(self, compute: Compute, progress: Progress = silent, start: int = 0) -> int:
+        """Embed the pending chunks from number `start` on, outside any lock. Returns how many were."""
+        self.reconcile()
+        total = self.view.pending()
+        if total:
+            import_lancedb()  # Find out that it is broken before the work, not after.
+            progress("embedding", 0, total)
+        done, waiting, committed = 0, list[HashedVectors](), time.monotonic()
+        for hashes, vectors in compute(self._pending(start)) if total else ():
+            waiting.append((hashes, vectors))
+            done += len(set(hashes))
+            progress("embedding", min(done, total), total)
+            if sum(len(rows) for rows, _ in waiting) >= _COMMIT_ROWS or time.monotonic() - committed > _COMMIT_SECONDS:
+                self._commit(waiting)
+                waiting, committed = [], time.monotonic()
+        self._commit(waiting)
+        if total:
+            progress("embedding", total, total)
+        if not self.view.is_advanced():
+            with writing(self._store, self._catalog):
+                self.view.advance()
+        return done
+
+    def table_is_as_recorded(self) -> bool:
+        return bool(self._catalog.get(f"table {self.view.model}", "") == self.table.stamp())
+
+    def table_is_damaged(self) -> bool:
+        """For a search, whose snapshot may be older than the table that it sees."""
+        with suppress(OSError, StoreError):
+            if not self.table_is_as_recorded():
+                with self._store.table_lock(0):
+                    current = Database(self._catalog.path)
+                    return not VectorStore(self._store, current, self.view.model).table_is_as_recorded()
+        return False
+
+    def reconcile(self, *, verify: bool = False) -> None:
+        """After damage or a kill, take from the table what the view lacks, then write the table anew.
+
+        With `verify`, trust no time stamp: read every byte of both.
+        """
+        if not verify and self.view.is_sound() and self.table_is_as_recorded():
+            return
+        with self._store.table_lock():
+            if not self.view.is_sound(verify=verify):
+                with writing(self._store, self._catalog):
+                    self.view.clear()
+            if self.table_is_as_recorded() and not (verify and not self._table_is_whole()):
+                return
+            import_lancedb()
+            with suppress(VectorsUnavailableError):
+                for hashes, vectors in _whole_passages(self.table.batches()):
+                    self._add_to_view(*self._still_wanted([(hashes, vectors)]))
+            self._rewrite_table()
+
+    def prune(self, *, verify: bool = False) -> None:
+        """Drop the vectors of text that is gone, from every file and version."""
+        with self._store.table_lock():
+            try:
+                self.reconcile(verify=verify)
+            except VectorsUnavailableError:
+                self.table.drop()
+            with writing(self._store, self._catalog):
+                if orphans := self.view.orphans():
+                    self.view.remove(orphans)
+                    self._catalog.set(f"table {self.view.model}", "outdated")
+                self._catalog.set(f"pruned {self.view.model}", self._catalog.get("removed", 0))
+            with self._store.lock():
+                self.view.sweep()
+            if orphans:
+                with suppress(VectorsUnavailableError):
+                    self._rewrite_table()
+
+    def compact(self) -> None:
+        if self.table.needs_upkeep(self.view.size()):
+            with self._store.table_lock():
+                self.reconcile()
+                try:
+                    self.table.upkeep()
+                except VectorsUnavailableError:
+                    self.table.rewrite(self.view.batches())
+                self._record_table()
+
+    def _pending(self, start: int) -> Iterator[Batch]:
+        while True:
+            batch, start = self.view.next_pending(_BATCH_PASSAGES, start)
+            if not batch:
+                return
+            yield batch
+
+    def _commit(self, parts: list[HashedVectors]) -> None:
+        if not parts:
+            return
+        with self._store.table_lock():
+            self.reconcile()
+            # Checked under the lock that `prune` takes, so a slow embedder cannot undo a `forget`.
+            hashes, vectors = self._still_wanted(parts)
+            if hashes:
+                self.table.append(hashes, vectors)
+                self._add_to_view(hashes, vectors, table_stamp=self.table.stamp())
+
+    def _still_wanted(self, parts: list[HashedVectors]) -> HashedVectors:
+        wanted = self.view.wanted(each for hashes, _ in parts for each in hashes)
+        kept: list[bool] = []
+        for hashes, _ in parts:
+            kept += [each in wanted for each in hashes]
+            wanted.difference_update(hashes)  # The same text may have been pending in two batches.
+        all_hashes = (each for hashes, _ in parts for each in hashes)
+        return list(compress(all_hashes, kept)), np.concatenate([vectors for _, vectors in parts])[kept]
+
+    def _add_to_view(self, hashes: Sequence[str], vectors: Vectors, table_stamp: str | None = None) -> None:
+        if not hashes:
+            return
+        with self._store.lock():
+            with writing(self._store, self._catalog):
+                self.view.add(hashes, vectors)
+                self.view.advance()
+                if table_stamp:
+                    self._catalog.set(f"table {self.view.model}", table_stamp)
+            self.view.sweep()
+
+    def _table_is_whole(self) -> bool:
+        try:
+            rows = sum(len(hashes) for hashes, _ in self.table.batches()) if self.table.stamp() else 0
+        except VectorsUnavailableError:
+            return False
+        return rows == self.view.size()
+
+    def _rewrite_table(self) -> None:
+        self.table.rewrite(self.view.batches())
+        self._record_table()
+
+    def _record_table(self) -> None:
+        with writing(self._store, self._catalog):
+            self._catalog.set(f"table {self.view.model}", self.table.stamp())
+
+
+def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[HashedVectors]:
+    """Regroups rows so that no passage's vectors straddle two batches."""
+    held: tuple[list[str], Vectors] | None = None
+    for hashes, vectors in batches:
+        if held:
+            hashes, vectors = held[0] + hashes, np.concatenate([held[1], vectors])
+        last = hashes.index(hashes[-1])
+        yield hashes[:last], vectors[:last]
+        held = hashes[last:], vectors[last:]
+    if held:
+        yield held

@@ -1,0 +1,126 @@
+"""Where a store is, and where its parts are."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from indexer.errors import StoreError
+
+STORE_NAME = ".recall"
+MARKER = ".recall-store"
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> Layout:
+        path = Path(path).expanduser().absolute()
+        # A `.recall` link could be a clone's, and must not move the project to where it points.
+        return cls(path.parent.resolve() / STORE_NAME if path.name == STORE_NAME else path.resolve())
+
+    @cached_property
+    def project(self) -> Path:
+        """The folder whose files the committed config may name."""
+        return self.root if self == global_layout() else self.root.parent
+
+    @property
+    def config(self) -> Path:
+        return self.root / "config.toml"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "ledger.jsonl"
+
+    @property
+    def memories(self) -> Path:
+        return self.root / "memories"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "state"
+
+    @property
+    def private(self) -> Path:
+        return self.state / "private"
+
+    @property
+    def logs(self) -> Path:
+        return self.state / "logs"
+
+    @property
+    def handoffs(self) -> Path:
+        return self.state / "handoffs"
+
+    @property
+    def index(self) -> Path:
+        return self.root / "index"
+
+    def exists(self) -> bool:
+        return self.config.is_file() or (self.root / MARKER).is_file() or self.memories.is_dir()
+
+    def refuse_links(self) -> None:
+        """A repository can hold links, and through one a clone could make Recall read or write anywhere."""
+        folders = (self.root, self.state, self.logs, self.handoffs, self.index, self.index / "vectors")
+        for path in (
+            self.root,
+            *(entry for folder in folders if folder.is_dir() for entry in folder.iterdir()),
+        ):
+            if path.is_symlink():
+                raise StoreError(f"{path} is a link, which Recall does not follow in a store; remove it")
+
+    def name_of(self, path: str) -> str:
+        """A real path as the store records it: from the project if it lies there, so that both can move."""
+        return path.removeprefix(self._project_prefix).replace(os.sep, "/")
+
+    @cached_property
+    def _project_prefix(self) -> str:
+        return os.path.join(self.project, "")
+
+    def in_main_worktree(self) -> Path:
+        """The place of this store in its repository's main checkout."""
+        for folder in self.root.parents:
+            if (folder / ".git").exists():
+                return (_main_checkout(folder) or folder) / self.root.relative_to(folder)
+        return self.root
+
+
+def user_folder() -> Path:
+    return user_data_path("recall").resolve()
+
+
+def global_layout() -> Layout:
+    return Layout(user_folder() / "global")
+
+
+def find_layout(start: Path) -> Layout | None:
+    """The nearest store at or above `start`. A worktree without one uses its repository's."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if (folder / STORE_NAME).is_dir():
+            return Layout(folder / STORE_NAME)
+        if main := _main_checkout(folder):
+            twin = main / start.relative_to(folder)
+            for place in (twin, *twin.parents):
+                if place.is_relative_to(main) and (place / STORE_NAME).is_dir():
+                    return Layout(place / STORE_NAME)
+    return None
+
+
+def _main_checkout(folder: Path) -> Path | None:
+    """If `folder` is a linked worktree, and its repository agrees that it is, the main checkout."""
+    try:
+        link = (folder / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
+        record = folder / link
+        if (record / (record / "gitdir").read_text("utf-8").strip()).resolve() != folder / ".git":
+            return None
+        common = (record / (record / "commondir").read_text("utf-8").strip()).resolve()
+    except (OSError, ValueError):
+        return None
+    return common.parent if common.name == ".git" else common

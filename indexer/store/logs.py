@@ -1,0 +1,34 @@
+"""Small logs under `state/logs/`: a JSON object a line, redacted by the caller, and capped in size."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from indexer.memory import format_time
+from indexer.store.layout import Layout
+
+MAX_LOG_BYTES = 256 * 1024
+
+
+def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
+    """A log is never worth failing for. A full one becomes `<name>.old.jsonl`."""
+    path = layout.logs / f"{name}.jsonl"
+    line = json.dumps({"at": format_time(datetime.now(UTC).replace(microsecond=0)), **record})
+    with suppress(OSError):
+        layout.logs.mkdir(parents=True, exist_ok=True)
+        if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
+            path.replace(path.with_suffix(".old.jsonl"))
+        with path.open("a", encoding="utf-8") as file:
+            file.write(line + "\n")
+
+
+def read_log(layout: Layout, name: str) -> list[dict[str, Any]]:
+    """Oldest first."""
+    records = []
+    for path in (layout.logs / f"{name}.old.jsonl", layout.logs / f"{name}.jsonl"):
+        for line in path.read_bytes().splitlines() if path.is_file() else ():
+            with suppress(ValueError):
+                records.append(json.loads(line))
+    return [record for record in records if isinstance(record, dict)]

@@ -1,0 +1,81 @@
+"""`state/sightings.db`: when each undated memory was first seen, and how often a memory was repeated."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from indexer.memory import DateSource
+
+Dated = tuple[datetime, DateSource]
+
+# With a write-ahead log, a suspended writer cannot hold up a reader.
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS first_seen (
+    ref TEXT PRIMARY KEY, content_hash TEXT NOT NULL, at INTEGER NOT NULL, source TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS first_seen_content ON first_seen (content_hash);
+CREATE TABLE IF NOT EXISTS repeats (ref TEXT PRIMARY KEY, count INTEGER NOT NULL, at INTEGER NOT NULL);
+"""
+_BUSY_SECONDS = 20
+
+
+class Sightings:
+    """Writers hold the store's lock."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def first_seen(self, memories: Sequence[tuple[str, str]]) -> list[Dated | None]:
+        """The recorded date of each (ref, content hash). The hash finds a memory whose file was renamed."""
+        query = """SELECT at, source FROM first_seen WHERE ref = ?1 UNION ALL
+                   SELECT at, source FROM first_seen WHERE content_hash = ?2 LIMIT 1"""
+        rows = self._read(query, memories)
+        return [(datetime.fromtimestamp(row[0], UTC), row[1]) if row else None for row in rows]
+
+    def record_first_seen(self, memories: Sequence[tuple[str, str, Dated]]) -> None:
+        self._write(
+            "INSERT OR REPLACE INTO first_seen VALUES (?, ?, ?, ?)",
+            [(ref, content_hash, int(at.timestamp()), source) for ref, content_hash, (at, source) in memories],
+        )
+
+    def repeats(self, refs: Sequence[str]) -> list[tuple[int, datetime] | None]:
+        """How often each memory was said again, and when last."""
+        rows = self._read("SELECT count, at FROM repeats WHERE ref = ?", [(ref,) for ref in refs])
+        return [(row[0], datetime.fromtimestamp(row[1], UTC)) if row else None for row in rows]
+
+    def record_repeat(self, ref: str, at: datetime) -> None:
+        self._write(
+            "INSERT INTO repeats VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET count = count + 1, at = max(at, ?2)",
+            [(ref, int(at.timestamp()))],
+        )
+
+    def _read(self, query: str, arguments: Sequence[tuple[str, ...]]) -> list[sqlite3.Row | None]:
+        try:
+            if arguments and self._path.exists():
+                with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db:
+                    db.execute("BEGIN")
+                    return [db.execute(query, each).fetchone() for each in arguments]
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname == "SQLITE_BUSY":
+                raise
+        return [None] * len(arguments)
+
+    def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        if not rows:
+            return
+        try:
+            self._execute(statement, rows)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+            # Dates and counts are not worth stopping for. The file is kept for whoever wants to rescue it.
+            self._path.replace(self._path.with_suffix(".damaged"))
+            self._execute(statement, rows)
+
+    def _execute(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db, db:
+            db.executescript(_SCHEMA)
+            db.executemany(statement, rows)

@@ -1,0 +1,87 @@
+"""Which files and folders a store reads."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.errors import UsageError
+from indexer.store.config import update_config
+from indexer.store.store import Store
+from indexer.store.trust import editing_trust
+
+
+class Source(NamedTuple):
+    path: Path
+    transcripts: bool = False
+    own: bool = False
+    """Whether it holds the memories that Recall itself was told."""
+
+
+def registered(store: Store) -> list[Source]:
+    """The user's sources. One that the config names outside the project is left out."""
+    config, project = store.config, store.layout.project
+    named = (Source(_real(project / name), name in config.transcripts) for name in config.sources)
+    trusted = (Source(Path(path), transcripts) for path, transcripts in store.trust.sources.items())
+    return [*(source for source in named if source.path.is_relative_to(project)), *trusted]
+
+
+def refused(store: Store) -> list[str]:
+    """The config's sources that lie outside the project, and which the user has not named themselves."""
+    project = store.layout.project
+    paths = {name: _real(project / name) for name in store.config.sources}
+    return [
+        name
+        for name, path in paths.items()
+        if not path.is_relative_to(project) and str(path) not in store.trust.sources
+    ]
+
+
+def own_sources(store: Store) -> list[Source]:
+    return [Source(path, own=True) for path in (store.layout.memories, store.layout.private) if path.is_dir()]
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    if not os.path.exists(expanded := os.path.expanduser(path)):
+        raise UsageError(f"there is no file or folder {os.fspath(path)!r}; check the path")
+    return _real(Path(expanded))
+
+
+def register(store: Store, path: Path, *, transcripts: bool = False) -> None:
+    if path.is_relative_to(store.layout.root):
+        raise UsageError(f"{path} is part of the store, which is always read; name a folder of notes")
+    if any(source.path == path and source.transcripts >= transcripts for source in registered(store)):
+        return
+    name = os.path.relpath(path, store.layout.project).replace(os.sep, "/") if _is_shareable(store, path) else ""
+    if not name:
+        with editing_trust(store.layout) as trust:
+            trust.sources[str(path)] = transcripts
+        return
+    with store.lock():
+        config = store.config
+        changes = {"transcripts": [*config.transcripts, name]} if transcripts else {}
+        update_config(store.layout.config, sources=list(dict.fromkeys([*config.sources, name])), **changes)
+
+
+def unregister(store: Store, path: str | os.PathLike[str]) -> None:
+    real, project = _real(Path(path).expanduser()), store.layout.project
+    with store.lock():
+        config = store.config
+        names = [name for name in config.sources if _real(project / name) == real]
+        if not names and str(real) not in store.trust.sources:
+            raise UsageError(f"{os.fspath(path)!r} is not a source; `recall sources` lists them")
+        lists = {"sources": config.sources, "transcripts": config.transcripts}
+        kept = {key: [name for name in old if name not in names] for key, old in lists.items() if old}
+        update_config(store.layout.config, **kept)
+    if str(real) in store.trust.sources:
+        with editing_trust(store.layout) as trust:
+            trust.sources.pop(str(real), None)
+
+
+def _is_shareable(store: Store, path: Path) -> bool:
+    """Whether the committed config can name it: it lies in the project, and its name holds no secret."""
+    name = store.layout.name_of(str(path))
+    return path.is_relative_to(store.layout.project) and store.redactor.text(name) == name
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,121 @@
+"""One store, opened. It serves one thread of one process."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from indexer.catalog.generations import Generations
+from indexer.embedding.profiles import DEFAULT_MODEL, NO_MODEL, PROFILES, full_name
+from indexer.errors import StoreError, VectorsUnavailableError
+from indexer.redaction import Redactor
+from indexer.store.config import Config, read_config, update_config
+from indexer.store.durable import stamp, write_atomically
+from indexer.store.layout import MARKER, Layout, user_folder
+from indexer.store.ledger import Entry, read_ledger
+from indexer.store.lock import Lock
+from indexer.store.sightings import Sightings
+from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
+
+T = TypeVar("T")
+
+_FIXED_FILES = {
+    MARKER: "This folder is a Recall store.\n",
+    ".gitignore": "/state/\n/index/\n*.tmp\n",
+    ".gitattributes": "ledger.jsonl merge=union\n",
+}
+
+
+class Store:
+    """Its settings follow their files, so a long-lived process sees what others have changed."""
+
+    def __init__(self, layout: Layout) -> None:
+        if not layout.exists():
+            raise StoreError(f"there is no store at {layout.root}; `recall init` or `recall index` creates one")
+        layout.refuse_links()
+        self.layout = layout
+        self.lock = Lock(layout.state / "lock")
+        self.table_lock = Lock(layout.state / "vectors.lock")
+        """Held around LanceDB's slower writes, so that they do not hold up other writers. Take it first."""
+        self.upkeep_lock = Lock(layout.state / "background.lock")
+        self.sightings = Sightings(layout.state / "sightings.db")
+        self.catalogs = Generations(layout.index)
+        self._trust_file = trust_file(layout)
+        self._settings_file = user_folder() / "settings.toml"
+        self._cache: dict[str, tuple[list[str], Any]] = {}
+        self.config  # noqa: B018 - a newer store is refused before anything is written
+
+    @classmethod
+    def create(cls, layout: Layout) -> "Store":
+        """Open the store, after making it if it is not there."""
+        if not layout.exists():
+            if layout.root.exists() and not layout.root.is_dir():
+                raise StoreError(f"{layout.root} is a file; name a folder for the store")
+            layout.refuse_links()
+            with Lock(layout.state / "lock")():
+                if not layout.exists():
+                    _initialise(layout)
+        return cls(layout)
+
+    @property
+    def config(self) -> Config:
+        return self._follow("config", lambda: read_config(self.layout.config), self.layout.config, self._settings_file)
+
+    @property
+    def redactor(self) -> Redactor:
+        def build() -> Redactor:
+            return Redactor(self.config.patterns, self.config.allow)
+
+        return self._follow("redactor", build, self.layout.config, self._settings_file)
+
+    @property
+    def trust(self) -> Trust:
+        return self._follow("trust", lambda: read_trust(self._trust_file), self._trust_file)
+
+    @property
+    def ledger(self) -> list[Entry]:
+        return self._follow("ledger", lambda: read_ledger(self.layout.ledger), self.layout.ledger)
+
+    @property
+    def verdict_stamp(self) -> str:
+        """Changes whenever the ledger or the approved rules may have."""
+        return f"{stamp(self.layout.ledger)} {stamp(self._trust_file)} {self._trust_file.stem}"
+
+    @property
+    def model(self) -> str:
+        """The config's model. It may be a clone's choice, so one without a profile must be trusted."""
+        name = full_name(self.config.model or DEFAULT_MODEL)
+        if not (_is_built_in(name) or name in self.trust.models):
+            raise VectorsUnavailableError(
+                f"config.toml names the model {name!r}, which you have not chosen on this machine; "
+                "pass it to `recall index --model` to allow it"
+            )
+        return name
+
+    def set_model(self, name: str) -> None:
+        if not (_is_built_in(name) or name in self.trust.models):
+            with editing_trust(self.layout) as trust:
+                trust.models.append(name)
+        if name != (self.config.model or DEFAULT_MODEL):
+            with self.lock():
+                update_config(self.layout.config, model=name)
+
+    def _follow(self, name: str, read: Callable[[], T], *files: Path) -> T:
+        stamps = [stamp(file) for file in files]
+        if name not in self._cache or self._cache[name][0] != stamps:
+            self._cache[name] = (stamps, read())
+        value: T = self._cache[name][1]
+        return value
+
+
+def _is_built_in(model: str) -> bool:
+    return model == NO_MODEL or model in PROFILES
+
+
+def _initialise(layout: Layout) -> None:
+    if layout.in_main_worktree() == layout.root:
+        trust_file(layout).unlink(missing_ok=True)  # It was given to an earlier store in this place.
+    for name, content in reversed(_FIXED_FILES.items()):
+        if not (layout.root / name).exists():
+            write_atomically(layout.root / name, content)
+    name = Redactor().text(layout.project.name)
+    update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[])

@@ -1,0 +1,129 @@
+"""One model's LanceDB table: content hashes and vectors, and no text. The only module that imports lancedb."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from indexer.errors import VectorsUnavailableError
+from indexer.memory import digest
+from indexer.native import import_native
+
+if TYPE_CHECKING:
+    from indexer.embedding.base import Vectors
+
+# LanceDB's default caches may take 7 GB.
+_INDEX_CACHE_BYTES = 1 << 30
+_METADATA_CACHE_BYTES = 32 << 20
+_READ_BATCH_ROWS = 8192
+# Every commit leaves a version and a fragment behind.
+_MAX_VERSIONS = 16
+# An exact scan of the view wins below this size, and needs no index to be kept up.
+ANN_MIN_ROWS = 300_000
+_ANN_PARTITION_ROWS = 4096
+_ANN_PROBES = 24
+
+
+class VectorTable:
+    """Writers hold the store's table lock."""
+
+    def __init__(self, index: Path, model: str) -> None:
+        self._root = index / "lance"
+        self._name = f"vectors_{model}"
+        self.folder = self._root / f"{self._name}.lance"
+        self._handle: Any = None
+
+    def stamp(self) -> str:
+        """Changes when any of its files does. Empty if there are none."""
+        files = []
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                stat = os.lstat(os.path.join(folder, name))
+                files.append(f"{name} {stat.st_size} {stat.st_mtime_ns}")
+        return digest(*sorted(files)) if files else ""
+
+    def append(self, hashes: Sequence[str], vectors: Vectors) -> None:
+        with self._errors():
+            import pyarrow as pa
+
+            column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1)), vectors.shape[1])
+            batch = pa.table({"hash": pa.array(hashes, pa.string()), "vector": column})
+            if self.folder.exists():
+                self._table().add(batch)
+            else:
+                self._handle = self._connect().create_table(self._name, batch)
+
+    def batches(self) -> Iterator[tuple[list[str], Vectors]]:
+        with self._errors():
+            for batch in self._table().search().limit(None).to_batches(_READ_BATCH_ROWS):
+                if len(batch):
+                    yield (
+                        batch["hash"].to_pylist(),
+                        batch["vector"].flatten().to_numpy().reshape(len(batch), -1),
+                    )
+
+    def rewrite(self, batches: Iterable[tuple[Sequence[str], Vectors]]) -> None:
+        """Start afresh, which leaves no old version behind."""
+        self.drop()
+        for hashes, vectors in batches:
+            self.append(hashes, vectors)
+
+    def drop(self) -> None:
+        self._handle = None
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def needs_upkeep(self, rows: int) -> bool:
+        versions = sum(1 for _ in self.folder.glob("_versions/*"))
+        return versions > _MAX_VERSIONS or (rows >= ANN_MIN_ROWS and not self.has_ann_index())
+
+    def has_ann_index(self) -> bool:
+        return any(self.folder.glob("_indices/*/*"))
+
+    def upkeep(self) -> None:
+        """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
+        with self._errors():
+            table = self._table()
+            table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+            if table.count_rows() >= ANN_MIN_ROWS and not table.list_indices():
+                from lancedb.index import IvfSq
+
+                table.create_index("vector", config=IvfSq("cosine", target_partition_size=_ANN_PARTITION_ROWS))
+
+    def nearest(self, query: Vectors, limit: int) -> list[str]:
+        """The hashes of roughly the nearest vectors."""
+        with self._errors():
+            search = self._table().search(query).distance_type("cosine").nprobes(_ANN_PROBES)
+            return list(search.select(["hash", "_distance"]).limit(limit).to_arrow()["hash"].to_pylist())
+
+    def _table(self) -> Any:
+        if self._handle is None:
+            self._handle = self._connect().open_table(self._name)
+        return self._handle
+
+    def _connect(self) -> Any:
+        lancedb = import_lancedb()
+        session = lancedb.Session(_INDEX_CACHE_BYTES, _METADATA_CACHE_BYTES)
+        return lancedb.connect(self._root, read_consistency_interval=timedelta(0), session=session)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (VectorsUnavailableError, KeyboardInterrupt, SystemExit, GeneratorExit):
+            raise
+        except BaseException as error:  # A panic in LanceDB's Rust is no `Exception`.
+            self._handle = None
+            cause = str(error).partition("\n")[0][:200]
+            raise VectorsUnavailableError(
+                f"the vector table cannot be used ({cause}); check the disk, then run `recall index`"
+            ) from error
+
+
+def import_lancedb() -> Any:
+    os.environ.setdefault("LANCEDB_LOG", "off")
+    return import_native("lancedb")
