@@ -1,0 +1,70 @@
+"""Search results for people to read."""
+
+import shutil
+import textwrap
+from typing import Any
+
+from indexer.text.analysis import count_terms, matches
+from recall.cli.output import age, one_line, plain, styled
+from recall.results import Hit, SearchResult
+
+_INDENT = "   "
+_EXCERPT_LINES = 4
+_MAX_WIDTH = 110
+
+
+def print_hits(result: SearchResult) -> None:
+    terms = frozenset(count_terms(result.query))
+    width = max(30, min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(_INDENT))
+    for place, hit in enumerate(result.hits, 1):
+        if place > 1:
+            print()
+        print(
+            f"{place}.",
+            styled(one_line(hit.title or hit.author or hit.id), "bold"),
+            styled(_facts(hit), "dim"),
+        )
+        for line in _excerpt(hit, terms, width):
+            print(_INDENT + _highlight(line, terms))
+        named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""
+        print(_INDENT + styled(one_line(f"{hit.path}:{hit.line}"), "cyan") + named)
+        for line in _explanation(hit.explain or {}):
+            print(_INDENT + styled(line, "dim"))
+
+
+def _facts(hit: Hit) -> str:
+    unusual = [value for value in (hit.status, hit.scope) if value not in ("active", "project")]
+    return one_line(f"({', '.join([hit.category, age(hit.created), *unusual, *['weak match'] * hit.weak])})")
+
+
+def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
+    """The run of lines that holds the most of the query's terms."""
+    first, _, rest = hit.text.partition("\n")
+    text = rest if rest.strip() and first.strip("# \r") == hit.title else hit.text
+    lines = textwrap.wrap(" ".join(plain(text).split()), width, break_on_hyphens=False)
+    held = [terms & count_terms(line).keys() for line in lines]
+    starts = range(max(1, len(lines) - _EXCERPT_LINES + 1))
+    start = max(starts, key=lambda at: len(set[str]().union(*held[at : at + _EXCERPT_LINES])))
+    shown = lines[start : start + _EXCERPT_LINES]
+    if start:
+        shown[0] = "…" + shown[0]
+    if start + _EXCERPT_LINES < len(lines):
+        shown[-1] += "…"
+    return shown
+
+
+def _highlight(line: str, terms: frozenset[str]) -> str:
+    pieces, done = [], 0
+    for start, end in matches(line, terms):
+        pieces += [line[done:start], styled(line[start:end], "match")]
+        done = end
+    return "".join(pieces) + line[done:]
+
+
+def _explanation(explain: dict[str, Any]) -> list[str]:
+    def figures(values: dict[str, Any]) -> str:
+        return ", ".join(f"{name} {value}" for name, value in values.items())
+
+    legs = [f"{name}: {figures(values) or 'not found'}" for name, values in explain.items() if isinstance(values, dict)]
+    rest = figures({name: value for name, value in explain.items() if not isinstance(value, dict)})
+    return [*legs, rest] if explain else []

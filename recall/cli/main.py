@@ -1,0 +1,80 @@
+"""Picks the verb. It imports nothing else first, so that `--help` and a hook's watchdog start at once."""
+
+import sys
+from importlib import import_module
+
+VERBS = {
+    "Find": {
+        "search": "Search the memories",
+        "context": "Print what an agent should know for a task",
+        "get": "Show one memory whole, with its history",
+        "list": "List memories, newest first",
+    },
+    "Index": {
+        "init": "Create a store, and list the memory that it could read",
+        "index": "Add files or folders, and catch up with changes",
+        "sources": "List or remove sources",
+        "reindex": "Rebuild the index, or change its model",
+    },
+    "Remember": {
+        "add": "Remember something",
+        "edit": "Correct a memory's text or state",
+        "capture": "Propose memories from a conversation, a log or the project",
+        "metric": "Keep a baseline, and warn of a regression",
+        "review": "Accept or reject proposals and rules",
+        "consolidate": "Find duplicates, contradictions and stale memories",
+        "forget": "Remove memories for good",
+    },
+    "Share": {
+        "export": "Write memories out",
+        "import": "Copy memories in",
+        "grant": "Let another project search this one",
+        "redact": "Mask the secrets in a text",
+    },
+    "Agents": {
+        "install": "Connect an agent to Recall",
+        "mcp": "Serve MCP on standard input and output",
+        "hook": "Answer a Claude Code hook event",
+    },
+    "Check": {
+        "status": "Show what the store holds",
+        "doctor": "Find what is wrong, and its remedy",
+    },
+}
+
+
+def main() -> None:
+    verb, *arguments = sys.argv[1:] or ["--help"]
+    if verb == "hook":
+        # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.
+        import_module("recall.hooks.main").main(arguments)
+    elif verb in ("--help", "-h", "help"):
+        print(_help())
+    elif verb == "--version":
+        from importlib.metadata import version
+
+        print(f"recall {version('recall-index')}")
+    else:
+        _run(verb, arguments)
+
+
+def _help() -> str:
+    lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
+    for group, verbs in VERBS.items():
+        for at, (verb, summary) in enumerate(verbs.items()):
+            lines.append(f"{'' if at else group:<10}{verb:<13}{summary}")
+    return "\n".join(lines)
+
+
+def _run(verb: str, arguments: list[str]) -> None:
+    from recall.cli.running import fail, run_verb
+
+    known = [name for verbs in VERBS.values() for name in verbs]
+    if verb not in known:
+        from difflib import get_close_matches
+
+        guess = "".join(f"did you mean `recall {name}`? " for name in get_close_matches(verb, known, 1))
+        hint = "options follow the verb; " if verb.startswith("-") else guess
+        fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
+    name = f"{verb}_" if verb in ("import", "list") else verb
+    run_verb(verb, getattr(import_module(f"recall.cli.verbs.{name}"), name), arguments)

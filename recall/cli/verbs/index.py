@@ -1,0 +1,34 @@
+from typing import Annotated
+
+import typer
+
+from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.output import inform
+from recall.cli.progress import progress_display
+from recall.cli.summary import print_summary
+
+
+def index(
+    paths: Annotated[list[str] | None, typer.Argument(help="Files or folders to read from now on.")] = None,
+    transcripts: Annotated[
+        bool, typer.Option("--transcripts", help="Read Claude Code transcripts in them too.")
+    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep up with changes until interrupted.")] = False,
+    store: StoreOption = None,
+    use_global: GlobalOption = False,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add files or folders as sources, and bring the store up to date with all its sources."""
+    memory = open_recall(store, use_global, model)
+    with progress_display() as progress:
+        report = memory.index(*paths or (), transcripts=transcripts, progress=progress)
+    print_summary(report, as_json=as_json)
+    if not (paths or report.memories or as_json):
+        inform("Name what to read: `recall index PATH`.")
+    if watch:
+        from recall.watching import watch_sources
+
+        inform("Watching for changes; Ctrl-C stops.")
+        for later in watch_sources(memory._workspace, report):
+            print_summary(later, as_json=as_json)

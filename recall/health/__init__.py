@@ -1,0 +1,1 @@
+"""What a store holds, and what is wrong with it."""

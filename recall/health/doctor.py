@@ -1,0 +1,126 @@
+"""`recall doctor`: looks at everything, changes nothing, and gives each finding its remedy."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from indexer.catalog import totals
+from indexer.catalog.database import Database, store_errors
+from indexer.embedding import NO_MODEL
+from indexer.errors import BusyError, RecallError
+from indexer.pipeline.opening import inspect
+from indexer.pipeline.survey import survey
+from indexer.pipeline.upkeep import needs_purge, vector_stores
+from indexer.store.failures import recent_failures
+from indexer.store.sources import own_sources, registered
+from indexer.vectors.table import import_lancedb
+from recall.workspace import Workspace
+
+_LOW_DISK_BYTES = 200e6
+_LOCK_SECONDS = 2.0
+
+
+class Finding(NamedTuple):
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    remedy: str | None = None
+
+
+def doctor(workspace: Workspace) -> list[Finding]:
+    findings = list(_run("store", _store, workspace))
+    if findings[0].level == "error":
+        return findings
+    for name, check in (
+        ("index", _index),
+        ("model", _model),
+        ("lancedb", _lancedb),
+        ("background", _failures),
+    ):
+        findings += _run(name, check, workspace)
+    clean = workspace.store.redactor.text
+    return [finding._replace(message=clean(finding.message)) for finding in findings]
+
+
+def _run(name: str, check: Callable[[Workspace], Iterator[Finding]], workspace: Workspace) -> Iterator[Finding]:
+    try:
+        with store_errors():
+            yield from check(workspace)
+    except RecallError as error:
+        cause, _, remedy = str(error).rpartition("; ")
+        yield Finding(name, "error", cause or remedy, remedy if cause else "correct it")
+
+
+def _store(workspace: Workspace) -> Iterator[Finding]:
+    store = workspace.store
+    yield Finding("store", "ok", str(store.layout.root))
+    if shutil.disk_usage(store.layout.root).free < _LOW_DISK_BYTES:
+        yield Finding("store", "warning", "its disk is nearly full", "free some space")
+    if not os.access(store.layout.root, os.W_OK):
+        yield Finding("store", "warning", "it is read-only, so results may be behind", "make it writable")
+        return
+    try:
+        with store.lock(_LOCK_SECONDS):
+            pass
+    except BusyError:
+        yield Finding("store", "warning", "another process holds its lock", "wait, or end it if it is stuck")
+
+
+def _index(workspace: Workspace) -> Iterator[Finding]:
+    store = workspace.store
+    if not (registered(store) or own_sources(store)):
+        yield Finding("sources", "warning", "there are none", "run `recall index PATH` or `recall add TEXT`")
+        return
+    catalog = inspect(store)
+    if not isinstance(catalog, Database):
+        yield Finding("index", "error", catalog, "run `recall index`")
+        return
+    if not catalog.is_sound():
+        yield Finding("index", "error", "the index is damaged", "run `recall reindex`")
+        return
+    yield Finding("index", "ok", f"{totals.memories(catalog):,} memories in {totals.chunks(catalog):,} chunks")
+    found = survey(store, catalog)
+    for path, reason in (*found.problems, *totals.skipped(catalog)):
+        cause, _, remedy = reason.partition("; ")
+        yield Finding("sources", "warning", f"{path}: {cause}", remedy or "correct it, or list it in .recallignore")
+    if changed := len(found.changed) + len(found.gone):
+        yield Finding("index", "warning", f"{changed:,} files have changed since they were read", "run `recall index`")
+    if needs_purge(store):
+        yield Finding("index", "warning", "forgotten or newly masked text may remain", "run `recall index`")
+    yield from _vectors(workspace, catalog)
+
+
+def _vectors(workspace: Workspace, catalog: Database) -> Iterator[Finding]:
+    store = workspace.store
+    for vectors in vector_stores(store, catalog):
+        if not vectors.view.is_sound(verify=True):
+            yield Finding("vectors", "error", "their view is damaged", "run `recall reindex`")
+        if vectors.table_is_damaged():
+            yield Finding("vectors", "error", "their table has changed on disk", "run `recall index`")
+    if model := workspace.models.fingerprint(store):
+        if pending := totals.pending(catalog, model):
+            yield Finding("vectors", "warning", f"{pending:,} chunks have none yet", "run `recall index`")
+        else:
+            yield Finding("vectors", "ok", "every chunk has its vector")
+
+
+def _model(workspace: Workspace) -> Iterator[Finding]:
+    if workspace.models.name(workspace.store) == NO_MODEL:
+        yield Finding("model", "warning", "none, so only keywords are used", "choose one with `recall index --model`")
+        return
+    embedder = workspace.models.embedder(workspace.store)
+    yield Finding("model", "ok", f"{embedder.name}, {len(embedder.embed_query('a test'))} dimensions")
+
+
+def _lancedb(workspace: Workspace) -> Iterator[Finding]:
+    yield Finding("lancedb", "ok", f"version {getattr(import_lancedb(), '__version__', 'unknown')}")
+
+
+def _failures(workspace: Workspace) -> Iterator[Finding]:
+    layouts = [layout for layout in workspace.layouts("all").values() if layout.exists()]
+    latest = {(each.task, each.message): each for layout in layouts for each in recent_failures(layout)}
+    for failure in latest.values():
+        cause, _, remedy = failure.message.rpartition("; ")
+        message = f"failed at {failure.at:%Y-%m-%d %H:%M} UTC: {cause or remedy}"
+        yield Finding(failure.task, "warning", message, remedy if cause else "run `recall index`, and try it again")

@@ -1,0 +1,58 @@
+"""`recall status`."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from indexer.catalog import totals
+from indexer.errors import VectorsUnavailableError
+from indexer.sources.notice import Notice
+from indexer.store.sources import registered
+from recall.workspace import Shelf, Workspace
+
+_AGES = {"last week": 7, "last month": 30, "last year": 365}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    store: str
+    model: str
+    memories: int
+    """Of every status."""
+    chunks: int
+    pending: int
+    by_status: dict[str, int]
+    by_category: dict[str, int]
+    by_age: dict[str, int]
+    by_source: dict[str, int]
+    skipped: list[Notice]
+    warnings: list[str]
+
+
+def status(workspace: Workspace) -> Status:
+    notes: list[str] = []
+
+    def work(shelves: list[Shelf]) -> Status:
+        (shelf,) = shelves
+        store, catalog = shelf.store, shelf.catalog
+        try:
+            model = workspace.models.name(store)
+        except VectorsUnavailableError as error:
+            model = store.config.model
+            notes.append(str(error))
+        empty = {store.redactor.text(shelf.path_of(str(source.path))): 0 for source in registered(store)}
+        counts = totals.by_source(catalog).items()
+        return Status(
+            store=str(store.layout.root),
+            model=model,
+            memories=totals.memories(catalog),
+            chunks=totals.chunks(catalog),
+            pending=totals.pending(catalog, workspace.models.fingerprint(store)),
+            by_status=totals.by_status(catalog),
+            by_category=totals.by_category(catalog),
+            by_age=totals.by_age(catalog, datetime.now(UTC), _AGES),
+            by_source=empty | {shelf.path_of(name or str(store.layout.memories)): count for name, count in counts},
+            skipped=[Notice(shelf.path_of(path), reason) for path, reason in totals.skipped(catalog)],
+            warnings=notes,
+        )
+
+    return workspace.read(workspace.layouts("project"), notes, work)

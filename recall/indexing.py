@@ -1,0 +1,159 @@
+"""`index` and `reindex`: keywords first, then vectors if they can be had."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from indexer.catalog import totals
+from indexer.catalog.database import Database
+from indexer.embedding import NO_MODEL
+from indexer.errors import DamagedIndexError, VectorsUnavailableError
+from indexer.pipeline.opening import healing
+from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline.sync import Synced, sync
+from indexer.pipeline.upkeep import tidy, vector_stores
+from indexer.sources.notice import Notice
+from indexer.store import sources
+from indexer.store.store import Store
+from recall.workspace import Workspace
+
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+    from indexer.pipeline.vectorise import Compute
+
+UNSUPPORTED = "no reader takes this type of file"
+
+
+@dataclass(kw_only=True)
+class IndexReport:
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    memories: int = 0
+    chunks: int = 0
+    embedded: int = 0
+    pending: int = 0
+    degraded: str | None = None
+    """Why vectors are missing."""
+    skipped: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embedding:
+    """How one run gets its vectors."""
+
+    download: bool = False
+    device: str | None = None
+    compute: Callable[[Embedder], Compute] | None = None
+    """Where the work is done, if not in this process."""
+
+
+def index(
+    workspace: Workspace,
+    paths: Sequence[str | os.PathLike[str]],
+    embedding: Embedding,
+    *,
+    transcripts: bool = False,
+    create: bool = True,
+    progress: Progress = silent,
+) -> IndexReport:
+    roots = [sources.existing(path) for path in paths]
+    store, report = workspace.create() if create else workspace.store, IndexReport()
+
+    def work(catalog: Database) -> IndexReport:
+        for root in roots:
+            sources.register(store, root, transcripts=transcripts)
+        synced = sync(store, catalog, progress=progress)
+        return _finish(workspace, catalog, synced, embedding, progress, report)
+
+    return healing(store, report.warnings, work)
+
+
+def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = silent) -> IndexReport:
+    """Trusts nothing that is derived, except vectors that match their checksums."""
+    from indexer.pipeline.rebuild import rebuild
+
+    store, report = workspace.store, IndexReport()
+
+    def work(live: Database) -> IndexReport:
+        if not live.is_sound():
+            raise DamagedIndexError("the index is damaged")
+        catalog, synced = rebuild(store, live, progress)
+        for vectors in vector_stores(store, catalog):
+            vectors.prune(verify=True)
+        return _finish(workspace, catalog, synced, embedding, progress, report)
+
+    return healing(store, report.warnings, work)
+
+
+def embed_new(workspace: Workspace, store: Store, start: int) -> None:
+    """Embed what has just been added, from chunk `start` on, if the model is at hand."""
+    from indexer.pipeline.vectorise import VectorStore, locally
+
+    def work(catalog: Database) -> None:
+        embedder = workspace.models.embedder(store)
+        vectors = VectorStore(store, catalog, embedder.fingerprint)
+        vectors.fill(locally(embedder), start=start)
+        vectors.compact()
+
+    try:
+        healing(store, [], work)
+    except VectorsUnavailableError:
+        workspace.wants_upkeep = True
+
+
+def _finish(
+    workspace: Workspace,
+    catalog: Database,
+    synced: Synced,
+    how: Embedding,
+    progress: Progress,
+    report: IndexReport,
+) -> IndexReport:
+    store = workspace.store
+    report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed
+    try:
+        report.embedded = _embed(workspace, catalog, how, progress)
+    except VectorsUnavailableError as error:
+        report.degraded = store.redactor.text(str(error))
+    if synced.complete:
+        try:
+            tidy(store, catalog)
+        except VectorsUnavailableError as error:
+            report.degraded = report.degraded or store.redactor.text(str(error))
+    report.memories, report.chunks = totals.memories(catalog), totals.chunks(catalog)
+    report.pending = totals.pending(catalog, workspace.models.fingerprint(store))
+    _describe_files(workspace, catalog, synced, report)
+    return report
+
+
+def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Progress) -> int:
+    store, models = workspace.store, workspace.models
+    if models.name(store) == NO_MODEL:
+        raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
+    from indexer.pipeline.vectorise import VectorStore, locally
+
+    def load() -> Embedder:
+        return models.embedder(store, download=how.download, device=how.device)
+
+    # A run with nothing to embed does not load the model.
+    vectors = VectorStore(store, catalog, models.fingerprint(store) or load().fingerprint)
+    embedded = vectors.fill(lambda batches: (how.compute or locally)(load())(batches), progress)
+    if models.explicit:
+        # Only now, with every vector in place, do other processes' searches move to the new model.
+        store.set_model(models.name(store) if not os.path.isdir(models.explicit) else load().name)
+    return embedded
+
+
+def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, report: IndexReport) -> None:
+    shelf, found = workspace.shelf(workspace.layout), synced.survey
+    clean = shelf.store.redactor.text
+    unsupported = (Notice(path, UNSUPPORTED) for path in found.unsupported)
+    skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
+    report.skipped = [Notice(clean(shelf.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
+    report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
+    report.warnings += [f"{clean(shelf.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]

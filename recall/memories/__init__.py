@@ -1,0 +1,1 @@
+"""The life of a memory: adding, finding, revising and forgetting it."""

@@ -1,0 +1,1 @@
+"""Ranking stages: pure functions, each with a row in the ablation table."""

@@ -1,0 +1,1 @@
+"""Search: query → terms, dates, filters → BM25 ‖ vectors → context → decay → RRF → hits."""

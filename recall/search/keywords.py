@@ -1,0 +1,119 @@
+"""The keyword leg: BM25, with statistics pooled over the stores that are searched together."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from indexer.catalog import lookup
+from indexer.catalog.database import Database
+from indexer.catalog.filters import Filter
+from indexer.catalog.postings import LENGTHS, OPENINGS, count_postings, read_postings
+from recall.search.legs import Match, Scores, best_admitted, best_indices
+from recall.workspace import Shelf
+
+K1 = 1.2
+B = 0.75
+# A memory scores partly as a whole, so that terms which are spread over its passages still add up.
+WHOLE_SHARE = 0.5
+# Of a long query, only the terms that weigh most are looked up.
+MAX_TERMS = 64
+
+
+class _Lengths:
+    """Arrays by chunk number. A memory's entry is at its first chunk."""
+
+    def __init__(self, catalog: Database) -> None:
+        numbers, lengths = read_postings(catalog, LENGTHS)
+        openings = read_postings(catalog, OPENINGS).chunks
+        size = catalog.get("next", 1)
+        self.chunks, self.memories, self.total = (
+            len(numbers),
+            len(openings),
+            float(lengths.sum(dtype=np.float64)),
+        )
+        self.of_chunk = np.zeros(size, np.float32)
+        self.of_chunk[numbers] = lengths
+        self.openings = openings
+        self.memory = np.zeros(size, np.int32)
+        self.memory[openings] = openings
+        np.maximum.accumulate(self.memory, out=self.memory)
+        self.of_memory = np.zeros(size, np.float32)
+        if len(openings):
+            self.of_memory[openings] = np.add.reduceat(self.of_chunk, openings)
+
+
+class Bm25:
+    def __init__(self, shelves: Sequence[Shelf], terms: Mapping[str, float], *, whole: bool = True) -> None:
+        lengths = [_lengths(shelf) for shelf in shelves]
+        self.chunks = sum(each.chunks for each in lengths)
+        total = sum(each.total for each in lengths) or 1.0
+        self._chunk_mean = np.float32(total / max(1, self.chunks))
+        self._memory_mean = np.float32(total / max(1, sum(each.memories for each in lengths)))
+        self._whole_share = WHOLE_SHARE if whole else 0.0
+        holders: Counter[str] = Counter()
+        for shelf in shelves:
+            holders.update(count_postings(shelf.catalog, terms))
+        # This form of IDF stays positive, so that a store of one or two memories works.
+        self.idf = {term: math.log(1 + (self.chunks - holders[term] + 0.5) / (holders[term] + 0.5)) for term in terms}
+        weights = Counter({term: terms[term] * self.idf[term] for term in sorted(holders)})
+        self._weights = dict(weights.most_common(MAX_TERMS))
+
+    def search(self, shelf: Shelf, where: Filter, depth: int) -> list[Match]:
+        by_chunk, scores = self._score(shelf)
+
+        def fetch(width: int) -> tuple[list[Match], bool]:
+            numbers = best_indices(scores, width, above=0.0).tolist()
+            matches = [
+                Match(facts, float(scores[facts.number]), _best_chunk(by_chunk, facts))
+                for facts in lookup.admitted(shelf.catalog, where, numbers)
+            ]
+            return matches, len(numbers) < width
+
+        def narrow() -> None:
+            mask = np.zeros(len(scores), np.bool_)
+            mask[lookup.all_admitted(shelf.catalog, where)] = True
+            np.multiply(scores, mask, out=scores)
+
+        return best_admitted(depth, fetch, narrow)
+
+    def _score(self, shelf: Shelf) -> tuple[Scores, Scores]:
+        """Of every chunk, and of every memory."""
+        lengths = _lengths(shelf)
+        by_chunk, as_whole = np.zeros((2, len(lengths.of_chunk)), np.float32)
+        is_split = lengths.chunks > lengths.memories
+        for term, weight in self._weights.items():
+            chunks, counts = read_postings(shelf.catalog, term)
+            by_chunk[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks] / self._chunk_mean)
+            if is_split and len(chunks):
+                owners = lengths.memory[chunks]
+                firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+                owners, counts = owners[firsts], np.add.reduceat(counts, firsts)
+                as_whole[owners] += weight * _saturate(counts, lengths.of_memory[owners] / self._memory_mean)
+        if not is_split:
+            return by_chunk, by_chunk.copy()
+        scores = self._whole_share * as_whole
+        matched = np.flatnonzero(by_chunk)
+        best = np.zeros_like(by_chunk)
+        np.maximum.at(best, lengths.memory[matched], by_chunk[matched])
+        return by_chunk, scores + (1 - self._whole_share) * best
+
+
+def _saturate(counts: Scores, relative_lengths: Scores) -> Scores:
+    return counts * (K1 + 1) / (counts + K1 * (1 - B + B * relative_lengths))
+
+
+def _best_chunk(by_chunk: Scores, facts: lookup.Facts) -> int:
+    if facts.chunks == 1:
+        return facts.number
+    return facts.number + int(by_chunk[facts.number : facts.number + facts.chunks].argmax())
+
+
+def _lengths(shelf: Shelf) -> _Lengths:
+    catalog = shelf.catalog
+    version = (catalog, catalog.get("next"), catalog.get("removed"))
+    if shelf.cache.get("lengths version") != version:
+        shelf.cache.update({"lengths": _Lengths(catalog), "lengths version": version})
+    lengths: _Lengths = shelf.cache["lengths"]
+    return lengths

@@ -1,0 +1,107 @@
+"""A search, from top to bottom."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from indexer.catalog import totals
+from indexer.errors import VectorsUnavailableError
+from indexer.pipeline.vectorise import VectorStore
+from indexer.store.layout import Layout
+from indexer.vectors.segments import UnusableSegmentError
+from recall.ranking.fusion import rank
+from recall.results import Mode, SearchResult
+from recall.search.aliases import with_aliases
+from recall.search.gather import Retrievers, gather
+from recall.search.keywords import Bm25
+from recall.search.question import Question, understand
+from recall.search.request import Request
+from recall.search.shortlist import Found, shortlist
+from recall.search.vectors import VectorLeg
+from recall.workspace import Shelf, Workspace
+
+# How many memories each leg passes on. Deeper lists cost time, and changed no figure.
+DEPTH = 100
+
+
+@dataclass
+class Outcome:
+    result: SearchResult
+    found: list[Found]
+    """The memory and the evidence behind each hit."""
+
+
+def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request) -> Outcome:
+    notes: list[str] = []
+    # A writer that merges vector files can take one from under a snapshot. Twice running, it is damage.
+    for _ in range(2):
+        with suppress(UnusableSegmentError):
+            return workspace.read(layouts, notes, partial(_search, workspace, request, notes, None))
+    workspace.wants_upkeep = True
+    reason = "the stored vectors are damaged; `recall index` restores them"
+    return workspace.read(layouts, notes, partial(_search, workspace, request, notes, reason))
+
+
+def _search(
+    workspace: Workspace, request: Request, notes: list[str], damage: str | None, shelves: list[Shelf]
+) -> Outcome:
+    store, without = shelves[0].store, request.without
+    question = understand(store.redactor.text(request.query), request.now)
+    question = with_aliases(question, shelves, request.where)
+    retrievers, mode, degraded = _retrievers(workspace, request, question, shelves, damage)
+    depth = max(DEPTH, request.limit)
+    gathered = gather(retrievers, question, request.where, depth, neighbours="neighbours" not in without)
+    ranking = rank(question, gathered.pool, request)
+    reranker = None
+    if request.rerank:
+        try:
+            reranker = workspace.models.reranker()
+        except VectorsUnavailableError as error:
+            degraded = degraded or str(error)
+    found = shortlist(question, retrievers, gathered, ranking, request, reranker)
+    result = SearchResult(
+        query=question.text,
+        mode=mode,
+        degraded=degraded and store.redactor.text(degraded),
+        pending=_pending(workspace, shelves, notes),
+        hits=[each.hit for each in found],
+        warnings=notes,
+    )
+    return Outcome(result, found)
+
+
+def _retrievers(
+    workspace: Workspace, request: Request, question: Question, shelves: list[Shelf], damage: str | None
+) -> tuple[Retrievers, Mode, str | None]:
+    """The legs that can run, the mode that they make, and why it is not the one asked for."""
+    bm25 = Bm25(shelves, question.terms, whole="document" not in request.without)
+    keywords_only = Retrievers(shelves, bm25, [], None)
+    if request.mode == "keyword" or damage:
+        return keywords_only, "keyword", damage
+    try:
+        embedder = workspace.models.embedder(shelves[0].store)
+        legs = [VectorLeg(shelf, embedder.fingerprint) for shelf in shelves]
+        if bm25.chunks and not any(leg.size for leg in legs):
+            return (
+                keywords_only,
+                "keyword",
+                f"there are no vectors of {embedder.name} yet; `recall index` makes them",
+            )
+        both = replace(
+            keywords_only, vectors=legs, query_vector=embedder.embed_query(question.text), model=embedder.name
+        )
+    except VectorsUnavailableError as error:
+        return keywords_only, "keyword", str(error)
+    return replace(both, use_keywords=request.mode == "hybrid"), request.mode, None
+
+
+def _pending(workspace: Workspace, shelves: list[Shelf], notes: list[str]) -> int:
+    model = workspace.models.fingerprint(shelves[0].store)
+    pending = sum(totals.pending(shelf.catalog, model) for shelf in shelves)
+    workspace.wants_upkeep |= bool(model and pending)
+    for shelf in shelves:
+        if model and not pending and VectorStore(shelf.store, shelf.catalog, model).table_is_damaged():
+            notes.append("the vector table has changed on disk; its view still answers, and `recall index` repairs it")
+            workspace.wants_upkeep = True
+    return pending

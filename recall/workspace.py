@@ -1,0 +1,177 @@
+"""The stores that one `Recall` object works with, kept fresh and repaired as they are read."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+
+from indexer.catalog.database import Database, store_errors
+from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
+from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog
+from indexer.pipeline.sync import Budget, CatalogReplacedError, Synced, sync
+from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
+from indexer.store.store import Store
+from recall.models import Models
+
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+
+T = TypeVar("T")
+Scope = Literal["all", "project", "global"]
+
+CHECK = Budget(listing=0.25, reading=1.0, waiting=0.25, file_bytes=4e6)
+"""What a search spends on catching up with the files."""
+_REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
+# A long-lived process checks a store of many files once a second, and a small one every time.
+_FEW_FILES = 200
+_CHECK_INTERVAL_SECONDS = 1.0
+_ATTEMPTS = 4
+
+
+@dataclass
+class Shelf:
+    """One store as one thread reads it."""
+
+    store: Store
+    scope: str = "project"
+    catalog: Database = field(init=False)
+    behind: bool = False
+    """Whether the files may hold something that the catalog does not."""
+    cache: dict[str, Any] = field(default_factory=dict)
+    """For what searches derive from the catalog."""
+    checked_until: float = 0.0
+    stand_in: Database | None = None
+    """A catalog in memory, for a store whose own can be neither used nor replaced."""
+
+    def path_of(self, name: str) -> str:
+        """A stored path, as one that opens from the working directory."""
+        path = self.store.layout.project / name
+        with suppress(ValueError, OSError):
+            return path.relative_to(Path.cwd()).as_posix()
+        return str(path)
+
+
+class Workspace:
+    def __init__(self, store: str | os.PathLike[str] | None, model: str | Embedder | None) -> None:
+        named = store or os.environ.get("RECALL_STORE")
+        self.is_named = bool(named)
+        self.layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
+        self.models = Models(model)
+        self.wants_upkeep = False
+        """Set when a read has noticed work for `index`. The CLI hands that to a background process."""
+        self._threads = threading.local()
+
+    @property
+    def store(self) -> Store:
+        """The store that writes go to."""
+        return self.shelf(self.layout).store
+
+    def create(self) -> Store:
+        with store_errors():
+            Store.create(self.layout)
+        return self.store
+
+    def shelf(self, layout: Layout) -> Shelf:
+        # A connection must cross neither threads nor a fork.
+        shelves: dict[tuple[int, Layout], Shelf] = vars(self._threads).setdefault("shelves", {})
+        key = (os.getpid(), layout)
+        if key not in shelves or not layout.exists():
+            with store_errors():
+                shelves[key] = Shelf(Store(layout))
+        return shelves[key]
+
+    def layouts(self, scope: Scope) -> dict[str, Layout]:
+        """The stores in a scope, by label. Outside any project, the global store is all there is."""
+        if scope not in get_args(Scope):
+            raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
+        shared = global_layout()
+        if scope == "global" or self.layout == shared:
+            return {"global": shared}
+        if scope == "project" or not shared.exists():
+            return {"project": self.layout}
+        if self.is_named or self.layout.exists():
+            return {"project": self.layout, "global": shared}
+        return {"global": shared}
+
+    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[Shelf]], T]) -> T:
+        """Run `work` on a snapshot of each store, once that has caught up with its files as far as time allows.
+
+        It never waits long for a writer. What the user should know is added to `notes`.
+        """
+        shelves = [self.shelf(layout) for layout in layouts.values()]
+        for shelf, scope in zip(shelves, layouts, strict=True):
+            shelf.scope = scope
+        for _ in range(_ATTEMPTS):
+            try:
+                with store_errors(), ExitStack() as snapshots:
+                    for shelf in shelves:
+                        self._refresh(shelf, notes)
+                    for shelf in shelves:
+                        snapshots.enter_context(shelf.catalog.transaction())
+                    return work(shelves)
+            except CatalogReplacedError:
+                continue
+            except DamagedIndexError:
+                opened = [shelf for shelf in shelves if hasattr(shelf, "catalog")]
+                for shelf in [shelf for shelf in opened if not shelf.catalog.is_sound()] or opened:
+                    self._discard(shelf, notes)
+            finally:
+                notes[:] = dict.fromkeys(notes)
+        raise StoreError(f"the index keeps failing; check the disk, or delete {self.layout.index} to have it rebuilt")
+
+    def changed(self) -> None:
+        """Makes this thread's next read check the files, as it has just written some."""
+        for shelf in vars(self._threads).get("shelves", {}).values():
+            shelf.checked_until = 0.0
+
+    def _refresh(self, shelf: Shelf, notes: list[str]) -> None:
+        store = shelf.store
+        store.config  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
+        try:
+            with store_errors():
+                shelf.catalog = open_catalog(store, notes, CHECK.waiting)
+                if shelf.stand_in and not shelf.catalog.is_sound():
+                    raise DamagedIndexError(DAMAGED)
+                shelf.stand_in = None
+                is_new = shelf.catalog.get("verdicts") is None
+                if is_new or time.monotonic() >= shelf.checked_until:
+                    self._note(shelf, sync(store, shelf.catalog, _REBUILD if is_new else CHECK), notes)
+        except StoreError as error:
+            if isinstance(error, DamagedIndexError) and not shelf.stand_in:
+                raise
+            self._make_do(shelf, error, notes)
+        self.wants_upkeep |= shelf.behind
+
+    def _make_do(self, shelf: Shelf, error: StoreError, notes: list[str]) -> None:
+        """The store is busy or read-only: answer from what is there, or else straight from the files."""
+        found = inspect(shelf.store)
+        if isinstance(found, Database) and not shelf.stand_in and found.get("verdicts") is not None:
+            shelf.catalog, shelf.behind = found, True
+            cause = "another process is writing to the store" if isinstance(error, BusyError) else str(error)
+            notes.append(f"results may be behind the files: {cause}")
+        else:
+            shelf.catalog = shelf.stand_in = shelf.stand_in or Database(None, new=True)
+            notes.append(f"the index cannot be rebuilt now, so the files were read directly: {error}")
+            self._note(shelf, sync(shelf.store, shelf.catalog, _REBUILD), notes)
+
+    def _note(self, shelf: Shelf, synced: Synced, notes: list[str]) -> None:
+        shelf.behind = not synced.complete
+        if synced.survey.files > _FEW_FILES and synced.complete:
+            shelf.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
+        if shelf.behind:
+            notes.append("results may be behind the files: time ran out while checking them; `recall index` catches up")
+        notes += [shelf.store.redactor.text(f"{path}: {reason}") for path, reason in synced.survey.problems]
+
+    def _discard(self, shelf: Shelf, notes: list[str]) -> None:
+        self.wants_upkeep = True
+        try:
+            with store_errors():
+                discard(shelf.store, shelf.catalog.path, notes, _REBUILD.waiting)
+        except StoreError:
+            shelf.stand_in = Database(None, new=True)

@@ -1,0 +1,48 @@
+"""Drives Recall as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+RECALL = str(Path(sys.executable).with_name("recall"))
+
+
+def run(*arguments, stdin="", check=True, cwd=None, **environment):
+    """The installed command, in a process of its own."""
+    done = subprocess.run(
+        [RECALL, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env=os.environ | environment,
+        timeout=300,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def run_json(verb, *arguments, **options):
+    return json.loads(run(verb, "--json", *arguments, **options).stdout)
+
+
+def write(path, content):
+    """Text as it is, or a list of records as JSON Lines."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def ids(result):
+    return [hit.id for hit in result.hits]
+
+
+def files_holding(folder, text):
+    """The files under `folder` with `text` among their bytes, in any letter case."""
+    wanted = text.lower().encode()
+    return [path for path in Path(folder).rglob("*") if path.is_file() and wanted in path.read_bytes().lower()]
