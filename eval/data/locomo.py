@@ -24,9 +24,7 @@ def read_locomo(sample: Record) -> Scope:
         relevant = {turn: 1 for turn in cited if turn in known}
         if relevant and (category := _CATEGORIES.get(item.text("category"))):
             text = item.text("question")
-            queries.append(
-                Query(id=f"{name}/q{number}", text=text, now=now, category=category, relevant=relevant)
-            )
+            queries.append(Query(id=f"{name}/q{number}", text=text, now=now, category=category, relevant=relevant))
     return Scope(name=name, queries=queries, documents=documents)
 
 

@@ -38,9 +38,7 @@ class SavedResults:
 
     def values(self, dataset: str, system: str, metric: str) -> dict[str, float]:
         if (dataset, system) not in self.runs:
-            raise DataError(
-                f"{self.path} has no run of {system} on {dataset}; run it, or choose with --system"
-            )
+            raise DataError(f"{self.path} has no run of {system} on {dataset}; run it, or choose with --system")
         values = {}
         for query in self.runs[dataset, system]:
             match query.child("scores").fields.get(metric):

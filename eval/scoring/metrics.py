@@ -1,7 +1,7 @@
 """Scores each query's ranking."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import ir_measures
 
@@ -28,12 +28,12 @@ def metric_names(k: int) -> list[str]:
     return [*_measures(k), NEWEST_FIRST, ABSTAINED]
 
 
-def score(queries: Sequence[Query], rankings: Rankings, k: int) -> Scores:
+def score(queries: Sequence[Query], rankings: Rankings, k: int, doubted: Collection[str] = ()) -> Scores:
     scores = _measure(_measures(k), queries, rankings)
     for query in queries:
         ranking = rankings[query.id]
         if not query.relevant:
-            scores[query.id][ABSTAINED] = float(not ranking)
+            scores[query.id][ABSTAINED] = float(not ranking or query.id in doubted)
         if query.newest and query.older:
             first = next((hit for hit in ranking if hit in query.newest or hit in query.older), None)
             scores[query.id][NEWEST_FIRST] = float(first in query.newest)

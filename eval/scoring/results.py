@@ -1,6 +1,6 @@
 """The outcome of an evaluation, and its form in JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -33,16 +33,18 @@ class Run:
     """The signal that was switched off, in an ablation."""
     queries: Sequence[Query]
     rankings: Rankings
+    doubted: Collection[str] = ()
+    """The queries whose top hits the system marked as weak, every one."""
     seconds: Sequence[float]
     k: int
 
     @property
     def name(self) -> str:
-        return f"{self.system}-without-{self.without}" if self.without else self.system
+        return run_name(self.system, self.without)
 
     @cached_property
     def scores(self) -> Scores:
-        return score(self.queries, self.rankings, self.k)
+        return score(self.queries, self.rankings, self.k, self.doubted)
 
     @cached_property
     def overall(self) -> dict[str, Estimate]:
@@ -91,6 +93,10 @@ class Evaluation:
             if name not in self.excerpts[scope.name]
         )
         return list(dict.fromkeys(labels))
+
+
+def run_name(system: str, without: str | None) -> str:
+    return f"{system}-without-{without}" if without else system
 
 
 def to_json(evaluations: Sequence[Evaluation], k: int, depth: int) -> dict[str, Any]:

@@ -48,9 +48,7 @@ def test_beir_with_scopes_and_times(tmp_path):
 
 
 def test_a_broken_judgement_names_its_line(tmp_path):
-    folder = write_beir(
-        tmp_path, [{"_id": "d", "text": "t"}], [{"_id": "q", "text": "t"}], [("q", "d", "high")]
-    )
+    folder = write_beir(tmp_path, [{"_id": "d", "text": "t"}], [{"_id": "q", "text": "t"}], [("q", "d", "high")])
     with pytest.raises(DataError, match=r"test\.tsv:2"):
         load_dataset(folder)
 

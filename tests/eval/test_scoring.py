@@ -32,6 +32,7 @@ def test_no_hits_score_zero_and_no_answer_is_scored_apart():
         ["recall@10", "ndcg@10", "mrr", "hit@10", "abstained"], (0.5, 2)
     )
     assert {name: summary["mrr"].mean for name, summary in run.categories.items()} == {"x": 1, "y": 0}
+    assert score(queries, rankings, 10, doubted={"noisy"})["noisy"] == {"abstained": 1}
     assert run.latency.p50 == pytest.approx(2)
 
 

@@ -1,0 +1,24 @@
+"""The entry point of `recall-eval`."""
+
+import typer
+
+from eval.cli.compare import compare
+from eval.cli.fetch import fetch
+from eval.cli.redaction import redaction
+from eval.cli.run import run
+from recall.cli import running
+
+app = typer.Typer(
+    help="Measure Recall, on public data or on your own memories.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+for verb in (run, compare, fetch, redaction):
+    app.command()(verb)
+
+
+def main() -> None:
+    running.run(app)

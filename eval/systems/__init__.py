@@ -1,0 +1,1 @@
+"""The search systems that can be measured side by side."""

@@ -1,0 +1,125 @@
+"""One scope's documents and store, built once and shared by every system."""
+
+import shutil
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from eval.data.model import DataError, Document, Scope
+from eval.embedding_cache import cached
+from eval.systems.shipped import write_corpus
+from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import listing
+from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
+from indexer.embedding.base import Embedder
+from recall import Recall
+from recall.workspace import Workspace
+
+
+@cache
+def _load(model: str) -> Embedder:
+    return load_embedder(model, download=True)
+
+
+class Corpus:
+    """A data set's documents in a scratch store, where nothing of their ids is left to rank by."""
+
+    def __init__(self, scope: Scope, folder: Path, model: str | None, *, vectors: bool) -> None:
+        self.scope, self.folder = scope, folder
+        self._model, self._vectors = model, vectors
+        self._real_ids = {_opaque(number): each.id for number, each in enumerate(scope.documents)}
+
+    @property
+    def model(self) -> str:
+        return self._model or DEFAULT_MODEL
+
+    def embedder(self, name: str, *, repeated: bool = False) -> Embedder:
+        return cached(_load(name), queries=repeated)
+
+    def real_id(self, name: str) -> str:
+        return self._real_ids.get(name, name)
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        threads = {name: n for n, name in enumerate(dict.fromkeys(d.thread for d in self.scope.documents))}
+        return [
+            replace(each, id=_opaque(number), thread=each.thread and _opaque(threads[each.thread]))
+            for number, each in enumerate(self.scope.documents)
+        ]
+
+    @cached_property
+    def store(self) -> Path:
+        """The store, which is indexed on first use."""
+        store = self.folder / ".recall"
+        source = self._write_source()
+        self._open(store, repeated=False).index(source)
+        return store
+
+    @cached_property
+    def memory(self) -> Recall:
+        return self._open(self.store, repeated=False)
+
+    @cached_property
+    def memory_for_ablation(self) -> Recall:
+        """The same store with cached query vectors, as each query is asked once for every signal."""
+        return self._open(self.store, repeated=True)
+
+    def _open(self, store: Path, *, repeated: bool) -> Recall:
+        return Recall(store, model=self.embedder(self.model, repeated=repeated) if self._vectors else NO_MODEL)
+
+    def _write_source(self) -> Path:
+        path = self.folder / "corpus.jsonl"
+        write_corpus(self.documents, path)
+        return path
+
+
+class FilesCorpus(Corpus):
+    """The sources that a file of golden queries names, copied into a scratch store."""
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        """As Recall read and redacted them, so that the baselines search the same text."""
+        workspace = Workspace(self.store, NO_MODEL)
+        stored = workspace.read(
+            workspace.layouts("project"), [], lambda shelves: list(listing(shelves[0].catalog, Filter()))
+        )
+        return [
+            Document(id=each.id, text=each.text, title=each.title, created=each.created, author=each.author or "")
+            for each, *_ in stored
+        ]
+
+    def _write_source(self) -> Path:
+        copies = self.folder / "sources"
+        for number, source in enumerate(self.scope.sources):
+            # Readers know some formats by their folder's name, so that is kept.
+            target = copies / str(number) / source.name
+            target.parent.mkdir(parents=True)
+            try:
+                if source.is_dir():
+                    shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+                else:
+                    shutil.copy2(source, target)
+            except OSError as error:
+                raise DataError(f"cannot copy {source} ({error}); check `sources`") from error
+        return copies
+
+
+class OwnCorpus(FilesCorpus):
+    """The user's own store, searched in place."""
+
+    def __init__(self, scope: Scope, folder: Path, model: str | None, *, vectors: bool, store: Path | None) -> None:
+        super().__init__(scope, folder, model, vectors=vectors)
+        self._workspace = Workspace(store, model)
+        self.store = self._workspace.layout.root
+
+    @property
+    def model(self) -> str:
+        return self._workspace.models.name(self._workspace.store)
+
+    def embedder(self, name: str, *, repeated: bool = False) -> Embedder:
+        """Uncached, as `recall forget` could not reach vectors in the cache."""
+        return _load(name)
+
+
+def _opaque(number: int) -> str:
+    return f"d{number}"
