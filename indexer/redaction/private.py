@@ -34,15 +34,23 @@ def line_breaks(text: str) -> str:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     tags = list(re.finditer(_TAG, text))
     last_close = max((tag.start() for tag in tags if tag["close"]), default=-1)
-    depth = start = 0
+    opened: list[re.Match[str]] = []
+    spans = []
     for tag in tags:
-        if tag["close"]:
-            if depth == 1:
-                yield start, tag.end()
-            depth = max(depth - 1, 0)
-        # With nothing to close it, `<private key>` is a placeholder and not a tag.
-        elif not tag["words"] or tag.start() < last_close:
-            start = start if depth else tag.start()
-            depth += 1
-    if depth:
-        yield start, len(text)
+        if not tag["close"]:
+            # With nothing to close it, `<private key>` is a placeholder and not a tag.
+            if not tag["words"] or tag.start() < last_close:
+                opened.append(tag)
+        elif opened:
+            spans.append((opened.pop().start(), tag.end()))
+    spans += [(tag.start(), len(text)) for tag in opened if not _is_mention(text, tag)]
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done:
+            yield start, end
+            done = end
+
+
+def _is_mention(text: str, tag: re.Match[str]) -> bool:
+    """An unclosed tag that is a code span all by itself is being talked about, not used."""
+    return text[tag.start() - 1 : tag.start()] == "`" == text[tag.end() : tag.end() + 1]

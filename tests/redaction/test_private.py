@@ -19,6 +19,8 @@ from indexer.redaction import Redactor, hide_private
         ("a <private>b\nc", "a [PRIVATE]\n"),
         ("a <private why='x'>b", "a [PRIVATE]"),
         ("`<private>`b</private> c", "`[PRIVATE] c"),
+        ("the `<private>` tag, <private>b</private> c", "the `<private>` tag, [PRIVATE] c"),
+        ("`<private>b` c", "`[PRIVATE]"),
         ("</private> a <private>b</private>", "</private> a [PRIVATE]"),
     ],
 )
