@@ -1,0 +1,40 @@
+from typing import Annotated
+
+import typer
+
+from indexer.errors import StoreError
+from recall.cli import background
+from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.output import counted, inform, print_json, warn
+from recall.context.pack import DEFAULT_BUDGET, build
+from recall.context.stages import StageName
+
+
+def context(
+    task: Annotated[list[str] | None, typer.Argument(help="What is to be done. Without it, an orientation.")] = None,
+    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = DEFAULT_BUDGET,
+    stage: Annotated[StageName | None, typer.Option(help="Favour what this stage of the work needs.")] = None,
+    file: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Add what is known of this path.")] = None,
+    store: StoreOption = None,
+    use_global: GlobalOption = False,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print what an agent should know for a task: approved rules, then relevant memories."""
+    workspace = open_recall(store, use_global, model)._workspace
+    pack = build(workspace, " ".join(task or ()), budget=budget, stage=stage, files=file or ())
+    for warning in pack.warnings:
+        warn(warning)
+    if as_json:
+        print_json(pack)
+    elif pack.text:
+        print(pack.text)
+    if pack.status == "offline":
+        raise StoreError(pack.degraded)
+    if pack.degraded:
+        warn(f"{pack.mode} search only: {pack.degraded}")
+    if pack.omitted and not as_json:
+        inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
+    elif not pack.text and not as_json:
+        inform("Nothing to recall.")
+    background.start_if_wanted(workspace)

@@ -1,0 +1,1 @@
+"""What an agent is told: chosen, fitted to a budget, and labelled as data."""

@@ -1,0 +1,57 @@
+"""Where each conversation left off: redacted Markdown in `state/handoffs/`, named by time and conversation."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from indexer.memory import digest
+from indexer.store.durable import write_atomically
+from indexer.store.store import Store
+from recall.context.items import Item
+from recall.workspace import Shelf
+
+_TIME = "%Y%m%dT%H%M%S%fZ"
+# Enough for every conversation that may still be open.
+_KEPT = 20
+
+
+def save_handoff(store: Store, conversation: str, text: str) -> None:
+    earlier = _files(store, conversation)
+    name = f"{datetime.now(UTC):{_TIME}}-{_key(conversation)}.md"
+    write_atomically(store.layout.handoffs / name, store.redactor.text(text))
+    for path in {*earlier, *_files(store)[_KEPT:]}:
+        path.unlink(missing_ok=True)
+
+
+def read_handoff(store: Store, conversation: str) -> str:
+    return next((path.read_text("utf-8", "replace") for path in _files(store, conversation)), "")
+
+
+def latest_handoff(shelf: Shelf, conversation: str | None) -> Item | None:
+    """The conversation's own if it has one, since another may have ended in the meantime."""
+    own = _files(shelf.store, conversation) if conversation else []
+    for path in own or _files(shelf.store):
+        with suppress(OSError, ValueError):
+            if text := path.read_text("utf-8", "replace").strip():
+                return Item(
+                    id="handoff",
+                    section="handoff",
+                    title="",
+                    text=shelf.store.redactor.text(text),
+                    category="handoff",
+                    created=datetime.strptime(path.name.partition("-")[0], _TIME).replace(tzinfo=UTC),
+                    path=shelf.path_of(str(path)),
+                    line=1,
+                    scope=shelf.scope,
+                )
+    return None
+
+
+def _files(store: Store, conversation: str | None = None) -> list[Path]:
+    """Newest first."""
+    pattern = "*.md" if conversation is None else f"*-{_key(conversation)}.md"
+    return sorted(store.layout.handoffs.glob(pattern), reverse=True)
+
+
+def _key(conversation: str) -> str:
+    return digest(conversation)[:8]

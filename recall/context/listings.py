@@ -1,0 +1,86 @@
+"""The parts of a pack that are looked up and not searched for."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import islice
+
+from indexer.catalog import lookup, totals
+from indexer.catalog.filters import Filter
+from recall.context.handoffs import latest_handoff
+from recall.context.items import Item, Section, is_shareable, to_item
+from recall.context.stages import Stage
+from recall.workspace import Shelf
+
+_PINNED = 20
+_FEW = 5
+_HIGHLIGHTS = ("decision", "agreement", "learning", "lesson", "failure", "preference", "feedback", "fact")
+
+
+@dataclass(frozen=True)
+class Listings:
+    shelves: Sequence[Shelf]
+    """The project's store comes first."""
+    now: datetime
+
+    def rules(self) -> list[Item]:
+        rules = self._newest(self.shelves, Filter(categories=("rule",)), "relevant", None)
+        return [item for item in rules if item.section == "rule"]
+
+    def orientation(self, stage: Stage | None, conversation: str | None) -> list[Item]:
+        """In order of need. Work in progress is the project's alone."""
+        here = self.shelves[:1]
+        kinds = [Filter(categories=_HIGHLIGHTS), Filter(categories=("note",), own=True)]
+        if stage:
+            kinds = [Filter(categories=stage.categories)]
+        highlights = [item for kind in kinds for item in self._newest(here, kind, "recent", _FEW)]
+        return [
+            *self._newest(here, Filter(key="task"), "task", 1),
+            *self._handoff(conversation),
+            *self._newest(self.shelves, Filter(pinned=True), "pinned", _PINNED),
+            *self.for_stage(stage),
+            *self._newest(here, Filter(categories=("todo",)), "todo", _FEW),
+            *_newest_first(highlights)[:_FEW],
+        ]
+
+    def for_stage(self, stage: Stage | None) -> list[Item]:
+        standing = stage.standing if stage else ()
+        return [item for where in standing for item in self._newest(self.shelves[:1], where, "stage", _FEW)]
+
+    def about(self, path: str) -> list[Item]:
+        """Memories of the path or of what is in it, and then of the folders that it is in."""
+        shelf = self.shelves[0]
+        folders = [name for folder in _parents(path) for name in (folder, f"{folder}/")]
+        around = (stored.number for stored in lookup.by_label(shelf.catalog, "file", folders))
+        current = (facts.number for facts in lookup.admitted(shelf.catalog, Filter(valid_at=self.now), around))
+        memories = (stored.memory for stored in lookup.load(shelf.catalog, current))
+        wider = [to_item(shelf, memory, "file") for memory in memories if is_shareable(memory)]
+        return self._newest([shelf], Filter(files=(path,)), "file", 2 * _FEW) + _newest_first(wider)[:_FEW]
+
+    def proposals(self) -> int:
+        return totals.by_status(self.shelves[0].catalog).get("proposed", 0)
+
+    def _handoff(self, conversation: str | None) -> list[Item]:
+        """Recall's own, or a later one that another tool has written."""
+        indexed = self._newest(self.shelves[:1], Filter(categories=("handoff",)), "handoff", 1)
+        own = latest_handoff(self.shelves[0], conversation)
+        return _newest_first([own, *indexed] if own else indexed)[:1]
+
+    def _newest(self, shelves: Sequence[Shelf], where: Filter, section: Section, count: int | None) -> list[Item]:
+        items = []
+        for shelf in shelves:
+            # Some of them may be private.
+            listed = list(lookup.listing(shelf.catalog, replace(where, valid_at=self.now), count and 10 * count))
+            shareable = (stored.memory for stored in listed if is_shareable(stored.memory))
+            items += [to_item(shelf, memory, section) for memory in islice(shareable, count)]
+        return items
+
+
+def _newest_first(items: list[Item]) -> list[Item]:
+    return sorted(items, key=lambda item: item.created, reverse=True)
+
+
+def _parents(path: str) -> Iterator[str]:
+    while (path := posixpath.dirname(path)).strip("/"):
+        yield path

@@ -1,0 +1,46 @@
+"""The parts of a pack that are searched for."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from indexer.catalog.filters import Filter
+from recall.context.items import Item, Section, is_shareable, to_item
+from recall.results import SearchResult
+from recall.search.pipeline import search
+from recall.search.request import Request
+from recall.search.shortlist import Found
+from recall.workspace import Workspace
+
+# Asked for beyond the limit, to stand in for hits that are withheld.
+_SPARE = 10
+_MENTIONS = 5
+
+
+def shareable_hits(
+    workspace: Workspace, request: Request, conversation: str | None = None
+) -> tuple[SearchResult, list[Found]]:
+    """The best hits that an agent may see. It has no need of its own conversation's turns."""
+    outcome = search(workspace, workspace.layouts("all"), replace(request, limit=request.limit + _SPARE))
+    shareable = (each for each in outcome.found if is_shareable(each.stored.memory))
+    found = [each for each in shareable if conversation is None or each.hit.thread != conversation][: request.limit]
+    return replace(outcome.result, hits=[each.hit for each in found]), found
+
+
+def as_items(workspace: Workspace, found: list[Found], section: Section) -> list[Item]:
+    shelves = {scope: workspace.shelf(layout) for scope, layout in workspace.layouts("all").items()}
+    return [
+        to_item(shelves[each.hit.scope], each.stored.memory, section, (each.hit.text, each.hit.line)) for each in found
+    ]
+
+
+def mentioning(workspace: Workspace, path: str, now: datetime, favour: Mapping[str, float]) -> list[Item]:
+    """Memories that name a file in their text alone. A bare word is too common to tell a folder by."""
+    name = posixpath.basename(path)
+    wanted = name if "." in name.strip(".") else path
+    if wanted.isalnum() or not wanted.strip(". "):
+        return []
+    request = Request(query=path, where=Filter(valid_at=now), limit=_MENTIONS, mode="keyword", now=now, favour=favour)
+    _, found = shareable_hits(workspace, request)
+    return as_items(workspace, [each for each in found if wanted in each.hit.text], "file")
