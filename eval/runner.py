@@ -1,5 +1,6 @@
 """Puts a data set's queries to each system."""
 
+import gc
 import tempfile
 import time
 from collections import defaultdict
@@ -91,6 +92,7 @@ def evaluate(
 
 @contextmanager
 def _corpus(scope: Scope, plan: Plan) -> Iterator[Corpus]:
+    gc.collect()  # Closes the files of earlier scopes, of which a set may have hundreds.
     vectors = any(RECALL_MODES.get(system, "keyword") != "keyword" for system in plan.systems)
     # Windows cannot delete a file that a system still has open.
     with tempfile.TemporaryDirectory(prefix="recall-eval-", ignore_cleanup_errors=True) as scratch:

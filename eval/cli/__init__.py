@@ -1,0 +1,1 @@
+"""The `recall-eval` command: one module for each verb."""
