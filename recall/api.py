@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import builtins
 import os
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from indexer.catalog.filters import Filter
 from indexer.memory import Memory
 from indexer.pipeline.progress import Progress, silent
-from recall.arguments import Strings, moment, strings
-from recall.results import Mode, SearchResult
+from recall.arguments import Strings, Time, moment, strings
+from recall.results import Details, Mode, Saved, SearchResult
 from recall.workspace import Scope, Workspace
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
+    from recall.context.pack import Pack
     from recall.health.doctor import Finding
     from recall.health.status import Status
     from recall.indexing import IndexReport
+    from recall.memories.fields import Links
+    from recall.memories.forgetting import Erased
 
 PathLike = str | os.PathLike[str]
 
@@ -33,6 +38,7 @@ class Recall:
         self._workspace = Workspace(store, model)
         self._without: frozenset[str] = frozenset()  # Ranking signals that an ablation has switched off.
         self._embeds = True  # The CLI leaves new text to a background process.
+        self._creates = bool(store)  # Whether a write may create the store. The CLI's never does.
 
     def index(self, *paths: PathLike, transcripts: bool = False, progress: Progress = silent) -> IndexReport:
         """Register `paths` as sources, and bring the store up to date with all of its sources."""
@@ -70,15 +76,8 @@ class Recall:
         from recall.search.request import Request
 
         now = moment(now, "now") or datetime.now(UTC)
-        where = Filter(
-            statuses=() if all else ("active",),
-            valid_at=None if all else now,
-            categories=strings(category),
-            tags=strings(tags),
-            files=strings(files),
-            since=moment(since, "since"),
-            before=moment(before, "before"),
-        )
+        where = _where(category, tags, files, since, before)
+        where = replace(where, statuses=()) if all else replace(where, valid_at=now)
         request = Request(
             query=query,
             where=where,
@@ -92,31 +91,135 @@ class Recall:
         )
         return search(self._workspace, self._workspace.layouts(scope), request).result
 
-    def get(self, id: str) -> Memory:
-        """The whole memory, whatever its status."""
-        from recall.memories.resolve import resolve
+    def context(
+        self,
+        task: str | None = None,
+        *,
+        budget: int = 1500,
+        stage: str | None = None,
+        files: Strings = (),
+        now: datetime | None = None,
+    ) -> Pack:
+        """What an agent should know for `task`, within `budget` tokens."""
+        from recall.context.pack import build
 
-        return self._workspace.read(self._workspace.layouts("all"), [], lambda shelves: resolve(shelves, id).memory)
+        return build(self._workspace, task, budget=budget, stage=stage, files=strings(files), now=now)
 
-    def add(self, text: str, category: str = "note", created: datetime | None = None) -> Memory:
-        """Remember `text`, redacted, in a file of the store."""
+    def get(self, id: str) -> Details:
+        """The whole memory, whatever its status, with its history and backlinks."""
+        from recall.memories.reading import get
+
+        return get(self._workspace, id)
+
+    def list(
+        self,
+        *,
+        category: Strings = (),
+        tags: Strings = (),
+        files: Strings = (),
+        thread: str | None = None,
+        key: str | None = None,
+        status: str = "active",
+        pinned: bool = False,
+        since: Time | None = None,
+        before: Time | None = None,
+        scope: Scope = "all",
+        limit: int | None = None,
+    ) -> builtins.list[Memory]:
+        """Newest first. `status` may also be "expired" or "all"."""
+        from recall.memories.reading import listed
+
+        where = replace(_where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
+        return listed(self._workspace, scope, where, status, limit)
+
+    def add(
+        self,
+        text: str,
+        category: str = "note",
+        created: Time | None = None,
+        *,
+        title: str | None = None,
+        tags: Strings = (),
+        files: Strings = (),
+        evidence: Strings = (),
+        confidence: float | None = None,
+        pin: bool = False,
+        valid_until: Time | None = None,
+        sensitivity: str | None = None,
+        thread: str | None = None,
+        links: Links = (),
+        aliases: Strings = (),
+        supersedes: Strings = (),
+        key: str | None = None,
+        propose: bool = False,
+    ) -> Saved:
+        """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
         from recall.memories.writing import add
 
-        return add(self._workspace, text, category, created, embed=self._embeds)
+        given = _fields(locals()) | {"pinned": pin}
+        return add(self._writable(), given, propose=propose, embed=self._embeds)
 
-    def forget(self, id: str) -> None:
-        """Remove a memory from every byte under the store. A source's own file is not touched."""
+    def edit(
+        self,
+        id: str,
+        *,
+        text: str | None = None,
+        title: str | None = None,
+        category: str | None = None,
+        tags: Strings | None = None,
+        files: Strings | None = None,
+        evidence: Strings | None = None,
+        confidence: float | None = None,
+        valid_until: Time | None = None,
+        sensitivity: str | None = None,
+        links: Links | None = None,
+        aliases: Strings | None = None,
+        supersedes: Strings | None = None,
+        status: str | None = None,
+        pin: bool | None = None,
+        confirm: bool = False,
+        to_global: bool = False,
+    ) -> Saved:
+        """Change what is given, and keep the id. `status` is "archived" or "active"; lists are replaced."""
+        from recall.memories.editing import Edit, edit
+        from recall.memories.fields import checked
+
+        wanted = Edit(fields=checked(_fields(locals())), status=status, pin=pin, confirm=confirm, to_global=to_global)
+        return edit(self._workspace, id, wanted, embed=self._embeds)
+
+    def forget(self, id: Strings) -> Erased:
+        """Remove memories from every byte under the store. A source's own file is not touched."""
         from recall.memories.forgetting import forget
 
-        forget(self._workspace, id)
+        return forget(self._workspace, strings(id))
 
     def status(self) -> Status:
         from recall.health.status import status
 
         return status(self._workspace)
 
-    def doctor(self) -> list[Finding]:
+    def doctor(self) -> builtins.list[Finding]:
         """What is wrong, if anything, each finding with its remedy."""
         from recall.health.doctor import doctor
 
         return doctor(self._workspace)
+
+    def _writable(self) -> Workspace:
+        if self._creates and not self._workspace.layout.exists():
+            self._workspace.create()
+        return self._workspace
+
+
+def _where(category: Strings, tags: Strings, files: Strings, since: Time | None, before: Time | None) -> Filter:
+    return Filter(
+        categories=strings(category),
+        tags=strings(tags),
+        files=strings(files),
+        since=moment(since, "since"),
+        before=moment(before, "before"),
+    )
+
+
+def _fields(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a method's arguments that are written into a memory's file as they are."""
+    return {name: arguments[name] for name in Memory.__slots__ if name in arguments and name not in ("id", "status")}

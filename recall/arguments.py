@@ -1,12 +1,17 @@
 """Checks what callers pass to the library, and puts it in one form."""
 
+import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
 from indexer.errors import UsageError
 from indexer.memory import as_utc
 
 Strings = str | Iterable[str]
+Time = datetime | str
+
+_DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
+_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def strings(value: Strings | None) -> tuple[str, ...]:
@@ -15,7 +20,7 @@ def strings(value: Strings | None) -> tuple[str, ...]:
     return tuple(str(each).encode("utf-8", "replace").decode() for each in values)
 
 
-def moment(value: datetime | str | None, name: str) -> datetime | None:
+def moment(value: Time | None, name: str) -> datetime | None:
     """A time without a zone is UTC."""
     if value is None or isinstance(value, datetime):
         return value and as_utc(value)
@@ -26,3 +31,15 @@ def moment(value: datetime | str | None, name: str) -> datetime | None:
         problem = "could be two dates" if parsed else "is not a date"
         raise UsageError(f"{value!r} for {name} {problem}; write it as 2026-04-18 or 2026-04-18T15:40Z")
     return parsed.time
+
+
+def deadline(value: Time | None, name: str) -> datetime | None:
+    """A time, a span from now such as "12h", "7d" or "2w", or "never"."""
+    if isinstance(value, str) and (span := _DURATION.fullmatch(value)):
+        return datetime.now(UTC).replace(microsecond=0) + timedelta(**{_UNITS[span[2]]: int(span[1])})
+    return None if value == "never" else moment(value, name)
+
+
+def choice(value: object, choices: Iterable[str], name: str) -> None:
+    if value not in (choices := tuple(choices)):
+        raise UsageError(f"there is no {name} {value!r}; choose {', '.join(choices[:-1])} or {choices[-1]}")

@@ -1,8 +1,8 @@
-"""What a search returns. The names are those of the JSON."""
+"""What the library returns. The names are those of the JSON."""
 
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from indexer.memory import Memory, format_time
 
@@ -29,6 +29,8 @@ class Hit:
     thread: str | None = None
     weak: bool = False
     """It is the best there is, but nothing shows that it is about the query."""
+    linked_from: str | None = None
+    """The id of the hit whose link led here, if the query itself did not."""
     explain: dict[str, Any] | None = None
     """For people to read: its keys follow the ranking, and may change."""
 
@@ -46,10 +48,61 @@ class SearchResult:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Related:
+    """Another memory, and what it has to do with this one."""
+
+    id: str
+    kind: str
+    status: str
+    text: str
+    """How it begins."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Saved(Memory):
+    """A memory that has just been written."""
+
+    repeat: bool = False
+    """The store already had it, and only its seen count rose."""
+    masked: dict[str, int] = field(default_factory=dict)
+    """How many spans of each kind were not kept."""
+    similar: list[Related] = field(default_factory=list)
+    """Memories of which it may be a "duplicate" or a "contradiction"."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Event:
+    at: datetime
+    action: str
+    by: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Details(Memory):
+    """A memory with all that surrounds it."""
+
+    scope: str = "project"
+    superseded_by: str | None = None
+    history: list[Related] = field(default_factory=list)
+    """Its "later" and "earlier" versions, newest first."""
+    events: list[Event] = field(default_factory=list)
+    backlinks: list[Related] = field(default_factory=list)
+
+
+_Extended = TypeVar("_Extended", bound=Memory)
+
+
+def extended(memory: Memory, kind: type[_Extended], **more: Any) -> _Extended:
+    return kind(**{spec.name: getattr(memory, spec.name) for spec in fields(Memory)} | more)
+
+
 def to_json(value: Any) -> Any:
     """Any result as JSON values."""
     if isinstance(value, Memory):
         record = value.to_json() | {"content_hash": value.content_hash}
+        record |= {spec.name: to_json(getattr(value, spec.name)) for spec in fields(value) if spec.name not in record}
         return {key: item for key, item in record.items() if key != "verbatim"}
     if is_dataclass(value):
         return {spec.name: to_json(getattr(value, spec.name)) for spec in fields(value)}

@@ -18,6 +18,8 @@ class Filter:
     """Empty for every status."""
     valid_at: datetime | None = None
     """Leaves out what has expired by then."""
+    expired_at: datetime | None = None
+    """Only what has expired by then."""
     categories: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -28,6 +30,8 @@ class Filter:
     key: str | None = None
     pinned: bool = False
     own: bool = False
+    holding: str | None = None
+    """Text that a passage contains. Every passage is read, so it is for upkeep and not for searches."""
 
     def sql(self) -> tuple[str, list[object]]:
         """A condition on `MEMORIES` and its arguments. Users' text is only ever an argument."""
@@ -37,6 +41,8 @@ class Filter:
             clauses.append((f"{STATUS} {_IN}", as_list(self.statuses)))
         if self.valid_at:
             clauses.append(("(m.valid_until IS NULL OR m.valid_until > ?)", self.valid_at.timestamp()))
+        if self.expired_at:
+            clauses.append(("m.valid_until <= ?", self.expired_at.timestamp()))
         if self.categories:
             clauses.append((f"m.category {_IN}", as_list(name.casefold() for name in self.categories)))
         clauses += [(labelled, "tag", tag.casefold().removeprefix("#")) for tag in self.tags]
@@ -55,6 +61,8 @@ class Filter:
             clauses.append(("coalesce(s.pinned, m.pinned)",))
         if self.own:
             clauses.append(("m.file IN (SELECT key FROM files WHERE own)",))
+        if self.holding:
+            clauses.append(("m.number IN (SELECT memory FROM chunks WHERE instr(lower(text), lower(?)))", self.holding))
         condition = " AND ".join(str(clause[0]) for clause in clauses)
         return condition, [argument for clause in clauses for argument in clause[1:]]
 

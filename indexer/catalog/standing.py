@@ -78,7 +78,8 @@ def settle(catalog: Database, ledger: Sequence[Entry], approvals: Mapping[str, s
 
 def _apply(entry: Entry, standing: _Standing) -> None:
     if entry.action in _STATUSES:
-        standing.status, standing.successor = _STATUSES[entry.action], entry.by
+        standing.status = _STATUSES[entry.action]
+        standing.successor = (entry.by or standing.successor) if entry.action == "supersede" else None
     elif entry.action == "confirm":
         standing.confirmed = datetime.fromisoformat(entry.at).timestamp()
     else:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from indexer.memory import as_utc
 from indexer.store.durable import append_lines
 
 Action = Literal["forget", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
@@ -23,16 +24,23 @@ class Entry(NamedTuple):
     at: str
     by: str | None = None
     """The id of the memory that superseded it."""
+    marks: str = ""
+    """Hashes of a forgotten memory's sentences, by which a quotation of one is known."""
 
     @classmethod
     def now(cls, action: Action, ref: str, content_hash: str, by: str | None = None) -> "Entry":
-        return cls(action, ref, content_hash, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), by)
+        return cls(action, ref, content_hash, sortable(datetime.now(UTC)), by)
+
+
+def sortable(time: datetime) -> str:
+    return as_utc(time).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def append_ledger(path: Path, entries: Iterable[Entry]) -> None:
     """The caller holds the lock."""
     records = ({key: value for key, value in entry._asdict().items() if value} for entry in entries)
-    append_lines(path, [json.dumps(record) for record in records])
+    if lines := [json.dumps(record) for record in records]:
+        append_lines(path, lines)
 
 
 def read_ledger(path: Path) -> list[Entry]:
@@ -44,8 +52,8 @@ def read_ledger(path: Path) -> list[Entry]:
             datetime.fromisoformat(record["at"])
             if record["action"] in get_args(Action):
                 ref, content_hash = str(record["ref"]), str(record.get("content_hash", ""))
-                by = str(record.get("by", "")) or None
-                entries.append(Entry(record["action"], ref, content_hash, record["at"], by))
+                by, marks = str(record.get("by", "")) or None, str(record.get("marks", ""))
+                entries.append(Entry(record["action"], ref, content_hash, record["at"], by, marks))
         except (ValueError, LookupError, TypeError, RecursionError):
             continue
     return sorted(entries, key=lambda entry: entry.at)

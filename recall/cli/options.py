@@ -38,7 +38,7 @@ def open_recall(store: str | None, use_global: bool = False, model: str | None =
     if store and use_global:
         raise UsageError("--store and --global name two stores; give one of them")
     memory = Recall(global_layout().root if use_global else store, model=model)
-    memory._embeds = False
+    memory._embeds = memory._creates = False
     if use_global:
         memory._workspace.create()
     return memory

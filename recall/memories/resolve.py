@@ -8,7 +8,7 @@ from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotFoundError
 from indexer.memory import Memory
-from recall.workspace import Shelf
+from recall.workspace import Shelf, Workspace
 
 
 class Located(NamedTuple):
@@ -25,16 +25,36 @@ class Located(NamedTuple):
         return f"{self.memory.path}#{self.memory.id}"
 
 
+def locate(workspace: Workspace, reference: str) -> Located:
+    """In the project's store or the global one."""
+    return workspace.read(workspace.layouts("all"), [], lambda shelves: resolve(shelves, reference))
+
+
 def resolve(shelves: list[Shelf], reference: str) -> Located:
     """`reference` is an id, or `path#id` where several sources use that id."""
-    clean = shelves[0].store.redactor.text(reference)
-    found = [Located(shelf, stored) for shelf in shelves for stored in _candidates(shelf, clean)]
-    if not found:
+    return copies(shelves, reference)[0]
+
+
+def copies(shelves: list[Shelf], reference: str) -> list[Located]:
+    """The memory in each store that has it, an active one first."""
+    clean = shelves[0].store.redactor.text(str(reference))
+    if not (found := candidates(shelves, clean)):
         raise NotFoundError(f"no memory has the id {clean!r}; `recall search` shows ids")
     if len({each.stored.memory.content_hash for each in found}) > 1:
         choices = ", ".join(repr(each.qualified_id) for each in found)
         raise AmbiguousIdError(f"several memories have the id {clean!r}; name one of {choices}")
-    return found[0]
+    return sorted(found, key=lambda each: each.stored.memory.status != "active")
+
+
+def candidates(shelves: list[Shelf], reference: str) -> list[Located]:
+    """Every memory that `reference` could mean."""
+    return [Located(shelf, stored) for shelf in shelves for stored in _candidates(shelf, reference)]
+
+
+def reference_to(found: Located) -> str:
+    """What a file should call it: its id, unless another memory has that too."""
+    memory = found.stored.memory
+    return memory.id if len(lookup.by_id(found.shelf.catalog, memory.id)) == 1 else f"{memory.path}#{memory.id}"
 
 
 def _candidates(shelf: Shelf, reference: str) -> list[Stored]:

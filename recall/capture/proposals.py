@@ -1,0 +1,80 @@
+"""Turns what was said into proposals, which wait for `recall review`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from indexer.catalog import lookup
+from indexer.catalog.entries import own_ref
+from indexer.catalog.filters import Filter
+from indexer.memory import Memory, Redacted
+from indexer.redaction import Redactor, hide_private
+from indexer.redaction.private import PRIVATE
+from indexer.store.memory_file import memory_path, new_id
+from recall.capture.statements import statements
+from recall.memories.desk import Desk, change
+from recall.memories.fields import storable
+from recall.memories.quotations import Forgotten, words_of
+from recall.workspace import Workspace
+
+# Each is a file to be flushed, so this bounds the time under the lock.
+_BATCH = 200
+
+
+def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
+    """The new proposals. Nothing that the store has, has rejected or has forgotten is proposed again."""
+    store = workspace.store
+    forgotten = Forgotten(store.ledger)
+    drafts = {
+        tuple(words_of(draft.text)): draft for turn in turns for draft in _drafts(turn, store.redactor, forgotten)
+    }
+    waiting, proposed = list(drafts.values()), list[Memory]()
+    while waiting:
+        proposed += change(workspace, store.layout, lambda desk: _file_new(desk, waiting[:_BATCH]))
+        del waiting[:_BATCH]
+    shelf = workspace.shelf(store.layout)
+    return [replace(each, path=shelf.path_of(str(memory_path(store.layout, Redacted(each))))) for each in proposed]
+
+
+def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[Redacted]:
+    # Other rules may have masked it otherwise when it was forgotten, so it is also checked unmasked.
+    raw = storable(hide_private(turn.text))
+    found = list(statements(raw, turn.author))
+    banned = {at for at, each in enumerate(found) if forgotten.is_quoted_in(each.text)}
+    # The whole turn passes the gate, as one sentence can show that the next holds a secret.
+    if found and (clean := redactor.text(raw)) != raw:
+        found = list(statements(clean, turn.author))
+    created = turn.created or datetime.now(UTC)
+    for at, (category, text) in enumerate(found):
+        if at in banned or PRIVATE in text:
+            continue
+        # The same place in the same turn gives the same id, even after the proposal was edited or forgotten.
+        place = (turn.id if turn.thread else turn.content_hash, str(at), *words_of(text)[:2])
+        evidence = " ".join(filter(None, ("said", turn.author and f"by {turn.author}", "in", turn.thread or turn.path)))
+        yield redactor.memory(
+            Memory(
+                id=new_id(created, *place),
+                text=text,
+                category=category,
+                created=created,
+                status="proposed",
+                evidence=(evidence,) if turn.thread or turn.path else (),
+                sensitivity="internal" if turn.sensitivity == "public" else turn.sensitivity,
+            )
+        )
+
+
+def _file_new(desk: Desk, drafts: Sequence[Redacted]) -> list[Memory]:
+    forgotten = Forgotten(desk.store.ledger)
+    # A sentence of one of Recall's own memories is that memory, recalled and said again.
+    own = lookup.listing(desk.catalog, Filter(statuses=(), own=True))
+    known = "\n".join(f" {' '.join(words_of(each.memory.text))} " for each in own)
+    return [
+        desk.put(draft).memory
+        for draft in drafts
+        if own_ref(draft.id) not in forgotten.refs
+        and not forgotten.is_quoted_in(draft.text)
+        and f" {' '.join(words_of(draft.text))} " not in known
+        and not lookup.by_id(desk.catalog, draft.id)
+        and not any(each.memory.thread is None for each in lookup.by_content(desk.catalog, draft.content_hash))
+    ]

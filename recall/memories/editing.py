@@ -1,0 +1,123 @@
+"""Corrects a memory. Its text and fields are in its file; its state is in the ledger."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from indexer.catalog import lookup
+from indexer.catalog.entries import own_ref
+from indexer.catalog.lookup import Stored
+from indexer.catalog.standing import Tombstones
+from indexer.errors import RecallError, UsageError
+from indexer.memory import Memory, Redacted
+from indexer.store.layout import global_layout
+from indexer.store.store import Store
+from recall.arguments import choice
+from recall.memories.desk import Desk, change
+from recall.memories.reading import presented
+from recall.memories.resolve import Located, locate, resolve
+from recall.memories.succession import is_rule, succeed
+from recall.memories.writing import finish, with_references
+from recall.results import Saved
+from recall.workspace import Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """New values, checked."""
+    status: str | None = None
+    pin: bool | None = None
+    confirm: bool = False
+    to_global: bool = False
+    based_on: str | None = None
+    """The content hash of the text that the editor saw."""
+
+    def __post_init__(self) -> None:
+        if self.status is not None:
+            choice(self.status, ("active", "archived"), "status to set")
+        if not (self.fields or self.status or self.pin is not None or self.confirm or self.to_global):
+            raise UsageError("there is nothing to change; give a new text, a field or a state")
+
+
+def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> Saved:
+    found = locate(workspace, reference)
+    store = found.shelf.store
+    raw = replace(Memory(id="", text=""), **wanted.fields)
+    masked, clean = store.redactor.masked_in(raw), store.redactor.memory(raw)
+    clean = workspace.read(workspace.layouts("all"), [], lambda shelves: with_references(shelves, clean, found.shelf))
+    wanted = replace(wanted, fields={name: getattr(clean, name) for name in wanted.fields})
+    stored = change(workspace, store.layout, lambda desk: _apply(desk, resolve([desk.shelf], reference).stored, wanted))
+    if wanted.to_global and store.layout != global_layout():
+        store, stored = _make_global(workspace, store, reference)
+    return replace(finish(workspace, store, stored, embed=embed), masked=dict(masked))
+
+
+def _apply(desk: Desk, stored: Stored, wanted: Edit) -> Stored:
+    now = stored.memory
+    if wanted.based_on not in (None, now.content_hash):
+        raise RecallError(f"{now.id} was changed while you were editing it")
+    if wanted.status == "active" and now.status == "proposed":
+        raise UsageError(f"{now.id} is waiting for review; `recall review {now.id} --accept` makes it active")
+    if stored.own:
+        _rewrite(desk, stored, wanted)
+    elif wanted.fields:
+        raise UsageError(
+            f"{now.id} is in {now.path}, which Recall never writes; edit that file, or `recall add --supersedes` it"
+        )
+    if wanted.status not in (None, now.status):
+        desk.record("archive" if wanted.status == "archived" else "activate", stored)
+    if wanted.pin not in (None, now.pinned):
+        desk.record("pin" if wanted.pin else "unpin", stored)
+    if wanted.confirm:
+        desk.record("confirm", stored)
+    return stored
+
+
+def _rewrite(desk: Desk, stored: Stored, wanted: Edit) -> None:
+    before, fields = desk.written(stored), dict(wanted.fields)
+    if "supersedes" in fields:
+        if before.id in fields["supersedes"] or stored.memory.status != "active":
+            raise UsageError("only an active memory can supersede, and only another one; check the ids")
+        fields["supersedes"] = tuple(dict.fromkeys((*before.supersedes, *fields["supersedes"])))
+    if wanted.status == "active":
+        if before.valid_until and before.valid_until <= datetime.now(UTC):
+            fields.setdefault("valid_until", None)
+        if before.status == "proposed":
+            fields["status"] = "active"
+    after = replace(before, **fields)
+    is_revived = wanted.status == "active" and stored.memory.status != "active"
+    if "supersedes" in fields or (is_revived and not is_rule(after) and (after.key or before.status == "proposed")):
+        after = succeed(desk, after)
+    if after != before:
+        desk.put(desk.store.redactor.memory(after), stored)
+        if after.content_hash != before.content_hash:
+            desk.withdraw_approval(before.id)
+
+
+def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[Store, Stored]:
+    """The global store has it before the project lets go. The project's lock is held throughout."""
+    shared = Store.create(global_layout())
+
+    def arrive(desk: Desk, memory: Redacted) -> Stored:
+        there = [each for each in lookup.by_id(desk.catalog, memory.id, copies=True) if each.own]
+        if own_ref(memory.id) in Tombstones(desk.store.ledger).refs or any(
+            each.memory.content_hash != memory.content_hash for each in there
+        ):
+            raise RecallError(f"the id {memory.id} is taken in the global store; `recall add --global` the text")
+        takes_over = memory.key and memory.status == "active" and not is_rule(memory)
+        moved = desk.store.redactor.memory(succeed(desk, memory) if takes_over else memory)
+        return desk.put(moved, there[0] if there else None)
+
+    def leave(desk: Desk) -> Stored:
+        stored = resolve([desk.shelf], reference).stored
+        memory = shared.redactor.memory(replace(presented([Located(desk.shelf, stored)])[0], path=""))
+        arrived = change(workspace, shared.layout, lambda other: arrive(other, memory))
+        if stored.own:
+            desk.then(desk.file_of(stored).unlink)
+        else:
+            desk.record("archive", stored)
+        return arrived
+
+    return shared, change(workspace, store.layout, leave)

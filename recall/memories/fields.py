@@ -1,0 +1,94 @@
+"""Checks what a caller says of a memory, and puts it as the memory's file will give it back."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, get_args
+
+from indexer.errors import UsageError
+from indexer.memory import Link, Sensitivity
+from indexer.readers.decoding import tidy
+from indexer.redaction import hide_private
+from indexer.redaction.private import PRIVATE
+from recall.arguments import Strings, choice, deadline, moment, strings
+
+Links = str | Iterable[str | Link]
+
+# A file with many of these would be taken for binary.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_TYPED_LINK = re.compile(r"([a-z][a-z-]*)=(.+)", re.DOTALL)
+
+
+def checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields of `Memory`. Those given as None are left out."""
+    return {name: _CHECKS[name](value) for name, value in given.items() if value is not None}
+
+
+def storable(text: str) -> str:
+    (text,) = strings(text)
+    if _CONTROL.search(text):
+        text = _CONTROL.sub(" ", tidy(text))
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str) or not (text := storable(text)):
+        raise UsageError("the text is empty; say what to remember")
+    if not hide_private(text).replace(PRIVATE, "").strip():
+        raise UsageError("all of the text is <private>, which is never kept; nothing was stored")
+    return text
+
+
+def _name(value: object) -> str:
+    return " ".join(storable(str(value)).split())
+
+
+def _names(values: Strings) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_name, strings(values)))))
+
+
+def _category(value: object) -> str:
+    if not (name := _name(value).casefold()):
+        raise UsageError("the category is empty; give one such as decision, fact or note")
+    return name
+
+
+def _confidence(value: object) -> float:
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise UsageError(f"the confidence cannot be {value!r}; give a number from 0 to 1")
+    return float(value)
+
+
+def _sensitivity(value: object) -> object:
+    choice(value, get_args(Sensitivity), "sensitivity")
+    return value
+
+
+def _links(values: Links) -> tuple[Link, ...]:
+    """Each is a `Link`, an id, or `KIND=ID`."""
+
+    def link(value: str | Link) -> Link:
+        if not isinstance(value, str):
+            return Link(*value)
+        return Link(typed[2], typed[1]) if (typed := _TYPED_LINK.fullmatch(value)) else Link(value)
+
+    return tuple(dict.fromkeys(map(link, (values,) if isinstance(values, str | Link) else values)))
+
+
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "text": _text,
+    "title": _name,
+    "category": _category,
+    "tags": lambda values: _names(tag.strip().removeprefix("#") for tag in strings(values)),
+    "files": _names,
+    "aliases": _names,
+    "evidence": _names,
+    "supersedes": strings,
+    "links": _links,
+    "confidence": _confidence,
+    "sensitivity": _sensitivity,
+    "thread": lambda value: _name(value) or None,
+    "key": lambda value: _name(value) or None,
+    "created": lambda value: moment(value, "the time of creation"),
+    "valid_until": lambda value: deadline(value, "the end of validity"),
+    "pinned": bool,
+}
