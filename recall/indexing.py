@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from indexer.catalog import totals
 from indexer.catalog.database import Database
 from indexer.embedding import NO_MODEL
-from indexer.errors import DamagedIndexError, VectorsUnavailableError
+from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableError
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.sync import Synced, sync
@@ -102,7 +102,7 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
 
     try:
         healing(store, [], work)
-    except VectorsUnavailableError:
+    except (VectorsUnavailableError, StoreError):  # The memory is saved, so its `add` must not seem to fail.
         workspace.wants_upkeep = True
 
 

@@ -3,53 +3,71 @@
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
+from pathlib import Path
 
 import watchfiles
 
-from indexer.errors import BusyError
-from indexer.store.sources import own_sources, registered
+from indexer.errors import RecallError, StoreError
+from indexer.store.sources import registered
 from recall.indexing import Embedding, IndexReport, index
 from recall.workspace import Workspace
 
 # Events are only hints: on some file systems none come, so the sources are also checked this often.
-_POLL_MILLISECONDS = 5000
+_POLL_SECONDS = 5.0
+_TICK_MILLISECONDS = 250
 
 
 def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexReport]:
-    """A report for each run that changes something, without the notices that the one before it had."""
-    while True:
-        sys.stdout.flush()
-        _wait(workspace)
+    """A report for each run that has news, without the notices that the one before it had."""
+    sys.stdout.flush()
+    for _ in _moments(workspace):
         try:
             report = index(workspace, (), Embedding(), create=False)
-        except BusyError:
-            continue
-        if report.added or report.updated or report.removed or report.embedded:
-            yield replace(
-                report,
-                degraded=None if report.degraded == last.degraded else report.degraded,
-                skipped=sorted(set(report.skipped) - set(last.skipped)),
-                warnings=[warning for warning in report.warnings if warning not in last.warnings],
-            )
-            last = report
+        except StoreError as error:
+            if not workspace.layout.exists():
+                raise
+            # A busy store, a full disk and a half-edited config all pass.
+            report = replace(last, added=0, updated=0, removed=0, embedded=0, warnings=[str(error)])
+        news = replace(
+            report,
+            degraded=None if report.degraded == last.degraded else report.degraded,
+            skipped=sorted(set(report.skipped) - set(last.skipped)),
+            warnings=[warning for warning in report.warnings if warning not in last.warnings],
+        )
+        last = report
+        if news.added or news.updated or news.removed or news.embedded or news.degraded or news.warnings:
+            yield news
+            sys.stdout.flush()
 
 
-def _wait(workspace: Workspace) -> None:
-    layout = workspace.layout
-    sources = (*registered(workspace.store), *own_sources(workspace.store))
-    paths = [layout.config.parent, *(source.path for source in sources if source.path.exists())]
-    derived = watchfiles.DefaultFilter(ignore_paths=[layout.index, layout.state])
-    changes = watchfiles.watch(
-        *paths,
-        watch_filter=derived,
-        rust_timeout=_POLL_MILLISECONDS,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-    )
-    try:
-        next(changes)
-    except OSError:  # A source has gone, or the system has no watches left.
-        time.sleep(_POLL_MILLISECONDS / 1000)
-    finally:
-        changes.close()
+def _moments(workspace: Workspace) -> Iterator[None]:
+    """Yields whenever the sources may have changed. Events go on being collected while the caller works."""
+    derived = watchfiles.DefaultFilter(ignore_paths=[workspace.layout.index, workspace.layout.state])
+    while True:
+        paths, due = _places(workspace), 0.0  # Due at once, for what changed before the watch began.
+        ticks = watchfiles.watch(
+            *paths,
+            watch_filter=derived,
+            rust_timeout=_TICK_MILLISECONDS,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        try:
+            with closing(ticks):
+                for changes in ticks:
+                    if changes or time.monotonic() >= due:
+                        yield
+                        due = time.monotonic() + _POLL_SECONDS
+                        if _places(workspace) != paths:
+                            break
+        except (OSError, RuntimeError):  # A source has gone, or the system has no watches left.
+            yield
+            time.sleep(_POLL_SECONDS)
+
+
+def _places(workspace: Workspace) -> list[Path]:
+    with suppress(RecallError):
+        return [workspace.layout.root, *(each.path for each in registered(workspace.store) if each.path.exists())]
+    return [workspace.layout.root]

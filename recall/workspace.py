@@ -132,7 +132,7 @@ class Workspace:
 
     def _refresh(self, shelf: Shelf, notes: list[str]) -> None:
         store = shelf.store
-        store.config  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
+        store.redactor  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
         try:
             with store_errors():
                 shelf.catalog = open_catalog(store, notes, CHECK.waiting)

@@ -62,6 +62,7 @@ CREATE TABLE segments (
 """
 _BUSY_SECONDS = 20
 _CACHE_KIB = 64 * 1024
+_BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PERM")
 
 
@@ -71,14 +72,20 @@ class Database:
     def __init__(self, path: Path | None, *, new: bool = False) -> None:
         """Without a path, the catalog lives in memory."""
         self.path = path
+        self.is_frozen = False
+        """It can neither write nor see later changes, so it serves for one operation only."""
         try:
             self._connect("rwc" if new else "rw")
         except sqlite3.OperationalError as error:
             if new or not error.sqlite_errorname.startswith(_NOT_DAMAGE):
                 raise
             self._connect("ro&immutable=1")  # Even reading needs the log's files, which cannot be made here.
+            self.is_frozen = True
         if new:
             self._db.executescript(f"PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; BEGIN; {_SCHEMA} COMMIT;")
+        elif path and path.stat().st_size % self.value("PRAGMA page_size"):
+            # SQLite would read the lost end of the last page as zeros, and notice nothing.
+            raise DamagedIndexError("the index is cut short; run `recall reindex`")
 
     def _connect(self, mode: str) -> None:
         uri = f"{self.path.as_uri()}?mode={mode}" if self.path else "file::memory:"
@@ -147,9 +154,11 @@ def store_errors() -> Iterator[None]:
     """Turns what SQLite and the file system raise into errors that name a remedy."""
     try:
         yield
+    except sqlite3.ProgrammingError:
+        raise  # A fault of the code, for which the index must not be thrown away.
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        if name.startswith(_BUSY):
             raise BusyError("another process holds the index; try again, or end it if it is stuck") from error
         if name.startswith(_NOT_DAMAGE):
             raise StoreError(f"the store cannot be written ({error}); check its disk space and permissions") from error

@@ -6,6 +6,7 @@ would pair it with the old one's log, which other processes may still have open.
 
 import os
 import re
+import sqlite3
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -26,12 +27,19 @@ class Generations:
 
     def open(self, role: Role = "live") -> Database | None:
         """The catalog that the pointer names at this moment, if there is one."""
-        path = self._target(role)
-        if path is None or not path.is_file():
-            self._open.pop(role, None)
-        elif role not in self._open or self._open[role].path != path:
-            self._open[role] = Database(path)
-        return self._open.get(role)
+        path, known = self._target(role), self._open.pop(role, None)
+        catalog = None
+        try:
+            if path and path.is_file():
+                catalog = known if known and known.path == path and not known.is_frozen else Database(path)
+        except (sqlite3.DatabaseError, OSError):
+            if self._target(role) == path:
+                raise
+        if self._target(role) != path:
+            return self.open(role)  # A rebuild has switched meanwhile, and is deleting what was opened.
+        if catalog:
+            self._open[role] = catalog
+        return catalog
 
     def reopen(self) -> None:
         """Forget open connections, whose cached pages may hide what has happened to the file."""
@@ -41,7 +49,7 @@ class Generations:
         return catalog.path in (self._target("live"), self._target("draft"))
 
     def is_empty(self) -> bool:
-        return not any(self._folder.glob("*"))
+        return not any(self._folder.glob("[!.]*"))
 
     def create(self) -> Database:
         self._folder.mkdir(exist_ok=True)

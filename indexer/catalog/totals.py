@@ -40,6 +40,13 @@ def by_source(catalog: Database) -> dict[str, int]:
     return dict(catalog.execute(query).fetchall())
 
 
+def under(catalog: Database, name: str) -> int:
+    """The memories of the files at or below a stored path, through whichever source they were read."""
+    query = """SELECT count(*) FROM memories m JOIN files f ON f.key = m.file WHERE NOT is_copy
+               AND (source = ?1 OR (NOT own AND substr(path || '/', 1, length(?1) + 1) = ?1 || '/'))"""
+    return int(catalog.value(query, name))
+
+
 def skipped(catalog: Database) -> list[Notice]:
     rows = catalog.execute("SELECT path, skipped FROM files WHERE skipped IS NOT NULL ORDER BY path")
     return list(map(Notice._make, rows))

@@ -42,8 +42,7 @@ class Writer:
     def put(self, file: FileRow, entry: Entry) -> bool:
         """Add a memory. Returns whether it took the place of one with its id in that file."""
         catalog, memory, chunks = self._catalog, entry.memory, entry.chunks
-        query = "SELECT number FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
-        replaced = self.remove(catalog.column(query, entry.ref, file.key))
+        replaced = self.remove_earlier(file, entry)
         number = self._next
         self._next += len(chunks)
         catalog.execute(
@@ -62,6 +61,11 @@ class Writer:
             self._postings.add(number + at, terms, opens_memory=at == 0)
         self._touched.add((memory.id, entry.content_hash))
         return replaced > 0
+
+    def remove_earlier(self, file: FileRow, entry: Entry) -> int:
+        """Remove what the file used to hold under this entry's id."""
+        query = "SELECT number FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
+        return self.remove(self._catalog.column(query, entry.ref, file.key))
 
     def remove(self, numbers: Sequence[int]) -> int:
         catalog = self._catalog

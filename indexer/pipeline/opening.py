@@ -19,7 +19,9 @@ from indexer.store.store import Store
 T = TypeVar("T")
 
 DAMAGED = "the index was damaged"
-_ATTEMPTS = 3
+_REPAIRS = 3
+# Each restart means that another process has finished a rebuild or a purge, so there is progress.
+_RESTARTS = 20
 
 
 def version_for(store: Store) -> str:
@@ -61,12 +63,13 @@ def discard(store: Store, damaged: Path | None, notes: list[str], wait: float = 
         store.catalogs.reopen()
         if not isinstance(found := inspect(store), Database) or found.path == damaged:
             _replace(store, keep_vectors=False)
-    notes.append(f"{DAMAGED}, so it is being rebuilt from the files")
+            notes.append(f"{DAMAGED}, so it is being rebuilt from the files")
 
 
 def healing(store: Store, notes: list[str], work: Callable[[Database], T]) -> T:
     """Run `work` on the live catalog, and again on its successor if it proves damaged or is replaced."""
-    for _ in range(_ATTEMPTS):
+    repairs = 0
+    for _ in range(_RESTARTS):
         catalog = None
         try:
             with store_errors():
@@ -75,6 +78,8 @@ def healing(store: Store, notes: list[str], work: Callable[[Database], T]) -> T:
         except CatalogReplacedError:
             continue
         except DamagedIndexError:
+            if (repairs := repairs + 1) > _REPAIRS:
+                break
             with store_errors():
                 discard(store, catalog.path if catalog else None, notes)
     raise StoreError(f"the index keeps failing; check the disk, or delete {store.layout.index} to have it rebuilt")
@@ -88,6 +93,7 @@ def new_catalog(store: Store) -> Database:
 
 
 def _replace(store: Store, *, keep_vectors: bool) -> Database:
+    store.restore_fixed_files()
     _follow_rules(store)
     catalog = new_catalog(store)
     if keep_vectors:

@@ -1,6 +1,7 @@
 """Turns one changed file into updates for the catalog. It runs outside the lock."""
 
 import json
+import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -14,10 +15,13 @@ from indexer.errors import RecallError
 from indexer.memory import Redacted
 from indexer.pipeline.survey import Changed
 from indexer.readers import read
+from indexer.redaction.private import hide_private
 from indexer.store.store import Store
 
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
 PIECE_MEMORIES = 2000
+_UNCLOSED = "a <private> tag is never closed, so the rest of the text is left out"
+_MAX_UNCLOSED = 10
 
 
 @dataclass
@@ -39,12 +43,15 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
     file = FileRow(changed.key, source_name, source.own, redactor.text(name), changed.stamp)
     known = lookup.file(catalog, file.key)
     update, present = Update(changed, file), array("Q")
+    unclosed = []
     try:
-        cursor = known.cursor if known and known.complete else None
+        cursor = known.cursor if known and known.complete and known.source == file.source else None
         reading = read(Path(changed.path), _id_for(name, changed), transcripts=source.transcripts, cursor=cursor)
         positions = _Positions(catalog, file, resumed=reading.resumed)
         for count, raw in enumerate(reading, 1):
             memory = redactor.memory(replace(raw, path=name))
+            if _ends_in_private(raw.text):
+                unclosed.append(f"line {raw.line}: {_UNCLOSED}")
             position = positions.next(memory)
             ref, version = ref_of(file, memory.id), version_of(memory, position)
             present.append(int(ref, 16))
@@ -54,19 +61,28 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
                 yield update
                 update = Update(changed, file)
     except OSError as error:
-        # It may be readable again in a moment, and that changes its stamp. Until then its memories stay.
-        reason = f"it cannot be read ({error.strerror}); check its permissions"
-        yield Update(changed, file._replace(complete=True, skipped=reason))
-    except (RecallError, ValueError, RecursionError) as error:
-        yield Update(changed, file._replace(complete=True, skipped=redactor.text(str(error))), present=array("Q"))
+        # The row stays incomplete, so the next run tries again. Until then its memories stay.
+        yield Update(changed, file._replace(skipped=f"it cannot be read ({error.strerror}); check it and its disk"))
+    except sqlite3.Error:
+        raise
+    except Exception as error:
+        # The message of an error that nobody foresaw could quote any part of a secret.
+        reason = str(error) if isinstance(error, RecallError) else f"its reader failed ({type(error).__name__})"
+        yield Update(changed, file._replace(complete=True, skipped=redactor.text(reason)), present=array("Q"))
     else:
         earlier = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
-        warnings = list(dict.fromkeys([*earlier, *map(redactor.text, reading.warnings)]))
+        # In backticks the tag is a mention. Bare, it would hide the rest of the very warning.
+        later = (each.replace(" <private> ", " `<private>` ") for each in reading.warnings + unclosed[:_MAX_UNCLOSED])
+        warnings = list(dict.fromkeys([*earlier, *map(redactor.text, later)]))
         update.file = file._replace(
             complete=True, cursor=reading.cursor, warnings=json.dumps(warnings) if warnings else None
         )
         update.present = None if reading.resumed else present
         yield update
+
+
+def _ends_in_private(text: str) -> bool:
+    return not hide_private(f"{text}\n.").endswith(".")
 
 
 def _id_for(name: str, changed: Changed) -> str:

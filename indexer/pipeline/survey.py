@@ -11,6 +11,8 @@ from indexer.sources.walk import walk
 from indexer.store.sources import Source, own_sources, refused, registered
 from indexer.store.store import Store
 
+_SOURCE_TAG_LENGTH = 8
+
 
 class Changed(NamedTuple):
     key: str
@@ -46,24 +48,42 @@ def survey(store: Store, catalog: Database, deadline: float | None = None) -> Su
     result = Survey()
     found: set[str] = set()
     unreadable = []
-    for source in (*own_sources(store), *registered(store)):
+    for source in _in_reading_order(store):
         listing = walk(source.path, transcripts=source.transcripts, deadline=deadline)
+        # Ids depend on the source, so a file that passes to another one is read again.
+        through = "@" + file_key(store.layout.name_of(str(source.path)))[:_SOURCE_TAG_LENGTH]
         for path, stamp in listing.files.items():
             key = file_key(store.layout.name_of(path))
             row = known.get(key)
-            if key not in found and not (row and row[0] == stamp and row[1]):
-                result.changed.append(Changed(key, path, source, stamp, row[0] if row else None))
+            if key not in found and not (row and row[0] == stamp + through and row[1]):
+                if not os.access(path, os.R_OK) and os.path.exists(path):
+                    unreadable.append(path)
+                    continue
+                result.changed.append(Changed(key, path, source, stamp + through, row[0] if row else None))
             found.add(key)
         result.complete &= listing.complete
         result.skipped += listing.skipped
         result.unsupported += listing.unsupported
         unreadable += listing.unreadable
     result.files = len(found)
+    unreadable = list(dict.fromkeys(unreadable))
+    result.skipped = [each for each in result.skipped if file_key(store.layout.name_of(each.path)) not in found]
     if result.complete:
         _sort_missing(store, {key: known[key] for key in known.keys() - found}, unreadable, result)
     result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
     result.problems += [Notice(name, _REFUSED) for name in refused(store)]
     return result
+
+
+def _in_reading_order(store: Store) -> list[Source]:
+    """Where sources overlap, the first to list a file reads it.
+
+    A source that is absent from within another has simply been deleted there, and is left out.
+    """
+    sources = sorted(registered(store), key=lambda source: not source.transcripts)
+    present = {source.path for source in sources if os.path.exists(source.path)}
+    reachable = (each for each in sources if each.path in present or present.isdisjoint(each.path.parents))
+    return [*own_sources(store), *reachable]
 
 
 def _sort_missing(store: Store, missing: dict[str, tuple[str, int, str]], unreadable: list[str], into: Survey) -> None:
@@ -78,5 +98,7 @@ def _sort_missing(store: Store, missing: dict[str, tuple[str, int, str]], unread
             into.gone[key] = stamp
 
 
-_UNREADABLE = "absent or unreadable, so its memories are kept; if it is gone for good, `recall sources --remove` it"
+_UNREADABLE = (
+    "absent or unreadable, so its memories are kept; check it, or `recall sources --remove` a source that is gone"
+)
 _REFUSED = "config.toml names it, but it is outside the project; name it to `recall index` to allow it"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -123,10 +123,11 @@ class _Sync:
         self._progress("reading", len(files), len(files))
 
     def _affordable(self, changed: Changed) -> bool:
-        if not os.path.exists(changed.path) or os.path.getsize(changed.path) <= self._budget.file_bytes:
-            return True
-        known = lookup.file(self._catalog, changed.key)
-        return bool(known and known.complete and known.cursor)
+        with suppress(OSError):  # Reading it will say what is wrong.
+            if os.path.getsize(changed.path) > self._budget.file_bytes:
+                known = lookup.file(self._catalog, changed.key)
+                return bool(known and known.complete and known.cursor)
+        return True
 
     def _commit(self, batch: list[Update], gone: dict[str, str], dating: Dating | None = None) -> None:
         store, catalog = self._store, self._catalog
@@ -167,6 +168,8 @@ class _Sync:
             elif file.own and self._catalog.path:
                 Path(update.changed.path).unlink(missing_ok=True)
                 writer.remove_file(file.key)
+            else:
+                self._result.removed += writer.remove_earlier(file, entry)
         if known and update.present is not None:
             self._result.removed += writer.keep_only(file.key, update.present)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import shutil
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.catalog.database import Database
 from indexer.catalog.standing import Tombstones
 from indexer.memory import digest
-from indexer.pipeline.sync import writing
-from indexer.store.durable import write_atomically
+from indexer.pipeline.sync import sync, writing
+from indexer.store.durable import unfinished_writes, write_atomically
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ def tidy(store: Store, catalog: Database) -> None:
     """Does nothing, and writes nothing, until there is enough to do."""
     if needs_purge(store):
         purge(store, catalog)
+    if unfinished_writes(*_written_under_lock(store)):
+        with store.lock():
+            _remove(unfinished_writes(*_written_under_lock(store)))
     for vectors in vector_stores(store, catalog):
         removed = catalog.get("removed", 0) - catalog.get(f"pruned {vectors.view.model}", 0)
         if removed > max(_MIN_ORPHANS, _ORPHAN_SHARE * vectors.view.size()):
@@ -49,16 +53,14 @@ def purge(store: Store, catalog: Database) -> None:
     """Leave no trace of forgotten or newly masked text: in free pages, logs, drafts or old vectors."""
     stamp = purge_stamp(store)
     if catalog.get("verdicts") != store.verdict_stamp:
-        return  # Something has been forgotten since the sync. Whoever did that purges next.
+        sync(store, catalog)  # The ledger has grown since the last one, and the stamp covers all of it.
     with store.table_lock():
         for vectors in vector_stores(store, catalog):
             vectors.prune()
     with store.lock():
         with writing(store, catalog):
             store.catalogs.drop_draft()
-            for folder in (store.layout.memories, store.layout.private, store.layout.handoffs):
-                for unfinished in folder.glob(".*.tmp"):
-                    unfinished.unlink()
+            _remove(unfinished_writes(*_written_under_lock(store), store.layout.handoffs))
         shutil.rmtree(store.layout.logs, ignore_errors=True)
         catalog.scrub()
         record_purge(store, stamp)
@@ -73,3 +75,13 @@ def vector_stores(store: Store, catalog: Database) -> list[VectorStore]:
     from indexer.pipeline.vectorise import VectorStore
 
     return [VectorStore(store, catalog, model) for model in models]
+
+
+def _written_under_lock(store: Store) -> tuple[Path, ...]:
+    layout = store.layout
+    return layout.root, layout.memories, layout.private, layout.state, layout.index, layout.index / "vectors"
+
+
+def _remove(files: list[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import compress
 
 import numpy as np
@@ -11,7 +11,7 @@ from indexer.catalog.database import Database
 from indexer.embedding.base import Embedder, Passage, Vectors
 from indexer.errors import StoreError, VectorsUnavailableError
 from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.sync import writing
+from indexer.pipeline.sync import CatalogReplacedError, writing
 from indexer.store.store import Store
 from indexer.vectors.table import VectorTable, import_lancedb
 from indexer.vectors.view import VectorView
@@ -26,6 +26,7 @@ _BATCH_PASSAGES = 128
 # Each commit is a LanceDB version, and each kill loses the work since the last one.
 _COMMIT_ROWS = 8192
 _COMMIT_SECONDS = 15
+_UNIT_TOLERANCE = 1e-2
 
 
 def locally(embedder: Embedder) -> Compute:
@@ -50,20 +51,16 @@ class VectorStore:
     def fill(self, compute: Compute, progress: Progress = silent, start: int = 0) -> int:
         """Embed the pending chunks from number `start` on, outside any lock. Returns how many were."""
         self.reconcile()
-        total = self.view.pending()
-        if total:
+        done, in_flight = 0, set[str]()
+        if total := self.view.pending():
             import_lancedb()  # Find out that it is broken before the work, not after.
             progress("embedding", 0, total)
-        done, waiting, committed = 0, list[HashedVectors](), time.monotonic()
-        for hashes, vectors in compute(self._pending(start)) if total else ():
-            waiting.append((hashes, vectors))
-            done += len(set(hashes))
-            progress("embedding", min(done, total), total)
-            if sum(len(rows) for rows, _ in waiting) >= _COMMIT_ROWS or time.monotonic() - committed > _COMMIT_SECONDS:
-                self._commit(waiting)
-                waiting, committed = [], time.monotonic()
-        self._commit(waiting)
-        if total:
+            results = compute(self._pending(start, in_flight))
+            for parts in _in_commits(results, lambda count: progress("embedding", min(count, total), total)):
+                self._commit(parts)
+                hashes = {each for rows, _ in parts for each in rows}
+                in_flight -= hashes
+                done += len(hashes)
             progress("embedding", total, total)
         if not self.view.is_advanced():
             with writing(self._store, self._catalog):
@@ -89,7 +86,7 @@ class VectorStore:
         """
         if not verify and self.view.is_sound() and self.table_is_as_recorded():
             return
-        with self._store.table_lock():
+        with self._locked():
             if not self.view.is_sound(verify=verify):
                 with writing(self._store, self._catalog):
                     self.view.clear()
@@ -97,13 +94,16 @@ class VectorStore:
                 return
             import_lancedb()
             with suppress(VectorsUnavailableError):
-                for hashes, vectors in _whole_passages(self.table.batches()):
+                # LanceDB is not made to read a damaged table unless there is something to gain.
+                for hashes, vectors in _whole_passages(self.table.batches()) if self.view.pending() else ():
+                    if not _are_units(vectors):
+                        break
                     self._add_to_view(*self._still_wanted([(hashes, vectors)]))
             self._rewrite_table()
 
     def prune(self, *, verify: bool = False) -> None:
         """Drop the vectors of text that is gone, from every file and version."""
-        with self._store.table_lock():
+        with self._locked():
             try:
                 self.reconcile(verify=verify)
             except VectorsUnavailableError:
@@ -121,7 +121,7 @@ class VectorStore:
 
     def compact(self) -> None:
         if self.table.needs_upkeep(self.view.size()):
-            with self._store.table_lock():
+            with self._locked():
                 self.reconcile()
                 try:
                     self.table.upkeep()
@@ -129,17 +129,26 @@ class VectorStore:
                     self.table.rewrite(self.view.batches())
                 self._record_table()
 
-    def _pending(self, start: int) -> Iterator[Batch]:
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The table follows the live catalog only. An earlier one may still list forgotten vectors."""
+        with self._store.table_lock():
+            if not self._store.catalogs.holds(self._catalog):
+                raise CatalogReplacedError
+            yield
+
+    def _pending(self, start: int, in_flight: set[str]) -> Iterator[Batch]:
+        """Text that stands in several places is handed out once."""
         while True:
             batch, start = self.view.next_pending(_BATCH_PASSAGES, start)
             if not batch:
                 return
-            yield batch
+            if fresh := {each: passage for each, passage in batch.items() if each not in in_flight}:
+                in_flight.update(fresh)
+                yield fresh
 
     def _commit(self, parts: list[HashedVectors]) -> None:
-        if not parts:
-            return
-        with self._store.table_lock():
+        with self._locked():
             self.reconcile()
             # Checked under the lock that `prune` takes, so a slow embedder cannot undo a `forget`.
             hashes, vectors = self._still_wanted(parts)
@@ -152,7 +161,7 @@ class VectorStore:
         kept: list[bool] = []
         for hashes, _ in parts:
             kept += [each in wanted for each in hashes]
-            wanted.difference_update(hashes)  # The same text may have been pending in two batches.
+            wanted.difference_update(hashes)  # A worker that is retried may deliver twice.
         all_hashes = (each for hashes, _ in parts for each in hashes)
         return list(compress(all_hashes, kept)), np.concatenate([vectors for _, vectors in parts])[kept]
 
@@ -169,10 +178,10 @@ class VectorStore:
 
     def _table_is_whole(self) -> bool:
         try:
-            rows = sum(len(hashes) for hashes, _ in self.table.batches()) if self.table.stamp() else 0
+            batches = self.table.batches() if self.table.stamp() else ()
+            return sum(len(vectors) for _, vectors in batches if _are_units(vectors)) == self.view.size()
         except VectorsUnavailableError:
             return False
-        return rows == self.view.size()
 
     def _rewrite_table(self) -> None:
         self.table.rewrite(self.view.batches())
@@ -181,6 +190,30 @@ class VectorStore:
     def _record_table(self) -> None:
         with writing(self._store, self._catalog):
             self._catalog.set(f"table {self.view.model}", self.table.stamp())
+
+
+def _in_commits(results: Iterable[HashedVectors], report: Callable[[int], None]) -> Iterator[list[HashedVectors]]:
+    """Groups results, and reports how many passages have come. What came before a model failed is kept."""
+    waiting: list[HashedVectors] = []
+    count, since = 0, time.monotonic()
+    try:
+        for hashes, vectors in results:
+            waiting.append((hashes, vectors))
+            report(count := count + len(set(hashes)))
+            if sum(len(rows) for rows, _ in waiting) >= _COMMIT_ROWS or time.monotonic() - since > _COMMIT_SECONDS:
+                yield waiting
+                waiting, since = [], time.monotonic()
+    except VectorsUnavailableError:
+        if waiting:
+            yield waiting
+        raise
+    if waiting:
+        yield waiting
+
+
+def _are_units(vectors: Vectors) -> bool:
+    """LanceDB keeps no checksums, and returns zeros for a part of a file that was lost."""
+    return bool(np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=_UNIT_TOLERANCE))
 
 
 def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[HashedVectors]:

@@ -12,6 +12,10 @@ from indexer.store.layout import user_folder
 FORMAT = 1
 
 
+class NewerStoreError(StoreError):
+    """A later release has written the store, so this one must leave it as it is."""
+
+
 @dataclass(frozen=True)
 class Config:
     project: str
@@ -30,7 +34,7 @@ def read_config(path: Path | None) -> Config:
     settings = user_folder() / "settings.toml"
     shared, own = _Table(path), _Table(settings)
     if (found := shared.get("format", int, FORMAT)) > FORMAT:
-        raise StoreError(f"{path} has format {found}, and this Recall reads up to {FORMAT}; upgrade Recall")
+        raise NewerStoreError(f"{path} has format {found}, and this Recall reads up to {FORMAT}; upgrade Recall")
     return Config(
         project=shared.get("project", str, ""),
         model=shared.get("model", str, ""),

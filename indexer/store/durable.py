@@ -6,7 +6,9 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _sync_folder(path.parent.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
@@ -17,6 +19,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     finally:
         draft.unlink(missing_ok=True)
     _sync_folder(path.parent)
+
+
+def unfinished_writes(*folders: Path) -> list[Path]:
+    """What `write_atomically` has left when it was killed, or is writing now."""
+    return [draft for folder in folders for draft in folder.glob(".*.tmp")]
 
 
 def append_lines(path: Path, lines: list[str]) -> None:

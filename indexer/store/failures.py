@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.errors import RecallError
 from indexer.redaction import Redactor
-from indexer.store.config import read_config
+from indexer.store.config import NewerStoreError, read_config
 from indexer.store.layout import Layout
 from indexer.store.logs import append_log, read_log
 
@@ -22,9 +22,12 @@ class Failure(NamedTuple):
 def record_failure(layout: Layout, task: str, message: str) -> None:
     with suppress(RecallError, OSError):
         layout.refuse_links()
-        redactor = Redactor()
-        with suppress(RecallError):  # A broken config may be the very failure.
+        try:
             redactor = Redactor(read_config(layout.config).patterns)
+        except NewerStoreError:
+            return
+        except RecallError:  # A broken config may be the very failure.
+            redactor = Redactor()
         append_log(layout, "failures", {"task": task, "message": redactor.text(message)[:_MAX_MESSAGE_CHARS]})
 
 

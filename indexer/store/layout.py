@@ -67,11 +67,9 @@ class Layout:
 
     def refuse_links(self) -> None:
         """A repository can hold links, and through one a clone could make Recall read or write anywhere."""
-        folders = (self.root, self.state, self.logs, self.handoffs, self.index, self.index / "vectors")
-        for path in (
-            self.root,
-            *(entry for folder in folders if folder.is_dir() for entry in folder.iterdir()),
-        ):
+        folders = (self.root, self.state, self.logs, self.handoffs, self.index)
+        folders_of_vectors = (self.index / "vectors", self.index / "lance")
+        for path in (self.root, *(entry for folder in folders + folders_of_vectors for entry in _entries(folder))):
             if path.is_symlink():
                 raise StoreError(f"{path} is a link, which Recall does not follow in a store; remove it")
 
@@ -111,6 +109,13 @@ def find_layout(start: Path) -> Layout | None:
                 if place.is_relative_to(main) and (place / STORE_NAME).is_dir():
                     return Layout(place / STORE_NAME)
     return None
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):  # Another process may remove it at any moment.
+        return []
 
 
 def _main_checkout(folder: Path) -> Path | None:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from indexer.catalog.generations import Generations
 from indexer.embedding.profiles import DEFAULT_MODEL, NO_MODEL, PROFILES, full_name
-from indexer.errors import StoreError, VectorsUnavailableError
+from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.redaction import Redactor
 from indexer.store.config import Config, read_config, update_config
 from indexer.store.durable import stamp, write_atomically
@@ -19,9 +19,12 @@ from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
 T = TypeVar("T")
 
 _FIXED_FILES = {
-    MARKER: "This folder is a Recall store.\n",
     ".gitignore": "/state/\n/index/\n*.tmp\n",
     ".gitattributes": "ledger.jsonl merge=union\n",
+    # The outer file may be a clone's, and need not hide private memories. The innermost one decides.
+    "state/.gitignore": "*\n",
+    "index/.gitignore": "*\n",
+    MARKER: "This folder is a Recall store.\n",
 }
 
 
@@ -63,7 +66,10 @@ class Store:
     @property
     def redactor(self) -> Redactor:
         def build() -> Redactor:
-            return Redactor(self.config.patterns, self.config.allow)
+            try:
+                return Redactor(self.config.patterns, self.config.allow)
+            except UsageError as error:
+                raise StoreError(f"{error} It is in {self.layout.config} or {self._settings_file}") from None
 
         return self._follow("redactor", build, self.layout.config, self._settings_file)
 
@@ -99,6 +105,10 @@ class Store:
             with self.lock():
                 update_config(self.layout.config, model=name)
 
+    def restore_fixed_files(self) -> None:
+        """A clone, or a store that was made by hand, lacks some. The caller holds the lock."""
+        _write_fixed_files(self.layout)
+
     def _follow(self, name: str, read: Callable[[], T], *files: Path) -> T:
         stamps = [stamp(file) for file in files]
         if name not in self._cache or self._cache[name][0] != stamps:
@@ -114,8 +124,12 @@ def _is_built_in(model: str) -> bool:
 def _initialise(layout: Layout) -> None:
     if layout.in_main_worktree() == layout.root:
         trust_file(layout).unlink(missing_ok=True)  # It was given to an earlier store in this place.
-    for name, content in reversed(_FIXED_FILES.items()):
-        if not (layout.root / name).exists():
-            write_atomically(layout.root / name, content)
     name = Redactor().text(layout.project.name)
     update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[])
+    _write_fixed_files(layout)
+
+
+def _write_fixed_files(layout: Layout) -> None:
+    for name, content in _FIXED_FILES.items():
+        if not (layout.root / name).exists():
+            write_atomically(layout.root / name, content)

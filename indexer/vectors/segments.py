@@ -55,6 +55,9 @@ def map_segment(folder: Path, segment: Segment, *, verify: bool = False) -> Rows
             raise ValueError(segment.checksum)
         slots = np.frombuffer(content, "<i8", segment.rows)
         vectors = np.frombuffer(content, "<f4", offset=slots.nbytes).reshape(segment.rows, segment.width)
+        # A power cut can zero a file and leave its time.
+        if slots[0] != segment.first or not vectors[-1].any():
+            raise ValueError(segment.first)
     except (OSError, ValueError) as error:
         raise UnusableSegmentError(segment.name) from error
     return Rows(slots, vectors)

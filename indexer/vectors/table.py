@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,8 @@ _METADATA_CACHE_BYTES = 32 << 20
 _READ_BATCH_ROWS = 8192
 # Every commit leaves a version and a fragment behind.
 _MAX_VERSIONS = 16
+# Other writers are locked out and searches have the view, so nobody needs an old version. Zero prints a warning.
+_KEEP_VERSIONS_FOR = timedelta(milliseconds=1)
 # An exact scan of the view wins below this size, and needs no index to be kept up.
 ANN_MIN_ROWS = 300_000
 _ANN_PARTITION_ROWS = 4096
@@ -43,8 +45,9 @@ class VectorTable:
         files = []
         for folder, _, names in os.walk(self.folder):
             for name in names:
-                stat = os.lstat(os.path.join(folder, name))
-                files.append(f"{name} {stat.st_size} {stat.st_mtime_ns}")
+                with suppress(FileNotFoundError):  # A reader holds no lock, and a compaction may be running.
+                    stat = os.lstat(os.path.join(folder, name))
+                    files.append(f"{name} {stat.st_size} {stat.st_mtime_ns}")
         return digest(*sorted(files)) if files else ""
 
     def append(self, hashes: Sequence[str], vectors: Vectors) -> None:
@@ -78,7 +81,7 @@ class VectorTable:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def needs_upkeep(self, rows: int) -> bool:
-        versions = sum(1 for _ in self.folder.glob("_versions/*"))
+        versions = sum(len(names) for _, _, names in os.walk(self.folder / "_versions"))
         return versions > _MAX_VERSIONS or (rows >= ANN_MIN_ROWS and not self.has_ann_index())
 
     def has_ann_index(self) -> bool:
@@ -88,7 +91,7 @@ class VectorTable:
         """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
         with self._errors():
             table = self._table()
-            table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+            table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR, delete_unverified=True)
             if table.count_rows() >= ANN_MIN_ROWS and not table.list_indices():
                 from lancedb.index import IvfSq
 

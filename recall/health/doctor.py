@@ -12,6 +12,7 @@ from indexer.errors import BusyError, RecallError
 from indexer.pipeline.opening import inspect
 from indexer.pipeline.survey import survey
 from indexer.pipeline.upkeep import needs_purge, vector_stores
+from indexer.redaction import Redactor
 from indexer.store.failures import recent_failures
 from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
@@ -30,17 +31,14 @@ class Finding(NamedTuple):
 
 def doctor(workspace: Workspace) -> list[Finding]:
     findings = list(_run("store", _store, workspace))
-    if findings[0].level == "error":
-        return findings
-    for name, check in (
-        ("index", _index),
-        ("model", _model),
-        ("lancedb", _lancedb),
-        ("background", _failures),
-    ):
-        findings += _run(name, check, workspace)
-    clean = workspace.store.redactor.text
-    return [finding._replace(message=clean(finding.message)) for finding in findings]
+    clean = Redactor().text
+    if findings[0].level != "error":
+        clean = workspace.store.redactor.text
+        for name, check in (("index", _index), ("model", _model), ("lancedb", _lancedb), ("background", _failures)):
+            findings += _run(name, check, workspace)
+    return [
+        Finding(check, level, clean(message), remedy and clean(remedy)) for check, level, message, remedy in findings
+    ]
 
 
 def _run(name: str, check: Callable[[Workspace], Iterator[Finding]], workspace: Workspace) -> Iterator[Finding]:
@@ -54,7 +52,7 @@ def _run(name: str, check: Callable[[Workspace], Iterator[Finding]], workspace: 
 
 def _store(workspace: Workspace) -> Iterator[Finding]:
     store = workspace.store
-    yield Finding("store", "ok", str(store.layout.root))
+    yield Finding("store", "ok", store.redactor.text(str(store.layout.root)))
     if shutil.disk_usage(store.layout.root).free < _LOW_DISK_BYTES:
         yield Finding("store", "warning", "its disk is nearly full", "free some space")
     if not os.access(store.layout.root, os.W_OK):
@@ -85,7 +83,8 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         cause, _, remedy = reason.partition("; ")
         yield Finding("sources", "warning", f"{path}: {cause}", remedy or "correct it, or list it in .recallignore")
     if changed := len(found.changed) + len(found.gone):
-        yield Finding("index", "warning", f"{changed:,} files have changed since they were read", "run `recall index`")
+        subject = "1 file has" if changed == 1 else f"{changed:,} files have"
+        yield Finding("index", "warning", f"{subject} changed since the last run", "run `recall index`")
     if needs_purge(store):
         yield Finding("index", "warning", "forgotten or newly masked text may remain", "run `recall index`")
     yield from _vectors(workspace, catalog)
@@ -114,7 +113,8 @@ def _model(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _lancedb(workspace: Workspace) -> Iterator[Finding]:
-    yield Finding("lancedb", "ok", f"version {getattr(import_lancedb(), '__version__', 'unknown')}")
+    if workspace.models.fingerprint(workspace.store):  # Without a model, nothing needs it.
+        yield Finding("lancedb", "ok", f"version {getattr(import_lancedb(), '__version__', 'unknown')}")
 
 
 def _failures(workspace: Workspace) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from indexer.catalog import totals
 from indexer.errors import VectorsUnavailableError
+from indexer.pipeline.survey import survey
 from indexer.sources.notice import Notice
 from indexer.store.sources import registered
 from recall.workspace import Shelf, Workspace
@@ -41,6 +42,7 @@ def status(workspace: Workspace) -> Status:
             notes.append(str(error))
         empty = {store.redactor.text(shelf.path_of(str(source.path))): 0 for source in registered(store)}
         counts = totals.by_source(catalog).items()
+        skipped = dict.fromkeys([*survey(store, catalog).skipped, *totals.skipped(catalog)])
         return Status(
             store=str(store.layout.root),
             model=model,
@@ -51,7 +53,7 @@ def status(workspace: Workspace) -> Status:
             by_category=totals.by_category(catalog),
             by_age=totals.by_age(catalog, datetime.now(UTC), _AGES),
             by_source=empty | {shelf.path_of(name or str(store.layout.memories)): count for name, count in counts},
-            skipped=[Notice(shelf.path_of(path), reason) for path, reason in totals.skipped(catalog)],
+            skipped=[Notice(store.redactor.text(shelf.path_of(path)), reason) for path, reason in skipped],
             warnings=notes,
         )
 

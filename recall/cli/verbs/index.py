@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -30,5 +31,6 @@ def index(
         from recall.watching import watch_sources
 
         inform("Watching for changes; Ctrl-C stops.")
-        for later in watch_sources(memory._workspace, report):
-            print_summary(later, as_json=as_json)
+        with suppress(KeyboardInterrupt):
+            for later in watch_sources(memory._workspace, report):
+                print_summary(later, as_json=as_json)

@@ -4,9 +4,12 @@ import typer
 
 from indexer.catalog import totals
 from indexer.catalog.database import store_errors
+from indexer.pipeline.opening import healing
+from indexer.pipeline.sync import sync
 from indexer.store import sources as registry
+from indexer.store.store import Store
 from recall.cli.options import GlobalOption, JsonOption, StoreOption, open_recall
-from recall.cli.output import counted, inform, one_line, print_json
+from recall.cli.output import counted, inform, one_line, print_json, warn
 from recall.workspace import Shelf
 
 
@@ -21,32 +24,42 @@ def sources(
 ) -> None:
     """List the files and folders that the store reads."""
     workspace = open_recall(store, use_global)._workspace
-    for path in remove or ():
-        with store_errors():
-            registry.unregister(workspace.store, path)
-        inform(one_line(f"Removed the source {path}"))
-    rows = workspace.read(workspace.layouts("project"), [], _describe)
+    notes: list[str] = []
+    if remove:
+        _remove(workspace.store, remove, notes)
+    rows = workspace.read(workspace.layouts("project"), notes, _describe)
+    for note in notes:
+        warn(note)
     if as_json:
         print_json({"sources": rows})
         return
     for row in rows:
-        notes = [
+        facts = [
             counted(row["memories"], "memory"),
             *["with transcripts"] * row["transcripts"],
             *["absent"] * row["absent"],
         ]
-        print(one_line(f"{row['path']} ({', '.join(notes)})"))
+        print(one_line(f"{row['path']} ({', '.join(facts)})"))
     if not rows:
         inform("There are no sources; `recall index PATH` adds one.")
 
 
+def _remove(store: Store, paths: list[str], notes: list[str]) -> None:
+    for path in paths:
+        with store_errors():
+            registry.unregister(store, path)
+        inform(one_line(store.redactor.text(f"Removed the source {path}")))
+    # A search has too little time to notice it among many files.
+    healing(store, notes, lambda catalog: sync(store, catalog))
+
+
 def _describe(shelves: list[Shelf]) -> list[dict[str, Any]]:
     (shelf,) = shelves
-    counts, clean = totals.by_source(shelf.catalog), shelf.store.redactor.text
+    clean = shelf.store.redactor.text
     return [
         {
             "path": clean(shelf.path_of(str(source.path))),
-            "memories": counts.get(clean(shelf.store.layout.name_of(str(source.path))), 0),
+            "memories": totals.under(shelf.catalog, clean(shelf.store.layout.name_of(str(source.path)))),
             "transcripts": source.transcripts,
             "absent": not source.path.exists(),
         }
