@@ -13,6 +13,7 @@ from indexer.memory import Memory, format_time
 from indexer.text.chunking import Chunk
 
 _IN = "IN (SELECT value FROM json_each(?))"
+_DAMAGED = "a record in the index is damaged; run `recall reindex`"
 
 
 class Stored(NamedTuple):
@@ -105,8 +106,11 @@ def as_written(catalog: Database, number: int) -> Memory:
 
 
 def chunks(catalog: Database, numbers: Iterable[int]) -> dict[int, Chunk]:
-    rows = catalog.execute(f"SELECT number, heading, text, line FROM chunks WHERE number {_IN}", as_list(numbers))
-    return {number: Chunk(*rest) for number, *rest in rows}
+    query = f"SELECT number, hash, heading, text, line FROM chunks WHERE number {_IN}"
+    rows = [(number, stored, Chunk(*rest)) for number, stored, *rest in catalog.execute(query, as_list(numbers))]
+    if any(chunk.hash != stored for _, stored, chunk in rows):
+        raise DamagedIndexError(_DAMAGED)
+    return {number: chunk for number, _, chunk in rows}
 
 
 def file(catalog: Database, key: str) -> FileRow | None:
@@ -122,17 +126,19 @@ def _unindexed(condition: str) -> str:
 def _select(catalog: Database, condition: str, arguments: list[object]) -> Iterator[Stored]:
     rows = catalog.execute(
         f"""SELECT m.number, m.ref, f.own, s.successor, {STATUS}, coalesce(s.pinned, m.pinned), s.confirmed,
-                m.record, coalesce(m.text, c.text)
+                m.content_hash, m.record, coalesce(m.text, c.text)
             FROM {MEMORIES} CROSS JOIN files f ON f.key = m.file CROSS JOIN chunks c ON c.number = m.number
             WHERE {condition}""",
         *arguments,
     )
-    for number, ref, own, successor, status, pinned, confirmed, record, text in rows:
+    for number, ref, own, successor, status, pinned, confirmed, content_hash, record, text in rows:
         standing: dict[str, Any] = {"text": text, "status": status, "pinned": bool(pinned)}
         if confirmed:
             standing["last_seen"] = format_time(datetime.fromtimestamp(confirmed, UTC))
         try:
             memory = Memory.from_json(json.loads(record) | standing)
         except (ValueError, TypeError) as error:
-            raise DamagedIndexError("a record in the index is damaged; run `recall reindex`") from error
+            raise DamagedIndexError(_DAMAGED) from error
+        if memory.content_hash != content_hash:  # SQLite notices no damage within a long text.
+            raise DamagedIndexError(_DAMAGED)
         yield Stored(memory, number, ref, bool(own), successor)

@@ -50,8 +50,7 @@ def survey(store: Store, catalog: Database, deadline: float | None = None) -> Su
     unreadable = []
     for source in _in_reading_order(store):
         listing = walk(source.path, transcripts=source.transcripts, deadline=deadline)
-        # Ids depend on the source, so a file that passes to another one is read again.
-        through = "@" + file_key(store.layout.name_of(str(source.path)))[:_SOURCE_TAG_LENGTH]
+        through = _source_tag(store, source)
         for path, stamp in listing.files.items():
             key = file_key(store.layout.name_of(path))
             row = known.get(key)
@@ -73,6 +72,11 @@ def survey(store: Store, catalog: Database, deadline: float | None = None) -> Su
     result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
     result.problems += [Notice(name, _REFUSED) for name in refused(store)]
     return result
+
+
+def _source_tag(store: Store, source: Source) -> str:
+    """Part of a file's stamp: ids depend on the source, so a file that passes to another one is read again."""
+    return "" if source.own else "@" + file_key(store.layout.name_of(str(source.path)))[:_SOURCE_TAG_LENGTH]
 
 
 def _in_reading_order(store: Store) -> list[Source]:
