@@ -1,11 +1,11 @@
-"""Adjusts each leg's scores, and fuses the legs by reciprocal rank (RRF)."""
+"""Adjusts each leg's scores, fuses the legs by reciprocal rank (RRF), and applies the decay."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from recall.ranking.context import from_neighbours, from_thread
+from recall.ranking.context import from_neighbours, from_thread, substance
 from recall.ranking.decay import decay
 from recall.ranking.mentions import by_author, in_period
 from recall.ranking.pool import Column, Leg, Pool
@@ -15,21 +15,30 @@ from recall.search.request import Request
 # Far below the customary 60, under which being 60th in both legs beats being first in one.
 RRF_K = 10
 # The weakest match of a leg still counts as found.
-_EPSILON = 1e-3
+_FOUND = 1e-3
+# Too little to change a rank, and enough to settle a tie between two.
+_TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
 class Ranking:
     fused: Column
+    decay: Column
     steps: dict[str, dict[str, Column]]
     """For each leg, every figure that went into its ranks."""
 
+    @property
+    def scores(self) -> Column:
+        return self.fused * self.decay
+
     def order(self) -> list[int]:
-        order = np.argsort(-self.fused, kind="stable")
-        return [int(index) for index in order[self.fused[order] > 0]]
+        order = np.argsort(-self.scores, kind="stable")
+        indices: list[int] = order[self.fused[order] > 0].tolist()
+        return indices
 
     def legs_by_rank(self, index: int) -> list[str]:
-        return sorted(self.steps, key=lambda name: np.nan_to_num(self.steps[name]["rank"][index], nan=np.inf))
+        ranks = {name: steps["rank"][index] for name, steps in self.steps.items()}
+        return sorted((name for name in ranks if ranks[name] > 0), key=ranks.__getitem__)
 
     def explain(self, index: int) -> dict[str, Any]:
         def figures(steps: dict[str, Column]) -> dict[str, float]:
@@ -37,33 +46,34 @@ class Ranking:
             shown = {name: value for name, value in values.items() if value and not np.isnan(value)}
             return {name: int(value) if name == "rank" else round(value, 3) for name, value in shown.items()}
 
-        return {leg: figures(steps) for leg, steps in self.steps.items()} | {"rrf": round(float(self.fused[index]), 4)}
+        totals = {"rrf": round(float(self.fused[index]), 4), "decay": round(float(self.decay[index]), 3)}
+        return {leg: figures(steps) for leg, steps in self.steps.items()} | totals
 
 
 def rank(question: Question, pool: Pool, request: Request) -> Ranking:
-    """Adjustments act on scores and not on ranks, so that a clear lead survives them and a narrow one need not."""
-    without = request.without
+    def used(signals: dict[str, Column]) -> dict[str, Column]:
+        return {name: column for name, column in signals.items() if name not in request.without}
+
+    size = len(pool.facts)
     scaled = {name: _scale(leg) for name, leg in pool.legs.items()}
-    shared = {"dates": in_period(question, pool), "authors": by_author(question, pool)}
-    shared["stage"] = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
-    factor = np.ones(len(pool.facts)) if "decay" in without else decay(question, pool, request.half_life)
-    steps = {}
+    favour = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
+    mentions = used({"dates": in_period(question, pool), "authors": by_author(question, pool), "stage": favour})
+    factor = used({"substance": substance(pool)}).get("substance", np.ones(size))
+    fused, strength, steps = np.zeros(size), np.zeros(size), {}
     for name, leg in pool.legs.items():
         # A memory is not ranked down for lacking its vector: its keyword score stands in.
         base = np.where(leg.covers, scaled[name], np.maximum(scaled[name], scaled.get("keyword", 0.0)))
-        context = {"neighbours": from_neighbours(pool, base), "thread": from_thread(pool, base)}
-        bonuses = {signal: bonus for signal, bonus in (context | shared).items() if signal not in without}
-        is_found = base + sum(bonuses.get(signal, 0.0) for signal in context) > 0
-        adjusted = np.where(is_found, (base + sum(bonuses.values())) * factor, np.nan)
-        steps[name] = {
-            "rank": _ranks(adjusted),
-            "score": leg.scores,
-            "scaled": base,
-            **bonuses,
-            "decay": factor,
-        }
-    fused = sum((_reciprocal(leg["rank"]) for leg in steps.values()), np.zeros(len(pool.facts)))
-    return Ranking(fused, steps)
+        context = used({"neighbours": from_neighbours(pool, base), "thread": from_thread(pool, base)})
+        matched = (base + sum(context.values())) * factor
+        adjusted = np.where(matched > 0, matched + sum(mentions.values()), np.nan)
+        steps[name] = {"rank": _ranks(adjusted), "score": leg.scores, "scaled": base, **context, **mentions}
+        steps[name]["substance"] = matched - matched / factor
+        fused += _reciprocal(steps[name]["rank"])
+        strength += np.nan_to_num(adjusted)
+    fused += _TIE_BREAK * strength
+    if "decay" in request.without:
+        return Ranking(fused, np.ones(size), steps)
+    return Ranking(fused, decay(question, pool, fused, strength, request.half_life), steps)
 
 
 def reciprocal_ranks(scores: Column) -> Column:
@@ -75,7 +85,8 @@ def _scale(leg: Leg) -> Column:
     """From 0 at the leg's floor to 1 at its best, which puts both legs and all queries on one scale."""
     spread = np.nanmax(leg.scores, initial=leg.floor) - leg.floor
     scaled = (leg.scores - leg.floor) / spread if spread > 0 else leg.scores * 0 + 1
-    found: Column = np.nan_to_num(scaled.clip(_EPSILON))
+    # What a named period has brought in from below the floor keeps its order.
+    found: Column = np.nan_to_num(np.maximum(scaled, _FOUND / (2 - scaled)))
     return found
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.catalog.lookup import Facts
+from indexer.catalog.turns import Shape
 
 Column = NDArray[np.float64]
 
@@ -31,14 +32,21 @@ class Pool:
     created: Column
     """In seconds, as `refreshed` is."""
     refreshed: Column
+    lengths: Column
+    """This and the next two are a turn's `Shape`, and zero outside threads."""
+    asks: Column
+    ends_asking: Column
 
     @classmethod
-    def of(cls, facts: Sequence[Facts], stores: Sequence[int], legs: dict[str, Leg]) -> "Pool":
+    def of(
+        cls, facts: Sequence[Facts], stores: Sequence[int], shapes: Sequence[Shape | None], legs: dict[str, Leg]
+    ) -> "Pool":
         numbers: dict[tuple[int, str], int] = {}
         threads = [
             numbers.setdefault((store, each.thread), len(numbers)) if each.thread else -1
             for store, each in zip(stores, facts, strict=True)
         ]
+        lengths, asks, ends_asking = np.array([shape or (0, 0, 0) for shape in shapes], np.float64).reshape(-1, 3).T
         return cls(
             legs,
             facts,
@@ -46,4 +54,7 @@ class Pool:
             positions=np.array([each.position for each in facts], np.int64),
             created=np.array([each.created for each in facts]),
             refreshed=np.array([each.refreshed for each in facts]),
+            lengths=lengths,
+            asks=asks,
+            ends_asking=ends_asking,
         )

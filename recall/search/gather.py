@@ -1,23 +1,32 @@
 """Runs the legs over every store, and gathers what they find into one pool for ranking."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from indexer.catalog import lookup
+from indexer.catalog import lookup, turns
 from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
 from recall.ranking.context import REACH
 from recall.ranking.pool import Leg, Pool
 from recall.search.keywords import Bm25
-from recall.search.legs import Match
+from recall.search.legs import Match, Scan
 from recall.search.question import Question
-from recall.search.vectors import VectorLeg
+from recall.search.request import Request
+from recall.search.vectors import VectorLeg, centred
 from recall.workspace import Shelf
 
+T = TypeVar("T")
 Key = tuple[int, int]
 """A store's place among those searched, and a memory's number there."""
 
+# How many memories each leg passes on. Twice as many cost time, and raised no figure.
+DEPTH = 100
+# And how many more from a period that the question names, where the answer may match only weakly.
+_PERIOD_DEPTH = 10
 # Only the best turns lend enough to lift a neighbour that neither leg has found.
 _LENDING_TURNS = 30
 
@@ -38,55 +47,71 @@ class Gathered:
     keys: list[Key]
     pool: Pool
     matches: dict[str, dict[Key, Match]]
+    """By leg, best first."""
 
 
-def gather(retrievers: Retrievers, question: Question, where: Filter, depth: int, *, neighbours: bool) -> Gathered:
-    ranked = _retrieve(retrievers, where, depth + 1)
-    matches = {name: dict(found) for name, found in ranked.items()}
-    facts = {key: match.facts for found in matches.values() for key, match in found.items()}
-    if neighbours:
-        lenders = [(key, match) for found in ranked.values() for key, match in found[:_LENDING_TURNS]]
-        facts |= _neighbours(retrievers.shelves, lenders, where, facts)
-    keys = list(facts)
-    legs = {}
-    for name, found in ranked.items():
-        scores = np.array([matches[name][key].score if key in matches[name] else np.nan for key in keys])
+def gather(retrievers: Retrievers, question: Question, request: Request) -> Gathered:
+    shelves, where, depth = retrievers.shelves, request.where, max(DEPTH, request.limit)
+    matches, floors = {}, {}
+    for name, scans in _scans(retrievers, centre="centring" not in request.without).items():
+        matches[name] = best = _best(scans, where, depth + 1)
         # Scores are scaled from the first that is left out. With none left out, no term in common scores zero.
-        floor = found[-1][1].score if found and (len(found) > depth or name == "vector") else 0.0
-        legs[name] = Leg(scores, floor, np.ones(len(keys), np.bool_))
-    if "vector" in legs:
-        legs["vector"] = legs["vector"]._replace(covers=_embedded(retrievers, keys))
-    return Gathered(keys, Pool.of(list(facts.values()), [shelf for shelf, _ in keys], legs), matches)
+        is_cut = len(best) > depth or name == "vector"
+        floors[name] = min((match.score for match in best.values()), default=0.0) if is_cut else 0.0
+        if question.periods and len(best) > depth and "dates" not in request.without:
+            best |= _best(scans, _within_periods(where, question), _PERIOD_DEPTH)
+    facts = {key: match.facts for found in matches.values() for key, match in found.items()}
+    if "neighbours" not in request.without:
+        lenders = [key for found in matches.values() for key in list(found)[:_LENDING_TURNS] if facts[key].thread]
+        facts |= by_store(lenders, lambda at, numbers: _neighbours(shelves[at], [facts[at, n] for n in numbers], where))
+    keys = list(facts)
+    shapes = by_store((key for key in keys if facts[key].thread), lambda at, ns: turns.shapes(shelves[at].catalog, ns))
+    legs = {
+        name: Leg(
+            np.array([found[key].score if key in found else np.nan for key in keys]),
+            floors[name],
+            _embedded(retrievers, keys) if name == "vector" else np.ones(len(keys), np.bool_),
+        )
+        for name, found in matches.items()
+    }
+    pool = Pool.of(list(facts.values()), [at for at, _ in keys], [shapes.get(key) for key in keys], legs)
+    return Gathered(keys, pool, matches)
 
 
-def _retrieve(retrievers: Retrievers, where: Filter, depth: int) -> dict[str, list[tuple[Key, Match]]]:
-    found: dict[str, list[list[Match]]] = {}
+def _scans(retrievers: Retrievers, *, centre: bool) -> dict[str, list[Scan]]:
+    scans: dict[str, list[Scan]] = {}
     if retrievers.use_keywords:
-        found["keyword"] = [retrievers.bm25.search(shelf, where, depth) for shelf in retrievers.shelves]
-    if retrievers.query_vector is not None:
-        found["vector"] = [leg.search(retrievers.query_vector, where, depth) for leg in retrievers.vectors]
-    return {name: _merge(by_shelf)[:depth] for name, by_shelf in found.items()}
+        scans["keyword"] = [retrievers.bm25.scan(shelf) for shelf in retrievers.shelves]
+    if (query := retrievers.query_vector) is not None:
+        query = centred(query, retrievers.vectors) if centre else query
+        scans["vector"] = [leg.scan(query) for leg in retrievers.vectors]
+    return scans
 
 
-def _merge(by_shelf: list[list[Match]]) -> list[tuple[Key, Match]]:
-    keyed = [((shelf, match.facts.number), match) for shelf, matches in enumerate(by_shelf) for match in matches]
-    return sorted(keyed, key=lambda pair: -pair[1].score)
+def _best(scans: list[Scan], where: Filter, depth: int) -> dict[Key, Match]:
+    keyed = [((at, match.facts.number), match) for at, scan in enumerate(scans) for match in scan.best(where, depth)]
+    return dict(sorted(keyed, key=lambda pair: -pair[1].score)[:depth])
 
 
-def _neighbours(
-    shelves: list[Shelf], lenders: list[tuple[Key, Match]], where: Filter, known: dict[Key, lookup.Facts]
-) -> dict[Key, lookup.Facts]:
-    found: dict[Key, lookup.Facts] = {}
-    for at, shelf in enumerate(shelves):
-        turns = {(m.facts.thread, m.facts.position) for key, m in lenders if key[0] == at and m.facts.thread}
-        if turns:
-            numbers = sorted(number for number in lookup.near(shelf.catalog, turns, REACH) if (at, number) not in known)
-            found |= {(at, facts.number): facts for facts in lookup.admitted(shelf.catalog, where, numbers)}
-    return found
+def _within_periods(where: Filter, question: Question) -> Filter:
+    since, before = min(start for start, _ in question.periods), max(end for _, end in question.periods)
+    return replace(where, since=max(since, where.since or since), before=min(before, where.before or before))
 
 
-def _embedded(retrievers: Retrievers, keys: list[Key]) -> np.ndarray:
-    embedded = [
-        leg.view.embedded(number for shelf, number in keys if shelf == at) for at, leg in enumerate(retrievers.vectors)
-    ]
-    return np.array([number in embedded[shelf] for shelf, number in keys], np.bool_)
+def _neighbours(shelf: Shelf, lenders: list[lookup.Facts], where: Filter) -> dict[int, lookup.Facts]:
+    places = {(facts.thread, facts.position) for facts in lenders if facts.thread}
+    numbers = sorted(lookup.near(shelf.catalog, places, REACH))
+    return {facts.number: facts for facts in lookup.admitted(shelf.catalog, where, numbers)}
+
+
+def _embedded(retrievers: Retrievers, keys: list[Key]) -> NDArray[np.bool_]:
+    embedded = by_store(keys, lambda at, numbers: dict.fromkeys(retrievers.vectors[at].view.embedded(numbers)))
+    return np.array([key in embedded for key in keys], np.bool_)
+
+
+def by_store(keys: Iterable[Key], ask: Callable[[int, list[int]], dict[int, T]]) -> dict[Key, T]:
+    """Ask each store once, about those of the memories that are its own."""
+    numbers: dict[int, list[int]] = {}
+    for at, number in keys:
+        numbers.setdefault(at, []).append(number)
+    return {(at, number): value for at, own in numbers.items() for number, value in ask(at, own).items()}

@@ -10,7 +10,7 @@ from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.postings import LENGTHS, OPENINGS, count_postings, read_postings
-from recall.search.legs import Match, Scores, best_admitted, best_indices
+from recall.search.legs import Indices, Match, Scan, Scores, derived
 from recall.workspace import Shelf
 
 K1 = 1.2
@@ -18,7 +18,7 @@ B = 0.75
 # A memory scores partly as a whole, so that terms which are spread over its passages still add up.
 WHOLE_SHARE = 0.5
 # Of a long query, only the terms that weigh most are looked up.
-MAX_TERMS = 64
+MAX_TERMS = 40
 
 
 class _Lengths:
@@ -49,8 +49,8 @@ class Bm25:
         lengths = [_lengths(shelf) for shelf in shelves]
         self.chunks = sum(each.chunks for each in lengths)
         total = sum(each.total for each in lengths) or 1.0
-        self._chunk_mean = np.float32(total / max(1, self.chunks))
-        self._memory_mean = np.float32(total / max(1, sum(each.memories for each in lengths)))
+        self._chunk_mean = total / max(1, self.chunks)
+        self._memory_mean = total / max(1, sum(each.memories for each in lengths))
         self._whole_share = WHOLE_SHARE if whole else 0.0
         holders: Counter[str] = Counter()
         for shelf in shelves:
@@ -60,23 +60,8 @@ class Bm25:
         weights = Counter({term: terms[term] * self.idf[term] for term in sorted(holders)})
         self._weights = dict(weights.most_common(MAX_TERMS))
 
-    def search(self, shelf: Shelf, where: Filter, depth: int) -> list[Match]:
-        by_chunk, scores = self._score(shelf)
-
-        def fetch(width: int) -> tuple[list[Match], bool]:
-            numbers = best_indices(scores, width, above=0.0).tolist()
-            matches = [
-                Match(facts, float(scores[facts.number]), _best_chunk(by_chunk, facts))
-                for facts in lookup.admitted(shelf.catalog, where, numbers)
-            ]
-            return matches, len(numbers) < width
-
-        def narrow() -> None:
-            mask = np.zeros(len(scores), np.bool_)
-            mask[lookup.all_admitted(shelf.catalog, where)] = True
-            np.multiply(scores, mask, out=scores)
-
-        return best_admitted(depth, fetch, narrow)
+    def scan(self, shelf: Shelf) -> Scan:
+        return _KeywordScan(shelf.catalog, *self._score(shelf))
 
     def _score(self, shelf: Shelf) -> tuple[Scores, Scores]:
         """Of every chunk, and of every memory."""
@@ -85,14 +70,14 @@ class Bm25:
         is_split = lengths.chunks > lengths.memories
         for term, weight in self._weights.items():
             chunks, counts = read_postings(shelf.catalog, term)
-            by_chunk[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks] / self._chunk_mean)
+            by_chunk[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks], self._chunk_mean)
             if is_split and len(chunks):
                 owners = lengths.memory[chunks]
                 firsts = np.flatnonzero(np.diff(owners, prepend=-1))
                 owners, counts = owners[firsts], np.add.reduceat(counts, firsts)
-                as_whole[owners] += weight * _saturate(counts, lengths.of_memory[owners] / self._memory_mean)
+                as_whole[owners] += weight * _saturate(counts, lengths.of_memory[owners], self._memory_mean)
         if not is_split:
-            return by_chunk, by_chunk.copy()
+            return by_chunk, by_chunk
         scores = self._whole_share * as_whole
         matched = np.flatnonzero(by_chunk)
         best = np.zeros_like(by_chunk)
@@ -100,20 +85,29 @@ class Bm25:
         return by_chunk, scores + (1 - self._whole_share) * best
 
 
-def _saturate(counts: Scores, relative_lengths: Scores) -> Scores:
-    return counts * (K1 + 1) / (counts + K1 * (1 - B + B * relative_lengths))
+class _KeywordScan(Scan):
+    no_match = 0.0
+
+    def __init__(self, catalog: Database, by_chunk: Scores, by_memory: Scores) -> None:
+        self._catalog, self._by_chunk, self.scores = catalog, by_chunk, by_memory
+
+    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+        admitted = lookup.admitted(self._catalog, where, indices.tolist())
+        return [Match(facts, float(self.scores[facts.number]), self._best_chunk(facts)) for facts in admitted]
+
+    def _passing(self, where: Filter) -> Indices:
+        return np.array(lookup.all_admitted(self._catalog, where), np.intp)
+
+    def _best_chunk(self, facts: lookup.Facts) -> int:
+        if facts.chunks == 1:
+            return facts.number
+        return facts.number + int(self._by_chunk[facts.number : facts.number + facts.chunks].argmax())
 
 
-def _best_chunk(by_chunk: Scores, facts: lookup.Facts) -> int:
-    if facts.chunks == 1:
-        return facts.number
-    return facts.number + int(by_chunk[facts.number : facts.number + facts.chunks].argmax())
+def _saturate(counts: Scores, lengths: Scores, mean_length: float) -> Scores:
+    return counts * (K1 + 1) / (counts + K1 * (1 - B) + K1 * B / mean_length * lengths)
 
 
 def _lengths(shelf: Shelf) -> _Lengths:
     catalog = shelf.catalog
-    version = (catalog, catalog.get("next"), catalog.get("removed"))
-    if shelf.cache.get("lengths version") != version:
-        shelf.cache.update({"lengths": _Lengths(catalog), "lengths version": version})
-    lengths: _Lengths = shelf.cache["lengths"]
-    return lengths
+    return derived(shelf, "lengths", (catalog, catalog.get("next"), catalog.get("removed")), lambda: _Lengths(catalog))

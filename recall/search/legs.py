@@ -1,17 +1,23 @@
-"""What the two retrievers have in common: the best memories that pass the filter."""
+"""What the two retrievers have in common: from a score for everything, the best memories that pass a filter."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
+from recall.workspace import Shelf
 
+T = TypeVar("T")
 Scores = NDArray[np.float32]
+Indices = NDArray[np.intp]
 
 # When fewer than one in this many of the best pass a filter, it is quicker to ask the catalog which do.
 _NARROW = 16
+_SAMPLE_STEP = 32
 
 
 class Match(NamedTuple):
@@ -21,32 +27,50 @@ class Match(NamedTuple):
     """The number of the memory's best chunk."""
 
 
-def best_indices(scores: Scores, count: int, above: float) -> NDArray[np.intp]:
-    """Of the highest scores, best first."""
-    if len(scores) > 64 * count:
+class Scan(ABC):
+    """One query's scores in one store."""
+
+    scores: Scores
+    no_match: float
+    """Only a higher score is a match."""
+
+    @abstractmethod
+    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+        """The memories behind these scores that pass the filter."""
+
+    @abstractmethod
+    def _passing(self, where: Filter) -> Indices:
+        """The scores of all that passes the filter."""
+
+    def best(self, where: Filter, depth: int) -> list[Match]:
+        """Widens the search until `depth` memories have passed the filter, or there are no more."""
+        width, among = depth + depth // 2, None
+        while True:
+            indices = _highest(self.scores if among is None else self.scores[among], width, self.no_match)
+            matches = self._admit(indices if among is None else among[indices], where)
+            if len(indices) < width or len(matches) >= depth:
+                return sorted(matches, key=lambda match: -match.score)[:depth]
+            if among is None and len(matches) * _NARROW < width:
+                among = self._passing(where)
+            else:
+                width *= 4
+
+
+def derived(shelf: Shelf, name: str, version: object, make: Callable[[], T]) -> T:
+    """Something worked out from a whole store, kept until its version changes."""
+    if name not in shelf.cache or shelf.cache[name][0] != version:
+        shelf.cache[name] = (version, make())
+    value: T = shelf.cache[name][1]
+    return value
+
+
+def _highest(scores: Scores, count: int, above: float) -> Indices:
+    """Best first."""
+    if len(scores) > 2 * _SAMPLE_STEP * count:
         # The best of a sample bound the best of all from below, which spares partitioning them all.
-        above = max(above, float(np.nextafter(np.partition(scores[::32], -count)[-count], np.float32(-np.inf))))
+        bound = np.partition(scores[::_SAMPLE_STEP], -count)[-count]
+        above = max(above, float(np.nextafter(bound, np.float32(-np.inf))))
     indices = np.flatnonzero(scores > above)
     if len(indices) > count:
         indices = np.sort(indices[np.argpartition(scores[indices], -count)[-count:]])
     return indices[np.argsort(-scores[indices], kind="stable")]
-
-
-def best_admitted(
-    depth: int, fetch: Callable[[int], tuple[list[Match], bool]], narrow: Callable[[], None]
-) -> list[Match]:
-    """Widen the search until `depth` memories have passed the filter, or there are no more.
-
-    `fetch(width)` filters the best `width`, and says whether they were all. `narrow()` makes it consider
-    only what passes the filter.
-    """
-    width, narrowed = depth + depth // 2, False
-    while True:
-        matches, exhausted = fetch(width)
-        if exhausted or len(matches) >= depth:
-            return sorted(matches, key=lambda match: -match.score)[:depth]
-        if not narrowed and len(matches) * _NARROW < width:
-            narrow()
-            narrowed = True
-        else:
-            width *= 4

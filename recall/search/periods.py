@@ -122,5 +122,10 @@ _PATTERNS: list[tuple[str, Callable[[Parts, datetime], Period]]] = [
     ),
     (r"(?<!the )(?P<which>last|this) (?P<unit>week|month|year)", _relative),
     (r"(?P<which>yesterday|today|last night)", _relative),
-    (r"(?:last|past|on) (?P<weekday>weekend|" + "|".join(_WEEKDAYS) + ")(?! of)", _weekday),
+    (
+        r"(?:last|past|on) (?P<weekday>weekend|"
+        + "|".join(_WEEKDAYS)
+        + ")(?! of| (?:morning|afternoon|evening|night)s)",
+        _weekday,
+    ),
 ]

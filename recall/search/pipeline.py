@@ -21,9 +21,6 @@ from recall.search.shortlist import Found, shortlist
 from recall.search.vectors import VectorLeg
 from recall.workspace import Shelf, Workspace
 
-# How many memories each leg passes on. Deeper lists cost time, and changed no figure.
-DEPTH = 100
-
 
 @dataclass
 class Outcome:
@@ -47,11 +44,10 @@ def _search(
     workspace: Workspace, request: Request, notes: list[str], damage: str | None, shelves: list[Shelf]
 ) -> Outcome:
     store, without = shelves[0].store, request.without
-    question = understand(store.redactor.text(request.query), request.now)
+    question = understand(store.redactor.text(request.query), request.now, headline="headline" not in without)
     question = with_aliases(question, shelves, request.where)
     retrievers, mode, degraded = _retrievers(workspace, request, question, shelves, damage)
-    depth = max(DEPTH, request.limit)
-    gathered = gather(retrievers, question, request.where, depth, neighbours="neighbours" not in without)
+    gathered = gather(retrievers, question, request)
     ranking = rank(question, gathered.pool, request)
     reranker = None
     if request.rerank:

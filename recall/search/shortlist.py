@@ -15,9 +15,10 @@ from recall.ranking.fusion import Ranking, reciprocal_ranks
 from recall.ranking.gate import Evidence, is_relevant
 from recall.ranking.wording import duplicate_factors, literal_bonus, named_bonus
 from recall.results import Hit
-from recall.search.gather import Gathered, Key, Retrievers
+from recall.search.gather import Gathered, Key, Retrievers, by_store
 from recall.search.question import Question
 from recall.search.request import Request
+from recall.search.vectors import background
 from recall.workspace import Shelf
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def shortlist(
     leading = ranking.order()[: max(SHORTLIST, request.limit + SHORTLIST // 3)]
     candidates = _load(retrievers.shelves, gathered, ranking, leading)
     memories = [each.stored.memory for each in candidates]
-    scores = ranking.fused[[each.index for each in candidates]]
+    scores = ranking.scores[[each.index for each in candidates]]
     changes = {}
     if "literals" not in request.without:
         changes["literals"] = literal_bonus(question, memories)
@@ -151,12 +152,11 @@ def _evidence(
 ) -> list[Evidence]:
     query = retrievers.query_vector
     cosines: dict[Key, float] = {}
-    background = np.zeros(0, np.float32)
+    sample = np.zeros(0, np.float32)
     if query is not None:
-        for at, leg in enumerate(retrievers.vectors):
-            best = leg.cosines(query, (each.key[1] for each in candidates if each.key[0] == at))
-            cosines |= {(at, number): cosine for number, (cosine, _) in best.items()}
-        background = np.concatenate([leg.background(query) for leg in retrievers.vectors])
+        keys = (each.key for each in candidates)
+        cosines = by_store(keys, lambda at, numbers: retrievers.vectors[at].cosines(query, numbers))
+        sample = background(query, retrievers.vectors)
     evidence = []
     for each in candidates:
         memory = each.stored.memory
@@ -169,7 +169,7 @@ def _evidence(
                 chunks=retrievers.bm25.chunks,
                 model=retrievers.model,
                 cosine=cosines.get(each.key),
-                background=background,
+                background=sample,
             )
         )
     return evidence

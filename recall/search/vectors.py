@@ -1,6 +1,6 @@
 """The vector leg: cosines against the memory-mapped view. A memory scores as its best passage."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,65 +8,92 @@ from numpy.typing import NDArray
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
-from indexer.vectors.segments import Rows, map_segment
+from indexer.store.durable import stamp
+from indexer.vectors.segments import Rows, Segment, map_segment
 from indexer.vectors.view import VectorView
-from recall.search.legs import Match, Scores, best_admitted, best_indices
+from recall.search.legs import Indices, Match, Scan, Scores, derived
 from recall.workspace import Shelf
 
-_BACKGROUND_SAMPLE = 512
+Slots = NDArray[np.int64]
+
+_SAMPLE_ROWS = 512
+# Some passages are close to every query. Taking this much of the store's mean from the query marks them down.
+CENTRING = 0.3
+
+
+class _Mapped:
+    """A view's files, which a long-lived process keeps mapped for as long as they are the same."""
+
+    def __init__(self, view: VectorView, segments: list[Segment]) -> None:
+        self.parts: list[Rows] = [map_segment(view.folder, each) for each in segments]
+        self.slots: Slots = np.concatenate([np.zeros(0, np.int64), *(rows.slots for rows in self.parts)])
+        step = max(1, len(self.slots) // _SAMPLE_ROWS)
+        self.sample = np.concatenate([rows.vectors[::step] for rows in self.parts]) if self.parts else None
 
 
 class VectorLeg:
     def __init__(self, shelf: Shelf, model: str) -> None:
-        self._shelf = shelf
         self.view = VectorView(shelf.catalog, shelf.store.layout.index, model)
-        self._segments: list[Rows] = [map_segment(self.view.folder, each) for each in self.view.segments()]
-        self.size = sum(len(rows.slots) for rows in self._segments)
+        segments = self.view.segments()
+        # A mapped file that has been cut short would crash its reader, so each is checked again.
+        version = [(each, stamp(self.view.folder / each.name)) for each in segments]
+        self._mapped = derived(shelf, "vectors", version, lambda: _Mapped(self.view, segments))
+        self.size = len(self._mapped.slots)
+        self.sample = self._mapped.sample
+        """An even sample of the vectors, if there are any."""
 
-    def search(self, query: Vectors, where: Filter, depth: int) -> list[Match]:
-        if not self.size:
-            return []
-        slots, scores = self._scan(query)
+    def scan(self, query: Vectors) -> Scan:
+        scores = np.empty(self.size, np.float32)
+        done = 0
+        for rows in self._mapped.parts:
+            np.dot(rows.vectors, query, out=scores[done : done + len(rows.slots)])
+            done += len(rows.slots)
+        return _VectorScan(self.view, self._mapped.slots, scores)
 
-        def fetch(width: int) -> tuple[list[Match], bool]:
-            best = best_indices(scores, width, above=-2.0)
-            cosines = dict(zip(slots[best].tolist(), scores[best].tolist(), strict=True))
-            passages = _best_passages(self.view.owners(cosines), cosines)
-            admitted = lookup.admitted(self._shelf.catalog, where, passages)
-            return [Match(facts, *passages[facts.number]) for facts in admitted], len(best) < width
-
-        def narrow() -> None:
-            nonlocal slots, scores
-            owned = self.view.slots_of(lookup.all_admitted(self._shelf.catalog, where))
-            kept = np.searchsorted(slots, np.unique(np.array([slot for slot, _, _ in owned], np.int64)))
-            slots, scores = slots[kept], scores[kept]
-
-        return best_admitted(depth, fetch, narrow)
-
-    def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, tuple[float, int]]:
-        """The best cosine of each of these memories that has a vector, and its chunk."""
+    def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, float]:
+        """The best cosine of each of these memories that has a vector."""
         owned = self.view.slots_of(memories)
-        slots = np.unique(np.array([slot for slot, _, _ in owned], np.int64))
-        return _best_passages(owned, dict(zip(slots.tolist(), self._score(query, slots).tolist(), strict=True)))
-
-    def background(self, query: Vectors) -> Scores:
-        """The cosines of an even sample of the store, against which a match can be judged."""
-        step = max(1, self.size // _BACKGROUND_SAMPLE)
-        return np.concatenate([np.zeros(0, np.float32), *(rows.vectors[::step] @ query for rows in self._segments)])
-
-    def _scan(self, query: Vectors) -> tuple[NDArray[np.int64], Scores]:
-        slots = np.concatenate([rows.slots for rows in self._segments])
-        return slots, np.concatenate([rows.vectors @ query for rows in self._segments])
-
-    def _score(self, query: Vectors, slots: NDArray[np.int64]) -> Scores:
-        """Of some slots, which are in ascending order."""
-        parts = [np.zeros(0, np.float32)]
-        for rows in self._segments:
-            here = slots[(slots >= rows.slots[0]) & (slots <= rows.slots[-1])]
-            parts.append(rows.vectors[np.searchsorted(rows.slots, here)] @ query)
-        return np.concatenate(parts)
+        slots = _slots(owned)
+        cosines: list[float] = []
+        for rows in self._mapped.parts:
+            here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
+            cosines += (rows.vectors[rows.slots.searchsorted(here)] @ query).tolist() if len(here) else []
+        best = _best_passages(owned, dict(zip(slots.tolist(), cosines, strict=True)))
+        return {memory: cosine for memory, (cosine, _) in best.items()}
 
 
-def _best_passages(owned: list[tuple[int, int, int]], cosines: dict[int, float]) -> dict[int, tuple[float, int]]:
-    ascending = sorted(owned, key=lambda row: cosines[row[0]])
-    return {memory: (cosines[slot], chunk) for slot, chunk, memory in ascending}
+def centred(query: Vectors, legs: Sequence[VectorLeg]) -> Vectors:
+    means = [leg.size * leg.sample.mean(axis=0) for leg in legs if leg.sample is not None]
+    if not means:
+        return query
+    moved: Vectors = (query - CENTRING * sum(means) / sum(leg.size for leg in legs)).astype(np.float32)
+    return moved
+
+
+def background(query: Vectors, legs: Sequence[VectorLeg]) -> Scores:
+    """The cosines of a sample of the stores, against which a match can be judged."""
+    return np.concatenate([np.zeros(0, np.float32), *(leg.sample @ query for leg in legs if leg.sample is not None)])
+
+
+class _VectorScan(Scan):
+    no_match = -np.inf
+
+    def __init__(self, view: VectorView, slots: Slots, scores: Scores) -> None:
+        self._view, self._slots, self.scores = view, slots, scores
+
+    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+        scores = dict(zip(self._slots[indices].tolist(), self.scores[indices].tolist(), strict=True))
+        passages = _best_passages(self._view.owners(scores), scores)
+        return [Match(facts, *passages[facts.number]) for facts in lookup.admitted(self._view.catalog, where, passages)]
+
+    def _passing(self, where: Filter) -> Indices:
+        return self._slots.searchsorted(_slots(self._view.slots_of(lookup.all_admitted(self._view.catalog, where))))
+
+
+def _slots(owned: list[tuple[int, int, int]]) -> Slots:
+    return np.array(sorted({slot for slot, _, _ in owned}), np.int64)
+
+
+def _best_passages(owned: list[tuple[int, int, int]], scores: dict[int, float]) -> dict[int, tuple[float, int]]:
+    ascending = sorted(owned, key=lambda row: scores[row[0]])
+    return {memory: (scores[slot], chunk) for slot, chunk, memory in ascending}
