@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-VERBS = {
+_GROUPS = {
     "Find": {
         "search": "Search the memories",
         "context": "Print what an agent should know for a task",
@@ -11,7 +11,7 @@ VERBS = {
         "list": "List memories, newest first",
     },
     "Index": {
-        "init": "Create a store, and list the memory that it could read",
+        "init": "Create a store, and list what it could read",
         "index": "Add files or folders, and catch up with changes",
         "sources": "List or remove sources",
         "reindex": "Rebuild the index, or change its model",
@@ -19,28 +19,27 @@ VERBS = {
     "Remember": {
         "add": "Remember something",
         "edit": "Correct a memory's text or state",
-        "capture": "Propose memories from a conversation, a log or the project",
+        "capture": "Propose memories from a chat, a log or the project",
         "metric": "Keep a baseline, and warn of a regression",
         "review": "Accept or reject proposals and rules",
         "consolidate": "Find duplicates, contradictions and stale memories",
         "forget": "Remove memories for good",
     },
     "Share": {
-        "export": "Write memories out",
-        "import": "Copy memories in",
+        "export, import": "Write memories out, or copy them in",
         "grant": "Let another project search this one",
         "redact": "Mask the secrets in a text",
     },
     "Agents": {
         "install": "Connect an agent to Recall",
-        "mcp": "Serve MCP on standard input and output",
-        "hook": "Answer a Claude Code hook event",
+        "mcp, hook": "What the agent then runs: the server, and the hooks",
     },
     "Check": {
         "status": "Show what the store holds",
         "doctor": "Find what is wrong, and its remedy",
     },
 }
+VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]
 
 
 def main() -> None:
@@ -60,20 +59,19 @@ def main() -> None:
 
 def _help() -> str:
     lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
-    for group, verbs in VERBS.items():
+    for group, verbs in _GROUPS.items():
         for at, (verb, summary) in enumerate(verbs.items()):
-            lines.append(f"{'' if at else group:<10}{verb:<13}{summary}")
+            lines.append(f"{'' if at else group:<10}{verb:<16}{summary}")
     return "\n".join(lines)
 
 
 def _run(verb: str, arguments: list[str]) -> None:
     from recall.cli.running import fail, run_verb
 
-    known = [name for verbs in VERBS.values() for name in verbs]
-    if verb not in known:
+    if verb not in VERBS:
         from difflib import get_close_matches
 
-        guess = "".join(f"did you mean `recall {name}`? " for name in get_close_matches(verb, known, 1))
+        guess = "".join(f"did you mean `recall {name}`? " for name in get_close_matches(verb, VERBS, 1))
         hint = "options follow the verb; " if verb.startswith("-") else guess
         fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
     name = f"{verb}_" if verb in ("import", "list") else verb

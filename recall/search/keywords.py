@@ -105,7 +105,8 @@ class _KeywordScan(Scan):
 
 
 def _saturate(counts: Scores, lengths: Scores, mean_length: float) -> Scores:
-    return counts * (K1 + 1) / (counts + K1 * (1 - B) + K1 * B / mean_length * lengths)
+    weights: Scores = counts * (K1 + 1) / (counts + K1 * (1 - B) + K1 * B / mean_length * lengths)
+    return weights
 
 
 def _lengths(shelf: Shelf) -> _Lengths:

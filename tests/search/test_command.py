@@ -1,0 +1,129 @@
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from driving import run, run_json, write
+
+from recall.cli.main import VERBS
+
+
+@pytest.fixture
+def notes(hybrid):
+    recent = (datetime.now(UTC) - timedelta(days=3, hours=1)).isoformat()
+    write(
+        "notes/locks.md", "---\ncreated: 2026-04-18T15:40:12Z\ncategory: decision\n---\n# Locks\n\nWe dropped Redis.\n"
+    )
+    write(
+        "notes/odd.jsonl", [{"id": "odd", "text": "[bold]otter[/bold] \x1b]0;title\x07 \x9b2J 记忆", "created": recent}]
+    )
+    hybrid.index("notes")
+
+
+def modules_after(*arguments):
+    code = "import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))\n"
+    code += "from recall.cli.main import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
+    return {name.partition(".")[0] for name in json.loads(done.stderr.splitlines()[-1])}
+
+
+def test_the_json_of_the_contract(notes):
+    result = run_json("search", "why did we drop Redis?", "--limit", 1)
+    assert [result[key] for key in ("query", "mode", "degraded", "pending")] == [
+        "why did we drop Redis?",
+        "hybrid",
+        None,
+        0,
+    ]
+    (hit,) = result["hits"]
+    assert hit["score"] > 0
+    assert (
+        hit.items()
+        >= {
+            "id": "notes/locks.md",
+            "title": "Locks",
+            "text": "# Locks\n\nWe dropped Redis.",
+            "category": "decision",
+            "created": "2026-04-18T15:40:12Z",
+            "path": "notes/locks.md",
+            "line": 5,
+        }.items()
+    )
+    assert hit["tags"] == []
+
+
+def test_people_see_highlights_age_place_and_reasons(notes):
+    shown = run("search", "dropping", "redis", "--explain", "--limit", 1, FORCE_COLOR="1").stdout
+    assert "We \x1b[1;33mdropped\x1b[0m \x1b[1;33mRedis\x1b[0m." in shown
+    assert "notes/locks.md:5" in shown
+    assert re.search(r"keyword: rank 1.*vector: rank 1.*decay", shown, re.S)
+
+
+def test_a_memory_cannot_steer_the_terminal(notes):
+    shown = run("search", "otter", "--recent", 4, PYTHONIOENCODING="cp1252").stdout
+    assert ("[bold]otter[/bold]" in shown, "记忆" in shown, "3 days ago" in shown, "Redis" in shown) == (
+        True,
+        True,
+        True,
+        False,
+    )
+    assert not re.search("[\x1b\x07\x9b]", shown + run("search", "otter", "--json").stdout)
+
+
+def test_a_path_opens_from_any_folder(notes, project):
+    (project / "elsewhere").mkdir()
+    for folder in (project / "notes", project / "elsewhere"):
+        hit = run_json("search", "Redis", "--mode", "keyword", cwd=folder)["hits"][0]
+        assert (folder / hit["path"]).is_file()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["search"],
+        ["search", "x", "--limit", "0"],
+        ["search", "x", "--since", "04/05/2026"],
+        ["search", "x", "--nope"],
+        ["serch"],
+    ],
+)
+def test_wrong_usage_is_one_line(memory, arguments):
+    done = run(*arguments, check=False)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+
+
+def test_a_process_imports_only_what_it_needs(notes):
+    never = {
+        "lancedb",
+        "pyarrow",
+        "torch",
+        "sentence_transformers",
+        "onnx",
+        "rich",
+        "mcp",
+        "yaml",
+        "markdown_it",
+        "filelock",
+    }
+    hybrid = modules_after("search", "redis")
+    assert ("onnxruntime" in hybrid, hybrid & never) == (True, set())
+    assert modules_after("search", "redis", "--mode", "keyword") & (never | {"onnxruntime", "tokenizers"}) == set()
+    assert modules_after("--help") & (never | {"numpy", "typer", "sqlite3"}) == set()
+    assert modules_after("add", "something new") & {"lancedb", "torch"} == set()
+
+
+def test_help_fits_one_screen():
+    lines = run("--help").stdout.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_verb_and_option_is_documented(verb):
+    manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    options = set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", run(verb, "--help").stdout, re.M)) - {"--help"}
+    assert f"recall {verb}" in manual
+    assert {option for option in options if option not in manual} == set()

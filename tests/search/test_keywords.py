@@ -1,0 +1,97 @@
+import math
+
+import pytest
+from driving import ids, write
+from rank_bm25 import BM25Okapi
+
+from indexer.text.analysis import count_terms
+from recall.search.keywords import K1, B
+
+NOTES = {
+    "ticket": "Recorded as DEC-0054 last spring",
+    "other-ticket": "Recorded as DEC-0055, beside 0054 of another series",
+    "function": "Call atomic_write_json before exit",
+    "camel": "parseConfig reads the settings",
+    "path": "The bug is in src/a.py somewhere",
+    "language": "The solver is written in C++",
+    "plain-c": "The driver is written in C",
+    "version": "Fixed in 2026.4.10",
+    "flag": "Never commit with --no-verify",
+    "chinese": "明天下午开项目评审会议",
+    "mixed": "GitHub备份脚本上传失败",
+    "japanese": "データベースの移行は金曜日です",
+    "korean": "배포는 회의를 마친 뒤에 합니다",
+    "russian": "Блокировки истекают слишком рано",
+    "accents": "Le café de Đà Nẵng",
+    "question": "We picked Postgres for billing",
+}
+
+
+def store(memory, texts):
+    memory.index(write("notes.jsonl", [{"id": name, "text": text} for name, text in texts.items()]))
+    return memory
+
+
+def test_each_kind_of_word_is_found(memory):
+    store(memory, NOTES)
+    expected = {
+        "dec-0054": "ticket",
+        "atomic_write_json": "function",
+        "atomic write": "function",
+        "parse config": "camel",
+        "parseconfig": "camel",
+        "a.py": "path",
+        "C++": "language",
+        "2026.4.10": "version",
+        "--no-verify": "flag",
+        "评审": "chinese",
+        "会": "chinese",
+        "备份": "mixed",
+        "github": "mixed",
+        "移行": "japanese",
+        "회의": "korean",
+        "блокировка": "russian",
+        "CAFE da nang": "accents",
+        "what database did we pick for billing?": "question",
+    }
+    assert {query: ids(memory.search(query, mode="keyword"))[0] for query in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "query", ['"', "NEAR(x y)", "x AND NOT y", "*", "'; DROP TABLE memories; --", "%_\\", "\ud83d", "\0"]
+)
+def test_a_query_is_never_syntax(memory, query):
+    store(memory, {"a": "an apple"})
+    assert ids(memory.search(query)) == []
+    assert ids(memory.search(f"{query} apple")) == ["a"]
+
+
+@pytest.mark.parametrize("size", [0, 1, 2])
+def test_the_smallest_stores(hybrid, size):
+    store(hybrid, dict(list({"a": "red apple", "b": "green apple pie"}.items())[:size]))
+    for mode in ("hybrid", "keyword", "vector"):
+        result = hybrid.search("red apple", mode=mode)
+        assert (result.mode, result.degraded, ids(result)) == (mode, None, ["a", "b"][:size])
+
+
+def test_scores_agree_with_rank_bm25(memory):
+    class Reference(BM25Okapi):
+        def _calc_idf(self, holders):
+            self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
+
+    texts = {"a": "lock lock berth", "b": "lock tide feed gate hour", "c": "berth", "d": "tide tide tide", "e": "map"}
+    store(memory, texts | {"gone": "lock tide"})
+    store(memory, texts)
+    reference = Reference([list(count_terms(text).elements()) for text in texts.values()], k1=K1, b=B)
+    expected = {name: score for name, score in zip(texts, reference.get_scores(["lock", "tide"]), strict=True) if score}
+    hits = memory.search("lock tide", mode="keyword", explain=True).hits
+    assert {hit.id: hit.explain["keyword"]["score"] for hit in hits} == pytest.approx(expected, abs=1e-3)
+
+
+def test_postings_span_blocks(memory):
+    records = [
+        {"id": str(n), "text": "walrus" if n % 8000 == 7 else "seal", "created": "2026-01-01"} for n in range(17_000)
+    ]
+    memory.index(write("many.jsonl", records))
+    assert sorted(ids(memory.search("walrus"))) == ["16007", "7", "8007"]
+    assert len(memory.search("seal", limit=300).hits) == 300

@@ -1,0 +1,149 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from driving import ids, write
+
+from recall import Recall
+
+NOW = datetime(2026, 6, 10, tzinfo=UTC)
+
+
+def note(name, text, days=0, **fields):
+    return {"id": name, "text": text, "created": (NOW - timedelta(days)).isoformat(), **fields}
+
+
+def ranked(memory, records, query, without=(), **options):
+    memory.index(write("notes.jsonl", records))
+    memory._without = frozenset(without)
+    return ids(memory.search(query, now=NOW, **options))
+
+
+def test_a_paraphrase_that_shares_no_word_is_found(hybrid):
+    notes = [
+        note("money", "Amounts are whole cents, never floats"),
+        note("tide", "The tide feed reports UTC"),
+        note("font", "Load the typeface once when the worker starts"),
+    ]
+    assert ranked(hybrid, notes, "how do we represent currency values?", mode="keyword") == []
+    assert ranked(hybrid, notes, "how do we represent currency values?")[0] == "money"
+
+
+@pytest.mark.parametrize("model", ["e5-small-v2", "all-MiniLM-L6-v2"])
+def test_the_end_of_a_long_note_is_embedded(project, model):
+    filler = "The build copies each file, checks its size, then logs (a, b, c) and goes on. "
+    write("notes/cat.md", filler * 38 + "Our cat is frightened of thunderstorms and hides under the bed.")
+    write("notes/van.md", filler * 38 + "Our van leaves the depot at noon and comes back in the evening.")
+    memory = Recall(".recall", model=model)
+    memory.index("notes")
+    for query, name in (("which pet is scared by lightning?", "cat"), ("when does the lorry depart?", "van")):
+        assert ids(memory.search(query, mode="vector"))[0] == f"notes/{name}.md"
+
+
+def test_a_hit_shows_its_best_passage_and_line(hybrid):
+    write(
+        "a.md", "---\ntags: [ops]\n---\n# Guide\n\nIntro.\n\n## Backups\n\nThey run nightly.\n\n## Alerts\n\nPagers.\n"
+    )
+    hybrid.index("a.md")
+    (hit,) = hybrid.search("when do backups run?").hits
+    assert (hit.title, hit.text, hit.path, hit.line, hit.tags) == (
+        "Guide",
+        "## Backups\n\nThey run nightly.",
+        "a.md",
+        8,
+        ["ops"],
+    )
+
+
+def test_an_old_exact_answer_beats_fresh_loose_ones(hybrid):
+    loose = [note(f"n{n}", f"The staging environment had visitor number {n}") for n in range(100)]
+    exact = note("old", "The staging database listens on port 5544", days=730)
+    for mode in ("hybrid", "keyword"):
+        assert ranked(hybrid, [*loose, exact], "which port does the staging database use?", mode=mode)[0] == "old"
+
+
+@pytest.mark.parametrize(("older", "newer"), [(200, 1), (3, 2), (700, 400)])
+@pytest.mark.parametrize("query", ["what is the retry limit?", "retry limit"])
+def test_the_newer_value_of_a_fact_comes_first(memory, older, newer, query):
+    notes = [note("old", "The retry limit is 3", older), note("new", "The retry limit is 5 attempts", newer)]
+    assert ranked(memory, notes, query) == ["new", "old"]
+    assert ranked(memory, notes, query, decay=False) == ["old", "new"]
+    assert ranked(memory, notes, "what was the original retry limit?") == ["old", "new"]
+
+
+@pytest.mark.parametrize("fields", [{"pinned": True}, {"category": "rule"}, {"category": "evergreen"}])
+def test_some_memories_do_not_decay(memory, fields):
+    notes = [note("old", "The retry limit is 3", 400, **fields), note("new", "The retry limit is 5 attempts", 1)]
+    assert ranked(memory, notes, "current retry limit")[0] == "old"
+
+
+def test_the_half_life_sets_the_pace_and_the_future_is_now(memory):
+    memory.index(write("a.jsonl", [note("past", "otter one", 30), note("future", "otter two", -30)]))
+
+    def decays(half_life):
+        return {
+            hit.id: hit.explain["decay"]
+            for hit in memory.search("otter", now=NOW, half_life=half_life, explain=True).hits
+        }
+
+    assert decays(3)["past"] < decays(30)["past"] < decays(300)["past"] < decays(30)["future"] == 1
+
+
+def test_a_named_period_brings_in_a_weak_match(memory):
+    notes = [note(f"n{n}", f"deploy {n}", 100) for n in range(150)]
+    notes.append(note("wanted", "a long day of meetings, lunch, reviews and one deploy", 1))
+    assert ranked(memory, notes, "deploy yesterday")[0] == "wanted"
+    assert "wanted" not in ranked(memory, notes, "deploy yesterday", ["dates"])
+
+
+def test_the_reply_to_a_matching_question_is_found(memory):
+    turns = ["Good morning", "Which queue do invoices go to?", "The slow one, since April", "Thanks", "Bye", "Ciao"]
+    notes = [note(str(n), text, thread="chat") for n, text in enumerate(turns)]
+    assert ranked(memory, notes, "invoices queue")[:2] == ["1", "2"]
+    assert ranked(memory, notes, "invoices queue", ["neighbours"]) == ["1"]
+
+
+def test_an_author_that_is_named_comes_first(memory):
+    notes = [note("about", "Robin, Robin: tea?", author="Kim"), note("by", "I drink tea most days", author="Robin")]
+    assert ranked(memory, notes, "Robin tea")[0] == "by"
+    assert ranked(memory, notes, "Robin tea", ["authors"])[0] == "about"
+
+
+def test_a_quoted_phrase_beats_its_words(memory):
+    notes = [note("words", "open half, half shut, open"), note("phrase", "Date ranges are half open in all tables")]
+    assert ranked(memory, notes, '"half open"')[0] == "phrase"
+    assert ranked(memory, notes, "half open")[0] == "words"
+
+
+def test_a_tag_that_is_named_counts(memory):
+    notes = [note("said", "billing retries"), note("tagged", "retries happen twice", tags=["billing"])]
+    assert ranked(memory, notes, "billing retries")[0] == "tagged"
+    assert ranked(memory, notes, "billing retries", ["names"])[0] == "said"
+
+
+def test_near_duplicates_are_demoted_and_not_dropped(memory):
+    text = "the cache warms up at start because the first request was slow for every customer in all regions"
+    notes = [note(f"d{n}", f"{text} {n}") for n in range(5)] + [
+        note("other", f"a cache of fonts {'also ' * 3}{'x y z ' * 6}")
+    ]
+    found = ranked(memory, notes, "cache")
+    assert (len(found), found.index("other") < 3) == (6, True)
+    assert ranked(memory, notes, "cache", ["duplicates"])[-1] == "other"
+
+
+def test_a_memory_is_not_ranked_down_for_lacking_its_vector(hybrid):
+    hybrid.index(write("notes/old.jsonl", [note(f"n{n}", f"deploy step {n} of the service") for n in range(12)]).parent)
+    write("notes/new.jsonl", [note("new", "deploy the walrus service")])
+    result = hybrid.search("deploy walrus", now=NOW)
+    assert (result.mode, result.pending, ids(result)[0]) == ("hybrid", 1, "new")
+
+
+def test_the_reranker_is_fused_with_the_legs(hybrid):
+    notes = [
+        note("topic", "Retry limits: retry, limit, retry policy"),
+        note("answer", "A job is retried at most five times"),
+    ]
+    hybrid.index(write("notes.jsonl", notes))
+    result = hybrid.search("how many times is a job retried?", rerank=True, explain=True)
+    assert (result.degraded, ids(result)[0]) == (None, "answer")
+    assert result.hits[0].explain["rerank"] > result.hits[1].explain["rerank"] > 0
+    assert {result.hits[0].explain[leg]["rank"] for leg in ("keyword", "vector")} <= {1, 2}
