@@ -16,13 +16,21 @@ from recall.results import Details, Mode, Saved, SearchResult
 from recall.workspace import Scope, Workspace
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from indexer.embedding.base import Embedder
+    from indexer.redaction import Destination
+    from recall.capture.failures import Failure
     from recall.context.pack import Pack
+    from recall.exchange.exporting import Export, Format
+    from recall.exchange.importing import ImportReport
     from recall.health.doctor import Finding
     from recall.health.status import Status
     from recall.indexing import IndexReport
     from recall.memories.fields import Links
     from recall.memories.forgetting import Erased
+    from recall.memories.metrics import Measurement
+    from recall.upkeep.consolidation import Consolidation
 
 PathLike = str | os.PathLike[str]
 
@@ -70,9 +78,14 @@ class Recall:
         half_life: float | None = None,
         rerank: bool = False,
         explain: bool = False,
+        expand: bool = False,
+        project: str | None = None,
     ) -> SearchResult:
-        """The memories that best answer `query`. `before` is exclusive; `all` includes hidden ones."""
-        from recall.search.pipeline import search
+        """The memories that best answer `query`. `before` is exclusive; `all` includes hidden ones.
+
+        `expand` adds one hop of links. `project` names another project, which must have granted this one.
+        """
+        from recall.memories.finding import find
         from recall.search.request import Request
 
         now = moment(now, "now") or datetime.now(UTC)
@@ -89,7 +102,7 @@ class Recall:
             explain=explain,
             without=self._without if decay else self._without | {"decay"},
         )
-        return search(self._workspace, self._workspace.layouts(scope), request).result
+        return find(self._workspace, request, scope, expand=expand, project=project)
 
     def context(
         self,
@@ -187,11 +200,72 @@ class Recall:
         wanted = Edit(fields=checked(_fields(locals())), status=status, pin=pin, confirm=confirm, to_global=to_global)
         return edit(self._workspace, id, wanted, embed=self._embeds)
 
-    def forget(self, id: Strings) -> Erased:
+    def forget(self, id: Strings = (), *, all: bool = False) -> Erased:
         """Remove memories from every byte under the store. A source's own file is not touched."""
         from recall.memories.forgetting import forget
 
-        return forget(self._workspace, strings(id))
+        return forget(self._workspace, strings(id), everything=all)
+
+    def capture(self, conversation: str | Path) -> builtins.list[Memory]:
+        """Propose the decisions, preferences, to-dos and insights in a text, or in the file at a `Path`."""
+        from recall.capture.conversations import capture
+
+        return capture(self._writable(), conversation)
+
+    def capture_failure(
+        self, log: str, *, stage: str | None = None, cause: str | None = None, fix: str | None = None
+    ) -> Failure | None:
+        """Count the failure in a log's text, and return what is known of it."""
+        from recall.capture.failures import record
+
+        return record(self._writable(), log, stage=stage, cause=cause, fix=fix, embed=self._embeds)
+
+    def capture_project(self) -> Saved | None:
+        """Record the project's languages, tools and layout under the key "project"."""
+        from recall.capture.project import record
+
+        return record(self._writable(), embed=self._embeds)
+
+    def metric(
+        self, name: str, value: float, *, higher_is_better: bool | None = None, reset: bool = False
+    ) -> Measurement:
+        """Compare `value` with the baseline, which is the first value given, or the last with `reset`."""
+        from recall.memories.metrics import measure
+
+        workspace = self._writable()
+        return measure(workspace, name, value, higher_is_better=higher_is_better, reset=reset, embed=self._embeds)
+
+    def review(self, *, accept: Strings = (), reject: Strings = ()) -> builtins.list[Memory]:
+        """Accept and reject proposals and rules, and return those that are still waiting."""
+        from recall.memories.reviewing import decide, waiting
+
+        if accept or reject:
+            decide(self._workspace, strings(accept), strings(reject), seen={}, embed=self._embeds)
+        return waiting(self._workspace)
+
+    def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
+        """Report duplicates, contradictions and what is stale. `apply` archives what is safe to."""
+        from recall.upkeep.consolidation import consolidate
+
+        return consolidate(self._workspace, apply=apply, now=moment(now, "now"))
+
+    def export(self, format: Format = "jsonl", *, destination: Destination = "local", own: bool = False) -> Export:
+        """Every memory that may go to `destination`, as JSON values. `own` leaves out those of sources."""
+        from recall.exchange.exporting import export
+
+        return export(self._workspace, format, destination, own=own)
+
+    def import_(self, path: PathLike, *, dry_run: bool = False) -> ImportReport:
+        """Copy in the memories of a file or folder that `index` could read."""
+        from recall.exchange.importing import import_from
+
+        return import_from(self._workspace if dry_run else self._writable(), path, dry_run=dry_run, embed=self._embeds)
+
+    def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
+        """Let the project in this folder search this store. Returns the stores that may."""
+        from recall.exchange.projects import grant
+
+        return grant(self._workspace, project, revoke=revoke)
 
     def status(self) -> Status:
         from recall.health.status import status

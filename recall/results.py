@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeVar
 from indexer.memory import Memory, format_time
 
 Mode = Literal["hybrid", "keyword", "vector"]
+WITHHELD = "withheld"
+"""The status of a hit from another project of which only the id may be shown."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
@@ -39,6 +39,13 @@ def read_trust(path: Path) -> Trust:
         return Trust()
     except (ValueError, TypeError) as error:
         raise StoreError(f"{path} is damaged ({error}); correct it, or delete it and grant again") from None
+
+
+def all_trust() -> Iterator[Trust]:
+    """Of every store. One damaged file does not stand in the way of the others."""
+    for path in sorted((user_folder() / "trust").glob("*.json")):
+        with suppress(StoreError, OSError):
+            yield read_trust(path)
 
 
 @contextmanager

@@ -1,10 +1,13 @@
 """The options that many verbs share."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from indexer.errors import UsageError
+from indexer.memory import Sensitivity
 from indexer.store.layout import global_layout
 from recall.api import Recall
 
@@ -33,6 +36,17 @@ TagFilter = Annotated[
 SinceFilter = Annotated[str | None, typer.Option("--since", metavar="DATE", help="Only from this time on.")]
 BeforeFilter = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Only before this time.")]
 
+Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME", help="A tag; repeat for several.")]
+Files = Annotated[list[str] | None, typer.Option("--file", metavar="PATH", help="A file that it is about.")]
+Evidence = Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A commit, address or other ground for it.")]
+Links = Annotated[list[str] | None, typer.Option("--link", metavar="[KIND=]ID", help="A memory that it relates to.")]
+Aliases = Annotated[list[str] | None, typer.Option("--alias", metavar="NAME", help="Another name of this entity.")]
+Supersedes = Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory that it replaces, and hides.")]
+Title = Annotated[str | None, typer.Option(metavar="TEXT", help="A title, or an entity's name.")]
+Confidence = Annotated[float | None, typer.Option(metavar="0..1", help="How sure it is.")]
+ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, a span such as 12h, 7d or 2w, or never.")]
+SensitivityOption = Annotated[Sensitivity | None, typer.Option(help="Private and secret memories stay out of git.")]
+
 
 def open_recall(store: str | None, use_global: bool = False, model: str | None = None) -> Recall:
     if store and use_global:
@@ -42,3 +56,14 @@ def open_recall(store: str | None, use_global: bool = False, model: str | None =
     if use_global:
         memory._workspace.create()
     return memory
+
+
+def read_input(path: Path | None, wanted: str) -> bytes:
+    """A file, or standard input. A terminal is read only if "-" asks for it, so that nothing seems to hang."""
+    if path is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise UsageError(f"there is no input; give {wanted}, or pipe it in")
+    if path is None or str(path) == "-":
+        return sys.stdin.buffer.read()
+    if not path.exists() or path.is_dir():
+        raise UsageError(f"there is no file {str(path)!r}; check the path")
+    return path.read_bytes()

@@ -54,18 +54,23 @@ def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> 
     return replace(finish(workspace, store, stored, embed=embed), masked=dict(masked))
 
 
+def require_own(stored: Stored) -> None:
+    if not stored.own:
+        raise UsageError(
+            f"{stored.memory.id} is in {stored.memory.path}, which Recall never writes; "
+            "edit that file, or `recall add --supersedes` it"
+        )
+
+
 def _apply(desk: Desk, stored: Stored, wanted: Edit) -> Stored:
     now = stored.memory
     if wanted.based_on not in (None, now.content_hash):
         raise RecallError(f"{now.id} was changed while you were editing it")
     if wanted.status == "active" and now.status == "proposed":
         raise UsageError(f"{now.id} is waiting for review; `recall review {now.id} --accept` makes it active")
-    if stored.own:
+    if stored.own or wanted.fields:
+        require_own(stored)
         _rewrite(desk, stored, wanted)
-    elif wanted.fields:
-        raise UsageError(
-            f"{now.id} is in {now.path}, which Recall never writes; edit that file, or `recall add --supersedes` it"
-        )
     if wanted.status not in (None, now.status):
         desk.record("archive" if wanted.status == "archived" else "activate", stored)
     if wanted.pin not in (None, now.pinned):

@@ -71,7 +71,7 @@ def _links(values: Links) -> tuple[Link, ...]:
             return Link(*value)
         return Link(typed[2], typed[1]) if (typed := _TYPED_LINK.fullmatch(value)) else Link(value)
 
-    return tuple(dict.fromkeys(map(link, (values,) if isinstance(values, str | Link) else values)))
+    return tuple(dict.fromkeys(map(link, filter(None, (values,) if isinstance(values, str | Link) else values))))
 
 
 _CHECKS: dict[str, Callable[[Any], Any]] = {

@@ -11,6 +11,7 @@ from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
+from indexer.errors import UsageError
 from indexer.memory import Memory
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
@@ -40,8 +41,12 @@ class Erased:
     """Memories that hold the same words within a source's text or a longer sentence, and were left alone."""
 
 
-def forget(workspace: Workspace, references: Sequence[str]) -> Erased:
+def forget(workspace: Workspace, references: Sequence[str], *, everything: bool = False) -> Erased:
     """Nothing is forgotten unless every id is found."""
+    if bool(references) == everything:
+        raise UsageError("say what to forget: either some ids, or all")
+    if everything:
+        return _forget_all(workspace)
 
     def homes(shelves: list[Shelf]) -> dict[Layout, list[str]]:
         found = defaultdict(list)
@@ -60,7 +65,7 @@ def forget(workspace: Workspace, references: Sequence[str]) -> Erased:
     return erased
 
 
-def forget_all(workspace: Workspace) -> Erased:
+def _forget_all(workspace: Workspace) -> Erased:
     """All that the store holds, and nothing of the global store unless that is the one."""
     store = workspace.store
 

@@ -102,6 +102,10 @@ def finish(workspace: Workspace, store: Store, stored: Stored, *, embed: bool, c
         if indexed := workspace.read(layouts, notes, current):
             saved = extended(indexed[1], Saved, warnings=notes)
             embed_from(workspace, store, indexed[0].number, now=embed)
+            if compare:
+                from recall.upkeep.pairs import similar_to
+
+                saved = replace(saved, similar=similar_to(workspace, workspace.shelf(store.layout), indexed[0]))
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return saved

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
@@ -17,8 +18,8 @@ from recall.cli.options import (
     TagFilter,
     open_recall,
 )
-from recall.cli.output import counted, inform, print_json, warn
-from recall.results import SearchResult
+from recall.cli.output import counted, inform, one_line, print_json, warn
+from recall.results import WITHHELD, SearchResult
 
 _MAX_DAYS = 100 * 365
 
@@ -41,6 +42,12 @@ def search(
     half_life: Annotated[float | None, typer.Option(metavar="DAYS", help="Of the decay. Default: 30.")] = None,
     rerank: Annotated[bool, typer.Option("--rerank", help="Let a cross-encoder judge the best hits; slower.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show each leg's rank and each adjustment.")] = False,
+    expand: Annotated[
+        bool, typer.Option("--expand", help="Add what the hits link to, and what links to them.")
+    ] = False,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Search another project, which has run `recall grant`.")
+    ] = None,
     within: Annotated[list[str] | None, typer.Option("--in", metavar="PATH", help="Index this first.")] = None,
     store: StoreOption = None,
     use_global: GlobalOption = False,
@@ -71,6 +78,8 @@ def search(
         half_life=half_life,
         rerank=rerank,
         explain=explain,
+        expand=expand,
+        project=project,
     )
     _print(result, as_json)
     background.start_if_wanted(memory._workspace)
@@ -101,4 +110,6 @@ def _print(result: SearchResult, as_json: bool) -> None:
         inform("Nothing matches.")
     elif all(hit.weak for hit in result.hits):
         inform("All matches are weak: the store may know nothing of this.")
-    print_hits(result)
+    print_hits(replace(result, hits=[hit for hit in result.hits if hit.status != WITHHELD]))
+    for hit in (hit for hit in result.hits if hit.status == WITHHELD):
+        print(one_line(f"{hit.id} (withheld by {hit.scope})"))

@@ -1,0 +1,51 @@
+"""Reads what `capture` is given: a transcript, JSON turns, a note, or plain text."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from indexer.errors import UsageError
+from indexer.memory import Memory
+from indexer.readers import UnreadableError, layout, read
+from indexer.readers.decoding import decode, is_binary
+from indexer.store.sources import existing
+from recall.capture.proposals import propose
+from recall.workspace import Workspace
+
+
+def capture(workspace: Workspace, conversation: str | Path) -> list[Memory]:
+    if isinstance(conversation, str):
+        return propose(workspace, turns_in_text(conversation))
+    if not (path := existing(conversation)).is_file():
+        raise UsageError(f"{conversation} is not a file; name a conversation or a note")
+    name = workspace.layout.name_of(str(path))
+    return propose(workspace, turns_in_file(path, path.name if Path(name).is_absolute() else name))
+
+
+def turns_in_file(path: Path, name: str) -> list[Memory]:
+    if layout.kind_of(path.name) is None:
+        if is_binary(text := decode(path.read_bytes())):
+            raise UnreadableError(f"{name} is binary data, not text; name a conversation or a note")
+        return [replace(turn, path=name) for turn in turns_in_text(text)]
+    try:
+        return [replace(turn, path=name) for turn in read(path, name, transcripts=True)]
+    except UnreadableError as error:
+        raise UnreadableError(f"{name} cannot be read: {error}") from None
+
+
+def turns_in_text(text: str) -> list[Memory]:
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(UnreadableError), as_file(text.encode("utf-8", "replace")) as path:
+            return list(read(path, path.name, transcripts=True))
+    return [Memory(id="", text=text)]
+
+
+@contextmanager
+def as_file(data: bytes) -> Iterator[Path]:
+    """For the readers, which take files. It lies outside the store, and only its owner can read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stdin.jsonl" if decode(data[:256]).lstrip().startswith(("{", "[")) else "stdin.md")
+        path.write_bytes(data)
+        yield path

@@ -1,0 +1,37 @@
+from typing import Annotated
+
+import typer
+
+from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.output import counted, inform, one_line, print_json, styled
+
+
+def consolidate(
+    apply: Annotated[bool, typer.Option("--apply", help="Archive expired memories and word-for-word repeats.")] = False,
+    store: StoreOption = None,
+    use_global: GlobalOption = False,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Report duplicates, contradictions, stale memories, stray tags and recurring lessons. It never deletes."""
+    report = open_recall(store, use_global, model).consolidate(apply=apply)
+    if as_json:
+        print_json(report)
+        return
+    for finding in report.findings:
+        print(styled(finding.kind, "bold") + one_line(f": {finding.advice}"))
+        if finding.kind == "tags":
+            print("  " + one_line(f"{', '.join(finding.texts)}; see {', '.join(finding.ids)}"))
+            continue
+        for name, text in zip(finding.ids, finding.texts, strict=True):
+            mark = " (archived)" if name in report.archived else ""
+            print("  " + styled(one_line(name), "cyan") + f"{mark}  {one_line(text)}")
+    safe = {name for finding in report.findings for name in finding.archive}
+    if report.archived:
+        inform(f"Archived {counted(len(report.archived), 'memory')}; `recall edit ID --restore` brings one back.")
+    elif safe:
+        inform(f"--apply would archive {counted(len(safe), 'memory')}.")
+    elif not report.findings:
+        inform("Nothing needs attention.")
+    if not report.by_meaning:
+        inform("There are no vectors, so duplicates were found by their words alone.")

@@ -1,0 +1,27 @@
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from recall.cli.memories import print_memory
+from recall.cli.options import GlobalOption, JsonOption, StoreOption, open_recall
+from recall.cli.output import print_json
+
+
+def get(
+    id: Annotated[str, typer.Argument(help="As `search` and `list` show it, or PATH#ID.")],
+    show_private: Annotated[
+        bool, typer.Option("--show-private", help="Read <private> text from its file. Needs RECALL_SHOW_PRIVATE=1.")
+    ] = False,
+    store: StoreOption = None,
+    use_global: GlobalOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show one memory whole, whatever its status, with its history, evidence, links and backlinks."""
+    memory = open_recall(store, use_global)
+    found = memory.get(id)
+    if show_private:
+        from recall.memories.private_text import with_private
+
+        found = replace(found, text=with_private(memory._workspace, id))
+    (print_json if as_json else print_memory)(found)

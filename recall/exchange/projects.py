@@ -1,0 +1,91 @@
+"""One project searches another, if that one has granted it. A project is known by its store's place, not its name."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from indexer.catalog.lookup import Stored
+from indexer.errors import RecallError, StoreError, UsageError
+from indexer.redaction import Redactor
+from indexer.store.config import read_config
+from indexer.store.layout import MARKER, STORE_NAME, Layout
+from indexer.store.trust import all_trust, editing_trust
+from recall.results import WITHHELD, Hit
+from recall.workspace import Workspace
+
+_NO_DATE = datetime.fromtimestamp(0, UTC)
+
+
+def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revoke: bool) -> list[str]:
+    """The stores that may now search this one."""
+    store = workspace.store
+    if project is not None:
+        other = _layout_at(project)
+        name = str(other.in_main_worktree())
+        if revoke and name not in store.trust.grants:
+            raise UsageError(f"{os.fspath(project)!r} has no grant; `recall grant` lists those that have")
+        if not revoke and not other.exists():
+            raise UsageError(f"there is no store in {os.fspath(project)!r}; give the other project's folder")
+        with editing_trust(store.layout) as trust:
+            trust.grants = [each for each in trust.grants if each != name] + [name] * (not revoke)
+    return list(store.trust.grants)
+
+
+def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
+    """The store with this project name or folder, labelled, among those that let this one search them."""
+    asker = workspace.store.layout.in_main_worktree()
+    offered = {}
+    for layout in (Layout(Path(trust.store)) for trust in all_trust() if str(asker) in trust.grants):
+        with suppress(StoreError):
+            if layout.exists():
+                offered[layout] = read_config(layout.config).project or layout.project.name
+    place = _layout_at(name).in_main_worktree()
+    named = [layout for layout, label in offered.items() if label == name]
+    found = named or [layout for layout in offered if layout.root == place]
+    if not found:
+        raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {asker.parent}` there")
+    if len(found) > 1:
+        raise UsageError(
+            f"several projects are called {name!r}; name one of {', '.join(str(e.project) for e in found)}"
+        )
+    label = offered[found[0]]
+    # A project cannot pose as one of the asker's own scopes.
+    return {str(found[0].project) if label in ("project", "global") else label: found[0]}
+
+
+def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
+    """As another project may see it. Of a private or unreviewed memory, that is its id alone."""
+
+    def clean(text: str) -> str:
+        return redactor.text(text, "cross-project")
+
+    if stored.memory.status == "proposed" or not redactor.admits(stored.memory.sensitivity, "cross-project"):
+        blank = Hit(
+            id="", score=0.0, title="", text="", category="", tags=[], created=_NO_DATE, path="", line=0,
+            status=WITHHELD, scope=hit.scope,
+        )  # fmt: skip
+        return replace(blank, id=clean(hit.id))
+    return replace(
+        hit,
+        id=clean(hit.id),
+        title=clean(hit.title),
+        text=clean(hit.text),
+        category=clean(hit.category),
+        tags=list(map(clean, hit.tags)),
+        path=clean(hit.path),
+        author=hit.author and clean(hit.author),
+        thread=hit.thread and clean(hit.thread),
+        linked_from=hit.linked_from and clean(hit.linked_from),
+    )
+
+
+def _layout_at(path: str | os.PathLike[str]) -> Layout:
+    """Of a project's folder, or of a store's own."""
+    layout = Layout.at(path)
+    return (
+        layout
+        if layout.root.name == STORE_NAME or (layout.root / MARKER).is_file()
+        else Layout.at(layout.root / STORE_NAME)
+    )

@@ -1,0 +1,1 @@
+"""Keeps a store worth reading: finds duplicates, contradictions and what has gone stale."""

@@ -1,0 +1,160 @@
+"""`consolidate`: reports what wants attention, and archives what is safe to."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from indexer.catalog import lookup
+from indexer.catalog.filters import Filter
+from indexer.memory import Memory
+from indexer.text.analysis import count_terms
+from recall.memories.desk import Desk, change
+from recall.memories.reading import opening, presented
+from recall.memories.resolve import Located, candidates, reference_to
+from recall.memories.succession import is_rule
+from recall.upkeep.likeness import is_same_wording
+from recall.upkeep.pairs import alike, vectors_of
+from recall.workspace import Shelf, Workspace
+
+Kind = Literal["duplicate", "contradiction", "expired", "stale", "tags", "recurring"]
+
+# Days without being said again or confirmed. Decisions, rules and lessons do not lapse with time alone.
+_STALE_DAYS = {"trace": 30, "todo": 90, "note": 180, "fact": 365}
+_LESSONS = ("learning", "failure", "preference", "insight")
+_RECURRING_TIMES = 3
+# Counters in a template, which differ by design.
+_NOT_COMPARED = ("metric", "message", "trace")
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    kind: Kind
+    ids: list[str]
+    texts: list[str]
+    """How each memory begins; for "tags", the spellings, the commonest first."""
+    advice: str
+    archive: list[str] = field(default_factory=list)
+    """Those of the memories that are safe to archive."""
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    findings: list[Suggestion]
+    archived: list[str]
+    by_meaning: bool
+    """Whether vectors helped to find duplicates."""
+
+
+def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = None) -> Consolidation:
+    now = now or datetime.now(UTC)
+    notes: list[str] = []
+
+    def survey(shelves: list[Shelf]) -> tuple[Consolidation, dict[str, Memory]]:
+        (shelf,) = shelves
+        found = [Located(shelf, each) for each in lookup.listing(shelf.catalog, Filter())][::-1]
+        shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
+        compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
+        vectors = vectors_of(shelf, workspace.models.fingerprint(shelf.store), (found[at].stored for at in compared))
+        own = [memory for each, memory in zip(found, shown, strict=True) if each.stored.own]
+        names = {memory.id for memory in own}
+        findings = [
+            _about_pair(kind, shown[compared[first]], shown[compared[second]], names)
+            for kind, first, second in alike([shown[at].text for at in compared], vectors)
+        ]
+        findings = [*sorted(findings, key=lambda each: each.kind), *_about_age(own, now), *_about_tags(shown)]
+        findings += _about_lessons(shown, findings, shelf.scope)
+        report = Consolidation(findings, [], any(vector is not None for vector in vectors))
+        return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
+
+    report, seen = workspace.read(workspace.layouts("project"), notes, survey)
+    if apply and any(each.archive for each in report.findings):
+        archived = change(workspace, workspace.layout, lambda desk: _archive(desk, report.findings, seen))
+        return replace(report, archived=archived)
+    return report
+
+
+def _archive(desk: Desk, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
+    """A finding is dropped if any of its memories has changed meanwhile."""
+    archived: dict[str, lookup.Stored] = {}
+    for finding in (each for each in findings if each.archive):
+        now = {name: each.stored for name in finding.ids for each in candidates([desk.shelf], name)}
+        if all(name in now and now[name].memory == seen[name] for name in finding.ids):
+            archived |= {name: now[name] for name in finding.archive}
+    for stored in archived.values():
+        desk.record("archive", stored)
+    return list(archived)
+
+
+def _is_claim(memory: Memory, now: datetime) -> bool:
+    """Turns of conversations repeat and contradict each other by nature."""
+    return not (memory.thread or memory.category in _NOT_COMPARED or _has_expired(memory, now))
+
+
+def _has_expired(memory: Memory, now: datetime) -> bool:
+    return bool(memory.valid_until and memory.valid_until <= now)
+
+
+def _suggest(kind: Kind, memories: Sequence[Memory], advice: str, archive: Sequence[Memory] = ()) -> Suggestion:
+    names = [memory.id for memory in memories]
+    return Suggestion(kind, names, list(map(opening, memories)), advice, [memory.id for memory in archive])
+
+
+def _about_pair(kind: Kind, older: Memory, newer: Memory, own: set[str]) -> Suggestion:
+    if kind == "duplicate" and is_same_wording(older.text, newer.text):
+        for spare, kept in ((newer, older), (older, newer)):
+            if spare.id in own and _adds_nothing(spare, kept):
+                return _suggest(kind, (older, newer), "the same words; one is enough", [spare])
+    remedy = "`recall edit ID --archive`"
+    advice = f"if only one is true, {remedy} the other" if kind == "contradiction" else f"{remedy} the poorer one"
+    return _suggest(kind, (older, newer), advice)
+
+
+def _adds_nothing(spare: Memory, kept: Memory) -> bool:
+    """Nothing that a search, a filter or a teammate could find is lost with it."""
+    lists = ("tags", "files", "aliases", "links", "evidence")
+    return (
+        not (spare.pinned or spare.key or is_rule(spare) or kept.valid_until)
+        and spare.category in (kept.category, "note")
+        and spare.title in (kept.title, "")
+        and spare.sensitivity == kept.sensitivity
+        and all(set(getattr(spare, name)) <= set(getattr(kept, name)) for name in lists)
+    )
+
+
+def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
+    for memory in (each for each in memories if _has_expired(each, now)):
+        yield _suggest("expired", [memory], f"it was valid until {memory.valid_until:%Y-%m-%d}", [memory])
+    for memory in (each for each in memories if each.category in _STALE_DAYS):
+        age = now - max(memory.created or now, memory.last_seen or memory.created or now)
+        if age > timedelta(_STALE_DAYS[memory.category]) and not (memory.pinned or memory.valid_until):
+            advice = f"a {memory.category} untouched for {age.days} days; `recall edit ID --confirm` or `--archive` it"
+            yield _suggest("stale", [memory], advice)
+
+
+def _about_tags(memories: Sequence[Memory]) -> Iterator[Suggestion]:
+    """Letter case is left aside, as filters ignore it."""
+    uses = Counter(tag.casefold() for memory in memories for tag in memory.tags)
+    groups = defaultdict(list)
+    for tag, _ in uses.most_common():
+        plain = re.sub(r"(?<=[^\W\d])[-_ .]+(?=\w)", "", tag)
+        groups[next(iter(count_terms(plain)), plain) if plain.isalpha() else plain].append(tag)
+    for commonest, *others in groups.values():
+        if others:
+            names = [each.id for each in memories if any(tag.casefold() in others for tag in each.tags)]
+            yield Suggestion("tags", names, [commonest, *others], f"one tag in several spellings; most use {commonest}")
+
+
+def _about_lessons(memories: Sequence[Memory], findings: Sequence[Suggestion], scope: str) -> list[Suggestion]:
+    """A lesson recurs when it is said again, in the same words or in others."""
+    restated = Counter(each.ids[0] for each in findings if each.kind == "duplicate")
+    remedy = "`recall edit ID --pin`" + ("" if scope == "global" else ", or `--to-global` if it holds everywhere")
+    return [
+        _suggest("recurring", [memory], f"seen {times} times; {remedy}")
+        for memory in memories
+        if (times := memory.seen_count + restated[memory.id]) >= _RECURRING_TIMES
+        and memory.category in _LESSONS
+        and not memory.pinned
+    ]

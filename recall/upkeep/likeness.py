@@ -1,0 +1,156 @@
+"""Whether two memories say the same thing, or opposite things.
+
+Vectors cannot tell the two apart: "kept for 14 days" is as near to "kept for 90 days" as to its own
+paraphrase. So the words decide, and a cosine only lets a duplicate be worded more freely.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from indexer.text.analysis import words
+
+Kind = Literal["duplicate", "contradiction"]
+
+# Shares of terms that two texts have in common (Dice's coefficient), chosen on the tuning half of datasets/pairs.jsonl.
+MIN_OVERLAP = 0.5
+_DUPLICATE_OVERLAP = 0.8
+_NEGATED_OVERLAP = 0.75
+# With e5-small-v2. A model whose cosines are more spread out reaches it less often, which errs on the safe side.
+_PARAPHRASE_COSINE = 0.95
+# In a longer text, one "not" or one number says little about the whole.
+_MAX_CLAIM_TERMS = 40
+
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|avoid|nicht|keine?|nie|не|нет)\b|n['’]t\b", re.IGNORECASE)
+_CONTRAST = re.compile(r"\b(?:over|instead of|rather than|before|after|than)\b|, not\b", re.IGNORECASE)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+# A number after one of these names a thing, and another number names another thing.
+_NUMBERED = re.compile(
+    r"(?:\b(?:issue|ticket|bug|pr|request|migration|release|released version|step|sprint|run|no\.) |#)\d", re.IGNORECASE
+)
+_FILLERS = """always never no cannot avoid without longer now currently still must need require every get use
+will instead rather over per via todo"""
+_OPPOSITES = """enabled disabled, allowed forbidden, required optional, include exclude, true false, public private,
+safe unsafe, accept reject, increase decrease, sync async, manual automatic, like dislike, love hate"""
+_CALENDAR = """monday tuesday wednesday thursday friday saturday sunday january february march april may june july
+august september october november december hourly daily nightly weekly monthly quarterly yearly"""
+# After these comes the one value of something, which another value would contradict.
+_SETTING = re.compile(
+    r"\b(?:is|are|prefers?|(?:runs?|lives?|built|written|stored|hosted|sent|based) (?:on|in|with|through))"
+    r"(?: now)?(?: an?| the| in)? ",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A text, reduced to what is compared."""
+
+    text: str
+    sequence: tuple[str, ...]
+    """Its terms, in order."""
+    terms: frozenset[str]
+    values: frozenset[str]
+    """Those that are numbers or dates."""
+    negated: bool
+
+    @classmethod
+    def of(cls, text: str) -> "Claim":
+        sequence = _terms(text)
+        values = frozenset(term for term in sequence if term[0].isdigit() or term in _vocabulary(_CALENDAR))
+        negated = bool(_NEGATION.search(_CONTRAST.sub(" ", text)))
+        return cls(text, sequence, frozenset(sequence), values, negated)
+
+
+def overlap(one: Claim, other: Claim) -> float:
+    return 2 * len(one.terms & other.terms) / (len(one.terms) + len(other.terms) or 1)
+
+
+def is_same_wording(one: str, other: str) -> bool:
+    """They differ in letter case, spacing and a final full stop at most."""
+    return one.casefold().rstrip(".! ").split() == other.casefold().rstrip(".! ").split()
+
+
+def judge(one: Claim, other: Claim, cosine: float | None = None) -> Kind | None:
+    if is_same_wording(one.text, other.text):
+        return "duplicate"
+    shared = overlap(one, other)
+    if shared < MIN_OVERLAP:
+        return None
+    if max(len(one.terms), len(other.terms)) > _MAX_CLAIM_TERMS:
+        return "duplicate" if shared >= _DUPLICATE_OVERLAP else None
+    left, right = one.terms - other.terms, other.terms - one.terms
+    if one.negated != other.negated:
+        # Each with a term of its own, they are about two things.
+        return "contradiction" if shared >= _NEGATED_OVERLAP and not (left and right) else None
+    if one.values - other.values and other.values - one.values:
+        same_subject = not (left - one.values and right - other.values) and not _NUMBERED.search(one.text)
+        return "contradiction" if same_subject else None
+    if _are_opposed(left, right) or _is_reversed(one, other) or _sets_otherwise(one, other):
+        return "contradiction"
+    if not (left and right) and shared >= _DUPLICATE_OVERLAP:
+        return "duplicate"
+    is_paraphrase = cosine is not None and cosine >= _PARAPHRASE_COSINE
+    return "duplicate" if is_paraphrase and not _is_substitution(one, other) else None
+
+
+def _are_opposed(left: frozenset[str], right: frozenset[str]) -> bool:
+    return len(left) == len(right) == 1 and left | right in _opposites()
+
+
+def _is_reversed(one: Claim, other: Claim) -> bool:
+    """As "A over B" and "B over A" are, or "A before B" and "A after B"."""
+    first, second = _CONTRAST.search(one.text), _CONTRAST.search(other.text)
+    if not (first and second and one.terms == other.terms):
+        return False
+    if {first[0].lower(), second[0].lower()} == {"before", "after"}:
+        return one.sequence == other.sequence
+    objects = _terms(one.text[first.end() :])[:1], _terms(other.text[second.end() :])[:1]
+    return objects[0] != objects[1]
+
+
+def _sets_otherwise(one: Claim, other: Claim) -> bool:
+    """The same subject and verb, and then another value."""
+    for first, second in zip(_SETTING.finditer(one.text), _SETTING.finditer(other.text), strict=False):
+        subjects = _terms(one.text[: first.end()]), _terms(other.text[: second.end()])
+        rests = one.sequence[len(subjects[0]) :], other.sequence[len(subjects[1]) :]
+        values = [
+            _terms(claim.text[found.end() :].partition(" ")[0]) for claim, found in ((one, first), (other, second))
+        ]
+        is_verb = any(
+            re.match(r"\w+ed\b", claim.text[found.end() :]) for claim, found in ((one, first), (other, second))
+        )
+        if subjects[0] and subjects[0] == subjects[1] and all(values) and not is_verb:
+            differ = values[0][0] not in other.terms and values[1][0] not in one.terms
+            if differ and (rests[0][1:] == rests[1][1:] or max(map(len, rests)) <= 2):
+                return True
+    return False
+
+
+def _is_substitution(one: Claim, other: Claim) -> bool:
+    """The same frame with other words in it, which a cosine takes for a paraphrase."""
+    return len(one.sequence) == len(other.sequence) and all(
+        a == b or (a not in other.terms and b not in one.terms)
+        for a, b in zip(one.sequence, other.sequence, strict=True)
+    )
+
+
+def _terms(text: str) -> tuple[str, ...]:
+    digits, fillers = _digits(), _vocabulary(_FILLERS)
+    return tuple(digits.get(term, term) for word in words(text) for term in word.whole if term not in fillers)
+
+
+@cache
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(term for word in words(text) for term in word.whole)
+
+
+@cache
+def _digits() -> dict[str, str]:
+    return {term: str(value) for value, name in enumerate(_NUMBER_WORDS.split()) for term in _vocabulary(name)}
+
+
+@cache
+def _opposites() -> set[frozenset[str]]:
+    return set(map(_vocabulary, _OPPOSITES.split(",")))

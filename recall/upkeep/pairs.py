@@ -1,0 +1,91 @@
+"""Finds the pairs of memories that are worth judging, without looking at every pair."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import Stored
+from indexer.embedding.base import Vectors
+from indexer.vectors.segments import UnusableSegmentError, map_segment
+from indexer.vectors.view import VectorView
+from recall.memories.reading import related
+from recall.results import Related
+from recall.upkeep.likeness import Claim, Kind, judge
+from recall.workspace import Shelf, Workspace
+
+# Alike texts share at least half of their terms, so nearly always one of the rarest few.
+_RAREST_TERMS = 6
+_NEIGHBOURS = 8
+# In a store made from one template every term is common. Only the latest holders of a term are then counted.
+_MAX_HOLDERS = 200
+_MAX_QUERY_CHARS = 2000
+
+
+class Pair(NamedTuple):
+    kind: Kind
+    first: int
+    second: int
+
+
+def alike(texts: Sequence[str], vectors: Sequence[Vectors | None]) -> Iterator[Pair]:
+    """By their places in `texts`, the earlier first."""
+    claims = [Claim.of(text) for text in texts]
+    for first, second in _candidates(claims):
+        if kind := judge(claims[first], claims[second], _cosine(vectors[first], vectors[second])):
+            yield Pair(kind, first, second)
+
+
+def similar_to(workspace: Workspace, shelf: Shelf, stored: Stored) -> list[Related]:
+    """The active memories of its store that one memory may repeat or contradict."""
+    from recall.search.pipeline import search
+    from recall.search.request import Request
+
+    layouts, text = {"project": shelf.store.layout}, stored.memory.text
+    where = Filter(valid_at=datetime.now(UTC))
+    request = Request(query=text[:_MAX_QUERY_CHARS], where=where, limit=_NEIGHBOURS + 1, mode="keyword")
+    others = [each.stored for each in search(workspace, layouts, request).found if each.stored.ref != stored.ref]
+    if not others:
+        return []
+    own, *vectors = vectors_of(shelf, workspace.models.fingerprint(shelf.store), [stored, *others])
+    claim = Claim.of(text)
+    kinds = (
+        judge(claim, Claim.of(each.memory.text), _cosine(own, it)) for each, it in zip(others, vectors, strict=True)
+    )
+    return [related(each.memory, kind) for each, kind in zip(others, kinds, strict=True) if kind]
+
+
+def vectors_of(shelf: Shelf, model: str | None, memories: Iterable[Stored]) -> list[Vectors | None]:
+    """The stored vector of each memory's first passage. No model is loaded."""
+    numbers, found = [each.number for each in memories], dict[int, Vectors]()
+    if model:
+        view = VectorView(shelf.catalog, shelf.store.layout.index, model)
+        with suppress(UnusableSegmentError), shelf.catalog.transaction():
+            slots = {memory: slot for slot, chunk, memory in view.slots_of(numbers) if chunk == memory}
+            for rows in (map_segment(view.folder, segment) for segment in view.segments() if slots):
+                here = {memory: slot for memory, slot in slots.items() if rows.slots[0] <= slot <= rows.slots[-1]}
+                places = np.searchsorted(rows.slots, list(here.values()))
+                found.update(zip(here, rows.vectors[places], strict=True))
+    return [found.get(number) for number in numbers]
+
+
+def _cosine(one: Vectors | None, other: Vectors | None) -> float | None:
+    return None if one is None or other is None else float(one @ other)
+
+
+def _candidates(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
+    """Each claim with the few earlier ones that share the most of its rarest terms."""
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for at, claim in enumerate(claims):
+        terms = sorted(claim.terms) or [claim.text.casefold()]
+        rarest = sorted((holders[term] for term in terms if term in holders), key=len)[:_RAREST_TERMS]
+        votes: Counter[int] = Counter()
+        for earlier in rarest:
+            votes.update(reversed(earlier[-_MAX_HOLDERS:]))
+        yield from ((earlier, at) for earlier, _ in votes.most_common(_NEIGHBOURS))
+        for term in terms:
+            holders[term].append(at)
