@@ -15,16 +15,13 @@ _TIME = "%Y%m%dT%H%M%S%fZ"
 _KEPT = 20
 
 
-def save_handoff(store: Store, conversation: str, text: str) -> None:
+def save_handoff(store: Store, conversation: str, text: str) -> Path:
     earlier = _files(store, conversation)
-    name = f"{datetime.now(UTC):{_TIME}}-{_key(conversation)}.md"
-    write_atomically(store.layout.handoffs / name, store.redactor.text(text))
+    saved = store.layout.handoffs / f"{datetime.now(UTC):{_TIME}}-{_key(conversation)}.md"
+    write_atomically(saved, store.redactor.text(text))
     for path in {*earlier, *_files(store)[_KEPT:]}:
         path.unlink(missing_ok=True)
-
-
-def read_handoff(store: Store, conversation: str) -> str:
-    return next((path.read_text("utf-8", "replace") for path in _files(store, conversation)), "")
+    return saved
 
 
 def latest_handoff(shelf: Shelf, conversation: str | None) -> Item | None:

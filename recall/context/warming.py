@@ -3,6 +3,7 @@
 import threading
 from contextlib import suppress
 
+from recall.context.items import nearest_store
 from recall.results import Mode
 from recall.workspace import Workspace
 
@@ -25,5 +26,4 @@ class Warming:
 
     def _load(self) -> None:
         with suppress(Exception):  # The search meets the same fault, and reports it.
-            layout = next(iter(self._workspace.layouts("all").values()))
-            self._workspace.models.embedder(self._workspace.shelf(layout).store)
+            self._workspace.models.embedder(nearest_store(self._workspace))

@@ -1,15 +1,20 @@
-"""Judges whether a hit is about the question at all, from each leg's own evidence and never the fused score."""
+"""Judges whether a hit is about the question at all, from each leg's own evidence and never the fused score.
 
+The weights come from a logistic regression of answers against the best hits for off-topic prompts, rounded and
+eased for small stores. `recall-eval gate` measures them.
+"""
+
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.embedding.profiles import DEFAULT_MODEL
+from indexer.text.analysis import count_terms
 from recall.search.question import Question
-
-_MIN_COVERAGE = 0.4
-_MIN_COSINE = 0.82
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +31,107 @@ class Evidence:
     """The question's cosines with an even sample of the stores."""
 
 
+class _Weights(NamedTuple):
+    """The first four are of the logarithm of a count."""
+
+    shared: float
+    """The question's terms that the passage has."""
+    unknown: float
+    """Those that the whole store lacks, which is the clearest sign of another subject."""
+    chunks: float
+    """The larger the store, and the longer the passage, the better is the best match that chance gives."""
+    length: float
+    closeness: float
+    bias: float
+
+
+_WORDS = _Weights(shared=5.5, unknown=-2.65, chunks=-0.9, length=-1.2, closeness=0.0, bias=5.0)
+_WORDS_AND_MEANING = _Weights(shared=3.3, unknown=-2.15, chunks=-1.0, length=-1.1, closeness=3.85, bias=5.55)
+# The largest store that the weights were fitted on was about this large.
+_MOST_CHUNKS = 10_000
+
+
+class _Scale(NamedTuple):
+    """A model's median cosines on the sample store. e5 puts all texts close together."""
+
+    off_topic: float
+    answer: float
+    is_english: bool = True
+
+
+_SCALES = {
+    DEFAULT_MODEL: _Scale(0.78, 0.85),
+    "sentence-transformers/all-MiniLM-L6-v2": _Scale(0.19, 0.46),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": _Scale(0.25, 0.48, is_english=False),
+}
+# Without a scale, a cosine counts only if it is this many deviations above the store's: rare by chance.
+_OUTSTANDING = 4.0
+
+# Words that steer a conversation and name no subject.
+_FILLER = frozenset(
+    count_terms("""
+    ok okay yes yeah yep y n nope sure please thanks thx cheers sorry hi hello hey bye morning good great nice
+    perfect fine cool awesome lgtm right wrong hmm oh ah well continue proceed go ahead carry keep next step try
+    done finish stop wait undo redo look sound work think understand explain let make thing much lot one two first
+    second last rest now still never mind really actually maybe will get like want need help tell know
+    """)
+)
+
+
+def names_a_subject(text: str) -> bool:
+    return bool(_subject(count_terms(text)))
+
+
 def is_relevant(evidence: Evidence) -> bool:
-    matched = sum(idf for term, idf in evidence.idf.items() if term in evidence.passage_terms)
-    return matched > _MIN_COVERAGE * sum(evidence.idf.values()) or (evidence.cosine or 0.0) >= _MIN_COSINE
+    subject = _subject(evidence.question.terms)
+    if not subject:
+        return False
+    # Someone who types only a name or two has what they asked for.
+    if all(term in subject and term in evidence.passage_terms for term in evidence.question.terms):
+        return True
+    if (closeness := _closeness(evidence, subject)) is not None:
+        return _log_odds(_WORDS_AND_MEANING, evidence, subject, closeness) > 0
+    shares_a_term = not subject.keys().isdisjoint(evidence.passage_terms)
+    return (shares_a_term and _log_odds(_WORDS, evidence, subject, 0.0) > 0) or _stands_out(evidence)
+
+
+def _subject(terms: Mapping[str, float]) -> dict[str, float]:
+    """A term counts once however often it is said. A lone digit picks one of the agent's options."""
+    return {
+        term: min(weight, 1.0)
+        for term, weight in terms.items()
+        if term not in _FILLER and not (len(term) == 1 and term.isdigit())
+    }
+
+
+def _log_odds(weights: _Weights, evidence: Evidence, subject: Mapping[str, float], closeness: float) -> float:
+    # Between the IDF of a term that one chunk has and that of a term that none has.
+    unknown_above = math.log(evidence.chunks + 1)
+    shared = sum(weight for term, weight in subject.items() if term in evidence.passage_terms)
+    unknown = sum(weight for term, weight in subject.items() if evidence.idf.get(term, math.inf) > unknown_above)
+    return (
+        weights.shared * math.log1p(shared)
+        + weights.unknown * math.log1p(unknown)
+        + weights.chunks * math.log(min(max(evidence.chunks, 1), _MOST_CHUNKS))
+        + weights.length * math.log1p(len(evidence.passage_terms))
+        + weights.closeness * closeness
+        + weights.bias
+    )
+
+
+def _closeness(evidence: Evidence, subject: Mapping[str, float]) -> float | None:
+    """0 for a usual off-topic hit and 1 for a usual answer, if the cosine can be read so."""
+    scale = _SCALES.get(evidence.model or "")
+    if scale is None or evidence.cosine is None:
+        return None
+    # To an English model, all texts in another script look alike.
+    if scale.is_english and 2 * sum(map(str.isascii, subject)) < len(subject):
+        return None
+    return (evidence.cosine - scale.off_topic) / (scale.answer - scale.off_topic)
+
+
+def _stands_out(evidence: Evidence) -> bool:
+    if evidence.cosine is None or evidence.model in _SCALES or not len(evidence.background):
+        return False
+    spread = float(evidence.background.std())
+    return spread > 0 and evidence.cosine - float(evidence.background.mean()) > _OUTSTANDING * spread

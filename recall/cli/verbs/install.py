@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from indexer.store.layout import STORE_NAME
+from recall.cli.options import JsonOption, StoreOption, open_recall
+from recall.cli.output import inform, plain, print_json
+from recall.install.changes import own_command, plan
+from recall.install.hosts import Host, Setup, edits
+
+_NEXT_STEPS: dict[Host, str] = {
+    "claude-code": "Start Claude Code here, and approve the `recall` server when it asks.",
+    "cursor": "Enable the `recall` server in Cursor's MCP settings.",
+    "codex": "Start Codex here. It reads this file only in a project that you trust.",
+    "agents-md": "Agents that read AGENTS.md now know when to recall and what to remember.",
+}
+
+
+def install(
+    host: Annotated[Host, typer.Argument(help="The agent. agents-md suits OpenClaw and any other.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Take Recall out again.")] = False,
+    no_handoff: Annotated[bool, typer.Option("--no-handoff", help="Let hooks save no handoffs.")] = False,
+    no_capture: Annotated[bool, typer.Option("--no-capture", help="Let hooks propose no memories.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Connect an agent to this project's memory."""
+    workspace = open_recall(store)._workspace
+    project = _project(workspace.layout.project)
+    named = None if workspace.layout.root == project / STORE_NAME else str(workspace.layout.root)
+    setup = Setup(command=own_command(), store=named, handoff=not no_handoff, capture=not no_capture, remove=remove)
+    changes = plan(project, edits(host, setup))
+    if not dry_run:
+        for change in changes:
+            change.apply()
+    if as_json:
+        files = [{"path": str(change.path), "action": change.action, "diff": change.diff} for change in changes]
+        print_json({"dry_run": dry_run, "files": files})
+    else:
+        for change in changes:
+            print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
+    if not (remove or dry_run):
+        inform(_NEXT_STEPS[host] if workspace.layout.exists() else "There is no store yet; `recall init` creates one.")
+
+
+def _project(of_store: Path) -> Path:
+    """The store's project if we are in it. A worktree, or a store kept elsewhere, leaves the folder we are in."""
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents):
+        if (folder == of_store and (folder / STORE_NAME).is_dir()) or (folder / ".git").exists():
+            return folder
+    return here

@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+from indexer.store.layout import find_layout
+from recall.cli.options import GlobalOption, ModelOption, StoreOption, open_recall
+
+
+def mcp(store: StoreOption = None, use_global: GlobalOption = False, model: ModelOption = None) -> None:
+    """Serve MCP on standard input and output. `recall install` registers this with an agent."""
+    from recall.server.serving import serve
+
+    # Claude Code names the project, whichever folder it starts its servers in.
+    project = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    if not store and os.path.isdir(project) and not find_layout(Path.cwd()):
+        os.chdir(project)
+    memory = open_recall(store, use_global, model)
+    memory._embeds = True
+    serve(memory)

@@ -1,0 +1,1 @@
+"""`recall hook`: answers Claude Code's hook events."""

@@ -1,0 +1,61 @@
+"""What the hooks keep of each conversation, in `state/conversations/`: hashes and an offset, and no text."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from indexer.errors import StoreError
+from indexer.memory import digest
+from indexer.store.durable import write_atomically
+from indexer.store.layout import Layout
+from indexer.store.lock import Lock
+
+# Far more than anyone resumes.
+KEPT = 200
+# More than a model's context holds.
+_MOST_MARKS = 5000
+
+
+@dataclass
+class Conversation:
+    told: list[str] = field(default_factory=list)
+    """The marks of what it has been told since it was last compacted."""
+    cursor: int = 0
+    """How many bytes of its transcript have been read."""
+
+
+@contextmanager
+def conversation(layout: Layout, name: str, wait: float) -> Iterator[Conversation]:
+    """One hook at a time has it, since a hook that is registered twice runs twice at once."""
+    folder = layout.state / "conversations"
+    path = folder / f"{digest(name)}.json"
+    if path.with_suffix(".lock").is_symlink():
+        raise StoreError(f"{folder} holds a link, which Recall does not follow in a store; delete the folder")
+    with Lock(path.with_suffix(".lock"))(max(0.0, wait)):
+        state, is_new = _read(path), not path.exists()
+        before = asdict(state)
+        yield state
+        del state.told[:-_MOST_MARKS]
+        if is_new or asdict(state) != before:
+            write_atomically(path, json.dumps(asdict(state)))
+    if is_new:
+        _prune(folder)
+
+
+def _read(path: Path) -> Conversation:
+    try:
+        values = json.loads(path.read_bytes())
+        return Conversation(list(map(str, values["told"])), max(0, int(values["cursor"])))
+    except (OSError, ValueError, LookupError, TypeError):
+        return Conversation()
+
+
+def _prune(folder: Path) -> None:
+    with suppress(OSError):  # Another hook is doing the same.
+        paths = sorted(folder.iterdir(), key=lambda path: path.lstat().st_mtime, reverse=True)
+        old = set(list(dict.fromkeys(path.stem for path in paths))[KEPT:])
+        for path in paths:
+            if path.stem in old:
+                path.unlink()

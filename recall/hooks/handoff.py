@@ -1,0 +1,38 @@
+"""Says in a few lines where a conversation stands. It quotes, and does not summarise."""
+
+from collections.abc import Iterable
+
+from indexer.store.store import Store
+from recall.context.budget import shorten
+from recall.hooks.transcript import Transcript
+from recall.memories.quotations import Forgotten
+from recall.ranking.gate import names_a_subject
+
+# How many times a line's length is searched for forgotten text, which may begin in it and end beyond it.
+_CHECKED = 10
+_LATER_PROMPTS, _TODOS, _FILES = 2, 5, 8
+_PROMPT_BYTES, _ANSWER_BYTES, _NAME_BYTES = 200, 500, 80
+
+
+def compose(store: Store, transcript: Transcript, forgotten: Forgotten) -> str:
+    """Nothing for a conversation without a subject, which should not displace the handoff before it."""
+
+    def brief(texts: Iterable[str], size: int) -> list[str]:
+        # Cutting comes last, since half of a secret or of a forgotten text is no longer recognised.
+        masked = (" ".join(store.redactor.text(text).split()) for text in texts if text)
+        return [shorten(text, size) for text in masked if not forgotten.is_quoted_in(text[: _CHECKED * size])]
+
+    prompts = [turn.text for turn in transcript.turns if turn.author == "user" and names_a_subject(turn.text)]
+    if not prompts:
+        return ""
+    answers = [turn.text for turn in transcript.turns if turn.author == "assistant"]
+    files = [store.layout.name_of(path) for path in dict.fromkeys(reversed(transcript.edited))]
+    lines = [
+        ("The user asked", "".join(brief(prompts[:1], _PROMPT_BYTES))),
+        *(("Later", prompt) for prompt in brief(prompts[1:][-_LATER_PROMPTS:], _PROMPT_BYTES)),
+        ("The last answer", "".join(brief(answers[-1:], _ANSWER_BYTES))),
+        ("Not yet done", "; ".join(brief(transcript.todos[:_TODOS], _NAME_BYTES))),
+        ("Files edited", ", ".join(brief(files[:_FILES], _NAME_BYTES))),
+        ("Branch", "".join(brief([transcript.branch], _NAME_BYTES))),
+    ]
+    return "".join(f"- {label}: {text}\n" for label, text in lines if text)

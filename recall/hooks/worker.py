@@ -1,0 +1,57 @@
+"""The watchdog's child. It answers on its standard output, and fails with one line on its standard error."""
+
+import json
+import os
+import sys
+import threading
+import time
+from typing import NoReturn
+
+from indexer import native
+from indexer.errors import RecallError
+from recall.cli import background
+from recall.hooks.options import parse
+from recall.workspace import Workspace
+
+# If the work is not done this close to the deadline, it will not be.
+_LAST_SECONDS = 0.15
+
+
+def _main(ends_at: str, *arguments: str) -> NoReturn:
+    # Whatever a library prints must not reach the host.
+    wire = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    native.probing = True
+    options, event = parse(arguments), json.loads(sys.stdin.buffer.read())
+    workspace = Workspace(options.store, options.model)
+    if not workspace.is_named and not any(layout.exists() for layout in workspace.layouts("all").values()):
+        os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.
+
+    def left() -> float:
+        return float(ends_at) - time.time()
+
+    def tell(text: str) -> None:
+        output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
+        wire.write(json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
+        wire.flush()
+
+    def hand_over() -> None:
+        """An index that takes longer than the deadline to build would otherwise never be built."""
+        workspace.wants_upkeep = True
+        background.start_if_wanted(workspace)
+
+    threading.Timer(left() - _LAST_SECONDS, hand_over).start()
+    try:
+        from recall.hooks.events import Hook
+
+        Hook(workspace, options, event, tell, left).answer()
+        background.start_if_wanted(workspace)
+    except Exception as error:
+        message = str(error) if isinstance(error, RecallError) else f"{type(error).__name__}: {error}"
+        os.write(2, f"\n{' '.join(message.split())}\n".encode("utf-8", "replace"))
+        os._exit(1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""`recall mcp`: the memory as tools for an agent."""

@@ -1,0 +1,173 @@
+"""The six tools. Their docstrings are what the model reads."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated
+
+from mcp.types import CallToolResult
+from pydantic import Field
+
+from indexer.catalog.filters import Filter
+from recall.api import Recall
+from recall.arguments import moment, strings
+from recall.context.items import to_item
+from recall.context.log import log_recall
+from recall.context.matches import as_items, shareable_hits
+from recall.context.pack import DEFAULT_BUDGET, Reader, build
+from recall.context.render import render
+from recall.context.stages import StageName
+from recall.context.warming import STILL_LOADING, Warming
+from recall.memories.fields import checked
+from recall.memories.resolve import locate
+from recall.search.request import Request
+from recall.server.answers import Archived, Counted, Fetched, Recalled, Remembered, Searched, answer
+from recall.server.guard import check_replaceable, check_visible
+
+# Hosts warn of a result above 10,000 tokens, and these keep below that.
+_MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000
+# The default model loads well within this. A slower one is not waited for.
+_MODEL_PATIENCE_SECONDS = 3.0
+
+Id = Annotated[str, Field(description="A memory's id, as `search` or `context` gave it.")]
+Day = Annotated[str | None, Field(description="A date or time, such as 2026-04-18.")]
+
+
+class Tools:
+    def __init__(self, memory: Recall, warming: Warming) -> None:
+        self._memory, self._workspace, self._warming = memory, memory._workspace, warming
+
+    def search(
+        self,
+        query: Annotated[str, Field(description="A question, keywords, an identifier or an error message.")],
+        limit: Annotated[int, Field(ge=1, description=f"Up to {_MOST_HITS}.")] = 5,
+        category: Annotated[str | None, Field(description="Only this one, such as decision or failure.")] = None,
+        tags: Annotated[list[str] | None, Field(description="Only memories with all of these.")] = None,
+        since: Day = None,
+        before: Day = None,
+    ) -> Annotated[CallToolResult, Searched]:
+        """Search this project's long-term memory by keyword and meaning: past decisions, failures and their fixes,
+        preferences, notes. Use it when something fails, or before a choice that may have been made before."""
+        now, mode = datetime.now(UTC), self._warming.mode(_MODEL_PATIENCE_SECONDS)
+        where = Filter(
+            valid_at=now,
+            categories=strings(category or None),
+            tags=strings(tags),
+            since=moment(since or None, "since"),
+            before=moment(before or None, "before"),
+        )
+        request = Request(query=query, where=where, limit=min(limit, _MOST_HITS), mode=mode, now=now)
+        result, found = shareable_hits(self._workspace, request)
+        items = as_items(self._workspace, found, "relevant")
+        weak = [hit.id for hit in result.hits if hit.weak]
+        status = "hits" if len(weak) < len(items) else "none"
+        log_recall(self._workspace, "mcp search", query, status, (item.id for item in items))
+        searched = Searched(
+            query=result.query,
+            mode=result.mode,
+            degraded=result.degraded or (STILL_LOADING if mode == "keyword" else None),
+            pending=result.pending,
+            hits=[replace(hit, title=item.title, text=item.text) for hit, item in zip(result.hits, items, strict=True)],
+            approved_rules=[item.id for item in items if item.section == "rule"],
+            warnings=result.warnings,
+        )
+        remarks = [] if items else ["Nothing matches."]
+        remarks += [f"Weak matches, which may not be about the query: {', '.join(weak)}."] * bool(weak)
+        remarks += [f"Only keywords were searched: {searched.degraded}."] * bool(searched.degraded)
+        return answer(searched, render(items, remarks + result.warnings))
+
+    def context(
+        self,
+        task: Annotated[str | None, Field(description="What you are about to do.")] = None,
+        stage: StageName | None = None,
+        files: Annotated[list[str] | None, Field(description="Paths that you will work on.")] = None,
+        budget: Annotated[int, Field(ge=1, description=f"In tokens, up to {_MOST_TOKENS}.")] = DEFAULT_BUDGET,
+    ) -> Annotated[CallToolResult, Recalled]:
+        """Call this before you start a task. It returns the user's approved rules and the memories that bear on the
+        task. Without a task it orients you: rules, the current task, the last handoff, recent notes and to-dos."""
+        reader = Reader(via="mcp context", mode=self._warming.mode(_MODEL_PATIENCE_SECONDS if task else 0))
+        budget = min(budget, _MOST_TOKENS)
+        pack = build(self._workspace, task, budget=budget, stage=stage, files=files or (), reader=reader)
+        recalled = Recalled(
+            status=pack.status,
+            text=pack.text,
+            ids=[item.id for item in pack.items],
+            omitted=pack.omitted,
+            degraded=pack.degraded,
+            warnings=pack.warnings,
+        )
+        return answer(recalled, pack.text)
+
+    def get(
+        self, id: Id, offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0
+    ) -> Annotated[CallToolResult, Fetched]:
+        """Read one memory whole, whatever its status, when an excerpt is not enough."""
+        found = locate(self._workspace, id)
+        check_visible(found)
+        memory, end = found.stored.memory, offset + _PAGE_CHARS
+        fetched = Fetched(
+            memory=replace(to_item(found.shelf, memory, "relevant"), text=memory.text[offset:end]),
+            tags=list(memory.tags),
+            files=list(memory.files),
+            supersedes=list(memory.supersedes),
+            superseded_by=found.stored.successor,
+            links=[link.to for link in memory.links],
+            next_offset=end if end < len(memory.text) else None,
+        )
+        facts = {
+            "Superseded by": fetched.superseded_by,
+            "Valid until": memory.valid_until,
+            "Links": ", ".join(fetched.links),
+            "The text goes on at offset": fetched.next_offset,
+        }
+        return answer(fetched, render([fetched.memory], [f"{name}: {fact}" for name, fact in facts.items() if fact]))
+
+    def remember(
+        self,
+        text: Annotated[str, Field(description="One fact that makes sense on its own, with its reason.")],
+        category: Annotated[
+            str, Field(description="decision, learning, preference, fact, failure, todo, rule or note.")
+        ] = "note",
+        title: str | None = None,
+        tags: list[str] | None = None,
+        files: Annotated[
+            list[str] | None, Field(description="Paths that it is about, from the project's root.")
+        ] = None,
+        supersedes: Annotated[
+            str | list[str] | None, Field(description="The ids of memories that this corrects. They are hidden.")
+        ] = None,
+        key: Annotated[
+            str | None, Field(description="A name with one current value. Use `task` for the state of the work.")
+        ] = None,
+    ) -> Annotated[CallToolResult, Remembered]:
+        """Save what a later conversation will need and the code does not show: a decision and why, a failure and its
+        fix, a preference of the user's. Do not save guesses or what you have just recalled. Secrets are masked.
+        A rule waits for the user's approval."""
+        # The key is checked in the form in which it will be stored.
+        key = key and self._workspace.store.redactor.text(checked({"key": key}).get("key") or "")
+        replaced = strings(supersedes or None)
+        check_replaceable(self._workspace, replaced, key)
+        saved = self._memory.add(
+            text, category, title=title, tags=tags or (), files=files or (), supersedes=replaced, key=key or None
+        )
+        return answer(
+            Remembered(
+                id=saved.id,
+                status=saved.status,
+                repeat=saved.repeat,
+                masked=saved.masked,
+                similar={each.id: each.kind for each in saved.similar},
+                warnings=saved.warnings,
+            )
+        )
+
+    def archive(self, id: Id) -> Annotated[CallToolResult, Archived]:
+        """Hide a memory that no longer holds, or close a to-do. The user can restore it. To correct one, use
+        `remember` with `supersedes`."""
+        check_replaceable(self._workspace, [id])
+        saved = self._memory.edit(id, status="archived")
+        return answer(Archived(id=saved.id, status=saved.status))
+
+    def status(self) -> Annotated[CallToolResult, Counted]:
+        """Show where the store is and how much it holds, to tell an empty memory from a broken one."""
+        status = self._memory.status()
+        return answer(Counted(**{name: getattr(status, name) for name in Counted.__dataclass_fields__}))
