@@ -1,0 +1,1 @@
+"""The benchmark of speed, memory and disk, beside the peers."""

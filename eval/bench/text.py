@@ -1,0 +1,133 @@
+"""The benchmark's text: real sentences, as any number of distinct chunks, and as queries."""
+
+import json
+import random
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count, cycle, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from eval.data.model import DataError
+from eval.data.records import read_json_lines
+from indexer.memory import digest, format_time
+
+RARE_TAG = "seldom"
+TAGGED_ONE_IN = 1000
+LONG_QUERY_WORDS = 300
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\s*\n")
+# A piece ends with the sentence that takes it past this size. At twice that it is still one chunk for every system.
+_PIECE_BYTES = 400
+_SENTENCE_BYTES = range(20, _PIECE_BYTES)
+_QUERY_WORDS = range(5, 21)
+# With fewer, two of a million recombined pieces would often be alike.
+_MIN_SENTENCES = 200
+_FILES_IN_FOLDER = 100
+_NEWEST = datetime(2026, 1, 1, tzinfo=UTC)
+_SPAN_MINUTES = 3 * 365 * 24 * 60
+
+
+class Piece(NamedTuple):
+    id: str
+    text: str
+    created: datetime
+    tags: list[str]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A smaller corpus is the start of a larger one."""
+
+    sentences: list[str]
+    passages: list[str]
+    """Runs of neighbouring sentences, as their authors wrote them."""
+
+    @classmethod
+    def read(cls, folders: Sequence[Path], passages: int) -> "Text":
+        split = (" ".join(part.split()) for text in _documents(folders) for part in _SENTENCE_END.split(text))
+        # One that starts with a letter is neither front matter nor a heading.
+        usable = (each for each in split if each[:1].isalpha() and len(each.encode()) in _SENTENCE_BYTES)
+        sentences = list(dict.fromkeys(usable))
+        if len(sentences) < _MIN_SENTENCES:
+            raise DataError(
+                f"these folders hold {len(sentences)} sentences, and the benchmark needs {_MIN_SENTENCES}; "
+                "name folders with more Markdown files, or with a BEIR corpus.jsonl"
+            )
+        runs = list(_joined(sentences))
+        random.Random(0).shuffle(runs)
+        return cls(sentences, runs[:passages])
+
+    @classmethod
+    def load(cls, path: Path) -> "Text":
+        return cls(**json.loads(path.read_bytes()))
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(vars(self)), "utf-8")
+
+    def stamp(self) -> str:
+        return digest(*self.sentences, *self.passages)
+
+    def pieces(self, size: int) -> Iterator[Piece]:
+        """The real passages, and after them sentences drawn at random."""
+        chance = random.Random(1)
+        recombined = _joined(chance.choice(self.sentences) for _ in count())
+        for number in range(size):
+            text = self.passages[number] if number < len(self.passages) else next(recombined)
+            created = _NEWEST - timedelta(minutes=chance.randrange(_SPAN_MINUTES))
+            yield Piece(f"n{number}", text, created, [] if number % TAGGED_ONE_IN else [RARE_TAG])
+
+    def queries(self, number: int) -> list[str]:
+        """Short sentences, from the first passages as far as those last, so that every size can answer them."""
+        firsts = (next(_short(_SENTENCE_END.split(passage)), "") for passage in self.passages)
+        found = dict.fromkeys([*islice(filter(None, firsts), number), *islice(_short(self.sentences), number)])
+        return list(islice(cycle(found or self.sentences), number))
+
+    def long_queries(self, number: int) -> list[str]:
+        """Stretches of running text, spread evenly over all of it."""
+        starts = (len(self.sentences) * place // number for place in range(number))
+        stretches = (islice(cycle(self.sentences), start, start + LONG_QUERY_WORDS) for start in starts)
+        return [" ".join(" ".join(stretch).split()[:LONG_QUERY_WORDS]) for stretch in stretches]
+
+
+def lay_out(pieces: Iterator[Piece], notes: Path, files: int) -> None:
+    """The first pieces as a Markdown file each, and the rest as JSON Lines."""
+    for number, piece in enumerate(islice(pieces, files)):
+        path = notes / str(number // _FILES_IN_FOLDER) / f"{piece.id}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tags = f"tags: [{', '.join(piece.tags)}]\n" if piece.tags else ""
+        path.write_text(f"---\ncreated: {format_time(piece.created)}\n{tags}---\n{piece.text}\n", "utf-8")
+    rest = notes / "rest.jsonl"
+    with rest.open("w", encoding="utf-8") as file:
+        for piece in pieces:
+            print(json.dumps(piece._asdict(), default=format_time), file=file)
+    if not rest.stat().st_size:
+        rest.unlink()
+
+
+def _documents(folders: Sequence[Path]) -> Iterator[str]:
+    for folder in folders:
+        if not folder.is_dir():
+            raise DataError(f"{folder} is not a folder; name one with Markdown files or a BEIR corpus.jsonl")
+        for path in filter(Path.is_file, sorted(folder.rglob("*.md"))):
+            yield path.read_text("utf-8", "replace")
+        for path in sorted(folder.rglob("corpus.jsonl")):
+            for record in read_json_lines(path):
+                yield f"{record.text('title', '')}\n\n{record.text('text')}".encode(errors="replace").decode()
+
+
+def _joined(sentences: Iterable[str]) -> Iterator[str]:
+    text = ""
+    for sentence in sentences:
+        text = f"{text} {sentence}".lstrip()
+        if len(text.encode()) >= _PIECE_BYTES:
+            yield text
+            text = ""
+
+
+def _short(sentences: Iterable[str]) -> Iterator[str]:
+    return (
+        each for each in sentences if len(each.split()) in _QUERY_WORDS and each[0].isalpha() and each.isprintable()
+    )

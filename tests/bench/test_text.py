@@ -1,0 +1,65 @@
+"""The benchmark's corpus and its stand-in vectors."""
+
+import numpy as np
+import pytest
+from bulk import records, sentences
+from driving import write
+
+from eval.bench.text import LONG_QUERY_WORDS, RARE_TAG, Text, lay_out
+from eval.bench.vectors import Recorder, StandIn
+from eval.data.model import DataError
+from indexer.embedding.base import Passage
+
+
+@pytest.fixture
+def text(tmp_path):
+    write(tmp_path / "in" / "note.md", "---\ntitle: x\n---\n\n# Heading\n\n" + " ".join(sentences(600)[300:]))
+    write(tmp_path / "in" / "set" / "corpus.jsonl", records(400))
+    return Text.read([tmp_path / "in"], passages=20)
+
+
+def test_it_reads_each_sentence_of_both_formats_once(text):
+    assert sorted(text.sentences) == sorted(sentences(600))
+
+
+def test_pieces_are_distinct_and_a_small_corpus_starts_a_large_one(text):
+    pieces = list(text.pieces(5000))
+    assert len({piece.text for piece in pieces}) == 5000
+    assert pieces[:50] == list(text.pieces(50))
+    assert [piece.text for piece in pieces[:20]] == text.passages
+    assert sum(RARE_TAG in piece.tags for piece in pieces) == 5
+
+
+def test_each_piece_becomes_one_chunk(text, project, memory):
+    lay_out(text.pieces(60), project / "notes", files=25)
+    report = memory.index("notes")
+    assert (report.chunks, report.skipped, len(list(project.glob("notes/*/*.md")))) == (60, [], 25)
+    assert len(memory.search(text.passages[0], tags=RARE_TAG).hits) == 1
+
+
+def test_queries_are_real_and_differ(text):
+    queries, long = text.queries(50), text.long_queries(5)
+    assert len(set(queries)) == 50 and set(queries) <= set(text.sentences)
+    assert queries[0] in text.passages[0]
+    assert [len(query.split()) for query in set(long)] == [LONG_QUERY_WORDS] * 5
+
+
+def test_too_little_text_is_refused(tmp_path):
+    write(tmp_path / "note.md", "One sentence is not a corpus.")
+    with pytest.raises(DataError, match="needs 200"):
+        Text.read([tmp_path], 10)
+
+
+def test_a_stand_in_reuses_real_vectors_and_perturbs_the_rest(embedder, tmp_path):
+    passages = [Passage("", each) for each in sentences(2500)[::50]]
+    recorder = Recorder(embedder)
+    real = recorder.embed_passages(passages[:30]).vectors
+    recorder.save(tmp_path / "real.npz")
+
+    stand_in = StandIn(embedder, tmp_path / "real.npz")
+    vectors = stand_in.embed_passages(passages).vectors
+    assert stand_in.fingerprint == embedder.fingerprint
+    assert np.array_equal(vectors[:30], real)
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert len(np.unique(vectors[30:], axis=0)) == 20
+    assert np.array_equal(stand_in.embed_passages(passages[40:]).vectors, vectors[40:])
