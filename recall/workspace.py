@@ -15,6 +15,7 @@ from indexer.catalog.database import Database, store_errors
 from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
 from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog
 from indexer.pipeline.sync import Budget, CatalogReplacedError, Synced, sync
+from indexer.pipeline.upkeep import needs_purge
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from recall.models import Models
@@ -139,9 +140,11 @@ class Workspace:
                 if shelf.stand_in and not shelf.catalog.is_sound():
                     raise DamagedIndexError(DAMAGED)
                 shelf.stand_in = None
-                is_new = shelf.catalog.get("verdicts") is None
-                if is_new or time.monotonic() >= shelf.checked_until:
-                    self._note(shelf, sync(store, shelf.catalog, _REBUILD if is_new else CHECK), notes)
+                verdicts = shelf.catalog.get("verdicts")
+                if verdicts != store.verdict_stamp or time.monotonic() >= shelf.checked_until:
+                    self._note(shelf, sync(store, shelf.catalog, CHECK if verdicts else _REBUILD), notes)
+                    # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
+                    self.wants_upkeep |= verdicts != store.verdict_stamp and needs_purge(store)
         except StoreError as error:
             if isinstance(error, DamagedIndexError) and not shelf.stand_in:
                 raise

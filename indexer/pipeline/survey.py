@@ -62,7 +62,7 @@ def survey(store: Store, catalog: Database, deadline: float | None = None) -> Su
             found.add(key)
         result.complete &= listing.complete
         result.skipped += listing.skipped
-        result.unsupported += listing.unsupported
+        result.unsupported += (path for path in listing.unsupported if not (source.own and path.endswith(".tmp")))
         unreadable += listing.unreadable
     result.files = len(found)
     unreadable = list(dict.fromkeys(unreadable))

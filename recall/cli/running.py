@@ -58,11 +58,21 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | No
 
 
 def fail(message: str, code: int) -> NoReturn:
-    from indexer.redaction import Redactor
-
     with suppress(OSError):
-        print("error:", " ".join(plain(Redactor().text(message)).split()), file=sys.stderr)
+        print("error:", " ".join(plain(_redacted(message)).split()), file=sys.stderr)
     sys.exit(code)
+
+
+def _redacted(message: str) -> str:
+    """By the patterns of the store at hand too, unless they are what is wrong."""
+    from indexer.redaction import Redactor
+    from indexer.store.config import read_config
+    from recall.workspace import Workspace
+
+    try:
+        return Redactor(read_config(Workspace(None, None).layout.config).patterns).text(message)
+    except (RecallError, OSError):
+        return Redactor().text(message)
 
 
 def use_utf8() -> None:

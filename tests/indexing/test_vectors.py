@@ -1,0 +1,147 @@
+"""What gets embedded, and where it is kept."""
+
+import os
+import shutil
+from pathlib import Path
+
+import lancedb
+import pytest
+from driving import ids, write
+from nursery import recall_json
+from stores import problems, table_rows, word
+from tiny_model import Recording, tiny_model
+
+from indexer.errors import VectorsUnavailableError
+from indexer.vectors.table import VectorTable
+from recall import Recall
+
+
+def records(numbers):
+    return [{"id": f"r{n}", "text": word(n)} for n in numbers]
+
+
+@pytest.fixture
+def model():
+    return Recording()
+
+
+@pytest.fixture
+def store(project, model):
+    return Recall(model=model)
+
+
+def test_a_paraphrase_finds_its_note_and_the_table_holds_no_text(hybrid):
+    write("notes/a.md", "The physician prescribed antibiotics.")
+    write("notes/b.md", "Deploys happen on Tuesdays.")
+    report = hybrid.index("notes")
+    assert (report.embedded, report.pending, report.degraded) == (2, 0, None)
+    assert ids(hybrid.search("doctor gave medicine"))[0] == "notes/a.md"
+    (folder,) = Path(".recall/index/lance").glob("*.lance")
+    table = lancedb.connect(folder.parent).open_table(folder.stem)
+    assert (table.schema.names, table.count_rows()) == (["hash", "vector"], 2)
+
+
+def test_unchanged_text_is_never_embedded_twice(store, model):
+    sections = [f"## Part {n}\n\n" + f"{word(n)} and filler words. " * 25 for n in range(3)]
+    note = write("notes/a.md", "# Title\n\n" + "\n\n".join(sections))
+    store.index("notes")
+    first = len(model.texts)
+    write(note, note.read_text() + " More.")
+    assert 0 < store.index().embedded < first
+    os.rename(note, "notes/b.md")
+    assert store.index().embedded == 0
+    shutil.copy("notes/b.md", "notes/c.md")
+    assert (store.index().embedded, store.reindex().embedded) == (0, 0)
+    write(".recall/config.toml", Path(".recall/config.toml").read_text() + "[redaction]\npatterns = ['unused']\n")
+    assert store.index().embedded == 0
+    Path(".recall/index/live").unlink()
+    report = store.index()
+    assert (report.embedded, report.pending) == (0, 0)
+    assert len(model.texts) == len(set(model.texts))
+
+
+def test_text_that_is_repeated_far_apart_is_embedded_once(store, model):
+    report = store.index(write("r.jsonl", [*records(range(200)), {"id": "again", "text": word(0)}]))
+    assert (report.embedded, report.pending, len(model.texts)) == (200, 0, 200)
+
+
+def test_a_change_of_model_never_mixes_vectors(project):
+    write("r.jsonl", records(range(20)))
+    recall_json("index", "r.jsonl", "--model", tiny_model(0))
+    other = recall_json("search", word(3), "--model", tiny_model(1))
+    assert (other["mode"], other["pending"], other["hits"][0]["id"]) == ("keyword", 20, "r3")
+    assert recall_json("reindex", "--model", tiny_model(1))["embedded"] == 20
+    assert recall_json("status")["model"] == tiny_model(1)
+    for seed in (0, 1):
+        result = recall_json("search", word(3), "--mode", "vector", "--model", tiny_model(seed))
+        assert (result["mode"], result["hits"][0]["id"]) == ("vector", "r3")
+    assert list(map(len, table_rows())) == [20, 20]
+
+
+def test_the_store_keeps_its_model_until_the_new_one_has_every_vector(project):
+    recall_json("index", write("a.md", "Apples."), "--model", tiny_model())
+    assert "no model" in recall_json("reindex", "--model", "./no such folder")["degraded"]
+    assert recall_json("search", "apples")["mode"] == "hybrid"
+
+
+def test_a_model_that_fails_halfway_keeps_what_it_did(store, model):
+    def fail_later():
+        if model.texts:
+            raise VectorsUnavailableError("the model failed; try again")
+
+    model.before_batch = fail_later
+    report = store.index(write("r.jsonl", records(range(200))))
+    assert (report.degraded, report.pending) == ("the model failed; try again", 200 - len(model.texts))
+    assert 0 < store.status().pending < 200
+    model.before_batch = lambda: None
+    assert (store.index().pending, len(model.texts)) == (0, 200)
+
+
+def test_a_slow_embedder_cannot_undo_a_forget(store, model):
+    model.before_batch = lambda: Recall(model="none").forget("r1")
+    store.index(write("r.jsonl", records(range(3))))
+    assert list(map(len, table_rows())) == [2]
+
+
+def test_forget_removes_the_vector_from_every_version(store):
+    store.index(write("r.jsonl", records(range(3))))
+    (before,) = table_rows()
+    store.forget("r1")
+    (after,) = table_rows()
+    (gone,) = set(before) - set(after)
+    assert not [
+        file for file in Path(".recall/index").rglob("*") if file.is_file() and gone.encode() in file.read_bytes()
+    ]
+    assert problems(store) == []
+
+
+def test_vectors_of_deleted_text_go_once_they_are_many(store):
+    store.index(write("r.jsonl", records(range(200))))
+    write("r.jsonl", records(range(190)))
+    store.index()
+    assert list(map(len, table_rows())) == [200]
+    write("r.jsonl", records(range(20)))
+    store.index()
+    assert list(map(len, table_rows())) == [20]
+    assert ids(store.search(word(7), 1, "vector")) == ["r7"]
+
+
+def test_a_compaction_that_fails_gives_way_to_a_fresh_table(store, monkeypatch):
+    def fail(_):
+        raise VectorsUnavailableError("it cannot be compacted")
+
+    monkeypatch.setattr(VectorTable, "upkeep", fail)
+    store.index()
+    for number in range(20):
+        store.add(word(number))
+    assert len(list(Path(".recall/index").glob("lance/*/_versions/*"))) < 16
+    assert (list(map(len, table_rows())), problems(store)) == ([20], [])
+
+
+def test_a_large_table_gets_an_index_that_finds_the_nearest(store, model, monkeypatch):
+    monkeypatch.setattr("indexer.vectors.table.ANN_MIN_ROWS", 300)
+    store.index(write("r.jsonl", records(range(300))))
+    table = VectorTable(Path(".recall/index").resolve(), model.fingerprint)
+    hashes, vectors = next(table.batches())
+    assert table.has_ann_index()
+    assert table.nearest(vectors[5], 1) == [hashes[5]]
