@@ -12,8 +12,9 @@ from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
 from recall.ranking.context import REACH
 from recall.ranking.pool import Leg, Pool
+from recall.search.approximate import nearest
 from recall.search.keywords import Bm25
-from recall.search.legs import Match, Scan
+from recall.search.legs import Match, Source
 from recall.search.question import Question
 from recall.search.request import Request
 from recall.search.vectors import VectorLeg, centred
@@ -78,17 +79,17 @@ def gather(retrievers: Retrievers, question: Question, request: Request) -> Gath
     return Gathered(keys, pool, matches)
 
 
-def _scans(retrievers: Retrievers, *, centre: bool) -> dict[str, list[Scan]]:
-    scans: dict[str, list[Scan]] = {}
+def _scans(retrievers: Retrievers, *, centre: bool) -> dict[str, list[Source]]:
+    scans: dict[str, list[Source]] = {}
     if retrievers.use_keywords:
         scans["keyword"] = [retrievers.bm25.scan(shelf) for shelf in retrievers.shelves]
     if (query := retrievers.query_vector) is not None:
         query = centred(query, retrievers.vectors) if centre else query
-        scans["vector"] = [leg.scan(query) for leg in retrievers.vectors]
+        scans["vector"] = [nearest(leg, query) for leg in retrievers.vectors]
     return scans
 
 
-def _best(scans: list[Scan], where: Filter, depth: int) -> dict[Key, Match]:
+def _best(scans: list[Source], where: Filter, depth: int) -> dict[Key, Match]:
     keyed = [((at, match.facts.number), match) for at, scan in enumerate(scans) for match in scan.best(where, depth)]
     return dict(sorted(keyed, key=lambda pair: -pair[1].score)[:depth])
 

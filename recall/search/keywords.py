@@ -91,11 +91,11 @@ class _KeywordScan(Scan):
     def __init__(self, catalog: Database, by_chunk: Scores, by_memory: Scores) -> None:
         self._catalog, self._by_chunk, self.scores = catalog, by_chunk, by_memory
 
-    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+    def admit(self, indices: Indices, where: Filter) -> list[Match]:
         admitted = lookup.admitted(self._catalog, where, indices.tolist())
         return [Match(facts, float(self.scores[facts.number]), self._best_chunk(facts)) for facts in admitted]
 
-    def _passing(self, where: Filter) -> Indices:
+    def passing(self, where: Filter) -> Indices:
         return np.array(lookup.all_admitted(self._catalog, where), np.intp)
 
     def _best_chunk(self, facts: lookup.Facts) -> int:

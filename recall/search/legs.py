@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ Scores = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 # When fewer than one in this many of the best pass a filter, it is quicker to ask the catalog which do.
-_NARROW = 16
+NARROW = 16
 _SAMPLE_STEP = 32
 
 
@@ -27,6 +27,11 @@ class Match(NamedTuple):
     """The number of the memory's best chunk."""
 
 
+class Source(Protocol):
+    def best(self, where: Filter, depth: int) -> list[Match]:
+        """The best `depth` memories that pass the filter, best first."""
+
+
 class Scan(ABC):
     """One query's scores in one store."""
 
@@ -35,11 +40,11 @@ class Scan(ABC):
     """Only a higher score is a match."""
 
     @abstractmethod
-    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+    def admit(self, indices: Indices, where: Filter) -> list[Match]:
         """The memories behind these scores that pass the filter."""
 
     @abstractmethod
-    def _passing(self, where: Filter) -> Indices:
+    def passing(self, where: Filter) -> Indices:
         """The scores of all that passes the filter."""
 
     def best(self, where: Filter, depth: int) -> list[Match]:
@@ -47,13 +52,17 @@ class Scan(ABC):
         width, among = depth + depth // 2, None
         while True:
             indices = _highest(self.scores if among is None else self.scores[among], width, self.no_match)
-            matches = self._admit(indices if among is None else among[indices], where)
+            matches = self.admit(indices if among is None else among[indices], where)
             if len(indices) < width or len(matches) >= depth:
-                return sorted(matches, key=lambda match: -match.score)[:depth]
-            if among is None and len(matches) * _NARROW < width:
-                among = self._passing(where)
+                return best_first(matches, depth)
+            if among is None and len(matches) * NARROW < width:
+                among = self.passing(where)
             else:
                 width *= 4
+
+
+def best_first(matches: list[Match], depth: int) -> list[Match]:
+    return sorted(matches, key=lambda match: -match.score)[:depth]
 
 
 def derived(shelf: Shelf, name: str, version: object, make: Callable[[], T]) -> T:

@@ -33,6 +33,7 @@ class _Mapped:
 
 class VectorLeg:
     def __init__(self, shelf: Shelf, model: str) -> None:
+        self.shelf = shelf
         self.view = VectorView(shelf.catalog, shelf.store.layout.index, model)
         segments = self.view.segments()
         # A mapped file that has been cut short would crash its reader, so each is checked again.
@@ -50,16 +51,25 @@ class VectorLeg:
             done += len(rows.slots)
         return _VectorScan(self.view, self._mapped.slots, scores)
 
+    def scan_of(self, query: Vectors, slots: Slots) -> Scan:
+        """As if these slots, in ascending order, were all that there is."""
+        parts = [np.zeros(0, np.float32)]
+        for rows in self._mapped.parts:
+            here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
+            if len(here):
+                parts.append(rows.vectors[rows.slots.searchsorted(here)] @ query)
+        return _VectorScan(self.view, slots, np.concatenate(parts))
+
     def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, float]:
         """The best cosine of each of these memories that has a vector."""
         owned = self.view.slots_of(memories)
         slots = _slots(owned)
-        cosines: list[float] = []
-        for rows in self._mapped.parts:
-            here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
-            cosines += (rows.vectors[rows.slots.searchsorted(here)] @ query).tolist() if len(here) else []
-        best = _best_passages(owned, dict(zip(slots.tolist(), cosines, strict=True)))
+        best = _best_passages(owned, dict(zip(slots.tolist(), self.scan_of(query, slots).scores.tolist(), strict=True)))
         return {memory: cosine for memory, (cosine, _) in best.items()}
+
+
+def passing_slots(view: VectorView, where: Filter) -> Slots:
+    return _slots(view.slots_of(lookup.all_admitted(view.catalog, where)))
 
 
 def centred(query: Vectors, legs: Sequence[VectorLeg]) -> Vectors:
@@ -81,13 +91,13 @@ class _VectorScan(Scan):
     def __init__(self, view: VectorView, slots: Slots, scores: Scores) -> None:
         self._view, self._slots, self.scores = view, slots, scores
 
-    def _admit(self, indices: Indices, where: Filter) -> list[Match]:
+    def admit(self, indices: Indices, where: Filter) -> list[Match]:
         scores = dict(zip(self._slots[indices].tolist(), self.scores[indices].tolist(), strict=True))
         passages = _best_passages(self._view.owners(scores), scores)
         return [Match(facts, *passages[facts.number]) for facts in lookup.admitted(self._view.catalog, where, passages)]
 
-    def _passing(self, where: Filter) -> Indices:
-        return self._slots.searchsorted(_slots(self._view.slots_of(lookup.all_admitted(self._view.catalog, where))))
+    def passing(self, where: Filter) -> Indices:
+        return self._slots.searchsorted(passing_slots(self._view, where))
 
 
 def _slots(owned: list[tuple[int, int, int]]) -> Slots:

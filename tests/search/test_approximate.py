@@ -1,0 +1,39 @@
+import pytest
+from driving import ids, write
+
+from indexer.vectors.table import VectorTable
+
+THINGS = ["invoice", "parcel", "driver", "route", "label", "depot", "refund", "scanner", "timetable", "tariff"]
+EVENTS = ["is late", "was lost", "needs review", "got faster", "crashed", "was renamed", "is cached", "expires"]
+
+
+@pytest.fixture
+def large(hybrid, monkeypatch):
+    monkeypatch.setattr("indexer.vectors.table.ANN_MIN_ROWS", 300)
+    monkeypatch.setattr("recall.search.approximate.SEARCHES_BEFORE_ANN", 2)
+    texts = [
+        f"The {thing} {event} {day}"
+        for thing in THINGS
+        for event in EVENTS
+        for day in ("early", "now", "again", "late")
+    ]
+    records = [{"id": text, "text": text, "tags": ["rare"] * (n % 100 == 0)} for n, text in enumerate(texts)]
+    hybrid.index(write("notes.jsonl", records))
+    return hybrid
+
+
+def test_a_long_lived_process_moves_to_the_ann_index_and_gets_the_same_answers(large, monkeypatch):
+    asked, nearest = [], VectorTable.nearest
+    monkeypatch.setattr(VectorTable, "nearest", lambda *arguments: asked.append(1) or nearest(*arguments))
+
+    def answers():
+        return [ids(large.search("a missing package", mode="vector", tags=tags)) for tags in ((), "rare")]
+
+    exact = answers()
+    assert (asked, len(exact[1])) == ([], 4)
+    assert (answers(), asked) == (exact, [1, 1])
+
+    for file in large._workspace.layout.index.glob("lance/*/data/*"):
+        file.write_bytes(b"")
+    large._workspace.shelf(large._workspace.layout).cache.pop("table")
+    assert answers() == exact
