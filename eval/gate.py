@@ -1,14 +1,14 @@
 """Measures the relevance gate: how often it speaks when it should not, and what its silence costs.
 
-Each data set is a store in turn. Its own questions should keep their answers; the other sets' questions, and
-chatter, should bring nothing.
+Each data set is a store in turn. Its own questions should keep their answers; the other sets' questions,
+chatter and asides should bring nothing.
 """
 
 import random
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -23,7 +23,7 @@ from recall.search.pipeline import search
 from recall.search.request import Request
 from recall.search.shortlist import Found
 
-Kind = Literal["own", "foreign", "chatter"]
+Kind = Literal["own", "foreign", "chatter", "aside"]
 
 TOP = 5
 _TOTAL = "all"
@@ -42,7 +42,15 @@ alright then | hang on a sec | that's exactly what I meant | hm, same problem as
 whichever you prefer | I'll be back in five minutes | yep, go for it | no, the other way round | awesome, cheers mate
 is that everything? | please don't do that again | fair enough | any progress? | ok, summarise what you did
 that makes sense | take your time | hello, are you there? | not quite | I agree with your plan | oops | start over
-""".replace("\n", "|").split("|")
+"""
+# Short requests, which give the gate few words to go by. Model-written.
+ASIDES = """
+how do I bake bread? | what's the capital of Peru? | tell me a joke | write a haiku about rain | who painted Guernica?
+how tall is Everest? | what is a monad? | center a div | teach me chess openings | is a tomato a fruit? | tune a guitar
+why do cats purr? | who wrote Hamlet? | how deep is the Pacific? | suggest a cocktail | what rhymes with orange?
+when did Rome fall? | explain offside | how are rainbows formed? | define entropy | solve a Rubik's cube | fold a crane
+what do pandas eat? | plural of octopus | draw a dragon | how does a zip fastener close? | rules of cricket
+"""
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,8 @@ class Row:
     foreign_injected: int
     chatter: int
     chatter_injected: int
+    aside: int
+    aside_injected: int
 
 
 def tally(trials: Iterator[Trial]) -> list[Row]:
@@ -83,7 +93,7 @@ def tally(trials: Iterator[Trial]) -> list[Row]:
         else:
             count[trial.kind] += 1
             count[f"{trial.kind}_injected"] += any(passed)
-    names = ("answered", "kept", "foreign", "foreign_injected", "chatter", "chatter_injected")
+    names = [spec.name for spec in fields(Row)][2:]
     for (_, mode), count in list(counts.items()):
         counts[_TOTAL, mode].update(count)
     rows = (Row(store, mode, *(count[name] for name in names)) for (store, mode), count in counts.items())
@@ -104,14 +114,14 @@ def run_trials(
         draw = random.Random(f"{seed} {dataset.name}")
         others = [other.queries for other in datasets if other is not dataset]
         foreign = [query for theirs in others for query in _some(draw, theirs, max(1, queries // len(others)))]
-        chatter = [Query(id=text.strip(), text=text.strip()) for text in CHATTER if text.strip()]
         scopes = _shrunk(draw, dataset, size) if size else dataset.scopes
         for number, scope in enumerate(scopes):
             own = [query for query in scope.queries if query.relevant]
             prompts: dict[Kind, list[Query]] = {
                 "own": _some(draw, own, max(1, queries // len(scopes))),
                 "foreign": foreign[number :: len(scopes)],
-                "chatter": chatter[number :: len(scopes)],
+                "chatter": _listed(CHATTER)[number :: len(scopes)],
+                "aside": _listed(ASIDES)[number :: len(scopes)],
             }
             with tempfile.TemporaryDirectory(prefix="recall-eval-", ignore_cleanup_errors=True) as scratch:
                 kind = Corpus if scope.documents else FilesCorpus
@@ -146,6 +156,10 @@ def _shrunk(draw: random.Random, dataset: Dataset, size: int) -> list[Scope]:
         wanted = {draw.choice(sorted(query.relevant)) for query in asked}
         scopes.append(replace(scope, queries=asked, documents=[each for each in scope.documents if each.id in wanted]))
     return scopes
+
+
+def _listed(prompts: str) -> list[Query]:
+    return [Query(id=text, text=text) for line in prompts.strip().splitlines() for text in line.split(" | ")]
 
 
 def _some(draw: random.Random, queries: list[Query], count: int) -> list[Query]:

@@ -38,8 +38,16 @@ def _lines(rows: "list[Row]") -> Iterator[str]:
     def share(part: int, whole: int) -> str:
         return f"{part / whole:.1%} of {whole}" if whole else "-"
 
-    yield f"{'Store':<24}{'Mode':<9}{'Answers kept':>16}{'Foreign injects':>18}{'Chatter injects':>18}"
+    def line(store: str, mode: str, *cells: str) -> str:
+        return f"{store:<22}{mode:<8}" + "".join(f"{cell:>17}" for cell in cells)
+
+    yield line("Store", "Mode", "Answers kept", "Foreign injects", "Chatter injects", "Aside injects")
     for row in rows:
-        kept, foreign = share(row.kept, row.answered), share(row.foreign_injected, row.foreign)
-        chatter = share(row.chatter_injected, row.chatter)
-        yield f"{one_line(row.store):<24}{row.mode:<9}{kept:>16}{foreign:>18}{chatter:>18}"
+        yield line(
+            one_line(row.store),
+            row.mode,
+            share(row.kept, row.answered),
+            share(row.foreign_injected, row.foreign),
+            share(row.chatter_injected, row.chatter),
+            share(row.aside_injected, row.aside),
+        )

@@ -49,6 +49,9 @@ _WORDS = _Weights(shared=5.5, unknown=-2.65, chunks=-0.9, length=-1.2, closeness
 _WORDS_AND_MEANING = _Weights(shared=3.3, unknown=-2.15, chunks=-1.0, length=-1.1, closeness=3.85, bias=5.55)
 # The largest store that the weights were fitted on was about this large.
 _MOST_CHUNKS = 10_000
+# A short prompt has too few words to show that it is foreign. So a hit that shares none must be closer than the
+# best hits of 19 in 20 short off-topic prompts are: this close in a store of one, and more by the size's logarithm.
+_CHANCE, _CHANCE_GROWTH = 0.35, 0.1
 
 
 class _Scale(NamedTuple):
@@ -89,10 +92,11 @@ def is_relevant(evidence: Evidence) -> bool:
     # Someone who types only a name or two has what they asked for.
     if all(term in subject and term in evidence.passage_terms for term in evidence.question.terms):
         return True
-    if (closeness := _closeness(evidence, subject)) is not None:
-        return _log_odds(_WORDS_AND_MEANING, evidence, subject, closeness) > 0
     shares_a_term = not subject.keys().isdisjoint(evidence.passage_terms)
-    return (shares_a_term and _log_odds(_WORDS, evidence, subject, 0.0) > 0) or _stands_out(evidence)
+    if (closeness := _closeness(evidence, subject)) is None:
+        return (shares_a_term and _log_odds(_WORDS, evidence, subject, 0.0) > 0) or _stands_out(evidence)
+    beats_chance = closeness > _CHANCE + _CHANCE_GROWTH * _log_size(evidence)
+    return (shares_a_term or beats_chance) and _log_odds(_WORDS_AND_MEANING, evidence, subject, closeness) > 0
 
 
 def _subject(terms: Mapping[str, float]) -> dict[str, float]:
@@ -112,11 +116,15 @@ def _log_odds(weights: _Weights, evidence: Evidence, subject: Mapping[str, float
     return (
         weights.shared * math.log1p(shared)
         + weights.unknown * math.log1p(unknown)
-        + weights.chunks * math.log(min(max(evidence.chunks, 1), _MOST_CHUNKS))
+        + weights.chunks * _log_size(evidence)
         + weights.length * math.log1p(len(evidence.passage_terms))
         + weights.closeness * closeness
         + weights.bias
     )
+
+
+def _log_size(evidence: Evidence) -> float:
+    return math.log(min(max(evidence.chunks, 1), _MOST_CHUNKS))
 
 
 def _closeness(evidence: Evidence, subject: Mapping[str, float]) -> float | None:

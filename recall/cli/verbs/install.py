@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from indexer.store.layout import STORE_NAME
+from indexer.store.layout import STORE_NAME, Layout, find_layout
 from recall.cli.options import JsonOption, StoreOption, open_recall
 from recall.cli.output import inform, plain, print_json
 from recall.install.changes import own_command, plan
@@ -27,9 +27,11 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Connect an agent to this project's memory."""
-    workspace = open_recall(store)._workspace
-    project = _project(workspace.layout.project)
-    named = None if workspace.layout.root == project / STORE_NAME else str(workspace.layout.root)
+    layout = open_recall(store)._workspace.layout
+    project = _project(layout)
+    # Cursor's server is told a path, and cannot look for the store.
+    is_found = layout.root == project / STORE_NAME or (host != "cursor" and find_layout(project) == layout)
+    named = None if is_found else str(layout.root)
     setup = Setup(command=own_command(), store=named, handoff=not no_handoff, capture=not no_capture, remove=remove)
     changes = plan(project, edits(host, setup))
     if not dry_run:
@@ -42,13 +44,13 @@ def install(
         for change in changes:
             print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
     if not (remove or dry_run):
-        inform(_NEXT_STEPS[host] if workspace.layout.exists() else "There is no store yet; `recall init` creates one.")
+        inform(_NEXT_STEPS[host] if layout.exists() else "There is no store yet; `recall init` creates one.")
 
 
-def _project(of_store: Path) -> Path:
-    """The store's project if we are in it. A worktree, or a store kept elsewhere, leaves the folder we are in."""
+def _project(layout: Layout) -> Path:
+    """The root of the project or worktree that we are in, and without a store the folder that we are in."""
     here = Path.cwd().resolve()
-    for folder in (here, *here.parents):
-        if (folder == of_store and (folder / STORE_NAME).is_dir()) or (folder / ".git").exists():
+    for folder in (here, *here.parents) if layout.exists() else ():
+        if folder / STORE_NAME == layout.root or (folder / ".git").exists():
             return folder
     return here
