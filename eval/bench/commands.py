@@ -15,6 +15,9 @@ from eval.bench.results import PYTHON, RECALL, Measure, Timing
 from eval.bench.work import store_of
 from indexer.store.layout import Layout
 
+# Near its deadline a hook falls back to keywords without a word, which would cap the time that is measured.
+_HOOK_DEADLINE_SECONDS = 120
+
 
 class Command(NamedTuple):
     system: str
@@ -78,7 +81,8 @@ class RecallCommands:
     def _hook(self, query: str) -> Finished:
         # A conversation is told nothing twice, so each prompt opens a new one.
         event = {"hook_event_name": "UserPromptSubmit", "session_id": str(uuid.uuid4()), "prompt": query}
-        return execute([_program(), "hook"], self._work, json.dumps(event | {"cwd": str(self._store.parent)}))
+        command = [_program(), "hook", "--deadline", _HOOK_DEADLINE_SECONDS]
+        return execute(command, self._work, json.dumps(event | {"cwd": str(self._store.parent)}))
 
 
 def _program() -> str:

@@ -96,6 +96,11 @@ class _Suite:
         self.results.timings += interleave([*commands, *main.others()], self._work, queries)
         self.results.timings += interleave([main.add()], self._work, queries)[1:]
         main.restore()
+        # A hook does not say how it searched, but the search beside it does.
+        for size in plan.sizes:
+            search, hook = (self.results.timing(each, size) for each in (Measure.SEARCH, Measure.HOOK))
+            if search and hook:
+                hook.fault = hook.fault or search.fault
 
     def warm(self, size: int) -> None:
         with self._step(f"Recall's warm searches at {size:,} chunks"):
