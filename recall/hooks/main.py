@@ -19,7 +19,7 @@ _ENDING_DEADLINE_SECONDS = 1.4
 # The end of the deadline is kept for recording a failure.
 _REPORTING_SECONDS = 0.35
 # Starting and leaving the interpreter, which the clock here does not see.
-_UNSEEN_SECONDS = 0.08
+_UNSEEN_SECONDS = 0.1
 
 
 def main(arguments: Sequence[str]) -> NoReturn:
@@ -44,6 +44,7 @@ def _supervise(arguments: Sequence[str], started: float) -> None:
         event = _read_event(left(_REPORTING_SECONDS))
         if event["hook_event_name"] == "SessionEnd":
             deadline = options.deadline or _ENDING_DEADLINE_SECONDS
+        threading.Timer(left(0), os._exit, [0]).start()  # Even killing a child, or writing to a pipe, can hang.
         folder = _folder(event)
         faults += _work(event, arguments, folder, left(_REPORTING_SECONDS))
     except (ValueError, OSError, RecursionError) as error:

@@ -15,6 +15,8 @@ from recall.workspace import Workspace
 
 # If the work is not done this close to the deadline, it will not be.
 _LAST_SECONDS = 0.15
+# This long after it, the watchdog that should have ended this process is gone.
+_ORPHAN_SECONDS = 1.0
 
 
 def _main(ends_at: str, *arguments: str) -> NoReturn:
@@ -41,6 +43,7 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
         background.start_if_wanted(workspace)
 
     threading.Timer(left() - _LAST_SECONDS, hand_over).start()
+    threading.Timer(left() + _ORPHAN_SECONDS, os._exit, [1]).start()
     try:
         from recall.hooks.events import Hook
 
