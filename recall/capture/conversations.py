@@ -12,16 +12,24 @@ from indexer.readers import UnreadableError, layout, read
 from indexer.readers.decoding import decode, is_binary
 from indexer.store.sources import existing
 from recall.capture.proposals import propose
+from recall.exchange.exporting import HISTORY
 from recall.workspace import Workspace
 
 
 def capture(workspace: Workspace, conversation: str | Path) -> list[Memory]:
     if isinstance(conversation, str):
-        return propose(workspace, turns_in_text(conversation))
-    if not (path := existing(conversation)).is_file():
+        turns = turns_in_text(conversation)
+    elif (path := existing(conversation)).is_file():
+        name = workspace.layout.name_of(str(path))
+        turns = turns_in_file(path, path.name if Path(name).is_absolute() else name)
+    else:
         raise UsageError(f"{conversation} is not a file; name a conversation or a note")
-    name = workspace.layout.name_of(str(path))
-    return propose(workspace, turns_in_file(path, path.name if Path(name).is_absolute() else name))
+    return propose(workspace, [turn for turn in turns if not _is_recalls(turn)])
+
+
+def _is_recalls(turn: Memory) -> bool:
+    """A record of an export, a hit, or what `get --json` prints."""
+    return not turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))
 
 
 def turns_in_file(path: Path, name: str) -> list[Memory]:

@@ -39,7 +39,9 @@ _MAX_FOLDERS = 30
 def describe(root: Path) -> str:
     present = [name for name in _MANIFESTS if (root / name).is_file() and not (root / name).is_symlink()]
     manifests = " ".join((root / name).read_text("utf-8", "replace")[:_MAX_MANIFEST_CHARS] for name in present)
-    named = set(re.findall(r"(?:^\s*|[\"'@/>\[]|tool\.)([a-z]+)(?![a-z])(?! [a-z])", manifests.lower(), re.MULTILINE))
+    named = set(
+        re.findall(r"(?:^[ \t]*|[\"'@/>\[])(?:tool\.)?([a-z]+)(?![a-z])(?! [a-z])", manifests.lower(), re.MULTILINE)
+    )
     folders = sorted(
         f"{entry.name}/"
         for entry in root.iterdir()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from indexer.catalog import lookup
 from indexer.catalog.entries import own_ref
@@ -14,7 +14,7 @@ from indexer.store.memory_file import memory_path, new_id
 from recall.capture.statements import statements
 from recall.memories.desk import Desk, change
 from recall.memories.fields import storable
-from recall.memories.quotations import Forgotten, words_of
+from recall.memories.quotations import Forgotten, spaced, words_of
 from recall.workspace import Workspace
 
 # Each is a file to be flushed, so this bounds the time under the lock.
@@ -25,9 +25,7 @@ def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
     """The new proposals. Nothing that the store has, has rejected or has forgotten is proposed again."""
     store = workspace.store
     forgotten = Forgotten(store.ledger)
-    drafts = {
-        tuple(words_of(draft.text)): draft for turn in turns for draft in _drafts(turn, store.redactor, forgotten)
-    }
+    drafts = {spaced(draft.text): draft for turn in turns for draft in _drafts(turn, store.redactor, forgotten)}
     waiting, proposed = list(drafts.values()), list[Memory]()
     while waiting:
         proposed += change(workspace, store.layout, lambda desk: _file_new(desk, waiting[:_BATCH]))
@@ -56,7 +54,7 @@ def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[
                 id=new_id(created, *place),
                 text=text,
                 category=category,
-                created=created,
+                created=created + timedelta(microseconds=at),  # Keeps them in the order in which they were said.
                 status="proposed",
                 evidence=(evidence,) if turn.thread or turn.path else (),
                 sensitivity="internal" if turn.sensitivity == "public" else turn.sensitivity,
@@ -66,15 +64,19 @@ def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[
 
 def _file_new(desk: Desk, drafts: Sequence[Redacted]) -> list[Memory]:
     forgotten = Forgotten(desk.store.ledger)
-    # A sentence of one of Recall's own memories is that memory, recalled and said again.
-    own = lookup.listing(desk.catalog, Filter(statuses=(), own=True))
-    known = "\n".join(f" {' '.join(words_of(each.memory.text))} " for each in own)
+    own = [each.memory.text.casefold() for each in lookup.listing(desk.catalog, Filter(statuses=(), own=True))]
     return [
         desk.put(draft).memory
         for draft in drafts
         if own_ref(draft.id) not in forgotten.refs
         and not forgotten.is_quoted_in(draft.text)
-        and f" {' '.join(words_of(draft.text))} " not in known
+        and not _is_recalled(draft.text, own)
         and not lookup.by_id(desk.catalog, draft.id)
         and not any(each.memory.thread is None for each in lookup.by_content(desk.catalog, draft.content_hash))
     ]
+
+
+def _is_recalled(sentence: str, memories: Sequence[str]) -> bool:
+    """A sentence of one of Recall's own memories is that memory, said again."""
+    words = sorted(words_of(sentence), key=len, reverse=True)  # The longest rules most of them out at once.
+    return any(all(word in text for word in words) and spaced(sentence) in spaced(text) for text in memories)

@@ -53,6 +53,8 @@ _PRINTED = re.compile(
     r"|^.*\b\d{8}-[0-9a-f]{8}\b.*|^[ \t]*(?:[>|{]|#+ |\"\w+\": ).*",
     re.MULTILINE,
 )
+# `recall get` prints the text first, so nothing before these lines is known to be the speaker's own.
+_FACTS_OF_GET = re.compile(r"^id {4,}\S.*\ncategory {4,}\S.*(?:\n(?:[a-z][a-z ]{11}| {12}) \S.*)*", re.MULTILINE)
 _WRAPPED = re.compile(r"(?<=[\w,])\n[ \t]*(?=[a-z])(?!\w+:)")
 _LEAD = re.compile(r"(?:[-*+•] +|\d+[.)] +)?(?:(?P<speaker>user|human|assistant|ai|claude|me): *)?", re.IGNORECASE)
 
@@ -64,7 +66,7 @@ class Statement(NamedTuple):
 
 def statements(text: str, author: str | None = None) -> Iterator[Statement]:
     """`text` is one turn, or several with "User:" and "Assistant:" before them."""
-    speech = _PRINTED.sub("", _NOT_SPEECH.sub("\n", text)[:_MAX_TURN_CHARS])
+    speech = _PRINTED.sub("", _FACTS_OF_GET.split(_NOT_SPEECH.sub("\n", text)[:_MAX_TURN_CHARS])[-1])
     speaker = (author or "").casefold()
     for sentence in sentences(_WRAPPED.sub(" ", speech).replace("**", "")):
         if lead := _LEAD.match(sentence):

@@ -13,7 +13,7 @@ from typing import Any, Literal, get_args
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.errors import UsageError
-from indexer.memory import Memory, digest, format_time
+from indexer.memory import Memory, Redacted, digest, format_time
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
 from indexer.redaction import Destination
@@ -56,6 +56,7 @@ def export(workspace: Workspace, format: Format, destination: Destination, *, ow
             events[entry.ref].append(_filled({"action": entry.action, "at": entry.at, "by": by}))
         found = [Located(shelf, each) for each in lookup.listing(shelf.catalog, Filter(statuses=(), own=own))][::-1]
         project = store.redactor.text(store.config.project or "recall", destination)
+        active = {each.stored.memory.id for each in found if each.stored.memory.status == "active"}
         records = []
         for each, memory in zip(found, presented(found), strict=True):
             written = lookup.as_written(shelf.catalog, each.stored.number).status
@@ -67,6 +68,10 @@ def export(workspace: Workspace, format: Format, destination: Destination, *, ow
             if format == "jsonl":
                 records.append(_as_own(clean) | {HISTORY: {"written": written, "ledger": events[each.stored.ref]}})
             else:
+                # Without the ledger, what has been restored would count as superseded again.
+                clean = Redacted(
+                    replace(clean, supersedes=tuple(each for each in clean.supersedes if each not in active))
+                )
                 records.append(_as_okf(clean) if format == "okf" else _as_envelope(clean, project, destination))
         return Export(records, len(found) - len(records))
 

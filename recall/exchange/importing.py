@@ -28,6 +28,7 @@ from indexer.store.store import Store
 from indexer.store.trust import editing_trust
 from recall.exchange.exporting import HISTORY
 from recall.memories.fields import storable
+from recall.memories.succession import is_rule
 from recall.memories.writing import embed_from
 from recall.workspace import Workspace
 
@@ -63,13 +64,14 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
     if not incoming and report.warnings:
         raise RecallError(f"nothing could be imported: {report.warnings[0]}")
 
-    def plan(catalog: Database) -> tuple[ImportReport, list[_Incoming], int]:
+    def plan(catalog: Database) -> tuple[ImportReport, list[_Incoming], list[Entry], int]:
         sync(store, catalog)
         counts = replace(report, renamed={})
         with catalog.transaction():
-            return counts, _new(catalog, Tombstones(store.ledger), incoming, counts), catalog.get("next", 1)
+            new = _new(catalog, Tombstones(store.ledger), incoming, counts)
+            return counts, new, list(_superseded_sources(catalog, incoming, new)), catalog.get("next", 1)
 
-    report, new, start = healing(store, [], plan)
+    report, new, hidden, start = healing(store, [], plan)
     files = [(each, render_memory(each.memory)) for each in (_renaming(each, report.renamed) for each in new)]
     report.imported = len(files)
     if files and not dry_run:
@@ -77,6 +79,8 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
             _withdraw_approvals(store, {each.memory.id for each in new})
             for at in range(0, len(files), _BATCH):
                 _write(store, files[at : at + _BATCH])
+            with store.lock():
+                append_ledger(store.layout.ledger, hidden)
         healing(store, report.warnings, lambda catalog: sync(store, catalog))
         workspace.changed()
         embed_from(workspace, store, start, now=embed)
@@ -104,7 +108,7 @@ def _read(store: Store, root: Path, warnings: list[str]) -> Iterator[_Incoming]:
         except (RecallError, ValueError, RecursionError) as error:
             warnings.append(clean(f"{name}: {error}"))
         else:
-            warnings += [clean(f"{name}: {warning}") for warning in reading.warnings]
+            warnings += [f"{clean(name)}: {warning}" for warning in reading.warnings]
 
 
 def _kept(text: str) -> str:
@@ -146,6 +150,18 @@ def _new(
                 new.append(each._replace(memory=Redacted(_as_written(replace(memory, id=name), each.history))))
             break
     return new
+
+
+def _superseded_sources(catalog: Database, incoming: Sequence[_Incoming], new: Sequence[_Incoming]) -> Iterator[Entry]:
+    """A memory that Recall exported goes on hiding the note that it replaced, if this store reads that too."""
+    exported = {each.memory.id: each.memory for each in incoming}
+    for memory in (each.memory for each in new if each.history and is_opaque(each.memory.id)):
+        for name in memory.supersedes if memory.status != "proposed" and not is_rule(memory) else ():
+            for old in lookup.by_id(catalog, name):
+                there = exported.get(name)
+                is_hidden = not there or (there.content_hash, there.status) == (old.memory.content_hash, "superseded")
+                if is_hidden and not old.own and old.memory.status == "active":
+                    yield Entry.now("supersede", old.ref, old.memory.content_hash, memory.id)
 
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:

@@ -20,6 +20,11 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
+def spaced(text: str) -> str:
+    """Its words, so that `in` finds whole words whatever their case and punctuation."""
+    return f" {' '.join(words_of(text))} "
+
+
 def sentences(text: str) -> list[str]:
     return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
 

@@ -26,7 +26,7 @@ from recall.workspace import Shelf, Workspace
 _LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
 _VALUES = ("title", "confidence", "valid_until")
 # An entity without a title is named by how its text opens: "Ops team: the people on call".
-_ENTITY_NAME = re.compile(r"(\S+(?: \S+){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
+_ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
 
 
 def add(workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool) -> Saved:

@@ -16,14 +16,15 @@ Kind = Literal["duplicate", "contradiction"]
 # Shares of terms that two texts have in common (Dice's coefficient), chosen on the tuning half of datasets/pairs.jsonl.
 MIN_OVERLAP = 0.5
 _DUPLICATE_OVERLAP = 0.8
-_NEGATED_OVERLAP = 0.75
 # With e5-small-v2. A model whose cosines are more spread out reaches it less often, which errs on the safe side.
-_PARAPHRASE_COSINE = 0.95
+_PARAPHRASE_COSINE = 0.96
 # In a longer text, one "not" or one number says little about the whole.
 _MAX_CLAIM_TERMS = 40
+_MAX_VALUE_TERMS = 2  # As in "local time".
 
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|avoid|nicht|keine?|nie|не|нет)\b|n['’]t\b", re.IGNORECASE)
 _CONTRAST = re.compile(r"\b(?:over|instead of|rather than|before|after|than)\b|, not\b", re.IGNORECASE)
+_INSTEAD = re.compile(r"\b(?:instead|rather than)\b", re.IGNORECASE)  # Says "not" in other words.
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 # A number after one of these names a thing, and another number names another thing.
 _NUMBERED = re.compile(
@@ -59,7 +60,7 @@ class Claim:
     def of(cls, text: str) -> "Claim":
         sequence = _terms(text)
         values = frozenset(term for term in sequence if term[0].isdigit() or term in _vocabulary(_CALENDAR))
-        negated = bool(_NEGATION.search(_CONTRAST.sub(" ", text)))
+        negated = len(_NEGATION.findall(_CONTRAST.sub(" ", text))) % 2 == 1
         return cls(text, sequence, frozenset(sequence), values, negated)
 
 
@@ -82,8 +83,9 @@ def judge(one: Claim, other: Claim, cosine: float | None = None) -> Kind | None:
         return "duplicate" if shared >= _DUPLICATE_OVERLAP else None
     left, right = one.terms - other.terms, other.terms - one.terms
     if one.negated != other.negated:
-        # Each with a term of its own, they are about two things.
-        return "contradiction" if shared >= _NEGATED_OVERLAP and not (left and right) else None
+        # A denial with a term of its own may be about something else, or be an exception.
+        is_open = (left if one.negated else right) or _INSTEAD.search(f"{one.text} {other.text}")
+        return None if is_open else "contradiction"
     if one.values - other.values and other.values - one.values:
         same_subject = not (left - one.values and right - other.values) and not _NUMBERED.search(one.text)
         return "contradiction" if same_subject else None
@@ -112,20 +114,20 @@ def _is_reversed(one: Claim, other: Claim) -> bool:
 
 def _sets_otherwise(one: Claim, other: Claim) -> bool:
     """The same subject and verb, and then another value."""
-    for first, second in zip(_SETTING.finditer(one.text), _SETTING.finditer(other.text), strict=False):
-        subjects = _terms(one.text[: first.end()]), _terms(other.text[: second.end()])
-        rests = one.sequence[len(subjects[0]) :], other.sequence[len(subjects[1]) :]
-        values = [
-            _terms(claim.text[found.end() :].partition(" ")[0]) for claim, found in ((one, first), (other, second))
-        ]
-        is_verb = any(
-            re.match(r"\w+ed\b", claim.text[found.end() :]) for claim, found in ((one, first), (other, second))
-        )
-        if subjects[0] and subjects[0] == subjects[1] and all(values) and not is_verb:
-            differ = values[0][0] not in other.terms and values[1][0] not in one.terms
-            if differ and (rests[0][1:] == rests[1][1:] or max(map(len, rests)) <= 2):
-                return True
+    ours, theirs = _settings(one.text), _settings(other.text)
+    for subject in ours.keys() & theirs.keys():
+        first, second = ours[subject], theirs[subject]
+        differ = first[0] not in other.terms and second[0] not in one.terms
+        if differ and (first[1:] == second[1:] or max(len(first), len(second)) <= _MAX_VALUE_TERMS):
+            return True
     return False
+
+
+def _settings(text: str) -> dict[tuple[str, ...], tuple[str, ...]]:
+    """The terms after each verb that gives a value, by the terms up to it. In "is signed", none is given."""
+    splits = ((text[: verb.end()], text[verb.end() :]) for verb in _SETTING.finditer(text))
+    pairs = ((_terms(subject), _terms(rest)) for subject, rest in splits if not re.match(r"\w+ed\b", rest))
+    return {subject: value for subject, value in pairs if subject and value}
 
 
 def _is_substitution(one: Claim, other: Claim) -> bool:

@@ -1,0 +1,60 @@
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from driving import run, write
+
+from eval.upkeep import measure
+
+DATASETS = Path(__file__).parents[2] / "datasets"
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+
+
+def test_a_year_of_use(memory):
+    memory.index(DATASETS / "sample")
+
+    def add(days_ago, text, category="note", **more):
+        return memory.add(text, category, NOW - timedelta(days_ago), **more).id
+
+    for month in range(12, 0, -1):
+        add(30 * month, f"Working on milestone {13 - month}", key="task")
+        lesson = add(30 * month, "Restart the label daemon after changing rolls", "learning")
+    trace = add(200, "Checking the solver's seed", "trace", thread="bug", valid_until=NOW - timedelta(190))
+    todo = add(150, "Ask the dairy about returnable lids", "todo", tags="farm-imports")
+    add(140, "Thistle Farm sends prices by fax", "fact", tags=["farm_import"])
+    kept, spare = add(100, "Vans are washed on Mondays.", "fact"), add(20, "vans are washed on Mondays")
+    old, new = (
+        add(90, "The cold room is kept at 4 degrees", "fact"),
+        add(5, "The cold room is kept at 2 degrees", "fact"),
+    )
+    add(300, "Keep the packing screen high in contrast", pin=True)
+
+    before = len(memory.list(status="all"))
+    report = memory.consolidate(apply=True, now=NOW)
+    found = {(each.kind, *each.ids) for each in report.findings if each.kind != "tags"}
+    planted = {("duplicate", kept, spare), ("contradiction", old, new), ("expired", trace), ("stale", todo)}
+    assert planted | {("recurring", lesson)} <= found
+    assert len(found) <= 10, found
+    assert {"farm-imports", "farm_import"} in [set(each.texts) for each in report.findings if each.kind == "tags"]
+    assert sorted(report.archived) == sorted([spare, trace])
+    assert len(memory.list(status="all")) == before
+    assert memory.consolidate(apply=True, now=NOW).archived == []
+    assert memory.edit(spare, status="active").status == "active"
+    assert "contradiction" in run("consolidate", "--model", "none").stdout
+
+
+def test_only_what_adds_nothing_is_archived(memory):
+    memory.index(write("notes.jsonl", [{"id": name, "text": "Vans are electric"} for name in "ab"]))
+    memory.add("Lids are returnable", tags="dairy")
+    memory.add("lids are returnable", tags="packaging")
+    memory.add("C++ is used for the solver")
+    memory.add("C# is used for the solver")
+    report = memory.consolidate(apply=True)
+    assert (len([each for each in report.findings if each.kind == "duplicate"]), report.archived) == (2, [])
+
+
+@pytest.mark.parametrize("with_model", [False, True])
+def test_precision_on_held_out_pairs(embedder, with_model):
+    for score in measure(DATASETS / "pairs.jsonl", "held-out", embedder if with_model else "none").values():
+        assert score.right >= 0.8 * score.reported
+        assert score.right >= 0.3 * score.labelled
