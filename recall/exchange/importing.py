@@ -131,7 +131,8 @@ def _new(
         return [*same, *([taken[name]] if name in taken else [])]
 
     new = []
-    for each in incoming:
+    # Of two copies the hidden one counts, or an old export beside its store would revive it.
+    for each in sorted(incoming, key=lambda each: each.memory.status == "active"):
         memory = each.memory
         for name in (memory.id, f"{memory.id}~{short_hash(memory.text)}"):
             there = holders(each, name)

@@ -69,6 +69,12 @@ def test_an_id_cannot_choose_a_path(memory, tmp_path):
     assert len(list(Path("okf").glob("*/*.md"))) == len(list(Path(".recall/memories").iterdir())) == len(names)
 
 
+def test_an_old_copy_does_not_revive_a_memory(memory):
+    write("in/a.jsonl", [{"id": "x", "text": "On Redis"}])
+    write("in/b.md", "---\nid: x\nstatus: superseded\n---\nOn Redis\n")
+    assert (memory.import_("in").imported, memory.get("x").status) == (1, "superseded")
+
+
 def test_a_used_id_is_renamed_with_what_refers_to_it(memory):
     memory.import_(write("a.jsonl", [{"id": "1", "text": "Apples"}]))
     second = write("b.jsonl", [{"id": "1", "text": "Pears"}, {"id": "2", "text": "Plums", "supersedes": ["1"]}])
