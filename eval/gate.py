@@ -42,6 +42,9 @@ alright then | hang on a sec | that's exactly what I meant | hm, same problem as
 whichever you prefer | I'll be back in five minutes | yep, go for it | no, the other way round | awesome, cheers mate
 is that everything? | please don't do that again | fair enough | any progress? | ok, summarise what you did
 that makes sense | take your time | hello, are you there? | not quite | I agree with your plan | oops | start over
+yeah that's fine by me | hold on, let me check something | brilliant | wait, what? | could you repeat that last part?
+I'm not convinced | go with the first option | ugh | are we done yet? | you missed a bit | ignore my last message
+hmm, interesting | ship it | okay, what are my options? | just do whatever is simplest | that's enough for today
 """
 # Short requests, which give the gate few words to go by. Model-written.
 ASIDES = """

@@ -79,6 +79,19 @@ _FILLER = frozenset(
     second last rest now still never mind really actually maybe will get like want need help tell know
     """)
 )
+# Everyday words, which help to name a subject but cannot do so alone.
+_SMALL_TALK = _FILLER.union(
+    count_terms("""
+    agree alright already always another answer anything anyway ask away back bad begin best better bit break brief
+    change check clear close come correct course day detail different down earlier easy else end enough even ever
+    everything exactly excellent fair far fault feel few fix follow forget further give glad guess hang happen happy
+    hard hm hold hope idea instead job kind later leave less little long longer luck may mean might minute mistake
+    moment move must new night nothing odd off oops option out over part perhaps pick plan point possible prefer pretty
+    probably problem progress put question quick quite rather ready reason repeat say sec see seem sense short
+    shorter show simple simpler something soon specific start stuff suggest summarise summarize suppose take talk though
+    time today tomorrow totally true up us use way welcome whatever whichever whole worry worse wow yet
+    """)
+)
 
 
 def names_a_subject(text: str) -> bool:
@@ -101,11 +114,12 @@ def is_relevant(evidence: Evidence) -> bool:
 
 def _subject(terms: Mapping[str, float]) -> dict[str, float]:
     """A term counts once however often it is said. A lone digit picks one of the agent's options."""
-    return {
+    subject = {
         term: min(weight, 1.0)
         for term, weight in terms.items()
         if term not in _FILLER and not (len(term) == 1 and term.isdigit())
     }
+    return {} if _SMALL_TALK.issuperset(subject) else subject
 
 
 def _log_odds(weights: _Weights, evidence: Evidence, subject: Mapping[str, float], closeness: float) -> float:
