@@ -11,7 +11,7 @@ import watchfiles
 
 from indexer.errors import RecallError, StoreError
 from indexer.store.sources import registered
-from recall.indexing import Embedding, IndexReport, index
+from recall.indexing import UNSUPPORTED, Embedding, IndexReport, index
 from recall.workspace import Workspace
 
 # Events are only hints: on some file systems none come, so the sources are also checked this often.
@@ -37,7 +37,9 @@ def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexRepo
             warnings=[warning for warning in report.warnings if warning not in last.warnings],
         )
         last = report
-        if news.added or news.updated or news.removed or news.embedded or news.degraded or news.warnings:
+        # An editor's swap files come and go, and are no news.
+        has_skips = any(each.reason != UNSUPPORTED for each in news.skipped)
+        if any((news.added, news.updated, news.removed, news.embedded, news.degraded, news.warnings, has_skips)):
             yield news
             sys.stdout.flush()
 

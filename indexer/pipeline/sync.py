@@ -109,13 +109,15 @@ class _Sync:
     def _updates(self, files: list[Changed]) -> Iterator[Update]:
         from indexer.pipeline.reading import read_updates
 
-        deadline = time.monotonic() + self._budget.reading
+        deadline = None
         for done, changed in enumerate(files):
             self._progress("reading", done, len(files))
             if not self._affordable(changed):
                 self._result.complete = False
                 continue
             for update in read_updates(self._store, self._catalog, changed):
+                # The first file pays for importing the parsers, which on a cold disk could take the whole budget.
+                deadline = deadline or time.monotonic() + self._budget.reading
                 yield update
                 if time.monotonic() > deadline and not (update.file.complete and changed is files[-1]):
                     self._result.complete = False

@@ -26,6 +26,7 @@ _BATCH_PASSAGES = 128
 # Each commit is a LanceDB version, and each kill loses the work since the last one.
 _COMMIT_ROWS = 8192
 _COMMIT_SECONDS = 15
+# Wide enough for vectors that a GPU made in half precision.
 _UNIT_TOLERANCE = 1e-2
 
 

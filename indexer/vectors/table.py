@@ -56,9 +56,10 @@ class VectorTable:
 
             column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1)), vectors.shape[1])
             batch = pa.table({"hash": pa.array(hashes, pa.string()), "vector": column})
-            if self.folder.exists():
+            if self.stamp():
                 self._table().add(batch)
             else:
+                self.drop()  # Empty folders are no table, and stand in the way of a new one.
                 self._handle = self._connect().create_table(self._name, batch)
 
     def batches(self) -> Iterator[tuple[list[str], Vectors]]:

@@ -63,7 +63,7 @@ def test_each_file_with_each_damage(kind, figure):
     figure(f"{len(cases)} cases")
 
 
-@pytest.mark.parametrize("damage", some(DAMAGE, 2))
+@pytest.mark.parametrize("damage", ["deleted", *some(list(DAMAGE)[1:], 1)])
 def test_every_file_at_once(damage):
     stock()
     for file in index_files():

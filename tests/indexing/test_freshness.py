@@ -75,6 +75,8 @@ def test_watch_keeps_up_and_outlasts_trouble(notes):
         eventually(lambda: "Watching" in watch.stderr)
         write("notes/new/b.md", "Bananas.")
         eventually(lambda: "2 memories (1 added) in 2 chunks (1 embedded)" in watch.stdout)
+        write("notes/binary.md", "\0" * 100)
+        eventually(lambda: "skipped notes/binary.md" in watch.stderr)
         write(".recall/config.toml", "half = ")
         eventually(lambda: "not valid TOML" in watch.stderr)
         write("more/c.md", "Cherries.")
