@@ -2,8 +2,10 @@
 
 import typer
 
+from eval.cli.bench import bench
 from eval.cli.compare import compare
 from eval.cli.fetch import fetch
+from eval.cli.gate import gate
 from eval.cli.redaction import redaction
 from eval.cli.run import run
 from recall.cli import running
@@ -16,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for verb in (run, compare, fetch, redaction):
+for verb in (run, compare, fetch, gate, redaction, bench):
     app.command()(verb)
 
 

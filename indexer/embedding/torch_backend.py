@@ -18,6 +18,9 @@ class TorchEmbedder(Backend):
         """With no `device`, or with "auto", it takes a GPU if there is one."""
         try:
             from sentence_transformers import SentenceTransformer
+            from transformers.utils.logging import disable_progress_bar
+
+            disable_progress_bar()
         except Exception as error:
             raise VectorsUnavailableError(
                 f"this model or device needs sentence-transformers ({error}); install Recall's `torch` extra"
