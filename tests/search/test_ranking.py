@@ -70,6 +70,11 @@ def test_the_newer_value_of_a_fact_comes_first(memory, older, newer, query):
     assert ranked(memory, notes, "what was the original retry limit?") == ["old", "new"]
 
 
+def test_being_a_moment_newer_does_not_beat_being_better(memory):
+    notes = [note("best", "The retry limit is 3", 0.001), note("later", "The retry limit needs a review", 0)]
+    assert ranked(memory, notes, "what is the retry limit?") == ["best", "later"]
+
+
 @pytest.mark.parametrize("fields", [{"pinned": True}, {"category": "rule"}, {"category": "evergreen"}])
 def test_some_memories_do_not_decay(memory, fields):
     notes = [note("old", "The retry limit is 3", 400, **fields), note("new", "The retry limit is 5 attempts", 1)]
