@@ -41,7 +41,7 @@ class Note:
         text = hide_private(file.text() + _END)
         if not text.endswith(_END):
             line = text.count("\n", 0, len(text.rstrip())) + 1
-            file.warn(line, "a <private> tag is never closed, so the rest of the file is left out")
+            file.warn(line, "a `<private>` tag is never closed, so the rest of the file is left out")
         lines = text.removesuffix(_END).split("\n")
         fields, end, problem = parse_front_matter(lines)
         body = lines[end:] if is_own(fields) else map(tidy, lines[end:])

@@ -34,6 +34,7 @@ def print_hits(result: SearchResult) -> None:
 
 def _facts(hit: Hit) -> str:
     unusual = [value for value in (hit.status, hit.scope) if value not in ("active", "project")]
+    unusual += [f"linked from {hit.linked_from}"] if hit.linked_from else []
     return one_line(f"({', '.join([hit.category, age(hit.created), *unusual, *['weak match'] * hit.weak])})")
 
 

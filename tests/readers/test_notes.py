@@ -138,7 +138,7 @@ def test_marks_of_retirement(tmp_path, line, status):
 def test_an_unclosed_private_tag_hides_later_entries_and_says_so(tmp_path):
     found, (warning,) = read_all(tmp_path, "MEMORY.md", "## A\nOpen <private>one\n\n## B\ntwo\n")
     assert [memory.text for memory in found] == ["## A\nOpen [PRIVATE]"]
-    assert warning.startswith("line 2: a <private> tag is never closed")
+    assert warning.startswith("line 2: a `<private>` tag is never closed")
 
 
 def test_a_file_from_a_newer_recall_is_refused(tmp_path):
