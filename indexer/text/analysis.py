@@ -26,6 +26,7 @@ _PART_BREAK = re.compile(r"[-_./':]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a
 _ACCENT = re.compile("(?<![иИ])[\u0300-\u036f]+")  # The breve of "й" makes a letter of its own.
 _LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i"})
 _MAX_TERM_CHARS = 128
+_CACHED_WORDS = 1 << 17
 
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 _STEMMING = threading.Lock()
@@ -57,7 +58,7 @@ def matches(text: str, terms: frozenset[str]) -> Iterator[tuple[int, int]]:
             yield found.span()
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=_CACHED_WORDS)
 def _analyse(word: str) -> Word:
     if _IS_UNSPACED.match(word):
         pairs = tuple(map("".join, pairwise(word)))
@@ -66,6 +67,8 @@ def _analyse(word: str) -> Word:
     whole = _term(word)
     if not whole:
         return Word((), ())
+    if word.isalpha() and word[1:].islower():
+        return Word((whole,), ())
     # src/app/a.py is also found as a.py, and pkg.write_json as write_json.
     segments = _SEGMENT_BREAK.split(word)
     names = [name for segment in segments for name in segment.split(".")]
@@ -73,6 +76,7 @@ def _analyse(word: str) -> Word:
     return Word((whole,), tuple(part for part in parts if part and part != whole))
 
 
+@lru_cache(maxsize=_CACHED_WORDS)
 def _term(word: str) -> str:
     """The folded and stemmed form, or nothing for a stop word."""
     word = word.casefold().strip("_")[:_MAX_TERM_CHARS]
