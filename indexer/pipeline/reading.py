@@ -20,7 +20,8 @@ from indexer.store.store import Store
 
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
 PIECE_MEMORIES = 2000
-_UNCLOSED = "a <private> tag is never closed, so the rest of the text is left out"
+# In backticks the tag is a mention. Bare, it would hide the rest of the very warning.
+_UNCLOSED = "a `<private>` tag is never closed, so the rest of the text is left out"
 _MAX_UNCLOSED = 10
 
 
@@ -71,8 +72,7 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
         yield Update(changed, file._replace(complete=True, skipped=redactor.text(reason)), present=array("Q"))
     else:
         earlier = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
-        # In backticks the tag is a mention. Bare, it would hide the rest of the very warning.
-        later = (each.replace(" <private> ", " `<private>` ") for each in reading.warnings + unclosed[:_MAX_UNCLOSED])
+        later = reading.warnings + unclosed[:_MAX_UNCLOSED]
         warnings = list(dict.fromkeys([*earlier, *map(redactor.text, later)]))
         update.file = file._replace(
             complete=True, cursor=reading.cursor, warnings=json.dumps(warnings) if warnings else None
