@@ -29,6 +29,14 @@ def import_native(name: str) -> Any:
         raise VectorsUnavailableError(f"{name} cannot be loaded ({error}); reinstall it with pip") from error
 
 
+def release_memory() -> None:
+    """Have glibc give back what native threads have freed. Otherwise each bulk step starts at the last one's peak."""
+    import ctypes
+
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 @cache
 def _crashes(name: str) -> bool:
     """An illegal instruction cannot be caught. Each installation is tried until it has passed once."""

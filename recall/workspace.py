@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Scope = Literal["all", "project", "global"]
 
-CHECK = Budget(listing=0.25, reading=1.0, waiting=0.25, file_bytes=4e6)
+CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=4e6)
 """What a search spends on catching up with the files."""
 _REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
 # A long-lived process checks a store of many files once a second, and a small one every time.

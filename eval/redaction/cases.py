@@ -37,9 +37,7 @@ class Case(NamedTuple):
         return any(stretch in output and stretch not in self.place for stretch in stretches)
 
 
-def crossed(
-    makers: Mapping[str, Callable[[Random], str]], places: Sequence[str], random: Random
-) -> Iterator[Case]:
+def crossed(makers: Mapping[str, Callable[[Random], str]], places: Sequence[str], random: Random) -> Iterator[Case]:
     """A new secret of each shape in each place."""
     for shape, make in makers.items():
         for place in places:

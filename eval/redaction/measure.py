@@ -32,9 +32,7 @@ def measure(notes: Path | None, seed: int) -> dict[str, Any]:
     }
 
 
-def _recall(
-    cases: Sequence[Case], gate: Redactor, other: Callable[[str], list[str]] | None
-) -> dict[str, Any]:
+def _recall(cases: Sequence[Case], gate: Redactor, other: Callable[[str], list[str]] | None) -> dict[str, Any]:
     missed = Counter(case.place for case in cases if case.leaks(gate.text(case.text)))
     return {
         "cases": len(cases),
@@ -45,9 +43,7 @@ def _recall(
     }
 
 
-def _on_notes(
-    texts: Mapping[str, str], gate: Redactor, other: Callable[[str], list[str]] | None
-) -> dict[str, Any]:
+def _on_notes(texts: Mapping[str, str], gate: Redactor, other: Callable[[str], list[str]] | None) -> dict[str, Any]:
     scans = {path: gate.scan(text) for path, text in texts.items()}
     kinds = sum((scan.masked for scan in scans.values()), Counter[str]())
     spans = kinds.total() - sum(kinds[kind] for kind in _INTENDED)
@@ -79,9 +75,7 @@ def _masked_lines(text: str, masked: str) -> Iterator[str]:
 
 
 def _read(folder: Path) -> dict[str, str]:
-    paths = sorted(
-        path for path in folder.rglob("*") if path.suffix.lower() in _NOTE_TYPES and path.is_file()
-    )
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in _NOTE_TYPES and path.is_file())
     if not paths:
         raise UsageError(f"No notes under {folder}. Give --notes a folder of Markdown or text files.")
     try:

@@ -59,6 +59,7 @@ class VectorStore:
             results = compute(self._pending(start, in_flight))
             for parts in _in_commits(results, lambda count: progress("embedding", min(count, total), total)):
                 self._commit(parts)
+                self.compact()  # A little at a time, which bounds the memory that it takes.
                 hashes = {each for rows, _ in parts for each in rows}
                 in_flight -= hashes
                 done += len(hashes)

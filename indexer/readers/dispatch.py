@@ -96,9 +96,7 @@ def _open_lines(
     is_transcript = _is_transcript(sample, transcripts)
     resumed = cursor is not None and lines.skip_to(cursor)
     if is_transcript:
-        return Reading(
-            file, claude_transcript.read(lines.records()), resumed=resumed, cursor=lambda: lines.cursor
-        )
+        return Reading(file, claude_transcript.read(lines.records()), resumed=resumed, cursor=lambda: lines.cursor)
     # New lines may reuse an earlier id, so the earlier ones are parsed for their ids.
     earlier = _read_records(file, lines.before())
     memories = _read_records(file, lines.records())

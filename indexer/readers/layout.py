@@ -37,9 +37,7 @@ MAX_STORE_DEPTH = 6  # How far above a file its store is looked for. The deepest
 
 _STORE_NAMES = {".memory-bank": MEMORY_BANK, "sw-memory": SHIPWRIGHT, "sw-memory-local": SHIPWRIGHT}
 _SESSION = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_TRANSCRIPT = re.compile(
-    rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE
-)
+_TRANSCRIPT = re.compile(rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE)
 _SESSION_SCRATCH = re.compile(rf"/{_SESSION}/(?:subagents|tool-results)$")
 _STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
 

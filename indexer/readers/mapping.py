@@ -95,9 +95,7 @@ def to_memory(
     if not found.get("text", "").strip():
         return None
     if "id" not in found:
-        found["id"] = file.entry_id(
-            *(str(found.get(name, "")) for name in ("text", "created", "thread", "author"))
-        )
+        found["id"] = file.entry_id(*(str(found.get(name, "")) for name in ("text", "created", "thread", "author")))
     nested = fields.take("extra") if isinstance(fields.get("extra"), dict) else None
     try:
         extra = values.as_json(fields.rest | (nested or {}))

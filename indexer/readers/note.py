@@ -83,9 +83,7 @@ class Note:
             time = self.stated_time()
             title = self.heading() or Fields(record).text("description")
             inferred = {"title": title, "created": time, "date_source": time and "heading"}
-            defaults = (
-                {"id": self.file.name} | inferred | {key: value for key, value in defaults.items() if value}
-            )
+            defaults = {"id": self.file.name} | inferred | {key: value for key, value in defaults.items() if value}
         record = {**record, "text": text} if text else record
         if memory := to_memory(record, self.file, line, verbatim=bool(text), **defaults):
             yield memory

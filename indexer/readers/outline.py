@@ -45,9 +45,7 @@ class Section:
         return next(filter(None, map(find_time, reversed(self.headings))), None)
 
 
-def sections(
-    note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False
-) -> list[Section]:
+def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[Section]:
     """Splits at the headings down to level `depth`, and at deeper ones that `also` accepts."""
     found = [Section((), 0, len(note.lines))]
     trail: dict[int, str] = {}

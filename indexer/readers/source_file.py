@@ -11,9 +11,7 @@ from indexer.readers import layout
 from indexer.readers.decoding import decode, is_binary
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
 
-ID_HASH_LENGTH = (
-    12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
-)
+ID_HASH_LENGTH = 12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
 BINARY = "binary data, not text"
 
 

@@ -8,9 +8,7 @@ from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 _LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
 _LABEL = rf"(?:{_LETTER}|-)+"
 # `logo@2x.png`, `getty@tty1.service` and `react@18.0.0-rc.final` are not addresses.
-_NOT_A_DOMAIN = (
-    r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|plist|service|socket)$|v?\d+\.\d+\.)"
-)
+_NOT_A_DOMAIN = r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|plist|service|socket)$|v?\d+\.\d+\.)"
 _REMOTE_COMMAND = r"\b(?:ssh|sftp|ssh-copy-id|mosh)(?: +-\S+(?: +[^\s-]\S*)?)* +$"
 _LONGEST_COMMAND = 120
 

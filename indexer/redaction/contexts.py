@@ -14,9 +14,7 @@ _CODE_AFTER_COLON = r"(?i)[.:(\[<]|(?:password|str|string)$"
 _BREAK = r"(?:\s|\\+[nrt])"
 _TYPE = r"(?:: *&?[A-Za-z][\w.\[\]]*(?: \| \w+)? | [Ss]tring )"
 _BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
-_ASSIGNMENT = (
-    rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*(?::=|=>|[?+]?=+|::?|：|%3[Dd])(?:\*\* )?[ \t]*{_BLOCK}?)"
-)
+_ASSIGNMENT = rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*(?::=|=>|[?+]?=+|::?|：|%3[Dd])(?:\*\* )?[ \t]*{_BLOCK}?)"
 _READS_PASSWORD = "(?:sudo -S|password-stdin|chpasswd|with-token)"
 # The rest of a command, which may go on after a backslash.
 _ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
@@ -40,9 +38,7 @@ def _assigned(match: Match) -> Iterator[Span]:
 def _named(match: Match) -> Iterator[Span]:
     name = name_in(match)
     if holds(name):
-        yield from value_at(
-            match.string, match.end(), lambda value, quoted: is_secret(name, value, literal=quoted)
-        )
+        yield from value_at(match.string, match.end(), lambda value, quoted: is_secret(name, value, literal=quoted))
 
 
 def _argument(match: Match) -> Iterator[Span]:
@@ -53,9 +49,7 @@ def _argument(match: Match) -> Iterator[Span]:
             match.string,
             match.end(),
             lambda value, quoted: (
-                quoted
-                and is_secret(name, value, literal=False)
-                and ("/" not in value or not values.is_wordy(value))
+                quoted and is_secret(name, value, literal=False) and ("/" not in value or not values.is_wordy(value))
             ),
         )
 

@@ -110,9 +110,7 @@ class _Job:
                 return data.decode("utf-8", "replace")
             self.counts.update(finding.kind for finding in findings)
             data = masking.apply(data, findings, tag)
-        raise RedactionError(
-            "Secrets were left after masking, so the text was withheld. Remove them at the source."
-        )
+        raise RedactionError("Secrets were left after masking, so the text was withheld. Remove them at the source.")
 
     def fields(self, memory: Memory) -> dict[str, Any]:
         values = records.values_of(memory)
@@ -139,9 +137,7 @@ class _Job:
         """Puts a hash of the name in its masks, so that different names stay different."""
         tag = digest(name)[: masking.TAG_LENGTH]
         masked = self.text(name, tag)
-        return (
-            masked if masked == name or f"-{tag}]" in masked else self.text(masked + masking.mask(_NAME, tag))
-        )
+        return masked if masked == name or f"-{tag}]" in masked else self.text(masked + masking.mask(_NAME, tag))
 
     def _named(self, key: str, value: str) -> str:
         value = self.text(value)

@@ -17,9 +17,7 @@ _BYTES_IN_REACH = 100
 _VERBS = word_set("is was are ist lautet es est это")
 _LINKS = _VERBS | word_set(": to be now as still use try = - -> => / | — – → -b --body")
 # Before a hash, these say that it is not the credential.
-_NAMES_AN_ID = (
-    r"(?i)(?:commit|sha\d*|hash|digest|checksum|id|revision|fingerprint|etag|integrity|ssh-\w+)\W*$"
-)
+_NAMES_AN_ID = r"(?i)(?:commit|sha\d*|hash|digest|checksum|id|revision|fingerprint|etag|integrity|ssh-\w+)\W*$"
 # Nearly every word of a sentence is like this, which spares it the slower tests.
 _ORDINARY = r"\S{1,5}|[A-Za-z][a-z]{1,14}[.,:;]?"
 # In a sentence these mostly mean something else: tests pass, a session ends.
@@ -44,9 +42,7 @@ def _in_words(name: str, match: Match) -> Iterator[Span]:
     data, start = match.string, match.end() - match[0][-1:].isspace()
     link, previous = "" if match[b"gap"] == b"," else ":", text_of(match[0]).strip()
     is_id = False
-    for word in islice(
-        re.compile(rb"(\s*)(\S+)").finditer(data, start, start + _BYTES_IN_REACH), _WORDS_IN_REACH
-    ):
+    for word in islice(re.compile(rb"(\s*)(\S+)").finditer(data, start, start + _BYTES_IN_REACH), _WORDS_IN_REACH):
         text, breaks = text_of(word[2]), word[1].count(b"\n")
         is_wrapped = breaks == 1 and previous.isalpha() and text.isalpha()
         if breaks and not (is_wrapped or (link and not text.endswith(":"))):
@@ -68,11 +64,7 @@ def _enclosed(data: bytes, start: int) -> Iterator[Span]:
     found = compiled(_ENCLOSED).search(data, start, start + values.LONGEST_JUDGED)
     if found and found.start() < start + _BYTES_IN_REACH // 2:
         between = text_of(data[start : found.start(1)])
-        if (
-            "\n\n" not in between
-            and not re.search(_NAMES_AN_ID, between)
-            and _is_meant("", "", text_of(found[1]))
-        ):
+        if "\n\n" not in between and not re.search(_NAMES_AN_ID, between) and _is_meant("", "", text_of(found[1])):
             yield found.span(1)
 
 
@@ -81,9 +73,7 @@ def _is_meant(name: str, link: str, value: str, quoted: bool = False) -> bool:
     if not link:
         return values.is_random(value) and not values.is_public_id(value)
     if holds(name) == "password" or (name.lower() in _LOGINS and link == "/"):
-        return values.is_password(value) or (
-            quoted and link in _VERBS and value.isalpha() and values.is_literal(value)
-        )
+        return values.is_password(value) or (quoted and link in _VERBS and value.isalpha() and values.is_literal(value))
     return values.is_random(value) and (link in _VERBS or is_secret(name, value, literal=False))
 
 

@@ -18,9 +18,7 @@ def _in_columns(match: Match) -> Iterator[Span]:
     if bar == b"," and header.rstrip().endswith(bar):
         return
     titles = [text_of(cell.strip(_PADDING)) for cell in header.split(bar)]
-    columns = {
-        index: title for index, title in enumerate(titles) if re.fullmatch(_TITLE, title) and holds(title)
-    }
+    columns = {index: title for index, title in enumerate(titles) if re.fullmatch(_TITLE, title) and holds(title)}
     while columns and end < len(data):
         start, end = end + 1, _line_end(data, end + 1)
         cells = data[start:end].split(bar)

@@ -97,9 +97,7 @@ def is_code(value: str) -> bool:
     if not found or not all(map(_is_readable, re.findall("[A-Za-z0-9]+", found[1]))):
         return False
     is_call = found.end(1) < len(value)
-    return is_call or bool(
-        re.search(r"[_.:][A-Za-z]|[a-z][A-Z]", found[1]) and not re.search(r"\d\d$|!$", value)
-    )
+    return is_call or bool(re.search(r"[_.:][A-Za-z]|[a-z][A-Z]", found[1]) and not re.search(r"\d\d$|!$", value))
 
 
 def is_literal(value: str) -> bool:
@@ -138,9 +136,7 @@ def is_random(value: str) -> bool:
 def is_public_id(value: str) -> bool:
     """Whether it has the shape of a commit hash or a digest, or holds a UUID."""
     return bool(
-        re.search(
-            rf"(?i)^(?:[0-9a-f]{{40}}$|[0-9a-f]{{64}}$|(?:sha|md)\d+[:-])|{_UUID}", value[:LONGEST_JUDGED]
-        )
+        re.search(rf"(?i)^(?:[0-9a-f]{{40}}$|[0-9a-f]{{64}}$|(?:sha|md)\d+[:-])|{_UUID}", value[:LONGEST_JUDGED])
     )
 
 

@@ -58,9 +58,7 @@ def rules_at(root: str, file_name: str) -> Rules:
         return rules
     own = Rules().extended(root, file_name)
     # In a repository's top folder, `*` starts a list of what to keep. Elsewhere it hides the folder from git.
-    hides_itself = own.ignores(os.path.join(root, ANY_NAME)) and not os.path.lexists(
-        os.path.join(root, ".git")
-    )
+    hides_itself = own.ignores(os.path.join(root, ANY_NAME)) and not os.path.lexists(os.path.join(root, ".git"))
     return Rules() if hides_itself and file_name == GIT_IGNORE else own
 
 

@@ -144,9 +144,7 @@ class _Walk:
             self.listing.unsupported.append(path)
 
     def _is_wanted_anyway(self, entry: os.DirEntry[str]) -> bool:
-        return entry.name.lower() in layout.OPENCLAW_FILES or (
-            self.transcripts and layout.is_transcript(entry.path)
-        )
+        return entry.name.lower() in layout.OPENCLAW_FILES or (self.transcripts and layout.is_transcript(entry.path))
 
     def _add(self, path: str, kind: layout.Kind, status: os.stat_result, side_stamp: str) -> None:
         if not stat.S_ISREG(status.st_mode):

@@ -17,16 +17,17 @@ from indexer.text.vocabulary import PLAIN_FORMS, STOP_WORDS
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are not word characters to `re`.
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
-_WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./\\'’]|::){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?")
+# These two are slow to compile, and are left to `re` until some text is not ASCII.
+_WORD = rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./\\'’]|::){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?"
+_UNSPACED_LETTER = f"[{_UNSPACED}]"
 _ASCII_WORD = re.compile(r"\w+(?:(?:[-./\\']|::)\w+)*(?:(?:\+\+|#)(?!\w))?", re.ASCII)
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$", re.IGNORECASE)
 _SEGMENT_BREAK = re.compile(r"/|::")
 _PART_BREAK = re.compile(r"[-_./':]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile("(?<![иИ])[\u0300-\u036f]+")  # The breve of "й" makes a letter of its own.
 _LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i"})
 _MAX_TERM_CHARS = 128
-_CACHED_WORDS = 1 << 17
+_CACHED_WORDS = 1 << 16
 
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 _STEMMING = threading.Lock()
@@ -42,7 +43,7 @@ class Word(NamedTuple):
 def words(text: str) -> list[Word]:
     if text.isascii():
         return list(map(_analyse, _ASCII_WORD.findall(text)))
-    return list(map(_analyse, _WORD.findall(unicodedata.normalize("NFKC", text))))
+    return list(map(_analyse, re.findall(_WORD, unicodedata.normalize("NFKC", text))))
 
 
 def count_terms(text: str) -> Counter[str]:
@@ -51,16 +52,20 @@ def count_terms(text: str) -> Counter[str]:
 
 def matches(text: str, terms: frozenset[str]) -> Iterator[tuple[int, int]]:
     """The spans of `text` that hold one of `terms`."""
-    for found in _WORD.finditer(text):
-        if _IS_UNSPACED.match(found[0]):
+    for found in re.finditer(_ASCII_WORD if text.isascii() else _WORD, text):
+        if _is_unspaced(found[0]):
             yield from ((at, at + 1) for at in range(*found.span()) if text[at] in terms)
         elif not terms.isdisjoint(count_terms(found[0])):
             yield found.span()
 
 
+def _is_unspaced(word: str) -> bool:
+    return not word.isascii() and bool(re.match(_UNSPACED_LETTER, word))
+
+
 @lru_cache(maxsize=_CACHED_WORDS)
 def _analyse(word: str) -> Word:
-    if _IS_UNSPACED.match(word):
+    if _is_unspaced(word):
         pairs = tuple(map("".join, pairwise(word)))
         return Word(pairs, tuple(word)) if pairs else Word((word,), ())
     word = _CLITIC.sub("", word.replace("’", "'").replace("\\", "/"))

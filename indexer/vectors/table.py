@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
-from indexer.native import import_native
+from indexer.native import import_native, release_memory
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Vectors
@@ -27,8 +27,18 @@ _MAX_VERSIONS = 16
 _KEEP_VERSIONS_FOR = timedelta(milliseconds=1)
 # An exact scan of the view wins below this size, and needs no index to be kept up.
 ANN_MIN_ROWS = 300_000
-_ANN_PARTITION_ROWS = 4096
-_ANN_PROBES = 24
+# Embeddings cluster loosely: probing a tenth of the partitions found only 0.91 of the exact top ten.
+_ANN_PARTITIONS, _ANN_PROBES = 192, 64
+_ANN_TRAINING_ROWS_PER_PARTITION = 64
+_FRAGMENT_ROWS = 32_768
+# With LanceDB's own read-ahead, compacting and indexing a million vectors take 1.4 GB.
+_SETTINGS = {
+    "LANCEDB_LOG": "off",
+    "LANCE_DEFAULT_IO_BUFFER_SIZE": str(32 << 20),
+    "LANCE_SHUFFLE_BATCH_BYTES": str(16 << 20),
+    "LANCE_DEFAULT_FRAGMENT_READAHEAD": "1",
+    "LANCE_DEFAULT_BATCH_SIZE": "2048",
+}
 
 
 class VectorTable:
@@ -91,12 +101,17 @@ class VectorTable:
     def upkeep(self) -> None:
         """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
         with self._errors():
+            release_memory()
             table = self._table()
-            table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR, delete_unverified=True)
+            compaction = {"target_rows_per_fragment": _FRAGMENT_ROWS, "num_threads": 1}
+            table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR, delete_unverified=True, compaction_options=compaction)
+            self._handle = None  # Its cache would keep every index that it has written.
+            release_memory()
             if table.count_rows() >= ANN_MIN_ROWS and not table.list_indices():
                 from lancedb.index import IvfSq
 
-                table.create_index("vector", config=IvfSq("cosine", target_partition_size=_ANN_PARTITION_ROWS))
+                index = IvfSq("cosine", _ANN_PARTITIONS, sample_rate=_ANN_TRAINING_ROWS_PER_PARTITION)
+                table.create_index("vector", config=index)
 
     def nearest(self, query: Vectors, limit: int) -> list[str]:
         """The hashes of roughly the nearest vectors."""
@@ -129,5 +144,6 @@ class VectorTable:
 
 
 def import_lancedb() -> Any:
-    os.environ.setdefault("LANCEDB_LOG", "off")
+    for name, value in _SETTINGS.items():
+        os.environ.setdefault(name, value)
     return import_native("lancedb")

@@ -16,7 +16,7 @@ from indexer.embedding.base import Passage, Vectors
 from indexer.vectors.segments import Rows, Segment, UnusableSegmentError, map_segment, write_segment
 
 # Merging stops here, which bounds the memory and the time under the lock that one merge takes.
-_MAX_SEGMENT_ROWS = 32_768
+_MAX_SEGMENT_ROWS = 16_384
 _IN = "IN (SELECT value FROM json_each(?))"
 
 

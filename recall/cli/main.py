@@ -1,7 +1,11 @@
 """Picks the verb. It imports nothing else first, so that `--help` and a hook's watchdog start at once."""
 
+import gc
 import sys
 from importlib import import_module
+
+# Imports and indexing make many objects and little garbage, and the default of 700 spends time looking for it.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
 _GROUPS = {
     "Find": {
@@ -43,6 +47,7 @@ VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     verb, *arguments = sys.argv[1:] or ["--help"]
     if verb == "hook":
         # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.
@@ -54,7 +59,10 @@ def main() -> None:
 
         print(f"recall {version('recall-index')}")
     else:
-        _run(verb, arguments)
+        try:
+            _run(verb, arguments)
+        except KeyboardInterrupt:  # While the verb was still being imported.
+            sys.exit(130)
 
 
 def _help() -> str:

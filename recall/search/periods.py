@@ -21,6 +21,10 @@ _AMOUNTS = {"a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few"
 }
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _SEASON_STARTS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_CUES = frozenset(
+    {*_MONTHS, *(name[:3] for name in _MONTHS), *_WEEKDAYS, *_SEASON_STARTS}
+    | {"sept", "ago", "past", "last", "week", "weekend", "month", "year", "yesterday", "today"}
+)
 
 _MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r"|sept)\b\.?"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
@@ -35,6 +39,9 @@ Parts = dict[str, str]
 def find_periods(text: str, now: datetime) -> list[Period]:
     """Where two patterns overlap, the one listed first, which is the more exact, takes the words."""
     text, periods = " ".join(text.lower().split()), []
+    # Compiling the patterns takes longer than the rest of a search, and most questions name no time.
+    if _CUES.isdisjoint(re.findall("[a-z]+", text)) and not re.search(r"(?:19|20)\d\d", text):
+        return []
     for pattern, resolve in _PATTERNS:
         for found in re.finditer(rf"\b{pattern}\b", text):
             try:

@@ -60,7 +60,7 @@ def _search(
         query=question.text,
         mode=mode,
         degraded=degraded and store.redactor.text(degraded),
-        pending=_pending(workspace, shelves, notes),
+        pending=_pending(workspace, shelves, [] if damage else notes),
         hits=[each.hit for each in found],
         warnings=notes,
     )

@@ -140,9 +140,7 @@ def test_openclaw(tmp_path):
     ]
     assert [memory.title for memory in found["MEMORY.md"]] == ["Soil"]
     assert found["memory/topics/grafting.md"][0].tags == ("grafting",)
-    assert [
-        (memory.title, memory.created) for memory in found["SESSION-STATE.md"] + found["RECENT_CONTEXT.md"]
-    ] == [
+    assert [(memory.title, memory.created) for memory in found["SESSION-STATE.md"] + found["RECENT_CONTEXT.md"]] == [
         ("Current Task", utc(2026, 5, 4, 9, 30)),
         ("Latest Session", utc(2026, 5, 4, 9, 31)),
     ]
@@ -248,10 +246,7 @@ def test_neo4j(tmp_path):
 @pytest.mark.parametrize("shape", ["array", "rels", "mcp"])
 def test_neo4j_export_shapes(tmp_path, shape):
     nodes, edges = GRAPH[:10], GRAPH[10:]
-    ends = [
-        {"type": edge["label"], "from_node": edge["start"]["id"], "to_node": edge["end"]["id"]}
-        for edge in edges
-    ]
+    ends = [{"type": edge["label"], "from_node": edge["start"]["id"], "to_node": edge["end"]["id"]} for edge in edges]
     shapes = {
         "array": GRAPH,
         "rels": {"nodes": nodes, "rels": edges},

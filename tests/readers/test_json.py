@@ -119,9 +119,7 @@ def test_a_growing_file_gives_only_its_new_lines(tmp_path):
     assert reread(path, cursor)[:2] == (True, reread(path, None)[1][2:])
 
 
-@pytest.mark.parametrize(
-    "text", [f"{FIRST.replace('one', 'uno')}\n{SECOND}\n{FIRST}\n", f"{FIRST}\n", ""], ids=len
-)
+@pytest.mark.parametrize("text", [f"{FIRST.replace('one', 'uno')}\n{SECOND}\n{FIRST}\n", f"{FIRST}\n", ""], ids=len)
 def test_an_edited_file_is_read_again(tmp_path, text):
     *_, cursor = reread(write(tmp_path, "a.jsonl", RECORDS), None)
     assert not reread(write(tmp_path, "a.jsonl", text), cursor)[0]

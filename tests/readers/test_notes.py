@@ -71,9 +71,7 @@ def test_toml_front_matter(tmp_path):
 
 
 def test_unknown_keys_and_misfits_are_kept(tmp_path):
-    memory = one(
-        tmp_path, "a.md", "---\nstatus: in_progress\nimportance: 7\nA: &x [1, null]\nb: *x\npath: /x\n---\nB"
-    )
+    memory = one(tmp_path, "a.md", "---\nstatus: in_progress\nimportance: 7\nA: &x [1, null]\nb: *x\npath: /x\n---\nB")
     assert memory.extra == {"status": "in_progress", "importance": 7, "A": [1, None], "b": [1, None]}
     assert (memory.status, memory.path) == ("active", "")
 
@@ -161,9 +159,7 @@ def test_files_with_nothing_to_remember(tmp_path, name, content):
 
 
 @pytest.mark.parametrize("name", ["a.md", "a.json", "a.jsonl"])
-@pytest.mark.parametrize(
-    "content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), bytes(100)], ids=len
-)
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), bytes(100)], ids=len)
 def test_binaries_are_refused(tmp_path, name, content):
     with pytest.raises(UnreadableError, match="binary"):
         read_all(tmp_path, name, content)

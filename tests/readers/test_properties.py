@@ -22,9 +22,7 @@ FILES |= {
 TEXTS = sorted(name for name in FILES if isinstance(FILES[name], str))
 DATA = sorted(set(FILES) - set(TEXTS))
 
-words = (
-    st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=1).map(str.strip).filter(bool)
-)
+words = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_size=1).map(str.strip).filter(bool)
 words = words.filter(lambda word: "<" not in word)
 times = st.none() | st.datetimes(timezones=st.just(UTC))
 word_lists = st.lists(words, unique=True, max_size=2).map(tuple)
@@ -35,12 +33,7 @@ def json_values(leaves):
 
 
 odd_values = json_values(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats()
-    | st.text()
-    | st.sampled_from(["\ud83d", "{", "{1}"])
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["\ud83d", "{", "{1}"])
 )
 odd_lines = st.text() | st.sampled_from(
     [

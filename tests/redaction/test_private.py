@@ -29,18 +29,12 @@ def test_private_spans_are_hidden(text, expected):
     assert Redactor().text(text) == expected
 
 
-@pytest.mark.parametrize(
-    "text", ["ssh -i <private key> host", "<private-key>", "<private_ip>", "a <private/> b"]
-)
+@pytest.mark.parametrize("text", ["ssh -i <private key> host", "<private-key>", "<private_ip>", "a <private/> b"])
 def test_placeholders_are_not_tags(text):
     assert hide_private(text) == text
 
 
-@given(
-    st.lists(st.sampled_from(["<", ">", "/", "private", "<private>", "</private>", " a", "=", "\n"])).map(
-        "".join
-    )
-)
+@given(st.lists(st.sampled_from(["<", ">", "/", "private", "<private>", "</private>", " a", "=", "\n"])).map("".join))
 def test_hiding_is_idempotent_and_keeps_lines(text):
     hidden = hide_private(text)
     assert hide_private(hidden) == hidden

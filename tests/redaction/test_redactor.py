@@ -47,13 +47,9 @@ def test_a_memory_is_masked_as_its_strings_are_and_only_once(first, second, key)
     assert gate.memory(redacted) == redacted
 
 
-@pytest.mark.parametrize(
-    "field", [spec for spec in fields(Memory) if "str" in spec.type], ids=lambda spec: spec.name
-)
+@pytest.mark.parametrize("field", [spec for spec in fields(Memory) if "str" in spec.type], ids=lambda spec: spec.name)
 def test_every_field_passes_the_gate(field):
-    value = {"tuple": (TOKEN,), "Mapping": {"a": [{TOKEN: 1, "b": [TOKEN]}]}}.get(
-        field.type.split("[")[0], TOKEN
-    )
+    value = {"tuple": (TOKEN,), "Mapping": {"a": [{TOKEN: 1, "b": [TOKEN]}]}}.get(field.type.split("[")[0], TOKEN)
     redacted = gate.memory(replace(Memory(id="a", text="b"), **{field.name: value}))
     assert TOKEN not in json.dumps(redacted.to_json())
     assert redacted.redaction == gate.stamp
@@ -84,9 +80,7 @@ def test_values_under_credential_names_are_masked():
 def test_masked_names_stay_distinct_and_links_still_lead_to_them(form):
     ana, bob = (
         gate.memory(
-            Memory(
-                id=name, text="", thread=name, author=name, key=name, supersedes=(name,), links=(Link(name),)
-            )
+            Memory(id=name, text="", thread=name, author=name, key=name, supersedes=(name,), links=(Link(name),))
         )
         for name in (form.format("ana"), form.format("bob"))
     )
@@ -126,9 +120,7 @@ def test_internal_hosts_are_masked_on_the_way_out(host, destination):
 
 
 def test_public_addresses_and_file_names_survive_on_the_way_out():
-    text = (
-        "8.8.8.8 127.0.0.1 172.32.0.1 v10.1.2.3 10.1.2.3.4 settings.local.json .env.local threading.local()"
-    )
+    text = "8.8.8.8 127.0.0.1 172.32.0.1 v10.1.2.3 10.1.2.3.4 settings.local.json .env.local threading.local()"
     assert gate.text(text, "external") == text
 
 
@@ -169,9 +161,7 @@ def test_the_stamp_follows_the_settings_but_not_their_order():
     assert Redactor(["a", "b"]).stamp == Redactor(["b", "a"]).stamp
 
 
-@pytest.mark.parametrize(
-    "fault", [lambda data, *_: data, lambda data, *_: int(data)], ids=["left over", "crash"]
-)
+@pytest.mark.parametrize("fault", [lambda data, *_: data, lambda data, *_: int(data)], ids=["left over", "crash"])
 def test_a_fault_raises_and_quotes_nothing(fault, monkeypatch):
     monkeypatch.setattr(masking, "apply", fault)
     for attempt in (lambda: gate.text(TOKEN, "external"), lambda: gate.memory(Memory(id="a", text=TOKEN))):

@@ -69,9 +69,7 @@ def test_a_bank_is_left_unchanged_and_its_noise_is_not_indexed(project, memory):
     before = {path: path.read_bytes() for path in save(project, MEMORY_BANK)}
     memory.index(project)
     assert texts(memory, "florins explicit", all=True) == []
-    assert {
-        path: path.read_bytes() for path in (project / ".memory-bank").rglob("*.*") if path.is_file()
-    } == before
+    assert {path: path.read_bytes() for path in (project / ".memory-bank").rglob("*.*") if path.is_file()} == before
 
 
 def test_transcripts_are_indexed_on_request_and_followed(project, memory):

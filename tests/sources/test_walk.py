@@ -149,9 +149,7 @@ def test_stores_are_read_though_git_ignores_them(tmp_path, store):
     make(tmp_path, ".git/HEAD", ".cursor/chat.md", ".claude/plan.md", "src/memory/a.md")
     write(tmp_path, ".gitignore", "*")
     beside = ("exports/", "backup.json", ".cursor/sw-memory-rule")
-    assert listed(tmp_path, transcripts=True) == {
-        name for name in STORES[store] if not name.startswith(beside)
-    }
+    assert listed(tmp_path, transcripts=True) == {name for name in STORES[store] if not name.startswith(beside)}
     write(tmp_path, ".recallignore", "*.md\n*.json")
     assert listed(tmp_path) == set()
 

@@ -92,9 +92,7 @@ CLI_FILES = {
     },
     "metrics": {"baselines": {"build_seconds": 12}, "last_updated": "2026-03-05T00:00:00Z"},
 }
-SHIPWRIGHT_CLI = {
-    f".shipwright/memory/0123456789ab/{name}.json": data for name, data in CLI_FILES.items()
-} | {
+SHIPWRIGHT_CLI = {f".shipwright/memory/0123456789ab/{name}.json": data for name, data in CLI_FILES.items()} | {
     ".shipwright/memory/global.json": {
         "common_patterns": [
             {"pattern": FAILURE["pattern"], "promoted_at": "2026-03-04T06:00:00Z", "source": "aggregate"},
@@ -249,18 +247,12 @@ def _edge(label, start, end):
 
 GRAPH = [
     _node(1, "Fact", subject="juice", predicate="is sold in", object="cartons", embedding=[0.1]),
-    _node(
-        2, "Fact", subject="juice", predicate="is sold in", object="flagons", metadata='{"repo": "orchard"}'
-    ),
+    _node(2, "Fact", subject="juice", predicate="is sold in", object="flagons", metadata='{"repo": "orchard"}'),
     _node(3, "Entity", name="Bramley", type="OBJECT", description="A cooking apple", aliases=["cooker"]),
     _node(4, "Conversation", session_id="coding/orchard/1"),
-    _node(
-        5, "Message", role="assistant", content="In October.", timestamp="2026-06-01T10:01:00.123456789Z[UTC]"
-    ),
+    _node(5, "Message", role="assistant", content="In October.", timestamp="2026-06-01T10:01:00.123456789Z[UTC]"),
     _node(6, "Message", role="user", content="When is pressing?", timestamp="2026-06-01T10:00Z"),
-    _node(
-        7, "LongTermCandidate", type="fact", content="Geese guard well", status="proposed", confidence="low"
-    ),
+    _node(7, "LongTermCandidate", type="fact", content="Geese guard well", status="proposed", confidence="low"),
     _node(8, "Preference", category="style", preference="Short reports", context="harvest"),
     _node(9, "ReasoningTrace", session_id="coding/orchard/2", task="find the leak", outcome="A split valve"),
     _node(10, "ToolCall", tool_name="grep", result="tool output"),

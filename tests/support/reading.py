@@ -48,7 +48,5 @@ def git(root, *arguments, when="2026-01-01T00:00:00Z"):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_AUTHOR_DATE": when, "GIT_CONFIG_GLOBAL": os.devnull}
-    done = subprocess.run(
-        ["git", *identity, *arguments], cwd=root, env=environment, check=True, capture_output=True
-    )
+    done = subprocess.run(["git", *identity, *arguments], cwd=root, env=environment, check=True, capture_output=True)
     return done.stdout.decode()

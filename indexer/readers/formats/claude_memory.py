@@ -18,9 +18,7 @@ _WIKI_LINK = re.compile(r"\[\[([\w.-][\w .-]*)(?:[|#][^\[\]\n]*)?\]\]")
 
 def recognises(note: Note) -> bool:
     fields = _flattened(note)
-    return bool(note.file.parts_in(layout.CLAUDE_MEMORY)) or (
-        "name" in fields and fields.get("type") in TYPES
-    )
+    return bool(note.file.parts_in(layout.CLAUDE_MEMORY)) or ("name" in fields and fields.get("type") in TYPES)
 
 
 def read(note: Note) -> Iterator[Memory]:

@@ -65,11 +65,7 @@ def records_of(document: object) -> list[tuple[int, Any]]:
     if any(map(is_graph_record, graph)):
         return [(line_of(item), item) for item in graph]
     entries = (item for key in CLI_WRAPPERS for item in as_items(top.get(key)) if "id" in Fields(item))
-    return [
-        (line_of(item), {"labels": [kind], "properties": item})
-        for item in entries
-        if (kind := _kind_of(item))
-    ]
+    return [(line_of(item), {"labels": [kind], "properties": item}) for item in entries if (kind := _kind_of(item))]
 
 
 def read(records: Iterable[tuple[int, Any]], file: SourceFile) -> Iterator[Memory]:

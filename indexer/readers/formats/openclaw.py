@@ -30,9 +30,7 @@ def is_derived(file: SourceFile) -> bool:
 
 def recognises(note: Note) -> bool:
     is_topic = note.file.parts_in(layout.OPENCLAW)[:1] == ("topics",)
-    return is_topic or (
-        not note.fields and (note.file.path.name.lower() in layout.OPENCLAW_FILES or _is_log(note))
-    )
+    return is_topic or (not note.fields and (note.file.path.name.lower() in layout.OPENCLAW_FILES or _is_log(note)))
 
 
 def read(note: Note) -> Iterator[Memory]:
@@ -88,9 +86,7 @@ def _fact(note: Note, bullet: range, place: dict[str, Any]) -> Iterator[Memory]:
 def _long_term(note: Note) -> Iterator[Memory]:
     note.lines[:] = ["" if _POINTER.match(line) else line for line in note.lines]
     for section in sections(note, depth=3):
-        yield from section_entry(
-            note, section, id=note.file.entry_id(*section.headings[1:] or section.headings)
-        )
+        yield from section_entry(note, section, id=note.file.entry_id(*section.headings[1:] or section.headings))
 
 
 def _state(note: Note) -> Iterator[Memory]:

@@ -102,14 +102,10 @@ def _record(fields: Fields, lines: list[str]) -> tuple[dict[str, Any], str]:
     first = next((line.strip() for line in lines if line.strip() and not line.startswith("#")), "")
     title, description = (_unescaped(fields.text(key)) for key in ("title", "description"))
     # The tool fills both from the start of the first line.
-    title, description = (
-        "" if first.startswith(text.rstrip(".…")) else text for text in (title, description)
-    )
+    title, description = ("" if first.startswith(text.rstrip(".…")) else text for text in (title, description))
     citations, updated = _strip_scaffolding(lines)
     scope = Fields(_from_repr(fields.get("scope")))
-    inline = [
-        Link(PurePosixPath(path).name.removesuffix(".md")) for path in _INLINE_LINK.findall("\n".join(lines))
-    ]
+    inline = [Link(PurePosixPath(path).name.removesuffix(".md")) for path in _INLINE_LINK.findall("\n".join(lines))]
     record = {name: fields.take(name, key) for name, key in RENAMED.items()}
     record |= {
         "title": title,

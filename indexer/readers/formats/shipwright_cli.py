@@ -105,11 +105,7 @@ def _common_pattern(item: Fields) -> Record | None:
 
 def _known_issue(item: Fields) -> Record | None:
     text = item.text("pattern")
-    return (
-        {"id": _id("issue", text), "text": text, "category": "fact", "tags": ["known-issue"]}
-        if text
-        else None
-    )
+    return {"id": _id("issue", text), "text": text, "category": "fact", "tags": ["known-issue"]} if text else None
 
 
 def _learning(item: Fields) -> Record | None:

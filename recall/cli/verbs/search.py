@@ -57,12 +57,15 @@ def search(
     """Search the memories, by keyword and by meaning."""
     memory = open_recall(store, use_global, model)
     start, end = _earliest(moment(since, "--since"), recent), moment(before, "--before")
+    cause = None
     if within:
         from recall.cli.progress import progress_display
         from recall.cli.summary import print_notices
 
         with progress_display() as progress:
-            print_notices(memory.index(*within, progress=progress))
+            report = memory.index(*within, progress=progress)
+        print_notices(report)
+        cause = report.degraded
     result = memory.search(
         " ".join(query),
         limit,
@@ -81,7 +84,8 @@ def search(
         expand=expand,
         project=project,
     )
-    _print(result, as_json)
+    # Indexing knows why there are no vectors; the search sees only that there are none.
+    _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
     background.start_if_wanted(memory._workspace)
 
 
