@@ -19,11 +19,8 @@ def print_hits(result: SearchResult) -> None:
     for place, hit in enumerate(result.hits, 1):
         if place > 1:
             print()
-        print(
-            f"{place}.",
-            styled(one_line(hit.title or hit.author or hit.id), "bold"),
-            styled(_facts(hit), "dim"),
-        )
+        name = styled(one_line(hit.title or hit.author or ""), "bold")
+        print(*filter(None, (f"{place}.", name, styled(_facts(hit), "dim"))))
         for line in _excerpt(hit, terms, width):
             print(_INDENT + _highlight(line, terms))
         named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""

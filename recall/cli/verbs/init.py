@@ -1,5 +1,6 @@
 import shlex
 from pathlib import Path
+from typing import Any
 
 from indexer.embedding import NO_MODEL
 from indexer.errors import VectorsUnavailableError
@@ -45,10 +46,10 @@ def init(
         )
         return
     print(one_line(f"{'There is already' if existed else 'Created'} a store at {workspace.layout.root}"))
+    kinds: dict[tuple[Any, Any, Any], list[str]] = {}
     for each in found:
-        print(one_line(f"Found {each['format']}{'' if each['inside'] else ', outside the project'}:"))
-        print(
-            "  "
-            + one_line(shlex.join(["recall", "index", each["path"], *["--transcripts"] * bool(each["transcripts"])]))
-        )
+        kinds.setdefault((each["format"], each["inside"], each["transcripts"]), []).append(str(each["path"]))
+    for (kind, inside, transcripts), paths in kinds.items():
+        print(one_line(f"Found {kind}{'' if inside else ', outside the project'}:"))
+        print("  " + one_line(shlex.join(["recall", "index", *paths, *["--transcripts"] * transcripts])))
     print("Next: `recall index .` reads the notes in this project.")
