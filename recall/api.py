@@ -89,7 +89,7 @@ class Recall:
         from recall.search.request import Request
 
         now = moment(now, "now") or datetime.now(UTC)
-        where = _where(category, tags, files, since, before)
+        where = self._where(category, tags, files, since, before)
         where = replace(where, statuses=()) if all else replace(where, valid_at=now)
         request = Request(
             query=query,
@@ -142,7 +142,7 @@ class Recall:
         """Newest first. `status` may also be "expired" or "all"."""
         from recall.memories.reading import listed
 
-        where = replace(_where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
+        where = replace(self._where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
         return listed(self._workspace, scope, where, status, limit)
 
     def add(
@@ -169,7 +169,7 @@ class Recall:
         """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
         from recall.memories.writing import add
 
-        given = _fields(locals()) | {"pinned": pin}
+        given = _fields(locals()) | {"pinned": pin, "files": self._paths(files)}
         return add(self._writable(), given, propose=propose, embed=self._embeds)
 
     def edit(
@@ -197,6 +197,7 @@ class Recall:
         from recall.memories.editing import Edit, edit
         from recall.memories.fields import checked
 
+        files = files and self._paths(files)
         wanted = Edit(fields=checked(_fields(locals())), status=status, pin=pin, confirm=confirm, to_global=to_global)
         return edit(self._workspace, id, wanted, embed=self._embeds)
 
@@ -283,15 +284,19 @@ class Recall:
             self._workspace.create()
         return self._workspace
 
+    def _where(
+        self, category: Strings, tags: Strings, files: Strings, since: Time | None, before: Time | None
+    ) -> Filter:
+        return Filter(
+            categories=strings(category),
+            tags=strings(tags),
+            files=(*strings(files), *self._paths(files)),
+            since=moment(since, "since"),
+            before=moment(before, "before"),
+        )
 
-def _where(category: Strings, tags: Strings, files: Strings, since: Time | None, before: Time | None) -> Filter:
-    return Filter(
-        categories=strings(category),
-        tags=strings(tags),
-        files=strings(files),
-        since=moment(since, "since"),
-        before=moment(before, "before"),
-    )
+    def _paths(self, files: Strings) -> tuple[str, ...]:
+        return tuple(map(self._workspace.layout.name_given, strings(files)))
 
 
 def _fields(arguments: dict[str, Any]) -> dict[str, Any]:

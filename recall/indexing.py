@@ -61,7 +61,7 @@ def index(
     create: bool = True,
     progress: Progress = silent,
 ) -> IndexReport:
-    roots = [sources.existing(path) for path in paths]
+    roots = [sources.readable(workspace.layout, path) for path in paths]
     store, report = workspace.create() if create else workspace.store, IndexReport()
 
     def work(catalog: Database) -> IndexReport:

@@ -88,6 +88,12 @@ def by_id(catalog: Database, memory_id: str, *, copies: bool = False) -> list[St
     return list(_select(catalog, "m.id = ? AND (? OR NOT m.is_copy)", [memory_id, copies]))
 
 
+def only_in_file(catalog: Database, key: str) -> list[Stored]:
+    """A file's memory, if it has exactly one."""
+    found = list(_select(catalog, "m.file = ? LIMIT 2", [key]))
+    return found if len(found) == 1 else []
+
+
 def by_content(catalog: Database, content_hash: str) -> list[Stored]:
     return list(_select(catalog, "m.content_hash = ? AND NOT m.is_copy", [content_hash]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.catalog import lookup
 from indexer.catalog.database import Database
+from indexer.catalog.entries import FileRow
 from indexer.catalog.standing import Tombstones, settle
 from indexer.catalog.writer import Writer
 from indexer.pipeline.progress import Progress, silent
@@ -161,7 +163,7 @@ class _Sync:
         if (known.stamp if known else None) not in (update.changed.known_stamp, file.stamp):
             self._again = True  # Another writer has read other content, and the disk must say whose is newer.
             return
-        writer.put_file(file)
+        writer.put_file(_with_forgotten_ids(update, tombstones))
         for entry in update.entries:
             if not tombstones.cover(entry.ref, entry.content_hash, own=file.own):
                 replaced = writer.put(file, entry)
@@ -180,3 +182,15 @@ class _Sync:
         for number, key, own in tombstones.find(self._catalog):
             self._result.removed += writer.remove_file(key) if own else writer.remove([number])
             self._again |= bool(own)
+
+
+def _with_forgotten_ids(update: Update, tombstones: Tombstones) -> FileRow:
+    """Other text under a forgotten id may still hold what was forgotten. It stays out, but not silently."""
+    warnings = [
+        f"line {entry.memory.line}: its id was forgotten, so it is left out; give it another id or file name"
+        for entry in update.entries
+        if entry.ref in tombstones.refs and entry.content_hash not in tombstones.hashes
+    ]
+    if not warnings:
+        return update.file
+    return update.file._replace(warnings=json.dumps([*json.loads(update.file.warnings or "[]"), *warnings]))

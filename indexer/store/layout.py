@@ -77,6 +77,12 @@ class Layout:
         """A real path as the store records it: from the project if it lies there, so that both can move."""
         return path.removeprefix(self._project_prefix).replace(os.sep, "/")
 
+    def name_given(self, file: str) -> str:
+        """A path as someone typed it, which may start at the working directory, as the store records it."""
+        if os.path.isabs(file) or os.path.exists(file):
+            return self.name_of(os.path.realpath(file))
+        return file.replace("\\", "/").removeprefix("./")
+
     @cached_property
     def _project_prefix(self) -> str:
         return os.path.join(self.project, "")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from indexer.errors import UsageError
 from indexer.store.config import update_config
+from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
 
@@ -41,14 +42,21 @@ def own_sources(store: Store) -> list[Source]:
 
 
 def existing(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"{path!r} is not a path; give each path as an argument of its own")
     if not os.path.exists(expanded := os.path.expanduser(path)):
         raise UsageError(f"there is no file or folder {os.fspath(path)!r}; check the path")
     return _real(Path(expanded))
 
 
+def readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
+    """The real path of a would-be source."""
+    if (real := existing(path)).is_relative_to(layout.root):
+        raise UsageError(f"{real} lies inside the store; name notes outside it, or a folder like .recall as the store")
+    return real
+
+
 def register(store: Store, path: Path, *, transcripts: bool = False) -> None:
-    if path.is_relative_to(store.layout.root):
-        raise UsageError(f"{path} is part of the store, which is always read; name a folder of notes")
     if any(source.path == path and source.transcripts >= transcripts for source in registered(store)):
         return
     name = os.path.relpath(path, store.layout.project).replace(os.sep, "/") if _is_shareable(store, path) else ""

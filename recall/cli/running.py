@@ -35,6 +35,8 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | No
             print(error.format_message())
             sys.exit(error.exit_code)
         hint = f"; `{context.command_path} --help` shows the usage" if context else ""
+        if type(error).__name__ == "NoSuchOption":
+            hint += ", and `--` goes before text that starts with a dash"
         fail(error.format_message().rstrip(".") + hint, error.exit_code)
     except RecallError as error:
         fail(str(error), 2 if isinstance(error, UsageError) else 1)

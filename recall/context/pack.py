@@ -1,6 +1,5 @@
 """A context pack, from top to bottom."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -79,7 +78,7 @@ def build(
         raise UsageError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
     reader, now = reader or Reader(), moment(now, "now") or datetime.now(UTC)
     task = "".join(strings(task)).strip() or None
-    paths = [_from_project(workspace, file) for file in strings(files) if file.strip()]
+    paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
     try:
         pack = _fitted(_gather(workspace, task, STAGES.get(stage or ""), paths, now, budget, reader), budget, reader)
     except (RecallError, OSError) as error:
@@ -153,9 +152,3 @@ def _without_repeats(items: Sequence[Item]) -> list[Item]:
     return [
         item for item, factor in zip(firsts.values(), factors, strict=True) if factor == 1 or item.section == "rule"
     ]
-
-
-def _from_project(workspace: Workspace, file: str) -> str:
-    """A path that opens from here is named from the project's root, as memories name it."""
-    is_real = os.path.isabs(file) or os.path.exists(file)
-    return workspace.layout.name_of(os.path.realpath(file)) if is_real else file.replace("\\", "/").removeprefix("./")

@@ -22,7 +22,7 @@ from indexer.store.durable import write_atomically
 from indexer.store.memory_file import front_matter, is_opaque
 from recall.arguments import choice
 from recall.memories.reading import opening, presented
-from recall.memories.resolve import Located
+from recall.memories.resolve import Located, reference_to
 from recall.workspace import Shelf, Workspace
 
 Format = Literal["jsonl", "envelope", "okf"]
@@ -66,7 +66,10 @@ def export(workspace: Workspace, format: Format, destination: Destination, *, ow
             extra = {key: value for key, value in memory.extra.items() if key != HISTORY}
             clean = store.redactor.memory(replace(memory, path="", extra=extra), destination)
             if format == "jsonl":
-                records.append(_as_own(clean) | {HISTORY: {"written": written, "ledger": events[each.stored.ref]}})
+                history: dict[str, Any] = {"written": written, "ledger": events[each.stored.ref]}
+                if (reference := reference_to(each)) != memory.id:
+                    history["reference"] = store.redactor.text(reference, destination)
+                records.append(_as_own(clean) | {HISTORY: history})
             else:
                 # Without the ledger, what has been restored would count as superseded again.
                 clean = Redacted(

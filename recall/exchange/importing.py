@@ -72,7 +72,13 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
             return counts, new, list(_superseded_sources(catalog, incoming, new)), catalog.get("next", 1)
 
     report, new, hidden, start = healing(store, [], plan)
-    files = [(each, render_memory(each.memory)) for each in (_renaming(each, report.renamed) for each in new)]
+    # Where two sources shared an id, links named each as `path#id`, and those paths are not here.
+    qualified = {
+        str(each.history["reference"]): each.memory.id for each in new if each.history and "reference" in each.history
+    }
+    files = [
+        (each, render_memory(each.memory)) for each in (_renaming(each, report.renamed | qualified) for each in new)
+    ]
     report.imported = len(files)
     if files and not dry_run:
         with store_errors():

@@ -78,7 +78,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "text": _text,
     "title": _name,
     "category": _category,
-    "tags": lambda values: _names(tag.strip().removeprefix("#") for tag in strings(values)),
+    "tags": lambda values: _names(tag.strip().removeprefix("#") for tags in strings(values) for tag in tags.split(",")),
     "files": _names,
     "aliases": _names,
     "evidence": _names,

@@ -8,6 +8,7 @@ from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotFoundError
 from indexer.memory import Memory
+from indexer.pipeline.survey import file_key
 from recall.workspace import Shelf, Workspace
 
 
@@ -64,4 +65,4 @@ def _candidates(shelf: Shelf, reference: str) -> list[Stored]:
         path, memory_id = reference[:at], reference[at + 1 :]
         paths = (path, shelf.store.layout.name_of(os.path.abspath(path)))
         found += [each for each in lookup.by_id(shelf.catalog, memory_id, copies=True) if each.memory.path in paths]
-    return found
+    return found or lookup.only_in_file(shelf.catalog, file_key(shelf.store.layout.name_given(reference)))

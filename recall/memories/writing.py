@@ -125,7 +125,7 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
 
 
 def _is_repeated(known: Stored, draft: Memory) -> bool:
-    """To say again what is hidden or has expired, or to say it in another thread, makes a new memory."""
+    """To say again what is hidden or has expired, or in another thread or under another title, makes a new memory."""
     old = known.memory
     if not known.own and (old.status != "active" or draft.pinned or _merged(old, draft) != old):
         return False
@@ -133,6 +133,7 @@ def _is_repeated(known: Stored, draft: Memory) -> bool:
         old.status in ("active", "proposed")
         and not (old.valid_until and old.valid_until <= datetime.now(UTC))
         and (old.thread, is_rule(old)) == (draft.thread, is_rule(draft))
+        and (not (old.title and draft.title) or old.title == draft.title)
         and draft.key in (None, old.key)
         and old.id not in draft.supersedes
     )

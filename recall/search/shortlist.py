@@ -139,7 +139,11 @@ def _load(shelves: list[Shelf], gathered: Gathered, ranking: Ranking, indices: l
         for (index, chunk), each in zip(chunks.items(), stored, strict=True):
             if not (shelf.behind and _is_deleted(shelf, each)):
                 loaded[index] = _Candidate(index, gathered.keys[index], each, passages[chunk])
-    return [loaded[index] for index in indices if index in loaded]
+    # Each catalog has set its own copies aside, but two stores may hold the same memory.
+    distinct: dict[object, _Candidate] = {}
+    for candidate in (loaded[index] for index in indices if index in loaded):
+        distinct.setdefault((candidate.stored.memory.id, candidate.stored.memory.text), candidate)
+    return list(distinct.values())
 
 
 def _is_deleted(shelf: Shelf, stored: Stored) -> bool:

@@ -55,7 +55,7 @@ def edit(
         "title": title,
         "category": category,
         "tags": tag or None,
-        "files": file or None,
+        "files": file and memory._paths(file),
         "evidence": evidence or None,
         "confidence": confidence,
         "valid_until": valid_until,

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from indexer.store.sources import registered
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import inform
 from recall.cli.progress import progress_display
@@ -25,7 +26,7 @@ def index(
     with progress_display() as progress:
         report = memory.index(*paths or (), transcripts=transcripts, progress=progress)
     print_summary(report, as_json=as_json)
-    if not (paths or report.memories or as_json):
+    if not (report.memories or as_json or registered(memory._workspace.store)):
         inform("Name what to read: `recall index PATH`.")
     if watch:
         from recall.watching import watch_sources
