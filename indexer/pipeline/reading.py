@@ -47,7 +47,8 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
     unclosed = []
     try:
         cursor = known.cursor if known and known.complete and known.source == file.source else None
-        reading = read(Path(changed.path), _id_for(name, changed), transcripts=source.transcripts, cursor=cursor)
+        transcripts = source.transcripts or changed.path == str(source.path)  # To name one is to ask for it.
+        reading = read(Path(changed.path), _id_for(name, changed), transcripts=transcripts, cursor=cursor)
         positions = _Positions(catalog, file, resumed=reading.resumed)
         for count, raw in enumerate(reading, 1):
             memory = redactor.memory(replace(raw, path=name))

@@ -86,7 +86,6 @@ def test_transcripts_are_indexed_on_request_and_followed(project, memory):
     assert texts(memory, "walnut")[0] == "how tall is the walnut?"
 
 
-@pytest.mark.xfail(reason="the sync does not yet ask for a transcript that is its own source")
 def test_a_transcript_named_outright_is_indexed(project, memory):
     save(project, CLAUDE)
     memory.index(project / TRANSCRIPT)
