@@ -19,7 +19,10 @@ _PART_WEIGHT = 0.5
 # The first line of a pasted report is its title, or what its author wants to know.
 _HEADLINE_WEIGHT = 1.0
 _CURRENT = re.compile(r"\b(?:current(?:ly)?|latest|newest|now(?:adays)?|recent(?:ly)?|these days|still|so far)\b", re.I)
-_PAST = re.compile(r"\b(?:first|earliest|original(?:ly)?|initial(?:ly)?|previous(?:ly)?|former(?:ly)?|used to)\b", re.I)
+_PAST = re.compile(
+    r"\b(?:first|earliest|original(?:ly)?|initial(?:ly)?|previous(?:ly)?|former(?:ly)?|used to|why (?:did|was|were))\b",
+    re.I,
+)
 # The first of these in a question tells "what is the limit?" from "what was the limit?".
 _AUXILIARY = re.compile(r"\b(?:(?P<present>is|are|am|do|does|have|has|(?:what|where|who)['’]s)|did|was|were)\b", re.I)
 _QUOTED = re.compile(r'"([^"\n]{2,200})"|“([^”\n]{2,200})”|`([^`\n]{2,200})`')

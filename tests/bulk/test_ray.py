@@ -35,8 +35,9 @@ class Cluster(NamedTuple):
     settings: dict
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster(embedder):
+    """One for each test, as an earlier job's share of a cluster outlives the job."""
     pytest.importorskip("ray")
     if sys.platform != "linux":
         pytest.skip("workers are found through /proc")

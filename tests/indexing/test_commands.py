@@ -136,7 +136,7 @@ def test_redact_filters_by_destination():
         ("search apples --store nowhere", 1, "recall init"),
         ("reindex --store nowhere", 1, "recall init"),
         ("index nowhere", 2, "check the path"),
-        ("index .recall/state", 2, "name a folder of notes"),
+        ("index .recall/state", 2, "name notes outside it"),
         ("index --store notes/a.md", 1, "name a folder"),
         ("index --store notes/a.md/below", 1, "check"),
         ("index --global --store x", 2, "give one"),

@@ -71,7 +71,8 @@ def test_any_text_gives_periods_that_run_forwards(text):
     [
         ("latest retry limit", "current"),
         ("what is the retry limit?", "present"),
-        ("why did we say that it is three?", "any"),
+        ("did we say that it is three?", "any"),
+        ("why did we drop it?", "past"),
         ("retry limit", "any"),
         ("what was the original limit?", "past"),
         ("what is the limit set in May?", "past"),
