@@ -28,8 +28,6 @@ _SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_NUM_REDIS_GET_RETRIES": "1",
-    # A job that has ended may keep its share of the cluster until this runs out. A live one renews it.
-    "RAY_DATA_AUTOSCALING_REQUEST_EXPIRE_TIME_S": "30",
     "RAY_py_gcs_connect_timeout_s": str(_CONNECT_SECONDS),
 }
 

@@ -35,9 +35,8 @@ class Cluster(NamedTuple):
     settings: dict
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def cluster(embedder):
-    """One for each test, as an earlier job's share of a cluster outlives the job."""
     pytest.importorskip("ray")
     if sys.platform != "linux":
         pytest.skip("workers are found through /proc")
@@ -47,6 +46,8 @@ def cluster(embedder):
         write(Path(home, "ray_bootstrap_config.yaml"), "provider: {type: local}\n")
         caches = {"HF_HUB_CACHE": str(HF_HUB_CACHE), "XDG_CACHE_HOME": str(user_cache_path())}
         settings = LOOPBACK | caches | {"HOME": home, "RAY_TMPDIR": home, "HF_HUB_OFFLINE": "1"}
+        # At Ray's low default priority, workers get next to no time beside other tests.
+        settings["RAY_worker_niceness"] = "0"
         command = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with subprocess.Popen(command, **pipes, encoding="utf-8", env=os.environ | settings) as nodes:
