@@ -7,7 +7,9 @@ demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
 	$(BIN)/recall search "why did we drop Redis?" --limit 2 --store .demo
 
+# The tests start hundreds of processes, which need not each compile the source.
 test: .venv/dev
+	$(BIN)/python -m compileall -q indexer recall eval
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
@@ -19,8 +21,8 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: .venv/base
-	.ci/check-wheel $(BIN)/python
+wheel-check:
+	.ci/check-wheel $(PYTHON)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
