@@ -3,7 +3,8 @@
 import importlib
 import importlib.util
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from indexer.memory import digest
 from indexer.store.durable import stamp
 
 _PROBE_SECONDS = 120
+_M_MMAP_THRESHOLD = -3
+# glibc's own threshold starts at the first and rises to the second, unless it has once been set.
+_SMALL_BLOCK_BYTES, _LARGE_BLOCK_BYTES = 128 << 10, 32 << 20
 
 probing = False
 """Whether a library is first tried in a child process. The commands set it; the library starts no process."""
@@ -29,12 +33,23 @@ def import_native(name: str) -> Any:
         raise VectorsUnavailableError(f"{name} cannot be loaded ({error}); reinstall it with pip") from error
 
 
-def release_memory() -> None:
-    """Have glibc give back what native threads have freed. Otherwise each bulk step starts at the last one's peak."""
+@contextmanager
+def returning_memory() -> Iterator[None]:
+    """Has glibc give large buffers back as they are freed. Left alone, it keeps each native thread's peak."""
+    _map_blocks_from(_SMALL_BLOCK_BYTES)
+    try:
+        yield
+    finally:
+        _map_blocks_from(_LARGE_BLOCK_BYTES)
+
+
+def _map_blocks_from(size: int) -> None:
     import ctypes
 
     with suppress(OSError, AttributeError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)
+        libc.mallopt(_M_MMAP_THRESHOLD, size)
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
-from indexer.native import import_native, release_memory
+from indexer.native import import_native, returning_memory
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Vectors
@@ -100,18 +100,16 @@ class VectorTable:
 
     def upkeep(self) -> None:
         """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
-        with self._errors():
-            release_memory()
+        with self._errors(), returning_memory():
             table = self._table()
             compaction = {"target_rows_per_fragment": _FRAGMENT_ROWS, "num_threads": 1}
             table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR, delete_unverified=True, compaction_options=compaction)
-            self._handle = None  # Its cache would keep every index that it has written.
-            release_memory()
             if table.count_rows() >= ANN_MIN_ROWS and not table.list_indices():
                 from lancedb.index import IvfSq
 
                 index = IvfSq("cosine", _ANN_PARTITIONS, sample_rate=_ANN_TRAINING_ROWS_PER_PARTITION)
                 table.create_index("vector", config=index)
+            self._handle = table = None  # Its cache would keep every index that it has written.
 
     def nearest(self, query: Vectors, limit: int) -> list[str]:
         """The hashes of roughly the nearest vectors."""
