@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from eval.redaction import surroundings
+from eval.redaction import held_out, surroundings
 from eval.redaction.secrets import KEYS, PASSWORDS, PREFIXED, pem
 
 # So many characters in a row are a leak. It is the length of the shortest secret.
@@ -63,12 +63,12 @@ def groups(seed: int) -> dict[str, list[Case]]:
             *crossed(KEYS, surroundings.FOR_KEYS, random),
             *crossed(PASSWORDS, surroundings.FOR_PASSWORDS, random),
         ],
-        "without a prefix, rarer places": [
-            *crossed(KEYS, surroundings.RARE_FOR_KEYS, random),
-            *crossed(PASSWORDS, surroundings.RARE_FOR_PASSWORDS, random),
+        "without a prefix, further places": [
+            *crossed(KEYS, surroundings.MORE_FOR_KEYS, random),
+            *crossed(PASSWORDS, surroundings.MORE_FOR_PASSWORDS, random),
         ],
         "without a prefix, held out": [
-            *crossed(KEYS, surroundings.HELD_OUT_FOR_KEYS, random),
-            *crossed(PASSWORDS, surroundings.HELD_OUT_FOR_PASSWORDS, random),
+            *crossed(KEYS, held_out.FOR_KEYS, random),
+            *crossed(PASSWORDS, held_out.FOR_PASSWORDS, random),
         ],
     }

@@ -25,6 +25,7 @@ HOSTILE = {
     "dotted numbers": ("", "10."),
     "table rows": ("", "| key | token |\n"),
     "commands": ("", "mysql curl -u "),
+    "questions": ("", "password?\nab: "),
     "private tags": ("", "<private a "),
     "masks": ("", "[REDACTED:"),
 }

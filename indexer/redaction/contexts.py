@@ -14,7 +14,10 @@ _CODE_AFTER_COLON = r"(?i)[.:(\[<]|(?:password|str|string)$"
 _BREAK = r"(?:\s|\\+[nrt])"
 _TYPE = r"(?:: *&?[A-Za-z][\w.\[\]]*(?: \| \w+)? | [Ss]tring )"
 _BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
-_ASSIGNMENT = rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*(?::=|=>|[?+]?=+|::?|：|%3[Dd])(?:\*\* )?[ \t]*{_BLOCK}?)"
+_OPERATOR = r"(?::=|=>|[?+|]{0,2}=+|::?|：|%3[Dd])"
+_ASSIGNMENT = rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*{_OPERATOR}(?:\*\* )?[ \t]*{_BLOCK}?)"
+_ONE_TIME_LINK = "/(?:reset|verify|confirm|invite|magic|token)"
+_TYPES_IN = r"\)\.(?:type|fill|send_?[Kk]eys)\("
 _READS_PASSWORD = "(?:sudo -S|password-stdin|chpasswd|with-token)"
 # The rest of a command, which may go on after a backslash.
 _ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
@@ -59,7 +62,12 @@ def _password(match: Match) -> Iterator[Span]:
 
 
 def _unworded(match: Match) -> Iterator[Span]:
-    return value_at(match.string, match.end(), lambda value, _: values.is_mixed(value))
+    return value_at(match.string, match.end(), lambda value, _: values.is_password(value))
+
+
+def _random(match: Match) -> Iterator[Span]:
+    """Where a credential is expected, even what looks like a commit hash or a UUID is one."""
+    return value_at(match.string, match.end(), lambda value, _: values.is_random(value))
 
 
 def _quoted(match: Match) -> Iterator[Span]:
@@ -79,7 +87,9 @@ CONTEXTS = (
         r""":\\?/\\?/[^\s/:"'<>]*:([^\s/"'<>`]+|[^\s/"'<>`@\d][^\s"'<>`@]*)@[\w\[$<{\xff]""",
         captured(lambda value: bool(value) and not values.is_stand_in(value)),
     ),
-    Rule("url-password", r"://\w{16}", r"://([\w-]{16,})(?::|:x-oauth-basic)?@", captured(values.is_random)),
+    Rule("url-password", r"://[\w+=-]{16}", r"://([\w+=-]{16,})(?::|:x-oauth-basic)?@", captured(values.is_random)),
+    Rule("secret", "[?&]key=", r"[?&]key=", _random),
+    Rule("secret", _ONE_TIME_LINK, rf"://[^\s?#]*{_ONE_TIME_LINK}[a-z_-]*/([\w+=-]+)", captured(values.is_random)),
     Rule("password", r"@tcp\(", r"\w:([^\s:]+)@tcp\(", captured(values.is_literal)),
     Rule("bearer-token", "(?i:bearer)", r"(?i:bearer)(?:[ \t]+|%20)", _unworded),
     Rule(
@@ -88,10 +98,13 @@ CONTEXTS = (
         rf"(?i:authorization){QUOTE}?\]?[ \t]*[:=,][ \t]*{QUOTE}?[\w-]+ +",
         _unworded,
     ),
+    Rule("password", "Authorization: Basic ", r"Authorization: Basic \w+[: ]", _unworded),
     Rule("authorization", "Basic ", r"\bBasic ([A-Za-z0-9+/]{8,}=*)", captured(values.is_encoded_login)),
     # Settings and code
     Rule("secret", CREDENTIAL_WORD, _ASSIGNMENT, _assigned),
     Rule("secret", CREDENTIAL_WORD, rf"<{NAME}(?: [^<>\n]*)?>(?:<!\[CDATA\[)?\s*", _named),
+    Rule("secret", "name=", rf'<\w+ name="{NAME}"[^<>\n]*>', _named),
+    Rule("secret", "</(?:name|key)>", rf"{NAME}</(?:name|key)>\s*<(?:value|string)>", _named),
     Rule(
         "secret",
         "(?i:value|content|body)",
@@ -110,6 +123,7 @@ CONTEXTS = (
         rf"(?i:auth|login|credentials?)=?\({QUOTE}[^\s,]+{QUOTE}, *",
         _quoted,
     ),
+    Rule("secret", _TYPES_IN, rf"{NAME}[\]\"']*{_TYPES_IN}", _named),
     Rule("password", r"getConnection\(", r'getConnection\([^\s,]+, *"\w+", *', _quoted),
     Rule(
         "password",
@@ -126,6 +140,9 @@ CONTEXTS = (
         r"(?:curl|wget)" + _ARGUMENTS + rf"(?:-u|--user) +{QUOTE}?[^\s:]+:",
         _password,
     ),
+    Rule("password", " -p ", r" (?:-[uU]|--user(?:name)?) \S+ -p +", _unworded),
+    Rule("secret", "login[ =]", r"[ .]login[ =]", _random),
+    Rule("password", "AUTH ", r"(?:^|\s)AUTH (?:[a-z]+ )?", _unworded),
     _command("mysql(?:dump|admin)?|mariadb|7z", "-p"),
     _command("sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc|registry) login", "-p *"),
     _command("sqlcmd|bcp|mosquitto_[ps]ub|unzip|zip", "-P +"),

@@ -9,7 +9,7 @@ from indexer.redaction.rule import Match, text_of, word_set
 Holds = Literal["password", "secret", "maybe"]
 
 _FOREIGN_PASSWORDS = word_set("passwort kennwort wachtwoord contraseña senha пароль 密码 密碼 パスワード 비밀번호")
-_FOREIGN_SECRETS = word_set("schlüssel токен секрет ключ 令牌 密钥 トークン")
+_FOREIGN_SECRETS = word_set("schlüssel jeton токен секрет ключ 令牌 密钥 トークン")
 # Rules run on bytes, where ignoring case works for ASCII only.
 _FOREIGN = sorted({form for word in _FOREIGN_PASSWORDS | _FOREIGN_SECRETS for form in (word, word.title())})
 

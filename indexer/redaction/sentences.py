@@ -14,7 +14,7 @@ from indexer.redaction.rule import Match, Rule, Span, compiled, text_of, word_se
 _WORDS_IN_REACH = 10
 _BYTES_IN_REACH = 100
 # Words that lead from a credential's name to its value. The first few say that it is the value.
-_VERBS = word_set("is was are ist lautet es est это")
+_VERBS = word_set("is was are ist lautet es est é это")
 _LINKS = _VERBS | word_set(": to be now as still use try = - -> => / | — – → -b --body")
 # Before a hash, these say that it is not the credential.
 _NAMES_AN_ID = r"(?i)(?:commit|sha\d*|hash|digest|checksum|id|revision|fingerprint|etag|integrity|ssh-\w+)\W*$"
@@ -22,10 +22,12 @@ _NAMES_AN_ID = r"(?i)(?:commit|sha\d*|hash|digest|checksum|id|revision|fingerpri
 _ORDINARY = r"\S{1,5}|[A-Za-z][a-z]{1,14}[.,:;]?"
 # In a sentence these mostly mean something else: tests pass, a session ends.
 _AMBIGUOUS = word_set("pass pwd pin pat session sig signature salt tokens")
-_NAME_GROUP = 2
+_NAME_GROUP, _ANSWER_GROUP = 2, 4
 _LOGINS = word_set("credentials creds login")
 # A long token that stands alone between quotes, tags or entities, so not inside a URL or a path.
 _ENCLOSED = r"""(?:["'`>]|&quot;)([\w+/=~.-]{20,})(?:\\*["'`<]|&quot;)"""
+# Before such a token, these are the syntax of a setting and not of a sentence.
+_GIVES_A_VALUE = r"^[^.]*(?:= *\W|&quot;:&quot;)$"
 
 
 def _after_name(match: Match) -> Iterator[Span]:
@@ -64,8 +66,26 @@ def _enclosed(data: bytes, start: int) -> Iterator[Span]:
     found = compiled(_ENCLOSED).search(data, start, start + values.LONGEST_JUDGED)
     if found and found.start() < start + _BYTES_IN_REACH // 2:
         between = text_of(data[start : found.start(1)])
-        if "\n\n" not in between and not re.search(_NAMES_AN_ID, between) and _is_meant("", "", text_of(found[1])):
+        link = "is" if re.search(_GIVES_A_VALUE, between) else ""
+        if "\n\n" not in between and not re.search(_NAMES_AN_ID, between) and _is_meant("", link, text_of(found[1])):
             yield found.span(1)
+
+
+def _on_next_line(match: Match) -> Iterator[Span]:
+    """A line that holds one word, in answer to a line that speaks of a credential."""
+    name, value = name_in(match), text_of(match[_ANSWER_GROUP])
+    is_asked = holds(name) == "password" and match[b"rest"].endswith(b"?")
+    if holds(name) and name.lower() not in _AMBIGUOUS and _is_meant(name, ":" if is_asked else "", value):
+        yield match.span(_ANSWER_GROUP)
+
+
+def _after_user(match: Match) -> Iterator[Span]:
+    """The second half of `admin / …`, unless it is a name, as in "log in with Google / GitHub"."""
+    return value_at(match.string, match.end(), lambda value, _: values.is_password(value) and not _is_name(value))
+
+
+def _is_name(value: str) -> bool:
+    return bool(re.fullmatch(r"(?:[A-Z][a-z]+)+", value))
 
 
 def _is_meant(name: str, link: str, value: str, quoted: bool = False) -> bool:
@@ -84,8 +104,10 @@ def _before_name(match: Match) -> Iterator[Span]:
         yield match.span(1)
 
 
+_SPEAKER = r"(?:\[[\d: -]+\] )?[A-Za-z]+: "
+_SIGNS_IN = "(?i:log ?in|sign ?in|account)"
 # `… is the API key`, `… (old token)` and `…  # password`
-_IS_THE = r" (?:(?:is|as|was) (?:the|my|y?our|its|their) |\(|# |// |<- )"
+_IS_THE = r" (?:(?:is|as|was|for|into) (?:the|my|y?our|its|their) |\(|# |// |<- )"
 
 SENTENCES = (
     Rule(
@@ -100,4 +122,11 @@ SENTENCES = (
         rf"({BARE}+){QUOTE}? *(?P<verb>{_IS_THE})(?P<words>(?:[\w-]+ ){{0,2}}[\w-]*{CREDENTIAL_WORD}[\w-]*)",
         _before_name,
     ),
+    Rule(
+        "secret",
+        CREDENTIAL_WORD,
+        rf"(?m){NAME}(?P<rest>[^\r\n]{{0,40}})\r?\n(?:{_SPEAKER})?({BARE}{{6,}})\r?$",
+        _on_next_line,
+    ),
+    Rule("password", " / ", rf"{_SIGNS_IN}(?:[^\n]{{0,40}} (?:as|with)|:) [\w.@\xff-]+ / ", _after_user),
 )

@@ -7,6 +7,7 @@ from indexer.redaction.names import CREDENTIAL_WORD, holds, is_secret
 from indexer.redaction.rule import Match, Rule, Span, text_of
 
 _PADDING = b' *`"\r'
+_RULED = rb"[ +=-]{3,}\r?"
 _TITLE = r"[\w-]+(?: \w+){0,2}"
 
 
@@ -17,12 +18,14 @@ def _in_columns(match: Match) -> Iterator[Span]:
     # A line that ends in a comma is an item of a list in code.
     if bar == b"," and header.rstrip().endswith(bar):
         return
+    # Jira and Confluence double the bars of a heading.
+    header = header.replace(b"||", b"|") if header.startswith(b"||") else header
     titles = [text_of(cell.strip(_PADDING)) for cell in header.split(bar)]
     columns = {index: title for index, title in enumerate(titles) if re.fullmatch(_TITLE, title) and holds(title)}
     while columns and end < len(data):
         start, end = end + 1, _line_end(data, end + 1)
         cells = data[start:end].split(bar)
-        if len(cells) != len(titles):
+        if len(cells) != len(titles) and not re.fullmatch(_RULED, data[start:end]):
             return
         # An empty span moves the search on, so that each row is read a bounded number of times.
         yield start, start

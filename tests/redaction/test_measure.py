@@ -16,7 +16,7 @@ gate = Redactor()
 
 @pytest.mark.parametrize(
     ("group", "target"),
-    [("with a prefix", 1.0), ("without a prefix", 0.95), ("without a prefix, rarer places", 0.93)],
+    [("with a prefix", 1.0), ("without a prefix", 0.95), ("without a prefix, further places", 0.95)],
 )
 def test_recall_meets_its_target(group, target):
     cases = groups(seed=7)[group]
