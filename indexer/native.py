@@ -1,7 +1,8 @@
-"""Imports libraries with native code, which may be absent, broken, or built for another processor."""
+"""Libraries with native code: importing one that may be broken, and the cores and memory that they take."""
 
 import importlib
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,14 @@ def import_native(name: str) -> Any:
         return importlib.import_module(name)
     except Exception as error:
         raise VectorsUnavailableError(f"{name} cannot be loaded ({error}); reinstall it with pip") from error
+
+
+def usable_cores() -> int:
+    """Those that this process may use. Schedulers such as Ray say so in `OMP_NUM_THREADS`."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    if limit.isdecimal() and int(limit):
+        return int(limit)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.vectors.segments import map_segment
 from recall import Recall
+from recall.search.vectors import dots
 
 TOP = 10
 WARM_UPS = 5
@@ -92,7 +93,7 @@ def approximate_searches(work: Path, size: int, queries: list[str]) -> dict[str,
     near: list[list[str]] = []
 
     def scan(query: Any) -> None:
-        scores = np.concatenate([rows.vectors @ query for rows in segments])
+        scores = dots([rows.vectors for rows in segments], query)
         exact.append(set(slots[np.argpartition(scores, -TOP)[-TOP:]].tolist()))
 
     seconds = {

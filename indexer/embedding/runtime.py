@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from indexer.embedding.spec import ModelSpec
 from indexer.errors import VectorsUnavailableError
-from indexer.native import import_native
+from indexer.native import import_native, usable_cores
 
 # Packing the weights for this processor pays after a few runs, but not in a process that makes one.
 _RUNS_BEFORE_PACKING = 3
@@ -47,7 +47,7 @@ class Runtime:
     def run(self, sequences: Sequence[tuple[Tokens, Tokens]], pooling: str) -> NDArray[np.float32]:
         """The pooled output for each pair of tokens and segment ids."""
         self._runs += len(sequences)
-        cores = _cores()
+        cores = usable_cores()
         packed = self._runs > _RUNS_BEFORE_PACKING
         session = self._session(packed, threads=min(cores, 4) if packed and len(sequences) == 1 else 1)
 
@@ -102,11 +102,3 @@ class Runtime:
                 str(self._folder / "graph.onnx"), options, providers=["CPUExecutionProvider"]
             )
         return self._sessions[packed, threads]
-
-
-def _cores() -> int:
-    """Those that this process may use. Schedulers such as Ray say so in `OMP_NUM_THREADS`."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    if limit.isdecimal() and int(limit):
-        return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
+from indexer.native import usable_cores
 from indexer.store.durable import stamp
 from indexer.vectors.segments import Rows, Segment, map_segment
 from indexer.vectors.view import VectorView
@@ -17,6 +18,7 @@ from recall.workspace import Shelf
 Slots = NDArray[np.int64]
 
 _SAMPLE_ROWS = 512
+_THREADED_ROWS = 32_768
 # Some passages are close to every query. Taking this much of the store's mean from the query marks them down.
 CENTRING = 0.3
 
@@ -44,21 +46,16 @@ class VectorLeg:
         """An even sample of the vectors, if there are any."""
 
     def scan(self, query: Vectors) -> Scan:
-        scores = np.empty(self.size, np.float32)
-        done = 0
-        for rows in self._mapped.parts:
-            np.dot(rows.vectors, query, out=scores[done : done + len(rows.slots)])
-            done += len(rows.slots)
-        return _VectorScan(self.view, self._mapped.slots, scores)
+        return _VectorScan(self.view, self._mapped.slots, dots([rows.vectors for rows in self._mapped.parts], query))
 
     def scan_of(self, query: Vectors, slots: Slots) -> Scan:
         """As if these slots, in ascending order, were all that there is."""
-        parts = [np.zeros(0, np.float32)]
+        parts = []
         for rows in self._mapped.parts:
             here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
             if len(here):
-                parts.append(rows.vectors[rows.slots.searchsorted(here)] @ query)
-        return _VectorScan(self.view, slots, np.concatenate(parts))
+                parts.append(rows.vectors[rows.slots.searchsorted(here)])
+        return _VectorScan(self.view, slots, dots(parts, query))
 
     def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, float]:
         """The best cosine of each of these memories that has a vector."""
@@ -82,7 +79,20 @@ def centred(query: Vectors, legs: Sequence[VectorLeg]) -> Vectors:
 
 def background(query: Vectors, legs: Sequence[VectorLeg]) -> Scores:
     """The cosines of a sample of the stores, against which a match can be judged."""
-    return np.concatenate([np.zeros(0, np.float32), *(leg.sample @ query for leg in legs if leg.sample is not None)])
+    return dots([leg.sample for leg in legs if leg.sample is not None], query)
+
+
+def dots(parts: Sequence[Vectors], query: Vectors) -> Scores:
+    """Row by row, and not as a matrix product: BLAS's threads spin after one, which halves the model's speed."""
+    scores: Iterable[Scores]
+    if sum(map(len, parts)) < _THREADED_ROWS:
+        scores = [np.vecdot(part, query) for part in parts]
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            scores = pool.map(lambda part: np.vecdot(part, query), parts)
+    return np.concatenate([np.zeros(0, np.float32), *scores])
 
 
 class _VectorScan(Scan):

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from driving import ids, write
 
 from indexer.vectors.table import VectorTable
+from recall.search.vectors import dots
 
 THINGS = ["invoice", "parcel", "driver", "route", "label", "depot", "refund", "scanner", "timetable", "tariff"]
 EVENTS = ["is late", "was lost", "needs review", "got faster", "crashed", "was renamed", "is cached", "expires"]
@@ -37,3 +39,11 @@ def test_a_long_lived_process_moves_to_the_ann_index_and_gets_the_same_answers(l
         file.write_bytes(b"")
     large._workspace.shelf(large._workspace.layout).cache.pop("table")
     assert answers() == exact
+
+
+@pytest.mark.parametrize("sizes", [[], [3], [20_000, 1, 20_000]], ids=["no rows", "one thread", "several threads"])
+def test_an_exact_scan_scores_every_row_in_order(sizes):
+    random = np.random.default_rng(0)
+    parts, query = [random.random((size, 8), np.float32) for size in sizes], random.random(8, np.float32)
+    expected = [score for part in parts for score in part @ query]
+    np.testing.assert_allclose(dots(parts, query), expected, rtol=1e-5)
