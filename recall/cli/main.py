@@ -1,6 +1,8 @@
 """Picks the verb. It imports nothing else first, so that `--help` and a hook's watchdog start at once."""
 
+import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -48,6 +50,10 @@ VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # Python's last collections walk every loaded module, which takes a tenth of a search.
+    atexit.register(gc.freeze)
+    # Nothing here multiplies large matrices, and OpenBLAS's idle threads spin while NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     verb, *arguments = sys.argv[1:] or ["--help"]
     if verb == "hook":
         # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.

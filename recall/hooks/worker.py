@@ -1,5 +1,6 @@
 """The watchdog's child. It answers on its standard output, and fails with one line on its standard error."""
 
+import gc
 import json
 import os
 import sys
@@ -20,6 +21,7 @@ _ORPHAN_SECONDS = 1.0
 
 
 def _main(ends_at: str, *arguments: str) -> NoReturn:
+    gc.disable()  # It lives for seconds, most of them spent on imports.
     # Whatever a library prints must not reach the host.
     wire = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
