@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from platformdirs import user_cache_path
 
-from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
+from indexer.embedding.base import MAX_QUERY_TOKENS, Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest
 
 
@@ -27,7 +27,7 @@ class _CachedEmbedder:
     def embed_query(self, text: str) -> Vectors:
         if not self._queries:
             return self._embedder.embed_query(text)
-        key = digest("query", text)
+        key = digest("query", str(MAX_QUERY_TOKENS), text)
         if (rows := self._get(key)) is None:
             rows = self._embedder.embed_query(text)[None]
             self._put({key: rows})

@@ -12,8 +12,8 @@ from indexer.errors import VectorsUnavailableError
 
 Vectors = NDArray[np.float32]
 
-# The start of a long query says what it is about, and attention costs the square of the length.
-MAX_QUERY_TOKENS = 256
+# The start of a long query says what it is about. Twice as much doubles the wait, and finds hardly more.
+MAX_QUERY_TOKENS = 128
 # No token is anywhere near this long on average, so text beyond it cannot reach the model.
 _MAX_CHARS_PER_TOKEN = 20
 
