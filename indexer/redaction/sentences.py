@@ -22,7 +22,7 @@ _NAMES_AN_ID = r"(?i)(?:commit|sha\d*|hash|digest|checksum|id|revision|fingerpri
 _ORDINARY = r"\S{1,5}|[A-Za-z][a-z]{1,14}[.,:;]?"
 # In a sentence these mostly mean something else: tests pass, a session ends.
 _AMBIGUOUS = word_set("pass pwd pin pat session sig signature salt tokens")
-_NAME_GROUP, _ANSWER_GROUP = 2, 4
+_NAME_GROUP = 2
 _LOGINS = word_set("credentials creds login")
 # A long token that stands alone between quotes, tags or entities, so not inside a URL or a path.
 _ENCLOSED = r"""(?:["'`>]|&quot;)([\w+/=~.-]{20,})(?:\\*["'`<]|&quot;)"""
@@ -73,10 +73,11 @@ def _enclosed(data: bytes, start: int) -> Iterator[Span]:
 
 def _on_next_line(match: Match) -> Iterator[Span]:
     """A line that holds one word, in answer to a line that speaks of a credential."""
-    name, value = name_in(match), text_of(match[_ANSWER_GROUP])
-    is_asked = holds(name) == "password" and match[b"rest"].endswith(b"?")
-    if holds(name) and name.lower() not in _AMBIGUOUS and _is_meant(name, ":" if is_asked else "", value):
-        yield match.span(_ANSWER_GROUP)
+    before = match.string[max(0, match.start() - _BYTES_IN_REACH // 2) : match.start()].rpartition(b"\n")[2]
+    for name in map(name_in, compiled(NAME).finditer(before)):
+        link = ":" if holds(name) == "password" and before.rstrip().endswith(b"?") else ""
+        if holds(name) and name.lower() not in _AMBIGUOUS and _is_meant(name, link, text_of(match[1])):
+            yield match.span(1)
 
 
 def _after_user(match: Match) -> Iterator[Span]:
@@ -122,11 +123,6 @@ SENTENCES = (
         rf"({BARE}+){QUOTE}? *(?P<verb>{_IS_THE})(?P<words>(?:[\w-]+ ){{0,2}}[\w-]*{CREDENTIAL_WORD}[\w-]*)",
         _before_name,
     ),
-    Rule(
-        "secret",
-        CREDENTIAL_WORD,
-        rf"(?m){NAME}(?P<rest>[^\r\n]{{0,40}})\r?\n(?:{_SPEAKER})?({BARE}{{6,}})\r?$",
-        _on_next_line,
-    ),
+    Rule("secret", CREDENTIAL_WORD, rf"(?m)\n(?:{_SPEAKER})?({BARE}{{6,}})\r?$", _on_next_line),
     Rule("password", " / ", rf"{_SIGNS_IN}(?:[^\n]{{0,40}} (?:as|with)|:) [\w.@\xff-]+ / ", _after_user),
 )
