@@ -50,12 +50,12 @@ class VectorLeg:
 
     def scan_of(self, query: Vectors, slots: Slots) -> Scan:
         """As if these slots, in ascending order, were all that there is."""
-        parts = []
+        scores = [np.zeros(0, np.float32)]
         for rows in self._mapped.parts:
             here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
             if len(here):
-                parts.append(rows.vectors[rows.slots.searchsorted(here)])
-        return _VectorScan(self.view, slots, dots(parts, query))
+                scores.append(dots([rows.vectors[rows.slots.searchsorted(here)]], query))
+        return _VectorScan(self.view, slots, np.concatenate(scores))
 
     def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, float]:
         """The best cosine of each of these memories that has a vector."""
