@@ -34,12 +34,15 @@ def import_native(name: str) -> Any:
         raise VectorsUnavailableError(f"{name} cannot be loaded ({error}); reinstall it with pip") from error
 
 
-def usable_cores() -> int:
-    """Those that this process may use. Schedulers such as Ray say so in `OMP_NUM_THREADS`."""
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    if limit.isdecimal() and int(limit):
-        return int(limit)
+def machine_cores() -> int:
+    """Those on which the system lets this process run."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def usable_cores() -> int:
+    """Those that this process should use. Schedulers such as Ray say so in `OMP_NUM_THREADS`."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return int(limit) if limit.isdecimal() and int(limit) else machine_cores()
 
 
 @contextmanager

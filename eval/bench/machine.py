@@ -6,11 +6,13 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from indexer.native import machine_cores
+
 _LIBRARIES = ("recall-index", "lancedb", "onnxruntime", "numpy", "sentence-transformers", "torch", "pandas")
 
 
 def describe_machine() -> dict[str, str]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = machine_cores()
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     software = [f"Python {platform.python_version()}"]
     for name in _LIBRARIES:
