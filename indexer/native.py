@@ -12,9 +12,9 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from indexer.durable import stamp
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
-from indexer.store.durable import stamp
 
 _PROBE_SECONDS = 120
 _M_MMAP_THRESHOLD = -3

@@ -13,7 +13,7 @@ from indexer.memory import Memory
 from indexer.pipeline.progress import Progress, silent
 from recall.arguments import Strings, Time, moment, strings
 from recall.results import Details, Mode, Saved, SearchResult
-from recall.workspace import Scope, Workspace
+from recall.workspace.stores import Scope, Workspace
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -21,16 +21,16 @@ if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.redaction import Destination
     from recall.capture.failures import Failure
+    from recall.consolidate.consolidation import Consolidation
     from recall.context.pack import Pack
     from recall.exchange.exporting import Export, Format
     from recall.exchange.importing import ImportReport
     from recall.health.doctor import Finding
     from recall.health.status import Status
-    from recall.indexing import IndexReport
+    from recall.indexing.runs import IndexReport
     from recall.memories.fields import Links
     from recall.memories.forgetting import Erased
     from recall.memories.metrics import Measurement
-    from recall.upkeep.consolidation import Consolidation
 
 PathLike = str | os.PathLike[str]
 
@@ -50,13 +50,13 @@ class Recall:
 
     def index(self, *paths: PathLike, transcripts: bool = False, progress: Progress = silent) -> IndexReport:
         """Register `paths` as sources, and bring the store up to date with all of its sources."""
-        from recall.indexing import Embedding, index
+        from recall.indexing.runs import Embedding, index
 
         return index(self._workspace, paths, Embedding(download=True), transcripts=transcripts, progress=progress)
 
     def reindex(self, *, device: str | None = None, progress: Progress = silent) -> IndexReport:
         """Rebuild the index beside the live one. Vectors of unchanged text are kept."""
-        from recall.indexing import Embedding, reindex
+        from recall.indexing.runs import Embedding, reindex
 
         return reindex(self._workspace, Embedding(download=True, device=device), progress=progress)
 
@@ -86,7 +86,7 @@ class Recall:
         `expand` adds one hop of links. `project` names another project, which must have granted this one.
         """
         from recall.memories.finding import find
-        from recall.search.request import Request
+        from recall.query.request import Request
 
         now = moment(now, "now") or datetime.now(UTC)
         where = self._where(category, tags, files, since, before)
@@ -120,7 +120,7 @@ class Recall:
 
     def get(self, id: str) -> Details:
         """The whole memory, whatever its status, with its history and backlinks."""
-        from recall.memories.reading import get
+        from recall.memories.details import get
 
         return get(self._workspace, id)
 
@@ -140,7 +140,7 @@ class Recall:
         limit: int | None = None,
     ) -> builtins.list[Memory]:
         """Newest first. `status` may also be "expired" or "all"."""
-        from recall.memories.reading import listed
+        from recall.memories.details import listed
 
         where = replace(self._where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
         return listed(self._workspace, scope, where, status, limit)
@@ -246,7 +246,7 @@ class Recall:
 
     def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
         """Report duplicates, contradictions and what is stale. `apply` archives what is safe to."""
-        from recall.upkeep.consolidation import consolidate
+        from recall.consolidate.consolidation import consolidate
 
         return consolidate(self._workspace, apply=apply, now=moment(now, "now"))
 
@@ -264,7 +264,7 @@ class Recall:
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
         """Let the project in this folder search this store. Returns the stores that may."""
-        from recall.exchange.projects import grant
+        from recall.search.projects import grant
 
         return grant(self._workspace, project, revoke=revoke)
 

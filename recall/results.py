@@ -9,6 +9,8 @@ from indexer.memory import Memory, format_time
 Mode = Literal["hybrid", "keyword", "vector"]
 WITHHELD = "withheld"
 """The status of a hit from another project of which only the id may be shown."""
+HISTORY = "recall_history"
+"""The key under which an exported record carries its history."""
 
 
 @dataclass(frozen=True, kw_only=True)

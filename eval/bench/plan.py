@@ -17,7 +17,7 @@ class Part(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class BenchPlan:
     folders: tuple[Path, ...]
     work: Path
     sizes: tuple[int, ...] = SIZES

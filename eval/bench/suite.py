@@ -9,7 +9,7 @@ from eval.bench import embedding, ours, peers
 from eval.bench.commands import RecallCommands, interleave
 from eval.bench.machine import describe_machine
 from eval.bench.mempalace import Mempalace
-from eval.bench.plan import Part, Plan
+from eval.bench.plan import BenchPlan, Part
 from eval.bench.processes import BenchError, run_job
 from eval.bench.results import LANCEDB, MEMPALACE, RECALL, TEXTBOOK, Build, Measure, Results, Timing
 from eval.bench.text import TAGGED_ONE_IN, Text, lay_out
@@ -35,7 +35,7 @@ _TEXTBOOK_MAX_SIZE = 100_000
 _FEWER = 3
 
 
-def measure(plan: Plan, say: Callable[[str], None]) -> Results:
+def measure(plan: BenchPlan, say: Callable[[str], None]) -> Results:
     suite = _Suite(plan, say)
     if plan.parts - {Part.EMBEDDING}:
         suite.index()
@@ -55,7 +55,7 @@ def measure(plan: Plan, say: Callable[[str], None]) -> Results:
 
 
 class _Suite:
-    def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
+    def __init__(self, plan: BenchPlan, say: Callable[[str], None]) -> None:
         self._plan, self._work, self._say = plan, plan.work, say
         self._text = Text.read(plan.folders, plan.files)
         claim(plan.work)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from eval.bench.plan import SIZES, Part, Plan
+from eval.bench.plan import SIZES, BenchPlan, Part
 from eval.cli.extra import require_extra
 from indexer.errors import RecallError, UsageError
 from recall.cli.options import JsonOption
@@ -55,7 +55,7 @@ def bench(
     # A run can take half an hour, so what is mistyped should fail before it.
     _check_destinations(plot, out)
     with nullcontext(work) if work else tempfile.TemporaryDirectory(prefix="recall-bench-") as folder:
-        plan = Plan(
+        plan = BenchPlan(
             folders=tuple(each.resolve() for each in folders),
             work=Path(folder).resolve(),
             sizes=_sizes(sizes),

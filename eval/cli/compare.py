@@ -10,8 +10,9 @@ import typer
 
 from eval.cli.extra import require_extra
 from indexer.errors import UsageError
+from indexer.text.plain import plain
 from recall.cli.options import JsonOption
-from recall.cli.output import plain, print_json, warn
+from recall.cli.output import print_json, warn
 
 if TYPE_CHECKING:
     from eval.scoring.comparison import Comparison

@@ -127,7 +127,7 @@ FOR_PASSWORDS = (
     "||Environment||User||Password||\n|UAT|qa_lead|§|",
     "| App | Login (user / password) |\n| :-- | :-- |\n| Grafana | viewer / § |",
     "**Staging login**\n- Username: `demo`\n- Password: `§`",
-    "The guest wifi password is § if anyone asks at the front desk.",
+    "The guest wifi password is § if anyone asks at the front transaction.",
     "I reset your password to §, please change it after you sign in.",
     "Seeding is done. You can log in as admin@example.org with password `§`.",
     "orlo: what's the password for the zip you sent?\nnessa: §",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from eval.scoring.metrics import ndcg_at, recall_curve
 from eval.scoring.results import Evaluation, Run
-from eval.scoring.statistics import Estimate, difference
+from eval.scoring.statistics import Interval, difference
 
 _CUTOFFS = (1, 2, 3, 5, 10, 20, 50, 100)
 _INCHES = (5.4, 3.3)
@@ -50,7 +50,7 @@ def _axes(title: str) -> Axes:
     return axes
 
 
-def _bars(title: str, values: dict[str, Estimate], colour: str | None = None) -> Axes:
+def _bars(title: str, values: dict[str, Interval], colour: str | None = None) -> Axes:
     axes = _axes(title)
     for row, (name, value) in enumerate(values.items()):
         axes.barh(name, value.mean, height=0.6, color=colour or f"C{row}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from eval.scoring.metrics import ABSTAINED, recall_at
 from eval.scoring.results import Evaluation, Run
-from eval.scoring.statistics import ALPHA, Estimate, difference
+from eval.scoring.statistics import ALPHA, Interval, difference
 from recall.cli.output import one_line
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\|<\[`*&]")
@@ -75,5 +75,5 @@ def _ablation(whole: Run, ablations: list[Run]) -> Table:
     return Table(title, ["without", *metrics], rows)
 
 
-def _with_margin(value: Estimate) -> str:
+def _with_margin(value: Interval) -> str:
     return f"{value.mean:.3f} ±{(value.high - value.low) / 2:.3f}"

@@ -10,7 +10,7 @@ import numpy as np
 
 from eval.data.model import Dataset, Query
 from eval.scoring.metrics import Rankings, Scores, metric_names, score
-from eval.scoring.statistics import Estimate, estimate
+from eval.scoring.statistics import Interval, estimate
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -47,11 +47,11 @@ class Run:
         return score(self.queries, self.rankings, self.k, self.doubted)
 
     @cached_property
-    def overall(self) -> dict[str, Estimate]:
+    def overall(self) -> dict[str, Interval]:
         return self._summarise(self.queries)
 
     @cached_property
-    def categories(self) -> dict[str, dict[str, Estimate]]:
+    def categories(self) -> dict[str, dict[str, Interval]]:
         names = sorted({query.category for query in self.queries} - {""})
         return {name: self._summarise([q for q in self.queries if q.category == name]) for name in names}
 
@@ -63,7 +63,7 @@ class Run:
     def values(self, metric: str) -> dict[str, float]:
         return {query: scores[metric] for query, scores in self.scores.items() if metric in scores}
 
-    def _summarise(self, queries: Sequence[Query]) -> dict[str, Estimate]:
+    def _summarise(self, queries: Sequence[Query]) -> dict[str, Interval]:
         scores = [self.scores[query.id] for query in queries]
         columns = {name: [each[name] for each in scores if name in each] for name in metric_names(self.k)}
         return {name: estimate(values) for name, values in columns.items() if values}
@@ -105,7 +105,7 @@ def to_json(evaluations: Sequence[Evaluation], k: int, depth: int) -> dict[str, 
 
 
 def _run_to_json(dataset: Dataset, run: Run) -> dict[str, Any]:
-    def plain(summary: dict[str, Estimate]) -> dict[str, Any]:
+    def plain(summary: dict[str, Interval]) -> dict[str, Any]:
         return {metric: value._asdict() for metric, value in summary.items()}
 
     return {

@@ -16,7 +16,7 @@ _BATCH = 250
 _EPSILON = 1e-9
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """A mean with its 95% percentile bootstrap interval."""
 
     mean: float
@@ -31,7 +31,7 @@ class Difference:
 
     before: float
     after: float
-    change: Estimate
+    change: Interval
     p: float
     won: dict[str, float]
     lost: dict[str, float]
@@ -41,11 +41,11 @@ class Difference:
         return self.change.mean < -tolerance - _EPSILON and self.p <= alpha
 
 
-def estimate(values: Sequence[float]) -> Estimate:
+def estimate(values: Sequence[float]) -> Interval:
     sample, random = np.asarray(values), np.random.default_rng(0)
     means = [random.choice(sample, (_BATCH, len(sample))).mean(axis=1) for _ in range(_RESAMPLES // _BATCH)]
     low, high = np.quantile(means, [ALPHA / 2, 1 - ALPHA / 2])
-    return Estimate(float(sample.mean()), float(low), float(high), len(sample))
+    return Interval(float(sample.mean()), float(low), float(high), len(sample))
 
 
 def difference(before: Mapping[str, float], after: Mapping[str, float]) -> Difference:

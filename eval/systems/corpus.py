@@ -13,7 +13,7 @@ from indexer.catalog.lookup import listing
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from recall import Recall
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 
 @cache
@@ -81,7 +81,7 @@ class FilesCorpus(Corpus):
         """As Recall read and redacted them, so that the baselines search the same text."""
         workspace = Workspace(self.store, NO_MODEL)
         stored = workspace.read(
-            workspace.layouts("project"), [], lambda shelves: list(listing(shelves[0].catalog, Filter()))
+            workspace.layouts("project"), [], lambda open_stores: list(listing(open_stores[0].catalog, Filter()))
         )
         return [
             Document(id=each.id, text=each.text, title=each.title, created=each.created, author=each.author or "")

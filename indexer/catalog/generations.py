@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from indexer.catalog.database import Database
-from indexer.store.durable import write_atomically
+from indexer.durable import write_atomically
 
 Role = Literal["live", "draft"]
 _NAME = re.compile(r"catalog-[0-9a-f]{12}\.db")

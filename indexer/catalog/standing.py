@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from indexer.catalog.database import Database, as_list
+from indexer.ledger import LedgerEntry
 from indexer.memory import Memory, Status
-from indexer.store.ledger import Entry
 
 _STATUSES: dict[str, Status] = {"archive": "archived", "supersede": "superseded", "activate": "active"}
 _EMPTY = Memory(id="", text="").content_hash
@@ -20,7 +20,7 @@ _EMPTY = Memory(id="", text="").content_hash
 class Tombstones:
     """What was forgotten stays so, under its id and, in a source, under any other with the same text."""
 
-    def __init__(self, ledger: Sequence[Entry]) -> None:
+    def __init__(self, ledger: Sequence[LedgerEntry]) -> None:
         forgotten = [entry for entry in ledger if entry.action == "forget"]
         self.refs = {entry.ref for entry in forgotten}
         self.hashes = {entry.content_hash for entry in forgotten} - {_EMPTY}
@@ -48,7 +48,7 @@ class _Standing:
     successor: str | None = None
 
 
-def settle(catalog: Database, ledger: Sequence[Entry], approvals: Mapping[str, str]) -> None:
+def settle(catalog: Database, ledger: Sequence[LedgerEntry], approvals: Mapping[str, str]) -> None:
     standings: defaultdict[int, _Standing] = defaultdict(_Standing)
     recorded = [(number, entry) for entry in ledger if entry.action != "forget" for number in _subjects(catalog, entry)]
     unapproved = _unapproved_rules(catalog, approvals)
@@ -76,7 +76,7 @@ def settle(catalog: Database, ledger: Sequence[Entry], approvals: Mapping[str, s
     catalog.execute_many("INSERT INTO standing VALUES (?, ?, ?, ?, ?)", rows)
 
 
-def _apply(entry: Entry, standing: _Standing) -> None:
+def _apply(entry: LedgerEntry, standing: _Standing) -> None:
     if entry.action in _STATUSES:
         standing.status = _STATUSES[entry.action]
         standing.successor = (entry.by or standing.successor) if entry.action == "supersede" else None
@@ -86,7 +86,7 @@ def _apply(entry: Entry, standing: _Standing) -> None:
         standing.pinned = entry.action == "pin"
 
 
-def _subjects(catalog: Database, entry: Entry) -> list[int]:
+def _subjects(catalog: Database, entry: LedgerEntry) -> list[int]:
     """The memory that a ledger entry is about, with its copies. In a renamed file, its text finds it."""
     numbers = catalog.column("SELECT number FROM memories WHERE ref = ?", entry.ref) or catalog.column(
         "SELECT number FROM memories m JOIN files f ON f.key = m.file WHERE content_hash = ? AND NOT f.own",

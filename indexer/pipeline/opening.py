@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from indexer.catalog.database import VERSION, Database, store_errors
+from indexer.durable import write_atomically
 from indexer.errors import DamagedIndexError, StoreError
 from indexer.pipeline.sync import CatalogReplacedError
-from indexer.pipeline.upkeep import purge_stamp, record_purge
+from indexer.pipeline.tidying import purge_stamp, record_purge
 from indexer.readers import READERS_VERSION
-from indexer.store.durable import write_atomically
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store

@@ -23,7 +23,7 @@ from indexer.store.store import Store
 
 if TYPE_CHECKING:
     from indexer.pipeline.dating import Dating
-    from indexer.pipeline.reading import Update
+    from indexer.pipeline.updates import Update
 
 _COMMIT_CHUNKS = 2000
 _GIT_SECONDS = 60
@@ -109,7 +109,7 @@ class _Sync:
         self._commit(batch, found.gone, dating)
 
     def _updates(self, files: list[Changed]) -> Iterator[Update]:
-        from indexer.pipeline.reading import read_updates
+        from indexer.pipeline.updates import read_updates
 
         deadline = None
         for done, changed in enumerate(files):

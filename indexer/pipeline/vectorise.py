@@ -122,11 +122,11 @@ class VectorStore:
                     self._rewrite_table()
 
     def compact(self) -> None:
-        if self.table.needs_upkeep(self.view.size()):
+        if self.table.needs_compacting(self.view.size()):
             with self._locked():
                 self.reconcile()
                 try:
-                    self.table.upkeep()
+                    self.table.compact()
                 except VectorsUnavailableError:
                     self.table.rewrite(self.view.batches())
                 self._record_table()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.reading import Reading
+from indexer.readers.file_pass import Reading
 from indexer.readers.source_file import SourceFile, UnreadableError
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "parse_transcript_line", "read"]

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from indexer.memory import Memory
 from indexer.readers import layout
+from indexer.readers.file_pass import Reading
 from indexer.readers.formats import (
     claude_memory,
     claude_transcript,
@@ -22,7 +23,6 @@ from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document, 
 from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
-from indexer.readers.reading import Reading
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import as_items
 

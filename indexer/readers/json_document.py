@@ -23,14 +23,14 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 
 
-class Located(dict[str, Any]):
+class JsonObject(dict[str, Any]):
     """A JSON object that knows the line on which it starts."""
 
     line = 1
 
 
 def line_of(value: object) -> int:
-    return value.line if isinstance(value, Located) else 1
+    return value.line if isinstance(value, JsonObject) else 1
 
 
 def relaxed(text: str) -> str:
@@ -51,8 +51,8 @@ def parse_document(text: str) -> Any:
 def _parse(text: str) -> Any:
     lines = _object_lines(text)
 
-    def locate(pairs: dict[str, Any]) -> Located:
-        located = Located(pairs)
+    def locate(pairs: dict[str, Any]) -> JsonObject:
+        located = JsonObject(pairs)
         located.line = next(lines, 1)
         return located
 

@@ -42,7 +42,7 @@ _SESSION_SCRATCH = re.compile(rf"/{_SESSION}/(?:subagents|tool-results)$")
 _STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
 
 
-class Store(NamedTuple):
+class ToolFolder(NamedTuple):
     path: str
     format: str
 
@@ -66,7 +66,7 @@ def may_hold_store(folder: str) -> bool:
     return bool(_STORE_PARENT.search(_posix(folder)))
 
 
-def store_at(folder: str) -> Store | None:
+def store_at(folder: str) -> ToolFolder | None:
     """The store whose top folder this is."""
     parent, name = os.path.split(folder)
     found = _STORE_NAMES.get(name)
@@ -76,10 +76,10 @@ def store_at(folder: str) -> Store | None:
         found = CLAUDE_MEMORY
     if not found and _is_bank(folder):
         found = MEMORY_BANK
-    return Store(folder, found) if found else None
+    return ToolFolder(folder, found) if found else None
 
 
-def enclosing_store(path: str) -> Store | None:
+def enclosing_store(path: str) -> ToolFolder | None:
     """The nearest store at or above a path."""
     for _ in range(MAX_STORE_DEPTH):
         if os.access(os.path.join(path, STORE_MARKER), os.F_OK):
@@ -90,14 +90,14 @@ def enclosing_store(path: str) -> Store | None:
     return None
 
 
-def side_files(store: Store) -> list[str]:
+def side_files(store: ToolFolder) -> list[str]:
     """The files beside a store that change how its memories are read."""
     if store.format != SHIPWRIGHT:
         return []
     return [os.path.join(os.path.dirname(store.path), RULE_ALLOWLIST), *alias_ledgers(store)]
 
 
-def alias_ledgers(store: Store) -> list[str]:
+def alias_ledgers(store: ToolFolder) -> list[str]:
     folder = os.path.join(os.path.dirname(store.path), ALIAS_LEDGERS)
     return [os.path.join(folder, name) for name in _names(folder) if kind_of(name) == "json"]
 

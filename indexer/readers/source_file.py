@@ -32,7 +32,7 @@ class SourceFile:
         self._warnings: list[str] = []
 
     @cached_property
-    def store(self) -> layout.Store | None:
+    def store(self) -> layout.ToolFolder | None:
         return layout.enclosing_store(str(self.path.parent))
 
     def parts_in(self, store_format: str) -> tuple[str, ...]:

@@ -2,6 +2,6 @@
 
 from indexer.redaction.destinations import Destination
 from indexer.redaction.private import hide_private
-from indexer.redaction.redactor import RedactionError, Redactor, Scan
+from indexer.redaction.redactor import RedactionError, Redactor, Scanned
 
-__all__ = ["Destination", "RedactionError", "Redactor", "Scan", "hide_private"]
+__all__ = ["Destination", "RedactionError", "Redactor", "Scanned", "hide_private"]

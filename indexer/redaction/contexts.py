@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from indexer.redaction import values
 from indexer.redaction.names import CREDENTIAL_WORD, NAME, holds, is_secret, name_in
-from indexer.redaction.reading import QUOTE, value_at
 from indexer.redaction.rule import Match, Rule, Span, captured, compiled
+from indexer.redaction.value_after import QUOTE, value_at
 
 _LINE_END = r"[ \t]*(?:\r?\n|$|#|\\n)"
 # After a colon, `two_words` is a YAML string, unless it looks like a type, an attribute or a variable.

@@ -11,11 +11,11 @@ TAG_LENGTH = 12
 """Hex digits that keep masked names apart: 48 bits, so a million names clash with a chance of 1 in 500."""
 
 
-class Finding(NamedTuple):
+class Span(NamedTuple):
     start: int
     end: int
     rank: int
-    """Of findings that overlap, the lowest rank names the mask."""
+    """Of spans that overlap, the lowest rank names the mask."""
     kind: str
 
 
@@ -35,19 +35,19 @@ def blank_masks(data: bytes, kinds: frozenset[str]) -> bytes:
     return blanked
 
 
-def uncovered(findings: Iterable[Finding], blanked: bytes) -> list[Finding]:
-    """The findings in order, merged where they overlap, less the parts that are masks already."""
+def uncovered(spans: Iterable[Span], blanked: bytes) -> list[Span]:
+    """The spans in order, merged where they overlap, less the parts that are masks already."""
     return [
         finding._replace(start=part.start(), end=part.end())
-        for finding in _merged(findings)
+        for finding in _merged(spans)
         for part in re.compile(rb"[^\xff]+").finditer(blanked, finding.start, finding.end)
         if not part[0].isspace()
     ]
 
 
-def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
+def _merged(spans: Iterable[Span]) -> Iterator[Span]:
     current = None
-    for finding in sorted(findings):
+    for finding in sorted(spans):
         if current and finding.start < current.end:
             named = finding if finding.rank < current.rank else current
             current = named._replace(start=current.start, end=max(current.end, finding.end))
@@ -59,10 +59,10 @@ def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
         yield current
 
 
-def apply(data: bytes, findings: Iterable[Finding], tag: str) -> bytes:
-    """Masks findings that are in order and apart."""
+def apply(data: bytes, spans: Iterable[Span], tag: str) -> bytes:
+    """Masks spans that are in order and apart."""
     pieces, done = [], 0
-    for start, end, _, kind in findings:
+    for start, end, _, kind in spans:
         pieces += [
             data[done:start],
             (mask(kind, tag) + line_breaks(data[start:end].decode("latin-1"))).encode(),

@@ -14,7 +14,7 @@ from indexer.redaction.addresses import EMAIL, INTERNAL
 from indexer.redaction.contexts import CONTEXTS
 from indexer.redaction.custom import Custom
 from indexer.redaction.destinations import Destination, policy
-from indexer.redaction.masking import Finding
+from indexer.redaction.masking import Span
 from indexer.redaction.names import holds, is_secret
 from indexer.redaction.private import hide_and_count, line_breaks
 from indexer.redaction.private_keys import PRIVATE_KEYS
@@ -42,7 +42,7 @@ class RedactionError(RecallError):
     """Text could not be made safe, so none of it is returned."""
 
 
-class Scan(NamedTuple):
+class Scanned(NamedTuple):
     text: str
     masked: Counter[str]
     """How many spans of each kind were masked."""
@@ -66,10 +66,10 @@ class Redactor:
         """Whether a memory of this sensitivity may go there at all."""
         return sensitivity in policy(destination).admits
 
-    def scan(self, text: str, destination: Destination = "local") -> Scan:
+    def scan(self, text: str, destination: Destination = "local") -> Scanned:
         """The text with its secrets masked, on as many lines as before, and a count of the masks."""
         job = _Job(self._custom, destination)
-        return Scan(_fail_closed(job.text, text), job.counts)
+        return Scanned(_fail_closed(job.text, text), job.counts)
 
     def text(self, text: str, destination: Destination = "local") -> str:
         return self.scan(text, destination).text
@@ -147,12 +147,12 @@ class _Job:
         self.counts[_NAMED] += 1
         return masking.mask(_NAMED) + line_breaks(value)
 
-    def _find(self, data: bytes) -> Iterator[Finding]:
+    def _find(self, data: bytes) -> Iterator[Span]:
         finders = [(rule.kind, rule.find) for rule in _selector(self.hides_hosts)(data)]
         for rank, (kind, find) in enumerate([*finders, (_CUSTOM, self.custom.find)]):
             for start, end in find(data):
                 if start < end and not self.custom.allows(text_of(data[start:end])):
-                    yield Finding(start, end, rank, kind)
+                    yield Span(start, end, rank, kind)
 
 
 def _fail_closed(work: Callable[[Any], _Result], subject: str | Memory) -> _Result:

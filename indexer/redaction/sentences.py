@@ -7,8 +7,8 @@ from itertools import islice
 
 from indexer.redaction import values
 from indexer.redaction.names import CREDENTIAL_WORD, NAME, holds, is_secret, name_in
-from indexer.redaction.reading import BARE, QUOTE, value_at
 from indexer.redaction.rule import Match, Rule, Span, compiled, text_of, word_set
+from indexer.redaction.value_after import BARE, QUOTE, value_at
 
 # "The token for the staging cluster in Dublin is now …" has its secret ninth.
 _WORDS_IN_REACH = 10

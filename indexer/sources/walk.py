@@ -210,7 +210,7 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _side_stamp(store: layout.Store) -> str:
+def _side_stamp(store: layout.ToolFolder) -> str:
     stamps = ""
     for path in layout.side_files(store):
         try:

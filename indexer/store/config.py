@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from indexer.durable import write_atomically
 from indexer.errors import StoreError
-from indexer.store.durable import write_atomically
 from indexer.store.layout import user_folder
 
 FORMAT = 1

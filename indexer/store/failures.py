@@ -13,7 +13,7 @@ from indexer.store.logs import append_log, read_log
 _MAX_MESSAGE_CHARS = 500
 
 
-class Failure(NamedTuple):
+class LoggedFailure(NamedTuple):
     at: datetime
     task: str
     message: str
@@ -31,11 +31,11 @@ def record_failure(layout: Layout, task: str, message: str) -> None:
         append_log(layout, "failures", {"task": task, "message": redactor.text(message)[:_MAX_MESSAGE_CHARS]})
 
 
-def recent_failures(layout: Layout, within: timedelta = timedelta(days=3)) -> list[Failure]:
+def recent_failures(layout: Layout, within: timedelta = timedelta(days=3)) -> list[LoggedFailure]:
     failures = []
     for record in read_log(layout, "failures"):
         with suppress(KeyError, ValueError, TypeError):
-            failure = Failure(datetime.fromisoformat(record["at"]), str(record["task"]), str(record["message"]))
+            failure = LoggedFailure(datetime.fromisoformat(record["at"]), str(record["task"]), str(record["message"]))
             if datetime.now(UTC) - failure.at < within:
                 failures.append(failure)
     return failures

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from indexer.catalog.entries import record_of
+from indexer.durable import write_atomically
 from indexer.errors import UsageError
 from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
-from indexer.store.durable import write_atomically
 from indexer.store.layout import Layout
 
 _DERIVED = ("path", "line", "verbatim", "date_source")

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from indexer.catalog.generations import Generations
+from indexer.durable import stamp, write_atomically
 from indexer.embedding.profiles import DEFAULT_MODEL, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
+from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor
 from indexer.store.config import Config, read_config, update_config
-from indexer.store.durable import stamp, write_atomically
 from indexer.store.layout import MARKER, Layout, user_folder
-from indexer.store.ledger import Entry, read_ledger
 from indexer.store.lock import Lock
 from indexer.store.sightings import Sightings
 from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
@@ -39,7 +39,7 @@ class Store:
         self.lock = Lock(layout.state / "lock")
         self.table_lock = Lock(layout.state / "vectors.lock")
         """Held around LanceDB's slower writes, so that they do not hold up other writers. Take it first."""
-        self.upkeep_lock = Lock(layout.state / "background.lock")
+        self.background_lock = Lock(layout.state / "background.lock")
         self.sightings = Sightings(layout.state / "sightings.db")
         self.catalogs = Generations(layout.index)
         self._trust_file = trust_file(layout)
@@ -78,7 +78,7 @@ class Store:
         return self._follow("trust", lambda: read_trust(self._trust_file), self._trust_file)
 
     @property
-    def ledger(self) -> list[Entry]:
+    def ledger(self) -> list[LedgerEntry]:
         return self._follow("ledger", lambda: read_ledger(self.layout.ledger), self.layout.ledger)
 
     @property

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.store.durable import stamp, write_atomically
+from indexer.durable import stamp, write_atomically
 
 _NAME = re.compile(r"[0-9a-f]{16}\.vec")
 

@@ -91,14 +91,14 @@ class VectorTable:
         self._handle = None
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def needs_upkeep(self, rows: int) -> bool:
+    def needs_compacting(self, rows: int) -> bool:
         versions = sum(len(names) for _, _, names in os.walk(self.folder / "_versions"))
         return versions > _MAX_VERSIONS or (rows >= ANN_MIN_ROWS and not self.has_ann_index())
 
     def has_ann_index(self) -> bool:
         return any(self.folder.glob("_indices/*/*"))
 
-    def upkeep(self) -> None:
+    def compact(self) -> None:
         """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
         with self._errors(), returning_memory():
             table = self._table()

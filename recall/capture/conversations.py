@@ -12,8 +12,8 @@ from indexer.readers import UnreadableError, layout, read
 from indexer.readers.decoding import decode, is_binary
 from indexer.store.sources import existing
 from recall.capture.proposals import propose
-from recall.exchange.exporting import HISTORY
-from recall.workspace import Workspace
+from recall.results import HISTORY
+from recall.workspace.stores import Workspace
 
 
 def capture(workspace: Workspace, conversation: str | Path) -> list[Memory]:

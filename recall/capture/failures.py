@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.memory import digest
-from recall.memories.desk import Desk, change
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten
 from recall.memories.succession import holders
+from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _MAX_LINE_CHARS = 300
 _MAX_CONTEXT = 3
@@ -96,21 +96,23 @@ def record(
     kind, key = classify(line, log, stage), "failure:" + digest(*_VOLATILE.sub(" ", line).split())[:12]
     told = {label: " ".join(storable(text).split()) for label, text in zip(_LABELS, (cause, fix), strict=True) if text}
 
-    def plan(desk: Desk) -> Stored | None:
-        known = next(iter(holders(desk, key)), None)
+    def plan(transaction: Transaction) -> Stored | None:
+        known = next(iter(holders(transaction, key)), None)
         if known is None:
-            if not told and Forgotten(desk.store.ledger).had_key(key):
+            if not told and Forgotten(transaction.store.ledger).had_key(key):
                 return None
             fields = {"text": _with(line, told), "category": "failure", "key": key}
             tags = tuple(dict.fromkeys(filter(None, (kind, stage))))
-            return desk.put(store.redactor.memory(drafted(fields | {"tags": tags}, propose=not told)))
+            return transaction.put(store.redactor.memory(drafted(fields | {"tags": tags}, propose=not told)))
         if told:
-            before = desk.written(known)
-            desk.put(store.redactor.memory(replace(before, text=_with(before.text, told), status="active")), known)
+            before = transaction.written(known)
+            transaction.put(
+                store.redactor.memory(replace(before, text=_with(before.text, told), status="active")), known
+            )
             if known.memory.status == "archived":
-                desk.record("activate", known)
+                transaction.record("activate", known)
         else:
-            desk.then(store.sightings.record_repeat, known.ref, datetime.now(UTC))
+            transaction.then(store.sightings.record_repeat, known.ref, datetime.now(UTC))
         return known
 
     if (stored := change(workspace, store.layout, plan)) is None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.sources.walk import NEVER_ENTERED
-from recall.memories.desk import Desk, change
 from recall.memories.quotations import Forgotten
+from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish, remember
 from recall.results import Saved
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 KEY = "project"
 
@@ -64,8 +64,10 @@ def record(workspace: Workspace, *, embed: bool) -> Saved | None:
         raise RecallError(f"{store.layout.project} has no manifest and no folders; there is nothing to record")
     draft = store.redactor.memory(drafted({"text": text, "title": "The project", "category": "fact", "key": KEY}))
 
-    def plan(desk: Desk) -> tuple[Stored, bool] | None:
-        return None if draft.content_hash in Forgotten(desk.store.ledger).hashes else remember(desk, draft)
+    def plan(transaction: Transaction) -> tuple[Stored, bool] | None:
+        return (
+            None if draft.content_hash in Forgotten(transaction.store.ledger).hashes else remember(transaction, draft)
+        )
 
     if (outcome := change(workspace, store.layout, plan)) is None:
         return None

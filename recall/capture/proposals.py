@@ -12,10 +12,10 @@ from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.memory_file import memory_path, new_id
 from recall.capture.statements import statements
-from recall.memories.desk import Desk, change
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten, spaced, words_of
-from recall.workspace import Workspace
+from recall.memories.transaction import Transaction, change
+from recall.workspace.stores import Workspace
 
 # Each is a file to be flushed, so this bounds the time under the lock.
 _BATCH = 200
@@ -28,10 +28,10 @@ def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
     drafts = {spaced(draft.text): draft for turn in turns for draft in _drafts(turn, store.redactor, forgotten)}
     waiting, proposed = list(drafts.values()), list[Memory]()
     while waiting:
-        proposed += change(workspace, store.layout, lambda desk: _file_new(desk, waiting[:_BATCH]))
+        proposed += change(workspace, store.layout, lambda transaction: _file_new(transaction, waiting[:_BATCH]))
         del waiting[:_BATCH]
-    shelf = workspace.shelf(store.layout)
-    return [replace(each, path=shelf.path_of(str(memory_path(store.layout, Redacted(each))))) for each in proposed]
+    open_store = workspace.open_store(store.layout)
+    return [replace(each, path=open_store.path_of(str(memory_path(store.layout, Redacted(each))))) for each in proposed]
 
 
 def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[Redacted]:
@@ -62,17 +62,17 @@ def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[
         )
 
 
-def _file_new(desk: Desk, drafts: Sequence[Redacted]) -> list[Memory]:
-    forgotten = Forgotten(desk.store.ledger)
-    own = [each.memory.text.casefold() for each in lookup.listing(desk.catalog, Filter(statuses=(), own=True))]
+def _file_new(transaction: Transaction, drafts: Sequence[Redacted]) -> list[Memory]:
+    forgotten = Forgotten(transaction.store.ledger)
+    own = [each.memory.text.casefold() for each in lookup.listing(transaction.catalog, Filter(statuses=(), own=True))]
     return [
-        desk.put(draft).memory
+        transaction.put(draft).memory
         for draft in drafts
         if own_ref(draft.id) not in forgotten.refs
         and not forgotten.is_quoted_in(draft.text)
         and not _is_recalled(draft.text, own)
-        and not lookup.by_id(desk.catalog, draft.id)
-        and not any(each.memory.thread is None for each in lookup.by_content(desk.catalog, draft.content_hash))
+        and not lookup.by_id(transaction.catalog, draft.id)
+        and not any(each.memory.thread is None for each in lookup.by_content(transaction.catalog, draft.content_hash))
     ]
 
 

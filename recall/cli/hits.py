@@ -5,7 +5,8 @@ import textwrap
 from typing import Any
 
 from indexer.text.analysis import count_terms, matches
-from recall.cli.output import age, one_line, plain, styled
+from indexer.text.plain import plain
+from recall.cli.output import age, one_line, styled
 from recall.results import Hit, SearchResult
 
 _INDENT = "   "

@@ -57,7 +57,7 @@ def main() -> None:
     verb, *arguments = sys.argv[1:] or ["--help"]
     if verb == "hook":
         # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.
-        import_module("recall.hooks.main").main(arguments)
+        import_module("recall.hosts.hooks.main").main(arguments)
     elif verb in ("--help", "-h", "help"):
         print(_help())
     elif verb == "--version":

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from indexer.memory import Memory, format_time
-from recall.cli.output import age, counted, inform, one_line, plain, print_json, styled, warn
-from recall.memories.reading import opening
+from indexer.text.plain import plain
+from recall.cli.output import age, counted, inform, one_line, print_json, styled, warn
+from recall.memories.details import opening
 from recall.results import Details, Related, Saved
 
 _LABEL_WIDTH = 13

@@ -2,21 +2,15 @@
 
 import json
 import os
-import re
 import sys
 from datetime import UTC, datetime
 from typing import Any
 
+from indexer.text.plain import UNSAFE, plain
 from recall.results import to_json
 
-# Control characters other than tab and newline, and those that reverse the direction of text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _AGE_UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
-
-
-def plain(text: str) -> str:
-    return _UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
@@ -33,7 +27,7 @@ def styled(text: str, style: str) -> str:
 
 def print_json(data: Any) -> None:
     text = json.dumps(to_json(data), ensure_ascii=False, indent=2)
-    print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def warn(message: str) -> None:

@@ -11,7 +11,7 @@ import typer
 
 from indexer import native
 from indexer.errors import RecallError, UsageError
-from recall.cli.output import plain
+from indexer.text.plain import plain
 
 _INTERRUPTED = 130
 
@@ -69,7 +69,7 @@ def _redacted(message: str) -> str:
     """By the patterns of the store at hand too, unless they are what is wrong."""
     from indexer.redaction import Redactor
     from indexer.store.config import read_config
-    from recall.workspace import Workspace
+    from recall.workspace.stores import Workspace
 
     try:
         return Redactor(read_config(Workspace(None, None).layout.config).patterns).text(message)

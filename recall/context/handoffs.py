@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from indexer.durable import write_atomically
 from indexer.memory import digest
-from indexer.store.durable import write_atomically
 from indexer.store.store import Store
 from recall.context.items import Item
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 _TIME = "%Y%m%dT%H%M%S%fZ"
 # Enough for every conversation that may still be open.
@@ -24,22 +24,22 @@ def save_handoff(store: Store, conversation: str, text: str) -> Path:
     return saved
 
 
-def latest_handoff(shelf: Shelf, conversation: str | None) -> Item | None:
+def latest_handoff(open_store: OpenStore, conversation: str | None) -> Item | None:
     """The conversation's own if it has one, since another may have ended in the meantime."""
-    own = _files(shelf.store, conversation) if conversation else []
-    for path in own or _files(shelf.store):
+    own = _files(open_store.store, conversation) if conversation else []
+    for path in own or _files(open_store.store):
         with suppress(OSError, ValueError):
             if text := path.read_text("utf-8", "replace").strip():
                 return Item(
                     id="handoff",
                     section="handoff",
                     title="",
-                    text=shelf.store.redactor.text(text),
+                    text=open_store.store.redactor.text(text),
                     category="handoff",
                     created=datetime.strptime(path.name.partition("-")[0], _TIME).replace(tzinfo=UTC),
-                    path=shelf.path_of(str(path)),
+                    path=open_store.path_of(str(path)),
                     line=1,
-                    scope=shelf.scope,
+                    scope=open_store.scope,
                 )
     return None
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from indexer.memory import Memory, digest
 from indexer.store.store import Store
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 Section = Literal["rule", "pinned", "task", "handoff", "relevant", "file", "stage", "recent", "todo"]
 
@@ -33,7 +33,7 @@ class Item:
 
 def nearest_store(workspace: Workspace) -> Store:
     """The project's, or outside any project the global one."""
-    return workspace.shelf(next(iter(workspace.layouts("all").values()))).store
+    return workspace.open_store(next(iter(workspace.layouts("all").values()))).store
 
 
 def is_shareable(memory: Memory) -> bool:
@@ -45,10 +45,10 @@ def is_approved_rule(store: Store, memory: Memory) -> bool:
     return memory.category == "rule" and store.trust.rules.get(memory.id) == memory.content_hash
 
 
-def to_item(shelf: Shelf, memory: Memory, section: Section, passage: tuple[str, int] | None = None) -> Item:
+def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tuple[str, int] | None = None) -> Item:
     """An approval binds a rule's whole text and not its title, so a rule is shown whole and untitled."""
     assert memory.created, "the catalog dates every memory"
-    is_rule = memory.status == "active" and is_approved_rule(shelf.store, memory)
+    is_rule = memory.status == "active" and is_approved_rule(open_store.store, memory)
     text, line = passage if passage and not is_rule else (memory.text, memory.line)
     return Item(
         id=memory.id,
@@ -57,8 +57,8 @@ def to_item(shelf: Shelf, memory: Memory, section: Section, passage: tuple[str, 
         text=text,
         category=memory.category,
         created=memory.created,
-        path=shelf.path_of(memory.path),
+        path=open_store.path_of(memory.path),
         line=line,
         status=memory.status,
-        scope=shelf.scope,
+        scope=open_store.scope,
     )

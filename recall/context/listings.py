@@ -11,7 +11,7 @@ from indexer.catalog.filters import Filter
 from recall.context.handoffs import latest_handoff
 from recall.context.items import Item, Section, is_shareable, to_item
 from recall.context.stages import Stage
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 _PINNED = 20
 _FEW = 5
@@ -20,17 +20,17 @@ _HIGHLIGHTS = ("decision", "agreement", "learning", "lesson", "failure", "prefer
 
 @dataclass(frozen=True)
 class Listings:
-    shelves: Sequence[Shelf]
+    open_stores: Sequence[OpenStore]
     """The project's store comes first."""
     now: datetime
 
     def rules(self) -> list[Item]:
-        rules = self._newest(self.shelves, Filter(categories=("rule",)), "relevant", None)
+        rules = self._newest(self.open_stores, Filter(categories=("rule",)), "relevant", None)
         return [item for item in rules if item.section == "rule"]
 
     def orientation(self, stage: Stage | None, conversation: str | None) -> list[Item]:
         """In order of need. Work in progress is the project's alone."""
-        here = self.shelves[:1]
+        here = self.open_stores[:1]
         kinds = [Filter(categories=_HIGHLIGHTS), Filter(categories=("note",), own=True)]
         if stage:
             kinds = [Filter(categories=stage.categories)]
@@ -38,7 +38,7 @@ class Listings:
         return [
             *self._newest(here, Filter(key="task"), "task", 1),
             *self._handoff(conversation),
-            *self._newest(self.shelves, Filter(pinned=True), "pinned", _PINNED),
+            *self._newest(self.open_stores, Filter(pinned=True), "pinned", _PINNED),
             *self.for_stage(stage),
             *self._newest(here, Filter(categories=("todo",)), "todo", _FEW),
             *_newest_first(highlights)[:_FEW],
@@ -46,34 +46,36 @@ class Listings:
 
     def for_stage(self, stage: Stage | None) -> list[Item]:
         standing = stage.standing if stage else ()
-        return [item for where in standing for item in self._newest(self.shelves[:1], where, "stage", _FEW)]
+        return [item for where in standing for item in self._newest(self.open_stores[:1], where, "stage", _FEW)]
 
     def about(self, path: str) -> list[Item]:
         """Memories of the path or of what is in it, and then of the folders that it is in."""
-        shelf = self.shelves[0]
+        open_store = self.open_stores[0]
         folders = [name for folder in _parents(path) for name in (folder, f"{folder}/")]
-        around = (stored.number for stored in lookup.by_label(shelf.catalog, "file", folders))
-        current = (facts.number for facts in lookup.admitted(shelf.catalog, Filter(valid_at=self.now), around))
-        memories = (stored.memory for stored in lookup.load(shelf.catalog, current))
-        wider = [to_item(shelf, memory, "file") for memory in memories if is_shareable(memory)]
-        return self._newest([shelf], Filter(files=(path,)), "file", 2 * _FEW) + _newest_first(wider)[:_FEW]
+        around = (stored.number for stored in lookup.by_label(open_store.catalog, "file", folders))
+        current = (facts.number for facts in lookup.admitted(open_store.catalog, Filter(valid_at=self.now), around))
+        memories = (stored.memory for stored in lookup.load(open_store.catalog, current))
+        wider = [to_item(open_store, memory, "file") for memory in memories if is_shareable(memory)]
+        return self._newest([open_store], Filter(files=(path,)), "file", 2 * _FEW) + _newest_first(wider)[:_FEW]
 
     def proposals(self) -> int:
-        return totals.by_status(self.shelves[0].catalog).get("proposed", 0)
+        return totals.by_status(self.open_stores[0].catalog).get("proposed", 0)
 
     def _handoff(self, conversation: str | None) -> list[Item]:
         """Recall's own, or a later one that another tool has written."""
-        indexed = self._newest(self.shelves[:1], Filter(categories=("handoff",)), "handoff", 1)
-        own = latest_handoff(self.shelves[0], conversation)
+        indexed = self._newest(self.open_stores[:1], Filter(categories=("handoff",)), "handoff", 1)
+        own = latest_handoff(self.open_stores[0], conversation)
         return _newest_first([own, *indexed] if own else indexed)[:1]
 
-    def _newest(self, shelves: Sequence[Shelf], where: Filter, section: Section, count: int | None) -> list[Item]:
+    def _newest(
+        self, open_stores: Sequence[OpenStore], where: Filter, section: Section, count: int | None
+    ) -> list[Item]:
         items = []
-        for shelf in shelves:
+        for open_store in open_stores:
             # Some of them may be private.
-            listed = list(lookup.listing(shelf.catalog, replace(where, valid_at=self.now), count and 10 * count))
+            listed = list(lookup.listing(open_store.catalog, replace(where, valid_at=self.now), count and 10 * count))
             shareable = (stored.memory for stored in listed if is_shareable(stored.memory))
-            items += [to_item(shelf, memory, section) for memory in islice(shareable, count)]
+            items += [to_item(open_store, memory, section) for memory in islice(shareable, count)]
         return items
 
 

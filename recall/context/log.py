@@ -6,7 +6,7 @@ from contextlib import suppress
 from indexer.errors import RecallError
 from indexer.store.logs import append_log
 from recall.context.items import nearest_store
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _MAX_QUERY_CHARS = 200
 

@@ -7,11 +7,11 @@ from datetime import datetime
 
 from indexer.catalog.filters import Filter
 from recall.context.items import Item, Section, is_shareable, to_item
+from recall.query.request import Request
 from recall.results import SearchResult
 from recall.search.pipeline import search
-from recall.search.request import Request
 from recall.search.shortlist import Found
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 # Asked for beyond the limit, to stand in for hits that are withheld.
 _SPARE = 10
@@ -29,9 +29,10 @@ def shareable_hits(
 
 
 def as_items(workspace: Workspace, found: list[Found], section: Section) -> list[Item]:
-    shelves = {scope: workspace.shelf(layout) for scope, layout in workspace.layouts("all").items()}
+    open_stores = {scope: workspace.open_store(layout) for scope, layout in workspace.layouts("all").items()}
     return [
-        to_item(shelves[each.hit.scope], each.stored.memory, section, (each.hit.text, each.hit.line)) for each in found
+        to_item(open_stores[each.hit.scope], each.stored.memory, section, (each.hit.text, each.hit.line))
+        for each in found
     ]
 
 

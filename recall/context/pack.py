@@ -19,10 +19,10 @@ from recall.context.matches import as_items, mentioning, shareable_hits
 from recall.context.render import render
 from recall.context.stages import STAGES, Stage
 from recall.context.warming import STILL_LOADING
+from recall.query.request import Request
 from recall.ranking.wording import duplicate_factors
 from recall.results import Mode
-from recall.search.request import Request
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 DEFAULT_BUDGET = 1500
 # A hit with its heading seldom takes less, so more hits than this allows would not fit.
@@ -115,8 +115,8 @@ def _gather(
             return pack
     mentions = [item for path in paths for item in mentioning(workspace, path, now, favour)]
 
-    def look_up(shelves: list[Shelf]) -> Pack:
-        listed = Listings(shelves, now)
+    def look_up(open_stores: list[OpenStore]) -> Pack:
+        listed = Listings(open_stores, now)
         if not task and not paths:
             items = listed.rules() + listed.orientation(stage, reader.conversation)
             return replace(pack, items=items, proposals=listed.proposals())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recall.cli.output import plain
+from indexer.text.plain import plain
 from recall.context.items import Item, Section
 
 NOTICE = (

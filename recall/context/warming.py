@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from recall.context.items import nearest_store
 from recall.results import Mode
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 STILL_LOADING = "the model is still loading"
 

@@ -12,22 +12,22 @@ from typing import Any, Literal, get_args
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
+from indexer.durable import write_atomically
 from indexer.errors import UsageError
 from indexer.memory import Memory, Redacted, digest, format_time
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
 from indexer.redaction import Destination
 from indexer.redaction.destinations import policy
-from indexer.store.durable import write_atomically
 from indexer.store.memory_file import front_matter, is_opaque
 from recall.arguments import choice
-from recall.memories.reading import opening, presented
+from recall.memories.details import opening, presented
 from recall.memories.resolve import Located, reference_to
-from recall.workspace import Shelf, Workspace
+from recall.results import HISTORY
+from recall.workspace.stores import OpenStore, Workspace
 
 Format = Literal["jsonl", "envelope", "okf"]
 
-HISTORY = "recall_history"
 """The key of what the ledger says of a record. To the readers it is one more unknown field."""
 _DERIVED = ("path", "line", "verbatim", "date_source")
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -48,18 +48,20 @@ def export(workspace: Workspace, format: Format, destination: Destination, *, ow
     admitted = policy(destination).admits
     takes_unreviewed = format == "jsonl" and destination == "local"
 
-    def work(shelves: list[Shelf]) -> Export:
-        (shelf,) = shelves
-        store, events = shelf.store, defaultdict(list)
+    def work(open_stores: list[OpenStore]) -> Export:
+        (open_store,) = open_stores
+        store, events = open_store.store, defaultdict(list)
         for entry in (each for each in store.ledger if each.action != "forget"):
             by = entry.by if is_opaque(entry.by or "") else None
             events[entry.ref].append(_filled({"action": entry.action, "at": entry.at, "by": by}))
-        found = [Located(shelf, each) for each in lookup.listing(shelf.catalog, Filter(statuses=(), own=own))][::-1]
+        found = [
+            Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter(statuses=(), own=own))
+        ][::-1]
         project = store.redactor.text(store.config.project or "recall", destination)
         active = {each.stored.memory.id for each in found if each.stored.memory.status == "active"}
         records = []
         for each, memory in zip(found, presented(found), strict=True):
-            written = lookup.as_written(shelf.catalog, each.stored.number).status
+            written = lookup.as_written(open_store.catalog, each.stored.number).status
             is_unreviewed = memory.status == "proposed" or (written == "proposed" and memory.status != "active")
             if memory.sensitivity not in admitted or (is_unreviewed and not takes_unreviewed):
                 continue

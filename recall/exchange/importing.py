@@ -12,7 +12,9 @@ from indexer.catalog import lookup
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import FileRow, own_ref, ref_of
 from indexer.catalog.standing import Tombstones
+from indexer.durable import write_atomically
 from indexer.errors import RecallError
+from indexer.ledger import Action, LedgerEntry, append_ledger, sortable
 from indexer.memory import Memory, Redacted, Status, as_utc
 from indexer.pipeline.opening import healing
 from indexer.pipeline.survey import file_key
@@ -20,17 +22,15 @@ from indexer.pipeline.sync import sync
 from indexer.readers import read
 from indexer.readers.source_file import short_hash
 from indexer.sources.walk import walk
-from indexer.store.durable import write_atomically
-from indexer.store.ledger import Action, Entry, append_ledger, sortable
 from indexer.store.memory_file import is_opaque, memory_path, render_memory
 from indexer.store.sources import existing
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
-from recall.exchange.exporting import HISTORY
 from recall.memories.fields import storable
 from recall.memories.succession import is_rule
 from recall.memories.writing import embed_from
-from recall.workspace import Workspace
+from recall.results import HISTORY
+from recall.workspace.stores import Workspace
 
 # Each file is flushed to disk, so this bounds how long other writers wait.
 _BATCH = 100
@@ -64,7 +64,7 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
     if not incoming and report.warnings:
         raise RecallError(f"nothing could be imported: {report.warnings[0]}")
 
-    def plan(catalog: Database) -> tuple[ImportReport, list[_Incoming], list[Entry], int]:
+    def plan(catalog: Database) -> tuple[ImportReport, list[_Incoming], list[LedgerEntry], int]:
         sync(store, catalog)
         counts = replace(report, renamed={})
         with catalog.transaction():
@@ -159,7 +159,9 @@ def _new(
     return new
 
 
-def _superseded_sources(catalog: Database, incoming: Sequence[_Incoming], new: Sequence[_Incoming]) -> Iterator[Entry]:
+def _superseded_sources(
+    catalog: Database, incoming: Sequence[_Incoming], new: Sequence[_Incoming]
+) -> Iterator[LedgerEntry]:
     """A memory that Recall exported goes on hiding the note that it replaced, if this store reads that too."""
     exported = {each.memory.id: each.memory for each in incoming}
     for memory in (each.memory for each in new if each.history and is_opaque(each.memory.id)):
@@ -168,7 +170,7 @@ def _superseded_sources(catalog: Database, incoming: Sequence[_Incoming], new: S
                 there = exported.get(name)
                 is_hidden = not there or (there.content_hash, there.status) == (old.memory.content_hash, "superseded")
                 if is_hidden and not old.own and old.memory.status == "active":
-                    yield Entry.now("supersede", old.ref, old.memory.content_hash, memory.id)
+                    yield LedgerEntry.now("supersede", old.ref, old.memory.content_hash, memory.id)
 
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
@@ -191,14 +193,14 @@ def _renaming(each: _Incoming, renamed: dict[str, str]) -> _Incoming:
     return each._replace(memory=Redacted(replace(memory, supersedes=supersedes, links=links)))
 
 
-def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[Entry]:
+def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerEntry]:
     """A file's word counts for its own records only. It cannot forget, nor outrank what happens later."""
     events = history and history.get("ledger")
     for event in events if isinstance(events, list) else ():
         with suppress(LookupError, TypeError, ValueError, OverflowError):
             at, by = min(as_utc(datetime.fromisoformat(event["at"])), datetime.now(UTC)), str(event.get("by"))
             if event["action"] in get_args(Action) and event["action"] != "forget":
-                yield Entry(event["action"], own_ref(memory.id), "", sortable(at), by if is_opaque(by) else None)
+                yield LedgerEntry(event["action"], own_ref(memory.id), "", sortable(at), by if is_opaque(by) else None)
 
 
 def _withdraw_approvals(store: Store, ids: set[str]) -> None:

@@ -11,12 +11,12 @@ from indexer.embedding import NO_MODEL
 from indexer.errors import BusyError, RecallError
 from indexer.pipeline.opening import inspect
 from indexer.pipeline.survey import survey
-from indexer.pipeline.upkeep import needs_purge, vector_stores
+from indexer.pipeline.tidying import needs_purge, vector_stores
 from indexer.redaction import Redactor
 from indexer.store.failures import recent_failures
 from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _LOW_DISK_BYTES = 200e6
 _LOCK_SECONDS = 2.0

@@ -8,7 +8,7 @@ from indexer.errors import VectorsUnavailableError
 from indexer.pipeline.survey import survey
 from indexer.sources.notice import Notice
 from indexer.store.sources import registered
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 _AGES = {"last week": 7, "last month": 30, "last year": 365}
 
@@ -32,15 +32,15 @@ class Status:
 def status(workspace: Workspace) -> Status:
     notes: list[str] = []
 
-    def work(shelves: list[Shelf]) -> Status:
-        (shelf,) = shelves
-        store, catalog = shelf.store, shelf.catalog
+    def work(open_stores: list[OpenStore]) -> Status:
+        (open_store,) = open_stores
+        store, catalog = open_store.store, open_store.catalog
         try:
             model = workspace.models.name(store)
         except VectorsUnavailableError as error:
             model = store.config.model
             notes.append(str(error))
-        empty = {store.redactor.text(shelf.path_of(str(source.path))): 0 for source in registered(store)}
+        empty = {store.redactor.text(open_store.path_of(str(source.path))): 0 for source in registered(store)}
         counts = totals.by_source(catalog).items()
         skipped = dict.fromkeys([*survey(store, catalog).skipped, *totals.skipped(catalog)])
         return Status(
@@ -52,8 +52,8 @@ def status(workspace: Workspace) -> Status:
             by_status=totals.by_status(catalog),
             by_category=totals.by_category(catalog),
             by_age=totals.by_age(catalog, datetime.now(UTC), _AGES),
-            by_source=empty | {shelf.path_of(name or str(store.layout.memories)): count for name, count in counts},
-            skipped=[Notice(store.redactor.text(shelf.path_of(path)), reason) for path, reason in skipped],
+            by_source=empty | {open_store.path_of(name or str(store.layout.memories)): count for name, count in counts},
+            skipped=[Notice(store.redactor.text(open_store.path_of(path)), reason) for path, reason in skipped],
             warnings=notes,
         )
 

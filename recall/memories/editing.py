@@ -14,13 +14,13 @@ from indexer.memory import Memory, Redacted
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
-from recall.memories.desk import Desk, change
-from recall.memories.reading import presented
+from recall.memories.details import presented
 from recall.memories.resolve import Located, locate, resolve
 from recall.memories.succession import is_rule, succeed
+from recall.memories.transaction import Transaction, change
 from recall.memories.writing import finish, with_references
 from recall.results import Saved
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,12 +43,18 @@ class Edit:
 
 def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> Saved:
     found = locate(workspace, reference)
-    store = found.shelf.store
+    store = found.open_store.store
     raw = replace(Memory(id="", text=""), **wanted.fields)
     masked, clean = store.redactor.masked_in(raw), store.redactor.memory(raw)
-    clean = workspace.read(workspace.layouts("all"), [], lambda shelves: with_references(shelves, clean, found.shelf))
+    clean = workspace.read(
+        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, clean, found.open_store)
+    )
     wanted = replace(wanted, fields={name: getattr(clean, name) for name in wanted.fields})
-    stored = change(workspace, store.layout, lambda desk: _apply(desk, resolve([desk.shelf], reference).stored, wanted))
+    stored = change(
+        workspace,
+        store.layout,
+        lambda transaction: _apply(transaction, resolve([transaction.open_store], reference).stored, wanted),
+    )
     if wanted.to_global and store.layout != global_layout():
         store, stored = _make_global(workspace, store, reference)
     return replace(finish(workspace, store, stored, embed=embed), masked=dict(masked))
@@ -62,7 +68,7 @@ def require_own(stored: Stored) -> None:
         )
 
 
-def _apply(desk: Desk, stored: Stored, wanted: Edit) -> Stored:
+def _apply(transaction: Transaction, stored: Stored, wanted: Edit) -> Stored:
     now = stored.memory
     if wanted.based_on not in (None, now.content_hash):
         raise RecallError(f"{now.id} was changed while you were editing it")
@@ -70,18 +76,18 @@ def _apply(desk: Desk, stored: Stored, wanted: Edit) -> Stored:
         raise UsageError(f"{now.id} is waiting for review; `recall review {now.id} --accept` makes it active")
     if stored.own or wanted.fields:
         require_own(stored)
-        _rewrite(desk, stored, wanted)
+        _rewrite(transaction, stored, wanted)
     if wanted.status not in (None, now.status):
-        desk.record("archive" if wanted.status == "archived" else "activate", stored)
+        transaction.record("archive" if wanted.status == "archived" else "activate", stored)
     if wanted.pin not in (None, now.pinned):
-        desk.record("pin" if wanted.pin else "unpin", stored)
+        transaction.record("pin" if wanted.pin else "unpin", stored)
     if wanted.confirm:
-        desk.record("confirm", stored)
+        transaction.record("confirm", stored)
     return stored
 
 
-def _rewrite(desk: Desk, stored: Stored, wanted: Edit) -> None:
-    before, fields = desk.written(stored), dict(wanted.fields)
+def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
+    before, fields = transaction.written(stored), dict(wanted.fields)
     if "supersedes" in fields:
         if before.id in fields["supersedes"] or stored.memory.status != "active":
             raise UsageError("only an active memory can supersede, and only another one; check the ids")
@@ -94,35 +100,35 @@ def _rewrite(desk: Desk, stored: Stored, wanted: Edit) -> None:
     after = replace(before, **fields)
     is_revived = wanted.status == "active" and stored.memory.status != "active"
     if "supersedes" in fields or (is_revived and not is_rule(after) and (after.key or before.status == "proposed")):
-        after = succeed(desk, after)
+        after = succeed(transaction, after)
     if after != before:
-        desk.put(desk.store.redactor.memory(after), stored)
+        transaction.put(transaction.store.redactor.memory(after), stored)
         if after.content_hash != before.content_hash:
-            desk.withdraw_approval(before.id)
+            transaction.withdraw_approval(before.id)
 
 
 def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[Store, Stored]:
     """The global store has it before the project lets go. The project's lock is held throughout."""
     shared = Store.create(global_layout())
 
-    def arrive(desk: Desk, memory: Redacted) -> Stored:
-        there = [each for each in lookup.by_id(desk.catalog, memory.id, copies=True) if each.own]
-        if own_ref(memory.id) in Tombstones(desk.store.ledger).refs or any(
+    def arrive(transaction: Transaction, memory: Redacted) -> Stored:
+        there = [each for each in lookup.by_id(transaction.catalog, memory.id, copies=True) if each.own]
+        if own_ref(memory.id) in Tombstones(transaction.store.ledger).refs or any(
             each.memory.content_hash != memory.content_hash for each in there
         ):
             raise RecallError(f"the id {memory.id} is taken in the global store; `recall add --global` the text")
         takes_over = memory.key and memory.status == "active" and not is_rule(memory)
-        moved = desk.store.redactor.memory(succeed(desk, memory) if takes_over else memory)
-        return desk.put(moved, there[0] if there else None)
+        moved = transaction.store.redactor.memory(succeed(transaction, memory) if takes_over else memory)
+        return transaction.put(moved, there[0] if there else None)
 
-    def leave(desk: Desk) -> Stored:
-        stored = resolve([desk.shelf], reference).stored
-        memory = shared.redactor.memory(replace(presented([Located(desk.shelf, stored)])[0], path=""))
+    def leave(transaction: Transaction) -> Stored:
+        stored = resolve([transaction.open_store], reference).stored
+        memory = shared.redactor.memory(replace(presented([Located(transaction.open_store, stored)])[0], path=""))
         arrived = change(workspace, shared.layout, lambda other: arrive(other, memory))
         if stored.own:
-            desk.then(desk.file_of(stored).unlink)
+            transaction.then(transaction.file_of(stored).unlink)
         else:
-            desk.record("archive", stored)
+            transaction.record("archive", stored)
         return arrived
 
     return shared, change(workspace, store.layout, leave)

@@ -12,13 +12,13 @@ from indexer.catalog.lookup import Stored
 from indexer.errors import UsageError
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
-from indexer.pipeline.upkeep import needs_purge, purge
+from indexer.pipeline.tidying import needs_purge, purge
 from indexer.store.layout import Layout
-from recall.memories.desk import Desk, change
 from recall.memories.quotations import marks_of
 from recall.memories.resolve import copies, resolve
 from recall.memories.traces import Traces
-from recall.workspace import Shelf, Workspace
+from recall.memories.transaction import Transaction, change
+from recall.workspace.stores import OpenStore, Workspace
 
 _EVERYTHING = Filter(statuses=())
 _PURGE_ATTEMPTS = 5
@@ -41,11 +41,11 @@ def forget(workspace: Workspace, references: Sequence[str], *, everything: bool 
     if everything:
         return _forget_all(workspace)
 
-    def homes(shelves: list[Shelf]) -> dict[Layout, list[str]]:
+    def homes(open_stores: list[OpenStore]) -> dict[Layout, list[str]]:
         found = defaultdict(list)
         for reference in references:
-            for each in copies(shelves, reference):
-                found[each.shelf.store.layout].append(reference)
+            for each in copies(open_stores, reference):
+                found[each.open_store.store.layout].append(reference)
         return found
 
     erased = Erased()
@@ -62,12 +62,12 @@ def _forget_all(workspace: Workspace) -> Erased:
     """All that the store holds, and nothing of the global store unless that is the one."""
     store = workspace.store
 
-    def plan(desk: Desk) -> Erased:
-        everything = list(lookup.listing(desk.catalog, _EVERYTHING))
-        for stored in _with_copies(desk, everything):
-            _bury(desk, stored, marked=stored.own)
+    def plan(transaction: Transaction) -> Erased:
+        everything = list(lookup.listing(transaction.catalog, _EVERYTHING))
+        for stored in _with_copies(transaction, everything):
+            _bury(transaction, stored, marked=stored.own)
         for handoff in store.layout.handoffs.glob("*.md"):
-            desk.then(handoff.unlink, True)
+            transaction.then(handoff.unlink, True)
         return Erased([each.memory.id for each in everything])
 
     healing(store, [], partial(sync, store))
@@ -76,54 +76,58 @@ def _forget_all(workspace: Workspace) -> Erased:
     return erased
 
 
-def _forget_named(references: Sequence[str], desk: Desk) -> Erased:
+def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased:
     """The ledger is written last, when nothing needs the text any more. From then on any sync completes the work."""
-    named = [resolve([desk.shelf], reference).stored.memory for reference in references]
+    named = [resolve([transaction.open_store], reference).stored.memory for reference in references]
     traces = Traces(named)
-    doomed = [twin for memory in named for twin in lookup.by_content(desk.catalog, memory.content_hash)]
-    own = list(lookup.listing(desk.catalog, replace(_EVERYTHING, own=True)))
-    doomed += [each for each in own if desk.written(each).status == "proposed" and traces.is_echoed_by(each.memory)]
-    doomed = _with_copies(desk, doomed)
+    doomed = [twin for memory in named for twin in lookup.by_content(transaction.catalog, memory.content_hash)]
+    own = list(lookup.listing(transaction.catalog, replace(_EVERYTHING, own=True)))
+    doomed += [
+        each for each in own if transaction.written(each).status == "proposed" and traces.is_echoed_by(each.memory)
+    ]
+    doomed = _with_copies(transaction, doomed)
     refs, ids = {each.ref for each in doomed}, dict.fromkeys(each.memory.id for each in doomed)
     erased = Erased(list(ids))
     masked = {}
     for stored in (each for each in own if each.ref not in refs and traces.masked(each.memory) != each.memory):
-        masked[stored.ref] = traces.masked(desk.written(stored))
-        desk.put(desk.store.redactor.memory(masked[stored.ref]), stored)
+        masked[stored.ref] = traces.masked(transaction.written(stored))
+        transaction.put(transaction.store.redactor.memory(masked[stored.ref]), stored)
         erased.masked_in.append(stored.memory.id)
     for probe in traces.probes:
-        for each in lookup.listing(desk.catalog, replace(_EVERYTHING, holding=probe)):
+        for each in lookup.listing(transaction.catalog, replace(_EVERYTHING, holding=probe)):
             if each.ref not in refs and probe.lower() in masked.get(each.ref, each.memory).text.lower():
                 erased.still_in.append(each.memory.id)
-    for stored in lookup.listing(desk.catalog, Filter(statuses=("superseded",))):
+    for stored in lookup.listing(transaction.catalog, Filter(statuses=("superseded",))):
         if stored.successor in ids and stored.ref not in refs:
-            desk.record("supersede", stored, by=stored.successor)
-    desk.then(Traces([each.memory for each in doomed]).clean, list(desk.store.layout.handoffs.glob("*.md")))
+            transaction.record("supersede", stored, by=stored.successor)
+    transaction.then(
+        Traces([each.memory for each in doomed]).clean, list(transaction.store.layout.handoffs.glob("*.md"))
+    )
     for stored in doomed:
-        _bury(desk, stored, marked=True)
+        _bury(transaction, stored, marked=True)
     return erased
 
 
-def _with_copies(desk: Desk, memories: Sequence[Stored]) -> list[Stored]:
+def _with_copies(transaction: Transaction, memories: Sequence[Stored]) -> list[Stored]:
     return list(
         {
             each.ref: each
             for stored in memories
-            for each in lookup.by_id(desk.catalog, stored.memory.id, copies=True)
+            for each in lookup.by_id(transaction.catalog, stored.memory.id, copies=True)
             if each.memory.content_hash == stored.memory.content_hash
         }.values()
     )
 
 
-def _bury(desk: Desk, stored: Stored, *, marked: bool) -> None:
+def _bury(transaction: Transaction, stored: Stored, *, marked: bool) -> None:
     if stored.own:
-        desk.file_of(stored)  # Its file will be deleted, so it must hold nothing else.
-    desk.record("forget", stored, marks=marks_of(stored.memory) if marked else "")
-    desk.withdraw_approval(stored.memory.id)
+        transaction.file_of(stored)  # Its file will be deleted, so it must hold nothing else.
+    transaction.record("forget", stored, marks=marks_of(stored.memory) if marked else "")
+    transaction.withdraw_approval(stored.memory.id)
 
 
 def _scrub(workspace: Workspace, layout: Layout) -> None:
-    store = workspace.shelf(layout).store
+    store = workspace.open_store(layout).store
 
     def work(catalog: Database) -> None:
         # A purge steps back if anyone has written to the ledger since the sync.

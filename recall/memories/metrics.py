@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from indexer.catalog.lookup import Stored
 from indexer.errors import UsageError
-from recall.memories.desk import Desk, change
 from recall.memories.fields import checked
 from recall.memories.succession import holders, succeed
+from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 TOLERANCE = 0.2
 
@@ -41,9 +41,9 @@ def measure(
     key = store.redactor.memory(drafted({"text": "-", "key": f"metric:{name}"})).key or ""
     name, written = key.removeprefix("metric:"), list[Stored]()
 
-    def plan(desk: Desk) -> Measurement:
+    def plan(transaction: Transaction) -> Measurement:
         written.clear()
-        old = next((each.memory for each in holders(desk, key) if each.memory.status == "active"), None)
+        old = next((each.memory for each in holders(transaction, key) if each.memory.status == "active"), None)
         was_higher = bool(old and old.extra.get("higher_is_better"))
         higher = was_higher if higher_is_better is None else higher_is_better
         known = old.extra.get("baseline") if old and not reset else None
@@ -51,8 +51,8 @@ def measure(
         if old is None or baseline is not known or higher != was_higher:
             text = f"The baseline of {name} is {baseline:.12g}; {'higher' if higher else 'lower'} is better."
             extra = {"baseline": baseline, "higher_is_better": higher}
-            old = succeed(desk, drafted({"text": text, "category": "metric", "key": key, "extra": extra}))
-            written.append(desk.put(store.redactor.memory(old)))
+            old = succeed(transaction, drafted({"text": text, "category": "metric", "key": key, "extra": extra}))
+            written.append(transaction.put(store.redactor.memory(old)))
         worse_by = baseline - value if higher else value - baseline
         regressed = worse_by > TOLERANCE * abs(baseline) and not math.isclose(worse_by, TOLERANCE * abs(baseline))
         share = round((value - baseline) / abs(baseline), 6) if baseline else None

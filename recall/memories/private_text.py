@@ -10,7 +10,7 @@ from indexer.readers.decoding import decode
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
 from recall.memories.resolve import locate
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 # It stands for the "<" of a tag while secrets are masked, which would otherwise hide the span again.
 _STAND_IN = "\ue000"
@@ -23,7 +23,7 @@ def with_private(workspace: Workspace, reference: str) -> str:
     if os.environ.get("RECALL_SHOW_PRIVATE") != "1":
         raise UsageError("--show-private needs RECALL_SHOW_PRIVATE=1 in the environment too")
     found = locate(workspace, reference)
-    memory, store = found.stored.memory, found.shelf.store
+    memory, store = found.stored.memory, found.open_store.store
     if PRIVATE not in memory.text:
         return memory.text
     path = store.layout.project / memory.path

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from indexer.catalog.standing import Tombstones
+from indexer.ledger import LedgerEntry
 from indexer.memory import Memory, digest
-from indexer.store.ledger import Entry
 
 # Fewer words than this turn up together by chance.
 MIN_WORDS = 4
@@ -37,7 +37,7 @@ def marks_of(memory: Memory) -> str:
 
 
 class Forgotten(Tombstones):
-    def __init__(self, ledger: Sequence[Entry]) -> None:
+    def __init__(self, ledger: Sequence[LedgerEntry]) -> None:
         super().__init__(ledger)
         self._marks: defaultdict[int, set[str]] = defaultdict(set)
         for entry in ledger:

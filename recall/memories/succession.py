@@ -6,8 +6,8 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.memory import Memory
-from recall.memories.desk import Desk
 from recall.memories.resolve import Located, candidates, reference_to
+from recall.memories.transaction import Transaction
 
 RULE = "rule"
 ENTITY = "entity"
@@ -17,32 +17,32 @@ def is_rule(memory: Memory) -> bool:
     return memory.category.casefold() == RULE
 
 
-def holders(desk: Desk, key: str) -> list[Stored]:
+def holders(transaction: Transaction, key: str) -> list[Stored]:
     """Recall's own memories with this key, of any status, newest first."""
-    return list(lookup.listing(desk.catalog, Filter(statuses=(), key=key, own=True)))
+    return list(lookup.listing(transaction.catalog, Filter(statuses=(), key=key, own=True)))
 
 
-def succeed(desk: Desk, memory: Memory, *, latest: bool = True) -> Memory:
+def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) -> Memory:
     """Hide what `memory` replaces. It comes back naming them, and with the names of entities among them.
 
     The ledger has it too, so that they stay hidden if `memory` is forgotten. With `latest` false, a value
     of its key that is dated later stays the current one.
     """
-    replaced = [each.stored for name in memory.supersedes for each in candidates([desk.shelf], name)]
+    replaced = [each.stored for name in memory.supersedes for each in candidates([transaction.open_store], name)]
     if memory.key:
-        rivals = [each for each in holders(desk, memory.key) if each.memory.id != memory.id]
+        rivals = [each for each in holders(transaction, memory.key) if each.memory.id != memory.id]
         current = [each for each in rivals if each.memory.status == "active"]
-        itself = desk.stand_in(memory)
+        itself = transaction.stand_in(memory)
         if not latest and (newer := [each for each in current if _seconds(each.memory) > _seconds(memory)]):
-            desk.record("supersede", itself, by=newer[0].memory.id)
+            transaction.record("supersede", itself, by=newer[0].memory.id)
         else:
             replaced += current
             if any(_seconds(each.memory) >= _seconds(memory) for each in rivals):
-                desk.record("activate", itself)  # By dates alone, it would not be the current value.
+                transaction.record("activate", itself)  # By dates alone, it would not be the current value.
     for old in {each.ref: each for each in replaced if each.memory.id != memory.id or not each.own}.values():
         if old.memory.status != "superseded" or old.successor == memory.id:
-            desk.record("supersede", old, by=memory.id)
-        name = reference_to(Located(desk.shelf, old))
+            transaction.record("supersede", old, by=memory.id)
+        name = reference_to(Located(transaction.open_store, old))
         memory = _absorbing(replace(memory, supersedes=tuple(dict.fromkeys((*memory.supersedes, name)))), old.memory)
     return memory
 

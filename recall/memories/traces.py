@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from indexer.durable import write_atomically
 from indexer.memory import Memory
-from indexer.store.durable import write_atomically
 from recall.memories.quotations import MIN_WORDS, spaced, words_of
 
 MASK = "[FORGOTTEN]"

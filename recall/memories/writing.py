@@ -15,13 +15,13 @@ from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Redacted, Sensitivity
 from indexer.store.memory_file import memory_path, new_id
 from indexer.store.store import Store
-from recall.memories.desk import Desk, change
+from recall.memories.details import presented
 from recall.memories.fields import checked
-from recall.memories.reading import presented
 from recall.memories.resolve import Located, reference_to, resolve
 from recall.memories.succession import ENTITY, is_rule, succeed
+from recall.memories.transaction import Transaction, change
 from recall.results import Saved, extended
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 _LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
 _VALUES = ("title", "confidence", "valid_until")
@@ -34,8 +34,10 @@ def add(workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False
     raw = drafted(checked(given), propose=propose)
     store = workspace.store
     masked, draft = store.redactor.masked_in(raw), store.redactor.memory(raw)
-    draft = workspace.read(workspace.layouts("all"), [], lambda shelves: with_references(shelves, draft, shelves[0]))
-    stored, repeat = change(workspace, workspace.layout, lambda desk: remember(desk, draft))
+    draft = workspace.read(
+        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, draft, open_stores[0])
+    )
+    stored, repeat = change(workspace, workspace.layout, lambda transaction: remember(transaction, draft))
     return replace(
         finish(workspace, store, stored, embed=embed, compare=not repeat), repeat=repeat, masked=dict(masked)
     )
@@ -52,60 +54,62 @@ def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
     return memory
 
 
-def with_references(shelves: list[Shelf], memory: Redacted, home: Shelf) -> Redacted:
+def with_references(open_stores: list[OpenStore], memory: Redacted, home: OpenStore) -> Redacted:
     """Checks that what it links to and supersedes exists, and names each so that it means one memory."""
-    replaced = [resolve(shelves, name) for name in memory.supersedes]
+    replaced = [resolve(open_stores, name) for name in memory.supersedes]
     for found in replaced:
-        if found.shelf is not home:
+        if found.open_store is not home:
             raise UsageError(
-                f"{found.stored.memory.id} is in the {found.shelf.scope} store, and only a memory there can "
+                f"{found.stored.memory.id} is in the {found.open_store.scope} store, and only a memory there can "
                 "supersede it; choose that store, or archive it"
             )
-    links = tuple(Link(reference_to(resolve(shelves, link.to)), link.kind) for link in memory.links)
+    links = tuple(Link(reference_to(resolve(open_stores, link.to)), link.kind) for link in memory.links)
     return Redacted(replace(memory, supersedes=tuple(map(reference_to, replaced)), links=links))
 
 
-def remember(desk: Desk, draft: Redacted) -> tuple[Stored, bool]:
+def remember(transaction: Transaction, draft: Redacted) -> tuple[Stored, bool]:
     """The memory that now holds the text, and whether it did so before."""
-    twins = lookup.by_content(desk.catalog, draft.content_hash)
+    twins = lookup.by_content(transaction.catalog, draft.content_hash)
     if twins := [each for each in twins if _is_repeated(each, draft)]:
         known = min(twins, key=lambda each: (each.memory.status != "active", not each.own))
-        desk.then(desk.store.sightings.record_repeat, known.ref, draft.created)
+        transaction.then(transaction.store.sightings.record_repeat, known.ref, draft.created)
         if known.own and draft.status == "active":
-            before = desk.written(known)
+            before = transaction.written(known)
             after = replace(_merged(before, draft), status="active" if before.status == "proposed" else before.status)
             if not is_rule(after) or known.memory.status == "active":
-                after = succeed(desk, after) if draft.supersedes or after.status != before.status else after
+                after = succeed(transaction, after) if draft.supersedes or after.status != before.status else after
             if after != before:
-                desk.put(desk.store.redactor.memory(after), known)
+                transaction.put(transaction.store.redactor.memory(after), known)
             if draft.pinned and not known.memory.pinned:
-                desk.record("pin", known)
+                transaction.record("pin", known)
         return known, True
-    memory: Memory = replace(draft, valid_until=draft.valid_until or _thread_expiry(desk, draft))
+    memory: Memory = replace(draft, valid_until=draft.valid_until or _thread_expiry(transaction, draft))
     if memory.status == "active" and not is_rule(memory):
-        memory = succeed(desk, memory, latest=False)
-    return desk.put(desk.store.redactor.memory(memory)), False
+        memory = succeed(transaction, memory, latest=False)
+    return transaction.put(transaction.store.redactor.memory(memory)), False
 
 
 def finish(workspace: Workspace, store: Store, stored: Stored, *, embed: bool, compare: bool = False) -> Saved:
     """Embeds a memory that is on disk, and looks for its like. Nothing that fails here undoes the write."""
     layouts, notes = {"project": store.layout}, list[str]()
     path = stored.memory.path or store.layout.name_of(str(memory_path(store.layout, Redacted(stored.memory))))
-    saved = extended(replace(stored.memory, path=workspace.shelf(store.layout).path_of(path)), Saved, warnings=notes)
+    saved = extended(
+        replace(stored.memory, path=workspace.open_store(store.layout).path_of(path)), Saved, warnings=notes
+    )
 
-    def current(shelves: list[Shelf]) -> tuple[Stored, Memory] | None:
-        twins = lookup.by_id(shelves[0].catalog, saved.id, copies=True)
+    def current(open_stores: list[OpenStore]) -> tuple[Stored, Memory] | None:
+        twins = lookup.by_id(open_stores[0].catalog, saved.id, copies=True)
         found = next((each for each in twins if each.ref == stored.ref), None)
-        return found and (found, presented([Located(shelves[0], found)])[0])
+        return found and (found, presented([Located(open_stores[0], found)])[0])
 
     try:
         if indexed := workspace.read(layouts, notes, current):
             saved = extended(indexed[1], Saved, warnings=notes)
             embed_from(workspace, store, indexed[0].number, now=embed)
             if compare:
-                from recall.upkeep.pairs import similar_to
+                from recall.memories.pairs import similar_to
 
-                saved = replace(saved, similar=similar_to(workspace, workspace.shelf(store.layout), indexed[0]))
+                saved = replace(saved, similar=similar_to(workspace, workspace.open_store(store.layout), indexed[0]))
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return saved
@@ -117,11 +121,11 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
         if workspace.models.name(store) == NO_MODEL:
             return
     if now:
-        from recall.indexing import embed_new
+        from recall.indexing.runs import embed_new
 
         embed_new(workspace, store, chunk)
     else:
-        workspace.wants_upkeep |= workspace.models.fingerprint(store) is not None
+        workspace.wants_indexing |= workspace.models.fingerprint(store) is not None
 
 
 def _is_repeated(known: Stored, draft: Memory) -> bool:
@@ -150,9 +154,9 @@ def _merged(old: Memory, draft: Memory) -> Memory:
     return replace(old, **changes)
 
 
-def _thread_expiry(desk: Desk, draft: Memory) -> datetime | None:
+def _thread_expiry(transaction: Transaction, draft: Memory) -> datetime | None:
     """A thread that has been given an end passes it on."""
     if not draft.thread:
         return None
     where = Filter(thread=draft.thread, own=True, valid_at=datetime.now(UTC))
-    return next((each.memory.valid_until for each in lookup.listing(desk.catalog, where, 1)), None)
+    return next((each.memory.valid_until for each in lookup.listing(transaction.catalog, where, 1)), None)

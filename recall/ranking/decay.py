@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from recall.query.question import Question
 from recall.ranking.mentions import DAY
 from recall.ranking.pool import Column, Pool
-from recall.search.question import Question
 
 HALF_LIFE_DAYS = 30.0
 # What the stalest memory keeps of its score, by what the question asks for.

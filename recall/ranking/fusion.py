@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from recall.query.question import Question
+from recall.query.request import Request
 from recall.ranking.context import from_neighbours, from_thread, substance
 from recall.ranking.decay import decay
 from recall.ranking.mentions import by_author, in_period
 from recall.ranking.pool import Column, Leg, Pool
-from recall.search.question import Question
-from recall.search.request import Request
 
 # Far below the customary 60, under which being 60th in both legs beats being first in one.
 RRF_K = 10

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from indexer.embedding.profiles import DEFAULT_MODEL
 from indexer.text.analysis import count_terms
-from recall.search.question import Question
+from recall.query.question import Question
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from indexer.text.analysis import count_terms
+from recall.query.question import Question
 from recall.ranking.pool import Column, Pool
-from recall.search.question import Question
 
 DAY = 86_400
 DATE_BONUS = 1.0

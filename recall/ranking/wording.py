@@ -8,9 +8,9 @@ import numpy as np
 
 from indexer.memory import Memory
 from indexer.text.analysis import words
+from recall.query.question import Question
 from recall.ranking.fusion import RRF_K
 from recall.ranking.pool import Column
-from recall.search.question import Question
 
 _FIRST_PLACE = 1 / (RRF_K + 1)
 # Holding all the literals is worth a first place in one leg, which makes up for a vector leg that misses them.

@@ -6,7 +6,7 @@ from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
 from indexer.errors import VectorsUnavailableError
 from indexer.vectors import table as tables
-from recall.search.legs import NARROW, Match, Source, best_first, derived
+from recall.search.legs import NARROW, Match, Retriever, best_first, derived
 from recall.search.vectors import VectorLeg, passing_slots
 
 # Importing LanceDB and loading its index take as long as about this many exact scans.
@@ -15,12 +15,12 @@ SEARCHES_BEFORE_ANN = 20
 _PROPOSALS = 2
 
 
-def nearest(leg: VectorLeg, query: Vectors) -> Source:
+def nearest(leg: VectorLeg, query: Vectors) -> Retriever:
     if leg.size >= tables.ANN_MIN_ROWS:
-        shelf, model = leg.shelf, leg.view.model
-        shelf.cache["large searches"] = searches = shelf.cache.get("large searches", 0) + 1
-        version = (model, shelf.catalog.get(f"table {model}"))
-        table = derived(shelf, "table", version, lambda: tables.VectorTable(shelf.store.layout.index, model))
+        open_store, model = leg.open_store, leg.view.model
+        open_store.cache["large searches"] = searches = open_store.cache.get("large searches", 0) + 1
+        version = (model, open_store.catalog.get(f"table {model}"))
+        table = derived(open_store, "table", version, lambda: tables.VectorTable(open_store.store.layout.index, model))
         if searches > SEARCHES_BEFORE_ANN and table.has_ann_index():
             return _Approximate(leg, table, query)
     return leg.scan(query)
@@ -36,7 +36,7 @@ class _Approximate:
         try:
             hashes = self._table.nearest(query, _PROPOSALS * depth)
         except VectorsUnavailableError:
-            leg.shelf.cache["large searches"] = 0
+            leg.open_store.cache["large searches"] = 0
             return leg.scan(query).best(where, depth)
         slots = np.array(sorted(leg.view.slots_with(hashes)), np.int64)
         matches = leg.scan_of(query, slots).admit(np.arange(len(slots)), where)

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from indexer.catalog import lookup, turns
 from indexer.catalog.filters import Filter
 from indexer.embedding.base import Vectors
+from recall.query.question import Question
+from recall.query.request import Request
 from recall.ranking.context import REACH
 from recall.ranking.pool import Leg, Pool
 from recall.search.approximate import nearest
 from recall.search.keywords import Bm25
-from recall.search.legs import Match, Source
-from recall.search.question import Question
-from recall.search.request import Request
+from recall.search.legs import Match, Retriever
 from recall.search.vectors import VectorLeg, centred
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 T = TypeVar("T")
 Key = tuple[int, int]
@@ -34,7 +34,7 @@ _LENDING_TURNS = 30
 
 @dataclass
 class Retrievers:
-    shelves: list[Shelf]
+    open_stores: list[OpenStore]
     bm25: Bm25
     vectors: list[VectorLeg]
     """One for each store, or none at all."""
@@ -52,7 +52,7 @@ class Gathered:
 
 
 def gather(retrievers: Retrievers, question: Question, request: Request) -> Gathered:
-    shelves, where, depth = retrievers.shelves, request.where, max(DEPTH, request.limit)
+    open_stores, where, depth = retrievers.open_stores, request.where, max(DEPTH, request.limit)
     matches, floors = {}, {}
     for name, scans in _scans(retrievers, centre="centring" not in request.without).items():
         matches[name] = best = _best(scans, where, depth + 1)
@@ -64,9 +64,13 @@ def gather(retrievers: Retrievers, question: Question, request: Request) -> Gath
     facts = {key: match.facts for found in matches.values() for key, match in found.items()}
     if "neighbours" not in request.without:
         lenders = [key for found in matches.values() for key in list(found)[:_LENDING_TURNS] if facts[key].thread]
-        facts |= by_store(lenders, lambda at, numbers: _neighbours(shelves[at], [facts[at, n] for n in numbers], where))
+        facts |= by_store(
+            lenders, lambda at, numbers: _neighbours(open_stores[at], [facts[at, n] for n in numbers], where)
+        )
     keys = list(facts)
-    shapes = by_store((key for key in keys if facts[key].thread), lambda at, ns: turns.shapes(shelves[at].catalog, ns))
+    shapes = by_store(
+        (key for key in keys if facts[key].thread), lambda at, ns: turns.shapes(open_stores[at].catalog, ns)
+    )
     legs = {
         name: Leg(
             np.array([found[key].score if key in found else np.nan for key in keys]),
@@ -79,17 +83,17 @@ def gather(retrievers: Retrievers, question: Question, request: Request) -> Gath
     return Gathered(keys, pool, matches)
 
 
-def _scans(retrievers: Retrievers, *, centre: bool) -> dict[str, list[Source]]:
-    scans: dict[str, list[Source]] = {}
+def _scans(retrievers: Retrievers, *, centre: bool) -> dict[str, list[Retriever]]:
+    scans: dict[str, list[Retriever]] = {}
     if retrievers.use_keywords:
-        scans["keyword"] = [retrievers.bm25.scan(shelf) for shelf in retrievers.shelves]
+        scans["keyword"] = [retrievers.bm25.scan(open_store) for open_store in retrievers.open_stores]
     if (query := retrievers.query_vector) is not None:
         query = centred(query, retrievers.vectors) if centre else query
         scans["vector"] = [nearest(leg, query) for leg in retrievers.vectors]
     return scans
 
 
-def _best(scans: list[Source], where: Filter, depth: int) -> dict[Key, Match]:
+def _best(scans: list[Retriever], where: Filter, depth: int) -> dict[Key, Match]:
     keyed = [((at, match.facts.number), match) for at, scan in enumerate(scans) for match in scan.best(where, depth)]
     return dict(sorted(keyed, key=lambda pair: -pair[1].score)[:depth])
 
@@ -99,10 +103,10 @@ def _within_periods(where: Filter, question: Question) -> Filter:
     return replace(where, since=max(since, where.since or since), before=min(before, where.before or before))
 
 
-def _neighbours(shelf: Shelf, lenders: list[lookup.Facts], where: Filter) -> dict[int, lookup.Facts]:
+def _neighbours(open_store: OpenStore, lenders: list[lookup.Facts], where: Filter) -> dict[int, lookup.Facts]:
     places = {(facts.thread, facts.position) for facts in lenders if facts.thread}
-    numbers = sorted(lookup.near(shelf.catalog, places, REACH))
-    return {facts.number: facts for facts in lookup.admitted(shelf.catalog, where, numbers)}
+    numbers = sorted(lookup.near(open_store.catalog, places, REACH))
+    return {facts.number: facts for facts in lookup.admitted(open_store.catalog, where, numbers)}
 
 
 def _embedded(retrievers: Retrievers, keys: list[Key]) -> NDArray[np.bool_]:

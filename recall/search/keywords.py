@@ -11,7 +11,7 @@ from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.postings import LENGTHS, OPENINGS, count_postings, read_postings
 from recall.search.legs import Indices, Match, Scan, Scores, derived
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 K1 = 1.2
 B = 0.75
@@ -45,31 +45,31 @@ class _Lengths:
 
 
 class Bm25:
-    def __init__(self, shelves: Sequence[Shelf], terms: Mapping[str, float], *, whole: bool = True) -> None:
-        lengths = [_lengths(shelf) for shelf in shelves]
+    def __init__(self, open_stores: Sequence[OpenStore], terms: Mapping[str, float], *, whole: bool = True) -> None:
+        lengths = [_lengths(open_store) for open_store in open_stores]
         self.chunks = sum(each.chunks for each in lengths)
         total = sum(each.total for each in lengths) or 1.0
         self._chunk_mean = total / max(1, self.chunks)
         self._memory_mean = total / max(1, sum(each.memories for each in lengths))
         self._whole_share = WHOLE_SHARE if whole else 0.0
         holders: Counter[str] = Counter()
-        for shelf in shelves:
-            holders.update(count_postings(shelf.catalog, terms))
+        for open_store in open_stores:
+            holders.update(count_postings(open_store.catalog, terms))
         # This form of IDF stays positive, so that a store of one or two memories works.
         self.idf = {term: math.log(1 + (self.chunks - holders[term] + 0.5) / (holders[term] + 0.5)) for term in terms}
         weights = Counter({term: terms[term] * self.idf[term] for term in sorted(holders)})
         self._weights = dict(weights.most_common(MAX_TERMS))
 
-    def scan(self, shelf: Shelf) -> Scan:
-        return _KeywordScan(shelf.catalog, *self._score(shelf))
+    def scan(self, open_store: OpenStore) -> Scan:
+        return _KeywordScan(open_store.catalog, *self._score(open_store))
 
-    def _score(self, shelf: Shelf) -> tuple[Scores, Scores]:
+    def _score(self, open_store: OpenStore) -> tuple[Scores, Scores]:
         """Of every chunk, and of every memory."""
-        lengths = _lengths(shelf)
+        lengths = _lengths(open_store)
         by_chunk, as_whole = np.zeros((2, len(lengths.of_chunk)), np.float32)
         is_split = lengths.chunks > lengths.memories
         for term, weight in self._weights.items():
-            chunks, counts = read_postings(shelf.catalog, term)
+            chunks, counts = read_postings(open_store.catalog, term)
             by_chunk[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks], self._chunk_mean)
             if is_split and len(chunks):
                 owners = lengths.memory[chunks]
@@ -109,6 +109,8 @@ def _saturate(counts: Scores, lengths: Scores, mean_length: float) -> Scores:
     return weights
 
 
-def _lengths(shelf: Shelf) -> _Lengths:
-    catalog = shelf.catalog
-    return derived(shelf, "lengths", (catalog, catalog.get("next"), catalog.get("removed")), lambda: _Lengths(catalog))
+def _lengths(open_store: OpenStore) -> _Lengths:
+    catalog = open_store.catalog
+    return derived(
+        open_store, "lengths", (catalog, catalog.get("next"), catalog.get("removed")), lambda: _Lengths(catalog)
+    )

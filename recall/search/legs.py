@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 T = TypeVar("T")
 Scores = NDArray[np.float32]
@@ -27,7 +27,7 @@ class Match(NamedTuple):
     """The number of the memory's best chunk."""
 
 
-class Source(Protocol):
+class Retriever(Protocol):
     def best(self, where: Filter, depth: int) -> list[Match]:
         """The best `depth` memories that pass the filter, best first."""
 
@@ -65,11 +65,11 @@ def best_first(matches: list[Match], depth: int) -> list[Match]:
     return sorted(matches, key=lambda match: -match.score)[:depth]
 
 
-def derived(shelf: Shelf, name: str, version: object, make: Callable[[], T]) -> T:
+def derived(open_store: OpenStore, name: str, version: object, make: Callable[[], T]) -> T:
     """Something worked out from a whole store, kept until its version changes."""
-    if name not in shelf.cache or shelf.cache[name][0] != version:
-        shelf.cache[name] = (version, make())
-    value: T = shelf.cache[name][1]
+    if name not in open_store.cache or open_store.cache[name][0] != version:
+        open_store.cache[name] = (version, make())
+    value: T = open_store.cache[name][1]
     return value
 
 

@@ -11,15 +11,15 @@ from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk
+from recall.query.question import Question
+from recall.query.request import Request
 from recall.ranking.fusion import Ranking, reciprocal_ranks
 from recall.ranking.gate import Evidence, is_relevant
 from recall.ranking.wording import duplicate_factors, literal_bonus, named_bonus
 from recall.results import Hit
 from recall.search.gather import Gathered, Key, Retrievers, by_store
-from recall.search.question import Question
-from recall.search.request import Request
 from recall.search.vectors import background
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 if TYPE_CHECKING:
     from indexer.embedding.reranker import Reranker
@@ -54,7 +54,7 @@ def shortlist(
     reranker: Reranker | None,
 ) -> list[Found]:
     leading = ranking.order()[: max(SHORTLIST, request.limit + SHORTLIST // 3)]
-    candidates = _load(retrievers.shelves, gathered, ranking, leading)
+    candidates = _load(retrievers.open_stores, gathered, ranking, leading)
     memories = [each.stored.memory for each in candidates]
     scores = ranking.scores[[each.index for each in candidates]]
     changes = {}
@@ -85,7 +85,7 @@ def shortlist(
                 name: round(float(by[at]), 4) for name, by in changes.items() if by[at]
             }
         hit = make_hit(
-            retrievers.shelves[each.key[0]],
+            retrievers.open_stores[each.key[0]],
             each.stored,
             each.passage,
             float(scores[at]),
@@ -97,7 +97,7 @@ def shortlist(
 
 
 def make_hit(
-    shelf: Shelf,
+    open_store: OpenStore,
     stored: Stored,
     passage: Chunk,
     score: float,
@@ -114,10 +114,10 @@ def make_hit(
         category=memory.category,
         tags=list(memory.tags),
         created=memory.created,
-        path=shelf.path_of(memory.path),
+        path=open_store.path_of(memory.path),
         line=passage.line,
         status=memory.status,
-        scope=shelf.scope,
+        scope=open_store.scope,
         author=memory.author,
         thread=memory.thread,
         weak=weak,
@@ -125,19 +125,19 @@ def make_hit(
     )
 
 
-def _load(shelves: list[Shelf], gathered: Gathered, ranking: Ranking, indices: list[int]) -> list[_Candidate]:
+def _load(open_stores: list[OpenStore], gathered: Gathered, ranking: Ranking, indices: list[int]) -> list[_Candidate]:
     """Each with the passage that the leg which ranks it higher has matched."""
     loaded: dict[int, _Candidate] = {}
-    for at, shelf in enumerate(shelves):
+    for at, open_store in enumerate(open_stores):
         chunks = {}
         for index in indices:
             if (key := gathered.keys[index])[0] == at:
                 legs = [name for name in ranking.legs_by_rank(index) if key in gathered.matches[name]]
                 chunks[index] = gathered.matches[legs[0]][key].chunk if legs else key[1]
-        stored = lookup.load(shelf.catalog, (gathered.keys[index][1] for index in chunks))
-        passages = lookup.chunks(shelf.catalog, chunks.values())
+        stored = lookup.load(open_store.catalog, (gathered.keys[index][1] for index in chunks))
+        passages = lookup.chunks(open_store.catalog, chunks.values())
         for (index, chunk), each in zip(chunks.items(), stored, strict=True):
-            if not (shelf.behind and _is_deleted(shelf, each)):
+            if not (open_store.behind and _is_deleted(open_store, each)):
                 loaded[index] = _Candidate(index, gathered.keys[index], each, passages[chunk])
     # Each catalog has set its own copies aside, but two stores may hold the same memory.
     distinct: dict[object, _Candidate] = {}
@@ -146,8 +146,8 @@ def _load(shelves: list[Shelf], gathered: Gathered, ranking: Ranking, indices: l
     return list(distinct.values())
 
 
-def _is_deleted(shelf: Shelf, stored: Stored) -> bool:
-    path = shelf.store.layout.project / stored.memory.path
+def _is_deleted(open_store: OpenStore, stored: Stored) -> bool:
+    path = open_store.store.layout.project / stored.memory.path
     return "[REDACTED" not in path.name and path.parent.is_dir() and not path.exists()
 
 

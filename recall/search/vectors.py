@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
+from indexer.durable import stamp
 from indexer.embedding.base import Vectors
 from indexer.native import usable_cores
-from indexer.store.durable import stamp
 from indexer.vectors.segments import Rows, Segment, map_segment
 from indexer.vectors.view import VectorView
 from recall.search.legs import Indices, Match, Scan, Scores, derived
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 Slots = NDArray[np.int64]
 
@@ -34,13 +34,13 @@ class _Mapped:
 
 
 class VectorLeg:
-    def __init__(self, shelf: Shelf, model: str) -> None:
-        self.shelf = shelf
-        self.view = VectorView(shelf.catalog, shelf.store.layout.index, model)
+    def __init__(self, open_store: OpenStore, model: str) -> None:
+        self.open_store = open_store
+        self.view = VectorView(open_store.catalog, open_store.store.layout.index, model)
         segments = self.view.segments()
         # A mapped file that has been cut short would crash its reader, so each is checked again.
         version = [(each, stamp(self.view.folder / each.name)) for each in segments]
-        self._mapped = derived(shelf, "vectors", version, lambda: _Mapped(self.view, segments))
+        self._mapped = derived(open_store, "vectors", version, lambda: _Mapped(self.view, segments))
         self.size = len(self._mapped.slots)
         self.sample = self._mapped.sample
         """An even sample of the vectors, if there are any."""

@@ -7,7 +7,7 @@ from indexer.catalog.filters import Filter
 from indexer.errors import RecallError
 from recall.context.items import is_approved_rule, is_shareable
 from recall.memories.resolve import Located, copies
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 
 def check_visible(found: Located) -> None:
@@ -18,14 +18,14 @@ def check_visible(found: Located) -> None:
 def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None = None) -> None:
     """Refuses unless an agent may hide these memories, and the present value of `key`."""
 
-    def check(shelves: list[Shelf]) -> None:
-        targets = [found for name in ids for found in copies(shelves, name)]
+    def check(open_stores: list[OpenStore]) -> None:
+        targets = [found for name in ids for found in copies(open_stores, name)]
         if key:
-            home = shelves[0]
+            home = open_stores[0]
             targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]
         for found in targets:
             check_visible(found)
-            if is_approved_rule(found.shelf.store, found.stored.memory):
+            if is_approved_rule(found.open_store.store, found.stored.memory):
                 raise RecallError(
                     f"{found.stored.memory.id} is an approved rule, which only the user can replace or archive; "
                     "tell them what should change"

@@ -18,9 +18,9 @@ from indexer.store.failures import record_failure
 from recall.api import Recall
 from recall.context.render import escape
 from recall.context.warming import Warming
-from recall.indexing import Embedding, index
+from recall.indexing.runs import Embedding, index
 from recall.server.tools import Tools
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _INSTRUCTIONS = (
     "This is the project's long-term memory. Call `context` before a task, and `search` when something fails or "
@@ -64,13 +64,13 @@ class _Upkeep:
         self._running = threading.Lock()
 
     def start_if_wanted(self) -> None:
-        if self._workspace.wants_upkeep and self._running.acquire(blocking=False):
-            self._workspace.wants_upkeep = False
+        if self._workspace.wants_indexing and self._running.acquire(blocking=False):
+            self._workspace.wants_indexing = False
             threading.Thread(target=self._work, daemon=True).start()
 
     def _work(self) -> None:
         try:
-            with suppress(BusyError), self._workspace.store.upkeep_lock(0):
+            with suppress(BusyError), self._workspace.store.background_lock(0):
                 index(self._workspace, (), Embedding(), create=False)
         except Exception as error:
             if self._workspace.layout.exists():

@@ -19,7 +19,7 @@ from recall.context.stages import StageName
 from recall.context.warming import STILL_LOADING, Warming
 from recall.memories.fields import checked
 from recall.memories.resolve import locate
-from recall.search.request import Request
+from recall.query.request import Request
 from recall.server.answers import Archived, Counted, Fetched, Recalled, Remembered, Searched, answer
 from recall.server.guard import check_replaceable, check_visible
 
@@ -105,7 +105,7 @@ class Tools:
         check_visible(found)
         memory, end = found.stored.memory, offset + _PAGE_CHARS
         fetched = Fetched(
-            memory=replace(to_item(found.shelf, memory, "relevant"), text=memory.text[offset:end]),
+            memory=replace(to_item(found.open_store, memory, "relevant"), text=memory.text[offset:end]),
             tags=list(memory.tags),
             files=list(memory.files),
             supersedes=list(memory.supersedes),

@@ -7,7 +7,7 @@ from agents import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
 
 from indexer.store.failures import recent_failures
-from recall.hooks.conversations import KEPT, conversation
+from recall.hosts.hooks.conversations import KEPT, conversation
 
 FONT = "The invoice worker loads its font once at start."
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"

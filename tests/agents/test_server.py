@@ -109,7 +109,7 @@ def test_wrong_arguments_are_explained(memory, tool, arguments, message):
 
 def test_keywords_answer_while_the_model_loads(memory, embedder, monkeypatch):
     saved, loaded = memory.add("Amounts are whole cents."), threading.Event()
-    monkeypatch.setattr("recall.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
+    monkeypatch.setattr("recall.workspace.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
     monkeypatch.setattr(tools, "_MODEL_PATIENCE_SECONDS", 0)
 
     async def conversation(client):

@@ -10,7 +10,7 @@ from driving import write
 from typer.testing import CliRunner
 
 from eval.bench import embedding, ours, peers
-from eval.bench.plan import Part, Plan
+from eval.bench.plan import BenchPlan, Part
 from eval.bench.report import as_markdown, plot
 from eval.bench.results import Measure
 from eval.bench.suite import measure
@@ -30,7 +30,7 @@ def notes(tmp_path_factory):
 def measured(notes, tmp_path_factory, embedder):
     parts = frozenset({Part.COMMANDS, Part.WARM})
     work = tmp_path_factory.mktemp("work")
-    plan = Plan(folders=(notes,), work=work, sizes=(12, 120), files=12, rounds=1, queries=2, parts=parts)
+    plan = BenchPlan(folders=(notes,), work=work, sizes=(12, 120), files=12, rounds=1, queries=2, parts=parts)
     return plan, measure(plan, print)
 
 

@@ -98,7 +98,7 @@ def test_the_log_that_a_killed_writer_left(damage):
     stock()
     index_files()
     write("notes/10.md", fact(10))
-    recall("index", check=False, mishaps={"signal_at": [9, "os.rename"]})
+    recall("index", check=False, fault_injection={"signal_at": [9, "os.rename"]})
     logs = [file for file in index_files() if file.name.endswith(("-wal", "-shm"))]
     assert logs
     for file in logs:

@@ -77,7 +77,7 @@ def check_aftermath(task, before, among=range(100)):
 
 
 def count_steps(command, tmp_path):
-    recall(*command, mishaps={"list_steps": [str(tmp_path / "steps")]})
+    recall(*command, fault_injection={"list_steps": [str(tmp_path / "steps")]})
     return len((tmp_path / "steps").read_text().splitlines())
 
 
@@ -86,7 +86,7 @@ def test_a_kill_at_each_step(prepare, tmp_path, figure):
     steps, kills = count_steps(prepare(stock(), 20).command, tmp_path), 0
     for step in some(range(steps), 4):
         task = prepare(stock(), 20)
-        done = recall(*task.command, check=False, mishaps={"signal_at_step": [signal.SIGKILL, step]})
+        done = recall(*task.command, check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert done.returncode in (0, -signal.SIGKILL), done.stderr
         kills += done.returncode != 0
         check_aftermath(task, STOCKED)
@@ -102,7 +102,7 @@ def test_a_kill_at_each_step_of_the_first_index(tmp_path, monkeypatch, figure):
     steps = some(range(count_steps(("index", "notes"), tmp_path)), 4)
     for step in steps:
         start(str(step))
-        done = recall("index", "notes", check=False, mishaps={"signal_at_step": [signal.SIGKILL, step]})
+        done = recall("index", "notes", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert done.returncode == -signal.SIGKILL
         recall("index", "notes")
         assert_whole({1})
@@ -121,7 +121,7 @@ def test_a_kill_at_each_step_of_a_rescan(tmp_path, figure):
     steps = some(range(count_steps(("index",), tmp_path)), 4)
     for step in steps:
         start()
-        recall("index", check=False, mishaps={"signal_at_step": [signal.SIGKILL, step]})
+        recall("index", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert facts() == sorted(STOCKED)
         assert (Recall().index().memories, files_holding(".recall", word(50))) == (11, [])
     figure(f"{len(steps)} kills")
@@ -130,7 +130,7 @@ def test_a_kill_at_each_step_of_a_rescan(tmp_path, figure):
 @pytest.mark.parametrize("prepare", [adding, indexing, reindexing, forgetting])
 def test_ctrl_c(prepare):
     task = prepare(stock(), 20)
-    done = recall(*task.command, check=False, mishaps={"signal_at": [signal.SIGINT, "fsync"]})
+    done = recall(*task.command, check=False, fault_injection={"signal_at": [signal.SIGINT, "fsync"]})
     assert (done.returncode, done.stderr.count("\n"), "interrupted" in done.stderr) == (130, 1, True)
     check_aftermath(task, STOCKED)
 

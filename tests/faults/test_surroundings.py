@@ -17,7 +17,7 @@ from stores import snapshot
 from recall import Recall
 
 NO_MOUNTS = 77
-BOUND = {"mishaps": {"bound_by_permissions": []}}
+BOUND = {"fault_injection": {"bound_by_permissions": []}}
 
 
 def assert_one_line(done, remedy):
@@ -42,7 +42,7 @@ def test_a_full_disk(kind, verb, figure):
         gc.collect()
         write("notes/10.md", fact(10))
         arguments = {"add": [fact(11)], "forget": [known[9], "--yes"], "search": [fact(3), "-n", 1, "--json"]}
-        done = recall(verb, *arguments.get(verb, ()), check=False, mishaps=disk(kind, room))
+        done = recall(verb, *arguments.get(verb, ()), check=False, fault_injection=disk(kind, room))
         if done.returncode == NO_MOUNTS:
             pytest.skip("this system gives a process no mounts of its own")
         if verb == "search":
@@ -104,7 +104,7 @@ def test_a_read_only_store_without_a_sound_index_answers_from_the_files(index):
 def test_a_suspended_writer_holds_up_no_search_and_no_other_writer_for_ever():
     stock()
     write("notes/10.md", fact(10))
-    with Child("index", mishaps={"signal_at": [signal.SIGSTOP, "BEGIN IMMEDIATE"]}) as holder:
+    with Child("index", fault_injection={"signal_at": [signal.SIGSTOP, "BEGIN IMMEDIATE"]}) as holder:
         eventually(holder.is_suspended)
         with Child("add", fact(11)) as adding, Child("reindex") as reindexing:
             result = recall_json("search", "fact")

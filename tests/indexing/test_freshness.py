@@ -15,8 +15,9 @@ from indexer.errors import BusyError
 from indexer.store.failures import recent_failures
 from indexer.store.layout import Layout
 from indexer.store.store import Store
-from recall import Recall, workspace
-from recall.cli.background import start_if_wanted
+from recall import Recall
+from recall.indexing.background import start_if_wanted
+from recall.workspace import stores as workspace
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def test_watch_keeps_up_and_outlasts_trouble(notes):
 
 def background_has_ended():
     try:
-        with Store(Layout.at(".recall")).upkeep_lock(0):
+        with Store(Layout.at(".recall")).background_lock(0):
             return True
     except BusyError:
         return False

@@ -11,12 +11,12 @@ from tiny_model import Recording, tiny_model
 
 from indexer.catalog.entries import own_ref
 from indexer.errors import RecallError
+from indexer.ledger import LedgerEntry, append_ledger
 from indexer.pipeline.opening import healing
-from indexer.pipeline.upkeep import needs_purge, purge
+from indexer.pipeline.tidying import needs_purge, purge
 from indexer.redaction import redactor
 from indexer.store.failures import recent_failures, record_failure
 from indexer.store.layout import Layout, user_folder
-from indexer.store.ledger import Entry, append_ledger
 from indexer.store.logs import append_log
 from recall import Recall
 
@@ -112,6 +112,6 @@ def test_new_rules_purge_the_old_bytes(project, where):
 def test_a_forget_purges_even_if_the_ledger_grows_meanwhile(memory):
     told = memory.add(PART)
     store = memory._workspace.store
-    append_ledger(store.layout.ledger, [Entry.now("forget", own_ref(told.id), told.content_hash)])
+    append_ledger(store.layout.ledger, [LedgerEntry.now("forget", own_ref(told.id), told.content_hash)])
     healing(store, [], lambda catalog: purge(store, catalog))
     assert (files_holding(".recall", PART), needs_purge(store)) == ([], False)

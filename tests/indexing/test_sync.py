@@ -11,10 +11,10 @@ from nursery import recall_json
 from stores import found, snapshot, word
 
 from indexer.errors import AmbiguousIdError
-from indexer.pipeline import reading
+from indexer.pipeline import updates
 from recall import Recall
 
-BOUND = {"mishaps": {"bound_by_permissions": []}, "RECALL_MODEL": "none"}
+BOUND = {"fault_injection": {"bound_by_permissions": []}, "RECALL_MODEL": "none"}
 
 
 def changes(report):
@@ -96,14 +96,14 @@ def test_an_unreadable_place_is_reported_and_keeps_its_memories(notes, path, ver
 
 @pytest.mark.parametrize(("failure", "kept"), [(OSError(5, "Input/output error"), 2), (KeyError("text"), 1)])
 def test_a_file_that_fails_is_named_and_stops_nothing(notes, monkeypatch, failure, kept):
-    def read(path, *arguments, real=reading.read, **options):
+    def read(path, *arguments, real=updates.read, **options):
         if path.name == "a.md":
             raise failure
         return real(path, *arguments, **options)
 
     write("notes/a.md", "Apricots bruise.")
     write("notes/deep/b.md", "Berries stain.")
-    monkeypatch.setattr(reading, "read", read)
+    monkeypatch.setattr(updates, "read", read)
     report = notes.index()
     assert ([each.path for each in report.skipped], report.memories) == (["notes/a.md"], kept)
     assert found(notes, "berries") == ["notes/deep/b.md"]
@@ -115,7 +115,7 @@ def test_a_file_is_tried_again_after_a_passing_failure(notes, monkeypatch):
 
     write("notes/a.md", "Apricots bruise.")
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "read", read)
+        patch.setattr(updates, "read", read)
         notes.index()
     assert notes.index().skipped == []
     assert found(notes, "apricots") == ["notes/a.md"]
@@ -149,7 +149,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
     memory.index(write("chat.jsonl", "".join(lines[:3]) + lines[3][:10]))
     seen = []
     monkeypatch.setattr(
-        reading, "ref_of", lambda file, name, real=reading.ref_of: seen.append(name) or real(file, name)
+        updates, "ref_of", lambda file, name, real=updates.ref_of: seen.append(name) or real(file, name)
     )
     write("chat.jsonl", "".join(lines))
     assert changes(memory.index()) == (2, 0, 0)
@@ -159,7 +159,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
 
 
 def test_a_large_file_is_committed_in_pieces(memory, monkeypatch):
-    monkeypatch.setattr(reading, "PIECE_MEMORIES", 3)
+    monkeypatch.setattr(updates, "PIECE_MEMORIES", 3)
     monkeypatch.setattr("indexer.pipeline.sync._COMMIT_CHUNKS", 3)
     records = [{"id": f"r{n}", "text": word(n)} for n in range(10)]
     assert changes(memory.index(write("r.jsonl", records))) == (10, 0, 0)

@@ -130,7 +130,7 @@ def test_a_compaction_that_fails_gives_way_to_a_fresh_table(store, monkeypatch):
     def fail(_):
         raise VectorsUnavailableError("it cannot be compacted")
 
-    monkeypatch.setattr(VectorTable, "upkeep", fail)
+    monkeypatch.setattr(VectorTable, "compact", fail)
     store.index()
     for number in range(20):
         store.add(word(number))

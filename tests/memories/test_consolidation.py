@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from driving import run, write
 
-from eval.upkeep import measure
+from eval.likeness import measure
 
 DATASETS = Path(__file__).parents[2] / "datasets"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)

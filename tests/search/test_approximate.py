@@ -37,7 +37,7 @@ def test_a_long_lived_process_moves_to_the_ann_index_and_gets_the_same_answers(l
 
     for file in large._workspace.layout.index.glob("lance/*/data/*"):
         file.write_bytes(b"")
-    large._workspace.shelf(large._workspace.layout).cache.pop("table")
+    large._workspace.open_store(large._workspace.layout).cache.pop("table")
     assert answers() == exact
 
 

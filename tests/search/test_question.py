@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.search.periods import find_periods
-from recall.search.question import understand
+from recall.query.periods import find_periods
+from recall.query.question import understand
 
 NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)  # A Wednesday.
 

@@ -20,7 +20,17 @@ from pathlib import Path
 
 PATIENCE_SECONDS = 90
 _PRELOADED = (
-    *("lancedb", "onnxruntime", "tokenizers", "filelock", "tomlkit", "pathspec", "yaml", "markdown_it", "mishaps"),
+    *(
+        "lancedb",
+        "onnxruntime",
+        "tokenizers",
+        "filelock",
+        "tomlkit",
+        "pathspec",
+        "yaml",
+        "markdown_it",
+        "fault_injection",
+    ),
     *("indexer.readers.dispatch", "indexer.pipeline.reading", "indexer.pipeline.dating", "indexer.pipeline.rebuild"),
     *("recall.indexing", "recall.search.pipeline", "recall.cli.running", "recall.cli.options", "recall.cli.main"),
 )
@@ -47,9 +57,9 @@ def eventually(condition):
 
 
 class Child:
-    """The command, started. `mishaps` maps the names of functions in that module to their arguments."""
+    """The command, started. `fault_injection` maps the names of functions in that module to their arguments."""
 
-    def __init__(self, *arguments, stdin="", cwd=None, mishaps=None, **environment):
+    def __init__(self, *arguments, stdin="", cwd=None, fault_injection=None, **environment):
         self._folder = tempfile.TemporaryDirectory(prefix="child-")
         self._streams = [Path(self._folder.name, name) for name in ("stdin", "stdout", "stderr")]
         for stream, content in zip(self._streams, (stdin, "", ""), strict=True):
@@ -60,7 +70,7 @@ class Child:
             streams=list(map(str, self._streams)),
             cwd=os.path.abspath(cwd or "."),
             environment=os.environ | environment,
-            mishaps=mishaps or {},
+            fault_injection=fault_injection or {},
         )
 
     @property
@@ -129,7 +139,7 @@ def _serve():
         print(json.dumps(answer), flush=True)
 
 
-def _become_command(arguments, streams, cwd, environment, mishaps):
+def _become_command(arguments, streams, cwd, environment, fault_injection):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.chdir(cwd)
     os.environ.clear()
@@ -139,8 +149,8 @@ def _become_command(arguments, streams, cwd, environment, mishaps):
     sys.stdin = open(0, encoding="utf-8", closefd=False)  # noqa: SIM115
     sys.argv = ["recall", *arguments]
     try:
-        for name, values in mishaps.items():
-            getattr(import_module("mishaps"), name)(*values)
+        for name, values in fault_injection.items():
+            getattr(import_module("fault_injection"), name)(*values)
         import_module("recall.cli.main").main()
     except SystemExit as end:
         return end.code or 0

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from indexer.readers.decoding import decode
-from recall.cli import background, options
+from recall.cli import options
 from recall.cli.memories import report_saved
+from recall.indexing import background
 
 
 def add(

@@ -6,9 +6,10 @@ import typer
 from indexer.errors import UsageError
 from indexer.readers.decoding import decode
 from recall.capture.failures import Failure
-from recall.cli import background, options
+from recall.cli import options
 from recall.cli.memories import print_rows, report_saved
 from recall.cli.output import counted, inform, one_line, print_json
+from recall.indexing import background
 
 
 def capture(

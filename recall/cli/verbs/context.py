@@ -3,11 +3,11 @@ from typing import Annotated
 import typer
 
 from indexer.errors import StoreError
-from recall.cli import background
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, inform, print_json, warn
 from recall.context.pack import DEFAULT_BUDGET, build
 from recall.context.stages import StageName
+from recall.indexing import background
 
 
 def context(

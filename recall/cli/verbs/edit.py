@@ -11,8 +11,9 @@ import typer
 from indexer.errors import RecallError, UsageError
 from indexer.readers.decoding import decode
 from recall.api import Recall
-from recall.cli import background, options
+from recall.cli import options
 from recall.cli.memories import report_saved
+from recall.indexing import background
 from recall.memories import editing
 from recall.memories.fields import checked
 from recall.memories.resolve import locate

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import typer
 
+from indexer.durable import write_atomically
 from indexer.errors import UsageError
 from indexer.redaction import Destination
-from indexer.store.durable import write_atomically
 from recall.cli.options import GlobalOption, StoreOption, open_recall
 from recall.cli.output import counted, inform
 from recall.exchange.exporting import Format, as_line, write_okf

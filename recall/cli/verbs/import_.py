@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from recall.capture.conversations import as_file
-from recall.cli import background, options
+from recall.cli import options
 from recall.cli.output import counted, inform, one_line, print_json, warn
+from recall.indexing import background
 
 
 def import_(

@@ -29,7 +29,7 @@ def index(
     if not (report.memories or as_json or registered(memory._workspace.store)):
         inform("Name what to read: `recall index PATH`.")
     if watch:
-        from recall.watching import watch_sources
+        from recall.indexing.watching import watch_sources
 
         inform("Watching for changes; Ctrl-C stops.")
         with suppress(KeyboardInterrupt):

@@ -30,9 +30,9 @@ def init(
     except VectorsUnavailableError as error:
         degraded = opened.redactor.text(str(error))
         warn(f"searches will use keywords: {degraded}")
-    shelf = workspace.shelf(workspace.layout)
+    open_store = workspace.open_store(workspace.layout)
     found = [
-        each._asdict() | {"path": shelf.path_of(str(each.path))}
+        each._asdict() | {"path": open_store.path_of(str(each.path))}
         for each in discover(workspace.layout.project, Path.home())
     ]
     if as_json:

@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from indexer.store.layout import STORE_NAME, Layout, find_layout
+from indexer.text.plain import plain
 from recall.cli.options import JsonOption, StoreOption, open_recall
-from recall.cli.output import inform, plain, print_json
-from recall.install.changes import own_command, plan
-from recall.install.hosts import Host, Setup, edits
+from recall.cli.output import inform, print_json
+from recall.hosts.install.changes import own_command, plan
+from recall.hosts.install.hosts import Host, Setup, edits
 
 _NEXT_STEPS: dict[Host, str] = {
     "claude-code": "Start Claude Code here, and approve the `recall` server when it asks.",

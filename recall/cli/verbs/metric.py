@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
-from recall.cli import background
 from recall.cli.options import GlobalOption, JsonOption, StoreOption, open_recall
 from recall.cli.output import one_line, print_json, warn
+from recall.indexing import background
 
 
 def metric(

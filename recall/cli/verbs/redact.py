@@ -7,8 +7,9 @@ import typer
 from indexer.readers.decoding import decode
 from indexer.redaction import Destination, Redactor
 from indexer.store.config import read_config
+from indexer.text.plain import plain
 from recall.cli.options import JsonOption, StoreOption, open_recall
-from recall.cli.output import inform, plain, print_json
+from recall.cli.output import inform, print_json
 
 
 def redact(

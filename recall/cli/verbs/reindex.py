@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 from indexer.store.layout import global_layout
-from recall import indexing
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, one_line, print_json, warn
 from recall.cli.progress import progress_display
 from recall.cli.summary import print_summary
-from recall.workspace import Workspace
+from recall.indexing import runs
+from recall.workspace.stores import Workspace
 
 
 def reindex(
@@ -35,18 +35,18 @@ def reindex(
         _estimate(workspace, device, as_json)
         return
     with ExitStack() as stack:
-        embedding = indexing.Embedding(download=True, device=device)
+        embedding = runs.Embedding(download=True, device=device)
         if ray is not None:
             from indexer.pipeline.distributed import ray_cluster
 
             # The device is the workers': the driver may have no GPU.
-            embedding = indexing.Embedding(download=True, compute=stack.enter_context(ray_cluster(ray, device)))
-        report = indexing.reindex(workspace, embedding, progress=stack.enter_context(progress_display(as_json=as_json)))
+            embedding = runs.Embedding(download=True, compute=stack.enter_context(ray_cluster(ray, device)))
+        report = runs.reindex(workspace, embedding, progress=stack.enter_context(progress_display(as_json=as_json)))
     print_summary(report, as_json=as_json)
 
 
 def _estimate(workspace: Workspace, device: str | None, as_json: bool) -> None:
-    from recall.estimate import estimate
+    from recall.indexing.estimate import estimate
 
     with progress_display(as_json=as_json) as progress:
         work = estimate(workspace, device=device, progress=progress)

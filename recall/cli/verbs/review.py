@@ -5,12 +5,13 @@ import typer
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
-from recall.cli import background, options
+from recall.cli import options
 from recall.cli.memories import print_memory, print_rows
 from recall.cli.output import counted, inform, print_json
+from recall.indexing import background
 from recall.memories.reviewing import decide, waiting
 from recall.memories.succession import RULE, is_rule
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 
 def review(

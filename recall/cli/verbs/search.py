@@ -6,7 +6,6 @@ import typer
 
 from indexer.errors import UsageError
 from recall.arguments import moment
-from recall.cli import background
 from recall.cli.options import (
     BeforeFilter,
     CategoryFilter,
@@ -19,6 +18,7 @@ from recall.cli.options import (
     open_recall,
 )
 from recall.cli.output import counted, inform, one_line, print_json, warn
+from recall.indexing import background
 from recall.results import WITHHELD, SearchResult
 
 _MAX_DAYS = 100 * 365

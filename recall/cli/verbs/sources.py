@@ -10,7 +10,7 @@ from indexer.store import sources as registry
 from indexer.store.store import Store
 from recall.cli.options import GlobalOption, JsonOption, StoreOption, open_recall
 from recall.cli.output import counted, inform, one_line, print_json, warn
-from recall.workspace import Shelf
+from recall.workspace.stores import OpenStore
 
 
 def sources(
@@ -53,15 +53,15 @@ def _remove(store: Store, paths: list[str], notes: list[str]) -> None:
     healing(store, notes, lambda catalog: sync(store, catalog))
 
 
-def _describe(shelves: list[Shelf]) -> list[dict[str, Any]]:
-    (shelf,) = shelves
-    clean = shelf.store.redactor.text
+def _describe(open_stores: list[OpenStore]) -> list[dict[str, Any]]:
+    (open_store,) = open_stores
+    clean = open_store.store.redactor.text
     return [
         {
-            "path": clean(shelf.path_of(str(source.path))),
-            "memories": totals.under(shelf.catalog, clean(shelf.store.layout.name_of(str(source.path)))),
+            "path": clean(open_store.path_of(str(source.path))),
+            "memories": totals.under(open_store.catalog, clean(open_store.store.layout.name_of(str(source.path)))),
             "transcripts": source.transcripts,
             "absent": not source.path.exists(),
         }
-        for source in registry.registered(shelf.store)
+        for source in registry.registered(open_store.store)
     ]

@@ -11,13 +11,13 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms
-from recall.memories.desk import Desk, change
-from recall.memories.reading import opening, presented
+from recall.memories.details import opening, presented
+from recall.memories.likeness import is_same_wording
+from recall.memories.pairs import alike, vectors_of
 from recall.memories.resolve import Located, candidates, reference_to
 from recall.memories.succession import is_rule
-from recall.upkeep.likeness import is_same_wording
-from recall.upkeep.pairs import alike, vectors_of
-from recall.workspace import Shelf, Workspace
+from recall.memories.transaction import Transaction, change
+from recall.workspace.stores import OpenStore, Workspace
 
 Kind = Literal["duplicate", "contradiction", "expired", "stale", "tags", "recurring"]
 
@@ -52,12 +52,14 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
     now = now or datetime.now(UTC)
     notes: list[str] = []
 
-    def survey(shelves: list[Shelf]) -> tuple[Consolidation, dict[str, Memory]]:
-        (shelf,) = shelves
-        found = [Located(shelf, each) for each in lookup.listing(shelf.catalog, Filter())][::-1]
+    def survey(open_stores: list[OpenStore]) -> tuple[Consolidation, dict[str, Memory]]:
+        (open_store,) = open_stores
+        found = [Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter())][::-1]
         shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
         compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
-        vectors = vectors_of(shelf, workspace.models.fingerprint(shelf.store), (found[at].stored for at in compared))
+        vectors = vectors_of(
+            open_store, workspace.models.fingerprint(open_store.store), (found[at].stored for at in compared)
+        )
         own = [memory for each, memory in zip(found, shown, strict=True) if each.stored.own]
         names = {memory.id for memory in own}
         findings = [
@@ -65,26 +67,26 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
             for kind, first, second in alike([shown[at].text for at in compared], vectors)
         ]
         findings = [*sorted(findings, key=lambda each: each.kind), *_about_age(own, now), *_about_tags(shown)]
-        findings += _about_lessons(shown, findings, shelf.scope)
+        findings += _about_lessons(shown, findings, open_store.scope)
         report = Consolidation(findings, [], any(vector is not None for vector in vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
 
     report, seen = workspace.read(workspace.layouts("project"), notes, survey)
     if apply and any(each.archive for each in report.findings):
-        archived = change(workspace, workspace.layout, lambda desk: _archive(desk, report.findings, seen))
+        archived = change(workspace, workspace.layout, lambda transaction: _archive(transaction, report.findings, seen))
         return replace(report, archived=archived)
     return report
 
 
-def _archive(desk: Desk, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
+def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
     """A finding is dropped if any of its memories has changed meanwhile."""
     archived: dict[str, lookup.Stored] = {}
     for finding in (each for each in findings if each.archive):
-        now = {name: each.stored for name in finding.ids for each in candidates([desk.shelf], name)}
+        now = {name: each.stored for name in finding.ids for each in candidates([transaction.open_store], name)}
         if all(name in now and now[name].memory == seen[name] for name in finding.ids):
             archived |= {name: now[name] for name in finding.archive}
     for stored in archived.values():
-        desk.record("archive", stored)
+        transaction.record("archive", stored)
     return list(archived)
 
 

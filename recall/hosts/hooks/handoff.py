@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from indexer.store.store import Store
 from recall.context.budget import shorten
-from recall.hooks.transcript import Transcript
+from recall.hosts.hooks.transcript import Transcript
 from recall.memories.quotations import Forgotten
 from recall.ranking.gate import names_a_subject
 

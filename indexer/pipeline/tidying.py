@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from indexer.catalog.database import Database
 from indexer.catalog.standing import Tombstones
+from indexer.durable import unfinished_writes, write_atomically
 from indexer.memory import digest
 from indexer.pipeline.sync import sync, writing
-from indexer.store.durable import unfinished_writes, write_atomically
 from indexer.store.store import Store
 
 if TYPE_CHECKING:

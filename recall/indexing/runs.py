@@ -14,11 +14,11 @@ from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableErro
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.sync import Synced, sync
-from indexer.pipeline.upkeep import tidy, vector_stores
+from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.sources.notice import Notice
 from indexer.store import sources
 from indexer.store.store import Store
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
@@ -103,7 +103,7 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
     try:
         healing(store, [], work)
     except (VectorsUnavailableError, StoreError):  # The memory is saved, so its `add` must not seem to fail.
-        workspace.wants_upkeep = True
+        workspace.wants_indexing = True
 
 
 def _finish(
@@ -150,10 +150,10 @@ def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Pr
 
 
 def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, report: IndexReport) -> None:
-    shelf, found = workspace.shelf(workspace.layout), synced.survey
-    clean = shelf.store.redactor.text
+    open_store, found = workspace.open_store(workspace.layout), synced.survey
+    clean = open_store.store.redactor.text
     unsupported = (Notice(path, UNSUPPORTED) for path in found.unsupported)
     skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
-    report.skipped = [Notice(clean(shelf.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
+    report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
     report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
-    report.warnings += [f"{clean(shelf.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]
+    report.warnings += [f"{clean(open_store.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]

@@ -11,8 +11,8 @@ import watchfiles
 
 from indexer.errors import RecallError, StoreError
 from indexer.store.sources import registered
-from recall.indexing import UNSUPPORTED, Embedding, IndexReport, index
-from recall.workspace import Workspace
+from recall.indexing.runs import UNSUPPORTED, Embedding, IndexReport, index
+from recall.workspace.stores import Workspace
 
 # Events are only hints: on some file systems none come, so the sources are also checked this often.
 _POLL_SECONDS = 5.0

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
-from indexer.store.durable import write_atomically
 from indexer.store.layout import Layout
 from indexer.store.lock import Lock
 

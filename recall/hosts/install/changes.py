@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.durable import write_atomically
 from indexer.errors import RecallError
-from indexer.store.durable import write_atomically
-from recall.install.hosts import Edit
+from recall.hosts.install.hosts import Edit
 
 
 @dataclass(frozen=True)

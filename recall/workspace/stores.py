@@ -15,10 +15,10 @@ from indexer.catalog.database import Database, store_errors
 from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
 from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog
 from indexer.pipeline.sync import Budget, CatalogReplacedError, Synced, sync
-from indexer.pipeline.upkeep import needs_purge
+from indexer.pipeline.tidying import needs_purge
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
-from recall.models import Models
+from recall.workspace.models import Models
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
@@ -36,7 +36,7 @@ _ATTEMPTS = 4
 
 
 @dataclass
-class Shelf:
+class OpenStore:
     """One store as one thread reads it."""
 
     store: Store
@@ -64,28 +64,28 @@ class Workspace:
         self.is_named = bool(named)
         self.layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
         self.models = Models(model)
-        self.wants_upkeep = False
+        self.wants_indexing = False
         """Set when a read has noticed work for `index`. The CLI hands that to a background process."""
         self._threads = threading.local()
 
     @property
     def store(self) -> Store:
         """The store that writes go to."""
-        return self.shelf(self.layout).store
+        return self.open_store(self.layout).store
 
     def create(self) -> Store:
         with store_errors():
             Store.create(self.layout)
         return self.store
 
-    def shelf(self, layout: Layout) -> Shelf:
+    def open_store(self, layout: Layout) -> OpenStore:
         # A connection must cross neither threads nor a fork.
-        shelves: dict[tuple[int, Layout], Shelf] = vars(self._threads).setdefault("shelves", {})
+        open_stores: dict[tuple[int, Layout], OpenStore] = vars(self._threads).setdefault("open_stores", {})
         key = (os.getpid(), layout)
-        if key not in shelves or not layout.exists():
+        if key not in open_stores or not layout.exists():
             with store_errors():
-                shelves[key] = Shelf(Store(layout))
-        return shelves[key]
+                open_stores[key] = OpenStore(Store(layout))
+        return open_stores[key]
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """The stores in a scope, by label. Outside any project, the global store is all there is."""
@@ -100,81 +100,81 @@ class Workspace:
             return {"project": self.layout, "global": shared}
         return {"global": shared}
 
-    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[Shelf]], T]) -> T:
+    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[OpenStore]], T]) -> T:
         """Run `work` on a snapshot of each store, once that has caught up with its files as far as time allows.
 
         It never waits long for a writer. What the user should know is added to `notes`.
         """
-        shelves = [self.shelf(layout) for layout in layouts.values()]
-        for shelf, scope in zip(shelves, layouts, strict=True):
-            shelf.scope = scope
+        open_stores = [self.open_store(layout) for layout in layouts.values()]
+        for open_store, scope in zip(open_stores, layouts, strict=True):
+            open_store.scope = scope
         for _ in range(_ATTEMPTS):
             try:
                 with store_errors(), ExitStack() as snapshots:
-                    for shelf in shelves:
-                        self._refresh(shelf, notes)
-                    for shelf in shelves:
-                        snapshots.enter_context(shelf.catalog.transaction())
-                    return work(shelves)
+                    for open_store in open_stores:
+                        self._refresh(open_store, notes)
+                    for open_store in open_stores:
+                        snapshots.enter_context(open_store.catalog.transaction())
+                    return work(open_stores)
             except CatalogReplacedError:
                 continue
             except DamagedIndexError:
-                opened = [shelf for shelf in shelves if hasattr(shelf, "catalog")]
-                for shelf in [shelf for shelf in opened if not shelf.catalog.is_sound()] or opened:
-                    self._discard(shelf, notes)
+                opened = [open_store for open_store in open_stores if hasattr(open_store, "catalog")]
+                for open_store in [open_store for open_store in opened if not open_store.catalog.is_sound()] or opened:
+                    self._discard(open_store, notes)
             finally:
                 notes[:] = dict.fromkeys(notes)
         raise StoreError(f"the index keeps failing; check the disk, or delete {self.layout.index} to have it rebuilt")
 
     def changed(self) -> None:
         """Makes this thread's next read check the files, as it has just written some."""
-        for shelf in vars(self._threads).get("shelves", {}).values():
-            shelf.checked_until = 0.0
+        for open_store in vars(self._threads).get("open_stores", {}).values():
+            open_store.checked_until = 0.0
 
-    def _refresh(self, shelf: Shelf, notes: list[str]) -> None:
-        store = shelf.store
+    def _refresh(self, open_store: OpenStore, notes: list[str]) -> None:
+        store = open_store.store
         store.redactor  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
         try:
             with store_errors():
-                shelf.catalog = open_catalog(store, notes, CHECK.waiting)
-                if shelf.stand_in and not shelf.catalog.is_sound():
+                open_store.catalog = open_catalog(store, notes, CHECK.waiting)
+                if open_store.stand_in and not open_store.catalog.is_sound():
                     raise DamagedIndexError(DAMAGED)
-                shelf.stand_in = None
-                verdicts = shelf.catalog.get("verdicts")
-                if verdicts != store.verdict_stamp or time.monotonic() >= shelf.checked_until:
-                    self._note(shelf, sync(store, shelf.catalog, CHECK if verdicts else _REBUILD), notes)
+                open_store.stand_in = None
+                verdicts = open_store.catalog.get("verdicts")
+                if verdicts != store.verdict_stamp or time.monotonic() >= open_store.checked_until:
+                    self._note(open_store, sync(store, open_store.catalog, CHECK if verdicts else _REBUILD), notes)
                     # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
-                    self.wants_upkeep |= verdicts != store.verdict_stamp and needs_purge(store)
+                    self.wants_indexing |= verdicts != store.verdict_stamp and needs_purge(store)
         except StoreError as error:
-            if isinstance(error, DamagedIndexError) and not shelf.stand_in:
+            if isinstance(error, DamagedIndexError) and not open_store.stand_in:
                 raise
-            self._make_do(shelf, error, notes)
-        self.wants_upkeep |= shelf.behind
+            self._make_do(open_store, error, notes)
+        self.wants_indexing |= open_store.behind
 
-    def _make_do(self, shelf: Shelf, error: StoreError, notes: list[str]) -> None:
+    def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
         """The store is busy or read-only: answer from what is there, or else straight from the files."""
-        found = inspect(shelf.store)
-        if isinstance(found, Database) and not shelf.stand_in and found.get("verdicts") is not None:
-            shelf.catalog, shelf.behind = found, True
+        found = inspect(open_store.store)
+        if isinstance(found, Database) and not open_store.stand_in and found.get("verdicts") is not None:
+            open_store.catalog, open_store.behind = found, True
             cause = "another process is writing to the store" if isinstance(error, BusyError) else str(error)
             notes.append(f"results may be behind the files: {cause}")
         else:
-            shelf.catalog = shelf.stand_in = shelf.stand_in or Database(None, new=True)
+            open_store.catalog = open_store.stand_in = open_store.stand_in or Database(None, new=True)
             notes.append(f"the index cannot be rebuilt now, so the files were read directly: {error}")
-            self._note(shelf, sync(shelf.store, shelf.catalog, _REBUILD), notes)
+            self._note(open_store, sync(open_store.store, open_store.catalog, _REBUILD), notes)
 
-    def _note(self, shelf: Shelf, synced: Synced, notes: list[str]) -> None:
-        shelf.behind = not synced.complete
+    def _note(self, open_store: OpenStore, synced: Synced, notes: list[str]) -> None:
+        open_store.behind = not synced.complete
         if synced.survey.files > _FEW_FILES and synced.complete:
-            shelf.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
-        if shelf.behind:
+            open_store.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
+        if open_store.behind:
             notes.append("results may be behind the files: time ran out while checking them; `recall index` catches up")
-        notes += [shelf.store.redactor.text(f"{path}: {reason}") for path, reason in synced.survey.problems]
+        notes += [open_store.store.redactor.text(f"{path}: {reason}") for path, reason in synced.survey.problems]
 
-    def _discard(self, shelf: Shelf, notes: list[str]) -> None:
-        self.wants_upkeep = True
+    def _discard(self, open_store: OpenStore, notes: list[str]) -> None:
+        self.wants_indexing = True
         try:
             with store_errors():
-                discard(shelf.store, shelf.catalog.path, notes, _REBUILD.waiting)
+                discard(open_store.store, open_store.catalog.path, notes, _REBUILD.waiting)
         except StoreError:
-            shelf.stand_in = Database(None, new=True)
+            open_store.stand_in = Database(None, new=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from recall.install.documents import Table, attach, child, edit_block, edit_json, edit_toml
+from recall.hosts.install.documents import Table, attach, child, edit_block, edit_json, edit_toml
 
 Host = Literal["claude-code", "cursor", "codex", "agents-md"]
 Edit = Callable[[str], str]

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Literal
 
 from indexer.text.analysis import Word, count_terms, words
-from recall.search.periods import Period, find_periods
+from recall.query.periods import Period, find_periods
 
 Tense = Literal["current", "present", "past", "any"]
 

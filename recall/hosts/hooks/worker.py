@@ -10,9 +10,9 @@ from typing import NoReturn
 
 from indexer import native
 from indexer.errors import RecallError
-from recall.cli import background
-from recall.hooks.options import parse
-from recall.workspace import Workspace
+from recall.hosts.hooks.options import parse
+from recall.indexing import background
+from recall.workspace.stores import Workspace
 
 # If the work is not done this close to the deadline, it will not be.
 _LAST_SECONDS = 0.15
@@ -41,13 +41,13 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
 
     def hand_over() -> None:
         """An index that takes longer than the deadline to build would otherwise never be built."""
-        workspace.wants_upkeep = True
+        workspace.wants_indexing = True
         background.start_if_wanted(workspace)
 
     threading.Timer(left() - _LAST_SECONDS, hand_over).start()
     threading.Timer(left() + _ORPHAN_SECONDS, os._exit, [1]).start()
     try:
-        from recall.hooks.events import Hook
+        from recall.hosts.hooks.events import Hook
 
         Hook(workspace, options, event, tell, left).answer()
         background.start_if_wanted(workspace)

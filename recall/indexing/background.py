@@ -8,7 +8,7 @@ from datetime import timedelta
 from indexer.errors import BusyError, RecallError
 from indexer.store.failures import recent_failures, record_failure
 from indexer.store.layout import Layout
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _TASK = "background"
 _PAUSE_AFTER_FAILURE = timedelta(minutes=10)
@@ -16,16 +16,16 @@ _MAX_ROUNDS = 5
 
 
 def start_if_wanted(workspace: Workspace) -> None:
-    if not workspace.wants_upkeep or os.environ.get("RECALL_BACKGROUND") == "0":
+    if not workspace.wants_indexing or os.environ.get("RECALL_BACKGROUND") == "0":
         return
     import subprocess
 
     for layout in workspace.layouts("all").values():
         with suppress(RecallError, OSError):
-            store = workspace.shelf(layout).store
+            store = workspace.open_store(layout).store
             if any(failure.task == _TASK for failure in recent_failures(layout, _PAUSE_AFTER_FAILURE)):
                 continue
-            with store.upkeep_lock(0):
+            with store.background_lock(0):
                 model = workspace.models.name(workspace.store if workspace.layout.exists() else store)
             # With -P, a file in the project cannot pose as a module.
             subprocess.Popen(
@@ -39,7 +39,7 @@ def start_if_wanted(workspace: Workspace) -> None:
 
 def _work(root: str, model: str) -> None:
     from indexer import native
-    from recall.indexing import Embedding, index
+    from recall.indexing.runs import Embedding, index
 
     native.probing = True
     os.environ["RECALL_MODEL"] = model  # Passed as an argument, it would become the store's own.
@@ -47,7 +47,7 @@ def _work(root: str, model: str) -> None:
         os.nice(10)
     workspace = Workspace(root, None)
     try:
-        with workspace.store.upkeep_lock(0):
+        with workspace.store.background_lock(0):
             # What is added during one round starts no process of its own, so the next round takes it.
             for _ in range(_MAX_ROUNDS):
                 report = index(workspace, (), Embedding(), create=False)

@@ -11,20 +11,20 @@ from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import own_ref
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
+from indexer.durable import write_atomically
 from indexer.errors import BusyError, StoreError
+from indexer.ledger import Action, LedgerEntry, append_ledger
 from indexer.memory import Memory, Redacted
 from indexer.pipeline.opening import healing
 from indexer.pipeline.survey import file_key
 from indexer.pipeline.sync import Budget, sync
 from indexer.sources.walk import walk
-from indexer.store.durable import write_atomically
 from indexer.store.layout import Layout
-from indexer.store.ledger import Action, Entry, append_ledger
 from indexer.store.memory_file import folder_for, is_opaque, memory_path, render_memory
 from indexer.store.sources import own_sources
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
-from recall.workspace import CHECK, Shelf, Workspace
+from recall.workspace.stores import CHECK, OpenStore, Workspace
 
 T = TypeVar("T")
 
@@ -32,14 +32,14 @@ T = TypeVar("T")
 _BUDGETS = (Budget(reading=0.1, file_bytes=CHECK.file_bytes), *[Budget(reading=2.0)] * 10, Budget())
 
 
-class Desk:
+class Transaction:
     """A store as it stands under its lock, and the changes that a plan has asked for."""
 
     def __init__(self, store: Store, catalog: Database) -> None:
-        self.store, self.catalog, self.shelf = store, catalog, Shelf(store)
-        self.shelf.catalog = catalog
+        self.store, self.catalog, self.open_store = store, catalog, OpenStore(store)
+        self.open_store.catalog = catalog
         self._steps: list[Callable[[], object]] = []
-        self._entries: list[Entry] = []
+        self._entries: list[LedgerEntry] = []
         self._approvals: dict[str, str | None] = {}
         self._split: set[str] = set()
 
@@ -88,7 +88,7 @@ class Desk:
     def record(self, action: Action, stored: Stored, by: str | None = None, marks: str = "") -> None:
         """In the ledger, which holds no text, and so no id that someone may have made of words."""
         content_hash = "" if stored.own and action != "forget" else stored.memory.content_hash
-        entry = Entry.now(action, stored.ref, content_hash, by if by and is_opaque(by) else None)
+        entry = LedgerEntry.now(action, stored.ref, content_hash, by if by and is_opaque(by) else None)
         self._entries.append(entry._replace(marks=marks))
 
     def approve(self, rule: Memory) -> None:
@@ -110,27 +110,27 @@ class Desk:
                 trust.rules = {name: text for name, text in (trust.rules | self._approvals).items() if text}
 
 
-def change(workspace: Workspace, layout: Layout, plan: Callable[[Desk], T]) -> T:
+def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T]) -> T:
     """Run `plan` under the lock, on a catalog that has all of Recall's own files, and do what it asks.
 
-    A plan may be run again, so it writes only through the desk. The change does not depend on the index.
+    A plan may be run again, so it writes only through the transaction. The change does not depend on the index.
     """
-    store = workspace.shelf(layout).store
+    store = workspace.open_store(layout).store
 
-    def planned(catalog: Database) -> tuple[Desk, T]:
+    def planned(catalog: Database) -> tuple[Transaction, T]:
         _catch_up(store, catalog)
-        desk = Desk(store, catalog)
+        transaction = Transaction(store, catalog)
         with catalog.transaction():
-            return desk, plan(desk)
+            return transaction, plan(transaction)
 
     with store_errors(), store.lock():
         try:
-            desk, result = healing(store, [], planned)
+            transaction, result = healing(store, [], planned)
         except BusyError:
             raise
         except StoreError:
-            desk, result = planned(Database(None, new=True))
-        desk.commit()
+            transaction, result = planned(Database(None, new=True))
+        transaction.commit()
     workspace.changed()
     refresh(store)
     return result

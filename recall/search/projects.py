@@ -13,7 +13,7 @@ from indexer.store.config import read_config
 from indexer.store.layout import MARKER, STORE_NAME, Layout
 from indexer.store.trust import all_trust, editing_trust
 from recall.results import WITHHELD, Hit
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 _NO_DATE = datetime.fromtimestamp(0, UTC)
 

@@ -13,10 +13,10 @@ from indexer.catalog.lookup import Stored
 from indexer.embedding.base import Vectors
 from indexer.vectors.segments import UnusableSegmentError, map_segment
 from indexer.vectors.view import VectorView
-from recall.memories.reading import related
+from recall.memories.details import related
+from recall.memories.likeness import Claim, Kind, judge
 from recall.results import Related
-from recall.upkeep.likeness import Claim, Kind, judge
-from recall.workspace import Shelf, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 # Alike texts share at least half of their terms, so nearly always one of the rarest few.
 _RAREST_TERMS = 6
@@ -40,18 +40,18 @@ def alike(texts: Sequence[str], vectors: Sequence[Vectors | None]) -> Iterator[P
             yield Pair(kind, first, second)
 
 
-def similar_to(workspace: Workspace, shelf: Shelf, stored: Stored) -> list[Related]:
+def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> list[Related]:
     """The active memories of its store that one memory may repeat or contradict."""
+    from recall.query.request import Request
     from recall.search.pipeline import search
-    from recall.search.request import Request
 
-    layouts, text = {"project": shelf.store.layout}, stored.memory.text
+    layouts, text = {"project": open_store.store.layout}, stored.memory.text
     where = Filter(valid_at=datetime.now(UTC))
     request = Request(query=text[:_MAX_QUERY_CHARS], where=where, limit=_NEIGHBOURS + 1, mode="keyword")
     others = [each.stored for each in search(workspace, layouts, request).found if each.stored.ref != stored.ref]
     if not others:
         return []
-    own, *vectors = vectors_of(shelf, workspace.models.fingerprint(shelf.store), [stored, *others])
+    own, *vectors = vectors_of(open_store, workspace.models.fingerprint(open_store.store), [stored, *others])
     claim = Claim.of(text)
     kinds = (
         judge(claim, Claim.of(each.memory.text), _cosine(own, it)) for each, it in zip(others, vectors, strict=True)
@@ -59,12 +59,12 @@ def similar_to(workspace: Workspace, shelf: Shelf, stored: Stored) -> list[Relat
     return [related(each.memory, kind) for each, kind in zip(others, kinds, strict=True) if kind]
 
 
-def vectors_of(shelf: Shelf, model: str | None, memories: Iterable[Stored]) -> list[Vectors | None]:
+def vectors_of(open_store: OpenStore, model: str | None, memories: Iterable[Stored]) -> list[Vectors | None]:
     """The stored vector of each memory's first passage. No model is loaded."""
     numbers, found = [each.number for each in memories], dict[int, Vectors]()
     if model:
-        view = VectorView(shelf.catalog, shelf.store.layout.index, model)
-        with suppress(UnusableSegmentError), shelf.catalog.transaction():
+        view = VectorView(open_store.catalog, open_store.store.layout.index, model)
+        with suppress(UnusableSegmentError), open_store.catalog.transaction():
             slots = {memory: slot for slot, chunk, memory in view.slots_of(numbers) if chunk == memory}
             for rows in (map_segment(view.folder, segment) for segment in view.segments() if slots):
                 here = {memory: slot for memory, slot in slots.items() if rows.slots[0] <= slot <= rows.slots[-1]}

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from indexer.errors import StoreError
+from indexer.ledger import LedgerEntry
 from indexer.memory import as_utc
-from indexer.store.ledger import Entry
 from recall.context.handoffs import save_handoff
 from recall.context.items import nearest_store
 from recall.context.pack import Reader, build
 from recall.context.warming import Warming
-from recall.hooks.conversations import Conversation, conversation
-from recall.hooks.options import Options
+from recall.hosts.hooks.conversations import Conversation, conversation
+from recall.hosts.hooks.options import Options
 from recall.ranking.gate import names_a_subject
 from recall.results import Mode
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 # In tokens. Both are far inside the host's cap of 10,000 characters.
 _ORIENTATION_BUDGET, _PROMPT_BUDGET = 2000, 1000
@@ -84,8 +84,8 @@ class Hook:
         """The handoff comes first, as it is quick and matters most. Returns the new cursor."""
         if not (self.options.handoff or self.options.capture):
             return self._transcript.stat().st_size
-        from recall.hooks.handoff import compose
-        from recall.hooks.transcript import read_transcript
+        from recall.hosts.hooks.handoff import compose
+        from recall.hosts.hooks.transcript import read_transcript
         from recall.memories.quotations import Forgotten
 
         store, ledger = self.workspace.store, self._forgets()
@@ -103,8 +103,8 @@ class Hook:
             propose(self.workspace, transcript.new_turns)
         return transcript.end
 
-    def _forgets(self) -> list[Entry]:
-        stores = (self.workspace.shelf(layout).store for layout in self.workspace.layouts("all").values())
+    def _forgets(self) -> list[LedgerEntry]:
+        stores = (self.workspace.open_store(layout).store for layout in self.workspace.layouts("all").values())
         return [entry for store in stores for entry in store.ledger if entry.action == "forget"]
 
     def _conversation(self) -> AbstractContextManager[Conversation]:

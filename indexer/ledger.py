@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from indexer.durable import append_lines
 from indexer.memory import as_utc
-from indexer.store.durable import append_lines
 
 Action = Literal["forget", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     action: Action
     ref: str
     """The hash of the memory's id and its file."""
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     """Hashes of a forgotten memory's sentences, by which a quotation of one is known."""
 
     @classmethod
-    def now(cls, action: Action, ref: str, content_hash: str, by: str | None = None) -> "Entry":
+    def now(cls, action: Action, ref: str, content_hash: str, by: str | None = None) -> "LedgerEntry":
         return cls(action, ref, content_hash, sortable(datetime.now(UTC)), by)
 
 
@@ -36,14 +36,14 @@ def sortable(time: datetime) -> str:
     return as_utc(time).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-def append_ledger(path: Path, entries: Iterable[Entry]) -> None:
+def append_ledger(path: Path, entries: Iterable[LedgerEntry]) -> None:
     """The caller holds the lock."""
     records = ({key: value for key, value in entry._asdict().items() if value} for entry in entries)
     if lines := [json.dumps(record) for record in records]:
         append_lines(path, lines)
 
 
-def read_ledger(path: Path) -> list[Entry]:
+def read_ledger(path: Path) -> list[LedgerEntry]:
     """Oldest first. Lines that a kill cut short, conflict markers and unknown actions are passed over."""
     entries = []
     for line in path.read_bytes().splitlines() if path.is_file() else ():
@@ -53,7 +53,7 @@ def read_ledger(path: Path) -> list[Entry]:
             if record["action"] in get_args(Action):
                 ref, content_hash = str(record["ref"]), str(record.get("content_hash", ""))
                 by, marks = str(record.get("by", "")) or None, str(record.get("marks", ""))
-                entries.append(Entry(record["action"], ref, content_hash, record["at"], by, marks))
+                entries.append(LedgerEntry(record["action"], ref, content_hash, record["at"], by, marks))
         except (ValueError, LookupError, TypeError, RecursionError):
             continue
     return sorted(entries, key=lambda entry: entry.at)

@@ -12,13 +12,13 @@ from indexer.embedding.base import Embedder, Passage
 from indexer.errors import DamagedIndexError, VectorsUnavailableError
 from indexer.pipeline.opening import inspect
 from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.reading import read_updates
 from indexer.pipeline.survey import survey
+from indexer.pipeline.updates import read_updates
 from indexer.pipeline.vectorise import VectorStore
 from indexer.store.store import Store
 from indexer.vectors.segments import UnusableSegmentError
 from indexer.vectors.table import VectorTable
-from recall.workspace import Workspace
+from recall.workspace.stores import Workspace
 
 # A second or two of work.
 _SAMPLE_PASSAGES = 48

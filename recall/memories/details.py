@@ -12,7 +12,7 @@ from indexer.memory import Memory, Status, as_utc
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
 from recall.results import Details, Event, Related, extended
-from recall.workspace import Scope, Shelf, Workspace
+from recall.workspace.stores import OpenStore, Scope, Workspace
 
 _OPENING_CHARS = 100
 # A key such as `task` gathers thousands of values. `recall list --key` shows them all.
@@ -20,7 +20,9 @@ _MAX_VERSIONS = 50
 
 
 def get(workspace: Workspace, reference: str) -> Details:
-    return workspace.read(workspace.layouts("all"), [], lambda shelves: _details(shelves, resolve(shelves, reference)))
+    return workspace.read(
+        workspace.layouts("all"), [], lambda open_stores: _details(open_stores, resolve(open_stores, reference))
+    )
 
 
 def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None) -> list[Memory]:
@@ -36,8 +38,11 @@ def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit
         expired_at=now if status == "expired" else None,
     )
 
-    def work(shelves: list[Shelf]) -> list[Memory]:
-        rows = [[Located(shelf, each) for each in lookup.listing(shelf.catalog, where, limit)] for shelf in shelves]
+    def work(open_stores: list[OpenStore]) -> list[Memory]:
+        rows = [
+            [Located(open_store, each) for each in lookup.listing(open_store.catalog, where, limit)]
+            for open_store in open_stores
+        ]
         memories = [memory for found in rows for memory in presented(found)]
         return sorted(memories, key=lambda memory: memory.created or now, reverse=True)[:limit]
 
@@ -46,7 +51,7 @@ def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit
 
 def presented(found: Sequence[Located]) -> list[Memory]:
     """Memories of one store as users see them, with the times that each was said again."""
-    repeats = found[0].shelf.store.sightings.repeats([each.stored.ref for each in found]) if found else []
+    repeats = found[0].open_store.store.sightings.repeats([each.stored.ref for each in found]) if found else []
     return [
         replace(memory, seen_count=memory.seen_count + seen[0], last_seen=max(seen[1], memory.last_seen or seen[1]))
         if seen
@@ -64,13 +69,13 @@ def opening(memory: Memory) -> str:
     return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
 
 
-def linking_to(shelves: list[Shelf], found: Located) -> list[tuple[Located, str]]:
+def linking_to(open_stores: list[OpenStore], found: Located) -> list[tuple[Located, str]]:
     """Each memory that links to this one, or to one that it has replaced, with the kind of link."""
     names = {reference_to(found), *(each.stored.memory.id for each in [found, *_follow(found, _earlier)])}
     return [
-        (Located(shelf, stored), next(link.kind for link in stored.memory.links if link.to in names))
-        for shelf in shelves
-        for stored in lookup.by_label(shelf.catalog, "link", names)
+        (Located(open_store, stored), next(link.kind for link in stored.memory.links if link.to in names))
+        for open_store in open_stores
+        for stored in lookup.by_label(open_store.catalog, "link", names)
         if stored.ref != found.stored.ref
     ]
 
@@ -79,12 +84,12 @@ def latest(found: Located) -> Located:
     return [found, *_follow(found, _later)][-1]
 
 
-def _details(shelves: list[Shelf], found: Located) -> Details:
+def _details(open_stores: list[OpenStore], found: Located) -> Details:
     later, earlier = _follow(found, _later), _follow(found, _earlier)
     return extended(
         presented([found])[0],
         Details,
-        scope=found.shelf.scope,
+        scope=found.open_store.scope,
         superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
         history=[
             *(related(each.stored.memory, "later") for each in reversed(later)),
@@ -92,10 +97,10 @@ def _details(shelves: list[Shelf], found: Located) -> Details:
         ],
         events=[
             Event(as_utc(datetime.fromisoformat(entry.at)), entry.action, entry.by)
-            for entry in found.shelf.store.ledger
+            for entry in found.open_store.store.ledger
             if entry.ref == found.stored.ref
         ],
-        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(shelves, found)],
+        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found)],
     )
 
 
@@ -111,13 +116,13 @@ def _follow(start: Located, step: Callable[[Located], list[Located]]) -> list[Lo
 
 
 def _earlier(found: Located) -> list[Located]:
-    return [each for name in found.stored.memory.supersedes for each in candidates([found.shelf], name)]
+    return [each for name in found.stored.memory.supersedes for each in candidates([found.open_store], name)]
 
 
 def _later(found: Located) -> list[Located]:
     if found.stored.memory.status != "superseded":
         return []
     if found.stored.successor:
-        return candidates([found.shelf], found.stored.successor)[:1]
-    naming = lookup.by_label(found.shelf.catalog, "supersedes", [found.stored.memory.id])
-    return [Located(found.shelf, each) for each in naming[:1]]
+        return candidates([found.open_store], found.stored.successor)[:1]
+    naming = lookup.by_label(found.open_store.catalog, "supersedes", [found.stored.memory.id])
+    return [Located(found.open_store, each) for each in naming[:1]]

@@ -1,4 +1,4 @@
-"""Measures how well duplicates and contradictions are found: `python -m eval.upkeep datasets/pairs.jsonl`."""
+"""Measures how well duplicates and contradictions are found: `python -m eval.likeness datasets/pairs.jsonl`."""
 
 import argparse
 import json

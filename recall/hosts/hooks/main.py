@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from recall.hooks.options import USAGE, Options, parse
+from recall.hosts.hooks.options import USAGE, Options, parse
 
 _DEADLINE_SECONDS = 2.0
 # Unless its settings say otherwise, Claude Code gives all `SessionEnd` hooks 1.5 s.
@@ -73,7 +73,7 @@ def _folder(event: dict[str, Any]) -> Path:
 def _work(event: dict[str, Any], arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
     """Passes the child's answer on, and returns what went wrong."""
     # With -P, a file in the project cannot pose as a module.
-    command = [sys.executable, "-P", "-m", "recall.hooks.worker", str(time.time() + seconds), *arguments]
+    command = [sys.executable, "-P", "-m", "recall.hosts.hooks.worker", str(time.time() + seconds), *arguments]
     try:
         done = subprocess.run(
             command, input=json.dumps(event).encode(), capture_output=True, cwd=folder, timeout=seconds

@@ -1,0 +1,1 @@
+"""The agents' hosts: their hooks, and installing Recall in them."""

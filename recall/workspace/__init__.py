@@ -1,0 +1,1 @@
+"""The stores and models that one `Recall` object works with."""
