@@ -31,8 +31,8 @@ _PRELOADED = (
         "markdown_it",
         "fault_injection",
     ),
-    *("indexer.readers.dispatch", "indexer.pipeline.reading", "indexer.pipeline.dating", "indexer.pipeline.rebuild"),
-    *("recall.indexing", "recall.search.pipeline", "recall.cli.running", "recall.cli.options", "recall.cli.main"),
+    *("indexer.readers.dispatch", "indexer.pipeline.updates", "indexer.pipeline.dating", "indexer.pipeline.rebuild"),
+    *("recall.indexing.runs", "recall.search.pipeline", "recall.cli.running", "recall.cli.options", "recall.cli.main"),
 )
 _asking = threading.Lock()
 
