@@ -1,18 +1,15 @@
-"""Runs a BERT graph. The only module that imports onnxruntime and tokenizers."""
+"""Runs a model's graph. The only module that imports onnxruntime."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.embedding.derived import open_derived
 from indexer.embedding.spec import ModelSpec
-from indexer.errors import VectorsUnavailableError
 from indexer.native import import_native, usable_cores
 
 # Packing the weights for this processor pays after a few runs, but not in a process that makes one.
@@ -33,27 +30,18 @@ class Runtime:
         self._sessions: dict[tuple[bool, int], Any] = {}
         self._runs = 0
         self._onnxruntime = import_native("onnxruntime")
-        tokenizers = import_native("tokenizers")
-        try:
-            self.tokenizer = tokenizers.Tokenizer.from_file(str(spec.folder / "tokenizer.json"))
-            self.tokenizer.no_truncation()
-            self.tokenizer.no_padding()
-            self._open_graph(spec)
-        except Exception as error:
-            raise VectorsUnavailableError(
-                f"the model {spec.name} cannot be loaded ({error}); delete {spec.folder} and fetch it again"
-            ) from error
+        self._inputs = open_derived(spec, self._open, _build_graph)
 
-    def run(self, sequences: Sequence[tuple[Tokens, Tokens]], pooling: str) -> NDArray[np.float32]:
-        """The pooled output for each pair of tokens and segment ids."""
+    def run(self, sequences: Sequence[Sequence[Tokens]], pooling: str) -> NDArray[np.float32]:
+        """The pooled output for each pair of tokens and segment ids. ModernBERT ignores the second."""
         self._runs += len(sequences)
         cores = usable_cores()
         packed = self._runs > _RUNS_BEFORE_PACKING
         session = self._session(packed, threads=min(cores, 4) if packed and len(sequences) == 1 else 1)
 
-        def one(sequence: tuple[Tokens, Tokens]) -> Any:
-            tokens, segments = (np.array([ids], np.int32) for ids in sequence)
-            output = session.run(None, {"tokens": tokens, "segments": segments})[0][0]
+        def one(sequence: Sequence[Tokens]) -> Any:
+            feed = {name: np.array([ids], np.int32) for name, ids in zip(self._inputs, sequence, strict=False)}
+            output = session.run(None, feed)[0][0]
             return output.mean(axis=0) if pooling == "mean" else output[0].copy()
 
         if len(sequences) == 1:
@@ -63,31 +51,10 @@ class Runtime:
         with ThreadPoolExecutor(cores) as pool:
             return np.array(list(pool.map(one, sequences)))
 
-    def _open_graph(self, spec: ModelSpec) -> None:
-        from platformdirs import user_cache_path
-
-        self._folder = user_cache_path("recall") / "graphs" / spec.fingerprint
-        try:
-            self._session(packed=False, threads=1)
-        except Exception:
-            self._build_graph(spec)
-            self._session(packed=False, threads=1)
-
-    def _build_graph(self, spec: ModelSpec) -> None:
-        from indexer.embedding.graph import build_graph
-
-        self._folder.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=self._folder))
-        try:
-            build_graph(spec.folder, draft)
-            # Racing builders write the same bytes, so whichever finishes last does no harm.
-            for name in ("weights.bin", "graph.onnx"):
-                with (draft / name).open("r+b") as file:
-                    os.fsync(file.fileno())
-                with suppress(PermissionError):
-                    (draft / name).replace(self._folder / name)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+    def _open(self, folder: Path) -> list[str]:
+        """Load the graph, and return the names of its inputs."""
+        self._folder = folder
+        return [value.name for value in self._session(packed=False, threads=1).get_inputs()]
 
     def _session(self, packed: bool, threads: int) -> Any:
         if (packed, threads) not in self._sessions:
@@ -102,3 +69,12 @@ class Runtime:
                 str(self._folder / "graph.onnx"), options, providers=["CPUExecutionProvider"]
             )
         return self._sessions[packed, threads]
+
+
+def _build_graph(spec: ModelSpec, target: Path) -> None:
+    from indexer.embedding import bert, modernbert
+
+    if spec.architecture == "modernbert":
+        modernbert.build_graph(spec.folder, target, spec.max_tokens)
+    else:
+        bert.build_graph(spec.folder, target)

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from indexer.embedding.hub import locate
-from indexer.embedding.profiles import PROFILES, Profile, full_name
+from indexer.embedding.profiles import GRANITE, PROFILES, Profile, full_name
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 
@@ -14,6 +14,8 @@ from indexer.memory import digest
 _GRAPH_VERSION = "onnx-int8-1"
 _PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
+
+Architecture = Literal["bert", "modernbert"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,12 @@ class ModelSpec:
     passage_prefix: str
     pooling: str
     max_tokens: int
-    runs_on_onnx: bool
-    """Whether it is a plain BERT, for which Recall can build a graph."""
+    architecture: Architecture | None
+    """The kind of graph that Recall can build for it, if any."""
+
+    @property
+    def runs_on_onnx(self) -> bool:
+        return self.architecture is not None
 
     @property
     def fingerprint(self) -> str:
@@ -63,6 +69,12 @@ def _read(name: str, folder: Path) -> ModelSpec:
         settings("tokenizer_config.json").get("model_max_length"),
         config.get("max_position_embeddings"),
     )
+    plain = (
+        not sentence.get("do_lower_case")
+        and {module["type"].rpartition(".")[2] for module in settings("modules.json")} <= _PLAIN_MODULES
+        and (folder / "model.safetensors").exists()
+        and (folder / "tokenizer.json").exists()
+    )
     return ModelSpec(
         name=name if from_hub and not Path(name).is_dir() else str(folder),
         folder=folder,
@@ -70,18 +82,17 @@ def _read(name: str, folder: Path) -> ModelSpec:
         query_prefix=profile.query_prefix,
         passage_prefix=profile.passage_prefix,
         pooling=pooling,
-        max_tokens=int(sentence.get("max_seq_length") or min(filter(None, limits), default=512)),
-        runs_on_onnx=(
-            config.get("model_type") == "bert"
-            and config.get("hidden_act") == "gelu"
-            and config.get("position_embedding_type", "absolute") == "absolute"
-            and pooling in _POOLING_FLAGS.values()
-            and not sentence.get("do_lower_case")
-            and {module["type"].rpartition(".")[2] for module in settings("modules.json")} <= _PLAIN_MODULES
-            and (folder / "model.safetensors").exists()
-            and (folder / "tokenizer.json").exists()
-        ),
+        max_tokens=profile.max_tokens or int(sentence.get("max_seq_length") or min(filter(None, limits), default=512)),
+        architecture=_architecture(config, profile, pooling) if plain else None,
     )
+
+
+def _architecture(config: dict[str, Any], profile: Profile, pooling: str) -> Architecture | None:
+    kind = config.get("model_type")
+    if kind == "bert" and config.get("hidden_act") == "gelu" and pooling in _POOLING_FLAGS.values():
+        return "bert" if config.get("position_embedding_type", "absolute") == "absolute" else None
+    # Other ModernBERTs differ in activation, pooling and tokenizer, and stay on sentence-transformers.
+    return "modernbert" if kind == "modernbert" and profile == PROFILES[GRANITE] else None
 
 
 def _infer_profile(name: str, folder: Path, settings: dict[str, Any]) -> Profile:
