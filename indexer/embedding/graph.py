@@ -1,7 +1,7 @@
 """Writes ONNX graphs from a model's safetensors, with fused operators and int8 weights.
 
 Doing so takes a second or two, needs no torch, and works for models that ship no ONNX file. A graph
-takes one sequence without padding, so it needs no padding mask.
+takes sequences without padding, so it needs no padding mask.
 """
 
 from collections.abc import Sequence
@@ -47,8 +47,8 @@ class Graph:
         """Add one of ONNX's own operators, as opposed to ONNX Runtime's fused ones."""
         return self.node(operator, list(inputs), domain="", **settings)
 
-    def save(self, names: Sequence[str], output: str, target: Path) -> None:
-        """Write `graph.onnx` and `weights.bin` into `target`. Each named input is one row of integers."""
+    def save(self, names: Sequence[str], output: str, target: Path, *, batched: bool = False) -> None:
+        """Write `graph.onnx` and `weights.bin` into `target`. Each named input has a row for each sequence."""
         initializers = []
         with (target / "weights.bin").open("wb") as weights:
             for index, value in enumerate(self.constants):
@@ -59,7 +59,8 @@ class Graph:
                     onnx.external_data_helper.set_external_data(tensor, "weights.bin", offset, value.nbytes)
                     tensor.ClearField("raw_data")
                 initializers.append(tensor)
-        inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, [1, "n"]) for name in names]
+        shape = ["batch" if batched else 1, "n"]
+        inputs = [helper.make_tensor_value_info(name, TensorProto.INT32, shape) for name in names]
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self.nodes, "encoder", inputs, outputs, initializers)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)]

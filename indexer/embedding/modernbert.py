@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto
+from onnx.numpy_helper import from_array
 
 from indexer.embedding.graph import Graph
 
@@ -24,7 +25,7 @@ def build_graph(model: Path, target: Path, max_tokens: int) -> None:
     hidden = bert.embeddings()
     for layer in range(config["num_hidden_layers"]):
         hidden = bert.layer(hidden, layer)
-    bert.save(["tokens"], bert.norm(hidden, "final_norm"), target)
+    bert.save(["tokens"], bert.norm(hidden, "final_norm"), target, batched=True)
 
 
 class _Bytes(NamedTuple):
@@ -62,14 +63,14 @@ class _ModernBert(Graph):
     def layer(self, hidden: str, layer: int) -> str:
         at = f"layers.{layer}."
         normed = self.norm(hidden, f"{at}attn_norm") if layer else hidden
-        attended = self.to_bytes(self.attention(normed, layer), self.needed(layer))
+        attended = self.to_bytes(self.attention(normed, layer))
         hidden = self.first(hidden, self.needed(layer))
         hidden = self.standard("Add", hidden, self.dense(attended, self.weight(f"{at}attn.Wo")))
         return self.standard("Add", hidden, self.mlp(self.norm(hidden, f"{at}mlp_norm"), layer))
 
     def attention(self, normed: str, layer: int) -> str:
         asking, seen = self.needed(layer), self.needed(layer - 1)
-        everyone = self.to_bytes(normed, seen)
+        everyone = self.to_bytes(normed)
         askers = _Bytes(*(self.first(part, asking) for part in everyone)) if asking != seen else everyone
         weights = np.split(self.weight(f"layers.{layer}.attn.Wqkv"), 3)
         query, key, value = map(self.dense, (askers, everyone, everyone), weights)
@@ -81,11 +82,11 @@ class _ModernBert(Graph):
         return self.node("MultiHeadAttention", [query, key, value, *band], num_heads=self.heads)
 
     def mlp(self, normed: str, layer: int) -> str:
-        narrow = self.to_bytes(normed, self.needed(layer))
+        narrow = self.to_bytes(normed)
         opening, gate = np.split(self.weight(f"layers.{layer}.mlp.Wi"), 2)
         silu = self.node("QuickGelu", [self.dense(narrow, opening)], alpha=1.0)
         # The gate is linear, so its step is applied later, to one number for each token.
-        wide = self.to_bytes(self.standard("Mul", silu, self.product(narrow.values, gate)), self.needed(layer))
+        wide = self.to_bytes(self.standard("Mul", silu, self.product(narrow.values, gate)))
         step = self.standard("Mul", wide.step, narrow.step)
         return self.dense(_Bytes(wide.values, step), self.weight(f"layers.{layer}.mlp.Wo"))
 
@@ -105,13 +106,14 @@ class _ModernBert(Graph):
             return value
         return self.standard("Slice", value, self.integers(0), self.integers(tokens), self.integers(1))
 
-    def to_bytes(self, value: str, tokens: int) -> _Bytes:
+    def to_bytes(self, value: str) -> _Bytes:
         """Quantise each token on its own scale: a few tokens have activations that would drown the others'."""
         peak = self.standard("ReduceMax", self.standard("Abs", value), axes=[2])
         step = self.standard("Mul", peak, self.constant(np.array(1 / _ACTIVATION_RANGE, np.float32)))
-        zeros = self.standard("ConstantOfShape", self.length(tokens), value=numpy_helper.from_array(_ZERO_POINT))
         steps = self.standard("Reshape", step, self.integers(-1))
-        return _Bytes(self.standard("QuantizeLinear", value, steps, zeros, axis=1), step)
+        zeros = self.standard("ConstantOfShape", self.standard("Shape", steps), value=from_array(_ZERO_POINT))
+        rows = self.standard("QuantizeLinear", self.standard("Flatten", value, axis=2), steps, zeros, axis=0)
+        return _Bytes(self.standard("Reshape", rows, self.standard("Shape", value)), step)
 
     def dense(self, value: _Bytes, weight: NDArray[np.float32]) -> str:
         return self.standard("Mul", self.product(value.values, weight), value.step)

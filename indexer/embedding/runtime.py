@@ -1,7 +1,8 @@
 """Runs a model's graph. The only module that imports onnxruntime."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,17 @@ from indexer.native import import_native, usable_cores
 
 # Packing the weights for this processor pays after a few runs, but not in a process that makes one.
 _RUNS_BEFORE_PACKING = 3
+# Beyond this, the time goes to arithmetic and not to reading weights.
+_BATCH_TOKENS = 256
 
 Tokens = Sequence[int]
 
 
 class Runtime:
-    """Sequences run one at a time, on a thread each.
+    """Sequences run without padding, on a thread each.
 
-    So nothing is padded, memory stays small, and a vector does not depend on its batch, as it otherwise
-    would under dynamic quantisation.
+    So memory stays small, and a vector does not depend on its batch. A graph that quantises each token
+    alone takes short sequences of equal length together, which saves reading its weights for each.
     """
 
     def __init__(self, spec: ModelSpec) -> None:
@@ -30,7 +33,7 @@ class Runtime:
         self._sessions: dict[tuple[bool, int], Any] = {}
         self._runs = 0
         self._onnxruntime = import_native("onnxruntime")
-        self._inputs = open_derived(spec, self._open, _build_graph)
+        open_derived(spec, self._open, _build_graph)
 
     def run(self, sequences: Sequence[Sequence[Tokens]], pooling: str) -> NDArray[np.float32]:
         """The pooled output for each pair of tokens and segment ids. ModernBERT ignores the second."""
@@ -39,22 +42,33 @@ class Runtime:
         packed = self._runs > _RUNS_BEFORE_PACKING
         session = self._session(packed, threads=min(cores, 4) if packed and len(sequences) == 1 else 1)
 
-        def one(sequence: Sequence[Tokens]) -> Any:
-            feed = {name: np.array([ids], np.int32) for name, ids in zip(self._inputs, sequence, strict=False)}
-            output = session.run(None, feed)[0][0]
-            return output.mean(axis=0) if pooling == "mean" else output[0].copy()
+        def run_batch(batch: list[int]) -> Any:
+            columns = zip(*(sequences[index] for index in batch), strict=True)
+            feed = {name: np.array(ids, np.int32) for name, ids in zip(self._inputs, columns, strict=False)}
+            output = session.run(None, feed)[0]
+            return output.mean(axis=1) if pooling == "mean" else output[:, 0].copy()
 
-        if len(sequences) == 1:
-            return np.array([one(sequences[0])])
+        batches = list(self._batches([len(sequence[0]) for sequence in sequences]))
+        if len(batches) == 1:
+            return np.asarray(run_batch(batches[0]))
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(cores) as pool:
-            return np.array(list(pool.map(one, sequences)))
+            outputs: NDArray[np.float32] = np.concatenate(list(pool.map(run_batch, batches)))
+        return outputs[np.argsort(np.concatenate(batches))]
 
-    def _open(self, folder: Path) -> list[str]:
-        """Load the graph, and return the names of its inputs."""
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Group the sequences' indices. The longest go first, so that the cores finish together."""
+        order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+        for length, group in groupby(order, lengths.__getitem__):
+            equals, size = list(group), max(1, _BATCH_TOKENS // length) if self._batched else 1
+            yield from (equals[start : start + size] for start in range(0, len(equals), size))
+
+    def _open(self, folder: Path) -> None:
         self._folder = folder
-        return [value.name for value in self._session(packed=False, threads=1).get_inputs()]
+        inputs = self._session(packed=False, threads=1).get_inputs()
+        self._inputs = [value.name for value in inputs]
+        self._batched = inputs[0].shape[0] != 1
 
     def _session(self, packed: bool, threads: int) -> Any:
         if (packed, threads) not in self._sessions:
