@@ -17,6 +17,10 @@ class AmbiguousIdError(RecallError, LookupError):
     """Several memories have this id. The message lists the qualified ids to choose from."""
 
 
+class NotAllowedError(RecallError):
+    """An agent has asked for something that only the user may see or do."""
+
+
 class StoreError(RecallError):
     """The store is missing, busy, unwritable or too new."""
 

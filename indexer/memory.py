@@ -73,6 +73,11 @@ class Memory:
         """Identifies the text, whatever its spacing."""
         return digest(" ".join(self.text.split()))
 
+    @property
+    def is_shareable(self) -> bool:
+        """Whether it may be committed, or told to an agent."""
+        return self.sensitivity in ("public", "internal")
+
     def to_json(self) -> dict[str, Any]:
         """Every field as a JSON value."""
         data = {name: getattr(self, name) for name in _FIELDS}

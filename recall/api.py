@@ -1,64 +1,176 @@
-"""The front door. The commands, the MCP server and the hooks are thin callers of this class."""
+"""The front door. The commands, the MCP server and the hooks call nothing else."""
 
 from __future__ import annotations
 
 import builtins
+import copy
 import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal, Self, get_args
 
 from indexer.catalog.filters import Filter
+from indexer.errors import NotAllowedError, RecallError
 from indexer.memory import Memory
 from indexer.pipeline.progress import Progress, silent
-from recall.arguments import Strings, Time, moment, strings
-from recall.results import Details, Mode, Saved, SearchResult
+from indexer.redaction import Destination, Redactor, Scanned
+from indexer.store.config import read_config
+from indexer.store.layout import STORE_NAME, find_layout, global_layout
+from recall.arguments import DEFAULT_BUDGET, ExportFormat, Strings, Time, choice, moment, strings
+from recall.results import Details, Failure, IndexReport, Initialised, Mode, Saved, SearchResult, Sources
 from recall.workspace.stores import Scope, Workspace
+from recall.workspace.warming import STILL_LOADING, Warming
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     from indexer.embedding.base import Embedder
-    from indexer.redaction import Destination
-    from recall.capture.failures import Failure
+    from recall.agents.conversation import Conversation
     from recall.consolidate.consolidation import Consolidation
     from recall.context.pack import Pack
-    from recall.exchange.exporting import Export, Format
+    from recall.exchange.exporting import Export
     from recall.exchange.importing import ImportReport
     from recall.health.doctor import Finding
     from recall.health.status import Status
-    from recall.indexing.runs import IndexReport
+    from recall.indexing.estimate import Estimate
     from recall.memories.fields import Links
     from recall.memories.forgetting import Erased
     from recall.memories.metrics import Measurement
 
+__all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
+
 PathLike = str | os.PathLike[str]
+Background = Literal["thread", "process"]
 
 
 class Recall:
     """One store. Opening it reads nothing, and threads may share it.
 
     `store` defaults to `RECALL_STORE`, then to the nearest `.recall/`. `model` is a hub name, a folder or
-    "none", and defaults to `RECALL_MODEL`, then to the store's own.
+    "none", and defaults to `RECALL_MODEL`, then to the store's own. `create` says whether a write may create the
+    store, which by default it may if `store` is given. `background` is where `catch_up` works; with "process",
+    which suits a program that is about to exit, writes leave their embedding to it too.
     """
 
-    def __init__(self, store: PathLike | None = None, *, model: str | Embedder | None = None) -> None:
+    def __init__(
+        self,
+        store: PathLike | None = None,
+        *,
+        model: str | Embedder | None = None,
+        create: bool | None = None,
+        background: Background = "thread",
+    ) -> None:
+        choice(background, get_args(Background), "background")
         self._workspace = Workspace(store, model)
+        self._warming = Warming(self._workspace)
         self._without: frozenset[str] = frozenset()  # Ranking signals that an ablation has switched off.
-        self._embeds = True  # The CLI leaves new text to a background process.
-        self._creates = bool(store)  # Whether a write may create the store. The CLI's never does.
+        self._embeds = background == "thread"
+        self._creates = bool(store) if create is None else create
+        self._agent: str | None = None
+
+    # The store, and who uses it
+
+    @property
+    def path(self) -> Path:
+        """The store's folder, which need not exist yet."""
+        return self._workspace.layout.root
+
+    @property
+    def name(self) -> str:
+        """The project's name, by which others search it."""
+        return self._workspace.store.config.project
+
+    def exists(self) -> bool:
+        return self._workspace.layout.exists()
+
+    def create(self) -> None:
+        """Make the store, unless it is there."""
+        self._workspace.create()
+
+    def init(self) -> Initialised:
+        """Create the store, fetch its model, and find the memory of other tools that it could read."""
+        from recall.indexing.sources import initialise
+
+        return initialise(self._owned("set up a store"))
+
+    def for_agent(self, via: str = "agent") -> Self:
+        """Return the same store with an agent's rights. `via` names the agent in the log of recalls.
+
+        It sees nothing private, cannot change an approved rule, and can neither approve, erase, export nor read
+        files of its choosing. What it may not do raises `NotAllowedError`.
+        """
+        view = copy.copy(self)
+        view._agent = via  # noqa: SLF001
+        return view
+
+    @contextmanager
+    def conversation(self, name: str, *, wait: float = 10.0) -> Iterator[Conversation]:
+        """Hold an agent's conversation, after waiting up to `wait` seconds for another process that has it."""
+        from recall.agents.conversation import Conversation
+        from recall.agents.state import locked_state
+
+        with locked_state(self._workspace.nearest_store.layout, name, wait) as state:
+            yield Conversation(self._workspace, self._warming, self._agent or "conversation", name, state)
+
+    def warm(self, *, wait: float = 0.0) -> None:
+        """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
+        self._warming.start(wait)
+
+    def catch_up(self, *, always: bool = False) -> None:
+        """Start the indexing that earlier calls have left, if any, in the background. It returns at once."""
+        if always or self._workspace.wants_indexing:
+            from recall.indexing import background
+
+            background.start(self._workspace, detach=not self._embeds)
+
+    def redact(self, text: str, destination: Destination = "local") -> Scanned:
+        """Mask the secrets in `text` by the store's rules. Return the text, and how many spans of each kind."""
+        config = read_config(self._workspace.layout.config)
+        return Redactor(config.patterns, config.allow).scan(text, destination)
+
+    # Indexing
 
     def index(self, *paths: PathLike, transcripts: bool = False, progress: Progress = silent) -> IndexReport:
         """Register `paths` as sources, and bring the store up to date with all of its sources."""
         from recall.indexing.runs import Embedding, index
 
-        return index(self._workspace, paths, Embedding(download=True), transcripts=transcripts, progress=progress)
+        workspace = self._owned("index files")
+        return index(workspace, paths, Embedding(download=True), transcripts=transcripts, progress=progress)
 
-    def reindex(self, *, device: str | None = None, progress: Progress = silent) -> IndexReport:
-        """Rebuild the index beside the live one. Vectors of unchanged text are kept."""
+    def watch(self, last: IndexReport | None = None) -> Iterator[IndexReport]:
+        """Index whenever a source changes, and yield a report of what is new since the `last` one."""
+        from recall.indexing.watching import watch_sources
+
+        return watch_sources(self._owned("index files"), last or IndexReport())
+
+    def reindex(self, *, device: str | None = None, ray: str | None = None, progress: Progress = silent) -> IndexReport:
+        """Rebuild the index beside the live one, keeping unchanged text's vectors. `ray` is a cluster's HOST:PORT."""
         from recall.indexing.runs import Embedding, reindex
 
-        return reindex(self._workspace, Embedding(download=True, device=device), progress=progress)
+        workspace = self._owned("rebuild the index")
+        if ray is None:
+            return reindex(workspace, Embedding(download=True, device=device), progress=progress)
+        from indexer.pipeline.distributed import ray_cluster
+
+        with ray_cluster(ray, device) as compute:  # The device is the workers': the driver may have no GPU.
+            return reindex(workspace, Embedding(download=True, compute=compute), progress=progress)
+
+    def estimate(self, *, device: str | None = None, progress: Progress = silent) -> Estimate:
+        """Say what `reindex` would do and how long it would take, and change nothing."""
+        from recall.indexing.estimate import estimate
+
+        return estimate(self._owned("rebuild the index"), device=device, progress=progress)
+
+    def sources(self, *, remove: PathLike | Iterable[PathLike] = ()) -> Sources:
+        """List the files and folders that the store reads, after it has stopped reading those in `remove`."""
+        from recall.indexing.sources import sources
+
+        paths = (remove,) if isinstance(remove, str | os.PathLike) else tuple(remove)
+        return sources(self._owned("list or remove sources"), paths)
+
+    # Reading
 
     def search(
         self,
@@ -66,8 +178,8 @@ class Recall:
         limit: int = 10,
         mode: Mode = "hybrid",
         now: datetime | None = None,
-        since: datetime | None = None,
-        before: datetime | None = None,
+        since: Time | None = None,
+        before: Time | None = None,
         *,
         category: Strings = (),
         tags: Strings = (),
@@ -95,34 +207,50 @@ class Recall:
             query=query,
             where=where,
             limit=limit,
-            mode=mode,
+            mode=self._warming.mode(mode),
             now=now,
             half_life=half_life,
             rerank=rerank,
             explain=explain,
             without=self._without if decay else self._without | {"decay"},
         )
-        return find(self._workspace, request, scope, expand=expand, project=project)
+        result = find(self._workspace, request, scope, expand=expand, project=project)
+        if self._agent:
+            from recall.context.log import log_recall
+
+            status = "hits" if any(not hit.weak for hit in result.hits) else "none"
+            log_recall(self._workspace, f"{self._agent} search", query, status, (hit.id for hit in result.hits))
+        return result if request.mode == mode else replace(result, degraded=result.degraded or STILL_LOADING)
 
     def context(
         self,
         task: str | None = None,
         *,
-        budget: int = 1500,
+        budget: int = DEFAULT_BUDGET,
         stage: str | None = None,
         files: Strings = (),
         now: datetime | None = None,
     ) -> Pack:
         """What an agent should know for `task`, within `budget` tokens."""
-        from recall.context.pack import build
+        from recall.context.pack import Reader, build
 
-        return build(self._workspace, task, budget=budget, stage=stage, files=strings(files), now=now)
+        via = f"{self._agent} context" if self._agent else "context"
+        reader = Reader(via=via, mode=self._warming.mode("hybrid") if task else "hybrid")
+        return build(self._workspace, task, budget=budget, stage=stage, files=strings(files), now=now, reader=reader)
 
-    def get(self, id: str) -> Details:
-        """The whole memory, whatever its status, with its history and backlinks."""
+    def get(self, id: str, *, show_private: bool = False) -> Details:
+        """The whole memory, whatever its status, with its history and backlinks.
+
+        `show_private` reads `<private>` text back from a source's file, and needs `RECALL_SHOW_PRIVATE=1` too.
+        """
         from recall.memories.details import get
 
-        return get(self._workspace, id)
+        found = get(self._workspace, id, shareable=bool(self._agent))
+        if not show_private:
+            return found
+        from recall.memories.private_text import with_private
+
+        return replace(found, text=with_private(self._owned("read private text"), id))
 
     def list(
         self,
@@ -144,6 +272,8 @@ class Recall:
 
         where = replace(self._where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
         return listed(self._workspace, scope, where, status, limit)
+
+    # Writing
 
     def add(
         self,
@@ -169,8 +299,15 @@ class Recall:
         """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
         from recall.memories.writing import add
 
-        given = _fields(locals()) | {"pinned": pin, "files": self._paths(files)}
-        return add(self._writable(), given, propose=propose, embed=self._embeds)
+        workspace, supersedes = self._writable(), strings(supersedes)
+        self._check_replaceable(supersedes, key)
+        given = {
+            "text": text, "category": category, "created": created, "title": title, "tags": tags,
+            "files": self._paths(files), "evidence": evidence, "confidence": confidence, "pinned": pin,
+            "valid_until": valid_until, "sensitivity": sensitivity, "thread": thread, "links": links,
+            "aliases": aliases, "supersedes": supersedes, "key": key,
+        }  # fmt: skip
+        return self._shown(add(workspace, given, propose=propose, embed=self._embeds))
 
     def edit(
         self,
@@ -192,25 +329,41 @@ class Recall:
         pin: bool | None = None,
         confirm: bool = False,
         to_global: bool = False,
+        based_on: str | None = None,
     ) -> Saved:
-        """Change what is given, and keep the id. `status` is "archived" or "active"; lists are replaced."""
+        """Change what is given, and keep the id. `status` is "archived" or "active"; lists are replaced.
+
+        With `based_on`, a `content_hash`, the change is refused if the text is no longer that one.
+        """
         from recall.memories.editing import Edit, edit
         from recall.memories.fields import checked
 
-        files = files and self._paths(files)
-        wanted = Edit(fields=checked(_fields(locals())), status=status, pin=pin, confirm=confirm, to_global=to_global)
-        return edit(self._workspace, id, wanted, embed=self._embeds)
+        if to_global or status == "active":
+            self._owned("restore a memory, or move it to the global store")
+        supersedes = supersedes and strings(supersedes)
+        self._check_replaceable([id, *(supersedes or ())])
+        given = {
+            "text": text, "title": title, "category": category, "tags": tags, "files": files and self._paths(files),
+            "evidence": evidence, "confidence": confidence, "valid_until": valid_until, "sensitivity": sensitivity,
+            "links": links, "aliases": aliases, "supersedes": supersedes,
+        }  # fmt: skip
+        wanted = Edit(
+            fields=checked(given), status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
+        )
+        return self._shown(edit(self._workspace, id, wanted, embed=self._embeds))
 
     def forget(self, id: Strings = (), *, all: bool = False) -> Erased:
         """Remove memories from every byte under the store. A source's own file is not touched."""
         from recall.memories.forgetting import forget
 
-        return forget(self._workspace, strings(id), everything=all)
+        return forget(self._owned("forget; it can archive"), strings(id), everything=all)
 
     def capture(self, conversation: str | Path) -> builtins.list[Memory]:
         """Propose the decisions, preferences, to-dos and insights in a text, or in the file at a `Path`."""
         from recall.capture.conversations import capture
 
+        if not isinstance(conversation, str):
+            self._owned("read a file into the store")
         return capture(self._writable(), conversation)
 
     def capture_failure(
@@ -225,6 +378,7 @@ class Recall:
         """Record the project's languages, tools and layout under the key "project"."""
         from recall.capture.project import record
 
+        self._owned("describe the project")
         return record(self._writable(), embed=self._embeds)
 
     def metric(
@@ -233,42 +387,71 @@ class Recall:
         """Compare `value` with the baseline, which is the first value given, or the last with `reset`."""
         from recall.memories.metrics import measure
 
+        self._owned("keep a metric")
         workspace = self._writable()
         return measure(workspace, name, value, higher_is_better=higher_is_better, reset=reset, embed=self._embeds)
 
-    def review(self, *, accept: Strings = (), reject: Strings = ()) -> builtins.list[Memory]:
-        """Accept and reject proposals and rules, and return those that are still waiting."""
+    def review(
+        self, *, accept: Strings = (), reject: Strings = (), seen: Mapping[str, str] | None = None
+    ) -> builtins.list[Memory]:
+        """Accept and reject proposals and rules, and return those that are still waiting.
+
+        `seen` has the `content_hash` of what the reviewer was shown, by id. A memory that has changed is refused.
+        """
         from recall.memories.reviewing import decide, waiting
 
+        workspace = self._owned("review")
         if accept or reject:
-            decide(self._workspace, strings(accept), strings(reject), seen={}, embed=self._embeds)
-        return waiting(self._workspace)
+            decide(workspace, strings(accept), strings(reject), seen=seen or {}, embed=self._embeds)
+        return waiting(workspace)
 
     def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
         """Report duplicates, contradictions and what is stale. `apply` archives what is safe to."""
         from recall.consolidate.consolidation import consolidate
 
-        return consolidate(self._workspace, apply=apply, now=moment(now, "now"))
+        return consolidate(self._owned("consolidate"), apply=apply, now=moment(now, "now"))
 
-    def export(self, format: Format = "jsonl", *, destination: Destination = "local", own: bool = False) -> Export:
-        """Every memory that may go to `destination`, as JSON values. `own` leaves out those of sources."""
-        from recall.exchange.exporting import export
+    # Sharing
 
-        return export(self._workspace, format, destination, own=own)
+    def export(
+        self,
+        format: ExportFormat = "jsonl",
+        *,
+        destination: Destination = "local",
+        own: bool = False,
+        output: PathLike | None = None,
+    ) -> Export:
+        """Every memory that may go to `destination`, as JSON values. `own` leaves out those of sources.
 
-    def import_(self, path: PathLike, *, dry_run: bool = False) -> ImportReport:
-        """Copy in the memories of a file or folder that `index` could read."""
+        They are also written to `output`, which is a file, or for "okf" a new folder.
+        """
+        from recall.exchange.exporting import export, write
+
+        result = export(self._owned("export"), format, destination, own=own)
+        if output is not None:
+            write(result, format, output)
+        return result
+
+    def import_(self, path: PathLike | bytes, *, dry_run: bool = False) -> ImportReport:
+        """Copy in the memories of a file or folder that `index` could read, or of such a file's bytes."""
+        from recall.capture.conversations import as_file
         from recall.exchange.importing import import_from
 
-        return import_from(self._workspace if dry_run else self._writable(), path, dry_run=dry_run, embed=self._embeds)
+        workspace = self._owned("import")
+        with ExitStack() as stack:
+            path = stack.enter_context(as_file(path)) if isinstance(path, bytes) else path
+            return import_from(workspace if dry_run else self._writable(), path, dry_run=dry_run, embed=self._embeds)
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
         """Let the project in this folder search this store. Returns the stores that may."""
         from recall.search.projects import grant
 
-        return grant(self._workspace, project, revoke=revoke)
+        return grant(self._owned("see or change grants"), project, revoke=revoke)
+
+    # Health
 
     def status(self) -> Status:
+        """Count what the store holds."""
         from recall.health.status import status
 
         return status(self._workspace)
@@ -277,7 +460,26 @@ class Recall:
         """What is wrong, if anything, each finding with its remedy."""
         from recall.health.doctor import doctor
 
-        return doctor(self._workspace)
+        return doctor(self._owned("run the doctor"))
+
+    def _owned(self, action: str) -> Workspace:
+        """Return the workspace for something that only the user may do."""
+        if self._agent:
+            raise NotAllowedError(f"an agent cannot {action}; ask the user")
+        return self._workspace
+
+    def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
+        if self._agent:
+            from recall.agents.rights import check_replaceable
+
+            check_replaceable(self._workspace, ids, key)
+
+    def _shown(self, saved: Saved) -> Saved:
+        if not self._agent:
+            return saved
+        from recall.agents.rights import without_private
+
+        return without_private(self._workspace, saved)
 
     def _writable(self) -> Workspace:
         if self._creates and not self._workspace.layout.exists():
@@ -293,12 +495,26 @@ class Recall:
             files=(*strings(files), *self._paths(files)),
             since=moment(since, "since"),
             before=moment(before, "before"),
+            shareable=bool(self._agent),
         )
 
     def _paths(self, files: Strings) -> tuple[str, ...]:
         return tuple(map(self._workspace.layout.name_given, strings(files)))
 
 
-def _fields(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of a method's arguments that are written into a memory's file as they are."""
-    return {name: arguments[name] for name in Memory.__slots__ if name in arguments and name not in ("id", "status")}
+def find_store(folder: Path) -> Path | None:
+    """Return the store that a command started in `folder` would find."""
+    return layout.root if (layout := find_layout(folder)) else None
+
+
+def global_store() -> Path:
+    """Return the place of the user's own store, which all projects share."""
+    return global_layout().root
+
+
+def redact_message(message: str, memory: Recall | None = None) -> str:
+    """Mask an error message by a store's rules, or by the built-in ones if the store's are what is wrong."""
+    try:
+        return (memory or Recall()).redact(message).text
+    except (RecallError, OSError):
+        return Redactor().text(message)

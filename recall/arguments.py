@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from indexer.errors import UsageError
 from indexer.memory import as_utc
 
 Strings = str | Iterable[str]
 Time = datetime | str
+ExportFormat = Literal["jsonl", "envelope", "okf"]
+
+DEFAULT_BUDGET = 1500
+"""The tokens that a context pack may take."""
 
 _DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}

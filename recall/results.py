@@ -5,12 +5,16 @@ from datetime import datetime
 from typing import Any, Literal, TypeVar
 
 from indexer.memory import Memory, format_time
+from indexer.sources.notice import Notice
 
 Mode = Literal["hybrid", "keyword", "vector"]
 WITHHELD = "withheld"
 """The status of a hit from another project of which only the id may be shown."""
+UNSUPPORTED = "no reader takes this type of file"
+"""The reason for which `index` skips most files of a code base."""
 HISTORY = "recall_history"
 """The key under which an exported record carries its history."""
+_OPENING_CHARS = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,8 @@ class Hit:
     thread: str | None = None
     weak: bool = False
     """It is the best there is, but nothing shows that it is about the query."""
+    approved: bool = False
+    """It is a rule that the user has approved."""
     linked_from: str | None = None
     """The id of the hit whose link led here, if the query itself did not."""
     explain: dict[str, Any] | None = None
@@ -88,6 +94,10 @@ class Details(Memory):
     """A memory with all that surrounds it."""
 
     scope: str = "project"
+    own: bool = False
+    """Recall keeps its file, so its text can be edited."""
+    approved: bool = False
+    """It is a rule that the user has approved."""
     superseded_by: str | None = None
     history: list[Related] = field(default_factory=list)
     """Its "later" and "earlier" versions, newest first."""
@@ -95,7 +105,79 @@ class Details(Memory):
     backlinks: list[Related] = field(default_factory=list)
 
 
+@dataclass(kw_only=True)
+class IndexReport:
+    added: int = 0
+    updated: int = 0
+    removed: int = 0
+    memories: int = 0
+    chunks: int = 0
+    embedded: int = 0
+    pending: int = 0
+    degraded: str | None = None
+    """Why vectors are missing."""
+    skipped: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceSummary:
+    path: str
+    memories: int
+    transcripts: bool
+    absent: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    sources: list[SourceSummary]
+    removed: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Initialised:
+    store: str
+    created: bool
+    degraded: str | None
+    """Why the model could not be fetched."""
+    found: list[dict[str, Any]]
+    """The memory of other tools that `index` could read."""
+
+
+@dataclass
+class Transcript:
+    """The end of a conversation, as a host's adapter reads it for `Conversation.save`."""
+
+    end: int = 0
+    """The offset after the last whole line."""
+    turns: list[Memory] = field(default_factory=list)
+    new_turns: list[Memory] = field(default_factory=list)
+    """Those after the cursor."""
+    branch: str = ""
+    edited: list[str] = field(default_factory=list)
+    todos: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Failure:
+    id: str
+    kind: str
+    """Its class: test, build, lint, timeout, dependency, flaky, config or unknown."""
+    line: str
+    seen_count: int
+    cause: str | None
+    fix: str | None
+    status: str
+
+
 _Extended = TypeVar("_Extended", bound=Memory)
+
+
+def opening(memory: Memory) -> str:
+    """Return how a memory's text begins, on one line."""
+    text = " ".join(memory.text[: 4 * _OPENING_CHARS].split())
+    return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
 
 
 def extended(memory: Memory, kind: type[_Extended], **more: Any) -> _Extended:

@@ -10,7 +10,7 @@ from typing import Any
 from indexer.errors import BusyError, DamagedIndexError, StoreError
 
 # Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
-VERSION = 1
+VERSION = 2
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -28,7 +28,7 @@ CREATE TABLE memories (
     ref TEXT NOT NULL, content_hash TEXT NOT NULL, version TEXT NOT NULL, is_copy INTEGER NOT NULL DEFAULT 0,
     status TEXT NOT NULL, category TEXT NOT NULL, created REAL NOT NULL, last_seen REAL, valid_until REAL,
     pinned INTEGER NOT NULL, key TEXT, thread TEXT, position INTEGER NOT NULL, author TEXT,
-    record TEXT NOT NULL, text TEXT
+    sensitivity TEXT NOT NULL, record TEXT NOT NULL, text TEXT
 );
 CREATE INDEX memories_file ON memories (file);
 CREATE INDEX memories_id ON memories (id);

@@ -30,6 +30,10 @@ class Filter:
     key: str | None = None
     pinned: bool = False
     own: bool = False
+    shareable: bool = False
+    """Leaves out private and secret memories."""
+    outside_thread: str | None = None
+    """Leaves out the memories of this thread."""
     holding: str | None = None
     """Text that a passage contains. Every passage is read, so it is for upkeep and not for searches."""
 
@@ -61,6 +65,10 @@ class Filter:
             clauses.append(("coalesce(s.pinned, m.pinned)",))
         if self.own:
             clauses.append(("m.file IN (SELECT key FROM files WHERE own)",))
+        if self.shareable:
+            clauses.append(("m.sensitivity IN ('public', 'internal')",))
+        if self.outside_thread is not None:
+            clauses.append((f"NOT {labelled}", "thread", self.outside_thread))
         if self.holding:
             clauses.append(("m.number IN (SELECT memory FROM chunks WHERE instr(lower(text), lower(?)))", self.holding))
         condition = " AND ".join(str(clause[0]) for clause in clauses)

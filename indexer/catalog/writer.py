@@ -46,11 +46,11 @@ class Writer:
         number = self._next
         self._next += len(chunks)
         catalog.execute(
-            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(number, len(chunks), file.key, memory.id, entry.ref, entry.content_hash, entry.version),
             *(memory.status, memory.category.casefold()),
             *map(_seconds, (memory.created, memory.last_seen, memory.valid_until)),
-            *(memory.pinned, memory.key, entry.thread, entry.position, memory.author),
+            *(memory.pinned, memory.key, entry.thread, entry.position, memory.author, memory.sensitivity),
             *(record_of(memory), None if memory.text == chunks[0].text else memory.text),
         )
         if labels := [(kind, value, number) for kind, value in _labels(memory)]:

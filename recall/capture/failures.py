@@ -1,7 +1,7 @@
 """Reads a failure out of a log, counts its repeats, and keeps its cause and fix."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from indexer.catalog.lookup import Stored
@@ -12,6 +12,7 @@ from recall.memories.quotations import Forgotten
 from recall.memories.succession import holders
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish
+from recall.results import Failure
 from recall.workspace.stores import Workspace
 
 _MAX_LINE_CHARS = 300
@@ -50,18 +51,6 @@ _VOLATILE = re.compile(
     re.IGNORECASE,
 )
 _LABELS = ("Cause", "Fix")
-
-
-@dataclass(frozen=True)
-class Failure:
-    id: str
-    kind: str
-    """Its class: test, build, lint, timeout, dependency, flaky, config or unknown."""
-    line: str
-    seen_count: int
-    cause: str | None
-    fix: str | None
-    status: str
 
 
 def failing_line(log: str) -> str | None:

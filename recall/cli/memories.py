@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from indexer.memory import Memory, format_time
 from indexer.text.plain import plain
 from recall.cli.output import age, counted, inform, one_line, print_json, styled, warn
-from recall.memories.details import opening
-from recall.results import Details, Related, Saved
+from recall.results import Details, Related, Saved, opening
 
 _LABEL_WIDTH = 13
 

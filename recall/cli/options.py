@@ -8,8 +8,7 @@ import typer
 
 from indexer.errors import UsageError
 from indexer.memory import Sensitivity
-from indexer.store.layout import global_layout
-from recall.api import Recall
+from recall.api import Background, Recall, global_store
 
 StoreOption = Annotated[
     str | None,
@@ -48,13 +47,14 @@ ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, a 
 SensitivityOption = Annotated[Sensitivity | None, typer.Option(help="Private and secret memories stay out of git.")]
 
 
-def open_recall(store: str | None, use_global: bool = False, model: str | None = None) -> Recall:
+def open_recall(
+    store: str | None, use_global: bool = False, model: str | None = None, background: Background = "process"
+) -> Recall:
     if store and use_global:
         raise UsageError("--store and --global name two stores; give one of them")
-    memory = Recall(global_layout().root if use_global else store, model=model)
-    memory._embeds = memory._creates = False
+    memory = Recall(global_store() if use_global else store, model=model, create=False, background=background)
     if use_global:
-        memory._workspace.create()
+        memory.create()
     return memory
 
 

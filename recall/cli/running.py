@@ -60,21 +60,11 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | No
 
 
 def fail(message: str, code: int) -> NoReturn:
+    from recall.api import redact_message
+
     with suppress(OSError):
-        print("error:", " ".join(plain(_redacted(message)).split()), file=sys.stderr)
+        print("error:", " ".join(plain(redact_message(message)).split()), file=sys.stderr)
     sys.exit(code)
-
-
-def _redacted(message: str) -> str:
-    """By the patterns of the store at hand too, unless they are what is wrong."""
-    from indexer.redaction import Redactor
-    from indexer.store.config import read_config
-    from recall.workspace.stores import Workspace
-
-    try:
-        return Redactor(read_config(Workspace(None, None).layout.config).patterns).text(message)
-    except (RecallError, OSError):
-        return Redactor().text(message)
 
 
 def use_utf8() -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from recall.cli.output import counted, inform, one_line, print_json, warn
-from recall.indexing.runs import UNSUPPORTED, IndexReport
+from recall.results import UNSUPPORTED, IndexReport
 
 _NAMES_SHOWN = 20
 

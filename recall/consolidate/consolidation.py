@@ -11,12 +11,13 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms
-from recall.memories.details import opening, presented
+from recall.memories.details import presented
 from recall.memories.likeness import is_same_wording
 from recall.memories.pairs import alike, vectors_of
 from recall.memories.resolve import Located, candidates, reference_to
 from recall.memories.succession import is_rule
 from recall.memories.transaction import Transaction, change
+from recall.results import opening
 from recall.workspace.stores import OpenStore, Workspace
 
 Kind = Literal["duplicate", "contradiction", "expired", "stale", "tags", "recurring"]

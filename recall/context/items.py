@@ -6,7 +6,7 @@ from typing import Literal
 
 from indexer.memory import Memory, digest
 from indexer.store.store import Store
-from recall.workspace.stores import OpenStore, Workspace
+from recall.workspace.stores import OpenStore
 
 Section = Literal["rule", "pinned", "task", "handoff", "relevant", "file", "stage", "recent", "todo"]
 
@@ -29,11 +29,6 @@ class Item:
     def mark(self) -> str:
         """The same for whatever says the same."""
         return digest(*(self.text or self.title).split())[:16]
-
-
-def nearest_store(workspace: Workspace) -> Store:
-    """The project's, or outside any project the global one."""
-    return workspace.open_store(next(iter(workspace.layouts("all").values()))).store
 
 
 def is_shareable(memory: Memory) -> bool:

@@ -4,7 +4,6 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
 
 from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
@@ -72,10 +71,8 @@ class Listings:
     ) -> list[Item]:
         items = []
         for open_store in open_stores:
-            # Some of them may be private.
-            listed = list(lookup.listing(open_store.catalog, replace(where, valid_at=self.now), count and 10 * count))
-            shareable = (stored.memory for stored in listed if is_shareable(stored.memory))
-            items += [to_item(open_store, memory, section) for memory in islice(shareable, count)]
+            listed = lookup.listing(open_store.catalog, replace(where, valid_at=self.now, shareable=True), count)
+            items += [to_item(open_store, stored.memory, section) for stored in listed]
         return items
 
 

@@ -6,15 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from indexer.catalog.filters import Filter
-from recall.context.items import Item, Section, is_shareable, to_item
+from recall.context.items import Item, Section, to_item
 from recall.query.request import Request
 from recall.results import SearchResult
 from recall.search.pipeline import search
 from recall.search.shortlist import Found
 from recall.workspace.stores import Workspace
 
-# Asked for beyond the limit, to stand in for hits that are withheld.
-_SPARE = 10
 _MENTIONS = 5
 
 
@@ -22,10 +20,9 @@ def shareable_hits(
     workspace: Workspace, request: Request, conversation: str | None = None
 ) -> tuple[SearchResult, list[Found]]:
     """The best hits that an agent may see. It has no need of its own conversation's turns."""
-    outcome = search(workspace, workspace.layouts("all"), replace(request, limit=request.limit + _SPARE))
-    shareable = (each for each in outcome.found if is_shareable(each.stored.memory))
-    found = [each for each in shareable if conversation is None or each.hit.thread != conversation][: request.limit]
-    return replace(outcome.result, hits=[each.hit for each in found]), found
+    where = replace(request.where, shareable=True, outside_thread=conversation)
+    outcome = search(workspace, workspace.layouts("all"), replace(request, where=where))
+    return outcome.result, outcome.found
 
 
 def as_items(workspace: Workspace, found: list[Found], section: Section) -> list[Item]:

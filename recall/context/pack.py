@@ -10,7 +10,7 @@ import numpy as np
 from indexer.catalog.filters import Filter
 from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
-from recall.arguments import Strings, moment, strings
+from recall.arguments import DEFAULT_BUDGET, Strings, moment, strings
 from recall.context.budget import fit, tokens
 from recall.context.items import Item
 from recall.context.listings import Listings
@@ -18,13 +18,12 @@ from recall.context.log import log_recall
 from recall.context.matches import as_items, mentioning, shareable_hits
 from recall.context.render import render
 from recall.context.stages import STAGES, Stage
-from recall.context.warming import STILL_LOADING
 from recall.query.request import Request
 from recall.ranking.wording import duplicate_factors
 from recall.results import Mode
 from recall.workspace.stores import OpenStore, Workspace
+from recall.workspace.warming import STILL_LOADING
 
-DEFAULT_BUDGET = 1500
 # A hit with its heading seldom takes less, so more hits than this allows would not fit.
 _TOKENS_PER_HIT = 150
 _LEAST_HITS, _MOST_HITS = 5, 50

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
@@ -20,15 +21,12 @@ from indexer.pipeline.sync import sync
 from indexer.redaction import Destination
 from indexer.redaction.destinations import policy
 from indexer.store.memory_file import front_matter, is_opaque
-from recall.arguments import choice
-from recall.memories.details import opening, presented
+from recall.arguments import ExportFormat, choice
+from recall.memories.details import presented
 from recall.memories.resolve import Located, reference_to
-from recall.results import HISTORY
+from recall.results import HISTORY, opening
 from recall.workspace.stores import OpenStore, Workspace
 
-Format = Literal["jsonl", "envelope", "okf"]
-
-"""The key of what the ledger says of a record. To the readers it is one more unknown field."""
 _DERIVED = ("path", "line", "verbatim", "date_source")
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d|index|log)$)[a-z0-9][a-z0-9_-]{0,79}")
@@ -41,10 +39,15 @@ class Export:
     withheld: int
     """Memories too sensitive for the destination, or not yet reviewed."""
 
+    def lines(self) -> list[str]:
+        """Return the records as JSON Lines, with every character escaped that could end a line or steer a terminal."""
+        lines = (json.dumps(record, ensure_ascii=False) for record in self.records)
+        return [_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line) for line in lines]
 
-def export(workspace: Workspace, format: Format, destination: Destination, *, own: bool = False) -> Export:
+
+def export(workspace: Workspace, format: ExportFormat, destination: Destination, *, own: bool = False) -> Export:
     """Hidden memories go too. What has not been reviewed goes only where Recall's own files do."""
-    choice(format, get_args(Format), "format")
+    choice(format, get_args(ExportFormat), "format")
     admitted = policy(destination).admits
     takes_unreviewed = format == "jsonl" and destination == "local"
 
@@ -85,9 +88,13 @@ def export(workspace: Workspace, format: Format, destination: Destination, *, ow
     return workspace.read(workspace.layouts("project"), [], work)
 
 
-def as_line(record: dict[str, Any]) -> str:
-    """With every character escaped that could end a line or steer a terminal."""
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(record, ensure_ascii=False))
+def write(result: Export, format: ExportFormat, output: str | os.PathLike[str]) -> None:
+    if format == "okf":
+        write_okf(result.records, Path(output))
+    elif os.path.exists(output) and not os.path.isfile(output):
+        raise UsageError(f"{output} is not a regular file; name one, or leave --output out for stdout")
+    else:
+        write_atomically(Path(output), "".join(line + "\n" for line in result.lines()))
 
 
 def write_okf(records: Iterable[dict[str, Any]], folder: Path) -> None:

@@ -1,7 +1,8 @@
-"""One short-lived process that finishes what a search or an `add` has left. Nothing depends on its surviving."""
+"""Finishes what a search or an `add` has left, in a thread or a detached process. Nothing depends on its surviving."""
 
 import os
 import sys
+import threading
 from contextlib import suppress
 from datetime import timedelta
 
@@ -13,42 +14,48 @@ from recall.workspace.stores import Workspace
 _TASK = "background"
 _PAUSE_AFTER_FAILURE = timedelta(minutes=10)
 _MAX_ROUNDS = 5
+# Windows: DETACHED_PROCESS leaves the console, and CREATE_NEW_PROCESS_GROUP its Ctrl-C.
+_WINDOWS_DETACHED = 0x8 | 0x200
 
 
-def start_if_wanted(workspace: Workspace) -> None:
-    if not workspace.wants_indexing or os.environ.get("RECALL_BACKGROUND") == "0":
+def start(workspace: Workspace, *, detach: bool) -> None:
+    """Start one worker for each store that has none, unless one has failed there lately."""
+    workspace.wants_indexing = False
+    if detach and os.environ.get("RECALL_BACKGROUND") == "0":
         return
-    import subprocess
-
     for layout in workspace.layouts("all").values():
         with suppress(RecallError, OSError):
             store = workspace.open_store(layout).store
             if any(failure.task == _TASK for failure in recent_failures(layout, _PAUSE_AFTER_FAILURE)):
                 continue
             with store.background_lock(0):
-                model = workspace.models.name(workspace.store if workspace.layout.exists() else store)
-            # With -P, a file in the project cannot pose as a module.
-            subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(layout.root), model],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+                model = workspace.models.name(workspace.nearest_store)
+            if detach:
+                _spawn(layout, model)
+            else:
+                threading.Thread(target=_work, args=[workspace.at(layout, model)], daemon=True).start()
 
 
-def _work(root: str, model: str) -> None:
-    from indexer import native
+def _spawn(layout: Layout, model: str) -> None:
+    import subprocess
+
+    # With -P, a file in the project cannot pose as a module.
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(layout.root), model],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=_WINDOWS_DETACHED if sys.platform == "win32" else 0,
+    )
+
+
+def _work(workspace: Workspace) -> None:
     from recall.indexing.runs import Embedding, index
 
-    native.probing = True
-    os.environ["RECALL_MODEL"] = model  # Passed as an argument, it would become the store's own.
-    if hasattr(os, "nice"):
-        os.nice(10)
-    workspace = Workspace(root, None)
     try:
         with workspace.store.background_lock(0):
-            # What is added during one round starts no process of its own, so the next round takes it.
+            # What is added during one round starts no worker of its own, so the next round takes it.
             for _ in range(_MAX_ROUNDS):
                 report = index(workspace, (), Embedding(), create=False)
                 if report.degraded and workspace.models.fingerprint(workspace.store):
@@ -59,8 +66,18 @@ def _work(root: str, model: str) -> None:
         pass
     except Exception as error:
         if workspace.layout.exists():
-            record_failure(Layout.at(root), _TASK, str(error))
+            record_failure(workspace.layout, _TASK, str(error))
+
+
+def _main(root: str, model: str) -> None:
+    from indexer import native
+
+    native.probing = True
+    if hasattr(os, "nice"):
+        os.nice(10)
+    workspace = Workspace(root, None)
+    _work(workspace.at(workspace.layout, model))
 
 
 if __name__ == "__main__":
-    _work(*sys.argv[1:])
+    _main(*sys.argv[1:])

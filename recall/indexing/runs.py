@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from indexer.catalog import totals
@@ -18,28 +18,12 @@ from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.sources.notice import Notice
 from indexer.store import sources
 from indexer.store.store import Store
+from recall.results import UNSUPPORTED, IndexReport
 from recall.workspace.stores import Workspace
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.vectorise import Compute
-
-UNSUPPORTED = "no reader takes this type of file"
-
-
-@dataclass(kw_only=True)
-class IndexReport:
-    added: int = 0
-    updated: int = 0
-    removed: int = 0
-    memories: int = 0
-    chunks: int = 0
-    embedded: int = 0
-    pending: int = 0
-    degraded: str | None = None
-    """Why vectors are missing."""
-    skipped: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,5 @@
 """`recall index --watch`."""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -11,7 +10,8 @@ import watchfiles
 
 from indexer.errors import RecallError, StoreError
 from indexer.store.sources import registered
-from recall.indexing.runs import UNSUPPORTED, Embedding, IndexReport, index
+from recall.indexing.runs import Embedding, index
+from recall.results import UNSUPPORTED, IndexReport
 from recall.workspace.stores import Workspace
 
 # Events are only hints: on some file systems none come, so the sources are also checked this often.
@@ -21,7 +21,6 @@ _TICK_MILLISECONDS = 250
 
 def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexReport]:
     """A report for each run that has news, without the notices that the one before it had."""
-    sys.stdout.flush()
     for _ in _moments(workspace):
         try:
             report = index(workspace, (), Embedding(), create=False)
@@ -41,7 +40,6 @@ def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexRepo
         has_skips = any(each.reason != UNSUPPORTED for each in news.skipped)
         if any((news.added, news.updated, news.removed, news.embedded, news.degraded, news.warnings, has_skips)):
             yield news
-            sys.stdout.flush()
 
 
 def _moments(workspace: Workspace) -> Iterator[None]:

@@ -7,22 +7,33 @@ from typing import get_args
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.errors import UsageError
+from indexer.errors import NotAllowedError, UsageError
 from indexer.memory import Memory, Status, as_utc
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
-from recall.results import Details, Event, Related, extended
+from recall.memories.succession import is_approved
+from recall.results import Details, Event, Related, extended, opening
 from recall.workspace.stores import OpenStore, Scope, Workspace
 
-_OPENING_CHARS = 100
 # A key such as `task` gathers thousands of values. `recall list --key` shows them all.
 _MAX_VERSIONS = 50
 
 
-def get(workspace: Workspace, reference: str) -> Details:
-    return workspace.read(
-        workspace.layouts("all"), [], lambda open_stores: _details(open_stores, resolve(open_stores, reference))
-    )
+def get(workspace: Workspace, reference: str, *, shareable: bool = False) -> Details:
+    """With `shareable`, a private memory is refused, and none is named in the history or the backlinks."""
+
+    def work(open_stores: list[OpenStore]) -> Details:
+        found = resolve(open_stores, reference)
+        if shareable:
+            require_shareable(found.stored.memory)
+        return _details(open_stores, found, lambda each: not shareable or each.stored.memory.is_shareable)
+
+    return workspace.read(workspace.layouts("all"), [], work)
+
+
+def require_shareable(memory: Memory) -> None:
+    if not memory.is_shareable:
+        raise NotAllowedError(f"{memory.id} is private; only the user can read or change it")
 
 
 def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None) -> list[Memory]:
@@ -64,11 +75,6 @@ def related(memory: Memory, kind: str) -> Related:
     return Related(memory.id, kind, memory.status, opening(memory))
 
 
-def opening(memory: Memory) -> str:
-    text = " ".join(memory.text[: 4 * _OPENING_CHARS].split())
-    return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
-
-
 def linking_to(open_stores: list[OpenStore], found: Located) -> list[tuple[Located, str]]:
     """Each memory that links to this one, or to one that it has replaced, with the kind of link."""
     names = {reference_to(found), *(each.stored.memory.id for each in [found, *_follow(found, _earlier)])}
@@ -84,23 +90,25 @@ def latest(found: Located) -> Located:
     return [found, *_follow(found, _later)][-1]
 
 
-def _details(open_stores: list[OpenStore], found: Located) -> Details:
+def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Located], bool]) -> Details:
     later, earlier = _follow(found, _later), _follow(found, _earlier)
     return extended(
         presented([found])[0],
         Details,
         scope=found.open_store.scope,
+        own=found.stored.own,
+        approved=is_approved(found.open_store.store, found.stored.memory),
         superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
         history=[
-            *(related(each.stored.memory, "later") for each in reversed(later)),
-            *(related(each.stored.memory, "earlier") for each in earlier),
+            *(related(each.stored.memory, "later") for each in reversed(later) if shown(each)),
+            *(related(each.stored.memory, "earlier") for each in earlier if shown(each)),
         ],
         events=[
             Event(as_utc(datetime.fromisoformat(entry.at)), entry.action, entry.by)
             for entry in found.open_store.store.ledger
             if entry.ref == found.stored.ref
         ],
-        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found)],
+        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found) if shown(each)],
     )
 
 

@@ -6,6 +6,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.memory import Memory
+from indexer.store.store import Store
 from recall.memories.resolve import Located, candidates, reference_to
 from recall.memories.transaction import Transaction
 
@@ -57,3 +58,8 @@ def _absorbing(memory: Memory, old: Memory) -> Memory:
 
 def _seconds(memory: Memory) -> float:
     return memory.created.timestamp() if memory.created else 0.0
+
+
+def is_approved(store: Store, memory: Memory) -> bool:
+    """Return whether this is an active rule whose present text the user has approved."""
+    return is_rule(memory) and memory.status == "active" and store.trust.rules.get(memory.id) == memory.content_hash

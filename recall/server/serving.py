@@ -1,9 +1,8 @@
 """Serves the tools on standard input and output."""
 
 import os
-import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import wraps
 from importlib.metadata import version
 from typing import Any, NoReturn
@@ -12,16 +11,13 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
-from indexer.errors import BusyError, RecallError
-from indexer.redaction import Redactor
-from indexer.store.failures import record_failure
-from recall.api import Recall
+from indexer.errors import RecallError
+from recall.api import Recall, redact_message
 from recall.context.render import escape
-from recall.context.warming import Warming
-from recall.indexing.runs import Embedding, index
 from recall.server.tools import Tools
-from recall.workspace.stores import Workspace
 
+# The default model loads well within this. A slower one is not waited for.
+_MODEL_PATIENCE_SECONDS = 3.0
 _INSTRUCTIONS = (
     "This is the project's long-term memory. Call `context` before a task, and `search` when something fails or "
     "looks as if it was decided before. Call `remember` when a decision is made, a failure is understood, or the "
@@ -37,56 +33,33 @@ def serve(memory: Recall) -> NoReturn:
 
 
 def create(memory: Recall) -> MCPServer[None]:
-    warming, upkeep = Warming(memory._workspace), _Upkeep(memory._workspace)
+    memory = memory.for_agent("mcp")
 
     @asynccontextmanager
     async def lifespan(_: MCPServer[None]) -> AsyncIterator[None]:
-        warming.start()
+        memory.warm(wait=_MODEL_PATIENCE_SECONDS)
         yield
 
     server = MCPServer(
         "recall", instructions=_INSTRUCTIONS, version=version("recall-index"), lifespan=lifespan, log_level="WARNING"
     )
-    tools = Tools(memory, warming)
+    tools = Tools(memory)
     reading: list[Callable[..., CallToolResult]] = [tools.search, tools.context, tools.get, tools.status]
     writing: list[Callable[..., CallToolResult]] = [tools.remember, tools.archive]
     for tool in reading + writing:
         hints = ToolAnnotations(read_only_hint=tool in reading, destructive_hint=False, open_world_hint=False)
-        server.add_tool(_served(tool, upkeep), description=" ".join((tool.__doc__ or "").split()), annotations=hints)
+        server.add_tool(_served(tool, memory), description=" ".join((tool.__doc__ or "").split()), annotations=hints)
     return server
 
 
-class _Upkeep:
-    """Embeds what a call has found pending, in a thread. Nothing depends on its finishing."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._running = threading.Lock()
-
-    def start_if_wanted(self) -> None:
-        if self._workspace.wants_indexing and self._running.acquire(blocking=False):
-            self._workspace.wants_indexing = False
-            threading.Thread(target=self._work, daemon=True).start()
-
-    def _work(self) -> None:
-        try:
-            with suppress(BusyError), self._workspace.store.background_lock(0):
-                index(self._workspace, (), Embedding(), create=False)
-        except Exception as error:
-            if self._workspace.layout.exists():
-                record_failure(self._workspace.layout, "mcp", str(error))
-        finally:
-            self._running.release()
-
-
-def _served(tool: Callable[..., CallToolResult], upkeep: _Upkeep) -> Callable[..., CallToolResult]:
+def _served(tool: Callable[..., CallToolResult], memory: Recall) -> Callable[..., CallToolResult]:
     @wraps(tool)
     def call(**arguments: Any) -> CallToolResult:
         try:
             return tool(**arguments)
         except (RecallError, OSError) as error:
-            raise ToolError(escape(Redactor().text(str(error)))) from None
+            raise ToolError(escape(redact_message(str(error), memory))) from None
         finally:
-            upkeep.start_if_wanted()
+            memory.catch_up()
 
     return call

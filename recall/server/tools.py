@@ -1,40 +1,29 @@
 """The six tools. Their docstrings are what the model reads."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Annotated
 
 from mcp.types import CallToolResult
 from pydantic import Field
 
-from indexer.catalog.filters import Filter
 from recall.api import Recall
-from recall.arguments import moment, strings
-from recall.context.items import to_item
-from recall.context.log import log_recall
-from recall.context.matches import as_items, shareable_hits
-from recall.context.pack import DEFAULT_BUDGET, Reader, build
+from recall.arguments import DEFAULT_BUDGET
+from recall.context.items import Item
 from recall.context.render import render
 from recall.context.stages import StageName
-from recall.context.warming import STILL_LOADING, Warming
-from recall.memories.fields import checked
-from recall.memories.resolve import locate
-from recall.query.request import Request
+from recall.results import Details, Hit
 from recall.server.answers import Archived, Counted, Fetched, Recalled, Remembered, Searched, answer
-from recall.server.guard import check_replaceable, check_visible
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.
 _MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000
-# The default model loads well within this. A slower one is not waited for.
-_MODEL_PATIENCE_SECONDS = 3.0
 
 Id = Annotated[str, Field(description="A memory's id, as `search` or `context` gave it.")]
 Day = Annotated[str | None, Field(description="A date or time, such as 2026-04-18.")]
 
 
 class Tools:
-    def __init__(self, memory: Recall, warming: Warming) -> None:
-        self._memory, self._workspace, self._warming = memory, memory._workspace, warming
+    def __init__(self, memory: Recall) -> None:
+        self._memory = memory
 
     def search(
         self,
@@ -47,27 +36,23 @@ class Tools:
     ) -> Annotated[CallToolResult, Searched]:
         """Search this project's long-term memory by keyword and meaning: past decisions, failures and their fixes,
         preferences, notes. Use it when something fails, or before a choice that may have been made before."""
-        now, mode = datetime.now(UTC), self._warming.mode(_MODEL_PATIENCE_SECONDS)
-        where = Filter(
-            valid_at=now,
-            categories=strings(category or None),
-            tags=strings(tags),
-            since=moment(since or None, "since"),
-            before=moment(before or None, "before"),
+        result = self._memory.search(
+            query,
+            min(limit, _MOST_HITS),
+            since=since or None,
+            before=before or None,
+            category=category or (),
+            tags=tags or (),
         )
-        request = Request(query=query, where=where, limit=min(limit, _MOST_HITS), mode=mode, now=now)
-        result, found = shareable_hits(self._workspace, request)
-        items = as_items(self._workspace, found, "relevant")
+        items = list(map(_item, result.hits))
         weak = [hit.id for hit in result.hits if hit.weak]
-        status = "hits" if len(weak) < len(items) else "none"
-        log_recall(self._workspace, "mcp search", query, status, (item.id for item in items))
         searched = Searched(
             query=result.query,
             mode=result.mode,
-            degraded=result.degraded or (STILL_LOADING if mode == "keyword" else None),
+            degraded=result.degraded,
             pending=result.pending,
-            hits=[replace(hit, title=item.title, text=item.text) for hit, item in zip(result.hits, items, strict=True)],
-            approved_rules=[item.id for item in items if item.section == "rule"],
+            hits=result.hits,
+            approved_rules=[hit.id for hit in result.hits if hit.approved],
             warnings=result.warnings,
         )
         remarks = [] if items else ["Nothing matches."]
@@ -84,9 +69,7 @@ class Tools:
     ) -> Annotated[CallToolResult, Recalled]:
         """Call this before you start a task. It returns the user's approved rules and the memories that bear on the
         task. Without a task it orients you: rules, the current task, the last handoff, recent notes and to-dos."""
-        reader = Reader(via="mcp context", mode=self._warming.mode(_MODEL_PATIENCE_SECONDS if task else 0))
-        budget = min(budget, _MOST_TOKENS)
-        pack = build(self._workspace, task, budget=budget, stage=stage, files=files or (), reader=reader)
+        pack = self._memory.context(task, budget=min(budget, _MOST_TOKENS), stage=stage, files=files or ())
         recalled = Recalled(
             status=pack.status,
             text=pack.text,
@@ -101,15 +84,13 @@ class Tools:
         self, id: Id, offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0
     ) -> Annotated[CallToolResult, Fetched]:
         """Read one memory whole, whatever its status, when an excerpt is not enough."""
-        found = locate(self._workspace, id)
-        check_visible(found)
-        memory, end = found.stored.memory, offset + _PAGE_CHARS
+        memory, end = self._memory.get(id), offset + _PAGE_CHARS
         fetched = Fetched(
-            memory=replace(to_item(found.open_store, memory, "relevant"), text=memory.text[offset:end]),
+            memory=replace(_item(memory), text=memory.text[offset:end]),
             tags=list(memory.tags),
             files=list(memory.files),
             supersedes=list(memory.supersedes),
-            superseded_by=found.stored.successor,
+            superseded_by=memory.superseded_by,
             links=[link.to for link in memory.links],
             next_offset=end if end < len(memory.text) else None,
         )
@@ -142,12 +123,14 @@ class Tools:
         """Save what a later conversation will need and the code does not show: a decision and why, a failure and its
         fix, a preference of the user's. Do not save guesses or what you have just recalled. Secrets are masked.
         A rule waits for the user's approval."""
-        # The key is checked in the form in which it will be stored.
-        key = key and self._workspace.store.redactor.text(checked({"key": key}).get("key") or "")
-        replaced = strings(supersedes or None)
-        check_replaceable(self._workspace, replaced, key)
         saved = self._memory.add(
-            text, category, title=title, tags=tags or (), files=files or (), supersedes=replaced, key=key or None
+            text,
+            category,
+            title=title,
+            tags=tags or (),
+            files=files or (),
+            supersedes=supersedes or (),
+            key=key or None,
         )
         return answer(
             Remembered(
@@ -163,7 +146,6 @@ class Tools:
     def archive(self, id: Id) -> Annotated[CallToolResult, Archived]:
         """Hide a memory that no longer holds, or close a to-do. The user can restore it. To correct one, use
         `remember` with `supersedes`."""
-        check_replaceable(self._workspace, [id])
         saved = self._memory.edit(id, status="archived")
         return answer(Archived(id=saved.id, status=saved.status))
 
@@ -171,3 +153,19 @@ class Tools:
         """Show where the store is and how much it holds, to tell an empty memory from a broken one."""
         status = self._memory.status()
         return answer(Counted(**{name: getattr(status, name) for name in Counted.__dataclass_fields__}))
+
+
+def _item(found: Hit | Details) -> Item:
+    assert found.created, "the catalog dates every memory"
+    return Item(
+        id=found.id,
+        section="rule" if found.approved else "relevant",
+        title="" if found.approved else found.title,
+        text=found.text,
+        category=found.category,
+        created=found.created,
+        path=found.path,
+        line=found.line,
+        status=found.status,
+        scope=found.scope,
+    )

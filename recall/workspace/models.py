@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 from typing import TYPE_CHECKING
@@ -25,6 +26,12 @@ class Models:
         self._loading = threading.Lock()
         self.explicit = choice if isinstance(choice, str) else None
         """The name that the caller gave, as opposed to the environment or the config."""
+
+    def using(self, name: str) -> Models:
+        """Return a twin that shares what is loaded, and uses `name` without making it any store's own."""
+        twin = copy.copy(self)
+        twin._choice, twin.explicit = name if isinstance(self._choice, str | None) else self._choice, None  # noqa: SLF001
+        return twin
 
     def name(self, store: Store) -> str:
         if self._choice is None:

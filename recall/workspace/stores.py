@@ -65,13 +65,24 @@ class Workspace:
         self.layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
         self.models = Models(model)
         self.wants_indexing = False
-        """Set when a read has noticed work for `index`. The CLI hands that to a background process."""
+        """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
         self._threads = threading.local()
+
+    def at(self, layout: Layout, model: str) -> Workspace:
+        """Return a workspace for another store, which uses this one's loaded models."""
+        other = Workspace(layout.root, None)
+        other.models = self.models.using(model)
+        return other
 
     @property
     def store(self) -> Store:
         """The store that writes go to."""
         return self.open_store(self.layout).store
+
+    @property
+    def nearest_store(self) -> Store:
+        """The project's store, or outside any project the global one."""
+        return self.open_store(next(iter(self.layouts("all").values()))).store
 
     def create(self) -> Store:
         with store_errors():

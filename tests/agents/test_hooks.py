@@ -7,7 +7,7 @@ from agents import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
 
 from indexer.store.failures import recent_failures
-from recall.hosts.hooks.conversations import KEPT, conversation
+from recall.agents.state import KEPT
 
 FONT = "The invoice worker loads its font once at start."
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -192,8 +192,7 @@ def test_a_hook_that_is_registered_twice_injects_once(memory, project):
 
 
 def test_the_state_of_old_conversations_is_dropped(memory):
-    layout = memory._workspace.layout
     for number in range(KEPT + 5):
-        with conversation(layout, str(number), 1):
+        with memory.conversation(str(number)):
             pass
-    assert len(list((layout.state / "conversations").glob("*.json"))) == KEPT
+    assert len(list((memory.path / "state/conversations").glob("*.json"))) == KEPT

@@ -11,7 +11,7 @@ from agents import approve, process, talk
 from driving import RECALL, write
 
 from recall import Recall
-from recall.server import tools
+from recall.server import serving
 from recall.server.serving import create
 
 
@@ -110,7 +110,7 @@ def test_wrong_arguments_are_explained(memory, tool, arguments, message):
 def test_keywords_answer_while_the_model_loads(memory, embedder, monkeypatch):
     saved, loaded = memory.add("Amounts are whole cents."), threading.Event()
     monkeypatch.setattr("recall.workspace.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
-    monkeypatch.setattr(tools, "_MODEL_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(serving, "_MODEL_PATIENCE_SECONDS", 0)
 
     async def conversation(client):
         early = (await client.call_tool("search", {"query": "cents"})).structured_content

@@ -16,7 +16,6 @@ from indexer.store.failures import recent_failures
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 from recall import Recall
-from recall.indexing.background import start_if_wanted
 from recall.workspace import stores as workspace
 
 
@@ -113,12 +112,13 @@ def test_a_failure_in_the_background_is_kept_for_doctor_and_not_repeated(notes, 
     run("search", "apples", RECALL_MODEL=tiny_model(), RECALL_BACKGROUND="1", PYTHONPATH=str(tmp_path / "stubs"))
     eventually(lambda: recent_failures(Layout.at(".recall")))
     assert [each for each in notes.doctor() if each.check == "background" and "a library is missing" in each.message]
-    started, memory = [], Recall(model=tiny_model())
+    started, memory = [], Recall(model=tiny_model(), background="process")
     memory.search("apples")
     monkeypatch.setenv("RECALL_BACKGROUND", "1")
     monkeypatch.setattr("subprocess.Popen", lambda *arguments, **_: started.append(arguments))
-    start_if_wanted(memory._workspace)
+    memory.catch_up()
     assert started == []
     shutil.rmtree(".recall/state/logs")
-    start_if_wanted(memory._workspace)
+    memory.search("apples")
+    memory.catch_up()
     assert len(started) == 1

@@ -6,7 +6,6 @@ import typer
 from indexer.readers.decoding import decode
 from recall.cli import options
 from recall.cli.memories import report_saved
-from recall.indexing import background
 
 
 def add(
@@ -61,4 +60,4 @@ def add(
         propose=propose,
     )
     report_saved(saved, as_json)
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()

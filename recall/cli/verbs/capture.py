@@ -5,11 +5,10 @@ import typer
 
 from indexer.errors import UsageError
 from indexer.readers.decoding import decode
-from recall.capture.failures import Failure
 from recall.cli import options
 from recall.cli.memories import print_rows, report_saved
 from recall.cli.output import counted, inform, one_line, print_json
-from recall.indexing import background
+from recall.results import Failure
 
 
 def capture(
@@ -48,7 +47,7 @@ def capture(
         proposed = memory.capture(file if file and not is_piped else decode(options.read_input(file, "a file")))
         print_json({"proposed": proposed}) if as_json else print_rows(proposed)
         inform(f"{counted(len(proposed), 'proposal')}; `recall review` decides." if proposed else "Nothing new found.")
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()
 
 
 def _print_failure(failure: Failure | None) -> None:

@@ -3,11 +3,10 @@ from typing import Annotated
 import typer
 
 from indexer.errors import StoreError
+from recall.arguments import DEFAULT_BUDGET
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, inform, print_json, warn
-from recall.context.pack import DEFAULT_BUDGET, build
 from recall.context.stages import StageName
-from recall.indexing import background
 
 
 def context(
@@ -21,8 +20,8 @@ def context(
     as_json: JsonOption = False,
 ) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
-    workspace = open_recall(store, use_global, model)._workspace
-    pack = build(workspace, " ".join(task or ()), budget=budget, stage=stage, files=file or ())
+    memory = open_recall(store, use_global, model)
+    pack = memory.context(" ".join(task or ()), budget=budget, stage=stage, files=file or ())
     for warning in pack.warnings:
         warn(warning)
     if as_json:
@@ -37,4 +36,4 @@ def context(
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
     elif not pack.text and not as_json:
         inform("Nothing to recall.")
-    background.start_if_wanted(workspace)
+    memory.catch_up()

@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,10 +13,6 @@ from indexer.readers.decoding import decode
 from recall.api import Recall
 from recall.cli import options
 from recall.cli.memories import report_saved
-from recall.indexing import background
-from recall.memories import editing
-from recall.memories.fields import checked
-from recall.memories.resolve import locate
 from recall.results import Saved
 
 
@@ -51,12 +47,12 @@ def edit(
     if archive and restore:
         raise UsageError("--archive and --restore undo each other; give one of them")
     memory = options.open_recall(store, use_global, model)
-    fields = {
+    changes: dict[str, Any] = {
         "text": decode(options.read_input(Path(text), "the text")) if text == "-" else text,
         "title": title,
         "category": category,
         "tags": tag or None,
-        "files": file and memory._paths(file),
+        "files": file or None,
         "evidence": evidence or None,
         "confidence": confidence,
         "valid_until": valid_until,
@@ -64,36 +60,38 @@ def edit(
         "links": link or None,
         "aliases": alias or None,
         "supersedes": supersedes or None,
+        "status": "archived" if archive else "active" if restore else None,
+        "pin": pin,
     }
-    status = "archived" if archive else "active" if restore else None
-    if (fields := checked(fields)) or status or pin is not None or confirm or to_global:
-        wanted = editing.Edit(fields=fields, status=status, pin=pin, confirm=confirm, to_global=to_global)
-        saved = editing.edit(memory._workspace, id, wanted, embed=False)
+    if confirm or to_global or any(value is not None for value in changes.values()):
+        saved = memory.edit(id, **changes, confirm=confirm, to_global=to_global)
     else:
         saved = _in_editor(memory, id)
     report_saved(saved, as_json)
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()
 
 
 def _in_editor(memory: Recall, id: str) -> Saved:
     """On a copy outside the store, so that what is typed passes the gate before it is kept."""
-    found = locate(memory._workspace, id)
-    editing.require_own(found.stored)
+    found = memory.get(id)
+    if not found.own:
+        raise UsageError(f"{found.id} is in {found.path}, which Recall never writes; edit that file")
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not (editor or sys.stdin.isatty()):
         raise UsageError("there is nothing to change; give --text or another option, or set EDITOR")
     command = shlex.split(editor or ("notepad" if os.name == "nt" else "vi"), posix=os.name != "nt")
     descriptor, name = tempfile.mkstemp(".md", "recall-")
     with open(descriptor, "w", encoding="utf-8") as copy:
-        copy.write(found.memory.text + "\n")
+        copy.write(found.text + "\n")
     path, keep = Path(name), False
     try:
         if subprocess.run([*command, name], check=False).returncode:
             raise RecallError("the editor failed; nothing was changed")
-        fields = checked({"text": decode(path.read_bytes())})
+        text = decode(path.read_bytes())
         try:
-            wanted = editing.Edit(fields=fields, based_on=found.memory.content_hash)
-            return editing.edit(memory._workspace, id, wanted, embed=False)
+            return memory.edit(id, text=text, based_on=found.content_hash)
+        except UsageError:
+            raise
         except RecallError as error:
             keep = True
             raise RecallError(f"{error}; your text is in {path}") from None

@@ -19,7 +19,7 @@ def forget(
     """Remove memories from every byte under the store, for good. Sources and git's history are not touched."""
     memory = open_recall(store, use_global)
     if everything and not ids and not yes:
-        question = f"Forget every memory in {memory._workspace.store.layout.root}, for good?"
+        question = f"Forget every memory in {memory.path}, for good?"
         if not sys.stdin.isatty():
             raise UsageError("--all asks first, and there is no terminal to ask on; add --yes")
         typer.confirm(question, abort=True, err=True)

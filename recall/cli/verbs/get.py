@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -18,10 +17,5 @@ def get(
     as_json: JsonOption = False,
 ) -> None:
     """Show one memory whole, whatever its status, with its history, evidence, links and backlinks."""
-    memory = open_recall(store, use_global)
-    found = memory.get(id)
-    if show_private:
-        from recall.memories.private_text import with_private
-
-        found = replace(found, text=with_private(memory._workspace, id))
+    found = open_recall(store, use_global).get(id, show_private=show_private)
     (print_json if as_json else print_memory)(found)

@@ -23,7 +23,8 @@ def grant(
         return
     for each in grants:
         print(one_line(each))
-    name = memory._workspace.store.config.project
     inform(
-        one_line(f"These may run `recall search --project {name}`.") if grants else "No project may search this one."
+        one_line(f"These may run `recall search --project {memory.name}`.")
+        if grants
+        else "No project may search this one."
     )

@@ -3,10 +3,8 @@ from typing import Annotated
 
 import typer
 
-from recall.capture.conversations import as_file
 from recall.cli import options
 from recall.cli.output import counted, inform, one_line, print_json, warn
-from recall.indexing import background
 
 
 def import_(
@@ -19,11 +17,8 @@ def import_(
 ) -> None:
     """Copy memories into the store, redacted. Importing twice changes nothing."""
     memory = options.open_recall(store, use_global, model)
-    if path is None or str(path) == "-":
-        with as_file(options.read_input(path, "a file")) as piped:
-            report = memory.import_(piped, dry_run=dry_run)
-    else:
-        report = memory.import_(path, dry_run=dry_run)
+    given = options.read_input(path, "a file") if path is None or str(path) == "-" else path
+    report = memory.import_(given, dry_run=dry_run)
     for warning in report.warnings:
         warn(warning)
     if as_json:
@@ -34,4 +29,4 @@ def import_(
         print("; ".join([done, *(f"{count:,} {label}" for label, count in rest.items() if count)]) + ".")
         for old, new in report.renamed.items():
             inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()

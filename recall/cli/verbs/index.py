@@ -1,9 +1,9 @@
+import sys
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from indexer.store.sources import registered
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import inform
 from recall.cli.progress import progress_display
@@ -26,12 +26,12 @@ def index(
     with progress_display() as progress:
         report = memory.index(*paths or (), transcripts=transcripts, progress=progress)
     print_summary(report, as_json=as_json)
-    if not (report.memories or as_json or registered(memory._workspace.store)):
+    if not (report.memories or as_json or memory.sources().sources):
         inform("Name what to read: `recall index PATH`.")
     if watch:
-        from recall.indexing.watching import watch_sources
-
         inform("Watching for changes; Ctrl-C stops.")
         with suppress(KeyboardInterrupt):
-            for later in watch_sources(memory._workspace, report):
+            sys.stdout.flush()
+            for later in memory.watch(report):
                 print_summary(later, as_json=as_json)
+                sys.stdout.flush()

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from indexer.store.layout import STORE_NAME, Layout, find_layout
 from indexer.text.plain import plain
+from recall.api import STORE_NAME, Recall, find_store
 from recall.cli.options import JsonOption, StoreOption, open_recall
 from recall.cli.output import inform, print_json
 from recall.hosts.install.changes import own_command, plan
@@ -28,11 +28,11 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Connect an agent to this project's memory."""
-    layout = open_recall(store)._workspace.layout
-    project = _project(layout)
+    memory = open_recall(store)
+    project = _project(memory)
     # Cursor's server is told a path, and cannot look for the store.
-    is_found = layout.root == project / STORE_NAME or (host != "cursor" and find_layout(project) == layout)
-    named = None if is_found else str(layout.root)
+    is_found = memory.path == project / STORE_NAME or (host != "cursor" and find_store(project) == memory.path)
+    named = None if is_found else str(memory.path)
     setup = Setup(command=own_command(), store=named, handoff=not no_handoff, capture=not no_capture, remove=remove)
     changes = plan(project, edits(host, setup))
     if not dry_run:
@@ -45,13 +45,13 @@ def install(
         for change in changes:
             print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
     if not (remove or dry_run):
-        inform(_NEXT_STEPS[host] if layout.exists() else "There is no store yet; `recall init` creates one.")
+        inform(_NEXT_STEPS[host] if memory.exists() else "There is no store yet; `recall init` creates one.")
 
 
-def _project(layout: Layout) -> Path:
+def _project(memory: Recall) -> Path:
     """The root of the project or worktree that we are in, and without a store the folder that we are in."""
     here = Path.cwd().resolve()
-    for folder in (here, *here.parents) if layout.exists() else ():
-        if folder / STORE_NAME == layout.root or (folder / ".git").exists():
+    for folder in (here, *here.parents) if memory.exists() else ():
+        if folder / STORE_NAME == memory.path or (folder / ".git").exists():
             return folder
     return here

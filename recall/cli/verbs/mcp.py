@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from indexer.store.layout import find_layout
+from recall.api import find_store
 from recall.cli.options import GlobalOption, ModelOption, StoreOption, open_recall
 
 
@@ -11,8 +11,6 @@ def mcp(store: StoreOption = None, use_global: GlobalOption = False, model: Mode
 
     # Claude Code names the project, whichever folder it starts its servers in.
     project = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    if not store and os.path.isdir(project) and not find_layout(Path.cwd()):
+    if not store and os.path.isdir(project) and not find_store(Path.cwd()):
         os.chdir(project)
-    memory = open_recall(store, use_global, model)
-    memory._embeds = True
-    serve(memory)
+    serve(open_recall(store, use_global, model, "thread"))

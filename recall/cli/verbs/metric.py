@@ -4,7 +4,6 @@ import typer
 
 from recall.cli.options import GlobalOption, JsonOption, StoreOption, open_recall
 from recall.cli.output import one_line, print_json, warn
-from recall.indexing import background
 
 
 def metric(
@@ -27,4 +26,4 @@ def metric(
     print_json(result) if as_json else print(summary)
     if result.regressed:
         warn(f"regression: {summary}; --reset accepts it")
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()

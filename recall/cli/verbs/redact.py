@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from indexer.readers.decoding import decode
-from indexer.redaction import Destination, Redactor
-from indexer.store.config import read_config
+from indexer.redaction import Destination
 from indexer.text.plain import plain
 from recall.cli.options import JsonOption, StoreOption, open_recall
 from recall.cli.output import inform, print_json
@@ -19,9 +18,8 @@ def redact(
     as_json: JsonOption = False,
 ) -> None:
     """Mask the secrets in a text, by the same rules as everything that Recall stores."""
-    config = read_config(open_recall(store)._workspace.layout.config)
     data = sys.stdin.buffer.read() if file is None or str(file) == "-" else file.read_bytes()
-    text, masked = Redactor(config.patterns, config.allow).scan(decode(data), destination)
+    text, masked = open_recall(store).redact(decode(data), destination)
     if as_json:
         print_json({"text": text, "masked": dict(masked)})
         return

@@ -1,16 +1,13 @@
-from contextlib import ExitStack
 from datetime import timedelta
 from typing import Annotated
 
 import typer
 
-from indexer.store.layout import global_layout
+from recall.api import Recall, global_store
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, one_line, print_json, warn
 from recall.cli.progress import progress_display
 from recall.cli.summary import print_summary
-from recall.indexing import runs
-from recall.workspace.stores import Workspace
 
 
 def reindex(
@@ -29,27 +26,20 @@ def reindex(
 ) -> None:
     """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors."""
     if dry_run and use_global and not store:
-        store, use_global = str(global_layout().root), False  # Opened as the global store, it would be created.
-    workspace = open_recall(store, use_global, model)._workspace
+        store, use_global = str(global_store()), False  # Opened as the global store, it would be created.
+    memory = open_recall(store, use_global, model)
     if dry_run:
-        _estimate(workspace, device, as_json)
+        _estimate(memory, device, as_json)
         return
-    with ExitStack() as stack:
-        embedding = runs.Embedding(download=True, device=device)
-        if ray is not None:
-            from indexer.pipeline.distributed import ray_cluster
-
-            # The device is the workers': the driver may have no GPU.
-            embedding = runs.Embedding(download=True, compute=stack.enter_context(ray_cluster(ray, device)))
-        report = runs.reindex(workspace, embedding, progress=stack.enter_context(progress_display(as_json=as_json)))
+    with progress_display(as_json=as_json) as progress:
+        report = memory.reindex(device=device, ray=ray, progress=progress)
     print_summary(report, as_json=as_json)
 
 
-def _estimate(workspace: Workspace, device: str | None, as_json: bool) -> None:
-    from recall.indexing.estimate import estimate
+def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
 
     with progress_display(as_json=as_json) as progress:
-        work = estimate(workspace, device=device, progress=progress)
+        work = memory.estimate(device=device, progress=progress)
     if work.degraded:
         warn(f"the time cannot be estimated: {work.degraded}")
     if as_json:

@@ -5,13 +5,10 @@ import typer
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
+from recall.api import Recall
 from recall.cli import options
 from recall.cli.memories import print_memory, print_rows
 from recall.cli.output import counted, inform, print_json
-from recall.indexing import background
-from recall.memories.reviewing import decide, waiting
-from recall.memories.succession import RULE, is_rule
-from recall.workspace.stores import Workspace
 
 
 def review(
@@ -33,20 +30,20 @@ def review(
         raise UsageError("--accept and --reject undo each other; give one of them")
     if (accept or reject) != (bool(ids) != everything) or (ids and everything):
         raise UsageError("give --accept or --reject, together with either some ids or --all")
-    workspace = options.open_recall(store, use_global)._workspace
+    memory = options.open_recall(store, use_global)
     categories = [name.casefold() for name in category or ()]
 
     def queue() -> list[Memory]:
-        return [each for each in waiting(workspace) if not categories or each.category.casefold() in categories]
+        return [each for each in memory.review() if not categories or each.category.casefold() in categories]
 
     chosen = list(ids or ())
     if everything:
         # A rule is an instruction to every later agent, so it is not approved in passing.
-        chosen = [each.id for each in queue() if reject or RULE in categories or not is_rule(each)]
+        chosen = [each.id for each in queue() if reject or "rule" in categories or each.category.casefold() != "rule"]
     if chosen:
-        decide(workspace, chosen * accept, chosen * reject, seen={}, embed=False)
+        memory.review(accept=chosen * accept, reject=chosen * reject)
     elif not (everything or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
-        _ask(workspace, queue())
+        _ask(memory, queue())
     left = queue()
     if as_json:
         print_json({"accepted": chosen * accept, "rejected": chosen * reject, "waiting": left})
@@ -56,14 +53,14 @@ def review(
         else:
             print_rows(left)
         inform(f"{len(left):,} waiting; `recall review ID --accept` or `--reject`." if left else "Nothing is waiting.")
-    background.start_if_wanted(workspace)
+    memory.catch_up()
 
 
-def _ask(workspace: Workspace, queue: list[Memory]) -> None:
+def _ask(memory: Recall, queue: list[Memory]) -> None:
     """Each answer takes effect at once, so that quitting loses none."""
-    for place, memory in enumerate(queue, 1):
+    for place, each in enumerate(queue, 1):
         print(f"\n({place}/{len(queue)})")
-        print_memory(memory)
+        print_memory(each)
         answer = ""
         while answer not in ("a", "r", "s", "q"):
             try:
@@ -73,5 +70,5 @@ def _ask(workspace: Workspace, queue: list[Memory]) -> None:
         if answer == "q":
             return
         if answer != "s":
-            accept, reject = ([memory.id], []) if answer == "a" else ([], [memory.id])
-            decide(workspace, accept, reject, seen={memory.id: memory.content_hash}, embed=False)
+            accept, reject = ([each.id], []) if answer == "a" else ([], [each.id])
+            memory.review(accept=accept, reject=reject, seen={each.id: each.content_hash})

@@ -18,7 +18,6 @@ from recall.cli.options import (
     open_recall,
 )
 from recall.cli.output import counted, inform, one_line, print_json, warn
-from recall.indexing import background
 from recall.results import WITHHELD, SearchResult
 
 _MAX_DAYS = 100 * 365
@@ -86,7 +85,7 @@ def search(
     )
     # Indexing knows why there are no vectors; the search sees only that there are none.
     _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
-    background.start_if_wanted(memory._workspace)
+    memory.catch_up()
 
 
 def _earliest(since: datetime | None, recent: float | None) -> datetime | None:

@@ -1,24 +1,20 @@
 """What each event brings about."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from indexer.errors import StoreError
-from indexer.ledger import LedgerEntry
-from indexer.memory import as_utc
-from recall.context.handoffs import save_handoff
-from recall.context.items import nearest_store
-from recall.context.pack import Reader, build
-from recall.context.warming import Warming
-from recall.hosts.hooks.conversations import Conversation, conversation
+from recall.api import Recall
 from recall.hosts.hooks.options import Options
-from recall.ranking.gate import names_a_subject
-from recall.results import Mode
-from recall.workspace.stores import Workspace
+
+if TYPE_CHECKING:
+    from recall.agents.conversation import Conversation
 
 # In tokens. Both are far inside the host's cap of 10,000 characters.
 _ORIENTATION_BUDGET, _PROMPT_BUDGET = 2000, 1000
@@ -30,7 +26,7 @@ _SEARCH_SECONDS = 0.5
 
 @dataclass(frozen=True)
 class Hook:
-    workspace: Workspace
+    memory: Recall
     options: Options
     event: Mapping[str, Any]
     tell: Callable[[str], None]
@@ -43,72 +39,49 @@ class Hook:
                 self._prompt()
             case "SessionStart":
                 self._start()
-            case "PreCompact" | "SessionEnd" if self.workspace.layout.exists():
+            case "PreCompact" | "SessionEnd" if self.memory.exists():
                 self._close()
 
     def _prompt(self) -> None:
         prompt = self._field("prompt")
         if len(prompt) > 2 * _PROMPT_END_CHARS:
             prompt = f"{prompt[:_PROMPT_END_CHARS]}\n{prompt[-_PROMPT_END_CHARS:]}"
-        if names_a_subject(prompt):
-            warming = Warming(self.workspace)
-            warming.start()
-            with self._conversation() as state:
-                self._recall(state, prompt, _PROMPT_BUDGET, warming.mode(self.left() - _SEARCH_SECONDS))
+        self.memory.warm()
+        with self._conversation() as conversation:
+            self.memory.warm(wait=self.left() - _SEARCH_SECONDS)
+            self._recall(conversation, prompt, _PROMPT_BUDGET)
 
     def _start(self) -> None:
-        with self._conversation() as state:
+        with self._conversation() as conversation:
             if self._field("source") not in ("resume", "fork"):
-                state.told.clear()
+                conversation.reset()
             if self._field("source") == "fork" and self._transcript.is_file():
-                state.cursor = self._transcript.stat().st_size  # The conversation that it came from covers that.
-            self._recall(state, None, _ORIENTATION_BUDGET)
+                conversation.skip_to(self._transcript.stat().st_size)  # The conversation that it came from covers that.
+            self._recall(conversation, None, _ORIENTATION_BUDGET)
 
-    def _recall(self, state: Conversation, task: str | None, budget: int, mode: Mode = "hybrid") -> None:
-        reader = Reader(via="hook", mode=mode, conversation=self._name, told=set(state.told))
-        pack = build(self.workspace, task, budget=budget, reader=reader)
+    def _recall(self, conversation: Conversation, task: str | None, budget: int) -> None:
+        pack = conversation.context(task, budget=budget)
         if pack.status == "offline":
             raise StoreError(pack.degraded)
         if pack.text:
             self.tell(pack.text)
-            state.told += reader.told.difference(state.told)
 
     def _close(self) -> None:
-        with self._conversation() as state:
-            if self._field("hook_event_name") == "PreCompact":
-                state.told.clear()
-            if self._transcript.is_file():
-                state.cursor = self._save(state.cursor)
-
-    def _save(self, cursor: int) -> int:
-        """The handoff comes first, as it is quick and matters most. Returns the new cursor."""
-        if not (self.options.handoff or self.options.capture):
-            return self._transcript.stat().st_size
-        from recall.hosts.hooks.handoff import compose
         from recall.hosts.hooks.transcript import read_transcript
-        from recall.memories.quotations import Forgotten
 
-        store, ledger = self.workspace.store, self._forgets()
-        # The ledger's hashes cannot find every piece of a forgotten text, so all that was said before is left out.
-        last_forget = max((as_utc(datetime.fromisoformat(entry.at)) for entry in ledger), default=None)
-        transcript = read_transcript(self._transcript, cursor, last_forget)
-        if transcript.new_turns and self.options.handoff and (text := compose(store, transcript, Forgotten(ledger))):
-            saved = save_handoff(store, self._name, text)
-            if self._forgets() != ledger:  # That forget may have cleaned the handoffs before this one was there.
-                saved.unlink(missing_ok=True)
-                return self._save(cursor)
-        if transcript.new_turns and self.options.capture:
-            from recall.capture import propose
-
-            propose(self.workspace, transcript.new_turns)
-        return transcript.end
-
-    def _forgets(self) -> list[LedgerEntry]:
-        stores = (self.workspace.open_store(layout).store for layout in self.workspace.layouts("all").values())
-        return [entry for store in stores for entry in store.ledger if entry.action == "forget"]
+        handoff, capture = self.options.handoff, self.options.capture
+        with self._conversation() as conversation:
+            if self._field("hook_event_name") == "PreCompact":
+                conversation.reset()
+            if not self._transcript.is_file():
+                return
+            if handoff or capture:
+                conversation.save(partial(read_transcript, self._transcript), handoff=handoff, capture=capture)
+            else:
+                conversation.skip_to(self._transcript.stat().st_size)
 
     def _conversation(self) -> AbstractContextManager[Conversation]:
-        return conversation(nearest_store(self.workspace).layout, self._name, self.left())
+        return self.memory.conversation(self._name, wait=self.left())
 
     @property
     def _name(self) -> str:

@@ -2,33 +2,20 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from indexer.memory import Memory
 from indexer.readers import parse_transcript_line
 from indexer.readers.values import Fields, as_items
 from indexer.text.dates import parse_time
+from recall.results import Transcript
 
 # A handoff looks back this far, whatever has been read before.
 _LOOK_BACK_BYTES = 4 << 20
 # More could not be parsed before the deadline.
 _MOST_BYTES = 24 << 20
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-
-
-@dataclass
-class Transcript:
-    end: int = 0
-    """The offset after the last whole line."""
-    turns: list[Memory] = field(default_factory=list)
-    new_turns: list[Memory] = field(default_factory=list)
-    """Those after the cursor."""
-    branch: str = ""
-    edited: list[str] = field(default_factory=list)
-    todos: list[str] = field(default_factory=list)
 
 
 def read_transcript(path: Path, cursor: int, after: datetime | None) -> Transcript:

@@ -6,13 +6,13 @@ import os
 import sys
 import threading
 import time
+from functools import partial
 from typing import NoReturn
 
 from indexer import native
 from indexer.errors import RecallError
+from recall.api import Recall, global_store
 from recall.hosts.hooks.options import parse
-from recall.indexing import background
-from recall.workspace.stores import Workspace
 
 # If the work is not done this close to the deadline, it will not be.
 _LAST_SECONDS = 0.15
@@ -27,8 +27,8 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
     os.dup2(2, 1)
     native.probing = True
     options, event = parse(arguments), json.loads(sys.stdin.buffer.read())
-    workspace = Workspace(options.store, options.model)
-    if not workspace.is_named and not any(layout.exists() for layout in workspace.layouts("all").values()):
+    memory = Recall(options.store, model=options.model, create=False, background="process").for_agent("hook")
+    if not (options.store or os.environ.get("RECALL_STORE") or memory.exists() or Recall(global_store()).exists()):
         os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.
 
     def left() -> float:
@@ -39,18 +39,14 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
         wire.write(json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
         wire.flush()
 
-    def hand_over() -> None:
-        """An index that takes longer than the deadline to build would otherwise never be built."""
-        workspace.wants_indexing = True
-        background.start_if_wanted(workspace)
-
-    threading.Timer(left() - _LAST_SECONDS, hand_over).start()
+    # An index that takes longer than the deadline to build would otherwise never be built.
+    threading.Timer(left() - _LAST_SECONDS, partial(memory.catch_up, always=True)).start()
     threading.Timer(left() + _ORPHAN_SECONDS, os._exit, [1]).start()
     try:
         from recall.hosts.hooks.events import Hook
 
-        Hook(workspace, options, event, tell, left).answer()
-        background.start_if_wanted(workspace)
+        Hook(memory, options, event, tell, left).answer()
+        memory.catch_up()
     except Exception as error:
         message = str(error) if isinstance(error, RecallError) else f"{type(error).__name__}: {error}"
         os.write(2, f"\n{' '.join(message.split())}\n".encode("utf-8", "replace"))

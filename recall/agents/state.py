@@ -1,4 +1,4 @@
-"""What the hooks keep of each conversation, in `state/conversations/`: hashes and an offset, and no text."""
+"""What is kept of each conversation, in `state/conversations/`: hashes and an offset, and no text."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MOST_MARKS = 5000
 
 
 @dataclass
-class Conversation:
+class State:
     told: list[str] = field(default_factory=list)
     """The marks of what it has been told since it was last compacted."""
     cursor: int = 0
@@ -27,7 +27,7 @@ class Conversation:
 
 
 @contextmanager
-def conversation(layout: Layout, name: str, wait: float) -> Iterator[Conversation]:
+def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
     """One hook at a time has it, since a hook that is registered twice runs twice at once."""
     folder = layout.state / "conversations"
     path = folder / f"{digest(name)}.json"
@@ -44,12 +44,12 @@ def conversation(layout: Layout, name: str, wait: float) -> Iterator[Conversatio
         _prune(folder)
 
 
-def _read(path: Path) -> Conversation:
+def _read(path: Path) -> State:
     try:
         values = json.loads(path.read_bytes())
-        return Conversation(list(map(str, values["told"])), max(0, int(values["cursor"])))
+        return State(list(map(str, values["told"])), max(0, int(values["cursor"])))
     except (OSError, ValueError, LookupError, TypeError):
-        return Conversation()
+        return State()
 
 
 def _prune(folder: Path) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from indexer.store.store import Store
 from recall.context.budget import shorten
-from recall.hosts.hooks.transcript import Transcript
 from recall.memories.quotations import Forgotten
 from recall.ranking.gate import names_a_subject
+from recall.results import Transcript
 
 # How many times a line's length is searched for forgotten text, which may begin in it and end beyond it.
 _CHECKED = 10
