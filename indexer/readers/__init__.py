@@ -12,7 +12,7 @@ from indexer.readers.source_file import SourceFile, UnreadableError
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "parse_transcript_line", "read"]
 
-READERS_VERSION = 1
+READERS_VERSION = 2
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
 
 

@@ -1,118 +1,235 @@
-"""Splits a memory into passages along its Markdown structure. No text is dropped."""
+"""Cuts a memory into passages that make sense alone. No text is dropped but encoded data.
+
+A cut can fall between any two units of the text, at a price that depends on what it parts. Each section is
+cut where the prices and the passages' distances from the target size add up to the least.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from indexer.memory import Memory, digest
+from indexer.text.condensing import condensed
+from indexer.text.headings import path_to, shortened, under
+from indexer.text.structure import Unit, title_of, units
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+# UTF-8 bytes follow tokens across scripts better than characters do. Passages do not depend on the
+# model, so that keywords need none.
+TARGET_BYTES = 600
+MAX_BYTES = 800
+LIMIT_BYTES = 960
+"""Never passed. The room above `MAX_BYTES` keeps a long sentence with its heading or its table's header."""
+_MIN_SECTION_BYTES = 80
+_MAX_LABEL_BYTES = 80
+_MAX_HEADER_BYTES = 240
+_MAX_FENCE_BYTES = 24
+_MIN_STEP_BYTES = 16  # Cuts closer together than this are not all tried, which bounds the work.
 
-# UTF-8 bytes follow tokens across scripts better than characters do. This is about 400 tokens of prose.
-# Chunks do not depend on the model, so that keywords need none; the embedder gives a chunk that
-# overflows its model several vectors.
-MAX_BYTES = 1600
-_MAX_HEADING_CHARS = 300
-_NEWLINE = re.compile(r"\r\n?|\n")
-_MAYBE_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]|=+[ \t]*$|-+[ \t]*$)", re.MULTILINE)
-_BREAKS = ("\n", ". ", "。", " ")
+# The price of a cut. A passage that is 200 bytes off the target costs 1, and one of 100 bytes about 6.
+_BETWEEN_BLOCKS = 0
+_BETWEEN_ITEMS = 1
+_IN_ITEM = 3
+_IN_PARAGRAPH = 3
+_IN_CODE = 6
+_AFTER_INTRODUCTION = 9
+_IN_SENTENCE = ((re.compile(r"\n\s*|(?<=[.;|] )|(?<=[；。])"), 10), (re.compile(r"(?<=[,:] )|(?<=[，、：])"), 12))
+_BETWEEN_WORDS = 14
+_AFTER_HEADING = 100
+_SPREAD_BYTES = 200
+_PER_EXCESS_BYTE = 0.15
+
+_MAYBE_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]|={3}|-{3})", re.MULTILINE)
+_LABEL = re.compile(r"[:：][*_]{0,2}\Z|\A\*\*[^*]+\*\*\Z")
+_LIST_MARKS = re.compile(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
+_GAP = re.compile(r"\n{3,}")
+_WORDS = re.compile(r"\S{1,40}\s*")
 
 
 class Chunk(NamedTuple):
     heading: str
-    """Who said it, the memory's title and the headings above it."""
+    """Who said it, the memory's title, and the headings, label and list items above it."""
     text: str
     line: int
+    """The line of its own first text, which a repeated table header or code fence is not."""
 
     @property
     def hash(self) -> str:
         return digest(self.heading, self.text)
 
 
-class _Block(NamedTuple):
-    start: int
-    headings: tuple[str, ...] = ()
-    is_heading: bool = False
+@dataclass(slots=True)
+class _Piece:
+    """A unit or a part of a long one, with what a passage that begins or ends there needs."""
+
+    unit: Unit
+    price: float
+    """Of a cut before it."""
+    above: tuple[str, ...]
+    opening: str = ""
+    """The table header or code fence that is open before it."""
+    closing: str = ""
+    """The code fence that would have to be closed after it."""
 
 
 def chunk(memory: Memory) -> list[Chunk]:
-    """At least one chunk. In a file each section starts a new one; a record is only cut to size."""
-    text = memory.text
-    if _fits(text) and not (memory.verbatim and _MAYBE_HEADING.search(text)):
-        spans = [(0, len(text), _Block(0).headings)]
-    else:
-        spans = list(_pack(text, _blocks(text), by_section=memory.verbatim))
+    """Return the passages of a memory, and at least one."""
+    text = condensed(memory.text)
+    if _size(text) <= MAX_BYTES and not (memory.verbatim and _MAYBE_HEADING.search(text)):
+        whole = text.strip()
+        line = memory.line + (text.count("\n", 0, text.index(whole)) if memory.verbatim else 0)
+        said = [memory.title] if whole.partition("\n")[0].strip("# \r") == memory.title else []
+        return [Chunk(path_to(memory, (), said), _GAP.sub("\n\n", whole), line)]
     chunks = []
     line, counted = memory.line, 0
-    for start, end, headings in spans:
-        if body := text[start:end].strip():
-            first = text.index(body[0], start)
+    for section in _sections(text, list(_pieces(text))):
+        for passage in _cut(text, section):
+            first, last = passage[0], passage[-1]
             if memory.verbatim:
-                line, counted = line + text.count("\n", counted, first), first
-            chunks.append(Chunk(_heading(memory, headings, body), body, line))
-    return chunks or [Chunk(_heading(memory, (), ""), "", memory.line)]
+                line, counted = line + text.count("\n", counted, first.unit.start), first.unit.start
+            headings = takewhile(lambda piece: piece.unit.kind == "heading", passage)
+            path = path_to(memory, first.above, [title_of(text, piece.unit) for piece in headings])
+            body = _GAP.sub("\n\n", text[_with_indent(text, first.unit.start) : last.unit.end])
+            chunks.append(Chunk(path, first.opening + body + last.closing, line))
+    return chunks or [Chunk(path_to(memory, ()), "", memory.line)]
 
 
-def _heading(memory: Memory, headings: tuple[str, ...], body: str) -> str:
-    """The path to a chunk, less what its own first line already says."""
-    opening = body.partition("\n")[0].strip("# \r")
-    path = " > ".join(part for part in dict.fromkeys((memory.title, *headings)) if part and part != opening)
-    return (f"{memory.author}: {path}".strip() if memory.author else path)[:_MAX_HEADING_CHARS]
+def _pieces(text: str) -> Iterator[_Piece]:
+    headings: dict[int, str] = {}
+    parents: list[str] = []
+    label = opening = closing = ""
+    before: Unit | None = None
+    for unit in units(text):
+        words = text[unit.start : unit.end]
+        prose = text[before.start : before.end] if before and before.kind in ("sentence", "item") else ""
+        is_label = bool(_LABEL.search(prose))
+        if unit.kind == "heading":
+            headings = under(headings, unit.level, title_of(text, unit))
+            label, parents = "", []
+        elif not unit.continues:
+            del parents[unit.level - (unit.kind == "item") :]
+            if unit.kind == "sentence" and not unit.level:
+                label = ""
+            elif before and before.kind == "sentence" and not before.level and is_label:
+                label = _as_label(prose)
+        if not unit.continues:
+            opening = closing = ""
+        above = (*list(headings.values())[: -1 if unit.kind == "heading" else None], label, *parents)
+        piece = _Piece(unit, _price(before, unit, after_label=is_label), above, opening, closing)
+        if unit.kind == "item":
+            parents.append(_as_label(words))
+        elif unit.kind == "header":
+            row, _, ruler = words.partition("\n")
+            opening = f"{shortened(row, _MAX_HEADER_BYTES)}\n{shortened(ruler, _MAX_LABEL_BYTES)}\n"
+        elif unit.kind == "fence" and not unit.continues:
+            fence = _LIST_MARKS.sub("", words).lstrip("> ")
+            marks = len(fence) - len(fence.lstrip(fence[0]))
+            opening, closing = f"{shortened(fence, _MAX_FENCE_BYTES)}\n", f"\n{fence[: min(marks, _MAX_FENCE_BYTES)]}"
+        if unit.kind == "fence":
+            piece.closing = "" if unit.continues else closing
+        if _size(words) <= min(MAX_BYTES, LIMIT_BYTES - _size(piece.opening + piece.closing) - _MAX_LABEL_BYTES):
+            yield piece
+        else:
+            yield from _parts(text, piece)
+        before = unit
 
 
-def _fits(text: str) -> bool:
-    return len(text) <= MAX_BYTES and len(text.encode()) <= MAX_BYTES
+def _price(before: Unit | None, unit: Unit, *, after_label: bool) -> float:
+    if before is None:
+        return 0
+    if before.kind in ("heading", "header") or (unit.continues and "fence" in (before.kind, unit.kind)):
+        return _AFTER_HEADING
+    if unit.kind == "heading":
+        return _BETWEEN_BLOCKS
+    if unit.continues:
+        return {"row": _BETWEEN_ITEMS, "code": _IN_CODE}.get(unit.kind, _IN_PARAGRAPH + bool(unit.level))
+    is_sibling = unit.kind == "item" and unit.level <= before.level
+    if before.kind in ("sentence", "item") and not is_sibling and (after_label or unit.kind in ("fence", "code")):
+        return _AFTER_INTRODUCTION
+    if unit.level:
+        return _BETWEEN_ITEMS if unit.kind == "item" and unit.level == 1 else _IN_ITEM
+    return _BETWEEN_BLOCKS
 
 
-@cache
-def _parser() -> MarkdownIt:
-    from markdown_it import MarkdownIt
+def _parts(text: str, piece: _Piece) -> Iterator[_Piece]:
+    """Yield the words of a unit that is too long for a passage, so that it can be cut where it reads best."""
+    start, end = piece.unit.start, piece.unit.end
+    prices = {word.start(): _BETWEEN_WORDS for word in _WORDS.finditer(text, start, end)}
+    for pattern, price in reversed(_IN_SENTENCE):
+        breaks = (each.end() for each in pattern.finditer(text, start, end))
+        prices |= {at: price for at in breaks if at < end and text[at].strip()}
+    for at, following in pairwise([*sorted(prices.keys() | {start}), end]):
+        kind = "sentence" if piece.unit.kind == "heading" else piece.unit.kind
+        unit = Unit(at, at + len(text[at:following].rstrip()), kind, piece.unit.level, continues=at > start)
+        yield replace(piece, unit=unit, price=prices[at] if at > start else piece.price)
 
-    # Link definitions stay paragraphs: their rule is quadratic, and they are text like any other here.
-    return MarkdownIt("commonmark").disable(["inline", "reference"])
+
+def _sections(text: str, pieces: list[_Piece]) -> Iterator[list[_Piece]]:
+    """Group the pieces by heading. A section too small to mean anything joins its nearer relative."""
+    starts = [at for at, piece in enumerate(pieces) if at == 0 or piece.unit.kind == "heading"]
+    start, small = 0, 0
+    for at, following in pairwise([*starts, len(pieces)]):
+        body = [piece.unit for piece in pieces[at:following] if piece.unit.kind != "heading"]
+        size = _size(text[body[0].start : body[-1].end]) if body else 0
+        has_children = following < len(pieces) and pieces[following].unit.level > pieces[at].unit.level
+        if small >= _MIN_SECTION_BYTES and (size >= _MIN_SECTION_BYTES or has_children):
+            yield pieces[start:at]
+            start, small = at, 0
+        small += size
+    if pieces:
+        yield pieces[start:]
 
 
-def _blocks(text: str) -> list[_Block]:
-    """Where the top-level blocks start, and under which headings."""
-    starts = [0, *(newline.end() for newline in _NEWLINE.finditer(text))]
-    blocks = [_Block(0)]
-    above: dict[str, str] = {}
-    for token, following in pairwise([*_parser().parse(text), None]):
-        if token is None or token.level or not token.map:
+def _cut(text: str, pieces: list[_Piece]) -> list[list[_Piece]]:
+    """Return the cheapest way to cut a section."""
+    if _size(text[pieces[0].unit.start : pieces[-1].unit.end]) <= MAX_BYTES:
+        return [pieces]
+    starts, ends = [], [0]  # In bytes: where each piece begins, and where the one before it ends.
+    at = _with_indent(text, pieces[0].unit.start)
+    for piece in pieces:
+        begins = _with_indent(text, piece.unit.start)
+        starts.append(ends[-1] + _size(text[at:begins]) - _size(piece.opening))
+        ends.append(ends[-1] + _size(text[at : piece.unit.end]))
+        at = piece.unit.end
+    cuts = [(0, 0.0, 0)]  # The piece after each cut, the least cost up to there, and the cut before it.
+    for index in range(1, len(pieces) + 1):
+        price = pieces[index].price if index < len(pieces) else 0
+        previous = cuts[-1][0]
+        is_close = index < len(pieces) and ends[index + 1] - ends[previous] < _MIN_STEP_BYTES
+        if is_close and price >= pieces[previous].price:
             continue
-        is_heading = token.type == "heading_open"
-        if is_heading and following:
-            above = {tag: name for tag, name in above.items() if tag < token.tag}
-            above[token.tag] = " ".join(following.content.split())
-        blocks.append(_Block(starts[token.map[0]], tuple(above.values()), is_heading))
-    return blocks
+        end = ends[index] + len(pieces[index - 1].closing)
+        options: list[tuple[float, int]] = []
+        for earlier in range(len(cuts) - 1, -1, -1):
+            size = end - starts[cuts[earlier][0]]
+            if size > LIMIT_BYTES and options:
+                break
+            options.append((cuts[earlier][1] + _misfit(size) + price, earlier))
+        cuts.append((index, *min(options)))
+    passages, cut = [], cuts[-1]
+    while cut[0]:
+        passages.append(pieces[cuts[cut[2]][0] : cut[0]])
+        cut = cuts[cut[2]]
+    return passages[::-1]
 
 
-def _pack(text: str, blocks: list[_Block], *, by_section: bool) -> Iterator[tuple[int, int, tuple[str, ...]]]:
-    """Join neighbouring blocks while they fit. A heading stays with what follows it."""
-    start, headings, has_body = 0, blocks[0].headings, False
-    for block, following in pairwise([*blocks, _Block(len(text))]):
-        if has_body and ((by_section and block.is_heading) or not _fits(text[start : following.start])):
-            yield start, block.start, headings
-            start, has_body = block.start, False
-        if not has_body:
-            headings = block.headings
-        has_body = has_body or (not block.is_heading and bool(text[block.start : following.start].strip()))
-        while (cut := _cut(text, start, following.start)) < following.start:
-            yield start, cut, headings
-            start = cut
-    yield start, len(text), headings
+def _misfit(size: int) -> float:
+    return ((size - TARGET_BYTES) / _SPREAD_BYTES) ** 2 + max(0, size - MAX_BYTES) * _PER_EXCESS_BYTE
 
 
-def _cut(text: str, start: int, end: int) -> int:
-    """The end of the longest piece that fits, moved back to a line, sentence or word if there is one."""
-    piece = text[start : min(end, start + MAX_BYTES)].encode()[:MAX_BYTES].decode(errors="ignore")
-    if start + len(piece) == end:
-        return end
-    breaks = (piece.rfind(mark, len(piece) // 2) + 1 for mark in _BREAKS)
-    return start + next(filter(None, breaks), len(piece))
+def _as_label(words: str) -> str:
+    return shortened(_LIST_MARKS.sub("", words).rstrip(":： "), _MAX_LABEL_BYTES)
+
+
+def _with_indent(text: str, start: int) -> int:
+    """Return where a unit's line begins, if only an indent lies before it, so that it lines up with the next."""
+    line = text[max(0, start - 32) : start]
+    indent = len(line) - len(line.rstrip(" \t"))
+    return start - indent if text[start - indent - 1 : start - indent] == "\n" else start
+
+
+def _size(text: str) -> int:
+    return len(text.encode("utf-8", "surrogatepass"))

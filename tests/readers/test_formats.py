@@ -148,7 +148,7 @@ def test_openclaw(tmp_path):
 
 def test_a_private_key_is_not_split_between_entries(tmp_path):
     block = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\nAAAA\n- BBBB\n-----END RSA PRIVATE KEY-----"
-    found = memories(tmp_path, "memory/2026-01-01.md", f"## 10:00 UTC\n- The key:\n{block}\n- Next")
+    found = memories(tmp_path, "memory/2026-01-01.md", f"## 10:00 UTC\n- The key:\n{block}\n- [fact] Next")
     assert [memory.text for memory in found] == [f"The key:\n{block}", "Next"]
 
 

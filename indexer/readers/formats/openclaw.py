@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
-from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import layout
+from indexer.readers.formats.daily_log import read_log
 from indexer.readers.note import Note, read_note
-from indexer.readers.outline import Section, entry, journal_id, section_entry, sections
+from indexer.readers.outline import section_entry, sections
 from indexer.readers.source_file import SourceFile
-from indexer.text.dates import find_time, parse_time
+from indexer.text.dates import find_time
 
 STATE_FILES = ("session-state.md", "recent_context.md")
 
-_CLOCK = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?(?: [A-Z]{3,4}\b)?)[\s:—–-]*")
 _LOG_HEADING = re.compile(r"## \d\d:\d\d UTC\s*")
-_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[([^\W\d][\w-]+|[ xX])\](?![(\[]):?\s*)?")
 _FOOTER = re.compile(r"[*_]*Last (?:auto-)?updated?:", re.IGNORECASE)
 # A line of a MEMORY.md that only points to the file beside it, as in Claude Code's index.
 _POINTER = re.compile(r"\s*[-*] \[[^\]]*\]\((?:\./)?[^/():]+\.md\)")
@@ -39,48 +36,13 @@ def read(note: Note) -> Iterator[Memory]:
         return read_note(note, tags=(note.file.path.stem,))
     if name in STATE_FILES:
         return _state(note)
-    return _long_term(note) if name in layout.OPENCLAW_FILES else _daily_log(note)
+    return _long_term(note) if name in layout.OPENCLAW_FILES else read_log(note)
 
 
 def _is_log(note: Note) -> bool:
     in_store = len(note.file.parts_in(layout.OPENCLAW)) == 1
     is_dated = bool(layout.DAILY_LOG.fullmatch(note.file.path.name))
     return is_dated and (in_store or any(map(_LOG_HEADING.fullmatch, note.lines)))
-
-
-def _daily_log(note: Note) -> Iterator[Memory]:
-    """A memory for each bullet, and one for the prose of each section."""
-    day = find_time(note.file.path.name[: len("YYYY-MM-DD")])
-    for section in sections(note):
-        time, title = _time_and_title(section, day)
-        place = {"title": title, "created": time}
-        facts = [fact for bullet in section.bullets for fact in _fact(note, bullet, place)]
-        for bullet in section.bullets:
-            note.blank(bullet.start, bullet.stop)
-        yield from section_entry(note, section, id=journal_id(note, section), **place)
-        yield from facts
-
-
-def _time_and_title(section: Section, day: datetime | None) -> tuple[datetime | None, str]:
-    """The time of day that the section's headings give, and the rest of them."""
-    time, titles = None, []
-    for heading in section.headings:
-        if day and (clock := _CLOCK.match(heading)) and (parsed := parse_time(f"{day:%Y-%m-%d} {clock[1]}")):
-            time, heading = parsed.time, heading[clock.end() :]
-        if heading and not parse_time(heading):
-            titles.append(heading)
-    return time, " / ".join(titles)
-
-
-def _fact(note: Note, bullet: range, place: dict[str, Any]) -> Iterator[Memory]:
-    line = note.lines[bullet.start]
-    marker = _BULLET.match(line)
-    tag = ((marker and marker[1]) or "").lower()
-    if marker and tag not in (" ", "x", "private"):  # A tick says something, and [PRIVATE] is a mask.
-        note.lines[bullet.start] = line[marker.end() :]
-    category = {" ": "todo", "x": "note", "private": "note"}.get(tag, tag)
-    text = "\n".join(note.lines[bullet.start : bullet.stop])
-    return entry(note, bullet, id=note.file.entry_id(text), category=category, **place)
 
 
 def _long_term(note: Note) -> Iterator[Memory]:
