@@ -226,26 +226,40 @@ class Recall:
         self,
         task: str | None = None,
         *,
+        previous: Strings = (),
         budget: int = DEFAULT_BUDGET,
         stage: str | None = None,
         files: Strings = (),
         now: datetime | None = None,
     ) -> Pack:
-        """What an agent should know for `task`, within `budget` tokens."""
+        """What an agent should know for `task`, within `budget` tokens.
+
+        `previous` holds the prompts before it, oldest first, which say what "roll that back" is about.
+        """
         from recall.context.pack import Reader, build
 
         via = f"{self._agent} context" if self._agent else "context"
         reader = Reader(via=via, mode=self._warming.mode("hybrid") if task else "hybrid")
-        return build(self._workspace, task, budget=budget, stage=stage, files=strings(files), now=now, reader=reader)
+        return build(
+            self._workspace,
+            task,
+            previous=previous,
+            budget=budget,
+            stage=stage,
+            files=strings(files),
+            now=now,
+            reader=reader,
+        )
 
-    def get(self, id: str, *, show_private: bool = False) -> Details:
-        """The whole memory, whatever its status, with its history and backlinks.
+    def get(self, id: str, *, around: int = 0, show_private: bool = False) -> Details:
+        """The whole memory, whatever its status, with its history and backlinks. Of `PATH:LINE`, that section.
 
+        `around` adds so many of the turns or entries on each side of it.
         `show_private` reads `<private>` text back from a source's file, and needs `RECALL_SHOW_PRIVATE=1` too.
         """
         from recall.memories.details import get
 
-        found = get(self._workspace, id, shareable=bool(self._agent))
+        found = get(self._workspace, id, around=around, shareable=bool(self._agent))
         if not show_private:
             return found
         from recall.memories.private_text import with_private

@@ -103,6 +103,9 @@ class Details(Memory):
     """Its "later" and "earlier" versions, newest first."""
     events: list[Event] = field(default_factory=list)
     backlinks: list[Related] = field(default_factory=list)
+    before: list["Details"] = field(default_factory=list)
+    """With `around`, the turns or entries that lead up to it, in their order."""
+    after: list["Details"] = field(default_factory=list)
 
 
 @dataclass(kw_only=True)

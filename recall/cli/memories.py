@@ -26,6 +26,11 @@ def print_memory(memory: Memory) -> None:
     for label, values in _facts(memory).items():
         for at, value in enumerate(value for value in values if value):
             print(styled(f"{'' if at else label:<{_LABEL_WIDTH}}", "dim") + one_line(value))
+    if isinstance(memory, Details):
+        for side, others in (("before", memory.before), ("after", memory.after)):
+            for other in others:
+                print("\n" + styled(one_line(f"{side}: {other.id} {other.author or ''}"), "dim"))
+                print(plain(other.text))
 
 
 def report_saved(saved: Saved, as_json: bool) -> None:

@@ -64,6 +64,7 @@ def build(
     workspace: Workspace,
     task: str | None = None,
     *,
+    previous: Strings = (),
     budget: int = DEFAULT_BUDGET,
     stage: str | None = None,
     files: Strings = (),
@@ -79,7 +80,11 @@ def build(
     task = "".join(strings(task)).strip() or None
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
     try:
-        pack = _fitted(_gather(workspace, task, STAGES.get(stage or ""), paths, now, budget, reader), budget, reader)
+        pack = _fitted(
+            _gather(workspace, task, strings(previous), STAGES.get(stage or ""), paths, now, budget, reader),
+            budget,
+            reader,
+        )
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
     asked = None if reader.conversation else task
@@ -90,6 +95,7 @@ def build(
 def _gather(
     workspace: Workspace,
     task: str | None,
+    previous: tuple[str, ...],
     stage: Stage | None,
     paths: list[str],
     now: datetime,
@@ -101,7 +107,15 @@ def _gather(
     favour = stage.favour if stage else {}
     if task:
         limit = _LEAST_HITS if reader.conversation else min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS)
-        request = Request(query=task, where=Filter(valid_at=now), limit=limit, mode=reader.mode, now=now, favour=favour)
+        request = Request(
+            query=task,
+            previous=previous,
+            where=Filter(valid_at=now),
+            limit=limit,
+            mode=reader.mode,
+            now=now,
+            favour=favour,
+        )
         result, found = shareable_hits(workspace, request, reader.conversation)
         pack = replace(
             pack,

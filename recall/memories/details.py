@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import get_args
 
 from indexer.catalog import lookup
@@ -12,21 +13,27 @@ from indexer.memory import Memory, Status, as_utc
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
 from recall.memories.succession import is_approved
+from recall.memories.surroundings import beside, section
 from recall.results import Details, Event, Related, extended, opening
 from recall.workspace.stores import OpenStore, Scope, Workspace
 
 # A key such as `task` gathers thousands of values. `recall list --key` shows them all.
 _MAX_VERSIONS = 50
+_MOST_AROUND = 100
 
 
-def get(workspace: Workspace, reference: str, *, shareable: bool = False) -> Details:
+def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
     """With `shareable`, a private memory is refused, and none is named in the history or the backlinks."""
+    if not isinstance(around, int) or not 0 <= around <= _MOST_AROUND:
+        raise UsageError(f"around cannot be {around!r}; give a whole number from 0 to {_MOST_AROUND}")
 
     def work(open_stores: list[OpenStore]) -> Details:
-        found = resolve(open_stores, reference)
+        found = section(open_stores, reference) or resolve(open_stores, reference)
         if shareable:
             require_shareable(found.stored.memory)
-        return _details(open_stores, found, lambda each: not shareable or each.stored.memory.is_shareable)
+        details = partial(_details, open_stores, shown=lambda each: not shareable or each.stored.memory.is_shareable)
+        before, after = beside(found, around, shareable=shareable) if around else ([], [])
+        return replace(details(found), before=list(map(details, before)), after=list(map(details, after)))
 
     return workspace.read(workspace.layouts("all"), [], work)
 

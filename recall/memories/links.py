@@ -10,8 +10,8 @@ from recall.memories.details import latest, linking_to
 from recall.memories.resolve import Located, candidates
 from recall.query.request import Request
 from recall.results import Hit
+from recall.search.hits import make_hit
 from recall.search.pipeline import Outcome
-from recall.search.shortlist import make_hit
 from recall.workspace.stores import OpenStore, Workspace
 
 Neighbour = tuple[Hit, lookup.Stored]

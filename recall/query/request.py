@@ -15,6 +15,8 @@ MAX_LIMIT = 10_000
 @dataclass(frozen=True, kw_only=True)
 class Request:
     query: str
+    previous: tuple[str, ...] = ()
+    """The prompts before it in a conversation, oldest first."""
     where: Filter = field(default_factory=Filter)
     limit: int = 10
     mode: Mode = "hybrid"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from recall.ranking.gate import Evidence, is_relevant
 from recall.ranking.wording import duplicate_factors, literal_bonus, named_bonus
 from recall.results import Hit
 from recall.search.gather import Gathered, Key, Retrievers, by_store
+from recall.search.hits import make_hit
 from recall.search.vectors import background
 from recall.workspace.stores import OpenStore
 
@@ -94,35 +95,6 @@ def shortlist(
         )
         found.append(Found(hit, each.stored, grounds))
     return found
-
-
-def make_hit(
-    open_store: OpenStore,
-    stored: Stored,
-    passage: Chunk,
-    score: float,
-    weak: bool,
-    explain: dict[str, Any] | None = None,
-) -> Hit:
-    memory = stored.memory
-    assert memory.created, "the catalog dates every memory"
-    return Hit(
-        id=memory.id,
-        score=round(score, 6),
-        title=memory.title,
-        text=passage.text,
-        category=memory.category,
-        tags=list(memory.tags),
-        created=memory.created,
-        path=open_store.path_of(memory.path),
-        line=passage.line,
-        status=memory.status,
-        scope=open_store.scope,
-        author=memory.author,
-        thread=memory.thread,
-        weak=weak,
-        explain=None if explain is None else explain | {"date from": memory.date_source},
-    )
 
 
 def _load(open_stores: list[OpenStore], gathered: Gathered, ranking: Ranking, indices: list[int]) -> list[_Candidate]:

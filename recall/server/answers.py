@@ -49,6 +49,8 @@ class Fetched:
     superseded_by: str | None
     links: list[str]
     next_offset: int | None
+    before: list[Item]
+    after: list[Item]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Annotated
 from mcp.types import CallToolResult
 from pydantic import Field
 
+from indexer.text.headings import shortened
 from recall.api import Recall
 from recall.arguments import DEFAULT_BUDGET
 from recall.context.items import Item
@@ -16,6 +17,7 @@ from recall.server.answers import Archived, Counted, Fetched, Recalled, Remember
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.
 _MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000
+_MOST_AROUND, _BESIDE_BYTES = 5, 1200
 
 Id = Annotated[str, Field(description="A memory's id, as `search` or `context` gave it.")]
 Day = Annotated[str | None, Field(description="A date or time, such as 2026-04-18.")]
@@ -66,10 +68,15 @@ class Tools:
         stage: StageName | None = None,
         files: Annotated[list[str] | None, Field(description="Paths that you will work on.")] = None,
         budget: Annotated[int, Field(ge=1, description=f"In tokens, up to {_MOST_TOKENS}.")] = DEFAULT_BUDGET,
+        previous: Annotated[
+            list[str] | None, Field(description="The user's last prompts, oldest first, if the task refers to them.")
+        ] = None,
     ) -> Annotated[CallToolResult, Recalled]:
         """Call this before you start a task. It returns the user's approved rules and the memories that bear on the
         task. Without a task it orients you: rules, the current task, the last handoff, recent notes and to-dos."""
-        pack = self._memory.context(task, budget=min(budget, _MOST_TOKENS), stage=stage, files=files or ())
+        pack = self._memory.context(
+            task, previous=previous or (), budget=min(budget, _MOST_TOKENS), stage=stage, files=files or ()
+        )
         recalled = Recalled(
             status=pack.status,
             text=pack.text,
@@ -81,10 +88,19 @@ class Tools:
         return answer(recalled, pack.text)
 
     def get(
-        self, id: Id, offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0
+        self,
+        id: Annotated[str, Field(description="A memory's id, or PATH:LINE for the section around that line.")],
+        offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0,
+        around: Annotated[
+            int, Field(ge=0, description=f"Also so many turns or entries on each side, up to {_MOST_AROUND}.")
+        ] = 0,
     ) -> Annotated[CallToolResult, Fetched]:
         """Read one memory whole, whatever its status, when an excerpt is not enough."""
-        memory, end = self._memory.get(id), offset + _PAGE_CHARS
+        memory, end = self._memory.get(id, around=min(around, _MOST_AROUND)), offset + _PAGE_CHARS
+        before, after = (
+            [replace(_item(each), text=shortened(each.text, _BESIDE_BYTES)) for each in side]
+            for side in (memory.before, memory.after)
+        )
         fetched = Fetched(
             memory=replace(_item(memory), text=memory.text[offset:end]),
             tags=list(memory.tags),
@@ -93,6 +109,8 @@ class Tools:
             superseded_by=memory.superseded_by,
             links=[link.to for link in memory.links],
             next_offset=end if end < len(memory.text) else None,
+            before=before,
+            after=after,
         )
         facts = {
             "Superseded by": fetched.superseded_by,
@@ -100,7 +118,8 @@ class Tools:
             "Links": ", ".join(fetched.links),
             "The text goes on at offset": fetched.next_offset,
         }
-        return answer(fetched, render([fetched.memory], [f"{name}: {fact}" for name, fact in facts.items() if fact]))
+        remarks = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+        return answer(fetched, render([*before, fetched.memory, *after], remarks))
 
     def remember(
         self,

@@ -11,6 +11,9 @@ from recall.context.stages import StageName
 
 def context(
     task: Annotated[list[str] | None, typer.Argument(help="What is to be done. Without it, an orientation.")] = None,
+    previous: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A prompt that came before it; repeat, oldest first.")
+    ] = None,
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = DEFAULT_BUDGET,
     stage: Annotated[StageName | None, typer.Option(help="Favour what this stage of the work needs.")] = None,
     file: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Add what is known of this path.")] = None,
@@ -21,7 +24,7 @@ def context(
 ) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
     memory = open_recall(store, use_global, model)
-    pack = memory.context(" ".join(task or ()), budget=budget, stage=stage, files=file or ())
+    pack = memory.context(" ".join(task or ()), previous=previous or (), budget=budget, stage=stage, files=file or ())
     for warning in pack.warnings:
         warn(warning)
     if as_json:

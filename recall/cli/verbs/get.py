@@ -8,7 +8,8 @@ from recall.cli.output import print_json
 
 
 def get(
-    id: Annotated[str, typer.Argument(help="As `search` and `list` show it, or PATH#ID.")],
+    id: Annotated[str, typer.Argument(help="As `search` and `list` show it, PATH#ID, or PATH:LINE.")],
+    around: Annotated[int, typer.Option(metavar="N", help="Also the N turns or entries on each side of it.")] = 0,
     show_private: Annotated[
         bool, typer.Option("--show-private", help="Read <private> text from its file. Needs RECALL_SHOW_PRIVATE=1.")
     ] = False,
@@ -16,6 +17,9 @@ def get(
     use_global: GlobalOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show one memory whole, whatever its status, with its history, evidence, links and backlinks."""
-    found = open_recall(store, use_global).get(id, show_private=show_private)
+    """Show one memory whole, whatever its status, with its history, evidence, links and backlinks.
+
+    PATH:LINE shows the section around that line.
+    """
+    found = open_recall(store, use_global).get(id, around=around, show_private=show_private)
     (print_json if as_json else print_memory)(found)
