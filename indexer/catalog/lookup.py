@@ -9,7 +9,7 @@ from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import FileRow
 from indexer.catalog.filters import MEMORIES, STATUS, Filter
 from indexer.errors import DamagedIndexError
-from indexer.memory import Memory, format_time
+from indexer.memory import DateSource, Memory, format_time
 from indexer.text.chunking import Chunk
 
 _IN = "IN (SELECT value FROM json_each(?))"
@@ -39,11 +39,14 @@ class Facts(NamedTuple):
     thread: str | None
     position: int
     author: str | None
+    own: bool
+    date_source: DateSource | None
 
 
 _FACTS = """m.number, m.chunks, m.category, m.created,
     max(m.created, coalesce(m.last_seen, m.created), coalesce(s.confirmed, m.created)),
-    coalesce(s.pinned, m.pinned), m.thread, m.position, m.author"""
+    coalesce(s.pinned, m.pinned), m.thread, m.position, m.author,
+    (SELECT own FROM files WHERE key = m.file), json_extract(m.record, '$.date_source')"""
 
 
 def admitted(catalog: Database, where: Filter, numbers: Iterable[int]) -> list[Facts]:
