@@ -2,15 +2,20 @@
 
 import os
 import re
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
-from indexer.embedding.profiles import PROFILES
+from indexer.embedding.profiles import PROFILES, RERANKER
 from indexer.errors import VectorsUnavailableError
 
 # The client's own time-outs can be raised without limit from the environment, so we ask first with ours.
 HUB_TIMEOUT_SECONDS = 8
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+_TOKENIZERS = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
+# What decides a known model's vectors. Another program may have fetched only some of its files.
+_SETTINGS = ("tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
 
@@ -25,7 +30,9 @@ def locate(name: str, *, download: bool) -> Path:
     if cached := _cached(name):
         return cached
     if not download:
-        raise VectorsUnavailableError(f"the model {name} is not downloaded; `recall index` downloads it")
+        raise VectorsUnavailableError(
+            f"the model {name} is not downloaded, or only in part; `recall index` downloads it"
+        )
     return _download(name)
 
 
@@ -40,21 +47,30 @@ def _cached(name: str) -> Path | None:
     except OSError:
         return None
     folder = repository / "snapshots" / revision.strip()
-    return folder if any((folder / weights).exists() for weights in _WEIGHTS) else None
+    return folder if _is_whole(name, folder) else None
+
+
+def _is_whole(name: str, folder: Path) -> bool:
+    needs: list[tuple[str, ...]] = [("config.json",), _WEIGHTS, _TOKENIZERS]
+    if name in PROFILES:
+        needs += [(file,) for file in ("model.safetensors", *(_SETTINGS[:1] if name == RERANKER else _SETTINGS))]
+    return all(any(file.exists() for pattern in either for file in folder.glob(pattern)) for either in needs)
 
 
 def _download(name: str) -> Path:
     from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     revision = PROFILES[name].revision if name in PROFILES else None
     try:
         info = HfApi().model_info(name, revision=revision, timeout=HUB_TIMEOUT_SECONDS)
         safe = any(file.rfilename.endswith(".safetensors") for file in info.siblings or ())
         # The weights come last, so that their presence means a whole download.
-        for patterns in (["*.json", "*.txt", "*.model"], ["*.safetensors" if safe else "*.bin"]):
-            folder = snapshot_download(
-                name, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
-            )
+        with nullcontext() if sys.stderr and sys.stderr.isatty() else disable_progress_bars():
+            for patterns in (["*.json", "*.txt", "*.model"], ["*.safetensors" if safe else "*.bin"]):
+                folder = snapshot_download(
+                    name, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHER_RUNTIMES
+                )
     except Exception as error:
         raise VectorsUnavailableError(
             f"the model {name} could not be downloaded ({type(error).__name__}); "

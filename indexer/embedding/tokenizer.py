@@ -56,7 +56,7 @@ class StoredBpe:
         self._lock = threading.Lock()
         self._splitter = tokenizers.Tokenizer.from_str(self._tables.execute("SELECT json FROM splitter").fetchone()[0])
         self._word = lru_cache(_REMEMBERED)(self._encode_word)
-        self._byte = lru_cache(None)(lambda byte: self._entry(bytes([byte]))[0])
+        self._byte = lru_cache(None)(lambda byte: self._entry(bytes([byte])))
         self._merge = lru_cache(_REMEMBERED)(self._find_merge)
 
     def __del__(self) -> None:
@@ -73,7 +73,8 @@ class StoredBpe:
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
         data = word.encode()
-        return self._entry(data) or self._merged([self._byte(byte) for byte in data])
+        # A few control bytes have no entry, and the model's own tokenizer drops them.
+        return self._entry(data) or self._merged([token for byte in data for token in self._byte(byte)])
 
     def _merged(self, ids: list[int]) -> tuple[int, ...]:
         """Join neighbours, the best-ranked pair first and the leftmost of equals, until none can be joined."""

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from indexer.catalog.generations import Generations
 from indexer.durable import stamp, write_atomically
-from indexer.embedding.profiles import DEFAULT_MODEL, NO_MODEL, PROFILES, full_name
+from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor
@@ -18,6 +18,8 @@ from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
 
 T = TypeVar("T")
 
+# A new store names its model. One that names none was made when this was the default, and has its vectors.
+_UNNAMED_MODEL = E5
 _FIXED_FILES = {
     ".gitignore": "/state/\n/index/\n*.tmp\n",
     ".gitattributes": "ledger.jsonl merge=union\n",
@@ -89,7 +91,7 @@ class Store:
     @property
     def model(self) -> str:
         """The config's model. It may be a clone's choice, so one without a profile must be trusted."""
-        name = full_name(self.config.model or DEFAULT_MODEL)
+        name = full_name(self.config.model or _UNNAMED_MODEL)
         if not (_is_built_in(name) or name in self.trust.models):
             raise VectorsUnavailableError(
                 f"config.toml names the model {name!r}, which you have not chosen on this machine; "
@@ -101,7 +103,7 @@ class Store:
         if not (_is_built_in(name) or name in self.trust.models):
             with editing_trust(self.layout) as trust:
                 trust.models.append(name)
-        if name != (self.config.model or DEFAULT_MODEL):
+        if name != (self.config.model or _UNNAMED_MODEL):
             with self.lock():
                 update_config(self.layout.config, model=name)
 

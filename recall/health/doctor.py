@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from indexer.catalog import totals
 from indexer.catalog.database import Database, store_errors
-from indexer.embedding import NO_MODEL
+from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
 from indexer.errors import BusyError, RecallError
 from indexer.pipeline.opening import inspect
 from indexer.pipeline.survey import survey
@@ -16,10 +16,12 @@ from indexer.redaction import Redactor
 from indexer.store.failures import recent_failures
 from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
+from recall.health.language import foreign_share
 from recall.workspace.stores import Workspace
 
 _LOW_DISK_BYTES = 200e6
 _LOCK_SECONDS = 2.0
+_MOST_FOREIGN = 0.25
 
 
 class Finding(NamedTuple):
@@ -110,6 +112,14 @@ def _model(workspace: Workspace) -> Iterator[Finding]:
         return
     embedder = workspace.models.embedder(workspace.store)
     yield Finding("model", "ok", f"{embedder.name}, {len(embedder.embed_query('a test'))} dimensions")
+    if embedder.name not in PROFILES or not PROFILES[embedder.name].english_only:
+        return
+    change = f"run `recall index --model {DEFAULT_MODEL.partition('/')[2]}`"
+    catalog = inspect(workspace.store)
+    if isinstance(catalog, Database) and (share := foreign_share(catalog)) > _MOST_FOREIGN:
+        yield Finding("model", "warning", f"it knows only English, and about {share:.0%} of the text is not", change)
+    elif embedder.name == E5:
+        yield Finding("model", "ok", "the default model finds more, in any language", change)
 
 
 def _lancedb(workspace: Workspace) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.embedding.profiles import DEFAULT_MODEL
+from indexer.embedding.profiles import E5, GRANITE
 from indexer.text.analysis import count_terms
 from recall.query.question import Question
 
@@ -55,7 +55,7 @@ _CHANCE, _CHANCE_GROWTH = 0.35, 0.1
 
 
 class _Scale(NamedTuple):
-    """A model's median cosines on the sample store. e5 puts all texts close together."""
+    """A model's median cosines on the sample store. granite and e5 put all texts close together."""
 
     off_topic: float
     answer: float
@@ -63,7 +63,8 @@ class _Scale(NamedTuple):
 
 
 _SCALES = {
-    DEFAULT_MODEL: _Scale(0.78, 0.85),
+    GRANITE: _Scale(0.78, 0.86, is_english=False),
+    E5: _Scale(0.78, 0.85),
     "sentence-transformers/all-MiniLM-L6-v2": _Scale(0.19, 0.46),
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": _Scale(0.25, 0.48, is_english=False),
 }

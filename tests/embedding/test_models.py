@@ -8,7 +8,7 @@ import pytest
 
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage
-from indexer.embedding.profiles import RERANKER
+from indexer.embedding.profiles import E5, RERANKER
 from indexer.embedding.reranker import Reranker
 from indexer.embedding.spec import describe
 from indexer.errors import VectorsUnavailableError
@@ -21,7 +21,7 @@ SHORT = ["Amounts are whole cents.", "def parseConfig(path): return {}", "明天
 
 @pytest.mark.parametrize(
     ("name", "query_prefix", "passage_prefix", "length"),
-    [(DEFAULT_MODEL, "query: ", "passage: ", 512), (MINI, "", "", 256), (MULTILINGUAL, "", "", 128)],
+    [(E5, "query: ", "passage: ", 512), (MINI, "", "", 256), (MULTILINGUAL, "", "", 128)],
 )
 def test_onnx_agrees_with_sentence_transformers(name, query_prefix, passage_prefix, length):
     from sentence_transformers import SentenceTransformer
@@ -45,7 +45,7 @@ def test_windows_fit_the_model_and_hold_all_the_text(embedder, text):
     windows = list(embedder.windows(Passage("Title", text)))
     assert len(windows) > 1
     assert max(len(window.tokens) for window in windows) <= 512
-    assert "".join(window.text.removeprefix("passage: Title\n") for window in windows) == text
+    assert "".join(window.text.removeprefix("Title\n") for window in windows) == text
 
 
 def test_a_vector_does_not_depend_on_its_batch(embedder):
@@ -64,7 +64,7 @@ def test_the_torch_backend_shares_the_vectors_of_a_model_that_onnx_runs(embedder
 @pytest.fixture
 def copy(tmp_path, monkeypatch):
     folder = shutil.copytree(describe(MINI, download=True).folder, tmp_path / "model")
-    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr("indexer.embedding.derived.user_cache_path", lambda name: tmp_path / "cache")
     return folder
 
 
