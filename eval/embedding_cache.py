@@ -25,14 +25,19 @@ class _CachedEmbedder:
         )
 
     def embed_query(self, text: str) -> Vectors:
-        if not self._queries:
-            return self._embedder.embed_query(text)
-        key = digest("query", str(MAX_QUERY_TOKENS), text)
-        if (rows := self._get(key)) is None:
-            rows = self._embedder.embed_query(text)[None]
-            self._put({key: rows})
-        vector: Vectors = rows[0]
+        vector: Vectors = self.embed_queries([text])[0]
         return vector
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        if not self._queries:
+            return self._embedder.embed_queries(texts)
+        keys = [digest("query", str(MAX_QUERY_TOKENS), text) for text in texts]
+        known = {key: rows for key in keys if (rows := self._get(key)) is not None}
+        if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+            fresh = dict(zip(missing, self._embedder.embed_queries(list(missing.values()))[:, None], strict=True))
+            self._put(fresh)
+            known |= fresh
+        return np.concatenate([known[key] for key in keys])
 
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
         keys = [digest("passage", *passage) for passage in passages]

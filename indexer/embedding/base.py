@@ -40,6 +40,8 @@ class Embedder(Protocol):
 
     def embed_query(self, text: str) -> Vectors: ...
 
+    def embed_queries(self, texts: Sequence[str]) -> Vectors: ...
+
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded: ...
 
 
@@ -68,9 +70,12 @@ class Backend(ABC):
         """The pooled output for each window."""
 
     def embed_query(self, text: str) -> Vectors:
-        limit = min(MAX_QUERY_TOKENS, self.max_tokens)
-        vector: Vectors = self._embed([self._clip(self.spec.query_prefix + text, limit)])[0]
+        vector: Vectors = self.embed_queries([text])[0]
         return vector
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        limit = min(MAX_QUERY_TOKENS, self.max_tokens)
+        return self._embed([self._clip(self.spec.query_prefix + text, limit) for text in texts])
 
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
         split = [list(self.windows(passage)) for passage in passages]

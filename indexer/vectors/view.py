@@ -70,6 +70,11 @@ class VectorView:
                     CROSS JOIN slots ON slots.hash = c.hash AND model = ? WHERE m.number {_IN}"""
         return self.catalog.execute(query, self.model, as_list(memories)).fetchall()
 
+    def slots_of_chunks(self, chunks: Iterable[int]) -> list[tuple[int, int]]:
+        """(Slot, chunk) for each vector of these chunks."""
+        query = f"SELECT slot, number FROM chunks CROSS JOIN slots USING (hash) WHERE number {_IN} AND model = ?"
+        return self.catalog.execute(query, as_list(chunks), self.model).fetchall()
+
     def slots_with(self, hashes: Iterable[str]) -> list[int]:
         return self.catalog.column(
             f"SELECT slot FROM slots WHERE hash {_IN} AND model = ?", as_list(hashes), self.model
