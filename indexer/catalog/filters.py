@@ -34,6 +34,8 @@ class Filter:
     """Leaves out private and secret memories."""
     outside_thread: str | None = None
     """Leaves out the memories of this thread."""
+    outside_files: tuple[str, ...] = ()
+    """Leaves out the memories that are in these files, named as the store records them."""
     holding: str | None = None
     """Text that a passage contains. Every passage is read, so it is for upkeep and not for searches."""
 
@@ -69,6 +71,8 @@ class Filter:
             clauses.append(("m.sensitivity IN ('public', 'internal')",))
         if self.outside_thread is not None:
             clauses.append((f"NOT {labelled}", "thread", self.outside_thread))
+        if self.outside_files:
+            clauses.append((f"m.file NOT IN (SELECT key FROM files WHERE path {_IN})", as_list(self.outside_files)))
         if self.holding:
             clauses.append(("m.number IN (SELECT memory FROM chunks WHERE instr(lower(text), lower(?)))", self.holding))
         condition = " AND ".join(str(clause[0]) for clause in clauses)

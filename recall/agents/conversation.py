@@ -5,6 +5,7 @@ from datetime import datetime
 
 from indexer.ledger import LedgerEntry
 from indexer.memory import as_utc
+from recall.agents.prompts import RecentPrompts
 from recall.agents.state import State
 from recall.arguments import DEFAULT_BUDGET, Strings
 from recall.context.handoffs import save_handoff
@@ -23,17 +24,28 @@ class Conversation:
 
     def __init__(self, workspace: Workspace, warming: Warming, via: str, name: str, state: State) -> None:
         self._workspace, self._warming, self._via, self._name, self._state = workspace, warming, via, name, state
+        self._prompts = RecentPrompts(workspace.nearest_store, name)
 
     def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET, files: Strings = ()) -> Pack:
         """Return what bears on a prompt, or without one an orientation, less what has been told already."""
+        previous = self._prompts.read()
         if task is not None and not names_a_subject(task):
             return Pack(status="none")
         mode = self._warming.mode("hybrid") if task else "hybrid"
         reader = Reader(via=self._via, mode=mode, conversation=self._name, told=set(self._state.told))
-        pack = build(self._workspace, task, budget=budget, files=files, reader=reader)
+        pack = build(self._workspace, task, previous=previous, budget=budget, files=files, reader=reader)
         if pack.text:
             self._state.told += reader.told.difference(self._state.told)
         return pack
+
+    def heard(self, prompt: str) -> None:
+        """Keep a prompt for a while, redacted, so that `context` can tell what the next ones refer to."""
+        if prompt.strip():
+            self._prompts.add(prompt)
+
+    def end(self) -> None:
+        """Delete the prompts that were kept."""
+        self._prompts.clear()
 
     def reset(self) -> None:
         """Let everything be told again, as the agent's context has been cleared or compacted."""

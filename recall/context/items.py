@@ -8,7 +8,7 @@ from indexer.memory import Memory, digest
 from indexer.store.store import Store
 from recall.workspace.stores import OpenStore
 
-Section = Literal["rule", "pinned", "task", "handoff", "relevant", "file", "stage", "recent", "todo"]
+Section = Literal["rule", "pinned", "task", "handoff", "failure", "relevant", "file", "stage", "recent", "todo"]
 
 
 @dataclass(frozen=True, kw_only=True)

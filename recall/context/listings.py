@@ -8,7 +8,7 @@ from datetime import datetime
 from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
 from recall.context.handoffs import latest_handoff
-from recall.context.items import Item, Section, is_shareable, to_item
+from recall.context.items import Item, Section, to_item
 from recall.context.stages import Stage
 from recall.workspace.stores import OpenStore
 
@@ -22,6 +22,8 @@ class Listings:
     open_stores: Sequence[OpenStore]
     """The project's store comes first."""
     now: datetime
+    loaded: tuple[str, ...] = ()
+    """Files whose memories are left out."""
 
     def rules(self) -> list[Item]:
         rules = self._newest(self.open_stores, Filter(categories=("rule",)), "relevant", None)
@@ -52,9 +54,9 @@ class Listings:
         open_store = self.open_stores[0]
         folders = [name for folder in _parents(path) for name in (folder, f"{folder}/")]
         around = (stored.number for stored in lookup.by_label(open_store.catalog, "file", folders))
-        current = (facts.number for facts in lookup.admitted(open_store.catalog, Filter(valid_at=self.now), around))
+        current = (facts.number for facts in lookup.admitted(open_store.catalog, self._told(Filter()), around))
         memories = (stored.memory for stored in lookup.load(open_store.catalog, current))
-        wider = [to_item(open_store, memory, "file") for memory in memories if is_shareable(memory)]
+        wider = [to_item(open_store, memory, "file") for memory in memories]
         return self._newest([open_store], Filter(files=(path,)), "file", 2 * _FEW) + _newest_first(wider)[:_FEW]
 
     def proposals(self) -> int:
@@ -71,9 +73,13 @@ class Listings:
     ) -> list[Item]:
         items = []
         for open_store in open_stores:
-            listed = lookup.listing(open_store.catalog, replace(where, valid_at=self.now, shareable=True), count)
+            listed = lookup.listing(open_store.catalog, self._told(where), count)
             items += [to_item(open_store, stored.memory, section) for stored in listed]
         return items
+
+    def _told(self, where: Filter) -> Filter:
+        """Narrow a filter to what may be told."""
+        return replace(where, valid_at=self.now, shareable=True, outside_files=self.loaded)
 
 
 def _newest_first(items: list[Item]) -> list[Item]:

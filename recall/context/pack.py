@@ -58,6 +58,8 @@ class Reader:
     """Set when nobody asked for the pack. A prompt then brings only what bears on it, and its words are not logged."""
     told: set[str] = field(default_factory=set)
     """The marks of what it has been told, to which those of this pack are added."""
+    loaded: tuple[str, ...] = ()
+    """Files that it has read by other means, such as `AGENTS.md`, as the stores name them. They are left out."""
 
 
 def build(
@@ -80,7 +82,7 @@ def build(
     task = "".join(strings(task)).strip() or None
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
     try:
-        pack = _fitted(
+        pack = fitted_pack(
             _gather(workspace, task, strings(previous), STAGES.get(stage or ""), paths, now, budget, reader),
             budget,
             reader,
@@ -110,7 +112,7 @@ def _gather(
         request = Request(
             query=task,
             previous=previous,
-            where=Filter(valid_at=now),
+            where=Filter(valid_at=now, outside_files=reader.loaded),
             limit=limit,
             mode=reader.mode,
             now=now,
@@ -129,7 +131,7 @@ def _gather(
     mentions = [item for path in paths for item in mentioning(workspace, path, now, favour)]
 
     def look_up(open_stores: list[OpenStore]) -> Pack:
-        listed = Listings(open_stores, now)
+        listed = Listings(open_stores, now, reader.loaded)
         if not task and not paths:
             items = listed.rules() + listed.orientation(stage, reader.conversation)
             return replace(pack, items=items, proposals=listed.proposals())
@@ -140,7 +142,8 @@ def _gather(
     return workspace.read(workspace.layouts("all"), pack.warnings, look_up)
 
 
-def _fitted(pack: Pack, budget: int, reader: Reader) -> Pack:
+def fitted_pack(pack: Pack, budget: int, reader: Reader) -> Pack:
+    """Render those of the pack's items that the reader has not been told and that fit, and mark them as told."""
     wanted = [item for item in _without_repeats(pack.items) if item.mark not in reader.told]
     remarks = [f"Proposals that await `recall review`: {pack.proposals}."] if pack.proposals else []
     fitted = fit(wanted, remarks, budget)

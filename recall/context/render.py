@@ -15,6 +15,7 @@ HEADINGS: dict[Section, str] = {
     "pinned": "Pinned",
     "task": "Current task",
     "handoff": "Latest handoff",
+    "failure": "What is known of this failure",
     "relevant": "Relevant memories",
     "file": "About these files",
     "stage": "For this stage",

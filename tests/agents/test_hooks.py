@@ -39,6 +39,8 @@ def test_nothing_is_injected_twice_until_the_conversation_is_compacted(memory, p
     hook(event("SessionStart", project, source="compact"))
     assert FONT in hook(prompt(project))
     assert failures(memory) == []
+    for session in ("first", "second"):
+        hook(event("SessionEnd", project, session))
     assert files_holding(project / ".recall/state", "invoice") == []
 
 

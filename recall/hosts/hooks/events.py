@@ -50,6 +50,8 @@ class Hook:
         with self._conversation() as conversation:
             self.memory.warm(wait=self.left() - _SEARCH_SECONDS)
             self._recall(conversation, prompt, _PROMPT_BUDGET)
+            if self.options.handoff:
+                conversation.heard(prompt)
 
     def _start(self) -> None:
         with self._conversation() as conversation:
@@ -73,6 +75,8 @@ class Hook:
         with self._conversation() as conversation:
             if self._field("hook_event_name") == "PreCompact":
                 conversation.reset()
+            else:
+                conversation.end()
             if not self._transcript.is_file():
                 return
             if handoff or capture:
