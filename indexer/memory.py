@@ -13,6 +13,8 @@ SCHEMA_VERSION = 1
 Status = Literal["active", "proposed", "superseded", "archived"]
 Sensitivity = Literal["public", "internal", "private", "secret"]
 DateSource = Literal["field", "heading", "file name", "git", "first seen"]
+SUPERSEDED_BY = "superseded-by"
+"""The kind of link from a memory to its successor."""
 
 
 class Link(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,23 @@ READERS_VERSION = 2
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
 
 
-def read(path: Path, name: str, *, transcripts: bool = False, cursor: str | None = None) -> Reading:
+def read(
+    path: Path,
+    name: str,
+    *,
+    transcripts: bool = False,
+    cursor: str | None = None,
+    stands_apart: Callable[[Memory], bool] | None = None,
+) -> Reading:
     """The memories in a file, unredacted.
 
     `name` is the file's stable posix name, from which missing ids are made. `cursor` comes from an earlier
-    reading of the same file. `UnreadableError` and `OSError` are raised here or by the iteration.
+    reading of the same file. `stands_apart` picks the parts of memories that must be memories themselves.
+    `UnreadableError` and `OSError` are raised here or by the iteration.
     """
     from indexer.readers.dispatch import open_reading
 
-    return open_reading(SourceFile(path, name), transcripts, cursor)
+    return open_reading(SourceFile(path, name, stands_apart), transcripts, cursor)
 
 
 def parse_transcript_line(record: Mapping[str, Any]) -> Memory | None:

@@ -5,41 +5,42 @@ from __future__ import annotations
 import codecs
 import re
 
-SAMPLE_BYTES = 4096  # Enough to tell an encoding, or a binary, from.
+SAMPLE_BYTES = 4096  # Enough to tell a binary from.
 MAX_CONTROL_SHARE = 0.05  # Random bytes have about 0.1, and text next to none.
+UTF_8 = "utf-8"
+WESTERN = "cp1252"
 
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# A sentence of Chinese or Russian scores over 0.2. A few accents score less, and fit any code page.
+_MIN_CONFIDENCE = 0.15
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PASTED = re.compile(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
-_WINDOWS_1252 = "recall-windows-1252"
 
 
-def decode(data: bytes) -> str:
-    """Text with `\\n` line ends. Bytes that are not UTF-8 are taken as Windows-1252, so the two may mix."""
-    wide = wide_encoding(data)
-    text = data.decode(wide, "replace") if wide else data.decode("utf-8", _WINDOWS_1252)
+def encoding_of(data: bytes) -> str:
+    """Return the name of the codec for data that is, or starts, like this."""
+    if b"\0" not in data:
+        # Only the lines that are not UTF-8 are evidence. Most files have none, and import no detector.
+        text = codecs.utf_8_decode(data, "surrogateescape")[0]
+        if not _NOT_UTF_8.search(text):
+            return UTF_8
+        data = "\n".join(filter(_NOT_UTF_8.search, text.split("\n"))).encode(UTF_8, "surrogateescape")
+    import chardet
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+    return (found["encoding"] or UTF_8) if found["confidence"] >= _MIN_CONFIDENCE else WESTERN
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Return the text with `\\n` line ends."""
+    encoding = encoding or encoding_of(data)
+    if encoding in (UTF_8, WESTERN):  # These two mix, when a Windows program appends to a log.
+        text = _NOT_UTF_8.sub(_as_western, data.decode(UTF_8, "surrogateescape"))
+    else:
+        text = data.decode(encoding, "replace")
     # Old editors end a file with Ctrl-Z, and a crash can pad it with zeros.
     text = text.rstrip("\x00\x1a") or text
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def wide_encoding(data: bytes) -> str | None:
-    """The UTF-16 or UTF-32 codec of data that starts like this, if it is either."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero half of each ASCII character.
-    even, odd = data[0:SAMPLE_BYTES:2], data[1:SAMPLE_BYTES:2]
-    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > max(1, len(zeros) // 8, 8 * others.count(0)):
-            return encoding
-    return None
 
 
 def is_binary(text: str) -> bool:
@@ -48,14 +49,9 @@ def is_binary(text: str) -> bool:
 
 
 def tidy(text: str) -> str:
-    """Without what pasting leaves behind: colour codes, stray zeros and no-break spaces."""
+    """Return the text without what pasting leaves behind: colour codes, stray zeros and no-break spaces."""
     return _PASTED.sub("", text).replace("\xa0", " ")
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error(_WINDOWS_1252, _as_windows_1252)
+def _as_western(stray: re.Match[str]) -> str:
+    return stray[0].encode(UTF_8, "surrogateescape").decode(WESTERN, "replace")

@@ -11,6 +11,7 @@ from indexer.memory import Memory
 from indexer.readers import layout
 from indexer.readers.file_pass import Reading
 from indexer.readers.formats import (
+    beads,
     claude_memory,
     claude_transcript,
     memory_bank,
@@ -18,6 +19,7 @@ from indexer.readers.formats import (
     openclaw,
     shipwright,
     shipwright_cli,
+    vault,
 )
 from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document, records_in
 from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
@@ -36,8 +38,13 @@ class NoteFormat(Protocol):
 
 # The first that recognises a note reads it.
 NOTE_FORMATS: tuple[NoteFormat, ...] = (memory_bank, shipwright, openclaw, claude_memory)
-# Editors' backups, and the resource forks that macOS leaves on other file systems.
-_BACKUP = re.compile(r"\._.*|.*\.(?:bak|backup|orig)\.\w+", re.IGNORECASE | re.DOTALL)
+# Editors' backups, the resource forks that macOS leaves on other file systems, and the losing side of a
+# conflict in Syncthing, Dropbox, Nextcloud, Obsidian Sync or Seafile.
+_BACKUP = re.compile(
+    r"\._.*|.*\.(?:bak|backup|orig)\.\w+"
+    r"|.*(?:\.sync-conflict-\d{8}|conflicted copy\b.*\)|\((?:SF)?conflict\b.*\d{4}).*",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Reading:
@@ -59,16 +66,14 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
 
 def _is_derived(file: SourceFile) -> bool:
     """Generated indexes, settings and backups, which hold no memory of their own."""
-    formats = (shipwright, memory_bank, openclaw)
+    formats = (shipwright, memory_bank, openclaw, beads)
     return bool(_BACKUP.fullmatch(file.path.name)) or any(each.is_derived(file) for each in formats)
 
 
 def _read_text(note: Note) -> Iterator[Memory]:
-    if not is_own(note.fields):
-        for each in NOTE_FORMATS:
-            if each.recognises(note):
-                return each.read(note)
-    return read_note(note)
+    if is_own(note.fields):
+        return read_note(note)
+    return next((each.read for each in NOTE_FORMATS if each.recognises(note)), vault.read)(note)
 
 
 def _is_line_wise(sample: list[Any], kind: layout.Kind) -> bool:
@@ -128,6 +133,8 @@ def _read_records(file: SourceFile, records: Iterable[tuple[int, Any]]) -> Itera
 def _read_record(file: SourceFile, line: int, record: Any) -> Memory | None:
     if shipwright.recognises_record(record) and not is_own(record):
         return shipwright.read_record(record, file, line)
+    if beads.recognises_record(record):
+        return beads.read_record(record, file, line)
     return to_memory(record, file, line) if has_text(record) else None
 
 

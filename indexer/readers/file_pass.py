@@ -24,6 +24,8 @@ class Reading:
     ) -> None:
         self.resumed = resumed
         """The file only grew, and only the memories of its new lines follow."""
+        self.parts: list[Memory] = []
+        """The parts, with ids of their own, of the memory that was yielded last."""
         self._file = file
         self._cursor = cursor
         self._texts: dict[int, int] = {}  # Hashes alone, so that a huge file costs little memory.
@@ -41,16 +43,24 @@ class Reading:
     def warnings(self) -> list[str]:
         return self._file.warnings
 
+    @property
+    def has_properties(self) -> bool:
+        return self._file.has_properties
+
     def _finish(self, memories: Iterable[Memory], earlier: Iterable[Memory]) -> Iterator[Memory]:
         if self.resumed:
             for memory in earlier:
                 self._with_unique_id(memory)
             self._file.forget_warnings()
         named = find_time(self._file.path.name) or find_time("/".join(self._file.name.split("/")[-4:]))
+
+        def dated(memory: Memory) -> Memory:
+            return replace(memory, created=named, date_source="file name") if named and not memory.created else memory
+
         for memory in memories:
             if unique := self._with_unique_id(memory):
-                undated = named and not unique.created
-                yield replace(unique, created=named, date_source="file name") if undated else unique
+                self.parts = list(map(dated, self._file.parts.pop((memory.id, memory.line), ())))
+                yield dated(unique)
 
     def _with_unique_id(self, memory: Memory) -> Memory | None:
         """None for a repeat. Another text under a used id gets a suffix."""

@@ -6,15 +6,17 @@ import hashlib
 import io
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
 
-from indexer.readers.decoding import SAMPLE_BYTES, decode, is_binary, wide_encoding
+from indexer.readers.decoding import UTF_8, WESTERN, decode, encoding_of, is_binary
 from indexer.readers.json_document import relaxed
 from indexer.readers.limits import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP
 from indexer.readers.source_file import BINARY, SourceFile, UnreadableError
 
 SAMPLE_LINES = 20  # Enough to tell the format, even after some broken lines.
+HEAD_BYTES = 2**16  # Enough to tell the encoding.
 
 Numbered = tuple[int, dict[str, Any]]
 
@@ -53,7 +55,7 @@ class JsonLines:
     def sample(self) -> list[Any]:
         """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
         with self._open() as stream:
-            lines = (decode(raw).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
+            lines = (decode(raw, UTF_8).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
             values = (value for value in map(_value_or_text, lines) if value is not None)
             return list(islice(values, SAMPLE_LINES))
 
@@ -73,7 +75,7 @@ class JsonLines:
                     while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
                         self._advance(raw)
                     continue
-                record = self._parse(decode(raw).strip(), line)
+                record = self._parse(decode(raw, UTF_8).strip(), line)
                 if record is None and not raw.endswith(b"\n"):
                     return  # It may be half written, so the cursor stays before it.
                 self._advance(raw)
@@ -100,14 +102,18 @@ class JsonLines:
         self._hash.update(data)
 
     def _open(self) -> BinaryIO:
-        """The file as bytes in which each line ends with 0x0A. Other files are converted whole."""
+        """Open the file as UTF-8 in which each line ends with 0x0A. Other files are converted whole."""
+        return self._file.path.open("rb") if self._converted is None else io.BytesIO(self._converted)
+
+    @cached_property
+    def _converted(self) -> bytes | None:
         with self._file.path.open("rb") as stream:
-            head = stream.read(SAMPLE_BYTES)
-        if is_binary(decode(head)):
+            head = stream.read(HEAD_BYTES)
+        self._file.encoding = encoding = encoding_of(head)
+        if is_binary(decode(head, encoding)):
             raise UnreadableError(BINARY)
-        if wide_encoding(head) or (b"\r" in head[:-1] and b"\n" not in head):
-            return io.BytesIO(self._file.text().encode("utf-8"))
-        return self._file.path.open("rb")
+        is_streamed = encoding in (UTF_8, "utf-8-sig", WESTERN) and (b"\n" in head or b"\r" not in head[:-1])
+        return None if is_streamed else self._file.text().encode(UTF_8)
 
 
 def _value(line: str) -> Any:

@@ -14,11 +14,15 @@ KINDS: dict[str, Kind] = {
     "mdc": "markdown",
     "txt": "text",
     "text": "text",
+    "rst": "text",
+    "org": "text",
+    "adoc": "text",
+    "asciidoc": "text",
     "json": "json",
     "jsonl": "jsonl",
     "ndjson": "jsonl",
 }
-UNKNOWN_TYPE = "not a type that Recall reads (Markdown, .txt, .json, .jsonl)"
+UNKNOWN_TYPE = "not a type that Recall reads (Markdown, .txt, .rst, .org, .adoc, .json, .jsonl)"
 NOT_REGULAR = "a pipe, socket or device, not a regular file"
 TRANSCRIPT_NOT_ASKED_FOR = "a Claude Code transcript; add --transcripts to index it"
 
@@ -32,6 +36,7 @@ STORE_MARKER = ".recall-store"  # Marks a store of Recall's own.
 OPENCLAW_FILES = frozenset({"memory.md", "session-state.md", "recent_context.md"})
 DAILY_LOG = re.compile(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)
 RULE_ALLOWLIST = "sw-memory-rule-allowlist.json"
+SUPERSEDED_LOG = "SUPERSEDED.log"
 ALIAS_LEDGERS = "sw-memory-envelope-aliases"
 MAX_STORE_DEPTH = 6  # How far above a file its store is looked for. The deepest known layout needs four.
 

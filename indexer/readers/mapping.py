@@ -39,7 +39,7 @@ FIELDS: dict[str, tuple[Callable[[object], Any], tuple[str, ...]]] = {
     "category": (values.as_name, ("type",)),
     "tags": (values.as_list, ("tag",)),
     "files": (values.as_list, ("related_files",)),
-    "aliases": (values.as_list, ()),
+    "aliases": (values.as_list, ("alias",)),
     "project": (values.as_name, ()),
     "thread": (values.as_name, ("session", "thread_id", "session_id", "conversation_id")),
     "author": (values.as_name, ("speaker", "role")),
@@ -137,7 +137,7 @@ def _implied(fields: Fields, found: dict[str, Any]) -> dict[str, Any]:
     implied: dict[str, Any] = {}
     implied["text"] = tidy(found.get("text") or found.get("title", ""))
     if "tags" in found:
-        implied["tags"] = tuple(dict.fromkeys(tag.strip() for tag in found["tags"]))
+        implied["tags"] = tuple(dict.fromkeys(tag.strip().removeprefix("#") or tag for tag in found["tags"]))
     if replaced := [link.to for link in found.get("links", ()) if link.kind == "supersedes"]:
         implied["supersedes"] = tuple(dict.fromkeys((*found.get("supersedes", ()), *replaced)))
     if fields.get("superseded_by"):

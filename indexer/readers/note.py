@@ -12,6 +12,7 @@ from indexer.memory import Memory
 from indexer.readers.decoding import tidy
 from indexer.readers.front_matter import parse_front_matter
 from indexer.readers.mapping import is_own, read_time, to_memory
+from indexer.readers.markups import as_markdown
 from indexer.readers.source_file import SourceFile
 from indexer.readers.values import Fields
 from indexer.redaction.private import hide_private
@@ -44,7 +45,7 @@ class Note:
             file.warn(line, "a `<private>` tag is never closed, so the rest of the file is left out")
         lines = text.removesuffix(_END).split("\n")
         fields, end, problem = parse_front_matter(lines)
-        body = lines[end:] if is_own(fields) else map(tidy, lines[end:])
+        body = lines[end:] if is_own(fields) else as_markdown(file.path.suffix, list(map(tidy, lines[end:])), fields)
         return cls(file, fields, [*[""] * end, *body], lines[:end], problem)
 
     def blank(self, start: int, end: int) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from indexer.errors import RecallError
-from indexer.memory import digest
+from indexer.memory import Memory, digest
 from indexer.readers import layout
-from indexer.readers.decoding import decode, is_binary
+from indexer.readers.decoding import UTF_8, decode, encoding_of, is_binary
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
 
 ID_HASH_LENGTH = 12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
@@ -25,9 +26,16 @@ def short_hash(*parts: str) -> str:
 
 
 class SourceFile:
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, stands_apart: Callable[[Memory], bool] | None = None) -> None:
         self.path = path
         self.name = name
+        self.stands_apart = stands_apart or (lambda part: False)
+        """Whether a part of a memory must be read as a memory of its own."""
+        self.parts: dict[tuple[str, int], list[Memory]] = {}
+        """The parts that have ids of their own, by the id and line of their memory."""
+        self.has_properties = False
+        """Whether the fields that Recall does not know were written by a person, and so are worth searching."""
+        self.encoding = UTF_8
         self.warning_count = 0
         self._warnings: list[str] = []
 
@@ -44,7 +52,9 @@ class SourceFile:
     def text(self) -> str:
         if self.path.stat().st_size > MAX_FILE_BYTES:
             raise UnreadableError(TOO_LARGE)
-        text = decode(self.path.read_bytes())
+        data = self.path.read_bytes()
+        self.encoding = encoding_of(data)
+        text = decode(data, self.encoding)
         if is_binary(text):
             raise UnreadableError(BINARY)
         return text
@@ -66,4 +76,8 @@ class SourceFile:
     @property
     def warnings(self) -> list[str]:
         unlisted = self.warning_count - len(self._warnings)
-        return self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])
+        is_unicode = self.encoding.startswith("utf")
+        guessed = (
+            [] if is_unicode else [f"not Unicode, and read as {self.encoding}; if that is wrong, save it as UTF-8"]
+        )
+        return guessed + self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])

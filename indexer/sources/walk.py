@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 from dataclasses import dataclass, field
@@ -19,10 +20,18 @@ from indexer.sources.notice import Notice
 NEVER_ENTERED = frozenset(
     {".git", ".hg", ".svn", ".jj", ".recall", "node_modules", "site-packages", ".venv", ".tox", ".nox"}
     | {"__pycache__", ".cache", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
-    | {".import_linter_cache", ".ipynb_checkpoints", ".trash"}
+    | {".import_linter_cache", ".ipynb_checkpoints"}
+    # Bins, earlier versions, and the settings and plugins of note editors.
+    | {".trash", ".Trash", ".Trashes", ".recycle", "#recycle", "$RECYCLE.BIN", ".stversions", ".history", "__MACOSX"}
+    | {".dropbox.cache", "@eaDir", ".obsidian", ".logseq", ".foam", ".smart-env", ".smart-connections", ".makemd"}
 )
 NEVER_ENTERED_IF_HOLDING = frozenset({STORE_MARKER, "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
-HOUSEKEEPING = frozenset({GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, ".gitkeep", ".gitattributes", ".DS_Store"})
+HOUSEKEEPING = frozenset(
+    {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, layout.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
+)
+_NEVER_ENTERED_PATH = re.compile(
+    r"(?:\.egg-info|[/\\](?:logseq[/\\](?:bak|version-files)|\.Trash-\d+|\.obsidian[-._][^/\\]+))\Z"
+)
 
 
 @dataclass
@@ -75,7 +84,7 @@ class _Walk:
             self._descend(self._top(store is not None, side_stamp))
         elif kind := layout.kind_of(self.root):
             self.transcripts = True  # To name a transcript is to ask for it.
-            self._add(self.root, kind, status, side_stamp)
+            self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
             self._skip(self.root, layout.UNKNOWN_TYPE)
         return self.listing
@@ -113,6 +122,9 @@ class _Walk:
             folder = _with_own_rules(folder, entries)
         self.entered.add(folder.path)
         below = []
+        here = folder
+        if layout.SUPERSEDED_LOG in entries:
+            here = folder._replace(side_stamp=folder.side_stamp + _log_stamp(folder.path))
         for name in sorted(entries):
             if not self._in_time():
                 break
@@ -121,7 +133,7 @@ class _Walk:
                 if not name.isascii() and _printable(name) != name:
                     self._skip(entry.path, "its name is not valid UTF-8; rename it")
                 elif not entry.is_dir(follow_symlinks=False):
-                    self._visit(entry, folder)
+                    self._visit(entry, here)
                 elif child := _child(entry, folder):
                     below.append(child)
             except FileNotFoundError:
@@ -183,7 +195,7 @@ class _Walk:
 
 def _child(entry: os.DirEntry[str], parent: _Folder) -> _Folder | None:
     path, name = entry.path, entry.name
-    if name in NEVER_ENTERED or name.endswith(".egg-info") or layout.is_session_scratch(path):
+    if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or layout.is_session_scratch(path):
         return None
     if parent.recall.ignores(path, folder=True):
         return None
@@ -211,8 +223,16 @@ def _stamp(status: os.stat_result) -> str:
 
 
 def _side_stamp(store: layout.ToolFolder) -> str:
+    return _stamps(layout.side_files(store))
+
+
+def _log_stamp(folder: str) -> str:
+    return _stamps([os.path.join(folder, layout.SUPERSEDED_LOG)])
+
+
+def _stamps(paths: list[str]) -> str:
     stamps = ""
-    for path in layout.side_files(store):
+    for path in paths:
         try:
             stamps += "+" + _stamp(os.stat(path))
         except OSError:

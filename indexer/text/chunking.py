@@ -15,6 +15,7 @@ from typing import NamedTuple
 from indexer.memory import Memory, digest
 from indexer.text.condensing import condensed
 from indexer.text.headings import path_to, shortened, under
+from indexer.text.properties import property_lines
 from indexer.text.structure import Unit, title_of, units
 
 # UTF-8 bytes follow tokens across scripts better than characters do. Passages do not depend on the
@@ -75,8 +76,16 @@ class _Piece:
     """The code fence that would have to be closed after it."""
 
 
-def chunk(memory: Memory) -> list[Chunk]:
-    """Return the passages of a memory, and at least one."""
+def chunk(memory: Memory, *, properties: bool = False) -> list[Chunk]:
+    """Return the passages of a memory, and at least one. With `properties`, its `extra` fields give more."""
+    listed = "\n".join(property_lines(memory)) if properties else ""
+    added = _passages(replace(memory, text=listed)) if listed else []
+    # A note without a body has its title for a text, which the heading says too.
+    body = [] if added and memory.text == memory.title else _passages(memory)
+    return body + [each._replace(line=1) for each in added]
+
+
+def _passages(memory: Memory) -> list[Chunk]:
     text = condensed(memory.text)
     if _size(text) <= MAX_BYTES and not (memory.verbatim and _MAYBE_HEADING.search(text)):
         whole = text.strip()

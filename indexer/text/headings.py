@@ -15,6 +15,7 @@ _MAX_PART_BYTES = 120
 _MAX_PATH_BYTES = 260
 _MAX_READ_CHARS = 1000
 _LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])|[\u3040-\ud7a3]{2}")
 # Titles and file names that many documents share.
 _GENERIC = re.compile(
     r"|(?:read ?me|index|overview|introduction|intro|notes?|summary|untitled|todo|tasks|design|requirements|spec"
@@ -49,6 +50,11 @@ def section_at(memory: Memory, line: int) -> Section:
             break
     first = memory.line + text.count("\n", 0, start)
     return Section(text[start:end].rstrip(), first, path_to(memory, above.values()))
+
+
+def is_telling(name: str) -> bool:
+    """Return whether a name says what a note is about: it has a word, and is not one that many notes have."""
+    return bool(_WORD.search(name)) and not _GENERIC.fullmatch(name.rstrip("0123456789 "))
 
 
 def under(above: dict[int, str], level: int, title: str) -> dict[int, str]:

@@ -21,7 +21,35 @@ def test_a_note_with_front_matter(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(tmp_path, encoding, newline):
-    assert one(tmp_path, "a.md", NOTE.replace("\n", newline).encode(encoding)) == one(tmp_path, "a.md", NOTE)
+    found, warnings = read_all(tmp_path, "a.md", NOTE.replace("\n", newline).encode(encoding))
+    assert found == [one(tmp_path, "a.md", NOTE)]
+    assert len(warnings) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.json", "a.jsonl"])
+@pytest.mark.parametrize(
+    ("text", "encoding", "named"),
+    [
+        ("数据库每天晚上备份一次，备份保留三十天。", "gbk", "gb18030"),
+        ("資料庫每天晚上備份一次，備份保留三十天。", "big5", "big5hkscs"),
+        ("データベースは毎晩バックアップされます。", "shift_jis", "cp932"),
+        ("데이터베이스는 매일 밤 백업됩니다.", "euc-kr", "cp949"),
+        ("База данных копируется каждую ночь.", "koi8-r", "koi8-r"),
+        ("База данных копируется каждую ночь.", "cp1251", "cp1251"),
+        ("Søren på vej, £5", "cp1252", "cp1252"),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_named(tmp_path, name, text, encoding, named):
+    content = text if name == "a.md" else f'{{"text": "{text}"}}\n'
+    (memory,), (warning,) = read_all(tmp_path, name, content.encode(encoding))
+    assert memory.text == text
+    assert f"read as {named};" in warning
+
+
+def test_a_windows_line_in_a_utf_8_file_garbles_neither(tmp_path):
+    first, second = "数据库 – über alles\n" * 30, "Zoë’s café opens late"
+    (memory,), _ = read_all(tmp_path, "a.md", first.encode() + second.encode("cp1252") + b"\x1a")
+    assert memory.text == first + second
 
 
 @pytest.mark.parametrize(

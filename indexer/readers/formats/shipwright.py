@@ -111,13 +111,15 @@ def _record(fields: Fields, lines: list[str]) -> tuple[dict[str, Any], str]:
         "title": title,
         "last_seen": record["last_seen"] or updated,
         "evidence": [*_texts(record["evidence"]), *citations],
-        "tags": [*_texts(fields.take("tags")), *_texts(scope.get("tags"))],
+        "tags": [*_texts(fields.take("tags")), *_texts(scope.get("tags")), *_texts(fields.get("triggerKeywords"))],
         "files": [*_texts(fields.take("relatedFiles", "files")), *_texts(scope.get("paths"))],
         "links": [*_links(fields.take("links")), *inline],
     }
     fields.take("schemaVersion", *(("timestamp",) if record["createdAt"] else ()))
     if str(fields.get("status")).lower() == "resolved":
         record["status"] = fields.take("status") and "archived"
+    elif fields.get("playbookStatus") == "draft" and fields.get("status") in (None, "", "active"):
+        record["status"] = "proposed"
     return fields.rest | record, "" if description == title else description
 
 
