@@ -9,8 +9,9 @@ from typing import Literal
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.memory import Memory
+from indexer.memory import SUPERSEDED_BY, Link, Memory
 from indexer.text.analysis import count_terms
+from recall.consolidate.decisions import repeats
 from recall.memories.details import presented
 from recall.memories.likeness import is_same_wording
 from recall.memories.pairs import alike, vectors_of
@@ -20,7 +21,7 @@ from recall.memories.transaction import Transaction, change
 from recall.results import opening
 from recall.workspace.stores import OpenStore, Workspace
 
-Kind = Literal["duplicate", "contradiction", "expired", "stale", "tags", "recurring"]
+Kind = Literal["duplicate", "contradiction", "recorded", "expired", "stale", "tags", "recurring"]
 
 # Days without being said again or confirmed. Decisions, rules and lessons do not lapse with time alone.
 _STALE_DAYS = {"trace": 30, "todo": 90, "note": 180, "fact": 365}
@@ -67,7 +68,14 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
             _about_pair(kind, shown[compared[first]], shown[compared[second]], names)
             for kind, first, second in alike([shown[at].text for at in compared], vectors)
         ]
-        findings = [*sorted(findings, key=lambda each: each.kind), *_about_age(own, now), *_about_tags(shown)]
+        recorded = list(_about_decisions(own, [memory for memory in shown if memory.id not in names], now))
+        findings = [each for each in findings if not any(set(each.ids) == set(other.ids) for other in recorded)]
+        findings = [
+            *sorted(findings, key=lambda each: each.kind),
+            *recorded,
+            *_about_age(own, now),
+            *_about_tags(shown),
+        ]
         findings += _about_lessons(shown, findings, open_store.scope)
         report = Consolidation(findings, [], any(vector is not None for vector in vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
@@ -82,13 +90,26 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
 def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
     """A finding is dropped if any of its memories has changed meanwhile."""
     archived: dict[str, lookup.Stored] = {}
+    records: dict[str, str] = {}
     for finding in (each for each in findings if each.archive):
         now = {name: each.stored for name in finding.ids for each in candidates([transaction.open_store], name)}
         if all(name in now and now[name].memory == seen[name] for name in finding.ids):
             archived |= {name: now[name] for name in finding.archive}
-    for stored in archived.values():
-        transaction.record("archive", stored)
+            records |= dict([(finding.ids[0], finding.ids[1])] if finding.kind == "recorded" else [])
+    for name, stored in archived.items():
+        if name in records:
+            _point_to(transaction, stored, records[name])
+        else:
+            transaction.record("archive", stored)
     return list(archived)
+
+
+def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> None:
+    """The memory keeps its text, so that `edit --restore` can bring it back."""
+    memory = transaction.written(stored)
+    links = tuple(dict.fromkeys((Link(record, SUPERSEDED_BY), *memory.links)))
+    transaction.put(transaction.store.redactor.memory(replace(memory, links=links)), stored)
+    transaction.record("supersede", stored)
 
 
 def _is_claim(memory: Memory, now: datetime) -> bool:
@@ -125,6 +146,14 @@ def _adds_nothing(spare: Memory, kept: Memory) -> bool:
         and spare.sensitivity == kept.sensitivity
         and all(set(getattr(spare, name)) <= set(getattr(kept, name)) for name in lists)
     )
+
+
+def _about_decisions(own: Sequence[Memory], others: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
+    for memory, record, adds_nothing in repeats([each for each in own if _is_claim(each, now)], others):
+        is_spare = adds_nothing and not (memory.pinned or memory.key or is_rule(memory))
+        remedy = "a pointer to it is enough" if is_spare else "`recall edit ID --archive` the memory if it adds nothing"
+        advice = f"the decision record is the authority; {remedy}"
+        yield _suggest("recorded", (memory, record), advice, [memory] if is_spare else [])
 
 
 def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:

@@ -7,7 +7,9 @@ from recall.cli.output import counted, inform, one_line, print_json, styled
 
 
 def consolidate(
-    apply: Annotated[bool, typer.Option("--apply", help="Archive expired memories and word-for-word repeats.")] = False,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Put away what has expired, or repeats a memory or a decision record.")
+    ] = False,
     store: StoreOption = None,
     use_global: GlobalOption = False,
     model: ModelOption = None,
