@@ -23,20 +23,22 @@ def read(
     transcripts: bool = False,
     cursor: str | None = None,
     stands_apart: Callable[[Memory], bool] | None = None,
+    project: Path | None = None,
 ) -> Reading:
     """The memories in a file, unredacted.
 
     `name` is the file's stable posix name, from which missing ids are made. `cursor` comes from an earlier
     reading of the same file. `stands_apart` picks the parts of memories that must be memories themselves.
+    Of a history that all projects share, only the conversations held in `project` are read.
     `UnreadableError` and `OSError` are raised here or by the iteration.
     """
     from indexer.readers.dispatch import open_reading
 
-    return open_reading(SourceFile(path, name, stands_apart), transcripts, cursor)
+    return open_reading(SourceFile(path, name, stands_apart, project), transcripts, cursor)
 
 
 def parse_transcript_line(record: Mapping[str, Any]) -> Memory | None:
     """What the person or the assistant said in one record of a Claude Code transcript, if anything."""
-    from indexer.readers.formats.claude_transcript import parse_line
+    from indexer.readers.conversations.claude_code import ClaudeCode
 
-    return parse_line(record)
+    return next(iter(ClaudeCode(Path()).feed([(1, dict(record))]).turns), None)

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 from indexer.memory import Memory
 from indexer.readers import layout
+from indexer.readers.conversations import indexing as conversations
 from indexer.readers.file_pass import Reading
 from indexer.readers.formats import (
     beads,
     claude_memory,
-    claude_transcript,
     memory_bank,
     neo4j,
     openclaw,
@@ -22,11 +22,10 @@ from indexer.readers.formats import (
     vault,
 )
 from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document, records_in
-from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
+from indexer.readers.json_lines import JsonLines
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, UnreadableError
-from indexer.readers.values import as_items
 
 
 class NoteFormat(Protocol):
@@ -48,7 +47,7 @@ _BACKUP = re.compile(
 
 
 def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Reading:
-    kind = layout.kind_of(file.path.name)
+    kind = layout.kind_of(file.path.name, containers=transcripts)
     if not stat.S_ISREG(file.path.stat().st_mode):
         raise UnreadableError(layout.NOT_REGULAR)
     if kind is None:
@@ -57,6 +56,8 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
         return Reading(file, ())
     if kind in ("markdown", "text"):
         return Reading(file, _read_text(Note.load(file)))
+    if streamed := conversations.open_streamed(file):
+        return streamed
     lines = JsonLines(file)
     sample = lines.sample()
     if _is_line_wise(sample, kind):
@@ -86,22 +87,14 @@ def _is_line_wise(sample: list[Any], kind: layout.Kind) -> bool:
     return not (isinstance(first, list) and len(sample) == 1)
 
 
-def _is_transcript(sample: list[Any], asked_for: bool) -> bool:
-    found = any(map(claude_transcript.recognises, sample))
-    if found and not asked_for:
-        raise UnreadableError(layout.TRANSCRIPT_NOT_ASKED_FOR)
-    return found
-
-
 def _open_lines(
     file: SourceFile, lines: JsonLines, sample: list[Any], transcripts: bool, cursor: str | None
 ) -> Reading:
     if any(map(neo4j.is_graph_record, sample)):
         return Reading(file, neo4j.read(lines.records(), file))  # No cursor: a new edge changes old nodes.
-    is_transcript = _is_transcript(sample, transcripts)
+    if conversation := conversations.open_lines(file, sample, transcripts, cursor):
+        return conversation
     resumed = cursor is not None and lines.skip_to(cursor)
-    if is_transcript:
-        return Reading(file, claude_transcript.read(lines.records()), resumed=resumed, cursor=lambda: lines.cursor)
     # New lines may reuse an earlier id, so the earlier ones are parsed for their ids.
     earlier = _read_records(file, lines.before())
     memories = _read_records(file, lines.records())
@@ -112,8 +105,8 @@ def _open_lines(
 def _read_document(file: SourceFile, document: Any, transcripts: bool) -> Iterator[Memory]:
     if document in ([], {}):
         return iter(())
-    if _is_transcript(as_items(document)[:SAMPLE_LINES], transcripts):
-        return claude_transcript.read((line_of(record), record) for record in as_items(document))
+    if turns := conversations.read_document(file, document, transcripts):
+        return turns
     if shipwright_cli.recognises(document, file):
         return shipwright_cli.read(document, file)
     if graph := neo4j.records_of(document):

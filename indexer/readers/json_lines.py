@@ -52,6 +52,15 @@ class JsonLines:
         self._offset, self._line, self._hash = ahead._offset, ahead._line, ahead._hash
         return True
 
+    def skip_to_last(self, size: int) -> bool:
+        """Move to the first whole line within the last `size` bytes, and say whether that skipped any."""
+        with self._open() as stream:
+            start = stream.seek(0, io.SEEK_END) - size
+            stream.seek(self._offset)
+            while self._offset < start and (block := stream.read(min(MEGABYTE, start - self._offset))):
+                self._advance(block + stream.readline())
+        return start > 0
+
     def sample(self) -> list[Any]:
         """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
         with self._open() as stream:
@@ -59,11 +68,11 @@ class JsonLines:
             values = (value for value in map(_value_or_text, lines) if value is not None)
             return list(islice(values, SAMPLE_LINES))
 
-    def before(self) -> Iterator[Numbered]:
-        """The records that `skip_to` passed over."""
-        return JsonLines(self._file).records(end=self._offset)
+    def before(self, holding: bytes = b"") -> Iterator[Numbered]:
+        """The records that `skip_to` passed over. Lines without the bytes `holding` are not parsed."""
+        return JsonLines(self._file).records(self._offset, holding)
 
-    def records(self, end: int | None = None) -> Iterator[Numbered]:
+    def records(self, end: int | None = None, holding: bytes = b"") -> Iterator[Numbered]:
         """Each object from here on, with its line. Other lines get a warning."""
         with self._open() as stream:
             stream.seek(self._offset)
@@ -75,7 +84,7 @@ class JsonLines:
                     while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
                         self._advance(raw)
                     continue
-                record = self._parse(decode(raw, UTF_8).strip(), line)
+                record = self._parse(decode(raw, UTF_8).strip(), line) if holding in raw else None
                 if record is None and not raw.endswith(b"\n"):
                     return  # It may be half written, so the cursor stays before it.
                 self._advance(raw)

@@ -6,7 +6,7 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-Kind = Literal["markdown", "text", "json", "jsonl"]
+Kind = Literal["markdown", "text", "json", "jsonl", "database", "zip"]
 KINDS: dict[str, Kind] = {
     "md": "markdown",
     "markdown": "markdown",
@@ -22,9 +22,11 @@ KINDS: dict[str, Kind] = {
     "jsonl": "jsonl",
     "ndjson": "jsonl",
 }
+CONTAINERS: dict[str, Kind] = {"db": "database", "sqlite": "database", "zip": "zip"}
+"""Types that are opened only to look for conversations, and only when those are asked for."""
 UNKNOWN_TYPE = "not a type that Recall reads (Markdown, .txt, .rst, .org, .adoc, .json, .jsonl)"
 NOT_REGULAR = "a pipe, socket or device, not a regular file"
-TRANSCRIPT_NOT_ASKED_FOR = "a Claude Code transcript; add --transcripts to index it"
+TRANSCRIPT_NOT_ASKED_FOR = "a conversation with an agent; add --transcripts to index it"
 
 SHIPWRIGHT = "Shipwright workflow memory"
 SHIPWRIGHT_CLI = "Shipwright CLI memory"
@@ -43,7 +45,11 @@ MAX_STORE_DEPTH = 6  # How far above a file its store is looked for. The deepest
 _STORE_NAMES = {".memory-bank": MEMORY_BANK, "sw-memory": SHIPWRIGHT, "sw-memory-local": SHIPWRIGHT}
 _SESSION = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TRANSCRIPT = re.compile(rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE)
-_SESSION_SCRATCH = re.compile(rf"/{_SESSION}/(?:subagents|tool-results)$")
+_SESSION_SCRATCH = re.compile(
+    rf"/{_SESSION}/(?:subagents|tool-results)$|/session-state/{_SESSION}/(?!events\.jsonl$)[^/]+$"
+    r"|/agents/[^/]+/sessions/sessions\.json$"
+)
+_HISTORY_DATABASES = ("opencode.db", "openclaw-agent.sqlite")
 _STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
 
 
@@ -52,18 +58,23 @@ class ToolFolder(NamedTuple):
     format: str
 
 
-def kind_of(name: str) -> Kind | None:
-    _, dot, suffix = name.rpartition(".")
-    return KINDS.get(suffix.lower()) if dot else None
+def kind_of(name: str, *, containers: bool = False) -> Kind | None:
+    _, dot, suffix = name.lower().rpartition(".")
+    return (KINDS.get(suffix) or (CONTAINERS.get(suffix) if containers else None)) if dot else None
 
 
 def is_transcript(path: str) -> bool:
     return bool(_TRANSCRIPT.search(_posix(path)))
 
 
-def is_session_scratch(folder: str) -> bool:
-    """Whether Claude Code keeps a session's tool output or subagents here."""
-    return bool(_SESSION_SCRATCH.search(_posix(folder)))
+def may_hold_conversations(name: str) -> bool:
+    """Whether a file of one of the `CONTAINERS` is worth opening when nobody has named it."""
+    return name in _HISTORY_DATABASES or name.lower().endswith(".zip")
+
+
+def is_session_scratch(path: str) -> bool:
+    """Whether a host keeps a session's tool output, subagents or working files here."""
+    return bool(_SESSION_SCRATCH.search(_posix(path)))
 
 
 def may_hold_store(folder: str) -> bool:

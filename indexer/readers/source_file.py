@@ -26,9 +26,13 @@ def short_hash(*parts: str) -> str:
 
 
 class SourceFile:
-    def __init__(self, path: Path, name: str, stands_apart: Callable[[Memory], bool] | None = None) -> None:
+    def __init__(
+        self, path: Path, name: str, stands_apart: Callable[[Memory], bool] | None = None, project: Path | None = None
+    ) -> None:
         self.path = path
         self.name = name
+        self.project = project
+        """The folder whose conversations are wanted, if the file may hold those of others."""
         self.stands_apart = stands_apart or (lambda part: False)
         """Whether a part of a memory must be read as a memory of its own."""
         self.parts: dict[tuple[str, int], list[Memory]] = {}

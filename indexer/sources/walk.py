@@ -82,7 +82,7 @@ class _Walk:
         side_stamp = _side_stamp(store) if store else ""
         if stat.S_ISDIR(status.st_mode):
             self._descend(self._top(store is not None, side_stamp))
-        elif kind := layout.kind_of(self.root):
+        elif kind := layout.kind_of(self.root, containers=True):
             self.transcripts = True  # To name a transcript is to ask for it.
             self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
@@ -146,11 +146,13 @@ class _Walk:
         path, name = entry.path, entry.name
         if name in HOUSEKEEPING or name in NEVER_ENTERED or folder.recall.ignores(path):
             return
+        if "session" in path and layout.is_session_scratch(path):
+            return
         if (folder.git_ignored or folder.git.ignores(path)) and not self._is_wanted_anyway(entry):
             return
         if entry.is_symlink():
             self.links.append(path)
-        elif kind := layout.kind_of(name):
+        elif kind := layout.kind_of(name, containers=self.transcripts and layout.may_hold_conversations(name)):
             self._add(path, kind, entry.stat(), folder.side_stamp)
         else:
             self.listing.unsupported.append(path)
@@ -168,6 +170,8 @@ class _Walk:
                 self.listing.files[path] = _stamp(status) + side_stamp
         elif not self.transcripts and layout.is_transcript(path):
             self._skip(path, layout.TRANSCRIPT_NOT_ASKED_FOR)
+        elif kind == "database":
+            self.listing.files[path] = _stamp(status) + _stamps([f"{path}-wal"])
         else:
             # A transcript elsewhere shows only when it is read, so the flag is part of the stamp.
             self.listing.files[path] = _stamp(status) + side_stamp + ("+transcripts" * self.transcripts)

@@ -1,0 +1,126 @@
+"""Tells whose history a file is, by its content, and reads the conversations in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from indexer.readers import layout
+from indexer.readers.conversations import database, openclaw, opencode, streaming
+from indexer.readers.conversations.claude_code import ClaudeCode
+from indexer.readers.conversations.codex import Codex
+from indexer.readers.conversations.conversation import Conversation
+from indexer.readers.conversations.copilot import Copilot
+from indexer.readers.conversations.cursor import Cursor
+from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
+from indexer.readers.conversations.gemini import Gemini
+from indexer.readers.conversations.parser import Parser, Record, at
+from indexer.readers.json_document import line_of, parse_document
+from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
+from indexer.readers.limits import MEGABYTE
+from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.values import as_items
+
+EXPORTS = (ChatGpt, ClaudeAi)
+_PARSERS: tuple[type[Parser], ...] = (
+    ClaudeCode,
+    Codex,
+    Gemini,
+    Copilot,
+    openclaw.OpenClaw,
+    Cursor,
+    opencode.OpenCode,
+    *EXPORTS,
+)
+_TAIL_BYTES = 8 * MEGABYTE  # More could not be parsed within a hook's deadline.
+
+
+def read_conversation(path: Path, thread: str | None = None, *, tail_bytes: int = _TAIL_BYTES) -> Conversation:
+    """Read one conversation of any host. It is empty if the file holds none, as when nothing has been said yet.
+
+    Of a file that holds several, `thread` is the id of the one wanted, by default the last. Of a long log, only
+    the start, which names the conversation, and the last `tail_bytes` are read.
+    """
+    found = list(conversations_in(SourceFile(path, path.name), thread=thread or "", tail=tail_bytes))
+    return next((each for each in found if each.id == thread), found[-1] if found else Conversation())
+
+
+def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int | None = None) -> Iterator[Conversation]:
+    """Yield the conversations in any file, if it has some.
+
+    Of a database, `thread` chooses one, and an empty one stands for the last.
+    """
+    kind = layout.kind_of(file.path.name, containers=True)
+    if kind == "database":
+        return _in_database(file.path, file.project, thread)
+    if is_streamed(file):
+        return _in_export(file.path, (streaming.in_zip if kind == "zip" else streaming.in_json)(file))
+    lines = JsonLines(file)
+    sample = lines.sample()
+    if sample and isinstance(sample[0], dict) and (parser := parser_for(sample)):
+        head = [] if tail is None or not lines.skip_to_last(tail) else head_of(file)
+        return parsed(parser, file.path, chain(head, lines.records()))
+    records = records_of(parse_document(file.text())) if kind == "json" else []
+    parser = parser_for([record for _, record in records[:SAMPLE_LINES]])
+    return parsed(parser, file.path, records) if parser else iter(())
+
+
+def is_streamed(file: SourceFile) -> bool:
+    """Whether it can be nothing but conversations, and cannot be read as a text."""
+    kind = layout.kind_of(file.path.name, containers=True)
+    return kind in ("database", "zip") or (kind == "json" and streaming.is_large_export(file))
+
+
+def parser_for(sample: Sequence[Any]) -> type[Parser] | None:
+    records = [record for record in sample if isinstance(record, dict)]
+    return next((parser for parser in _PARSERS if any(map(parser.recognises, records))), None)
+
+
+def records_of(document: Any) -> list[tuple[int, Record]]:
+    """Return the objects of a JSON document, each with its line."""
+    listed = as_items(at(document, "conversations") or document)
+    return [(line_of(record), record) for record in listed if isinstance(record, dict)]
+
+
+def parsed(parser: type[Parser], path: Path, records: Iterable[tuple[int, Record]]) -> Iterator[Conversation]:
+    if parser.whole:
+        yield from (parser(path).feed([each]) for each in records if parser.recognises(each[1]))
+    else:
+        yield parser(path).feed(records)
+
+
+def head_of(file: SourceFile) -> list[tuple[int, Record]]:
+    """Return the first record of a log, in which a host names the conversation and its folder."""
+    return list(islice(JsonLines(file).records(), 1))
+
+
+def belongs(conversation: Conversation, project: Path | None) -> bool:
+    """Whether it was held in the project or below. Without a project, every conversation belongs."""
+    return project is None or (Path(conversation.folder).is_absolute() and _is_within(conversation.folder, project))
+
+
+def _is_within(folder: str, project: Path) -> bool:
+    return Path(folder).is_relative_to(project) or (
+        "\0" not in folder and Path(folder).resolve().is_relative_to(project)
+    )
+
+
+def _in_export(path: Path, records: Iterable[Record]) -> Iterator[Conversation]:
+    for record in records:
+        if parser := parser_for([record]):
+            yield parser(path).feed([(1, record)])
+
+
+def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Conversation]:
+    with database.opened(path, (*opencode.TABLES, *openclaw.TABLES)) as connection:
+        tables = database.tables_of(connection)
+        host: Any = openclaw if openclaw.TABLES[0] in tables else opencode
+        if host is opencode and not tables.issuperset(opencode.TABLES):
+            raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")
+        sessions = [each for each in host.sessions(connection) if host is openclaw or belongs(each, project)]
+        if thread is not None:
+            sessions = [each for each in sessions if each.id == thread] if thread else sessions[-1:]
+        for session in sessions:
+            yield host.read(connection, session, path)

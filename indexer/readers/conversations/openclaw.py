@@ -1,0 +1,77 @@
+"""OpenClaw's sessions: events in its database, or in older versions in JSON Lines."""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from indexer.readers.conversations.conversation import ASSISTANT, USER, Conversation
+from indexer.readers.conversations.database import loads, tables_of
+from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.values import as_items
+
+TABLES = ("transcript_events", "session_windows")
+
+# What the gateway adds to a message, and the answers that mean silence.
+_ENVELOPE = re.compile(
+    r"^[^\n]{1,60}\(untrusted[^)\n]*\):\n```json\n[^`]*```\s*|\[\[reply_to[^\]\n]*\]\]|\A(?:NO_REPLY|HEARTBEAT_OK)\Z",
+    re.MULTILINE,
+)
+
+
+class OpenClaw(Parser):
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        if record.get("type") == "session":
+            return "id" in record and "cwd" in record
+        return record.get("type") == "message" and "parentId" in record and bool(at(record, "message", "role"))
+
+    def take(self, record: Record) -> None:
+        if record.get("type") == "session":
+            self.about.id, self.about.folder = text_at(record, "id"), text_at(record, "cwd")
+        elif record.get("type") == "message":
+            message = record.get("message")
+            role, content = at(message, "role"), at(message, "content")
+            if role == "toolResult":
+                failed = bool(at(message, "isError") or at(message, "details", "exitCode"))
+                self.finish(text_at(message, "toolCallId"), "\n".join(texts_of(content)), failed=failed)
+            elif role in (USER, ASSISTANT):
+                turn_id = f"{self.about.id}:{text_at(record, 'id') or self.line}"
+                self.say(role, (_ENVELOPE.sub("", text) for text in texts_of(content)), turn_id)
+                for block in as_items(content):
+                    if at(block, "type") == "toolCall":
+                        self.use(text_at(block, "id"), text_at(block, "name"), at(block, "arguments"))
+
+
+def sessions(database: sqlite3.Connection) -> list[Conversation]:
+    """List the sessions, oldest first, without their events."""
+    named = "session_windows" in tables_of(database)
+    titles = dict(database.execute("SELECT session_id, display_name FROM session_windows")) if named else {}
+    query = "SELECT session_id, event_json, min(seq) FROM transcript_events GROUP BY session_id ORDER BY created_at"
+    return [
+        Conversation(text_at(session), text_at(titles.get(session)), text_at(loads(header), "cwd"))
+        for session, header, _ in database.execute(query)
+    ]
+
+
+def read(database: sqlite3.Connection, session: Conversation, path: Path) -> Conversation:
+    parser = OpenClaw(path)
+    parser.about = session
+    return parser.feed((1, event) for event in _events(database, session.id))
+
+
+def _events(database: sqlite3.Connection, session: str) -> Iterator[Record]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    rows = database.execute("SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", (session,))
+    for row in rows:  # Only later versions have the column `event_zstd`.
+        try:
+            yield loads(row["event_json"] or zstd.decompress(row["event_zstd"]))
+        except (zstd.ZstdError, IndexError, TypeError):
+            continue
