@@ -145,7 +145,7 @@ class VectorStore:
             batch, start = self.view.next_pending(_BATCH_PASSAGES, start)
             if not batch:
                 return
-            if fresh := {each: passage for each, passage in batch.items() if each not in in_flight}:
+            if fresh := {each: Passage(*texts) for each, texts in batch.items() if each not in in_flight}:
                 in_flight.update(fresh)
                 yield fresh
 
