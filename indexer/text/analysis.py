@@ -1,7 +1,11 @@
-"""Turns text into keyword terms. Memories and queries go through the same code, and none of it is syntax."""
+"""Turns text into keyword terms. Memories and queries go through the same code, and none of it is syntax.
+
+A word's own term depends on nothing but the word, so what is typed as it was written is always found. A passage
+that is clearly in German, say, also gets its words' German stems, as terms such as "~german:haus". A query is too
+short to tell its language, so a search looks for its words' stems in each language that the store has.
+"""
 
 import re
-import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -9,28 +13,36 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-import Stemmer
+from indexer.text.languages import ALWAYS_STOPPED, guess_language, language_by_script, stem, stop_words
+from indexer.text.vocabulary import PLAIN_FORMS
 
-from indexer.text.vocabulary import PLAIN_FORMS, STOP_WORDS
+STEM_MARK = "~"
 
 # Scripts that put no spaces between words, or that glue particles to them: Thai, kana, Han and Hangul.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are not word characters to `re`.
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}])"
-# These two are slow to compile, and are left to `re` until some text is not ASCII.
-_WORD = rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./\\'’]|::){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?"
+# Accents, the points of Hebrew, and the vowel marks and the stretching stroke of Arabic.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}{_MARKS}])"
+_THOUSANDS = r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))"
+# These are slow to compile, and are left to `re` until some text is not ASCII.
+_WORD = rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./\\'’]|::|{_THOUSANDS}){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?"
 _UNSPACED_LETTER = f"[{_UNSPACED}]"
-_ASCII_WORD = re.compile(r"\w+(?:(?:[-./\\']|::)\w+)*(?:(?:\+\+|#)(?!\w))?", re.ASCII)
-_CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$", re.IGNORECASE)
-_SEGMENT_BREAK = re.compile(r"/|::")
-_PART_BREAK = re.compile(r"[-_./':]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ACCENT = re.compile("(?<![иИ])[\u0300-\u036f]+")  # The breve of "й" makes a letter of its own.
-_LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i"})
+_MARK = f"(?<![иИ])[{_MARKS}]+"  # The breve of "й" makes a letter of its own.
+_THOUSANDS_SPACE = "(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))"
+_ASCII_WORD = re.compile(rf"\w+(?:(?:[-./\\']|::|{_THOUSANDS})\w+)*(?:(?:\+\+|#)(?!\w))?", re.ASCII)
+_MASK = r"\[REDACTED:[\w-]+\]"
+# Maria's, l'équipe, dell'anno.
+_CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$|^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)", re.IGNORECASE)
+_GROUPED_NUMBER = r"[1-9][0-9]{0,2}([,.'_])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)\.[0-9]+)?"
+_SEGMENT_BREAK = re.compile(r"[/,]|::")
+_PART_BREAK = re.compile(r"[-_./':,]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i", "ٱ": "ا"})
+_STOPPED = frozenset(word.casefold() for word in ALWAYS_STOPPED)
 _MAX_TERM_CHARS = 128
 _CACHED_WORDS = 1 << 16
-
-_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
-_STEMMING = threading.Lock()
+# More words than this, all in capitals, are shouted and not acronyms.
+_MAX_ACRONYMS = 2
 
 
 class Word(NamedTuple):
@@ -40,27 +52,83 @@ class Word(NamedTuple):
     parts: tuple[str, ...]
 
 
+_STOP_WORD = Word((), ())
+
+
 def words(text: str) -> list[Word]:
-    if text.isascii():
-        return list(map(_analyse, _ASCII_WORD.findall(text)))
-    return list(map(_analyse, re.findall(_WORD, unicodedata.normalize("NFKC", text))))
+    """Return the terms of each word of a query. A stop word has none."""
+    return _words(split(text), guess_language(text))
 
 
 def count_terms(text: str) -> Counter[str]:
-    return Counter(chain.from_iterable(chain.from_iterable(words(text))))
+    """Return the terms by which a passage is found: those of its words, and their stems in its language."""
+    written, language = split(text), guess_language(text)
+    terms = Counter(chain.from_iterable(chain.from_iterable(_words(written, language))))
+    if language:
+        terms.update(chain.from_iterable(stems(word, language) for word in written))
+    return terms
 
 
 def matches(text: str, terms: frozenset[str]) -> Iterator[tuple[int, int]]:
-    """The spans of `text` that hold one of `terms`."""
-    for found in re.finditer(_ASCII_WORD if text.isascii() else _WORD, text):
-        if _is_unspaced(found[0]):
+    """Yield the spans of `text` that hold one of `terms`."""
+    languages = {term[1:].partition(":")[0] for term in terms if term.startswith(STEM_MARK)}
+    for found in re.finditer(_ASCII_WORD if text.isascii() else _WORD, _without_masks(text)):
+        word = found[0]
+        if _is_unspaced(word):
             yield from ((at, at + 1) for at in range(*found.span()) if text[at] in terms)
-        elif not terms.isdisjoint(count_terms(found[0])):
+        elif not terms.isdisjoint(chain(count_terms(word), *(stems(word, language) for language in languages))):
             yield found.span()
+
+
+def split(text: str) -> list[str]:
+    """Return the words of a text as they are written."""
+    text = _without_masks(text)
+    if text.isupper() and len(text.split()) > _MAX_ACRONYMS:
+        text = text.lower()
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return re.findall(_WORD, unicodedata.normalize("NFKC", re.sub(_THOUSANDS_SPACE, ",", text)))
+
+
+@lru_cache(maxsize=_CACHED_WORDS)
+def stems(word: str, language: str) -> tuple[str, ...]:
+    """Return the terms for a word's stem in a language, or for the stems of a hyphenated word's parts."""
+    parts = _CLITIC.sub("", word.replace("’", "'")).lower().split("-")
+    plain = [part for part in parts if _is_letters(part) and part not in stop_words(language)]
+    found = stem([part[:_MAX_TERM_CHARS] for part in plain if not _is_unspaced(part)], language)
+    return tuple(f"{STEM_MARK}{language}:{fold(each)}" for each in found)
+
+
+def fold(word: str) -> str:
+    """Return a word without its case, accents and marks."""
+    word = word.casefold()
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", re.sub(_MARK, "", unicodedata.normalize("NFD", word)).translate(_LETTER_FOLDS))
+
+
+def _without_masks(text: str) -> str:
+    """A mask says only that something was there, and would match every other mask."""
+    return re.sub(_MASK, lambda mask: " " * len(mask[0]), text) if "[REDACTED:" in text else text
+
+
+def _words(written: list[str], language: str | None) -> list[Word]:
+    if not language:
+        return list(map(_analyse, written))
+    stopped = stop_words(language)
+    return [_STOP_WORD if word.lower() in stopped and not _is_acronym(word) else _analyse(word) for word in written]
 
 
 def _is_unspaced(word: str) -> bool:
     return not word.isascii() and bool(re.match(_UNSPACED_LETTER, word))
+
+
+def _is_letters(word: str) -> bool:
+    return word.isalpha() or (not word.isascii() and all(unicodedata.category(each)[0] in "LM" for each in word))
+
+
+def _is_acronym(word: str) -> bool:
+    return len(word) > 1 and word.isupper() and word.isalpha()
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
@@ -71,27 +139,27 @@ def _analyse(word: str) -> Word:
     word = _CLITIC.sub("", word.replace("’", "'").replace("\\", "/"))
     whole = _term(word)
     if not whole:
-        return Word((), ())
+        return _STOP_WORD
     if word.isalpha() and word[1:].islower():
         return Word((whole,), ())
     # src/app/a.py is also found as a.py, and pkg.write_json as write_json.
     segments = _SEGMENT_BREAK.split(word)
     names = [name for segment in segments for name in segment.split(".")]
     parts = dict.fromkeys(map(_term, dict.fromkeys([*segments, *names, *_PART_BREAK.split(word)])))
+    if word[0].isdigit() and (grouped := re.fullmatch(_GROUPED_NUMBER, word)):
+        # 12,500 is 12500, and its parts stay for lists such as 80,443. 12.500 may as well be a fraction.
+        digits = word.replace(grouped[1], "")
+        whole, parts = (whole, {digits: None}) if grouped[1] == "." else (digits, parts)
+        parts.pop(word, None)
     return Word((whole,), tuple(part for part in parts if part and part != whole))
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
 def _term(word: str) -> str:
-    """The folded and stemmed form, or nothing for a stop word."""
-    word = word.casefold().strip("_")[:_MAX_TERM_CHARS]
-    if not word.isascii():
-        bare = _ACCENT.sub("", unicodedata.normalize("NFD", word)).translate(_LETTER_FOLDS)
-        word = unicodedata.normalize("NFC", bare)
-    if word in STOP_WORDS:
-        return ""
-    if not word.isalpha():
-        return word
-    with _STEMMING:
-        stem: str = (_RUSSIAN if "а" <= word[0] <= "я" else _ENGLISH).stemWord(PLAIN_FORMS.get(word, word))
-    return stem
+    """Return the folded and stemmed form, or nothing for a stop word. "IT" and "WHO" are no stop words."""
+    folded = fold(word).strip("_")[:_MAX_TERM_CHARS]
+    if folded in _STOPPED or word.casefold() in _STOPPED:
+        return folded if _is_acronym(word) else ""
+    if not folded or not _is_letters(folded):
+        return folded
+    return stem([PLAIN_FORMS.get(folded, folded)], language_by_script(folded))[0] or folded

@@ -1,17 +1,4 @@
-"""What the analyser knows about languages, beside their stemmers."""
-
-# Function words only. Words that also name things ("may", "will", "us", "go") are left to BM25's weights.
-_STOP_WORDS = """
-a about after again all also am an and any are as at be because been before being both but by can could did do
-does doing during each for from had has have having he her here hers herself him himself his how i if in into is
-it its itself just me more most my myself no nor not of on once only or other our ours ourselves own same she
-should so some such than that the their theirs them themselves then there these they this those through to too
-until very was we were what when where which while who whom whose why with would you your yours yourself
-aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't shouldn't wasn't weren't won't wouldn't
-а без бы был была были было быть в вы где да для до его ее если же за и из или их к как когда кто ли мы на не
-но о об он она они от по почему при с со так то ты у уже чем что это я
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+"""The irregular forms of English."""
 
 # A question uses the plain form ("what did she buy?") and its answer the past ("I bought"), which
 # no stemmer connects. Forms that are common words of their own ("left", "bit", "saw") are not listed.

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.text.analysis import count_terms, matches, words
+from indexer.text.analysis import count_terms, matches, stems, words
+from indexer.text.languages import guess_language
 
 
 @pytest.mark.parametrize(
@@ -21,12 +22,72 @@ from indexer.text.analysis import count_terms, matches, words
         ("Maria’s don't", {"maria"}),
         ("GitHub备份", {"github", "git", "hub", "备份", "备", "份"}),
         ("ёлки и блокировками", {"елк", "блокировк"}),
-        ("हिन्दी", {"हिन्दी"}),
+        ("বাংলা", {"বাংলা"}),
+        ("it is who IT and WHO say", {"it", "who", "say"}),
+        ("WHO IS THE OWNER", {"owner"}),
+        ("l’équipe", {"equip"}),
+        ("12,500.50", {"12500.50", "12", "500.50", "500", "50"}),
+        ("1,2 and 3,4567", {"1", "2", "3", "4567"}),
+        ("Ask [REDACTED:email] or [REDACTED:email-80305c9bb1bb]", {"ask"}),
+        ("the die was cast in the war", {"die", "cast", "war"}),
+        ("Die Häuser und der Hof", {"hauser", "hof", "~german:haus", "~german:hof"}),
         ('" * ( ) : ^ -', set()),
     ],
 )
 def test_terms(text, terms):
     assert set(count_terms(text)) == terms
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("الكِتَابُ", "الكتاب"),
+        ("الكتـــاب", "كتاب"),
+        ("שָׁלוֹם", "שלום"),
+        ("συναντήσεις", "συνάντηση"),
+        ("लड़कियों", "लड़की"),
+        ("12,500", "12500"),
+        ("12500", "12,500"),
+        ("1.250.000", "1250000"),
+        ("12\u202f500", "12500"),
+        ("ports 80,443", "443"),
+        ("IT-Abteilung", "IT"),
+    ],
+)
+def test_a_word_is_found_in_another_form(written, typed):
+    (word,) = words(typed)
+    assert word.whole[0] in count_terms(written)
+
+
+@pytest.mark.parametrize(
+    ("language", "passage", "typed"),
+    [
+        ("german", "Wir haben die Rechnungen an den Kunden geschickt.", "Rechnung"),
+        ("french", "Nous avons vendu les chevaux de la ferme.", "cheval"),
+        ("spanish", "Las reuniones con el cliente son los martes.", "reunión"),
+        ("portuguese", "Não compramos os bilhetes para o Porto.", "comprar"),
+        ("italian", "Abbiamo pagato le fatture del fornitore.", "fattura"),
+        ("dutch", "De vergaderingen zijn op het kantoor.", "vergadering"),
+        ("swedish", "Jag har köpt bilarna och cyklarna.", "bil"),
+        ("finnish", "Avaimet ovat talossa ja auto on pihalla.", "talo"),
+        ("polish", "Faktury są już w systemie.", "faktura"),
+        ("turkish", "Bu kitapları senin için aldım.", "kitap"),
+        ("indonesian", "Kami sudah membayar tagihan itu.", "bayar"),
+    ],
+)
+def test_a_passage_has_the_stems_of_its_language(language, passage, typed):
+    assert guess_language(passage) == language
+    wanted = frozenset(stems(typed, language))
+    assert wanted & count_terms(passage).keys()
+    assert len(list(matches(passage, wanted))) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["The van is in Los Angeles, by the Rio de la Plata cafe", "du -sh . && ls -la", "import os as o", "MIT die cast"],
+)
+def test_english_and_code_are_not_taken_for_another_language(text):
+    assert guess_language(text) is None
 
 
 def test_an_identifier_is_one_word_with_parts():

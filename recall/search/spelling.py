@@ -1,0 +1,147 @@
+"""Finds a question's words in the forms that the stores have: otherwise inflected, rightly spelt, or in full."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from indexer.catalog import lookup
+from indexer.catalog.database import Database
+from indexer.catalog.filters import Filter
+from indexer.catalog.postings import count_postings, read_postings
+from indexer.catalog.terms import known_terms, memories_of, stemmed_languages, terms_from
+from indexer.text.analysis import STEM_MARK, fold, split, stems, words
+from indexer.text.languages import is_stop_word, language_by_script, stem
+from recall.query.question import Question
+from recall.workspace.stores import OpenStore
+
+# Where a word is in the store as it was typed, its other forms count for less.
+_OTHER_FORM_WEIGHT = 0.5
+# Short words lie close together: "pasta" is a slip away from "paste", and "Marta" from "Maria".
+_MIN_LETTERS, _MIN_NAME_LETTERS, _MAX_LETTERS = 6, 8, 24
+# In a sentence, whose other words can find the answer, it takes this many before more than a stumble is assumed.
+_MIN_SENTENCE_LETTERS = 9
+# People cut words short in a few keywords. In a sentence, "cook" is a whole word and no start of "cookie".
+_MIN_PREFIX_LETTERS, _MAX_KEYWORDS = 4, 3
+# More unknown words than this, and the question is about something else, or in another language.
+_MAX_UNKNOWN = 3
+_MAX_COMPLETIONS, _MAX_PASSAGES = 20, 30
+_KEYBOARDS = (("qwertyuiop", "asdfghjkl", "zxcvbnm"), ("йцукенгшщзх", "фывапролджэ", "ячсмитьбю"))
+_SOUND_ALIKE = ("aeiouy", "csz", "ck", "аоеия")
+
+
+class Correction(NamedTuple):
+    typed: str
+    found: str
+    """The word as a memory has it."""
+
+
+def with_spellings(
+    question: Question, open_stores: Sequence[OpenStore], where: Filter
+) -> tuple[Question, list[Correction]]:
+    """Return the question with the stores' forms of its words, and the words that were taken for slips.
+
+    A correction comes only from a memory that `where` admits, so it shows nothing that the search could not.
+    """
+    catalogs = [open_store.catalog for open_store in open_stores]
+    written = split(question.text)
+    own_terms = {
+        word: analysed.whole[0]
+        for word, analysed in zip(written, words(question.text), strict=True)
+        if len(analysed.whole) == 1 and analysed.whole[0] in question.terms
+    }
+    languages = sorted({language for catalog in catalogs for language in stemmed_languages(catalog, STEM_MARK)})
+    if question.is_long and not languages:
+        return question, []
+    forms = {word: [term for language in languages for term in stems(word, language)] for word in own_terms}
+    holders = _count(catalogs, [*own_terms.values(), *(term for each in forms.values() for term in each)])
+    terms, unknown = dict(question.terms), []
+    for word, term in own_terms.items():
+        weight = question.terms[term] * (_OTHER_FORM_WEIGHT if term in holders else 1)
+        found = dict.fromkeys(filter(holders.__contains__, forms[word]), weight)
+        terms |= found
+        if term not in holders and found:
+            terms.pop(term, None)
+        elif term not in holders and word.isalpha() and not is_stop_word(word.lower()):
+            unknown.append(word)
+    corrections = []
+    for word in unknown if len(unknown) <= _MAX_UNKNOWN and not question.is_long else ():
+        if meant := _meant(word, catalogs, where, is_keywords=len(written) <= _MAX_KEYWORDS):
+            terms.pop(own_terms[word], None)
+            terms.setdefault(_term(meant), question.terms[own_terms[word]])
+            corrections.append(Correction(word, meant))
+    return replace(question, terms=terms), corrections
+
+
+def _meant(word: str, catalogs: list[Database], where: Filter, *, is_keywords: bool) -> str | None:
+    """Return the commonest word of the stores that is one slip from `word`, or else that begins with it."""
+    typed = fold(word)
+    if not word[1:].islower() or len(typed) > _MAX_LETTERS:
+        return None  # An acronym, an identifier, or a script without letters to mistype.
+    if len(typed) >= (_MIN_LETTERS if word.islower() or is_keywords else _MIN_NAME_LETTERS):
+        slips = set(_stumbles(typed))
+        if is_keywords or len(typed) >= _MIN_SENTENCE_LETTERS:
+            slips.update(_slips(typed))
+        guesses = set(stem(list(slips), language_by_script(typed)))
+        for term in _commonest(catalogs, (term for catalog in catalogs for term in known_terms(catalog, guesses))):
+            # A stem is no word, and so a guess stands only if some memory spells it out.
+            if meant := next((each for each in _spellings(term, catalogs, where) if fold(each) in slips), None):
+                return meant
+    if is_keywords and len(typed) >= _MIN_PREFIX_LETTERS:
+        longer = (term for catalog in catalogs for term in terms_from(catalog, typed, _MAX_COMPLETIONS))
+        for term in _commonest(catalogs, filter(str.isalpha, longer))[:1]:
+            return next(_spellings(term, catalogs, where), None)
+    return None
+
+
+def _stumbles(word: str) -> Iterator[str]:
+    """Yield `word` with two letters swapped, or with one doubled or undoubled. These seldom make another word."""
+    for at in range(1, len(word)):
+        before, letter, after = word[:at], word[at], word[at + 1 :]
+        yield before + after[:1] + letter + after[1:]
+        yield before + after if before.endswith(letter) else before + letter * 2 + after
+
+
+def _slips(word: str) -> Iterator[str]:
+    """Yield the words that a slip of the finger or the ear turns into `word`. Its first letter is taken as right."""
+    alphabet = next((letters for rows in _KEYBOARDS if word[0] in (letters := "".join(rows))), "")
+    for at in range(1, len(word)):
+        before, letter, after = word[:at], word[at], word[at + 1 :]
+        yield from (before + dropped + letter + after for dropped in alphabet)
+        yield from (before + meant + after for meant in _mistaken_for(letter))
+        if any(letter in beside + _mistaken_for(beside) for beside in before[-1] + after[:1]):
+            yield before + after
+    yield from (word + dropped for dropped in alphabet)
+
+
+def _mistaken_for(letter: str) -> str:
+    """Return the letters beside this one on a keyboard, and those that sound like it."""
+    beside = (row[max(0, at - 1) : at + 2] for rows in _KEYBOARDS for row in rows if (at := row.find(letter)) >= 0)
+    return "".join([*beside, *(group for group in _SOUND_ALIKE if letter in group)])
+
+
+def _spellings(term: str, catalogs: list[Database], where: Filter) -> Iterator[str]:
+    """Yield the words for a term in the newest passages that hold it."""
+    for catalog in catalogs:
+        numbers = read_postings(catalog, term).chunks[-_MAX_PASSAGES:].tolist()
+        owners = memories_of(catalog, numbers)
+        admitted = {facts.number for facts in lookup.admitted(catalog, where, set(owners.values()))}
+        for chunk in lookup.chunks(catalog, [each for each in owners if owners[each] in admitted]).values():
+            written = dict.fromkeys(split(f"{chunk.heading} {chunk.text}"))
+            yield from (word for word in written if word.isalpha() and _term(word) == term)
+
+
+def _term(word: str) -> str:
+    return "".join(term for each in words(word) for term in each.whole)
+
+
+def _count(catalogs: list[Database], terms: Iterable[str]) -> Counter[str]:
+    wanted, holders = set(terms), Counter[str]()
+    for catalog in catalogs if wanted else ():
+        holders.update(count_postings(catalog, wanted))
+    return holders
+
+
+def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
+    holders = _count(catalogs, terms)
+    return sorted(holders, key=lambda term: (-holders[term], term))
