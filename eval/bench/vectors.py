@@ -22,6 +22,9 @@ class _Wrapper:
     def embed_query(self, text: str) -> Vectors:
         return self._embedder.embed_query(text)
 
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        return self._embedder.embed_queries(texts)
+
 
 class Recorder(_Wrapper):
     """The real model, timed. It keeps each passage's first vector."""

@@ -40,7 +40,8 @@ class Packed(NamedTuple):
         return [("<u8", (words, rows)), *floats, ("i1", (rows, width)), ("<i8", (rows,))]
 
     def only(self, kept: NDArray[np.bool_]) -> "Packed":
-        return Packed(self.codes[:, kept], self.centre, *(column[kept] for column in self[2:]))
+        codes, centre, lengths, steps, differences, slots = self
+        return Packed(codes[:, kept], centre, lengths[kept], steps[kept], differences[kept], slots[kept])
 
     def widen(self, differences: NDArray[np.int8], places: Indices | slice) -> Vectors:
         """Return the vectors whose rows at these places are `differences`."""
@@ -85,7 +86,7 @@ def _signs(vectors: Vectors) -> NDArray[np.uint64]:
     width = vectors.shape[1]
     noise = np.frombuffer(hashlib.shake_128(b"recall").digest(_ROTATIONS * width), np.int8)
     for flips in np.sign(noise | 1).reshape(_ROTATIONS, width):
-        spectrum = np.fft.fft(vectors * flips)
+        spectrum: NDArray[np.complex64] = np.fft.fft(vectors * flips).astype(np.complex64, copy=False)
         vectors = spectrum.real - spectrum.imag
     bits = np.pad(vectors > 0, [(0, 0), (0, -width % _WORD_BITS)])
     return np.packbits(bits, axis=1).view("<u8")

@@ -57,7 +57,7 @@ def test_a_large_view_is_small_and_finds_nearly_all_of_the_nearest(tmp_path, sma
         slots, scores = nearest(view, query).best(10)
         expected = np.vecdot(vectors, query)
         np.testing.assert_allclose(scores, expected[slots - 1], atol=2e-3)
-        shared += len(set(slots - 1) & set(np.argsort(-expected)[:10]))
+        shared += (expected[slots - 1] > np.sort(expected)[-10] - 1e-3).sum()  # Rounding decides near ties.
     assert shared >= 0.97 * 200
     assert sum(file.stat().st_size for file in view.folder.iterdir()) < 0.45 * vectors.nbytes
 
