@@ -1,44 +1,77 @@
 """Writes that survive a kill or a power cut: a reader sees the old content or the new, never a part."""
 
+import errno
 import os
+import sys
+import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+# Windows refuses to replace or delete a file that is open, as one may be for a moment in a reader or a virus scanner.
+_WINDOWS_PAUSES = (0.01, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    draft = write_draft(path, content)
+    try:
+        flush_files([draft])
+        move(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+    flush_folder(path.parent)
+
+
+def write_draft(path: Path, content: str | bytes) -> Path:
+    """Write `content` to a hidden file beside `path`, to be flushed and then moved there."""
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
-        _sync_folder(path.parent.parent)
+        flush_folder(path.parent.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+        raise
+    return draft
 
 
 def unfinished_writes(*folders: Path) -> list[Path]:
-    """What `write_atomically` has left when it was killed, or is writing now."""
+    """Return the drafts that a killed process has left, or that one is writing now."""
     return [draft for folder in folders for draft in folder.glob(".*.tmp")]
 
 
 def append_lines(path: Path, lines: list[str]) -> None:
-    """A line that an earlier kill cut short is closed first, so that it cannot swallow the next."""
+    """Add lines to a file. One that an earlier kill cut short is closed first, so that it cannot swallow the next."""
     with path.open("a+b") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
         opening = b"" if file.read(1) in (b"", b"\n") else b"\n"
         file.write(opening + "".join(f"{line}\n" for line in lines).encode())
         file.flush()
-        os.fsync(file.fileno())
-    _sync_folder(path.parent)
+        _flush(file.fileno())
+    flush_folder(path.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file over its target. Between two disks it is copied and then deleted."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        _patiently(lambda: source.replace(target))
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        write_atomically(target, source.read_bytes())
+        delete(source)
+
+
+def delete(path: Path) -> None:
+    """Delete a file, if it is there."""
+    _patiently(lambda: path.unlink(missing_ok=True))
 
 
 def stamp(path: Path) -> str:
-    """Changes when the file does. Empty if it is absent."""
+    """Return a text that changes when the file does, and is empty if the file is absent."""
     try:
         stat = path.stat()
     except OSError:
@@ -46,10 +79,37 @@ def stamp(path: Path) -> str:
     return f"{stat.st_size}-{stat.st_mtime_ns}"
 
 
-def _sync_folder(folder: Path) -> None:
+def flush_files(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with path.open("r+b") as file:
+            _flush(file.fileno())
+
+
+def flush_folder(folder: Path) -> None:
     with suppress(OSError):  # Windows cannot open a folder.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _flush(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There, fsync stops at the drive's cache. Some network and external disks know no more than fsync.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _patiently(action: Callable[[], object]) -> None:
+    for pause in _WINDOWS_PAUSES if sys.platform == "win32" else ():
+        try:
+            action()
+            return
+        except PermissionError:
+            time.sleep(pause)
+    action()

@@ -1,11 +1,12 @@
-"""`ledger.jsonl`: what has happened to memories whose files Recall may not change, or no longer has.
+"""The ledger: what has happened to memories whose files Recall may not change, or no longer has.
 
 It holds hashes and never text. Lines are only added and carry their time, so branches merge by union.
 """
 
 import json
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -13,6 +14,11 @@ from indexer.durable import append_lines
 from indexer.memory import as_utc
 
 Action = Literal["forget", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
+
+# The ledger is read again whenever it grows, and then only its new lines need parsing.
+_CACHED_LINES = 100_000
+# Two sound clocks differ by less.
+_CLOCK_DRIFT = timedelta(minutes=5)
 
 
 class LedgerEntry(NamedTuple):
@@ -26,10 +32,32 @@ class LedgerEntry(NamedTuple):
     """The id of the memory that superseded it."""
     marks: str = ""
     """Hashes of a forgotten memory's sentences, by which a quotation of one is known."""
+    order: str = ""
+    """Where it sorts, if it overrules a line that a wrong clock has dated later."""
 
     @classmethod
     def now(cls, action: Action, ref: str, content_hash: str, by: str | None = None) -> "LedgerEntry":
         return cls(action, ref, content_hash, sortable(datetime.now(UTC)), by)
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromisoformat(self.at)
+
+    @property
+    def is_misdated(self) -> bool:
+        return self.time > datetime.now(UTC) + _CLOCK_DRIFT
+
+    def after(self, earlier: Iterable["LedgerEntry"]) -> "LedgerEntry":
+        """Return this entry so that it overrules the `earlier` ones, whatever their clocks said."""
+        last = max(map(place, earlier), default="")
+        if last < place(self):
+            return self
+        return self._replace(order=sortable(datetime.fromisoformat(last) + timedelta(microseconds=1)))
+
+
+def place(entry: LedgerEntry) -> str:
+    """Return the key by which entries sort, so that each overrules those before it."""
+    return entry.order or entry.at
 
 
 def sortable(time: datetime) -> str:
@@ -37,23 +65,43 @@ def sortable(time: datetime) -> str:
 
 
 def append_ledger(path: Path, entries: Iterable[LedgerEntry]) -> None:
-    """The caller holds the lock."""
+    """Add entries to a ledger. The caller holds the lock."""
     records = ({key: value for key, value in entry._asdict().items() if value} for entry in entries)
     if lines := [json.dumps(record) for record in records]:
         append_lines(path, lines)
 
 
-def read_ledger(path: Path) -> list[LedgerEntry]:
-    """Oldest first. Lines that a kill cut short, conflict markers and unknown actions are passed over."""
-    entries = []
-    for line in path.read_bytes().splitlines() if path.is_file() else ():
-        try:
-            record = json.loads(line)
-            datetime.fromisoformat(record["at"])
-            if record["action"] in get_args(Action):
-                ref, content_hash = str(record["ref"]), str(record.get("content_hash", ""))
-                by, marks = str(record.get("by", "")) or None, str(record.get("marks", ""))
-                entries.append(LedgerEntry(record["action"], ref, content_hash, record["at"], by, marks))
-        except (ValueError, LookupError, TypeError, RecursionError):
-            continue
-    return sorted(entries, key=lambda entry: entry.at)
+def read_ledger(*paths: Path) -> list[LedgerEntry]:
+    """Return the entries in order. Lines that a kill cut short, conflict markers and unknown actions are left out."""
+    entries = dict.fromkeys(entry for path in paths for _, entry in numbered_entries(path))
+    return sorted(entries, key=place)
+
+
+def numbered_entries(path: Path) -> list[tuple[int, LedgerEntry]]:
+    """Return each entry of one file with its line number."""
+    lines = path.read_bytes().splitlines() if path.is_file() else ()
+    return [(number, entry) for number, entry in enumerate(map(_parsed, lines), 1) if entry]
+
+
+@lru_cache(_CACHED_LINES)
+def _parsed(line: bytes) -> LedgerEntry | None:
+    try:
+        record = json.loads(line)
+        if record["action"] not in get_args(Action):
+            return None
+        return LedgerEntry(
+            record["action"],
+            str(record["ref"]),
+            str(record.get("content_hash", "")),
+            _time(record["at"]),
+            str(record.get("by") or "") or None,
+            str(record.get("marks", "")),
+            _time(record["order"]) if "order" in record else "",
+        )
+    except (ValueError, LookupError, TypeError, RecursionError, OverflowError):
+        return None
+
+
+def _time(text: str) -> str:
+    """Return a time in the form that sorts, leaving room for later ones to follow it."""
+    return sortable(min(as_utc(datetime.fromisoformat(text)), datetime(MAXYEAR, 1, 1, tzinfo=UTC)))

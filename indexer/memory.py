@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple, NewType
 
 SCHEMA_VERSION = 1
+CLOCK_SLACK = timedelta(days=1)
+"""How far ahead a true time can seem to be, when it is a date from another time zone."""
 
 Status = Literal["active", "proposed", "superseded", "archived"]
 Sensitivity = Literal["public", "internal", "private", "secret"]
@@ -113,6 +115,11 @@ def digest(*parts: str) -> str:
 def as_utc(time: datetime) -> datetime:
     """A time without a zone is UTC."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def is_future(time: datetime) -> bool:
+    """Return whether a time cannot have come yet, so that a wrong clock or a slip of the pen made it."""
+    return time > datetime.now(UTC) + CLOCK_SLACK
 
 
 def format_time(time: datetime) -> str:

@@ -321,7 +321,7 @@ class Recall:
             "valid_until": valid_until, "sensitivity": sensitivity, "thread": thread, "links": links,
             "aliases": aliases, "supersedes": supersedes, "key": key,
         }  # fmt: skip
-        return self._shown(add(workspace, given, propose=propose, embed=self._embeds))
+        return self._shown(add(workspace, given, propose=propose, embed=self._embeds, by_agent=bool(self._agent)))
 
     def edit(
         self,

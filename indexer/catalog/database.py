@@ -5,9 +5,11 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from indexer.errors import BusyError, DamagedIndexError, StoreError
+
+T = TypeVar("T", str, int)
 
 # Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
 VERSION = 2
@@ -20,6 +22,7 @@ CREATE TABLE files (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, own INTEGER NOT NULL, path TEXT NOT NULL,
     stamp TEXT NOT NULL, complete INTEGER NOT NULL, cursor TEXT, skipped TEXT, warnings TEXT
 ) WITHOUT ROWID;
+CREATE INDEX files_skipped ON files (skipped) WHERE skipped IS NOT NULL;
 
 -- A memory's chunks are numbered from its own `number` on, and numbers are never used again.
 -- `status` is what its file says; the `standing` table overrules it. `text` is null if one chunk holds it.
@@ -37,13 +40,18 @@ CREATE INDEX memories_content ON memories (content_hash);
 CREATE INDEX memories_category ON memories (category);
 CREATE INDEX memories_created ON memories (created);
 CREATE INDEX memories_thread ON memories (thread, position) WHERE thread IS NOT NULL;
+CREATE INDEX memories_thread_time ON memories (thread, created) WHERE thread IS NOT NULL;
 CREATE INDEX memories_key ON memories (key) WHERE key IS NOT NULL;
 
 -- A memory's tags, files, aliases, links, the ids that it supersedes and the name of its thread.
 CREATE TABLE labels (kind TEXT, value TEXT, memory INTEGER, PRIMARY KEY (kind, value, memory)) WITHOUT ROWID;
 CREATE INDEX labels_memory ON labels (memory);
 
-CREATE TABLE standing (memory INTEGER PRIMARY KEY, status TEXT, pinned INTEGER, confirmed REAL, successor TEXT);
+-- `circle` lists the ids of memories that supersede one another, for the one among them that was kept.
+CREATE TABLE standing (
+    memory INTEGER PRIMARY KEY, status TEXT, pinned INTEGER, confirmed REAL, successor TEXT, circle TEXT
+);
+CREATE INDEX standing_successor ON standing (successor) WHERE successor IS NOT NULL;
 
 CREATE TABLE chunks (
     number INTEGER PRIMARY KEY, memory INTEGER NOT NULL, hash TEXT NOT NULL, line INTEGER NOT NULL,
@@ -66,8 +74,33 @@ _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PERM")
 
 
+class _Meta(Generic[T]):
+    """One value of the `meta` table, as an attribute."""
+
+    def __init__(self, key: str, default: T) -> None:
+        self._key = key
+        self._default: T = default
+
+    def __get__(self, catalog: "Database", owner: type | None = None) -> T:
+        value: T = catalog.get(self._key, self._default)
+        return value
+
+    def __set__(self, catalog: "Database", value: T) -> None:
+        catalog.set(self._key, value)
+
+
 class Database:
-    """With a write-ahead log, so that readers and the writer never wait for each other."""
+    """One catalog file. It has a write-ahead log, so that readers and the writer never wait for each other."""
+
+    version = _Meta("version", "")
+    """Names the code and the redaction rules that made it."""
+    verdicts = _Meta("verdicts", "")
+    """The stamp of the ledgers and approvals that it reflects. It is empty before the first sync."""
+    own_folders = _Meta("own folders", "")
+    """The stamp that the folders of Recall's own files had when it last held them all."""
+    next_chunk = _Meta("next", 1)
+    removed_chunks = _Meta("removed", 0)
+    """How many have ever been removed. With `next_chunk` it changes whenever the chunks do."""
 
     def __init__(self, path: Path | None, *, new: bool = False) -> None:
         """Without a path, the catalog lives in memory."""
@@ -130,12 +163,25 @@ class Database:
         with self._db:
             yield
 
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """Hold a snapshot in which changes can be tried out. None of them is kept."""
+        self._db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._db.rollback()
+
     def is_sound(self) -> bool:
         """Reads the whole file."""
         try:
-            return bool(self.value("PRAGMA quick_check(1)") == "ok" and self.get("version"))
+            return bool(self.value("PRAGMA quick_check(1)") == "ok" and self.version)
         except sqlite3.DatabaseError:
             return False
+
+    def schema(self, *tables: str) -> list[str]:
+        query = "SELECT sql FROM sqlite_schema WHERE name IN (SELECT value FROM json_each(?)) ORDER BY name"
+        return self.column(query, as_list(tables))
 
     def scrub(self) -> None:
         """Rewrite the file and empty its log, so that no deleted byte stays in either."""

@@ -62,6 +62,10 @@ def thread_key(file: FileRow, thread: str) -> str:
     return digest(_scope(file), thread)[:16]
 
 
+def own_thread_key(thread: str) -> str:
+    return digest("", thread)[:16]
+
+
 def version_of(memory: Redacted, position: int) -> str:
     return digest(record_of(memory), memory.text, str(position))[:16]
 

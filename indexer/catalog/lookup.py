@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from indexer.catalog.database import Database, as_list
-from indexer.catalog.entries import FileRow
+from indexer.catalog.entries import own_thread_key
 from indexer.catalog.filters import MEMORIES, STATUS, Filter
 from indexer.errors import DamagedIndexError
-from indexer.memory import DateSource, Memory, format_time
+from indexer.memory import CLOCK_SLACK, DateSource, Memory, format_time
 from indexer.text.chunking import Chunk
 
 _IN = "IN (SELECT value FROM json_each(?))"
@@ -81,14 +82,54 @@ def load(catalog: Database, numbers: Iterable[int]) -> list[Stored]:
 
 
 def listing(catalog: Database, where: Filter, limit: int | None = None) -> Iterator[Stored]:
-    """Newest first."""
+    """Yield the memories that pass the filter, newest first. What is dated after `where.valid_at` comes last."""
     condition, arguments = where.sql()
+    horizon = (where.valid_at + CLOCK_SLACK).timestamp() if where.valid_at else float("inf")
     order = "ORDER BY m.created DESC, m.number DESC LIMIT ?"
-    return _select(catalog, f"{condition} {order}", [*arguments, -1 if limit is None else limit])
+    found = (
+        _select(catalog, f"{condition} AND m.created {side} ? {order}", [*arguments, horizon, limit or -1])
+        for side in ("<=", ">")
+    )
+    return islice(chain.from_iterable(found), limit)
+
+
+def misdated(catalog: Database, limit: int) -> list[Stored]:
+    """Return memories that are dated in the future."""
+    return list(listing(catalog, Filter(since=datetime.now(UTC) + CLOCK_SLACK), limit))
+
+
+def end_of_thread(catalog: Database, thread: str) -> datetime | None:
+    """Return when the latest of Recall's own active memories in a thread expires, if it does."""
+    end = catalog.value(
+        f"""SELECT valid_until FROM memories m INDEXED BY memories_thread_time
+            LEFT JOIN standing s ON s.memory = m.number
+            WHERE thread = ? AND {STATUS} = 'active' AND (valid_until IS NULL OR valid_until > ?)
+            ORDER BY created DESC, number DESC LIMIT 1""",
+        own_thread_key(thread),
+        datetime.now(UTC).timestamp(),
+    )
+    return datetime.fromtimestamp(end, UTC) if end else None
+
+
+def latest_of_key(catalog: Database, key: str, other_than: str) -> float | None:
+    """Return the latest date among Recall's own values of a key, whatever their status."""
+    query = """SELECT max(created) FROM memories m INDEXED BY memories_key JOIN files f ON f.key = m.file
+               WHERE m.key = ? AND f.own AND id != ?"""
+    latest: float | None = catalog.value(query, key, other_than)
+    return latest
 
 
 def by_id(catalog: Database, memory_id: str, *, copies: bool = False) -> list[Stored]:
     return list(_select(catalog, "m.id = ? AND (? OR NOT m.is_copy)", [memory_id, copies]))
+
+
+def by_refs(catalog: Database, refs: Iterable[str]) -> list[Stored]:
+    return list(_select(catalog, f"m.ref {_IN} ORDER BY m.is_copy DESC", [as_list(refs)]))
+
+
+def in_file(catalog: Database, key: str) -> list[Stored]:
+    """Return all of a file's memories, copies too."""
+    return list(_select(catalog, "m.file = ?", [key]))
 
 
 def only_in_file(catalog: Database, key: str) -> list[Stored]:
@@ -120,11 +161,6 @@ def chunks(catalog: Database, numbers: Iterable[int]) -> dict[int, Chunk]:
     if any(chunk.hash != stored for _, stored, chunk in rows):
         raise DamagedIndexError(_DAMAGED)
     return {number: chunk for number, _, chunk in rows}
-
-
-def file(catalog: Database, key: str) -> FileRow | None:
-    row = catalog.execute("SELECT * FROM files WHERE key = ?", key).fetchone()
-    return FileRow(*row) if row else None
 
 
 def _unindexed(condition: str) -> str:

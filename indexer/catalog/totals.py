@@ -34,6 +34,15 @@ def watermark(catalog: Database, model: str) -> int:
     return int(catalog.get(f"embedded {model}", 1))
 
 
+def models(catalog: Database) -> list[str]:
+    """Return the fingerprints of the models that have vectors here."""
+    return catalog.column("SELECT DISTINCT model FROM segments")
+
+
+def removed_since_pruning(catalog: Database, model: str) -> int:
+    return int(catalog.removed_chunks - catalog.get(f"pruned {model}", 0))
+
+
 def by_source(catalog: Database) -> dict[str, int]:
     """Memories by the name of their source, which is empty for Recall's own."""
     query = "SELECT source, count(*) FROM memories m JOIN files f ON f.key = m.file WHERE NOT is_copy GROUP BY 1"

@@ -17,9 +17,13 @@ class Writer:
     def __init__(self, catalog: Database) -> None:
         self._catalog = catalog
         self._postings = Changes()
-        self._next: int = catalog.get("next", 1)
+        self._next = catalog.next_chunk
         self._touched: set[tuple[str, str]] = set()
-        self._removed: int = catalog.get("removed", 0)
+        self._removed = catalog.removed_chunks
+
+    @property
+    def touched_ids(self) -> set[str]:
+        return {memory_id for memory_id, _ in self._touched}
 
     def put_file(self, file: FileRow) -> None:
         self._catalog.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *file)
@@ -76,14 +80,14 @@ class Writer:
                 for chunk, *texts in catalog.execute(query, number, number + count - 1).fetchall():
                     self._postings.remove(chunk, chunk_terms(*texts))
                 catalog.execute("DELETE FROM labels WHERE memory = ?", number)
+                catalog.execute("DELETE FROM standing WHERE memory = ?", number)
                 self._touched.add((memory_id, content_hash))
                 self._removed += count
         return len(numbers)
 
     def finish(self) -> None:
         self._postings.write(self._catalog)
-        self._catalog.set("next", self._next)
-        self._catalog.set("removed", self._removed)
+        self._catalog.next_chunk, self._catalog.removed_chunks = self._next, self._removed
         self._mark_copies()
 
     def _mark_copies(self) -> None:

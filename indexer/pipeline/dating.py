@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from indexer.catalog.entries import Entry
-from indexer.memory import Redacted
 from indexer.pipeline.survey import Changed
 from indexer.store.sightings import Dated, Sightings
 
@@ -24,7 +23,7 @@ class Dating:
         sighted = []
         for (file, entry), known in zip(undated, recorded, strict=True):
             created, source = dated = known or self._first_sight(file)
-            entry.memory = Redacted(replace(entry.memory, created=created, date_source=source))
+            entry.memory = replace(entry.memory, created=created, date_source=source)
             sighted.append((entry.ref, entry.content_hash, dated))
         return sighted
 

@@ -1,20 +1,25 @@
 """Opens a store's catalog, and replaces one that is missing, outdated or damaged."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from indexer.catalog import files
 from indexer.catalog.database import VERSION, Database, store_errors
+from indexer.catalog.entries import Entry, FileRow
+from indexer.catalog.writer import Writer
 from indexer.durable import write_atomically
-from indexer.errors import DamagedIndexError, StoreError
+from indexer.errors import DamagedIndexError, RecallError, StoreError
+from indexer.pipeline.remasking import rules_file
 from indexer.pipeline.sync import CatalogReplacedError
 from indexer.pipeline.tidying import purge_stamp, record_purge
 from indexer.readers import READERS_VERSION
+from indexer.store.layout import Layout
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
+from indexer.store.worktrees import leave_worktree
 
 T = TypeVar("T")
 
@@ -34,7 +39,7 @@ def inspect(store: Store) -> Database | str:
     try:
         with store_errors():
             catalog = store.catalogs.open()
-            version = catalog.get("version") if catalog else None
+            version = catalog.version if catalog else None
     except DamagedIndexError:
         return DAMAGED
     if catalog is None:
@@ -52,9 +57,9 @@ def open_catalog(store: Store, notes: list[str], wait: float = PATIENCE_SECONDS)
         store.catalogs.reopen()
         if isinstance(found := inspect(store), Database):
             return found
-        if _rules_file(store).exists() and (own_sources(store) or registered(store)):
+        if rules_file(store).exists() and (own_sources(store) or registered(store)):
             notes.append(f"{found}, so it is being rebuilt from the files")
-        return _replace(store, keep_vectors=found != DAMAGED)
+        return _replace(store, is_sound=found != DAMAGED)
 
 
 def discard(store: Store, damaged: Path | None, notes: list[str], wait: float = PATIENCE_SECONDS) -> None:
@@ -62,78 +67,87 @@ def discard(store: Store, damaged: Path | None, notes: list[str], wait: float = 
     with store.lock(wait):
         store.catalogs.reopen()
         if not isinstance(found := inspect(store), Database) or found.path == damaged:
-            _replace(store, keep_vectors=False)
+            _replace(store, is_sound=False)
             notes.append(f"{DAMAGED}, so it is being rebuilt from the files")
 
 
 def healing(store: Store, notes: list[str], work: Callable[[Database], T]) -> T:
     """Run `work` on the live catalog, and again on its successor if it proves damaged or is replaced."""
+    opened: list[Path | None] = [None]
+
+    def attempt() -> T:
+        opened[0] = None
+        catalog = open_catalog(store, notes)
+        opened[0] = catalog.path
+        return work(catalog)
+
+    return retrying(attempt, lambda: discard(store, opened[0], notes), store.layout)
+
+
+def retrying(attempt: Callable[[], T], repair: Callable[[], None], layout: Layout) -> T:
+    """Run `attempt` until it meets neither a replaced catalog nor a damaged one, which `repair` replaces."""
     repairs = 0
     for _ in range(_RESTARTS):
-        catalog = None
         try:
             with store_errors():
-                catalog = open_catalog(store, notes)
-                return work(catalog)
+                return attempt()
         except CatalogReplacedError:
             continue
         except DamagedIndexError:
             if (repairs := repairs + 1) > _REPAIRS:
                 break
             with store_errors():
-                discard(store, catalog.path if catalog else None, notes)
-    raise StoreError(f"the index keeps failing; check the disk, or delete {store.layout.index} to have it rebuilt")
+                repair()
+    raise StoreError(f"the index keeps failing; check the disk, or delete {layout.index} to have it rebuilt")
 
 
 def new_catalog(store: Store) -> Database:
-    """An empty catalog, to which nothing points yet. The caller holds the lock."""
+    """Return an empty catalog, to which nothing points yet. The caller holds the lock."""
     catalog = store.catalogs.create()
-    catalog.set("version", version_for(store))
+    catalog.version = version_for(store)
     return catalog
 
 
-def _replace(store: Store, *, keep_vectors: bool) -> Database:
-    store.restore_fixed_files()
-    _follow_rules(store)
-    catalog = new_catalog(store)
-    if keep_vectors:
-        with suppress(DamagedIndexError), store_errors(), catalog.transaction(write=True):
-            old = store.catalogs.open()
-            if old and old.get("version", "").startswith(f"{VERSION} "):
-                from indexer.vectors.view import copy_views
+def carry_over(store: Store, old: Database, new: Database, file: FileRow) -> None:
+    """Copy the memories of a file that cannot be read now from one catalog to the next, by today's rules."""
+    clean, writer = store.redactor.text, Writer(new)
+    is_alike = old.version == new.version
+    if not is_alike:  # Marked incomplete, it is read whole when it comes back.
+        file = FileRow(file.key, clean(file.source), file.own, clean(file.path), file.stamp)
+    writer.put_file(file)
+    for written, version, position in files.contents(old, file.key):
+        memory = store.redactor.memory(written)
+        writer.put(file, Entry.of(memory, file, version if is_alike else "", position))
+    writer.finish()
+    new.verdicts = ""
 
-                copy_views(old, catalog)
+
+def _replace(store: Store, *, is_sound: bool) -> Database:
+    """Start a new catalog. From a sound old one it takes what the files cannot give back, or only slowly."""
+    store.restore_fixed_files()
+    leave_worktree(store)
+    if not rules_file(store).exists():
+        record_purge(store, purge_stamp(store))
+        write_atomically(rules_file(store), store.redactor.stamp)
+    catalog = new_catalog(store)
+    for keep in (_keep_vectors, _keep_absent_sources) if is_sound else ():
+        # Another version's catalog may hold anything.
+        with suppress(RecallError, ValueError, TypeError), store_errors(), catalog.transaction(write=True):
+            if old := store.catalogs.open():
+                keep(store, old, catalog)
     store.catalogs.appoint("live", catalog)
     return catalog
 
 
-def _rules_file(store: Store) -> Path:
-    return store.layout.state / "redaction"
+def _keep_vectors(store: Store, old: Database, new: Database) -> None:
+    if old.schema("slots", "segments") == new.schema("slots", "segments"):
+        from indexer.vectors.view import copy_views
+
+        copy_views(old, new)
 
 
-def _follow_rules(store: Store) -> None:
-    """When the redaction rules have changed, pass all text that the store keeps through the new ones."""
-    file, redactor = _rules_file(store), store.redactor
-    previous = file.read_text("utf-8", "replace") if file.exists() else None
-    if previous == redactor.stamp:
-        return
-    if previous is None:
-        record_purge(store, purge_stamp(store))
-    else:
-        _redact_own_memories(store)
-        shutil.rmtree(store.layout.logs, ignore_errors=True)
-        for handoff in store.layout.handoffs.glob("*.md"):
-            write_atomically(handoff, redactor.text(handoff.read_text("utf-8", "replace")))
-    write_atomically(file, redactor.stamp)
-
-
-def _redact_own_memories(store: Store) -> None:
-    from indexer.readers import UnreadableError, read
-    from indexer.sources.walk import walk
-    from indexer.store.memory_file import write_memory
-
-    for path in (Path(file) for source in own_sources(store) for file in walk(source.path).files):
-        with suppress(UnreadableError):
-            memories = list(read(path, store.layout.name_of(str(path))))
-            if len(memories) == 1 and path.suffix == ".md" and store.redactor.masked_in(memories[0]):
-                write_memory(path, store.redactor.memory(memories[0]))
+def _keep_absent_sources(store: Store, old: Database, new: Database) -> None:
+    absent = (source.path for source in registered(store) if not source.path.exists())
+    for name in (store.redactor.text(store.layout.name_of(str(path))) for path in absent):
+        for file in files.of_source(old, name):
+            carry_over(store, old, new, file)

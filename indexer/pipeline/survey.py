@@ -1,9 +1,12 @@
 """Compares the sources on disk with the catalog's list of files."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.memory import digest
 from indexer.sources.notice import Notice
@@ -12,6 +15,7 @@ from indexer.store.sources import Source, own_sources, refused, registered
 from indexer.store.store import Store
 
 _SOURCE_TAG_LENGTH = 8
+_Known = dict[str, tuple[str, bool, str]]
 
 
 class Changed(NamedTuple):
@@ -44,11 +48,41 @@ def file_key(name: str) -> str:
 
 def survey(store: Store, catalog: Database, deadline: float | None = None) -> Survey:
     # Read before the sources are, so that a file which another writer adds meanwhile cannot look deleted.
-    known = {row[0]: row[1:] for row in catalog.execute("SELECT key, stamp, complete, path FROM files")}
+    known = files.known(catalog)
+    result = _compare(store, known, _in_reading_order(store), deadline)
+    result.problems += [Notice(name, _REFUSED) for name in refused(store)]
+    return result
+
+
+def survey_own(store: Store, catalog: Database) -> Survey:
+    return _compare(store, files.known(catalog, own_only=True), own_sources(store), None)
+
+
+def survey_written(store: Store, catalog: Database, paths: Iterable[Path]) -> Survey:
+    """Compare only these of Recall's own files, which may have been deleted."""
+    result, layout = Survey(), store.layout
+    sources = Source(layout.memories, own=True), Source(layout.private, own=True)
+    for path in map(str, paths):
+        key = file_key(layout.name_of(path))
+        known, stamp = files.row(catalog, key), stamp_of(Path(path))
+        if stamp:
+            source = sources[path.startswith(str(layout.private))]
+            result.changed.append(Changed(key, path, source, stamp, known.stamp if known else None))
+        elif known:
+            result.gone[key] = known.stamp
+    return result
+
+
+def stamp_of(path: Path) -> str | None:
+    """Return the stamp that a survey would give one of Recall's own Markdown files, or None if it is gone."""
+    return walk(path).files.get(str(path))
+
+
+def _compare(store: Store, known: _Known, sources: list[Source], deadline: float | None) -> Survey:
     result = Survey()
     found: set[str] = set()
     unreadable = []
-    for source in _in_reading_order(store):
+    for source in sources:
         listing = walk(source.path, transcripts=source.transcripts, deadline=deadline)
         through = _source_tag(store, source)
         for path, stamp in listing.files.items():
@@ -70,7 +104,6 @@ def survey(store: Store, catalog: Database, deadline: float | None = None) -> Su
     if result.complete:
         _sort_missing(store, {key: known[key] for key in known.keys() - found}, unreadable, result)
     result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
-    result.problems += [Notice(name, _REFUSED) for name in refused(store)]
     return result
 
 
@@ -90,7 +123,7 @@ def _in_reading_order(store: Store) -> list[Source]:
     return [*own_sources(store), *reachable]
 
 
-def _sort_missing(store: Store, missing: dict[str, tuple[str, int, str]], unreadable: list[str], into: Survey) -> None:
+def _sort_missing(store: Store, missing: _Known, unreadable: list[str], into: Survey) -> None:
     """A place that cannot be listed is not an empty one."""
     names = [store.redactor.text(store.layout.name_of(path)) for path in unreadable]
     prefixes = tuple(f"{name}/" for name in names)

@@ -5,25 +5,30 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from indexer.catalog import lookup
+from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.catalog.entries import FileRow
-from indexer.catalog.standing import Tombstones, settle
+from indexer.catalog.standing import related, settle
+from indexer.catalog.tombstones import Tombstones
 from indexer.catalog.writer import Writer
+from indexer.durable import stamp
 from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.survey import Changed, Survey, survey
+from indexer.pipeline.survey import Changed, Survey, survey, survey_own, survey_written
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
     from indexer.pipeline.dating import Dating
     from indexer.pipeline.updates import Update
+
+FORGOTTEN = "it was forgotten, so it is left out; delete it from this file"
+_FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or file name"
 
 _COMMIT_CHUNKS = 2000
 _GIT_SECONDS = 60
@@ -59,8 +64,38 @@ class Synced:
 
 
 def sync(store: Store, catalog: Database, budget: Budget = UNLIMITED, progress: Progress = silent) -> Synced:
-    """If nothing has changed, it takes no lock and writes nothing."""
-    return _Sync(store, catalog, budget, progress).run()
+    """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
+    return _Sync(
+        store, catalog, lambda: survey(store, catalog, time.monotonic() + budget.listing), budget, progress
+    ).run()
+
+
+def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
+    """Read what has changed among Recall's own files, and return whether they were all compared.
+
+    Unless `thorough`, they are not if no file has come or gone. The caller holds the lock.
+    """
+    folders = _own_folders(store)
+    if not thorough and (catalog.own_folders, catalog.verdicts) == (folders, store.verdict_stamp):
+        return False
+    _Sync(store, catalog, lambda: survey_own(store, catalog)).run()
+    if catalog.own_folders != folders:
+        catalog.own_folders = folders
+    return True
+
+
+def sync_written(store: Store, catalog: Database, paths: Iterable[Path], ids: set[str] | None) -> None:
+    """Read the files that a transaction has just written, under the lock that it has held since `sync_own`.
+
+    `ids` are those of the memories that it has changed, or None if it has forgotten any.
+    """
+    around = None if ids is None else related(catalog, ids)
+    _Sync(store, catalog, lambda: survey_written(store, catalog, paths), around=around).run()
+    catalog.own_folders = _own_folders(store)
+
+
+def _own_folders(store: Store) -> str:
+    return f"{stamp(store.layout.memories)} {stamp(store.layout.private)}"
 
 
 @contextmanager
@@ -74,7 +109,16 @@ def writing(store: Store, catalog: Database, wait: float = PATIENCE_SECONDS) -> 
 
 
 class _Sync:
-    def __init__(self, store: Store, catalog: Database, budget: Budget, progress: Progress) -> None:
+    def __init__(
+        self,
+        store: Store,
+        catalog: Database,
+        compare: Callable[[], Survey],
+        budget: Budget = UNLIMITED,
+        progress: Progress = silent,
+        around: set[str] | None = None,
+    ) -> None:
+        self._compare, self._around = compare, around
         self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
         self._result = Synced()
         self._again = False
@@ -82,11 +126,11 @@ class _Sync:
     def run(self) -> Synced:
         for _ in range(_MAX_PASSES):
             self._again = False
-            self._result.survey = found = survey(self._store, self._catalog, time.monotonic() + self._budget.listing)
+            self._result.survey = found = self._compare()
             self._result.complete = found.complete
             if found.changed:
                 self._read(found)
-            elif found.gone or self._catalog.get("verdicts") != self._store.verdict_stamp:
+            elif found.gone or self._catalog.verdicts != self._store.verdict_stamp:
                 self._commit([], found.gone)
             if not self._again:
                 return self._result
@@ -108,12 +152,12 @@ class _Sync:
         # Removals come with the last additions, so that a renamed note is never missing.
         self._commit(batch, found.gone, dating)
 
-    def _updates(self, files: list[Changed]) -> Iterator[Update]:
+    def _updates(self, changes: list[Changed]) -> Iterator[Update]:
         from indexer.pipeline.updates import read_updates
 
         deadline = None
-        for done, changed in enumerate(files):
-            self._progress("reading", done, len(files))
+        for done, changed in enumerate(changes):
+            self._progress("reading", done, len(changes))
             if not self._affordable(changed):
                 self._result.complete = False
                 continue
@@ -121,23 +165,23 @@ class _Sync:
                 # The first file pays for importing the parsers, which on a cold disk could take the whole budget.
                 deadline = deadline or time.monotonic() + self._budget.reading
                 yield update
-                if time.monotonic() > deadline and not (update.file.complete and changed is files[-1]):
+                if time.monotonic() > deadline and not (update.file.complete and changed is changes[-1]):
                     self._result.complete = False
                     return
-        self._progress("reading", len(files), len(files))
+        self._progress("reading", len(changes), len(changes))
 
     def _affordable(self, changed: Changed) -> bool:
         with suppress(OSError):  # Reading it will say what is wrong.
             if os.path.getsize(changed.path) > self._budget.file_bytes:
-                known = lookup.file(self._catalog, changed.key)
+                known = files.row(self._catalog, changed.key)
                 return bool(known and known.complete and known.cursor)
         return True
 
-    def _commit(self, batch: list[Update], gone: dict[str, str], dating: Dating | None = None) -> None:
+    def _commit(self, batch: list[Update], gone: Mapping[str, str], dating: Dating | None = None) -> None:
         store, catalog = self._store, self._catalog
         entries = [(update.changed, entry) for update in batch for entry in update.entries]
         sighted = dating.date(entries) if dating else []
-        if not (batch or gone) and catalog.get("verdicts") == store.verdict_stamp:
+        if not (batch or gone) and catalog.verdicts == store.verdict_stamp:
             return
         with writing(store, catalog, self._budget.waiting):
             if catalog.path:
@@ -145,19 +189,20 @@ class _Sync:
             # The ledger is read under the lock, so that a slow reader cannot undo a `forget`.
             verdicts, ledger = store.verdict_stamp, store.ledger
             tombstones, writer = Tombstones(ledger), Writer(catalog)
-            for key, stamp in gone.items():
-                if (known := lookup.file(catalog, key)) and known.stamp == stamp:
+            for key, last_stamp in gone.items():
+                if (known := files.row(catalog, key)) and known.stamp == last_stamp:
                     self._result.removed += writer.remove_file(key)
             for update in batch:
                 self._apply(update, writer, tombstones)
-            if catalog.get("verdicts") != verdicts:
+            if catalog.verdicts != verdicts and self._around is None:
                 self._bury(writer, tombstones)
             writer.finish()
-            settle(catalog, ledger, store.trust.rules)
-            catalog.set("verdicts", verdicts)
+            around = None if self._around is None else self._around | writer.touched_ids
+            settle(catalog, ledger, store.trust.rules, around)
+            catalog.verdicts = verdicts
 
     def _apply(self, update: Update, writer: Writer, tombstones: Tombstones) -> None:
-        file, known = update.file, lookup.file(self._catalog, update.file.key)
+        file, known = update.file, files.row(self._catalog, update.file.key)
         if known and known.stamp == file.stamp and known.complete:
             return  # Another writer has read the same content meanwhile.
         if (known.stamp if known else None) not in (update.changed.known_stamp, file.stamp):
@@ -169,27 +214,24 @@ class _Sync:
                 replaced = writer.put(file, entry)
                 self._result.updated += replaced
                 self._result.added += not replaced
-            elif file.own and self._catalog.path:
-                Path(update.changed.path).unlink(missing_ok=True)
-                writer.remove_file(file.key)
             else:
                 self._result.removed += writer.remove_earlier(file, entry)
         if known and update.present is not None:
             self._result.removed += writer.keep_only(file.key, update.present)
 
     def _bury(self, writer: Writer, tombstones: Tombstones) -> None:
-        """Remove what the ledger has forgotten. Recall's own file of it goes when the next pass reads it."""
+        """Remove what the ledger has forgotten. An own file is read again, to note what it still holds."""
         for number, key, own in tombstones.find(self._catalog):
             self._result.removed += writer.remove_file(key) if own else writer.remove([number])
             self._again |= bool(own)
 
 
 def _with_forgotten_ids(update: Update, tombstones: Tombstones) -> FileRow:
-    """Other text under a forgotten id may still hold what was forgotten. It stays out, but not silently."""
+    """Return the file's row, with a warning for what stays out and is not simply a source's forgotten text."""
     warnings = [
-        f"line {entry.memory.line}: its id was forgotten, so it is left out; give it another id or file name"
+        f"line {entry.memory.line}: {FORGOTTEN if entry.content_hash in tombstones.hashes else _FORGOTTEN_ID}"
         for entry in update.entries
-        if entry.ref in tombstones.refs and entry.content_hash not in tombstones.hashes
+        if entry.ref in tombstones.refs and (update.file.own or entry.content_hash not in tombstones.hashes)
     ]
     if not warnings:
         return update.file

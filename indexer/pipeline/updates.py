@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from indexer.catalog import lookup
+from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
 from indexer.errors import RecallError
 from indexer.memory import Redacted
 from indexer.pipeline.survey import Changed
 from indexer.readers import read
+from indexer.readers.layout import kind_of
 from indexer.redaction.private import hide_private
+from indexer.store.conflicts import CONFLICT, has_conflict
 from indexer.store.store import Store
 
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
@@ -42,10 +44,11 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
     name = layout.name_of(changed.path)
     source_name = "" if source.own else redactor.text(layout.name_of(str(source.path)))
     file = FileRow(changed.key, source_name, source.own, redactor.text(name), changed.stamp)
-    known = lookup.file(catalog, file.key)
+    known = files.row(catalog, file.key)
     update, present = Update(changed, file), array("Q")
     unclosed = []
     try:
+        _refuse_conflicts(changed.path)
         cursor = known.cursor if known and known.complete and known.source == file.source else None
         transcripts = source.transcripts or changed.path == str(source.path)  # To name one is to ask for it.
         reading = read(Path(changed.path), _id_for(name, changed), transcripts=transcripts, cursor=cursor)
@@ -57,7 +60,7 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
             position = positions.next(memory)
             ref, version = ref_of(file, memory.id), version_of(memory, position)
             present.append(int(ref, 16))
-            if not (known and _holds(catalog, file, ref, version)):
+            if not (known and files.holds(catalog, file.key, ref, version)):
                 update.entries.append(Entry.of(memory, file, version, position))
             if count % PIECE_MEMORIES == 0:
                 yield update
@@ -91,9 +94,10 @@ def _id_for(name: str, changed: Changed) -> str:
     return Path(name).relative_to(changed.source.path.parent).as_posix() if Path(name).is_absolute() else name
 
 
-def _holds(catalog: Database, file: FileRow, ref: str, version: str) -> bool:
-    query = "SELECT 1 FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ? AND version = ?"
-    return bool(catalog.value(query, ref, file.key, version))
+def _refuse_conflicts(path: str) -> None:
+    """Half of a merge reads as one note, without the front matter that may have hidden it."""
+    if kind_of(path) in ("markdown", "text") and has_conflict(Path(path).read_bytes()):
+        raise RecallError(CONFLICT)
 
 
 class _Positions:
@@ -107,7 +111,6 @@ class _Positions:
         if not memory.thread:
             return 0
         if self._resumed and memory.thread not in self._counts:
-            query = "SELECT max(position) FROM memories WHERE thread = ?"
-            self._counts[memory.thread] = self._catalog.value(query, thread_key(self._file, memory.thread)) or 0
+            self._counts[memory.thread] = files.last_position(self._catalog, thread_key(self._file, memory.thread))
         self._counts[memory.thread] += 1
         return self._counts[memory.thread]

@@ -43,7 +43,19 @@ class Layout:
         return self.root / "memories"
 
     @property
+    def private_ledger(self) -> Path:
+        """The ledger's lines about, or caused by, memories that stay out of git."""
+        return self.state / "ledger.jsonl"
+
+    @cached_property
     def state(self) -> Path:
+        """What is neither committed nor derived. Worktrees share the main checkout's, which outlives them."""
+        main = self.in_main_worktree()
+        return (main if main.name == STORE_NAME or main.is_dir() else self.root) / "state"
+
+    @property
+    def checkout_state(self) -> Path:
+        """The locks and stamps of this checkout's index."""
         return self.root / "state"
 
     @property
@@ -67,15 +79,30 @@ class Layout:
 
     def refuse_links(self) -> None:
         """A repository can hold links, and through one a clone could make Recall read or write anywhere."""
-        folders = (self.root, self.state, self.logs, self.handoffs, self.index)
+        folders = (*{self.root, self.state, self.checkout_state}, self.logs, self.handoffs, self.index)
         folders_of_vectors = (self.index / "vectors", self.index / "lance")
-        for path in (self.root, *(entry for folder in folders + folders_of_vectors for entry in _entries(folder))):
+        for path in (
+            self.root,
+            self.state.parent,
+            self.state,
+            *(entry for folder in folders + folders_of_vectors for entry in _entries(folder)),
+        ):
             if path.is_symlink():
                 raise StoreError(f"{path} is a link, which Recall does not follow in a store; remove it")
 
     def name_of(self, path: str) -> str:
         """A real path as the store records it: from the project if it lies there, so that both can move."""
+        shared, own = self._state_prefixes
+        if path.startswith(shared):
+            path = own + path.removeprefix(shared)
         return path.removeprefix(self._project_prefix).replace(os.sep, "/")
+
+    def path_of(self, name: str) -> Path:
+        """Return the real path that a recorded name stands for."""
+        path = self.project / name
+        if self.state != self.checkout_state and path.is_relative_to(self.checkout_state):
+            return self.state / path.relative_to(self.checkout_state)
+        return path
 
     def name_given(self, file: str) -> str:
         """A path as someone typed it, which may start at the working directory, as the store records it."""
@@ -86,6 +113,10 @@ class Layout:
     @cached_property
     def _project_prefix(self) -> str:
         return os.path.join(self.project, "")
+
+    @cached_property
+    def _state_prefixes(self) -> tuple[str, str]:
+        return os.path.join(self.state, ""), os.path.join(self.checkout_state, "")
 
     def in_main_worktree(self) -> Path:
         """The place of this store in its repository's main checkout."""

@@ -5,15 +5,15 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from indexer.catalog.entries import record_of
-from indexer.durable import write_atomically
 from indexer.errors import UsageError
 from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
-from indexer.store.layout import Layout
+from indexer.store.conflicts import QUOTED, has_conflict
+
+TOO_LARGE = "the memory is too large to be read back; split it, or `recall index` the file that holds it"
 
 _DERIVED = ("path", "line", "verbatim", "date_source")
 # Safe on every file system, those that ignore case or reserve names included.
@@ -29,28 +29,24 @@ def is_opaque(memory_id: str) -> bool:
     return bool(_PLAIN_ID.fullmatch(memory_id))
 
 
-def folder_for(layout: Layout, memory: Memory) -> Path:
-    """What is sensitive, or has not been reviewed, stays out of git."""
-    is_local = memory.sensitivity in ("private", "secret") or memory.status == "proposed"
-    return layout.private if is_local else layout.memories
+def stays_local(memory: Memory) -> bool:
+    """Return whether a memory must stay out of git, as it is sensitive or has not been reviewed."""
+    return not memory.is_shareable or memory.status == "proposed"
 
 
-def memory_path(layout: Layout, memory: Redacted) -> Path:
-    """An id that Recall did not make cannot choose a path."""
-    return folder_for(layout, memory) / f"{memory.id if is_opaque(memory.id) else digest(memory.id)[:20]}.md"
-
-
-def write_memory(path: Path, memory: Redacted) -> None:
-    """The caller holds the lock."""
-    write_atomically(path, render_memory(memory))
+def file_name(memory: Memory) -> str:
+    """Return the name of a memory's file. An id that Recall did not make cannot choose a path."""
+    return f"{memory.id if is_opaque(memory.id) else digest(memory.id)[:20]}.md"
 
 
 def render_memory(memory: Redacted) -> str:
     fields = {key: value for key, value in json.loads(record_of(memory)).items() if key not in _DERIVED}
     header = front_matter({"id": memory.id, "schema_version": SCHEMA_VERSION, "category": memory.category} | fields)
+    if has_conflict(memory.text.encode()):
+        header = header.removesuffix("---\n") + f"{QUOTED}\n---\n"
     content = f"{header}{memory.text}\n"
     if len(header) > MAX_YAML_SIZE or len(content.encode()) > MAX_FILE_BYTES:
-        raise UsageError("the memory is too large to be read back; split it, or `recall index` the file that holds it")
+        raise UsageError(TOO_LARGE)
     return content
 
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -46,11 +46,18 @@ class Sightings:
         rows = self._read("SELECT count, at FROM repeats WHERE ref = ?", [(ref,) for ref in refs])
         return [(row[0], datetime.fromtimestamp(row[1], UTC)) if row else None for row in rows]
 
-    def record_repeat(self, ref: str, at: datetime) -> None:
+    def record_repeats(self, repeats: Sequence[tuple[str, datetime]]) -> None:
         self._write(
             "INSERT INTO repeats VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET count = count + 1, at = max(at, ?2)",
-            [(ref, int(at.timestamp()))],
+            [(ref, int(at.timestamp())) for ref, at in repeats],
         )
+
+    def absorb(self, other: Path) -> None:
+        """Take over the dates and counts of another such file, where this one has none."""
+        for table, columns in (("first_seen", 4), ("repeats", 3)):
+            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(other)) as db:
+                rows = db.execute(f"SELECT * FROM {table}").fetchall()
+                self._write(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * columns)})", rows)
 
     def _read(self, query: str, arguments: Sequence[tuple[str, ...]]) -> list[sqlite3.Row | None]:
         try:

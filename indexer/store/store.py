@@ -23,10 +23,14 @@ _UNNAMED_MODEL = E5
 _FIXED_FILES = {
     ".gitignore": "/state/\n/index/\n*.tmp\n",
     ".gitattributes": "ledger.jsonl merge=union\n",
-    # The outer file may be a clone's, and need not hide private memories. The innermost one decides.
-    "state/.gitignore": "*\n",
     "index/.gitignore": "*\n",
     MARKER: "This folder is a Recall store.\n",
+}
+_STATE_FILES = {
+    # The outer file may be a clone's, and need not hide private memories. The innermost one decides.
+    ".gitignore": "*\n",
+    # It keeps the project's ignore files from applying to private memories.
+    MARKER: "This folder is part of a Recall store. Back it up: git does not.\n",
 }
 
 
@@ -39,9 +43,9 @@ class Store:
         layout.refuse_links()
         self.layout = layout
         self.lock = Lock(layout.state / "lock")
-        self.table_lock = Lock(layout.state / "vectors.lock")
+        self.table_lock = Lock(layout.checkout_state / "vectors.lock")
         """Held around LanceDB's slower writes, so that they do not hold up other writers. Take it first."""
-        self.background_lock = Lock(layout.state / "background.lock")
+        self.background_lock = Lock(layout.checkout_state / "background.lock")
         self.sightings = Sightings(layout.state / "sightings.db")
         self.catalogs = Generations(layout.index)
         self._trust_file = trust_file(layout)
@@ -81,12 +85,20 @@ class Store:
 
     @property
     def ledger(self) -> list[LedgerEntry]:
-        return self._follow("ledger", lambda: read_ledger(self.layout.ledger), self.layout.ledger)
+        """The committed lines and the private ones, in order."""
+        files = self.layout.ledger, self.layout.private_ledger
+        return self._follow("ledger", lambda: read_ledger(*files), *files)
+
+    @property
+    def private_ledger(self) -> list[LedgerEntry]:
+        file = self.layout.private_ledger
+        return self._follow("private ledger", lambda: read_ledger(file), file)
 
     @property
     def verdict_stamp(self) -> str:
         """Changes whenever the ledger or the approved rules may have."""
-        return f"{stamp(self.layout.ledger)} {stamp(self._trust_file)} {self._trust_file.stem}"
+        files = self.layout.ledger, self.layout.private_ledger, self._trust_file
+        return " ".join([*map(stamp, files), self._trust_file.stem])
 
     @property
     def model(self) -> str:
@@ -132,6 +144,11 @@ def _initialise(layout: Layout) -> None:
 
 
 def _write_fixed_files(layout: Layout) -> None:
-    for name, content in _FIXED_FILES.items():
-        if not (layout.root / name).exists():
-            write_atomically(layout.root / name, content)
+    for folder, files in (
+        (layout.state, _STATE_FILES),
+        (layout.checkout_state, _STATE_FILES),
+        (layout.root, _FIXED_FILES),
+    ):
+        for name, content in files.items():
+            if not (folder / name).exists():
+                write_atomically(folder / name, content)

@@ -92,16 +92,14 @@ def record(
                 return None
             fields = {"text": _with(line, told), "category": "failure", "key": key}
             tags = tuple(dict.fromkeys(filter(None, (kind, stage))))
-            return transaction.put(store.redactor.memory(drafted(fields | {"tags": tags}, propose=not told)))
+            return transaction.put(drafted(fields | {"tags": tags}, propose=not told))
         if told:
             before = transaction.written(known)
-            transaction.put(
-                store.redactor.memory(replace(before, text=_with(before.text, told), status="active")), known
-            )
+            transaction.put(replace(before, text=_with(before.text, told), status="active"), known)
             if known.memory.status == "archived":
                 transaction.record("activate", known)
         else:
-            transaction.then(store.sightings.record_repeat, known.ref, datetime.now(UTC))
+            transaction.count_repeat(known, datetime.now(UTC))
         return known
 
     if (stored := change(workspace, store.layout, plan)) is None:

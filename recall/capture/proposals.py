@@ -10,7 +10,7 @@ from indexer.catalog.filters import Filter
 from indexer.memory import Memory, Redacted
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
-from indexer.store.memory_file import memory_path, new_id
+from indexer.store.memory_file import new_id
 from recall.capture.statements import statements
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten, spaced, words_of
@@ -31,7 +31,7 @@ def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
         proposed += change(workspace, store.layout, lambda transaction: _file_new(transaction, waiting[:_BATCH]))
         del waiting[:_BATCH]
     open_store = workspace.open_store(store.layout)
-    return [replace(each, path=open_store.path_of(str(memory_path(store.layout, Redacted(each))))) for each in proposed]
+    return [replace(each, path=open_store.path_of(each.path)) for each in proposed]
 
 
 def _drafts(turn: Memory, redactor: Redactor, forgotten: Forgotten) -> Iterator[Redacted]:

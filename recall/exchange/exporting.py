@@ -15,7 +15,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.durable import write_atomically
 from indexer.errors import UsageError
-from indexer.memory import Memory, Redacted, digest, format_time
+from indexer.memory import Memory, digest, format_time
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
 from indexer.redaction import Destination
@@ -77,9 +77,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
                 records.append(_as_own(clean) | {HISTORY: history})
             else:
                 # Without the ledger, what has been restored would count as superseded again.
-                clean = Redacted(
-                    replace(clean, supersedes=tuple(each for each in clean.supersedes if each not in active))
-                )
+                clean = replace(clean, supersedes=tuple(each for each in clean.supersedes if each not in active))
                 records.append(_as_okf(clean) if format == "okf" else _as_envelope(clean, project, destination))
         return Export(records, len(found) - len(records))
 

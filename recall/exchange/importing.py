@@ -1,20 +1,21 @@
 """Copies memories into Recall's own files, from anything that a reader takes."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from indexer.catalog import lookup
-from indexer.catalog.database import Database, store_errors
+from indexer.catalog.database import Database
 from indexer.catalog.entries import FileRow, own_ref, ref_of
-from indexer.catalog.standing import Tombstones
-from indexer.durable import write_atomically
+from indexer.catalog.lookup import Stored
+from indexer.catalog.tombstones import Tombstones
 from indexer.errors import RecallError
-from indexer.ledger import Action, LedgerEntry, append_ledger, sortable
+from indexer.ledger import Action, LedgerEntry, sortable
 from indexer.memory import Memory, Redacted, Status, as_utc
 from indexer.pipeline.opening import healing
 from indexer.pipeline.survey import file_key
@@ -22,18 +23,18 @@ from indexer.pipeline.sync import sync
 from indexer.readers import read
 from indexer.readers.source_file import short_hash
 from indexer.sources.walk import walk
-from indexer.store.memory_file import is_opaque, memory_path, render_memory
+from indexer.store.memory_file import is_opaque, render_memory
 from indexer.store.sources import existing
 from indexer.store.store import Store
-from indexer.store.trust import editing_trust
 from recall.memories.fields import storable
 from recall.memories.succession import is_rule
+from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
 from recall.results import HISTORY
 from recall.workspace.stores import Workspace
 
 # Each file is flushed to disk, so this bounds how long other writers wait.
-_BATCH = 100
+_BATCH = 500
 _STATES = ("archive", "supersede", "activate")
 
 
@@ -64,33 +65,42 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
     if not incoming and report.warnings:
         raise RecallError(f"nothing could be imported: {report.warnings[0]}")
 
-    def plan(catalog: Database) -> tuple[ImportReport, list[_Incoming], list[LedgerEntry], int]:
+    def survey(catalog: Database) -> tuple[ImportReport, list[_Incoming]]:
         sync(store, catalog)
         counts = replace(report, renamed={})
         with catalog.transaction():
-            new = _new(catalog, Tombstones(store.ledger), incoming, counts)
-            return counts, new, list(_superseded_sources(catalog, incoming, new)), catalog.get("next", 1)
+            return counts, _new(catalog, Tombstones(store.ledger), incoming, counts)
 
-    report, new, hidden, start = healing(store, [], plan)
+    report, new = healing(store, [], survey)
     # Where two sources shared an id, links named each as `path#id`, and those paths are not here.
     qualified = {
         str(each.history["reference"]): each.memory.id for each in new if each.history and "reference" in each.history
     }
-    files = [
-        (each, render_memory(each.memory)) for each in (_renaming(each, report.renamed | qualified) for each in new)
-    ]
-    report.imported = len(files)
-    if files and not dry_run:
-        with store_errors():
-            _withdraw_approvals(store, {each.memory.id for each in new})
-            for at in range(0, len(files), _BATCH):
-                _write(store, files[at : at + _BATCH])
-            with store.lock():
-                append_ledger(store.layout.ledger, hidden)
-        healing(store, report.warnings, lambda catalog: sync(store, catalog))
-        workspace.changed()
-        embed_from(workspace, store, start, now=embed)
+    names, exported = report.renamed | qualified, {each.memory.id: each.memory for each in incoming}
+    report.imported = len(new)
+    for each in new:
+        render_memory(each.memory)  # One that is too large is refused before any is written.
+    if new and not dry_run:
+        batches = (partial(_write, new[at : at + _BATCH], names, exported) for at in range(0, len(new), _BATCH))
+        starts = [change(workspace, store.layout, batch) for batch in batches]
+        embed_from(workspace, store, starts[0], now=embed)
     return report
+
+
+def _write(
+    batch: Sequence[_Incoming], names: dict[str, str], exported: Mapping[str, Memory], transaction: Transaction
+) -> int:
+    forgotten = Tombstones(transaction.store.ledger).refs
+    for each in batch:
+        # Another import, or a `forget`, may have come first.
+        if (ref := own_ref(each.memory.id)) in forgotten or lookup.by_refs(transaction.catalog, [ref]):
+            continue
+        transaction.withdraw_approval(each.memory.id)
+        stored = transaction.put(_renaming(each.memory, names))
+        transaction.restore_history(stored, _entries(each.memory, each.history))
+        for old in _superseded_sources(transaction.catalog, each, exported):
+            transaction.record("supersede", old, by=each.memory.id, private=transaction.is_private(stored))
+    return transaction.first_chunk
 
 
 def _read(store: Store, root: Path, warnings: list[str]) -> Iterator[_Incoming]:
@@ -154,23 +164,22 @@ def _new(
                 if name != memory.id and memory.id not in taken:
                     into.renamed[memory.id] = name
                 taken[name] = memory
-                new.append(each._replace(memory=Redacted(_as_written(replace(memory, id=name), each.history))))
+                new.append(each._replace(memory=_as_written(replace(memory, id=name), each.history)))
             break
     return new
 
 
-def _superseded_sources(
-    catalog: Database, incoming: Sequence[_Incoming], new: Sequence[_Incoming]
-) -> Iterator[LedgerEntry]:
+def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[str, Memory]) -> Iterator[Stored]:
     """A memory that Recall exported goes on hiding the note that it replaced, if this store reads that too."""
-    exported = {each.memory.id: each.memory for each in incoming}
-    for memory in (each.memory for each in new if each.history and is_opaque(each.memory.id)):
-        for name in memory.supersedes if memory.status != "proposed" and not is_rule(memory) else ():
-            for old in lookup.by_id(catalog, name):
-                there = exported.get(name)
-                is_hidden = not there or (there.content_hash, there.status) == (old.memory.content_hash, "superseded")
-                if is_hidden and not old.own and old.memory.status == "active":
-                    yield LedgerEntry.now("supersede", old.ref, old.memory.content_hash, memory.id)
+    memory = each.memory
+    if not (each.history and is_opaque(memory.id)) or memory.status == "proposed" or is_rule(memory):
+        return
+    for name in memory.supersedes:
+        for old in lookup.by_id(catalog, name):
+            there = exported.get(name)
+            is_hidden = not there or (there.content_hash, there.status) == (old.memory.content_hash, "superseded")
+            if is_hidden and not old.own and old.memory.status == "active":
+                yield old
 
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
@@ -178,7 +187,7 @@ def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
     return memory.content_hash == known.content_hash or (edited and is_opaque(memory.id))
 
 
-def _as_written(memory: Memory, history: dict[str, Any] | None) -> Memory:
+def _as_written(memory: Redacted, history: dict[str, Any] | None) -> Redacted:
     """Where the ledger explains its status, the file gets the one that it had."""
     status: Any = history and history.get("written")
     is_explained = status in get_args(Status) and any(entry.action in _STATES for entry in _entries(memory, history))
@@ -186,11 +195,10 @@ def _as_written(memory: Memory, history: dict[str, Any] | None) -> Memory:
     return replace(memory, created=created, status=status if is_explained else memory.status)
 
 
-def _renaming(each: _Incoming, renamed: dict[str, str]) -> _Incoming:
-    memory = each.memory
+def _renaming(memory: Memory, renamed: dict[str, str]) -> Memory:
     supersedes = tuple(renamed.get(name, name) for name in memory.supersedes)
     links = tuple(link._replace(to=renamed.get(link.to, link.to)) for link in memory.links)
-    return each._replace(memory=Redacted(replace(memory, supersedes=supersedes, links=links)))
+    return replace(memory, supersedes=supersedes, links=links)
 
 
 def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerEntry]:
@@ -201,22 +209,3 @@ def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerE
             at, by = min(as_utc(datetime.fromisoformat(event["at"])), datetime.now(UTC)), str(event.get("by"))
             if event["action"] in get_args(Action) and event["action"] != "forget":
                 yield LedgerEntry(event["action"], own_ref(memory.id), "", sortable(at), by if is_opaque(by) else None)
-
-
-def _withdraw_approvals(store: Store, ids: set[str]) -> None:
-    if not ids.isdisjoint(store.trust.rules):
-        with editing_trust(store.layout) as trust:
-            trust.rules = {name: text for name, text in trust.rules.items() if name not in ids}
-
-
-def _write(store: Store, files: Sequence[tuple[_Incoming, str]]) -> None:
-    """An id always gives the same path, so that two imports at once write each memory once."""
-    with store.lock():
-        absent = [
-            (each, path, text) for each, text in files if not (path := memory_path(store.layout, each.memory)).exists()
-        ]
-        append_ledger(
-            store.layout.ledger, (entry for each, _, _ in absent for entry in _entries(each.memory, each.history))
-        )
-        for _, path, text in absent:
-            write_atomically(path, text)

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from indexer.catalog.database import Database, store_errors
-from indexer.catalog.standing import Tombstones
+from indexer.catalog.files import passages as passages_of
+from indexer.catalog.tombstones import Tombstones
 from indexer.embedding.base import Embedder, Passage
 from indexer.errors import DamagedIndexError, VectorsUnavailableError
 from indexer.pipeline.opening import inspect
@@ -97,10 +98,8 @@ def _files(store: Store, progress: Progress) -> Iterator[Iterator[tuple[str, Pas
     # A source that is absent now keeps its memories.
     with suppress(DamagedIndexError), store_errors():
         if isinstance(live := inspect(store), Database):
-            query = """SELECT hash, heading, c.text FROM memories m
-                       JOIN chunks c ON c.number BETWEEN m.number AND m.number + m.chunks - 1 WHERE file = ?"""
             for key in survey(store, live).unreachable:
-                yield iter([(row[0], Passage(*row[1:])) for row in live.execute(query, key)])
+                yield iter([(row[0], Passage(*row[1:])) for row in passages_of(live, key)])
 
 
 class _Sample:

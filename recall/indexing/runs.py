@@ -13,6 +13,7 @@ from indexer.embedding import NO_MODEL
 from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableError
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline.remasking import remask
 from indexer.pipeline.sync import Synced, sync
 from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.sources.notice import Notice
@@ -45,12 +46,15 @@ def index(
     create: bool = True,
     progress: Progress = silent,
 ) -> IndexReport:
+    """With `create`, which is for a run that the user asked for, it also applies new redaction rules to own files."""
     roots = [sources.readable(workspace.layout, path) for path in paths]
     store, report = workspace.create() if create else workspace.store, IndexReport()
 
     def work(catalog: Database) -> IndexReport:
         for root in roots:
             sources.register(store, root, transcripts=transcripts)
+        if create:
+            remask(store, always=False)
         synced = sync(store, catalog, progress=progress)
         return _finish(workspace, catalog, synced, embedding, progress, report)
 
@@ -66,6 +70,7 @@ def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = 
     def work(live: Database) -> IndexReport:
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
+        remask(store, always=True)
         catalog, synced = rebuild(store, live, progress)
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)

@@ -9,7 +9,7 @@ from typing import get_args
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, UsageError
-from indexer.memory import Memory, Status, as_utc
+from indexer.memory import Memory, Status, as_utc, is_future
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
 from recall.memories.succession import is_approved
@@ -62,7 +62,10 @@ def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit
             for open_store in open_stores
         ]
         memories = [memory for found in rows for memory in presented(found)]
-        return sorted(memories, key=lambda memory: memory.created or now, reverse=True)[:limit]
+        memories.sort(key=lambda memory: memory.created or now, reverse=True)
+        if where.valid_at:
+            memories.sort(key=lambda memory: is_future(memory.created or now))
+        return memories[:limit]
 
     return workspace.read(workspace.layouts(scope), [], work)
 

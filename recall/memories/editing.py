@@ -8,9 +8,10 @@ from typing import Any
 from indexer.catalog import lookup
 from indexer.catalog.entries import own_ref
 from indexer.catalog.lookup import Stored
-from indexer.catalog.standing import Tombstones
+from indexer.catalog.standing import circles
+from indexer.catalog.tombstones import Tombstones
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Memory, Redacted
+from indexer.memory import Memory
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
@@ -45,9 +46,9 @@ def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> 
     found = locate(workspace, reference)
     store = found.open_store.store
     raw = replace(Memory(id="", text=""), **wanted.fields)
-    masked, clean = store.redactor.masked_in(raw), store.redactor.memory(raw)
+    masked, draft = store.redactor.masked_in(raw), store.redactor.memory(raw)
     clean = workspace.read(
-        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, clean, found.open_store)
+        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, draft, found.open_store)
     )
     wanted = replace(wanted, fields={name: getattr(clean, name) for name in wanted.fields})
     stored = change(
@@ -69,6 +70,7 @@ def require_own(stored: Stored) -> None:
 
 
 def _apply(transaction: Transaction, stored: Stored, wanted: Edit) -> Stored:
+    transaction.rely_on(stored)
     now = stored.memory
     if wanted.based_on not in (None, now.content_hash):
         raise RecallError(f"{now.id} was changed while you were editing it")
@@ -77,7 +79,9 @@ def _apply(transaction: Transaction, stored: Stored, wanted: Edit) -> Stored:
     if stored.own or wanted.fields:
         require_own(stored)
         _rewrite(transaction, stored, wanted)
-    if wanted.status not in (None, now.status):
+    # To restore the one that was kept of a circle of successors confirms that choice.
+    settles_circle = wanted.status and any(circle[0] == now.id for circle in circles(transaction.catalog))
+    if wanted.status not in (None, now.status) or settles_circle:
         transaction.record("archive" if wanted.status == "archived" else "activate", stored)
     if wanted.pin not in (None, now.pinned):
         transaction.record("pin" if wanted.pin else "unpin", stored)
@@ -102,7 +106,7 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
     if "supersedes" in fields or (is_revived and not is_rule(after) and (after.key or before.status == "proposed")):
         after = succeed(transaction, after)
     if after != before:
-        transaction.put(transaction.store.redactor.memory(after), stored)
+        transaction.put(after, stored)
         if after.content_hash != before.content_hash:
             transaction.withdraw_approval(before.id)
 
@@ -111,22 +115,23 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
     """The global store has it before the project lets go. The project's lock is held throughout."""
     shared = Store.create(global_layout())
 
-    def arrive(transaction: Transaction, memory: Redacted) -> Stored:
+    def arrive(transaction: Transaction, memory: Memory) -> Stored:
         there = [each for each in lookup.by_id(transaction.catalog, memory.id, copies=True) if each.own]
         if own_ref(memory.id) in Tombstones(transaction.store.ledger).refs or any(
             each.memory.content_hash != memory.content_hash for each in there
         ):
             raise RecallError(f"the id {memory.id} is taken in the global store; `recall add --global` the text")
         takes_over = memory.key and memory.status == "active" and not is_rule(memory)
-        moved = transaction.store.redactor.memory(succeed(transaction, memory) if takes_over else memory)
+        moved = succeed(transaction, memory) if takes_over else memory
         return transaction.put(moved, there[0] if there else None)
 
     def leave(transaction: Transaction) -> Stored:
         stored = resolve([transaction.open_store], reference).stored
+        transaction.rely_on(stored)
         memory = shared.redactor.memory(replace(presented([Located(transaction.open_store, stored)])[0], path=""))
         arrived = change(workspace, shared.layout, lambda other: arrive(other, memory))
         if stored.own:
-            transaction.then(transaction.file_of(stored).unlink)
+            transaction.delete(stored)
         else:
             transaction.record("archive", stored)
         return arrived

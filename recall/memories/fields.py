@@ -7,8 +7,10 @@ from typing import Any, get_args
 from indexer.errors import UsageError
 from indexer.memory import Link, Sensitivity
 from indexer.readers.decoding import tidy
+from indexer.readers.limits import MAX_FILE_BYTES
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
+from indexer.store.memory_file import TOO_LARGE
 from recall.arguments import Strings, choice, deadline, moment, strings
 
 Links = str | Iterable[str | Link]
@@ -20,6 +22,10 @@ _TYPED_LINK = re.compile(r"([a-z][a-z-]*)=(.+)", re.DOTALL)
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Fields of `Memory`. Those given as None are left out."""
+    if any(
+        isinstance(value, str) and len(value.encode("utf-8", "replace")) > MAX_FILE_BYTES for value in given.values()
+    ):
+        raise UsageError(TOO_LARGE)
     return {name: _CHECKS[name](value) for name, value in given.items() if value is not None}
 
 

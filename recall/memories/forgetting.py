@@ -9,10 +9,11 @@ from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
+from indexer.durable import delete
 from indexer.errors import UsageError
 from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
-from indexer.pipeline.tidying import needs_purge, purge
+from indexer.pipeline.tidying import locked_tables, needs_purge, purge
 from indexer.store.layout import Layout
 from recall.memories.quotations import marks_of
 from recall.memories.resolve import copies, resolve
@@ -50,7 +51,7 @@ def forget(workspace: Workspace, references: Sequence[str], *, everything: bool 
 
     erased = Erased()
     for layout, names in workspace.read(workspace.layouts("all"), [], homes).items():
-        done = change(workspace, layout, partial(_forget_named, names))
+        done = change(workspace, layout, partial(_forget_named, names), thorough=True)
         erased.forgotten += [name for name in done.forgotten if name not in erased.forgotten]
         erased.masked_in += done.masked_in
         erased.still_in += done.still_in
@@ -67,17 +68,17 @@ def _forget_all(workspace: Workspace) -> Erased:
         for stored in _with_copies(transaction, everything):
             _bury(transaction, stored, marked=stored.own)
         for handoff in store.layout.handoffs.glob("*.md"):
-            transaction.then(handoff.unlink, True)
+            transaction.changes.then(delete, handoff)
         return Erased([each.memory.id for each in everything])
 
     healing(store, [], partial(sync, store))
-    erased = change(workspace, store.layout, plan)
+    erased = change(workspace, store.layout, plan, thorough=True)
     _scrub(workspace, store.layout)
     return erased
 
 
 def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased:
-    """The ledger is written last, when nothing needs the text any more. From then on any sync completes the work."""
+    """The ledger is written when nothing needs the text any more. From then on, any `index` completes the work."""
     named = [resolve([transaction.open_store], reference).stored.memory for reference in references]
     traces = Traces(named)
     doomed = [twin for memory in named for twin in lookup.by_content(transaction.catalog, memory.content_hash)]
@@ -88,10 +89,10 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
     doomed = _with_copies(transaction, doomed)
     refs, ids = {each.ref for each in doomed}, dict.fromkeys(each.memory.id for each in doomed)
     erased = Erased(list(ids))
-    masked = {}
+    masked, private = {}, {each.memory.id for each in doomed if transaction.is_private(each)}
     for stored in (each for each in own if each.ref not in refs and traces.masked(each.memory) != each.memory):
         masked[stored.ref] = traces.masked(transaction.written(stored))
-        transaction.put(transaction.store.redactor.memory(masked[stored.ref]), stored)
+        transaction.put(masked[stored.ref], stored)
         erased.masked_in.append(stored.memory.id)
     for probe in traces.probes:
         for each in lookup.listing(transaction.catalog, replace(_EVERYTHING, holding=probe)):
@@ -99,8 +100,8 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
                 erased.still_in.append(each.memory.id)
     for stored in lookup.listing(transaction.catalog, Filter(statuses=("superseded",))):
         if stored.successor in ids and stored.ref not in refs:
-            transaction.record("supersede", stored, by=stored.successor)
-    transaction.then(
+            transaction.record("supersede", stored, by=stored.successor, private=stored.successor in private)
+    transaction.changes.then(
         Traces([each.memory for each in doomed]).clean, list(transaction.store.layout.handoffs.glob("*.md"))
     )
     for stored in doomed:
@@ -121,7 +122,7 @@ def _with_copies(transaction: Transaction, memories: Sequence[Stored]) -> list[S
 
 def _bury(transaction: Transaction, stored: Stored, *, marked: bool) -> None:
     if stored.own:
-        transaction.file_of(stored)  # Its file will be deleted, so it must hold nothing else.
+        transaction.delete(stored)
     transaction.record("forget", stored, marks=marks_of(stored.memory) if marked else "")
     transaction.withdraw_approval(stored.memory.id)
 
@@ -136,7 +137,7 @@ def _scrub(workspace: Workspace, layout: Layout) -> None:
                 sync(store, catalog)
                 purge(store, catalog)
         if needs_purge(store):
-            with store.table_lock(), store.lock():
+            with locked_tables(store), store.lock():
                 sync(store, catalog)
                 purge(store, catalog)
 

@@ -43,7 +43,7 @@ def measure(
 
     def plan(transaction: Transaction) -> Measurement:
         written.clear()
-        old = next((each.memory for each in holders(transaction, key) if each.memory.status == "active"), None)
+        old = next((each.memory for each in holders(transaction, key, ("active",))), None)
         was_higher = bool(old and old.extra.get("higher_is_better"))
         higher = was_higher if higher_is_better is None else higher_is_better
         known = old.extra.get("baseline") if old and not reset else None
@@ -52,7 +52,7 @@ def measure(
             text = f"The baseline of {name} is {baseline:.12g}; {'higher' if higher else 'lower'} is better."
             extra = {"baseline": baseline, "higher_is_better": higher}
             old = succeed(transaction, drafted({"text": text, "category": "metric", "key": key, "extra": extra}))
-            written.append(transaction.put(store.redactor.memory(old)))
+            written.append(transaction.put(old))
         worse_by = baseline - value if higher else value - baseline
         regressed = worse_by > TOLERANCE * abs(baseline) and not math.isclose(worse_by, TOLERANCE * abs(baseline))
         share = round((value - baseline) / abs(baseline), 6) if baseline else None

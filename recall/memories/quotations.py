@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from indexer.catalog.standing import Tombstones
+from indexer.catalog.tombstones import Tombstones
 from indexer.ledger import LedgerEntry
 from indexer.memory import Memory, digest
 

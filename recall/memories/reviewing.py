@@ -39,6 +39,7 @@ def decide(
     def plan(transaction: Transaction, names: Sequence[str]) -> int:
         for name in names:
             stored = resolve([transaction.open_store], name).stored
+            transaction.rely_on(stored)
             if seen.get(name, stored.memory.content_hash) != stored.memory.content_hash:
                 raise RecallError(f"{name} has changed since it was shown; review it again")
             if not _waits(transaction.open_store, stored):
@@ -47,7 +48,7 @@ def decide(
                 _accept(transaction, stored)
             else:
                 transaction.record("archive", stored)
-        return int(transaction.catalog.get("next", 1))
+        return transaction.first_chunk
 
     store = workspace.store
     workspace.read(workspace.layouts("project"), [], lambda open_stores: None)  # Sources may have changed too.
@@ -68,7 +69,7 @@ def _accept(transaction: Transaction, stored: Stored) -> None:
     if stored.own:
         before = transaction.written(stored)
         if (after := succeed(transaction, replace(before, status="active"), latest=False)) != before:
-            transaction.put(transaction.store.redactor.memory(after), stored)
+            transaction.put(after, stored)
     elif stored.memory.status == "proposed":
         transaction.record("activate", stored)
     if is_rule(stored.memory):

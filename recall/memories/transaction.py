@@ -1,164 +1,271 @@
-"""Check, then write, as one step among any number of processes."""
+"""Checks and then writes, for one memory or many, as one step among any number of processes."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from indexer.catalog import lookup
+from indexer.catalog import files, lookup
 from indexer.catalog.database import Database, store_errors
-from indexer.catalog.entries import own_ref
-from indexer.catalog.filters import Filter
+from indexer.catalog.entries import Entry, FileRow, own_ref, version_of
 from indexer.catalog.lookup import Stored
-from indexer.durable import write_atomically
-from indexer.errors import BusyError, StoreError
-from indexer.ledger import Action, LedgerEntry, append_ledger
+from indexer.catalog.standing import related, settle
+from indexer.catalog.writer import Writer
+from indexer.errors import BusyError, RecallError, StoreError
+from indexer.ledger import Action, LedgerEntry
 from indexer.memory import Memory, Redacted
 from indexer.pipeline.opening import healing
-from indexer.pipeline.survey import file_key
-from indexer.pipeline.sync import Budget, sync
-from indexer.sources.walk import walk
+from indexer.pipeline.survey import file_key, stamp_of
+from indexer.pipeline.sync import FORGOTTEN, CatalogReplacedError, sync, sync_own, sync_written
+from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
-from indexer.store.memory_file import folder_for, is_opaque, memory_path, render_memory
-from indexer.store.sources import own_sources
+from indexer.store.memory_file import file_name, is_opaque, stays_local
 from indexer.store.store import Store
-from indexer.store.trust import editing_trust
-from recall.workspace.stores import CHECK, OpenStore, Workspace
+from recall.workspace.stores import OpenStore, Workspace
 
 T = TypeVar("T")
 
-# A sync reads Recall's own files first, so short ones reach those without waiting for a large source.
-_BUDGETS = (Budget(reading=0.1, file_bytes=CHECK.file_bytes), *[Budget(reading=2.0)] * 10, Budget())
+
+class _StaleError(Exception):
+    """A file that the plan relies on has changed since the catalog read it."""
 
 
 class Transaction:
     """A store as it stands under its lock, and the changes that a plan has asked for."""
 
-    def __init__(self, store: Store, catalog: Database) -> None:
+    def __init__(self, store: Store, catalog: Database, *, is_checked: bool) -> None:
         self.store, self.catalog, self.open_store = store, catalog, OpenStore(store)
         self.open_store.catalog = catalog
-        self._steps: list[Callable[[], object]] = []
+        self.changes = FileChanges(store.layout)
+        self.first_chunk = catalog.next_chunk
+        """What this transaction adds to the catalog is numbered from here on."""
+        self.ids: set[str] | None = set()
+        """The memories that it changes, or None once it has forgotten any."""
+        self.private_entries = list(store.private_ledger)
+        """The private ledger, with what this transaction adds to it."""
+        self._is_checked = is_checked
         self._entries: list[LedgerEntry] = []
-        self._approvals: dict[str, str | None] = {}
-        self._split: set[str] = set()
+        self._repeats: list[tuple[str, datetime]] = []
+        self._written: dict[str, tuple[Path, Redacted]] = {}
+        self._unshown: dict[str, None] = {}
+        self._split: dict[str, dict[str, Path]] = {}
+
+    def rely_on(self, stored: Stored) -> None:
+        """Make sure that an own memory's file is as the catalog has it. If it is not, the plan starts again."""
+        if self._is_checked or stored.ref in self._written:
+            return
+        file = files.holding(self.catalog, stored.number)
+        if file.own and stamp_of(self.store.layout.path_of(file.path)) != file.stamp:
+            raise _StaleError
 
     def written(self, stored: Stored) -> Memory:
-        """As its file has it, whatever its standing."""
+        """Return the memory as its file has it, ignoring the ledger."""
+        if stored.ref in self._written:
+            return self._written[stored.ref][1]
+        self.rely_on(stored)
         return lookup.as_written(self.catalog, stored.number)
 
-    def put(self, memory: Redacted, replacing: Stored | None = None) -> Stored:
-        layout, content = self.store.layout, render_memory(memory)
-        old = replacing and self.file_of(replacing)
-        stays = old and old.suffix == ".md" and old.is_relative_to(folder_for(layout, memory))
-        path = old if old and stays else memory_path(layout, memory)
-        if old is None or old == path:
-            self.then(write_atomically, path, content)
-        elif path.is_relative_to(layout.private):
-            # At every moment there is one file, and private text is never in the committed folder.
-            self.then(_move, old, path)
-            self.then(write_atomically, path, content)
-        else:
-            self.then(write_atomically, old, content)
-            self.then(_move, old, path)
-        return self.stand_in(memory)
+    def is_private(self, stored: Stored) -> bool:
+        """Return whether a memory's file is kept out of git."""
+        if stored.ref in self._written:
+            return self._written[stored.ref][0].is_relative_to(self.store.layout.private)
+        if not stored.number:
+            return stays_local(stored.memory)
+        return stored.own and self.store.layout.path_of(stored.memory.path).is_relative_to(self.store.layout.private)
+
+    def put(self, memory: Memory, replacing: Stored | None = None) -> Stored:
+        """Write a memory, redacted, as a new file or in the place of one of Recall's own."""
+        clean, layout = self.store.redactor.memory(memory), self.store.layout
+        old = replacing and self._file_of(replacing)
+        was_private = bool(old and old.is_relative_to(layout.private))
+        # What someone has put among the private files by hand stays there.
+        is_private = stays_local(clean) or bool(replacing and was_private and not stays_local(self.written(replacing)))
+        path = old if old and was_private == is_private else self._new_path(clean, private=is_private)
+        # At every moment there is one file, and private text is never in the committed folder.
+        if old and old != path and is_private:
+            self.changes.move(old, path)
+        self.changes.write(old if old and not is_private else path, clean)
+        if old and old != path and not is_private:
+            self.changes.move(old, path)
+            self._publish(clean.id)
+        self._written[own_ref(clean.id)] = path, clean
+        self._touch(clean.id)
+        return self.stand_in(replace(clean, path=layout.name_of(str(path))))
+
+    def delete(self, stored: Stored) -> None:
+        """Delete one of Recall's own memories, once the ledger has been written."""
+        self.changes.delete(self._file_of(stored), last=True)
+        self._touch(stored.memory.id)
 
     @staticmethod
     def stand_in(memory: Memory) -> Stored:
-        """For an own memory that the catalog may not have yet."""
+        """Return what stands for an own memory that the catalog does not have yet."""
         return Stored(memory, 0, own_ref(memory.id), True, None)
 
-    def file_of(self, stored: Stored) -> Path:
-        """The file that holds this own memory alone. One that someone filled with several is split first."""
-        layout, name = self.store.layout, stored.memory.path
-        path = layout.project / name
-        if path.suffix == ".md" and is_opaque(path.stem):
-            return path
-        holders = lookup.listing(self.catalog, Filter(statuses=(), own=True, files=(name,)))
-        together = [Redacted(self.written(each)) for each in holders if each.memory.path == name]
-        if len(together) <= 1 and path.suffix == ".md":
-            return path
-        if name not in self._split:
-            self._split.add(name)
-            for memory in together:
-                self.put(memory)
-            self.then(path.unlink)
-        return memory_path(layout, Redacted(self.written(stored)))
-
-    def record(self, action: Action, stored: Stored, by: str | None = None, marks: str = "") -> None:
-        """In the ledger, which holds no text, and so no id that someone may have made of words."""
+    def record(
+        self, action: Action, stored: Stored, by: str | None = None, marks: str = "", private: bool = False
+    ) -> None:
+        """Add a line to the ledger. It stays out of git if the memory does, or if its cause is `private`."""
         content_hash = "" if stored.own and action != "forget" else stored.memory.content_hash
+        # The ledger holds no text, and so no id that someone may have made of words.
         entry = LedgerEntry.now(action, stored.ref, content_hash, by if by and is_opaque(by) else None)
-        self._entries.append(entry._replace(marks=marks))
+        self._append(entry._replace(marks=marks), private=private or self.is_private(stored))
+        self._touch(stored.memory.id, *filter(None, [by]))
+        if action == "forget":
+            self.ids = None
+
+    def restore_history(self, stored: Stored, entries: Iterable[LedgerEntry]) -> None:
+        """Add the lines that another store's ledger had for a memory which has just been put."""
+        for entry in entries:
+            self.changes.append(entry, private=self.is_private(stored), first=True)
+
+    def history_of(self, stored: Stored) -> list[LedgerEntry]:
+        return self._history[stored.ref]
+
+    def count_repeat(self, stored: Stored, at: datetime) -> None:
+        self._repeats.append((stored.ref, at))
 
     def approve(self, rule: Memory) -> None:
-        self._approvals[rule.id] = rule.content_hash
+        self.changes.approve(rule.id, rule.content_hash)
+        self._touch(rule.id)
 
     def withdraw_approval(self, memory_id: str) -> None:
         if memory_id in self.store.trust.rules:
-            self._approvals[memory_id] = None
+            self.changes.withdraw(memory_id)
+            self._touch(memory_id)
 
-    def then(self, step: Callable[..., object], *arguments: object) -> None:
-        self._steps.append(partial(step, *arguments))
+    def show_changes(self) -> None:
+        """Let the rest of the plan find, in the catalog, what it has asked for so far."""
+        ids, self._unshown = self._unshown, {}
+        around, writer = related(self.catalog, ids), Writer(self.catalog)
+        for path, memory in filter(None, map(self._written.get, map(own_ref, ids))):
+            writer.remove([each.number for each in lookup.by_refs(self.catalog, [own_ref(memory.id)])])
+            name = self.store.layout.name_of(str(path))
+            writer.put_file(file := FileRow(file_key(name), "", True, name, ""))
+            memory = replace(memory, path=name, created=memory.created or datetime.now(UTC))
+            writer.put(file, Entry.of(memory, file, version_of(memory, 0), 0))
+        writer.finish()
+        settle(self.catalog, [*self.store.ledger, *self._entries], self.store.trust.rules, around)
 
     def commit(self) -> None:
-        for step in self._steps:
-            step()
-        append_ledger(self.store.layout.ledger, self._entries)
-        if self._approvals:
-            with editing_trust(self.store.layout) as trust:
-                trust.rules = {name: text for name, text in (trust.rules | self._approvals).items() if text}
+        self.changes.then(self.store.sightings.record_repeats, self._repeats)
+        self.changes.commit()
+
+    def _touch(self, *ids: str) -> None:
+        self._unshown |= dict.fromkeys(ids)
+        if self.ids is not None:
+            self.ids.update(ids)
+
+    def _append(self, entry: LedgerEntry, *, private: bool) -> None:
+        subjects = [self._history[name] for name in (entry.ref, entry.content_hash) if name]
+        entry = entry.after(each for entries in subjects for each in entries)
+        subjects[0].append(entry)
+        self._entries.append(entry)
+        self.private_entries += [entry] * private
+        self.changes.append(entry, private=private)
+
+    @cached_property
+    def _history(self) -> defaultdict[str, list[LedgerEntry]]:
+        """The ledger's entries by ref, and by content hash."""
+        history = defaultdict(list)
+        for entry in self.store.ledger:
+            history[entry.ref].append(entry)
+            history[entry.content_hash].append(entry)
+        return history
+
+    def _publish(self, memory_id: str) -> None:
+        """A memory that enters git takes along the private ledger's lines about it, and about what it replaced."""
+        ref, private = own_ref(memory_id), self.store.private_ledger
+        for entry in (each for each in private if each.ref == ref or each.by == memory_id):
+            if entry.ref == ref or not any(map(self.is_private, lookup.by_refs(self.catalog, [entry.ref]))):
+                hidden_by = lookup.by_id(self.catalog, entry.by) if entry.by and entry.ref == ref else []
+                if not any(map(self.is_private, hidden_by)):
+                    self.changes.append(entry, private=False, first=True)
+
+    def _new_path(self, memory: Memory, *, private: bool) -> Path:
+        """Return a path that no other file has."""
+        first = (self.store.layout.private if private else self.store.layout.memories) / file_name(memory)
+        path, number = first, 1
+        while path in self.changes.paths or path.exists():
+            path = first.with_stem(f"{first.stem}-{(number := number + 1)}")
+        return path
+
+    def _file_of(self, stored: Stored) -> Path:
+        """Return the file that holds this own memory alone. One that someone filled with several is split first."""
+        self.rely_on(stored)
+        if not stored.number or not (file := files.holding(self.catalog, stored.number)).stamp:
+            return self._written[stored.ref][0]
+        path = self.store.layout.path_of(file.path)
+        if file_key(self.store.layout.name_of(str(path))) != file.key:
+            raise RecallError(f"the name of {file.path} is masked, so Recall cannot change it; rename the file")
+        if file.key not in self._split:
+            held = lookup.in_file(self.catalog, file.key)
+            if len(held) == 1 and path.suffix == ".md" and not _has_forgotten(file):
+                return path
+            self._split[file.key] = self._split_up(path, file, held)
+        return self._split[file.key][stored.ref]
+
+    def _split_up(self, path: Path, file: FileRow, held: list[Stored]) -> dict[str, Path]:
+        if unread := [warning for warning in json.loads(file.warnings or "[]") if not warning.endswith(FORGOTTEN)]:
+            raise RecallError(f"{file.path} cannot be split without a loss ({unread[0]}); correct that first")
+        was_private, paths = path.is_relative_to(self.store.layout.private), {}
+        for stored in held:
+            memory = self.store.redactor.memory(lookup.as_written(self.catalog, stored.number))
+            paths[stored.ref] = self._new_path(memory, private=was_private or stays_local(memory))
+            self.changes.write(paths[stored.ref], memory)
+            self._touch(memory.id)
+        self.changes.delete(path)
+        return paths
 
 
-def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T]) -> T:
+def _has_forgotten(file: FileRow) -> bool:
+    return "was forgotten" in (file.warnings or "")
+
+
+def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T], *, thorough: bool = False) -> T:
     """Run `plan` under the lock, on a catalog that has all of Recall's own files, and do what it asks.
 
     A plan may be run again, so it writes only through the transaction. The change does not depend on the index.
+    Its cost does not grow with the store, unless `thorough` has every own file checked for edits by hand.
     """
     store = workspace.open_store(layout).store
 
-    def planned(catalog: Database) -> tuple[Transaction, T]:
-        _catch_up(store, catalog)
-        transaction = Transaction(store, catalog)
-        with catalog.transaction():
-            return transaction, plan(transaction)
+    def planned(catalog: Database, is_checked: bool = False) -> tuple[Transaction, T]:
+        is_listed = sync_own(store, catalog, thorough=thorough)
+        transaction = Transaction(store, catalog, is_checked=is_checked or (is_listed and thorough))
+        try:
+            with catalog.trial():
+                return transaction, plan(transaction)
+        except _StaleError:
+            sync_own(store, catalog, thorough=True)
+            return planned(catalog, is_checked=True)
 
+    with workspace.unchecked():  # A new catalog is filled outside the lock, and from the sources too.
+        workspace.read({"project": layout}, [], lambda open_stores: None)
     with store_errors(), store.lock():
         try:
             transaction, result = healing(store, [], planned)
         except BusyError:
             raise
         except StoreError:
-            transaction, result = planned(Database(None, new=True))
+            sync(store, stand_in := Database(None, new=True))
+            transaction, result = planned(stand_in, is_checked=True)
         transaction.commit()
-    workspace.changed()
-    refresh(store)
+        _index(workspace, transaction)
     return result
 
 
-def refresh(store: Store) -> None:
-    """Bring Recall's own files into the index. If that fails, the next reader does it, or says why not."""
-    with suppress(StoreError):
-        healing(store, [], partial(_catch_up, store))
-
-
-def _catch_up(store: Store, catalog: Database) -> None:
-    for budget in _BUDGETS:
-        if _is_current(store, catalog):
-            return
-        sync(store, catalog, budget)
-
-
-def _is_current(store: Store, catalog: Database) -> bool:
-    stamps = {
-        file_key(store.layout.name_of(path)): stamp
-        for source in own_sources(store)
-        for path, stamp in walk(source.path).files.items()
-    }
-    known = dict(catalog.execute("SELECT key, stamp FROM files WHERE own AND complete").fetchall())
-    return bool(catalog.get("verdicts") == store.verdict_stamp and stamps == known)
-
-
-def _move(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.replace(target)
+def _index(workspace: Workspace, transaction: Transaction) -> None:
+    """Bring what was written into the index. If that fails, the next reader does it, or says why not."""
+    try:
+        with store_errors():
+            if transaction.catalog.path:
+                sync_written(transaction.store, transaction.catalog, transaction.changes.paths, transaction.ids)
+                return
+    except (StoreError, CatalogReplacedError):
+        pass
+    workspace.changed()

@@ -1,46 +1,96 @@
 """Adds a memory to Recall's own files, unless they have it already."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Any, get_args
 
 from indexer.catalog import lookup
-from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Link, Memory, Redacted, Sensitivity
-from indexer.store.memory_file import memory_path, new_id
+from indexer.memory import Link, Memory, Sensitivity, is_future
+from indexer.store.memory_file import new_id
 from indexer.store.store import Store
 from recall.memories.details import presented
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, reference_to, resolve
-from recall.memories.succession import ENTITY, is_rule, succeed
+from recall.memories.succession import ENTITY, is_approved, is_rule, succeed
 from recall.memories.transaction import Transaction, change
-from recall.results import Saved, extended
+from recall.results import Related, Saved, extended
 from recall.workspace.stores import OpenStore, Workspace
 
+# Looking for the like of a memory is a search, which would be most of the cost of a large batch.
+_MOST_COMPARED = 20
 _LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
 _VALUES = ("title", "confidence", "valid_until")
 # An entity without a title is named by how its text opens: "Ops team: the people on call".
 _ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
 
 
-def add(workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool) -> Saved:
-    """`given` holds fields of `Memory`."""
-    raw = drafted(checked(given), propose=propose)
+def add(
+    workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool, by_agent: bool = False
+) -> Saved:
+    """Remember one memory. `given` holds fields of `Memory`."""
+    return add_all(workspace, [drafted(checked(given), propose=propose)], embed=embed, by_agent=by_agent)[0]
+
+
+def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_agent: bool = False) -> list[Saved]:
+    """Remember what `drafted` has made, in one transaction and one embedding pass. If one is refused, none is kept.
+
+    The store ends up as if they had been added one by one.
+    """
     store = workspace.store
-    masked, draft = store.redactor.masked_in(raw), store.redactor.memory(raw)
-    draft = workspace.read(
-        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, draft, open_stores[0])
-    )
-    stored, repeat = change(workspace, workspace.layout, lambda transaction: remember(transaction, draft))
-    return replace(
-        finish(workspace, store, stored, embed=embed, compare=not repeat), repeat=repeat, masked=dict(masked)
-    )
+    masked, clean = list(map(store.redactor.masked_in, drafts)), list[Memory](map(store.redactor.memory, drafts))
+    if any(draft.links or draft.supersedes for draft in clean) or _repeats_a_source(workspace, clean):
+        clean = workspace.read(
+            workspace.layouts("all"), [], lambda stores: [with_references(stores, each, stores[0]) for each in clean]
+        )
+    outcomes = change(workspace, workspace.layout, lambda transaction: _remember_all(transaction, clean, by_agent))
+    compared = [not repeat and len(drafts) <= _MOST_COMPARED for _, repeat in outcomes]
+    saved = finish_all(workspace, store, [stored for stored, _ in outcomes], embed=embed, compare=compared)
+    return [
+        replace(each, repeat=repeat, masked=dict(counts), warnings=[*each.warnings, *_date_warnings(draft)])
+        for each, (_, repeat), counts, draft in zip(saved, outcomes, masked, drafts, strict=True)
+    ]
+
+
+def _repeats_a_source(workspace: Workspace, drafts: Sequence[Memory]) -> bool:
+    """Return whether a source had one of these texts when it was last read. It must then be read again."""
+
+    def work(open_stores: list[OpenStore]) -> bool:
+        twins = (each for draft in drafts for each in lookup.by_content(open_stores[0].catalog, draft.content_hash))
+        return not all(each.own for each in twins)
+
+    with workspace.unchecked():
+        if repeats := workspace.read({"project": workspace.layout}, [], work):
+            workspace.changed()
+    return repeats
+
+
+def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: bool) -> list[tuple[Stored, bool]]:
+    outcomes, unshown = [], set[object]()
+    for draft in drafts:
+        # Most drafts have nothing to do with those before them, and need not wait for the catalog to have those.
+        meets = {draft.content_hash, ("ends", draft.thread), "any succession"}
+        if not unshown.isdisjoint(meets) or (unshown and draft.supersedes):
+            transaction.show_changes()
+            unshown.clear()
+        outcomes.append(remember(transaction, draft, by_agent=by_agent))
+        stored = outcomes[-1][0].memory
+        unshown.add(draft.content_hash)
+        unshown.update([("ends", draft.thread)] * bool(draft.thread and draft.valid_until))
+        unshown.update(["any succession"] * bool(stored.key or draft.supersedes))
+    return outcomes
+
+
+def _date_warnings(draft: Memory) -> list[str]:
+    if not (draft.created and is_future(draft.created)):
+        return []
+    return [f"it is dated {draft.created:%Y-%m-%d}, which is in the future, so it does not count as recent"]
 
 
 def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
@@ -54,7 +104,7 @@ def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
     return memory
 
 
-def with_references(open_stores: list[OpenStore], memory: Redacted, home: OpenStore) -> Redacted:
+def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStore) -> Memory:
     """Checks that what it links to and supersedes exists, and names each so that it means one memory."""
     replaced = [resolve(open_stores, name) for name in memory.supersedes]
     for found in replaced:
@@ -64,55 +114,66 @@ def with_references(open_stores: list[OpenStore], memory: Redacted, home: OpenSt
                 "supersede it; choose that store, or archive it"
             )
     links = tuple(Link(reference_to(resolve(open_stores, link.to)), link.kind) for link in memory.links)
-    return Redacted(replace(memory, supersedes=tuple(map(reference_to, replaced)), links=links))
+    return replace(memory, supersedes=tuple(map(reference_to, replaced)), links=links)
 
 
-def remember(transaction: Transaction, draft: Redacted) -> tuple[Stored, bool]:
-    """The memory that now holds the text, and whether it did so before."""
+def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False) -> tuple[Stored, bool]:
+    """Return the memory that now holds a redacted draft's text, and whether it did so before."""
     twins = lookup.by_content(transaction.catalog, draft.content_hash)
+    for twin in twins:
+        transaction.rely_on(twin)
     if twins := [each for each in twins if _is_repeated(each, draft)]:
         known = min(twins, key=lambda each: (each.memory.status != "active", not each.own))
-        transaction.then(transaction.store.sightings.record_repeat, known.ref, draft.created)
-        if known.own and draft.status == "active":
-            before = transaction.written(known)
-            after = replace(_merged(before, draft), status="active" if before.status == "proposed" else before.status)
-            if not is_rule(after) or known.memory.status == "active":
-                after = succeed(transaction, after) if draft.supersedes or after.status != before.status else after
-            if after != before:
-                transaction.put(transaction.store.redactor.memory(after), known)
-            if draft.pinned and not known.memory.pinned:
-                transaction.record("pin", known)
+        transaction.count_repeat(known, draft.created or datetime.now(UTC))
+        is_the_users = by_agent and (is_approved(transaction.store, known.memory) or not known.memory.is_shareable)
+        if known.own and draft.status == "active" and not is_the_users:
+            _add_to(transaction, known, draft)
         return known, True
-    memory: Memory = replace(draft, valid_until=draft.valid_until or _thread_expiry(transaction, draft))
+    memory = replace(draft, valid_until=draft.valid_until or _thread_expiry(transaction, draft))
     if memory.status == "active" and not is_rule(memory):
         memory = succeed(transaction, memory, latest=False)
-    return transaction.put(transaction.store.redactor.memory(memory)), False
+    return transaction.put(memory), False
 
 
-def finish(workspace: Workspace, store: Store, stored: Stored, *, embed: bool, compare: bool = False) -> Saved:
-    """Embeds a memory that is on disk, and looks for its like. Nothing that fails here undoes the write."""
-    layouts, notes = {"project": store.layout}, list[str]()
-    path = stored.memory.path or store.layout.name_of(str(memory_path(store.layout, Redacted(stored.memory))))
-    saved = extended(
-        replace(stored.memory, path=workspace.open_store(store.layout).path_of(path)), Saved, warnings=notes
-    )
+def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
+    before = transaction.written(known)
+    after = replace(_merged(before, draft), status="active" if before.status == "proposed" else before.status)
+    if (not is_rule(after) or known.memory.status == "active") and (draft.supersedes or after.status != before.status):
+        after = succeed(transaction, after)
+    if after != before:
+        transaction.put(after, known)
+    if draft.pinned and not known.memory.pinned:
+        transaction.record("pin", known)
 
-    def current(open_stores: list[OpenStore]) -> tuple[Stored, Memory] | None:
-        twins = lookup.by_id(open_stores[0].catalog, saved.id, copies=True)
-        found = next((each for each in twins if each.ref == stored.ref), None)
-        return found and (found, presented([Located(open_stores[0], found)])[0])
+
+def finish(workspace: Workspace, store: Store, stored: Stored, *, embed: bool) -> Saved:
+    return finish_all(workspace, store, [stored], embed=embed, compare=[False])[0]
+
+
+def finish_all(
+    workspace: Workspace, store: Store, written: Sequence[Stored], *, embed: bool, compare: Sequence[bool]
+) -> list[Saved]:
+    """Embed memories that are on disk, and look for their like. Nothing that fails here undoes the write."""
+    open_store, notes = workspace.open_store(store.layout), list[str]()
+    shown = {each.ref: Located(open_store, each).memory for each in written}
+    similar: dict[str, list[Related]] = {}
+
+    def current(open_stores: list[OpenStore]) -> dict[str, Stored]:
+        found = {each.ref: each for each in lookup.by_refs(open_stores[0].catalog, shown)}
+        shown.update(zip(found, presented([Located(open_stores[0], each) for each in found.values()]), strict=True))
+        return found
 
     try:
-        if indexed := workspace.read(layouts, notes, current):
-            saved = extended(indexed[1], Saved, warnings=notes)
-            embed_from(workspace, store, indexed[0].number, now=embed)
-            if compare:
+        with workspace.unchecked():
+            if indexed := workspace.read({"project": store.layout}, notes, current):
+                embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
+            for stored in filter(None, (indexed.get(each.ref) for each in compress(written, compare))):
                 from recall.memories.pairs import similar_to
 
-                saved = replace(saved, similar=similar_to(workspace, workspace.open_store(store.layout), indexed[0]))
+                similar[stored.ref] = similar_to(workspace, open_store, stored)
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
-    return saved
+    return [extended(shown[each.ref], Saved, warnings=notes, similar=similar.get(each.ref, [])) for each in written]
 
 
 def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> None:
@@ -158,5 +219,4 @@ def _thread_expiry(transaction: Transaction, draft: Memory) -> datetime | None:
     """A thread that has been given an end passes it on."""
     if not draft.thread:
         return None
-    where = Filter(thread=draft.thread, own=True, valid_at=datetime.now(UTC))
-    return next((each.memory.valid_until for each in lookup.listing(transaction.catalog, where, 1)), None)
+    return lookup.end_of_thread(transaction.catalog, draft.thread)

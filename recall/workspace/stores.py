@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
+from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
 from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
-from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog
-from indexer.pipeline.sync import Budget, CatalogReplacedError, Synced, sync
+from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog, retrying
+from indexer.pipeline.sync import Budget, Synced, sync
 from indexer.pipeline.tidying import needs_purge
+from indexer.store.conflicts import CONFLICT
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from recall.workspace.models import Models
@@ -32,7 +34,6 @@ _REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
 # A long-lived process checks a store of many files once a second, and a small one every time.
 _FEW_FILES = 200
 _CHECK_INTERVAL_SECONDS = 1.0
-_ATTEMPTS = 4
 
 
 @dataclass
@@ -47,12 +48,13 @@ class OpenStore:
     cache: dict[str, Any] = field(default_factory=dict)
     """For what searches derive from the catalog."""
     checked_until: float = 0.0
+    is_stale: bool = False
     stand_in: Database | None = None
     """A catalog in memory, for a store whose own can be neither used nor replaced."""
 
     def path_of(self, name: str) -> str:
         """A stored path, as one that opens from the working directory."""
-        path = self.store.layout.project / name
+        path = self.store.layout.path_of(name)
         with suppress(ValueError, OSError):
             return path.relative_to(Path.cwd()).as_posix()
         return str(path)
@@ -119,28 +121,42 @@ class Workspace:
         open_stores = [self.open_store(layout) for layout in layouts.values()]
         for open_store, scope in zip(open_stores, layouts, strict=True):
             open_store.scope = scope
-        for _ in range(_ATTEMPTS):
-            try:
-                with store_errors(), ExitStack() as snapshots:
-                    for open_store in open_stores:
-                        self._refresh(open_store, notes)
-                    for open_store in open_stores:
-                        snapshots.enter_context(open_store.catalog.transaction())
-                    return work(open_stores)
-            except CatalogReplacedError:
-                continue
-            except DamagedIndexError:
-                opened = [open_store for open_store in open_stores if hasattr(open_store, "catalog")]
-                for open_store in [open_store for open_store in opened if not open_store.catalog.is_sound()] or opened:
-                    self._discard(open_store, notes)
-            finally:
-                notes[:] = dict.fromkeys(notes)
-        raise StoreError(f"the index keeps failing; check the disk, or delete {self.layout.index} to have it rebuilt")
+
+        def attempt() -> T:
+            with ExitStack() as snapshots:
+                for open_store in open_stores:
+                    self._refresh(open_store, notes)
+                for open_store in open_stores:
+                    snapshots.enter_context(open_store.catalog.transaction())
+                return work(open_stores)
+
+        def repair() -> None:
+            opened = [open_store for open_store in open_stores if hasattr(open_store, "catalog")]
+            for open_store in [open_store for open_store in opened if not open_store.catalog.is_sound()] or opened:
+                self._discard(open_store, notes)
+
+        try:
+            return retrying(attempt, repair, self.layout)
+        finally:
+            notes[:] = dict.fromkeys(notes)
+
+    @contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """Let this thread's reads skip listing the files, which would make a write's cost grow with the store."""
+        before, self._threads.unchecked = self._is_unchecked, True
+        try:
+            yield
+        finally:
+            self._threads.unchecked = before
+
+    @property
+    def _is_unchecked(self) -> bool:
+        return getattr(self._threads, "unchecked", False)
 
     def changed(self) -> None:
-        """Makes this thread's next read check the files, as it has just written some."""
+        """Make this thread's next read check the files, as it has written some that the index lacks."""
         for open_store in vars(self._threads).get("open_stores", {}).values():
-            open_store.checked_until = 0.0
+            open_store.checked_until, open_store.is_stale = 0.0, True
 
     def _refresh(self, open_store: OpenStore, notes: list[str]) -> None:
         store = open_store.store
@@ -151,8 +167,9 @@ class Workspace:
                 if open_store.stand_in and not open_store.catalog.is_sound():
                     raise DamagedIndexError(DAMAGED)
                 open_store.stand_in = None
-                verdicts = open_store.catalog.get("verdicts")
-                if verdicts != store.verdict_stamp or time.monotonic() >= open_store.checked_until:
+                verdicts = open_store.catalog.verdicts
+                is_due = not self._is_unchecked and time.monotonic() >= open_store.checked_until
+                if verdicts != store.verdict_stamp or is_due or open_store.is_stale:
                     self._note(open_store, sync(store, open_store.catalog, CHECK if verdicts else _REBUILD), notes)
                     # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
                     self.wants_indexing |= verdicts != store.verdict_stamp and needs_purge(store)
@@ -161,11 +178,12 @@ class Workspace:
                 raise
             self._make_do(open_store, error, notes)
         self.wants_indexing |= open_store.behind
+        notes += [f"{open_store.path_of(path)}: {CONFLICT}" for path in files.skipped_for(open_store.catalog, CONFLICT)]
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
         """The store is busy or read-only: answer from what is there, or else straight from the files."""
         found = inspect(open_store.store)
-        if isinstance(found, Database) and not open_store.stand_in and found.get("verdicts") is not None:
+        if isinstance(found, Database) and not open_store.stand_in and found.verdicts:
             open_store.catalog, open_store.behind = found, True
             cause = "another process is writing to the store" if isinstance(error, BusyError) else str(error)
             notes.append(f"results may be behind the files: {cause}")
@@ -175,7 +193,7 @@ class Workspace:
             self._note(open_store, sync(open_store.store, open_store.catalog, _REBUILD), notes)
 
     def _note(self, open_store: OpenStore, synced: Synced, notes: list[str]) -> None:
-        open_store.behind = not synced.complete
+        open_store.behind, open_store.is_stale = not synced.complete, False
         if synced.survey.files > _FEW_FILES and synced.complete:
             open_store.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
         if open_store.behind:

@@ -1,0 +1,33 @@
+"""What has been forgotten, as the ledger tells it."""
+
+from collections.abc import Sequence
+
+from indexer.catalog.database import Database, as_list
+from indexer.ledger import LedgerEntry
+from indexer.memory import Memory
+
+NO_TEXT = Memory(id="", text="").content_hash
+"""Many memories have only a title, so this hash identifies none of them."""
+
+
+class Tombstones:
+    """What was forgotten stays so, under its id and, in a source, under any other with the same text."""
+
+    def __init__(self, ledger: Sequence[LedgerEntry]) -> None:
+        forgotten = [entry for entry in ledger if entry.action == "forget"]
+        self.refs = {entry.ref for entry in forgotten}
+        self.hashes = {entry.content_hash for entry in forgotten} - {NO_TEXT}
+
+    def cover(self, ref: str, content_hash: str, *, own: bool) -> bool:
+        """Return whether a memory is forgotten. To tell Recall the same thing again is deliberate, and is not."""
+        return ref in self.refs or (not own and content_hash in self.hashes)
+
+    def find(self, catalog: Database) -> list[tuple[int, str, bool]]:
+        """Return the number, file and ownership of each forgotten memory that the catalog still has."""
+        return catalog.execute(
+            """SELECT number, file, own FROM memories m CROSS JOIN files f ON f.key = m.file
+               WHERE ref IN (SELECT value FROM json_each(?))
+               OR (content_hash IN (SELECT value FROM json_each(?)) AND NOT own)""",
+            as_list(self.refs),
+            as_list(self.hashes),
+        ).fetchall()

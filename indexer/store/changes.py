@@ -1,0 +1,92 @@
+"""The one place where Recall's own memory files, its ledgers and its approvals are written."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from indexer import durable
+from indexer.ledger import LedgerEntry, append_ledger
+from indexer.memory import Redacted
+from indexer.store.layout import Layout
+from indexer.store.memory_file import render_memory
+from indexer.store.trust import editing_trust
+
+
+class FileChanges:
+    """Collects changes, and makes them when its owner, who holds the store's lock, calls `commit`.
+
+    All new content is on disk before any of it takes effect, so that an error or a full disk changes nothing.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.paths: dict[Path, None] = {}
+        """Every file that is written, moved or deleted, in order."""
+        self._layout = layout
+        self._contents: list[tuple[Path, str]] = []
+        self._drafts: list[Path] = []
+        self._steps: list[Callable[[], object]] = []
+        self._last_steps: list[Callable[[], object]] = []
+        self._entries: dict[tuple[bool, Path], list[LedgerEntry]] = {}
+        self._approvals: dict[str, str] = {}
+        self._withdrawn: set[str] = set()
+
+    def write(self, path: Path, memory: Redacted) -> None:
+        at = len(self._contents)
+        self._contents.append((path, render_memory(memory)))
+        self.paths[path] = None
+        self.then(lambda: durable.move(self._drafts[at], path))
+
+    def move(self, source: Path, target: Path) -> None:
+        self.paths |= {source: None, target: None}
+        self.then(durable.move, source, target)
+
+    def delete(self, path: Path, *, last: bool = False) -> None:
+        """With `last` it follows the ledger, from which a later run can complete the deletion."""
+        self.paths[path] = None
+        (self._last_steps if last else self._steps).append(partial(durable.delete, path))
+
+    def append(self, entry: LedgerEntry, *, private: bool, first: bool = False) -> None:
+        """With `first` it precedes the files, so that a new one is never seen without its history."""
+        ledger = self._layout.private_ledger if private else self._layout.ledger
+        self._entries.setdefault((first, ledger), []).append(entry)
+
+    def approve(self, rule_id: str, content_hash: str) -> None:
+        self._approvals[rule_id] = content_hash
+
+    def withdraw(self, rule_id: str) -> None:
+        """Withdraw an approval. That precedes the files, as an approval follows them."""
+        self._withdrawn.add(rule_id)
+
+    def then(self, step: Callable[..., object], *arguments: object) -> None:
+        self._steps.append(partial(step, *arguments))
+
+    def commit(self) -> None:
+        try:
+            for path, content in self._contents:
+                self._drafts.append(durable.write_draft(path, content))
+            durable.flush_files(self._drafts)
+            if self._withdrawn:
+                with editing_trust(self._layout) as trust:
+                    trust.rules = {name: text for name, text in trust.rules.items() if name not in self._withdrawn}
+            self._record(first=True)
+            self._take(self._steps)
+        except BaseException:
+            for draft in self._drafts:
+                draft.unlink(missing_ok=True)
+            raise
+        self._record(first=False)
+        self._take(self._last_steps)
+        if self._approvals:
+            with editing_trust(self._layout) as trust:
+                trust.rules |= self._approvals
+
+    def _take(self, steps: list[Callable[[], object]]) -> None:
+        for step in steps:
+            step()
+        for folder in {path.parent for path in self.paths} if steps else ():
+            durable.flush_folder(folder)
+
+    def _record(self, *, first: bool) -> None:
+        for (is_first, ledger), entries in self._entries.items():
+            if is_first == first:
+                append_ledger(ledger, entries)
