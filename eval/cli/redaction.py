@@ -35,6 +35,10 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         other = "not installed" if row["kingfisher"] is None else f"{row['kingfisher'] / row['cases']:.1%}"
         yield f"{name:<36}{row['cases']:>7}{row['masked'] / row['cases']:>9.1%}{other:>15}"
     yield ""
+    yield f"{'Harmless look-alikes':<36}{'cases':>7}{'damaged':>9}"
+    for name, row in report["look_alikes"].items():
+        yield f"{name:<36}{row['cases']:>7}{len(row['damaged']) / row['cases']:>9.1%}"
+    yield ""
     yield f"{'Hostile input':<36}{'MB/s':>7}   time for {GROWTH}× the text"
     for name, row in report["hostile"].items():
         yield f"{name:<36}{row['mb_per_s']:>7.2f}   {row['growth']}×"

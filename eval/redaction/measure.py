@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eval.redaction import speed
+from eval.redaction.batches import BATCHES, batch
 from eval.redaction.cases import Case, groups
 from eval.redaction.second_opinion import kingfisher
 from indexer.errors import UsageError
@@ -23,10 +24,13 @@ def measure(notes: Path | None, seed: int) -> dict[str, Any]:
     """The whole report, as JSON values."""
     texts = _read(notes) if notes else {}
     gate, other = Redactor(), kingfisher()
+    batches = {name: batch(name, seed) for name in BATCHES}
+    secrets = groups(seed) | {f"without a prefix, {name} batch": each.secrets for name, each in batches.items()}
     return {
         "stamp": gate.stamp,
         "seed": seed,
-        "recall": {name: _recall(cases, gate, other) for name, cases in groups(seed).items()},
+        "recall": {name: _recall(cases, gate, other) for name, cases in secrets.items()},
+        "look_alikes": {f"{name} batch": _damage(each.harmless, gate) for name, each in batches.items()},
         "notes": _on_notes(texts, gate, other) if texts else None,
         "hostile": speed.on_hostile_input(lambda text: gate.text(text, "external")),
     }
@@ -41,6 +45,11 @@ def _recall(cases: Sequence[Case], gate: Redactor, other: Callable[[str], list[s
         "kingfisher": sum(bool(other(case.text)) for case in cases) if other else None,
         "missed": dict(missed),
     }
+
+
+def _damage(texts: Sequence[str], gate: Redactor) -> dict[str, Any]:
+    damaged = [text for text in texts if gate.scan(text).masked.keys() - set(_INTENDED)]
+    return {"cases": len(texts), "damaged": damaged}
 
 
 def _on_notes(texts: Mapping[str, str], gate: Redactor, other: Callable[[str], list[str]] | None) -> dict[str, Any]:

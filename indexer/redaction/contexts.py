@@ -19,6 +19,8 @@ _ASSIGNMENT = rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*{_OPERATOR}(?:\*\*
 _ONE_TIME_LINK = "/(?:reset|verify|confirm|invite|magic|token)"
 _TYPES_IN = r"\)\.(?:type|fill|send_?[Kk]eys)\("
 _READS_PASSWORD = "(?:sudo -S|password-stdin|chpasswd|with-token)"
+# What restores an account or a wallet, under a name with no credential word in it.
+_SEED = "(?i:(?:t?otp|[2m]fa)[ _-]?seed|(?:recovery|seed)[ _-]?phrase)"
 # The rest of a command, which may go on after a backslash.
 _ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
 
@@ -74,6 +76,12 @@ def _quoted(match: Match) -> Iterator[Span]:
     return value_at(match.string, match.end(), lambda value, quoted: quoted and values.is_literal(value))
 
 
+def _seed(match: Match) -> Iterator[Span]:
+    return value_at(
+        match.string, match.end(), lambda value, quoted: values.is_literal(value) if quoted else values.is_random(value)
+    )
+
+
 def _command(programs: str, flag: str) -> Rule:
     """A flag of these programs that takes a password."""
     return Rule("password", programs, rf"\b(?:{programs}){_ARGUMENTS}{flag}", _password)
@@ -103,6 +111,8 @@ CONTEXTS = (
     # Settings and code
     Rule("secret", CREDENTIAL_WORD, _ASSIGNMENT, _assigned),
     Rule("secret", CREDENTIAL_WORD, rf"<{NAME}(?: [^<>\n]*)?>(?:<!\[CDATA\[)?\s*", _named),
+    Rule("secret", 'variable "', rf'variable "{NAME}" *\{{[^{{}}]*?\bdefault *= *', _named),
+    Rule("secret", _SEED, rf"{_SEED}{QUOTE}?\**(?: is| *[:=])\** *", _seed),
     Rule("secret", "name=", rf'<\w+ name="{NAME}"[^<>\n]*>', _named),
     Rule("secret", "</(?:name|key)>", rf"{NAME}</(?:name|key)>\s*<(?:value|string)>", _named),
     Rule(
@@ -150,6 +160,7 @@ CONTEXTS = (
     Rule("password", "ConvertTo-SecureString", "ConvertTo-SecureString (?:-String )?", _quoted),
     Rule("password", ":5432:", r":5432:[\w*-]+:[\w*-]+:", _password),
     Rule("password", "net user|add_user", r"\b(?:net user|add_user) +[\w.-]+ +", _unworded),
+    Rule("password", "community ", r"(?:snmp-server |\br[ow])community +", _unworded),
     Rule("password", "sqlplus", r"sqlplus +\w+/([^\s@]+)", captured(values.is_literal)),
     _command("redis-cli", "-a +"),
     _command("ldap(?:search|add|modify)", "-w +"),

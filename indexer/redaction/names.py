@@ -41,7 +41,7 @@ _HARMLESS = word_set(
 # After the credential word, these make it a fact about the secret.
 _ABOUT = word_set(
     """file path dir url uri endpoint name names id ids type length len count limit size field header env var
-    prefix policy ref arn expiry expires ttl at version method algorithm fingerprint commit sha"""
+    prefix policy ref arn expiry expires ttl at version method algorithm fingerprint commit sha format manager"""
 )
 # Shorter words are more likely a switch or a label: in a variable, and under any other name.
 _SHORTEST_VARIABLE = 8
@@ -73,6 +73,11 @@ def holds(name: str) -> Holds | None:
     return "maybe" if {_by_ending(words[:-1]), _by_ending(words[:-2])} & {"password", "secret"} else None
 
 
+def is_about(word: str) -> bool:
+    """Whether this word, after a credential's name, leads to a fact about it: "password policy: …"."""
+    return word.lower().rstrip(":*") in _ABOUT
+
+
 def _by_ending(words: list[str]) -> Holds | None:
     before, last = ["", "", *words][-2:]
     if last.endswith(tuple(_PASSWORD_ENDINGS)) or last == "passe":
@@ -99,7 +104,7 @@ def is_secret(name: str, value: str, *, literal: bool) -> bool:
             if literal and " " not in value and name.isupper() and len(value) >= _SHORTEST_VARIABLE:
                 return values.is_literal(value)
             if literal and value.isalpha() and value.isascii() and len(value) >= _SHORTEST_WORDS:
-                return values.is_literal(value)
+                return values.is_literal(value) and not values.is_class_name(value)
             return values.is_mixed(value) and not values.is_label(value)
         case "maybe":
             # In capitals it is an environment variable, and `STRIPE_KEY` is no key of a map.

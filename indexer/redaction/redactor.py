@@ -23,7 +23,7 @@ from indexer.redaction.sentences import SENTENCES
 from indexer.redaction.tables import TABLE
 from indexer.redaction.tokens import TOKENS
 
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
 RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *SENTENCES, TABLE, EMAIL)

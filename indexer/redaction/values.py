@@ -31,7 +31,7 @@ _PLACEHOLDER = (
 _REFERENCE = (
     r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/:.\[])"
     r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^--[a-z-]+(?:=|$)|^!?\[[\w ]+$|\]\(https?:"
-    r"|^(?i:x-[a-z-]+)$"
+    r"""|^(?i:x-[a-z-]+)$|^[A-Za-z_][A-Za-z_.]{2,}(?:\[['"][\w.-]+['"]\]|\((?:['"][\w.-]+['"])?\))$"""
 )
 _CALL_OR_GROUP = r"[a-z_][a-z0-9_.]{2,80}\(|[({][a-z_]{2,80}[.!,\[]"
 _CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
@@ -39,6 +39,7 @@ _TECHNICAL = (
     r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=[\w,=]*|\W+\d\W+|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
     r"|(?:sha|aes|md|utf|base|argon|pbkdf|oauth|scram|rsa|ed|uuid|u?int|[hre]s)[-_]?\d+[a-z-]*|scram-sha-\d+|1password"
 )
+_LICENCE_KEY = r"(?=.*\d)(?!.*\d{4})(?:[A-Z0-9]{4,6}-){3,}[A-Z0-9]{4,6}"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # What stands where a password would, in examples, schemas and prose.
 _STAND_INS = word_set(
@@ -116,8 +117,8 @@ def is_mixed(value: str) -> bool:
 
 
 def is_password(value: str) -> bool:
-    """Like `is_mixed`, but also four or more words joined by hyphens."""
-    is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}!?", value[:LONGEST_JUDGED])
+    """Like `is_mixed`, but also four or more words joined by hyphens, and `TigerRiver5`, which reads as code."""
+    is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}!?|(?:[A-Z][a-z]{2,}){2,}\d", value[:LONGEST_JUDGED])
     return is_mixed(value) or bool(is_phrase and is_literal(value))
 
 
@@ -129,7 +130,7 @@ def is_random(value: str) -> bool:
         and len(set(value)) >= _FEWEST_DISTINCT
         and bool(re.fullmatch(r"[\w+/=.~:|!@#$%^&*-]+", value, re.ASCII) and re.search("[A-Za-z]", value))
         and not is_stand_in(value)
-        and (not is_wordy(value) or bool(re.fullmatch(_UUID, value)))
+        and (not is_wordy(value) or bool(re.fullmatch(f"{_UUID}|{_LICENCE_KEY}", value)))
     )
 
 
@@ -144,8 +145,13 @@ def is_label(value: str) -> bool:
     """Whether it is a number, or a name such as `prod-db-2` that a secret is filed under."""
     if value.isdigit():
         return len(value) < _SHORTEST_RANDOM
-    word = r"(?:[a-z]{1,14}\d?|[A-Z]{1,14}\d?|\d\d?)"
+    word = r"(?:[a-z]{1,14}\d?|[A-Z]{1,14}\d?|\d{1,3})"
     return bool(re.fullmatch(rf"{word}(?:[/_.-]{word})+", value[:LONGEST_JUDGED]))
+
+
+def is_class_name(value: str) -> bool:
+    """Whether it is written as `ExpiredSignatureError` is."""
+    return bool(re.fullmatch(r"(?:[A-Z][a-z]+){2,}", value)) and is_wordy(value)
 
 
 def holds_key_material(block: str) -> bool:

@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from eval.cli.redaction import redaction
 from eval.redaction import measure, speed
+from eval.redaction.batches import batch
 from eval.redaction.cases import Case, groups
 from eval.redaction.second_opinion import kingfisher
 from indexer.errors import UsageError
@@ -22,6 +23,13 @@ def test_recall_meets_its_target(group, target):
     cases = groups(seed=7)[group]
     assert all(case.leaks(case.text) for case in cases)
     assert sum(not case.leaks(gate.text(case.text)) for case in cases) >= target * len(cases)
+
+
+def test_the_tuned_batch_is_masked_and_its_look_alikes_are_kept():
+    secrets, harmless = batch("tuned", seed=7)
+    assert all(case.leaks(case.text) for case in secrets)
+    assert sum(not case.leaks(gate.text(case.text)) for case in secrets) >= 0.98 * len(secrets)
+    assert [gate.text(text) for text in harmless] == harmless
 
 
 def test_part_of_a_secret_is_a_leak():
