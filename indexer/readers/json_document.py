@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from indexer.readers.formats import beads
 from indexer.readers.limits import TOO_DEEP
 from indexer.readers.mapping import has_text
 from indexer.readers.source_file import UnreadableError
@@ -89,8 +90,8 @@ def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
 
 
 def _is_record(value: object) -> bool:
-    """It has text, or is an envelope around some."""
-    return has_text(value) or "stableId" in Fields(value)
+    """It has text, or is an envelope or an issue around some."""
+    return has_text(value) or "stableId" in Fields(value) or beads.recognises_record(value)
 
 
 def _skip_space(text: str, position: int) -> int:

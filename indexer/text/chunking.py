@@ -47,7 +47,7 @@ _MAYBE_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]|={3}|-{3})", re.MULTILINE)
 _LABEL = re.compile(r"[:：][*_]{0,2}\Z|\A\*\*[^*]+\*\*\Z")
 _LIST_MARKS = re.compile(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
 _GAP = re.compile(r"\n{3,}")
-_WORDS = re.compile(r"\S{1,40}\s*")
+_WORDS = re.compile(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
 
 
 class Chunk(NamedTuple):

@@ -11,11 +11,11 @@ _DATA_URI = re.compile(r"(?<=data:)([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,3},[^\s)\"
 # Longer than any hash, id or path that a person would search for.
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{200,}={0,2}")
 # Base64 as mail and PEM wrap it, with its short last line.
-_WRAPPED = re.compile(r"^(?:[ \t]*[A-Za-z0-9+/]{60,}\r?\n){3,}(?:[ \t]*[A-Za-z0-9+/]+={0,2}\r?$)?", re.MULTILINE)
+_WRAPPED = re.compile(r"^(?:[ \t]*+[A-Za-z0-9+/]{60,}\r?\n){3,}(?:[ \t]*+[A-Za-z0-9+/]+={0,2}\r?$)?", re.MULTILINE)
 _CLASS_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|AAAA|0000")
 _MIN_CHANGES = 0.1  # For each character. Base64 has about 0.35, and long identifiers or paths far fewer.
 
-_DRAWN_LINE = re.compile(r"^[ \t>]*(?:\|.*|.*[\u2500-\u257f].*|[-=_*+|: ]{8,})$", re.MULTILINE)
+_DRAWN_LINE = re.compile(r"^(?:[ \t>]*+\|.*|.*[\u2500-\u257f].*|[ \t>]*+[-=_*+|: ]{8,}+)$", re.MULTILINE)
 _RULER = re.compile(r"[ \t>]*\|[-|: \t]+")
 _RUN = re.compile(r"([-=_*\u2500-\u257f])\1{3,}")
 _PADDING = re.compile(r"(?<=\S)[ \t]{2,}")

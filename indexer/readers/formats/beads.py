@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from indexer.memory import Memory
+from indexer.readers.decoding import tidy
 from indexer.readers.mapping import has_text, to_memory
 from indexer.readers.source_file import SourceFile
 from indexer.readers.values import Fields, as_items, as_list
@@ -29,12 +30,12 @@ def is_derived(file: SourceFile) -> bool:
 
 
 def recognises_record(record: object) -> bool:
-    return isinstance(record, Mapping) and {"id", "title", "issue_type"} <= record.keys() and not has_text(record)
+    return isinstance(record, Mapping) and {"id", "issue_type"} <= record.keys() and not has_text(record)
 
 
 def read_record(record: Mapping[str, Any], file: SourceFile, line: int) -> Memory | None:
     fields = Fields(record)
-    kind, state, title = fields.text("issue_type"), fields.text("status"), fields.text("title")
+    kind, state, title = fields.text("issue_type"), fields.text("status"), " ".join(tidy(fields.text("title")).split())
     parts = [f"{title} ({', '.join(filter(None, (kind, state.replace('_', ' '))))})"]
     parts += [f"{label}{text}" for key, label in SECTIONS.items() if (text := fields.text(key))]
     for comment in map(Fields, as_items(fields.take("comments"))):

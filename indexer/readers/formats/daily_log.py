@@ -41,14 +41,15 @@ class _Log:
 
     def read(self) -> Iterator[Memory]:
         note = self._note
-        finest, entries = sections(note), sections(note, depth=2, also=_CLOCK.match)
+        finest = sections(note)
+        entries = [each for each in finest if _CLOCK.match(each.heading) or not _is_subheading(note, each)]
         self._find_parts(finest)
         for section in finest:
             yield from self._facts(section)
-        for section in entries:
-            first = next(content_lines(note.lines[section.start : section.end]), "")
+        for section, end in zip(entries, [*(each.start for each in entries[1:]), len(note.lines)], strict=True):
+            first = next(content_lines(note.lines[section.start : end]), "")
             name = note.file.entry_id("entry", section.heading, first)
-            yield from self._take(range(section.start, section.end), id=name, **self._place(section))
+            yield from self._take(range(section.start, end), id=name, **self._place(section))
 
     def _find_parts(self, finest: list[Section]) -> None:
         note = replace(self._note, lines=list(self._note.lines))
@@ -97,7 +98,7 @@ class _Log:
         rest = [note.lines[index] for index in range(section.start, section.end) if index not in labels]
         if section.bullets and not any(content_lines(rest)):
             # A label or a subheading whose bullets have all gone is in their titles.
-            note.blank(section.start + (not note.lines[section.start].startswith("###")), section.end)
+            note.blank(section.start + (not _is_subheading(note, section)), section.end)
 
     def _take(self, lines: range, **fields: Any) -> Iterator[Memory]:
         """Yield these lines as one memory, and before it each part that must be a memory of its own."""
@@ -127,6 +128,10 @@ class _Log:
             if heading and not parse_time(heading):
                 titles.append(heading)
         return {"title": " / ".join(titles), "created": time}
+
+
+def _is_subheading(note: Note, section: Section) -> bool:
+    return bool(section.headings) and note.lines[section.start].lstrip().startswith("###")
 
 
 def _tag(note: Note, bullet: range) -> str:
