@@ -43,11 +43,21 @@ CREATE INDEX memories_thread ON memories (thread, position) WHERE thread IS NOT 
 CREATE INDEX memories_thread_time ON memories (thread, created) WHERE thread IS NOT NULL;
 CREATE INDEX memories_key ON memories (key) WHERE key IS NOT NULL;
 
--- A memory's tags, files, aliases, links, the ids that it supersedes and the name of its thread.
+-- A memory's tags, files, aliases, links, the links that mean it, the ids that it supersedes, and its thread.
 CREATE TABLE labels (kind TEXT, value TEXT, memory INTEGER, PRIMARY KEY (kind, value, memory)) WITHOUT ROWID;
 CREATE INDEX labels_memory ON labels (memory);
 
 -- `circle` lists the ids of memories that supersede one another, for the one among them that was kept.
+-- What has an id of its own within a memory. See parts.py.
+CREATE TABLE parts (
+    memory INTEGER NOT NULL, id TEXT NOT NULL, ref TEXT NOT NULL, content_hash TEXT NOT NULL,
+    record TEXT NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX parts_memory ON parts (memory);
+CREATE INDEX parts_id ON parts (id);
+CREATE INDEX parts_ref ON parts (ref);
+CREATE INDEX parts_content ON parts (content_hash);
+
 CREATE TABLE standing (
     memory INTEGER PRIMARY KEY, status TEXT, pinned INTEGER, confirmed REAL, successor TEXT, circle TEXT
 );

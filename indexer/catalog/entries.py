@@ -3,6 +3,7 @@
 import json
 import posixpath
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -38,10 +39,11 @@ class Entry:
     keywords: str
     """What else finds the first chunk: tags, related files, aliases and the file's name."""
     terms: list[Counter[str]]
+    parts: Sequence[Redacted] = ()
 
     @classmethod
-    def of(cls, memory: Redacted, file: FileRow, version: str, position: int) -> "Entry":
-        chunks, keywords = chunk(memory), _keywords(memory, file)
+    def of(cls, memory: Redacted, file: FileRow, version: str, position: int, *, properties: bool = False) -> "Entry":
+        chunks, keywords = chunk(memory, properties=properties), _keywords(memory, file)
         terms = [chunk_terms(each.heading, "" if at else keywords, each.text) for at, each in enumerate(chunks)]
         thread = thread_key(file, memory.thread) if memory.thread else None
         ref = ref_of(file, memory.id)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import own_thread_key
@@ -120,7 +120,8 @@ def latest_of_key(catalog: Database, key: str, other_than: str) -> float | None:
 
 
 def by_id(catalog: Database, memory_id: str, *, copies: bool = False) -> list[Stored]:
-    return list(_select(catalog, "m.id = ? AND (? OR NOT m.is_copy)", [memory_id, copies]))
+    found = list(_select(catalog, "m.id = ? AND (? OR NOT m.is_copy)", [memory_id, copies]))
+    return found or _parts(catalog, "id", memory_id)
 
 
 def by_refs(catalog: Database, refs: Iterable[str]) -> list[Stored]:
@@ -139,11 +140,12 @@ def only_in_file(catalog: Database, key: str) -> list[Stored]:
 
 
 def by_content(catalog: Database, content_hash: str) -> list[Stored]:
-    return list(_select(catalog, "m.content_hash = ? AND NOT m.is_copy", [content_hash]))
+    found = list(_select(catalog, "m.content_hash = ? AND NOT m.is_copy", [content_hash]))
+    return found + _parts(catalog, "content_hash", content_hash)
 
 
 def by_label(catalog: Database, kind: str, values: Iterable[str]) -> list[Stored]:
-    """The memories with a "tag", "file", "alias", "link", "supersedes" or "thread" among `values`."""
+    """The memories with a "tag", "file", "alias", "link", "name", "supersedes" or "thread" among `values`."""
     condition = f"m.number IN (SELECT memory FROM labels WHERE kind = ? AND value {_IN}) AND NOT m.is_copy"
     return list(_select(catalog, condition, [kind, as_list(values)]))
 
@@ -161,6 +163,18 @@ def chunks(catalog: Database, numbers: Iterable[int]) -> dict[int, Chunk]:
     if any(chunk.hash != stored for _, stored, chunk in rows):
         raise DamagedIndexError(_DAMAGED)
     return {number: chunk for number, _, chunk in rows}
+
+
+def _parts(catalog: Database, column: Literal["id", "content_hash"], value: str) -> list[Stored]:
+    """Return parts of memories as if they were memories. Each has the number and the status of its whole."""
+    rows = catalog.execute(f"SELECT memory, ref, record, text FROM parts WHERE {column} = ? GROUP BY ref", value)
+    return [
+        whole._replace(
+            ref=ref, memory=Memory.from_json(json.loads(record) | {"text": text, "status": whole.memory.status})
+        )
+        for number, ref, record, text in rows.fetchall()
+        for whole in load(catalog, [number])
+    ]
 
 
 def _unindexed(condition: str) -> str:

@@ -4,11 +4,13 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import accumulate
 
 from indexer.catalog.database import Database
-from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of
+from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of, ref_of
 from indexer.catalog.postings import Changes
 from indexer.memory import Memory
+from indexer.text.names import wikilinks_to
 
 
 class Writer:
@@ -57,8 +59,11 @@ class Writer:
             *(memory.pinned, memory.key, entry.thread, entry.position, memory.author, memory.sensitivity),
             *(record_of(memory), None if memory.text == chunks[0].text else memory.text),
         )
-        if labels := [(kind, value, number) for kind, value in _labels(memory)]:
+        if labels := [(kind, value, number) for kind, value in _labels(memory, own=file.own)]:
             catalog.execute_many("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", labels)
+        for part in entry.parts:
+            names = (part.id, ref_of(file, part.id), part.content_hash)
+            catalog.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)", number, *names, record_of(part), part.text)
         for at, (chunk, terms) in enumerate(zip(chunks, entry.terms, strict=True)):
             row = (number + at, number, chunk.hash, chunk.line, chunk.heading, "" if at else entry.keywords)
             catalog.execute("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", *row, chunk.text)
@@ -71,6 +76,13 @@ class Writer:
         query = "SELECT number FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
         return self.remove(self._catalog.column(query, entry.ref, file.key))
 
+    def take_back(self, numbers: Sequence[int]) -> int:
+        """Remove memories until their files have been read again."""
+        for number in numbers:
+            query = "UPDATE files SET complete = 0 WHERE key = (SELECT file FROM memories WHERE number = ?)"
+            self._catalog.execute(query, number)
+        return self.remove(numbers)
+
     def remove(self, numbers: Sequence[int]) -> int:
         catalog = self._catalog
         for number in numbers:
@@ -81,6 +93,7 @@ class Writer:
                     self._postings.remove(chunk, chunk_terms(*texts))
                 catalog.execute("DELETE FROM labels WHERE memory = ?", number)
                 catalog.execute("DELETE FROM standing WHERE memory = ?", number)
+                catalog.execute("DELETE FROM parts WHERE memory = ?", number)
                 self._touched.add((memory_id, content_hash))
                 self._removed += count
         return len(numbers)
@@ -111,9 +124,11 @@ def _seconds(time: datetime | None) -> float | None:
     return time.timestamp() if time else None
 
 
-def _labels(memory: Memory) -> list[tuple[str, str]]:
+def _labels(memory: Memory, *, own: bool) -> list[tuple[str, str]]:
     return [
-        *(("tag", tag.casefold()) for tag in memory.tags),
+        # What is tagged garden/fruit is also tagged garden.
+        *(("tag", tag) for each in memory.tags for tag in accumulate(each.casefold().split("/"), "{}/{}".format)),
+        *(("name", link) for link in (() if own else wikilinks_to(memory))),
         *(("file", file.replace("\\", "/").removeprefix("./")) for file in memory.files),
         *(("alias", name.casefold()) for name in (*memory.aliases, memory.title) if memory.aliases and name),
         *(("link", link.to) for link in memory.links),

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.catalog.entries import FileRow
+from indexer.catalog.parts import Named
 from indexer.catalog.standing import related, settle
 from indexer.catalog.tombstones import Tombstones
 from indexer.catalog.writer import Writer
@@ -32,6 +33,7 @@ _FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or 
 
 _COMMIT_CHUNKS = 2000
 _GIT_SECONDS = 60
+_REREADING_SECONDS = 2
 _MAX_PASSES = 5
 
 
@@ -61,6 +63,8 @@ class Synced:
     updated: int = 0
     removed: int = 0
     complete: bool = True
+    took_back: bool = False
+    """Whether the ledger named a part of a memory, whose file therefore had to be read again."""
 
 
 def sync(store: Store, catalog: Database, budget: Budget = UNLIMITED, progress: Progress = silent) -> Synced:
@@ -90,7 +94,8 @@ def sync_written(store: Store, catalog: Database, paths: Iterable[Path], ids: se
     `ids` are those of the memories that it has changed, or None if it has forgotten any.
     """
     around = None if ids is None else related(catalog, ids)
-    _Sync(store, catalog, lambda: survey_written(store, catalog, paths), around=around).run()
+    if _Sync(store, catalog, lambda: survey_written(store, catalog, paths), around=around).run().took_back:
+        sync(store, catalog, Budget(reading=_REREADING_SECONDS))
     catalog.own_folders = _own_folders(store)
 
 
@@ -155,13 +160,13 @@ class _Sync:
     def _updates(self, changes: list[Changed]) -> Iterator[Update]:
         from indexer.pipeline.updates import read_updates
 
-        deadline = None
+        deadline, named = None, Named(self._store.ledger)
         for done, changed in enumerate(changes):
             self._progress("reading", done, len(changes))
             if not self._affordable(changed):
                 self._result.complete = False
                 continue
-            for update in read_updates(self._store, self._catalog, changed):
+            for update in read_updates(self._store, self._catalog, changed, named):
                 # The first file pays for importing the parsers, which on a cold disk could take the whole budget.
                 deadline = deadline or time.monotonic() + self._budget.reading
                 yield update
@@ -196,6 +201,8 @@ class _Sync:
                 self._apply(update, writer, tombstones)
             if catalog.verdicts != verdicts and self._around is None:
                 self._bury(writer, tombstones)
+            if writer.take_back(Named(ledger).wholes(catalog)):
+                self._again = self._result.took_back = True
             writer.finish()
             around = None if self._around is None else self._around | writer.touched_ids
             settle(catalog, ledger, store.trust.rules, around)

@@ -11,8 +11,9 @@ from pathlib import Path
 from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
+from indexer.catalog.parts import Named
 from indexer.errors import RecallError
-from indexer.memory import Redacted
+from indexer.memory import Memory, Redacted
 from indexer.pipeline.survey import Changed
 from indexer.readers import read
 from indexer.readers.layout import kind_of
@@ -38,7 +39,7 @@ class Update:
     """The refs of all that the file holds, if whatever else the catalog has from it should go."""
 
 
-def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[Update]:
+def read_updates(store: Store, catalog: Database, changed: Changed, named: Named | None = None) -> Iterator[Update]:
     """One bad file never stops a run: its row says why it was skipped."""
     layout, redactor, source = store.layout, store.redactor, changed.source
     name = layout.name_of(changed.path)
@@ -47,21 +48,36 @@ def read_updates(store: Store, catalog: Database, changed: Changed) -> Iterator[
     known = files.row(catalog, file.key)
     update, present = Update(changed, file), array("Q")
     unclosed = []
+
+    def redacted(raw: Memory) -> Redacted:
+        return redactor.memory(replace(raw, path=name))
+
+    def stands_apart(raw: Memory) -> bool:
+        return bool(named and named.refs and named.covers(ref_of(file, (part := redacted(raw)).id), part.content_hash))
+
     try:
         _refuse_conflicts(changed.path)
         cursor = known.cursor if known and known.complete and known.source == file.source else None
         transcripts = source.transcripts or changed.path == str(source.path)  # To name one is to ask for it.
-        reading = read(Path(changed.path), _id_for(name, changed), transcripts=transcripts, cursor=cursor)
+        reading = read(
+            Path(changed.path),
+            _id_for(name, changed),
+            transcripts=transcripts,
+            cursor=cursor,
+            stands_apart=stands_apart,
+        )
         positions = _Positions(catalog, file, resumed=reading.resumed)
         for count, raw in enumerate(reading, 1):
-            memory = redactor.memory(replace(raw, path=name))
+            memory = redacted(raw)
             if _ends_in_private(raw.text):
                 unclosed.append(f"line {raw.line}: {_UNCLOSED}")
             position = positions.next(memory)
             ref, version = ref_of(file, memory.id), version_of(memory, position)
             present.append(int(ref, 16))
             if not (known and files.holds(catalog, file.key, ref, version)):
-                update.entries.append(Entry.of(memory, file, version, position))
+                entry = Entry.of(memory, file, version, position, properties=reading.has_properties)
+                entry.parts = list(map(redacted, reading.parts))
+                update.entries.append(entry)
             if count % PIECE_MEMORIES == 0:
                 yield update
                 update = Update(changed, file)

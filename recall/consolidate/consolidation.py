@@ -108,7 +108,7 @@ def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> N
     """The memory keeps its text, so that `edit --restore` can bring it back."""
     memory = transaction.written(stored)
     links = tuple(dict.fromkeys((Link(record, SUPERSEDED_BY), *memory.links)))
-    transaction.put(transaction.store.redactor.memory(replace(memory, links=links)), stored)
+    transaction.put(replace(memory, links=links), stored)
     transaction.record("supersede", stored)
 
 

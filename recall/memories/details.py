@@ -9,7 +9,8 @@ from typing import get_args
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, UsageError
-from indexer.memory import Memory, Status, as_utc, is_future
+from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_future
+from indexer.text.names import wikilinks_to
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
 from recall.memories.succession import is_approved
@@ -88,6 +89,7 @@ def related(memory: Memory, kind: str) -> Related:
 def linking_to(open_stores: list[OpenStore], found: Located) -> list[tuple[Located, str]]:
     """Each memory that links to this one, or to one that it has replaced, with the kind of link."""
     names = {reference_to(found), *(each.stored.memory.id for each in [found, *_follow(found, _earlier)])}
+    names.update(() if found.stored.own else wikilinks_to(found.stored.memory))
     return [
         (Located(open_store, stored), next(link.kind for link in stored.memory.links if link.to in names))
         for open_store in open_stores
@@ -143,4 +145,6 @@ def _later(found: Located) -> list[Located]:
     if found.stored.successor:
         return candidates([found.open_store], found.stored.successor)[:1]
     naming = lookup.by_label(found.open_store.catalog, "supersedes", [found.stored.memory.id])
-    return [Located(found.open_store, each) for each in naming[:1]]
+    stated = (link.to for link in found.stored.memory.links if link.kind == SUPERSEDED_BY)
+    later = [Located(found.open_store, each) for each in naming]
+    return (later or [each for name in stated for each in candidates([found.open_store], name)])[:1]

@@ -9,6 +9,7 @@ from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotFoundError
 from indexer.memory import Memory
 from indexer.pipeline.survey import file_key
+from indexer.text.names import page_name, wikilink
 from recall.workspace.stores import OpenStore, Workspace
 
 
@@ -32,7 +33,7 @@ def locate(workspace: Workspace, reference: str) -> Located:
 
 
 def resolve(open_stores: list[OpenStore], reference: str) -> Located:
-    """`reference` is an id, or `path#id` where several sources use that id."""
+    """`reference` is an id, a `[[wikilink]]`, or `path#id` where several sources use that id."""
     return copies(open_stores, reference)[0]
 
 
@@ -61,6 +62,8 @@ def reference_to(found: Located) -> str:
 def _candidates(open_store: OpenStore, reference: str) -> list[Stored]:
     if found := lookup.by_id(open_store.catalog, reference):
         return found
+    if reference.startswith("[[") and reference.endswith("]]"):
+        return _named(open_store, wikilink(reference[2:-2]))
     for at in (at for at, character in enumerate(reference) if character == "#"):
         path, memory_id = reference[:at], reference[at + 1 :]
         paths = (path, open_store.store.layout.name_of(os.path.abspath(path)))
@@ -68,3 +71,9 @@ def _candidates(open_store: OpenStore, reference: str) -> list[Stored]:
             each for each in lookup.by_id(open_store.catalog, memory_id, copies=True) if each.memory.path in paths
         ]
     return found or lookup.only_in_file(open_store.catalog, file_key(open_store.store.layout.name_given(reference)))
+
+
+def _named(open_store: OpenStore, link: str) -> list[Stored]:
+    """Return the notes that a wikilink means. A file's name counts for more than a title or an alias."""
+    found = lookup.by_label(open_store.catalog, "name", [link])
+    return [each for each in found if wikilink(page_name(os.path.basename(each.memory.path))) == link] or found

@@ -1,5 +1,7 @@
 """The decision record in the repository is the authority."""
 
+from pathlib import Path
+
 import pytest
 from driving import write
 
@@ -51,7 +53,28 @@ def test_a_repeat_becomes_a_pointer_and_can_be_restored(records):
     pinned = records.add("A failed job is retried 3 times", pin=True).id
     assert records.consolidate(apply=True).archived == [name]
     pointer = records.get(name)
-    assert (pointer.status, pointer.links[0].to, records.get(pinned).status) == ("superseded", NEW, "active")
+    assert (pointer.status, pointer.superseded_by, records.get(pinned).status) == ("superseded", NEW, "active")
     assert name not in [hit.id for hit in records.search("Redis queue").hits]
     restored = records.edit(name, status="active")
     assert (restored.status, restored.text) == ("active", text)
+
+
+@pytest.mark.parametrize("by", ["status", "log"])
+def test_a_superseded_record_is_hidden_and_leads_to_the_new_one(records, by):
+    assert OLD in [hit.id for hit in records.search("crontab").hits]
+    if by == "status":
+        write(OLD, Path(OLD).read_text().replace("Accepted", "Superseded by 0012"))
+    else:
+        write("docs/adr/SUPERSEDED.log", f"# date, old, new\n2026-05-03\t{OLD}\t{NEW}\n")
+    assert records.search("crontab").hits == []
+    assert records.get(OLD).superseded_by == NEW
+    assert [(each.id, each.kind) for each in records.get(NEW).backlinks] == [(OLD, "superseded-by")]
+
+
+def test_a_playbook_is_found_by_its_triggers_once_it_is_no_draft(memory):
+    header = "---\ncategory: playbook\ntriggerKeywords: [staging, restore]\nplaybookStatus: {}\n---\n"
+    for state in ("draft", "active"):
+        write(f".cursor/sw-memory/memories/{state}.md", header.format(state) + f"# Steps\nLoad the {state} dump.")
+    memory.index(".cursor")
+    assert [hit.id for hit in memory.search("restore staging").hits] == ["active"]
+    assert memory.get("draft").status == "proposed"
