@@ -6,7 +6,7 @@ import builtins
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal, Self, get_args
@@ -105,14 +105,14 @@ class Recall:
         view._agent = via  # noqa: SLF001
         return view
 
-    @contextmanager
-    def conversation(self, name: str, *, wait: float = 10.0) -> Iterator[Conversation]:
-        """Hold an agent's conversation, after waiting up to `wait` seconds for another process that has it."""
-        from recall.agents.conversation import Conversation
-        from recall.agents.state import locked_state
+    def conversation(self, name: str, *, loaded: Iterable[Path] = (), wait: float = 10.0) -> Conversation:
+        """Return an agent's conversation, which is told nothing twice and nothing from the files it has `loaded`.
 
-        with locked_state(self._workspace.nearest_store.layout, name, wait) as state:
-            yield Conversation(self._workspace, self._warming, self._agent or "conversation", name, state)
+        Each call on it waits up to `wait` seconds for another process that is serving the same conversation.
+        """
+        from recall.agents.conversation import Conversation
+
+        return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""

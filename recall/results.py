@@ -148,20 +148,6 @@ class Initialised:
     """The memory of other tools that `index` could read."""
 
 
-@dataclass
-class Transcript:
-    """The end of a conversation, as a host's adapter reads it for `Conversation.save`."""
-
-    end: int = 0
-    """The offset after the last whole line."""
-    turns: list[Memory] = field(default_factory=list)
-    new_turns: list[Memory] = field(default_factory=list)
-    """Those after the cursor."""
-    branch: str = ""
-    edited: list[str] = field(default_factory=list)
-    todos: list[str] = field(default_factory=list)
-
-
 @dataclass(frozen=True)
 class Failure:
     id: str

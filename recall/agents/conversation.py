@@ -1,47 +1,81 @@
 """One conversation of an agent: it is told nothing twice, and leaves a handoff and proposals behind."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 
-from indexer.ledger import LedgerEntry
-from indexer.memory import as_utc
+from indexer.text.headings import shortened
 from recall.agents.prompts import RecentPrompts
-from recall.agents.state import State
-from recall.arguments import DEFAULT_BUDGET, Strings
-from recall.context.handoffs import save_handoff
-from recall.context.pack import Pack, Reader, build
+from recall.agents.state import locked_state
+from recall.arguments import DEFAULT_BUDGET, Strings, strings
+from recall.context.items import Item, mark_of
+from recall.context.log import log_recall
+from recall.context.pack import Pack, Reader, build, fitted_pack
+from recall.context.render import escape
 from recall.ranking.gate import names_a_subject
-from recall.results import Transcript
+from recall.results import Mode
 from recall.workspace.stores import Workspace
 from recall.workspace.warming import Warming
 
-ReadTranscript = Callable[[int, datetime | None], Transcript]
-"""It is given the cursor, and a time up to which all that was said must be left out."""
+_MOST_NAMED, _NAMED_BYTES = 5, 300
 
 
 class Conversation:
-    """`Recall.conversation` makes one, and keeps its state when the `with` block ends."""
+    """`Recall.conversation` makes one. Its state is on disk, so each hook's process can have its own."""
 
-    def __init__(self, workspace: Workspace, warming: Warming, via: str, name: str, state: State) -> None:
-        self._workspace, self._warming, self._via, self._name, self._state = workspace, warming, via, name, state
-        self._prompts = RecentPrompts(workspace.nearest_store, name)
+    def __init__(
+        self, workspace: Workspace, warming: Warming, via: str, name: str, loaded: Iterable[Path], wait: float
+    ) -> None:
+        self._workspace, self._warming, self._via, self._name, self._wait = workspace, warming, via, name, wait
+        self._store = workspace.nearest_store
+        self._prompts = RecentPrompts(self._store, name)
+        paths = [str(path.resolve()) for path in loaded]
+        self._loaded = tuple({layout.name_of(path) for layout in workspace.layouts("all").values() for path in paths})
 
-    def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET, files: Strings = ()) -> Pack:
+    def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET) -> Pack:
         """Return what bears on a prompt, or without one an orientation, less what has been told already."""
-        previous = self._prompts.read()
+        previous = self._prompts.before(task or "")
         if task is not None and not names_a_subject(task):
             return Pack(status="none")
-        mode = self._warming.mode("hybrid") if task else "hybrid"
-        reader = Reader(via=self._via, mode=mode, conversation=self._name, told=set(self._state.told))
-        pack = build(self._workspace, task, previous=previous, budget=budget, files=files, reader=reader)
-        if pack.text:
-            self._state.told += reader.told.difference(self._state.told)
-        return pack
+        with self._reader(self._warming.mode("hybrid") if task else "hybrid") as reader:
+            return build(self._workspace, task, previous=previous, budget=budget, reader=reader)
+
+    def about_files(self, files: Strings, *, budget: int = DEFAULT_BUDGET) -> Pack:
+        """Return what is known about files that the agent has just read or changed."""
+        from recall.agents.needs import about_file
+
+        paths = [self._workspace.layout.name_given(file) for file in strings(files)]
+        return self._pack(
+            lambda reader, now: [item for path in paths for item in about_file(self._workspace, path, reader, now)],
+            budget,
+        )
+
+    def about_failure(self, output: str, *, budget: int = DEFAULT_BUDGET) -> Pack:
+        """Return the known cause and fix of the failure in a command's output."""
+        from recall.agents.needs import about_failure
+
+        return self._pack(lambda reader, now: about_failure(self._workspace, output, reader, now), budget)
+
+    def remember(self, prompt: str) -> str:
+        """Save what the person's own prompt asks to be remembered, and return the lines that tell the agent so."""
+        from recall.capture.requests import asked_to_remember
+
+        if not (facts := asked_to_remember(self._store.redactor.text(prompt))):
+            return ""
+        from recall.memories.writing import add
+
+        saved = [add(self._workspace, {"text": fact, "category": "note"}, propose=False, embed=False) for fact in facts]
+        with self._reader() as reader:
+            news = [each for each in saved if mark_of(f"saved {each.id}") not in reader.told]
+            reader.told.update(mark_of(text) for each in news for text in (f"saved {each.id}", each.text))
+        lines = [escape(f"- [id {each.id}] {shortened(each.text, _NAMED_BYTES)}") for each in news[:_MOST_NAMED]]
+        heading = "Recall has saved what the user asked to be remembered, so do not save it again:"
+        return "\n".join([heading, *lines]) if lines else ""
 
     def heard(self, prompt: str) -> None:
         """Keep a prompt for a while, redacted, so that `context` can tell what the next ones refer to."""
-        if prompt.strip():
-            self._prompts.add(prompt)
+        self._prompts.add(prompt)
 
     def end(self) -> None:
         """Delete the prompts that were kept."""
@@ -49,32 +83,28 @@ class Conversation:
 
     def reset(self) -> None:
         """Let everything be told again, as the agent's context has been cleared or compacted."""
-        self._state.told.clear()
+        with self._reader() as reader:
+            reader.told.clear()
 
-    def skip_to(self, cursor: int) -> None:
-        """Count the transcript as read up to `cursor`."""
-        self._state.cursor = cursor
+    def save(self, transcript: Path, *, handoff: bool = True, capture: bool = True) -> None:
+        """Write a handoff, and propose memories from the part of the transcript that no earlier save has read."""
+        from recall.agents.saving import save
 
-    def save(self, read: ReadTranscript, *, handoff: bool = True, capture: bool = True) -> None:
-        """Write a handoff, which is quick and matters most, and then propose memories from the new turns."""
-        from recall.agents.handoff import compose
-        from recall.capture import propose
-        from recall.memories.quotations import Forgotten
+        # Saving has a state and a lock of its own, so that a long save does not hold up the next prompt.
+        with locked_state(self._store.layout, f"saving {self._name}", self._wait) as state:
+            state.cursor = save(self._workspace, self._name, transcript, state.cursor, handoff=handoff, capture=capture)
 
-        store, forgets = self._workspace.store, self._forgets()
-        # The ledger's hashes cannot find every piece of a forgotten text, so all that was said before is left out.
-        last_forget = max((as_utc(datetime.fromisoformat(entry.at)) for entry in forgets), default=None)
-        transcript = read(self._state.cursor, last_forget)
-        if transcript.new_turns and handoff and (text := compose(store, transcript, Forgotten(forgets))):
-            saved = save_handoff(store, self._name, text)
-            if self._forgets() != forgets:  # That forget may have cleaned the handoffs before this one was there.
-                saved.unlink(missing_ok=True)
-                self.save(read, handoff=handoff, capture=capture)
-                return
-        if transcript.new_turns and capture:
-            propose(self._workspace, transcript.new_turns)
-        self._state.cursor = transcript.end
+    def _pack(self, gather: Callable[[Reader, datetime], list[Item]], budget: int) -> Pack:
+        with self._reader("keyword") as reader:
+            pack = fitted_pack(Pack(status="none", items=gather(reader, datetime.now(UTC))), budget, reader)
+        if pack.items:  # Agents use tools so often that the silent answers would fill the log.
+            log_recall(self._workspace, self._via, None, pack.status, (item.id for item in pack.items))
+        return pack
 
-    def _forgets(self) -> list[LedgerEntry]:
-        stores = (self._workspace.open_store(layout).store for layout in self._workspace.layouts("all").values())
-        return [entry for store in stores for entry in store.ledger if entry.action == "forget"]
+    @contextmanager
+    def _reader(self, mode: Mode = "hybrid") -> Iterator[Reader]:
+        """Hold the conversation's state, and keep what the reader has been told by the end."""
+        with locked_state(self._store.layout, self._name, self._wait) as state:
+            told = set(state.told)
+            yield Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
+            state.told = [mark for mark in state.told if mark in told] + sorted(told.difference(state.told))

@@ -1,12 +1,13 @@
 """Says in a few lines where a conversation stands. It quotes, and does not summarise."""
 
+import os
 from collections.abc import Iterable
 
+from indexer.readers.conversations import Conversation
 from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.memories.quotations import Forgotten
 from recall.ranking.gate import names_a_subject
-from recall.results import Transcript
 
 # How many times a line's length is searched for forgotten text, which may begin in it and end beyond it.
 _CHECKED = 10
@@ -14,7 +15,7 @@ _LATER_PROMPTS, _TODOS, _FILES = 2, 5, 8
 _PROMPT_BYTES, _ANSWER_BYTES, _NAME_BYTES = 200, 500, 80
 
 
-def compose(store: Store, transcript: Transcript, forgotten: Forgotten) -> str:
+def compose(store: Store, transcript: Conversation, forgotten: Forgotten) -> str:
     """Nothing for a conversation without a subject, which should not displace the handoff before it."""
 
     def brief(texts: Iterable[str], size: int) -> list[str]:
@@ -22,11 +23,13 @@ def compose(store: Store, transcript: Transcript, forgotten: Forgotten) -> str:
         masked = (" ".join(store.redactor.text(text).split()) for text in texts if text)
         return [shorten(text, size) for text in masked if not forgotten.is_quoted_in(text[: _CHECKED * size])]
 
-    prompts = [turn.text for turn in transcript.turns if turn.author == "user" and names_a_subject(turn.text)]
+    turns = transcript.turns
+    prompts = [turn.text for turn in turns if turn.author == "user" and names_a_subject(turn.text)]
     if not prompts:
         return ""
-    answers = [turn.text for turn in transcript.turns if turn.author == "assistant"]
-    files = [store.layout.name_of(path) for path in dict.fromkeys(reversed(transcript.edited))]
+    answers = [turn.text for turn in turns if turn.author == "assistant"]
+    edited = dict.fromkeys(os.path.normpath(os.path.join(transcript.folder, path)) for path in transcript.edited[::-1])
+    files = [store.layout.name_of(path) for path in edited]
     lines = [
         ("The user asked", "".join(brief(prompts[:1], _PROMPT_BYTES))),
         *(("Later", prompt) for prompt in brief(prompts[1:][-_LATER_PROMPTS:], _PROMPT_BYTES)),

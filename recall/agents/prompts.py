@@ -21,6 +21,11 @@ class RecentPrompts:
     def __init__(self, store: Store, conversation: str) -> None:
         self._store, self._prefix = store, f"prompt-{digest(conversation)[:16]}"
 
+    def before(self, prompt: str) -> list[str]:
+        """Return those that led up to `prompt`, which a hook that is registered twice may have added already."""
+        prompts = self.read()
+        return prompts[:-1] if prompts and prompts[-1] == self._brief(prompt) else prompts
+
     def read(self) -> list[str]:
         """Return them oldest first, after deleting the expired ones of every conversation."""
         prompts = []
@@ -33,8 +38,8 @@ class RecentPrompts:
         return prompts
 
     def add(self, prompt: str) -> None:
-        # Cutting comes last, since half of a secret is no longer recognised.
-        text = shortened(" ".join(self._store.redactor.text(prompt).split()), _MOST_BYTES)
+        if not (text := self._brief(prompt)) or self.read()[-1:] == [text]:
+            return
         with suppress(OSError):
             self._store.layout.logs.mkdir(parents=True, exist_ok=True)
             (self._store.layout.logs / f"{self._prefix}-{time.time_ns()}.txt").write_text(text, "utf-8")
@@ -42,6 +47,10 @@ class RecentPrompts:
 
     def clear(self) -> None:
         _delete(self._files())
+
+    def _brief(self, prompt: str) -> str:
+        # Cutting comes last, since half of a secret is no longer recognised.
+        return shortened(self._store.redactor.text(prompt), _MOST_BYTES)
 
     def _files(self) -> list[Path]:
         return sorted(self._store.layout.logs.glob(f"{self._prefix}-*"))

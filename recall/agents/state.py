@@ -1,4 +1,4 @@
-"""What is kept of each conversation, in `state/conversations/`: hashes and an offset, and no text."""
+"""What is kept of each conversation, in `state/conversations/`: hashes and a turn's id, and no text."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from indexer.store.layout import Layout
 from indexer.store.lock import Lock
 
 # Far more than anyone resumes.
-KEPT = 200
+KEPT = 500
 # More than a model's context holds.
 _MOST_MARKS = 5000
 
@@ -22,8 +22,8 @@ _MOST_MARKS = 5000
 class State:
     told: list[str] = field(default_factory=list)
     """The marks of what it has been told since it was last compacted."""
-    cursor: int = 0
-    """How many bytes of its transcript have been read."""
+    cursor: str = ""
+    """The id of the last turn of its transcript that has been read."""
 
 
 @contextmanager
@@ -47,7 +47,7 @@ def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
 def _read(path: Path) -> State:
     try:
         values = json.loads(path.read_bytes())
-        return State(list(map(str, values["told"])), max(0, int(values["cursor"])))
+        return State(list(map(str, values["told"])), str(values["cursor"]))
     except (OSError, ValueError, LookupError, TypeError):
         return State()
 

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
-from indexer.memory import digest
+from indexer.memory import Memory, digest
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten
 from recall.memories.succession import holders
@@ -54,10 +55,29 @@ _LABELS = ("Cause", "Fix")
 
 
 def failing_line(log: str) -> str | None:
+    return next(iter(failing_lines(log, 1)), None)
+
+
+def failing_lines(log: str, most: int) -> list[str]:
+    """Return the lines that show a failure, the most telling first."""
     lines = [_STAMP.sub("", line[: 4 * _MAX_LINE_CHARS]).rstrip() for line in log.splitlines()]
     lines = [line for line in lines if not _HARMLESS.search(line)]
     found = (line for sign in map(re.compile, _SIGNS) for line in lines if sign.search(line))
-    return next((" ".join(line.split())[:_MAX_LINE_CHARS] for line in found), None)
+    return list(dict.fromkeys(" ".join(line.split())[:_MAX_LINE_CHARS] for line in islice(found, most)))
+
+
+def stable(line: str) -> str:
+    """Return a failing line without what differs from one run to the next."""
+    return _VOLATILE.sub(" ", line)
+
+
+def key_of(line: str) -> str:
+    return "failure:" + digest(*stable(line).split())[:12]
+
+
+def is_explained(failure: Memory) -> bool:
+    """Whether a recorded failure has its cause or its fix."""
+    return any(line.partition(": ")[0] in _LABELS for line in failure.text.split("\n")[1:])
 
 
 def classify(line: str, log: str, stage: str | None) -> str:
@@ -82,7 +102,7 @@ def record(
             raise RecallError("the log shows no failure to explain; give the log of the run that failed")
         return None
     stage = " ".join(storable(stage or "").casefold().split()) or None
-    kind, key = classify(line, log, stage), "failure:" + digest(*_VOLATILE.sub(" ", line).split())[:12]
+    kind, key = classify(line, log, stage), key_of(line)
     told = {label: " ".join(storable(text).split()) for label, text in zip(_LABELS, (cause, fix), strict=True) if text}
 
     def plan(transaction: Transaction) -> Stored | None:

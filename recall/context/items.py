@@ -27,8 +27,12 @@ class Item:
 
     @property
     def mark(self) -> str:
-        """The same for whatever says the same."""
-        return digest(*(self.text or self.title).split())[:16]
+        return mark_of(self.text or self.title)
+
+
+def mark_of(text: str) -> str:
+    """Return a short hash, which is the same for whatever says the same."""
+    return digest(*text.split())[:16]
 
 
 def is_shareable(memory: Memory) -> bool:

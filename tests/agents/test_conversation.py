@@ -12,9 +12,8 @@ def kept(memory, name="first"):
 
 
 def hear(memory, *prompts, name="first"):
-    with memory.conversation(name) as conversation:
-        for prompt in prompts:
-            conversation.heard(prompt)
+    for prompt in prompts:
+        memory.conversation(name).heard(prompt)
 
 
 def test_the_last_three_prompts_are_kept_redacted_and_short(memory):

@@ -7,7 +7,7 @@ from agents import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
 
 from indexer.store.failures import recent_failures
-from recall.agents.state import KEPT
+from recall.agents import state
 
 FONT = "The invoice worker loads its font once at start."
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -91,9 +91,9 @@ def test_a_line_that_is_still_being_written_is_read_next_time(memory, project):
     say(project, "user", "We decided to keep amounts in whole cents.")
     path = project.parent / "first.jsonl"
     whole = path.read_bytes()
-    path.write_bytes(b"\xff not json\n[]\n" + whole[:-30])
+    path.write_bytes(whole[:-30])
     hook(event("PreCompact", project))
-    path.write_bytes(b"\xff not json\n[]\n" + whole)
+    path.write_bytes(whole + b"\xff not json\n[]\n")
     hook(event("SessionEnd", project))
     assert len(memory.list(status="proposed")) == len(handoffs(project)) == 1
 
@@ -193,8 +193,8 @@ def test_a_hook_that_is_registered_twice_injects_once(memory, project):
         assert sorted(FONT in injected(each.communicate()[0]) for each in both) == [False, True]
 
 
-def test_the_state_of_old_conversations_is_dropped(memory):
-    for number in range(KEPT + 5):
-        with memory.conversation(str(number)):
-            pass
-    assert len(list((memory.path / "state/conversations").glob("*.json"))) == KEPT
+def test_the_state_of_old_conversations_is_dropped(memory, monkeypatch):
+    monkeypatch.setattr(state, "KEPT", 10)
+    for number in range(15):
+        memory.conversation(str(number)).reset()
+    assert len(list((memory.path / "state/conversations").glob("*.json"))) == 10

@@ -1,1 +1,1 @@
-"""`recall hook`: answers Claude Code's hook events."""
+"""`recall hook`: answers the events of agent hosts."""

@@ -9,13 +9,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from recall.hosts.hooks.adapters import ADAPTERS
+from recall.hosts.hooks.event import SAVING, Event, event_from
 from recall.hosts.hooks.options import USAGE, Options, parse
 
 _DEADLINE_SECONDS = 2.0
 # Unless its settings say otherwise, Claude Code gives all `SessionEnd` hooks 1.5 s.
 _ENDING_DEADLINE_SECONDS = 1.4
+_LINGERING_SECONDS = 120
 # The end of the deadline is kept for recording a failure.
 _REPORTING_SECONDS = 0.35
 # Starting and leaving the interpreter, which the clock here does not see.
@@ -41,55 +44,65 @@ def _supervise(arguments: Sequence[str], started: float) -> None:
         return max(0.0, started + deadline - _UNSEEN_SECONDS - min(reserve, deadline / 4) - time.monotonic())
 
     try:
-        event = _read_event(left(_REPORTING_SECONDS))
-        if event["hook_event_name"] == "SessionEnd":
+        event = _read_event(options.host, left(_REPORTING_SECONDS))
+        if event.kind == "end":
             deadline = options.deadline or _ENDING_DEADLINE_SECONDS
         threading.Timer(left(0), os._exit, [0]).start()  # Even killing a child, or writing to a pipe, can hang.
         folder = _folder(event)
-        faults += _work(event, arguments, folder, left(_REPORTING_SECONDS))
+        if event.kind:
+            faults += _work(event, arguments, folder, left(_REPORTING_SECONDS))
     except (ValueError, OSError, RecursionError) as error:
         faults.append(str(error))
     if faults:
-        _within(left(0), lambda: _report(options, folder, faults))
+        _within(left(0), lambda: report(options, folder, faults))
 
 
-def _read_event(seconds: float) -> dict[str, Any]:
+def _read_event(host: str | None, seconds: float) -> Event:
+    if host is not None and host not in ADAPTERS:
+        raise ValueError(f"there is no host {host!r}; choose one of {', '.join(ADAPTERS)}")
     received: list[bytes] = []
     _within(seconds, lambda: received.append(sys.stdin.buffer.read()))
-    event = None
+    sent = None
     with suppress(ValueError):
-        event = json.loads(b"".join(received).decode("utf-8-sig", "replace"))
-    if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):
-        raise ValueError("standard input held no hook event; `recall install claude-code` sets the hook up")
+        sent = json.loads(b"".join(received).decode("utf-8-sig", "replace"))
+    if not isinstance(sent, dict) or not (event := event_from(sent, host)):
+        raise ValueError("standard input held no hook event; `recall install` sets the hook up")
     return event
 
 
-def _folder(event: dict[str, Any]) -> Path:
+def _folder(event: Event) -> Path:
     """The conversation's folder may have been deleted from under it."""
-    named = Path(str(event.get("cwd") or ".")).absolute()
+    named = Path(event.folder).absolute()
     return next(folder for folder in (named, *named.parents) if folder.is_dir())
 
 
-def _work(event: dict[str, Any], arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
+def _work(event: Event, arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
     """Passes the child's answer on, and returns what went wrong."""
+    # A save has no answer to wait for, so the child of a long conversation is left to finish it alone.
+    may_linger = event.kind in SAVING and os.environ.get("RECALL_BACKGROUND") != "0"
+    ends_at = time.time() + seconds + (_LINGERING_SECONDS if may_linger else 0)
     # With -P, a file in the project cannot pose as a module.
-    command = [sys.executable, "-P", "-m", "recall.hosts.hooks.worker", str(time.time() + seconds), *arguments]
+    command = [sys.executable, "-P", "-m", "recall.hosts.hooks.worker", str(ends_at), *arguments]
+    pipe = subprocess.PIPE
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, start_new_session=may_linger)
     try:
-        done = subprocess.run(
-            command, input=json.dumps(event).encode(), capture_output=True, cwd=folder, timeout=seconds
-        )
-        answer = done.stdout
-        last_words = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-        fault = f"failed: {last_words or f'exit status {done.returncode}'}" if done.returncode else ""
+        told, complaints = child.communicate(json.dumps(event).encode(), seconds)
+        last_words = complaints.decode("utf-8", "replace").strip().rpartition("\n")[2]
+        fault = f"failed: {last_words or f'exit status {child.returncode}'}" if child.returncode else ""
     except subprocess.TimeoutExpired as late:
-        answer, fault = late.stdout or b"", "ran out of time; run `recall index`, or raise the hook's --deadline"
-    if answer.startswith(b"{") and answer.endswith(b"}\n"):
-        sys.stdout.buffer.write(answer)
-        sys.stdout.buffer.flush()
-    return [f"{event['hook_event_name']} {fault}"] if fault else []
+        if may_linger:
+            return []
+        child.kill()
+        told = child.communicate()[0] if sys.platform == "win32" else late.stdout or b""
+        fault = "ran out of time; run `recall index`, or raise the hook's --deadline"
+    # Each whole line is one part of the answer, as a JSON string.
+    if parts := [json.loads(line) for line in told.split(b"\n")[:-1] if line.startswith(b'"')]:
+        print(json.dumps(ADAPTERS[event.host].answer(event.name, "\n".join(parts))), flush=True)
+    return [f"{event.name} {fault}"] if fault else []
 
 
-def _report(options: Options, folder: Path | None, faults: list[str]) -> None:
+def report(options: Options, folder: Path | None, faults: list[str]) -> None:
+    """Record the faults for `recall doctor`."""
     from indexer.store.failures import record_failure
     from indexer.store.layout import Layout, find_layout, global_layout
 

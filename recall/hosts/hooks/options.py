@@ -7,12 +7,13 @@ from typing import NamedTuple
 USAGE = """\
 Usage: recall hook [OPTIONS]
 
-  Answer the Claude Code hook event on standard input. It always exits with 0.
+  Answer an agent host's event on standard input. It always exits with 0.
 
 Options:
+  --host NAME         claude-code (the default), codex, gemini, copilot, cursor, opencode or openclaw.
   --deadline SECONDS  Give up after this long. Default: 2, and 1.4 for SessionEnd.
-  --no-handoff        Save no handoffs. So does RECALL_HANDOFF=0.
-  --no-capture        Propose no memories. So does RECALL_CAPTURE=0.
+  --no-handoff        Save no handoffs, and keep no prompts. So does RECALL_HANDOFF=0.
+  --no-capture        Save and propose no memories. So does RECALL_CAPTURE=0.
   --store DIR         The store. Default: RECALL_STORE, else the nearest .recall/ to the event's cwd.
   --model NAME        A hub name, a folder, or none. Default: RECALL_MODEL, else the store's."""
 
@@ -20,6 +21,7 @@ _LONGEST_DEADLINE_SECONDS = 600
 
 
 class Options(NamedTuple):
+    host: str | None
     store: str | None
     model: str | None
     deadline: float | None
@@ -34,7 +36,7 @@ def parse(arguments: Sequence[str]) -> Options:
     words = iter(arguments)
     for word in words:
         name, has_value, value = word.partition("=")
-        if name in ("--store", "--model", "--deadline"):
+        if name in ("--host", "--store", "--model", "--deadline"):
             values[name] = value if has_value else next(words, "")
         elif word in ("--no-handoff", "--no-capture"):
             values[word] = word
@@ -44,6 +46,7 @@ def parse(arguments: Sequence[str]) -> Options:
     if "--deadline" in values and deadline is None:
         faults.append(f"--deadline {values['--deadline']!r} was ignored; give a number of seconds above 0")
     return Options(
+        host=values.get("--host"),
         store=values.get("--store"),
         model=values.get("--model"),
         deadline=deadline,

@@ -6,12 +6,15 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
 from indexer import native
 from indexer.errors import RecallError
 from recall.api import Recall, global_store
+from recall.hosts.answered import note_answer
+from recall.hosts.hooks.event import Event
 from recall.hosts.hooks.options import parse
 
 # If the work is not done this close to the deadline, it will not be.
@@ -26,7 +29,7 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
     wire = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     native.probing = True
-    options, event = parse(arguments), json.loads(sys.stdin.buffer.read())
+    options, event = parse(arguments), Event(*json.loads(sys.stdin.buffer.read()))
     memory = Recall(options.store, model=options.model, create=False, background="process").for_agent("hook")
     if not (options.store or os.environ.get("RECALL_STORE") or memory.exists() or Recall(global_store()).exists()):
         os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.
@@ -35,21 +38,28 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
         return float(ends_at) - time.time()
 
     def tell(text: str) -> None:
-        output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
-        wire.write(json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
-        wire.flush()
+        if text:
+            wire.write(json.dumps(text).encode() + b"\n")
+            wire.flush()
 
     # An index that takes longer than the deadline to build would otherwise never be built.
     threading.Timer(left() - _LAST_SECONDS, partial(memory.catch_up, always=True)).start()
     threading.Timer(left() + _ORPHAN_SECONDS, os._exit, [1]).start()
     try:
-        from recall.hosts.hooks.events import Hook
+        from recall.hosts.hooks.hook import Hook
 
         Hook(memory, options, event, tell, left).answer()
+        note_answer(memory.path if memory.exists() else global_store(), event.host)
         memory.catch_up()
     except Exception as error:
         message = str(error) if isinstance(error, RecallError) else f"{type(error).__name__}: {error}"
-        os.write(2, f"\n{' '.join(message.split())}\n".encode("utf-8", "replace"))
+        try:
+            os.write(2, f"\n{' '.join(message.split())}\n".encode("utf-8", "replace"))
+        except OSError:  # The watchdog has left a long save to finish alone.
+            from recall.hosts.hooks.main import report
+
+            with suppress(OSError):
+                report(options, None, [f"{event.name} failed: {message}"])
         os._exit(1)
     os._exit(0)
 

@@ -1,0 +1,100 @@
+"""What each kind of event brings about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from indexer.errors import StoreError
+from recall.api import Recall
+from recall.hosts.hooks.adapters import ADAPTERS
+from recall.hosts.hooks.event import Event
+from recall.hosts.hooks.instructions import loaded_by
+from recall.hosts.hooks.options import Options
+
+if TYPE_CHECKING:
+    from recall.agents.conversation import Conversation
+    from recall.context.pack import Pack
+
+# In tokens. All are far inside the hosts' cap of 10,000 characters.
+_ORIENTATION_BUDGET, _PROMPT_BUDGET, _TOOL_BUDGET = 2000, 1000, 700
+# A longer prompt is mostly something pasted, and the question stands at one of its ends.
+_PROMPT_END_CHARS = 4000
+# What a search needs once the model is loaded, on a busy machine.
+_SEARCH_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Hook:
+    memory: Recall
+    options: Options
+    event: Event
+    tell: Callable[[str], None]
+    """Adds text to the answer."""
+    left: Callable[[], float]
+    """Seconds until the deadline."""
+
+    def answer(self) -> None:
+        match self.event.kind:
+            case "start":
+                self._start()
+            case "prompt":
+                self._prompt()
+            case "tool":
+                self._tool()
+            case _:
+                self._save()
+
+    def _start(self) -> None:
+        if self.event.source not in ("resume", "fork"):
+            self._conversation.reset()
+        self._tell(self._conversation.context(budget=_ORIENTATION_BUDGET))
+        if self.event.source == "fork" and self._transcript and self.memory.exists():
+            # The conversation that it came from covers what was said so far.
+            self._conversation.save(self._transcript, handoff=False, capture=False)
+
+    def _prompt(self) -> None:
+        prompt = self.event.prompt
+        self.memory.warm()
+        if self.options.capture and self.event.is_persons and self.memory.exists():
+            self.tell(self._conversation.remember(prompt))
+        if len(prompt) > 2 * _PROMPT_END_CHARS:
+            prompt = f"{prompt[:_PROMPT_END_CHARS]}\n{prompt[-_PROMPT_END_CHARS:]}"
+        conversation = self._conversation
+        self.memory.warm(wait=self.left() - _SEARCH_SECONDS)
+        self._tell(conversation.context(prompt, budget=_PROMPT_BUDGET))
+        if self.options.handoff:
+            conversation.heard(prompt)
+
+    def _tool(self) -> None:
+        if self.event.failure:
+            self._tell(self._conversation.about_failure(self.event.failure, budget=_TOOL_BUDGET))
+        else:
+            self._tell(self._conversation.about_files(self.event.files, budget=_TOOL_BUDGET))
+
+    def _save(self) -> None:
+        if self.event.kind == "compact":
+            self._conversation.reset()
+        elif self.event.kind == "end":
+            self._conversation.end()
+        if self._transcript and self.memory.exists():
+            self._conversation.save(self._transcript, handoff=self.options.handoff, capture=self.options.capture)
+
+    def _tell(self, pack: Pack) -> None:
+        if pack.status == "offline":
+            raise StoreError(pack.degraded)
+        self.tell(pack.text)
+
+    @cached_property
+    def _conversation(self) -> Conversation:
+        folders = [Path.cwd(), *(Path(file).parent for file in self.event.files)]
+        loaded = loaded_by(ADAPTERS[self.event.host], folders)
+        return self.memory.conversation(self.event.conversation, loaded=loaded, wait=self.left())
+
+    @property
+    def _transcript(self) -> Path | None:
+        path = Path(self.event.transcript).expanduser()
+        return path if path.is_file() else None
