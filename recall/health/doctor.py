@@ -17,6 +17,7 @@ from indexer.store.failures import recent_failures
 from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
 from recall.health.language import foreign_share
+from recall.health.status import skipped_notes
 from recall.workspace.stores import Workspace
 
 _LOW_DISK_BYTES = 200e6
@@ -81,7 +82,7 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         return
     yield Finding("index", "ok", f"{totals.memories(catalog):,} memories in {totals.chunks(catalog):,} chunks")
     found = survey(store, catalog)
-    for path, reason in (*found.problems, *totals.skipped(catalog)):
+    for path, reason in (*found.problems, *skipped_notes(store, catalog)):
         cause, _, remedy = reason.partition("; ")
         yield Finding("sources", "warning", f"{path}: {cause}", remedy or "correct it, or list it in .recallignore")
     if changed := len(found.changed) + len(found.gone):

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from indexer.catalog import totals
+from indexer.catalog.database import Database
 from indexer.errors import VectorsUnavailableError
 from indexer.pipeline.survey import survey
+from indexer.readers.json_document import NO_MEMORIES
 from indexer.sources.notice import Notice
-from indexer.store.sources import registered
+from indexer.store.sources import own_sources, registered
+from indexer.store.store import Store
 from recall.workspace.stores import OpenStore, Workspace
 
 _AGES = {"last week": 7, "last month": 30, "last year": 365}
@@ -29,6 +32,17 @@ class Status:
     warnings: list[str]
 
 
+def skipped_notes(store: Store, catalog: Database) -> list[Notice]:
+    """Return the files that could not be read, less JSON such as `package.json` that merely lies in a source."""
+    meant = {store.layout.name_of(str(source.path)) for source in registered(store)}
+    own = tuple(f"{store.layout.name_of(str(source.path))}/" for source in own_sources(store))
+    return [
+        each
+        for each in totals.skipped(catalog)
+        if each.reason != NO_MEMORIES or each.path in meant or each.path.startswith(own)
+    ]
+
+
 def status(workspace: Workspace) -> Status:
     notes: list[str] = []
 
@@ -42,7 +56,7 @@ def status(workspace: Workspace) -> Status:
             notes.append(str(error))
         empty = {store.redactor.text(open_store.path_of(str(source.path))): 0 for source in registered(store)}
         counts = totals.by_source(catalog).items()
-        skipped = dict.fromkeys([*survey(store, catalog).skipped, *totals.skipped(catalog)])
+        skipped = dict.fromkeys([*survey(store, catalog).skipped, *skipped_notes(store, catalog)])
         return Status(
             store=str(store.layout.root),
             model=model,

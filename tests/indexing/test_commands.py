@@ -52,6 +52,20 @@ def test_index_and_status_name_every_skipped_file():
     assert "nothing changed" in recall("index").stdout
 
 
+def test_the_summary_of_a_repository_fits_a_screen_and_doctor_minds_only_notes():
+    for number in range(30):
+        write(f"app/{number}/main.py", "pass")
+        write(f"app/{number}/package.json", '{"name": "app"}')
+        write(f"app/{number}/note.md", "---\ntitle: a: b\n---\nText")
+    Path("app/old.md").write_bytes("База данных копируется каждую ночь.".encode("cp1251"))
+    lines = recall("index", "app").stderr.splitlines()
+    assert "skipped 60 files that hold no notes (30 .json, 30 .py); --json names them all" in lines
+    assert any("app/old.md: not Unicode, and read as cp1251" in line for line in lines)
+    assert any("and 27 more like that" in line for line in lines) and len(lines) < 10
+    assert len(recall_json("index")["skipped"]) == 60
+    assert "package.json" not in recall("doctor").stdout + recall("status").stdout
+
+
 def test_index_keeps_the_users_own_config():
     write(".recall/config.toml", "# Ours\n[redaction]\npatterns = ['ripen']\n")
     recall("index", "notes")
