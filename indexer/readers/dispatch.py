@@ -14,6 +14,7 @@ from indexer.readers.file_pass import Reading
 from indexer.readers.formats import (
     beads,
     claude_memory,
+    commits,
     memory_bank,
     neo4j,
     openclaw,
@@ -47,6 +48,8 @@ _BACKUP = re.compile(
 
 
 def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Reading:
+    if file.path.name == layout.GIT:
+        return commits.open_log(file, cursor)
     kind = layout.kind_of(file.path.name, containers=transcripts)
     if not stat.S_ISREG(file.path.stat().st_mode):
         raise UnreadableError(layout.NOT_REGULAR)

@@ -34,6 +34,7 @@ OPENCLAW = "OpenClaw memory"
 MEMORY_BANK = "memory-bank"
 CLAUDE_MEMORY = "Claude Code auto memory"
 
+GIT = ".git"  # Named as a source, it stands for the commit messages.
 STORE_MARKER = ".recall-store"  # Marks a store of Recall's own.
 OPENCLAW_FILES = frozenset({"memory.md", "session-state.md", "recent_context.md"})
 DAILY_LOG = re.compile(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)

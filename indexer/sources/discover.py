@@ -16,12 +16,11 @@ from typing import NamedTuple
 from indexer.readers import layout
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields
+from indexer.sources.conversations import claude_folders, claude_home, find_conversations, openclaw_home
 from indexer.sources.history import repository_of
 from indexer.sources.walk import walk
 
-CLAUDE_TRANSCRIPTS = "Claude Code transcripts"
 SEARCH_SECONDS = 5  # A huge project must not hold up `recall init`.
-CLAUDE_NAME_LENGTH = 200  # Claude Code cuts a longer folder name here and adds a hash.
 AGENT_FOLDERS = (
     ".claude",
     ".cursor",
@@ -43,18 +42,18 @@ class FoundStore(NamedTuple):
 
 
 def discover(project: Path, home: Path) -> list[FoundStore]:
-    """The stores inside the project, then those outside. It opens settings, and never a memory."""
+    """Return the stores inside the project, then those outside.
+
+    It opens settings, and the start of a conversation for its working directory. It keeps no text.
+    """
     project = project.resolve()
+    finders = (_claude, _shipwright, _banks, _openclaw, _commits)
+    stores = [*_in_project(project), *(pair for find in finders for pair in find(project, home))]
     found: dict[Path, FoundStore] = {}
-    candidates = (
-        _in_project(project),
-        _claude(project, home),
-        _shipwright(project, home),
-        _banks(project, home),
-    )
-    for path, name in (*(pair for each in candidates for pair in each), *_openclaw(home)):
-        if os.path.exists(path) and (real := path.resolve()) not in found:
-            found[real] = FoundStore(real, name, real.is_relative_to(project), name == CLAUDE_TRANSCRIPTS)
+    for places, transcripts in ((stores, False), (find_conversations(project, home), True)):
+        for path, name in places:
+            if os.path.exists(path) and (real := path.resolve()) not in found:
+                found[real] = FoundStore(real, name, real.is_relative_to(project), transcripts)
     return sorted(found.values(), key=lambda store: not store.inside)
 
 
@@ -69,24 +68,13 @@ def _in_project(project: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _claude(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    config = Path(os.environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     # Only the user's own settings count: a project's are other people's input.
-    if moved := _json(config / "settings.json").text("autoMemoryDirectory"):
+    if moved := _json(claude_home(home) / "settings.json").text("autoMemoryDirectory"):
         yield _expanded(moved, home), layout.CLAUDE_MEMORY
-    # Memory is shared by a repository's worktrees, and transcripts go by the working directory.
+    # Memory is shared by a repository's worktrees.
     git = _git_folder(project)
-    for folder in _claude_folders(config, git.parent if git and git.name == ".git" else project):
+    for folder in claude_folders(git.parent if git and git.name == ".git" else project, home):
         yield folder / "memory", layout.CLAUDE_MEMORY
-    for folder in _claude_folders(config, project):
-        if any(folder.glob("*.jsonl")):
-            yield folder, CLAUDE_TRANSCRIPTS
-
-
-def _claude_folders(config: Path, project: Path) -> list[Path]:
-    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or re.sub(r"[^A-Za-z0-9]", "-", str(project))
-    if len(name) > CLAUDE_NAME_LENGTH:
-        return sorted((config / "projects").glob(name[:CLAUDE_NAME_LENGTH] + "*"))
-    return [config / "projects" / name]
 
 
 def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
@@ -112,10 +100,18 @@ def _banks(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
                     yield project / _expanded(bank, home), layout.MEMORY_BANK
 
 
-def _openclaw(home: Path) -> Iterator[tuple[Path, str]]:
-    """The workspace's memory only: the rest of it is code, skills and settings."""
-    for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
-        yield home / "clawd" / name, layout.OPENCLAW
+def _openclaw(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+    """The workspaces' memory only: the rest of them is code, skills and settings."""
+    state = openclaw_home(home)
+    # The settings are JSON5, whose keys need no quotes.
+    moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", _text(state / "openclaw.json"))
+    for workspace in (*(_expanded(path, home) for path in moved), *sorted(state.glob("workspace*")), home / "clawd"):
+        for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
+            yield workspace / name, layout.OPENCLAW
+
+
+def _commits(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+    yield project / layout.GIT, "commit messages"
 
 
 def _git_folder(project: Path) -> Path | None:

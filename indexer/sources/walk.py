@@ -78,6 +78,8 @@ class _Walk:
             status = os.stat(self.root)
         except OSError:
             return Listing(unreadable=[self.root])
+        if os.path.basename(self.root) == layout.GIT:
+            return Listing(files={self.root: _head_stamp(Path(self.root))})
         store = layout.enclosing_store(self.root)
         side_stamp = _side_stamp(store) if store else ""
         if stat.S_ISDIR(status.st_mode):
@@ -232,6 +234,13 @@ def _side_stamp(store: layout.ToolFolder) -> str:
 
 def _log_stamp(folder: str) -> str:
     return _stamps([os.path.join(folder, layout.SUPERSEDED_LOG)])
+
+
+def _head_stamp(git: Path) -> str:
+    """Return a stamp that changes when the current branch moves, without running git."""
+    if git.is_file():  # In a worktree it names the real folder.
+        git = git.parent / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+    return _stamps([str(git / name) for name in ("HEAD", "logs/HEAD", "reftable/tables.list", "COMMIT_EDITMSG")])
 
 
 def _stamps(paths: list[str]) -> str:

@@ -1,8 +1,11 @@
 """One short conversation as each host and chat service stores it, amid all that must be left out."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
+
+from reading import write
 
 QUESTION, ANSWER = "how tall is the walnut?", "Twelve metres."
 AT, EPOCH = "2026-05-04T10:00:00Z", 1777888800
@@ -176,3 +179,25 @@ def openclaw_database(path, compress=None, folder="/farm/orchard"):
             stored = (None, compress(event.encode())) if compress and seq else (event, None)
             database.execute("INSERT INTO transcript_events VALUES ('s1', ?, ?, ?, 0)", (seq, *stored))
     return path
+
+
+def write_home(home, folder, session="11111111-2222-4333-8444-555555555555"):
+    """Leave a conversation held in `folder` wherever a host keeps one, and return the places that a user names."""
+    slug, folder = re.sub(r"\W|_", "-", str(folder)), str(folder)
+    logs = {
+        f".claude/projects/{slug}": (f"{session}.jsonl", claude_code(folder)),
+        ".codex/sessions": (f"2026/05/04/rollout-{session}.jsonl", codex(folder)),
+        f".gemini/tmp/{slug}/chats": (f"session-{session}.jsonl", GEMINI),
+        ".copilot/session-state": (f"{session}/events.jsonl", copilot(folder)),
+        f".cursor/projects/{slug[1:]}/agent-transcripts": (f"{session}/{session}.jsonl", CURSOR),
+        f".openclaw/agents/{slug}/sessions": (f"{session}.jsonl", openclaw(folder)),
+    }
+    for place, (name, records) in logs.items():
+        write(home, f"{place}/{name}", records)
+    write(home, ".gemini/projects.json", {"projects": {folder: slug}})
+    write(home, f".copilot/session-state/{session}/plan.md", "A plan for the theodolite")
+    return [
+        *(home / place for place in logs),
+        opencode_database(home / ".local/share/opencode/opencode.db", {session: folder}),
+        openclaw_database(home / f".openclaw/agents/{slug}/agent/openclaw-agent.sqlite", folder=folder),
+    ]

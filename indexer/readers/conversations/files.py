@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from indexer.readers import layout
 from indexer.readers.conversations import database, openclaw, opencode, streaming
@@ -34,7 +36,15 @@ _PARSERS: tuple[type[Parser], ...] = (
     opencode.OpenCode,
     *EXPORTS,
 )
+_TABLES = (*opencode.TABLES, *openclaw.TABLES)
 _TAIL_BYTES = 8 * MEGABYTE  # More could not be parsed within a hook's deadline.
+
+
+class _DatabaseFormat(Protocol):
+    """A module that reads one host's database."""
+
+    def sessions(self, database: sqlite3.Connection) -> list[Conversation]: ...
+    def read(self, database: sqlite3.Connection, session: Conversation, path: Path) -> Conversation: ...
 
 
 def read_conversation(path: Path, thread: str | None = None, *, tail_bytes: int = _TAIL_BYTES) -> Conversation:
@@ -59,7 +69,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
         return _in_export(file.path, (streaming.in_zip if kind == "zip" else streaming.in_json)(file))
     lines = JsonLines(file)
     sample = lines.sample()
-    if sample and isinstance(sample[0], dict) and (parser := parser_for(sample)):
+    if (kind != "json" or all(isinstance(each, dict) for each in sample[:1])) and (parser := parser_for(sample)):
         head = [] if tail is None or not lines.skip_to_last(tail) else head_of(file)
         return parsed(parser, file.path, chain(head, lines.records()))
     records = records_of(parse_document(file.text())) if kind == "json" else []
@@ -96,14 +106,20 @@ def head_of(file: SourceFile) -> list[tuple[int, Record]]:
     return list(islice(JsonLines(file).records(), 1))
 
 
-def belongs(conversation: Conversation, project: Path | None) -> bool:
-    """Whether it was held in the project or below. Without a project, every conversation belongs."""
-    return project is None or (Path(conversation.folder).is_absolute() and _is_within(conversation.folder, project))
+def folders_in(path: Path) -> list[str]:
+    """Return the working directory of each conversation in a log or a database, and read no further."""
+    if layout.kind_of(path.name) == "jsonl":
+        start = list(islice(JsonLines(SourceFile(path, path.name)).records(), SAMPLE_LINES))
+        parser = parser_for([record for _, record in start])
+        return [parser(path).feed(start).folder] if parser else []
+    with database.opened(path, _TABLES) as connection:
+        return [session.folder for session in _host_of(connection).sessions(connection)]
 
 
-def _is_within(folder: str, project: Path) -> bool:
-    return Path(folder).is_relative_to(project) or (
-        "\0" not in folder and Path(folder).resolve().is_relative_to(project)
+def belongs(folder: str, project: Path | None) -> bool:
+    """Whether a working directory is the project or lies below it. Without a project, every one belongs."""
+    return project is None or (
+        os.path.isabs(folder) and "\0" not in folder and Path(os.path.realpath(folder)).is_relative_to(project)
     )
 
 
@@ -114,13 +130,20 @@ def _in_export(path: Path, records: Iterable[Record]) -> Iterator[Conversation]:
 
 
 def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Conversation]:
-    with database.opened(path, (*opencode.TABLES, *openclaw.TABLES)) as connection:
-        tables = database.tables_of(connection)
-        host: Any = openclaw if openclaw.TABLES[0] in tables else opencode
-        if host is opencode and not tables.issuperset(opencode.TABLES):
-            raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")
-        sessions = [each for each in host.sessions(connection) if host is openclaw or belongs(each, project)]
+    with database.opened(path, _TABLES) as connection:
+        host = _host_of(connection)
+        # An OpenClaw database is that of one agent, and so of one workspace.
+        sessions = [each for each in host.sessions(connection) if host is openclaw or belongs(each.folder, project)]
         if thread is not None:
             sessions = [each for each in sessions if each.id == thread] if thread else sessions[-1:]
         for session in sessions:
             yield host.read(connection, session, path)
+
+
+def _host_of(connection: sqlite3.Connection) -> _DatabaseFormat:
+    tables = database.tables_of(connection)
+    if tables.issuperset(opencode.TABLES):
+        return opencode
+    if "transcript_events" in tables:
+        return openclaw
+    raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")

@@ -25,7 +25,7 @@ def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor:
     if (parser := _parser_for(sample, asked_for)) is None:
         return None
     lines, head = JsonLines(file), files.head_of(file)
-    if parser.shared and not parser.whole and not files.belongs(parser(file.path).feed(head), file.project):
+    if parser.shared and not parser.whole and not files.belongs(parser(file.path).feed(head).folder, file.project):
         return Reading(file, ())
     if not parser.appends:
         return Reading(file, _turns(files.parsed(parser, file.path, lines.records())))

@@ -13,7 +13,7 @@ from recall.cli.summary import print_summary
 def index(
     paths: Annotated[list[str] | None, typer.Argument(help="Files or folders to read from now on.")] = None,
     transcripts: Annotated[
-        bool, typer.Option("--transcripts", help="Read Claude Code transcripts in them too.")
+        bool, typer.Option("--transcripts", help="Read conversations with agents in them too.")
     ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep up with changes until interrupted.")] = False,
     store: StoreOption = None,
