@@ -32,5 +32,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev,eval,ray,torch]"
+	$(BIN)/pip install --quiet --editable ".[dev,eval,langchain,langgraph,llama-index,openai-agents,ray,torch]"
 	@touch $@ .venv/base
