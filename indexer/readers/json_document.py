@@ -35,7 +35,10 @@ def line_of(value: object) -> int:
 
 
 def relaxed(text: str) -> str:
-    """Without the comments, trailing commas and code fences that people leave in JSON, line for line."""
+    """Without the comments, trailing commas and code fences that people leave in JSON, line for line.
+
+    A JSON5 parser would take neither the fences nor `#` comments, and would not say on which line a record is.
+    """
     for pattern in (_COMMENT, _TRAILING_COMMA):
         text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     return text

@@ -8,6 +8,7 @@ import re
 OMITTED = "…"
 
 _DATA_URI = re.compile(r"(?<=data:)([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,3},[^\s)\"'>]{60,}")
+_QUERY = re.compile(r"(?<=[\w/][?#])(?=[\w.-]{1,40}=)(?:[\w%&=+.,;:/~*!@$'-]|\([^\s()]*+\)){300,}", re.ASCII)
 # Longer than any hash, id or path that a person would search for.
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{200,}={0,2}")
 # Base64 as mail and PEM wrap it, with its short last line.
@@ -27,6 +28,7 @@ def condensed(text: str) -> str:
 
 def without_blobs(text: str) -> str:
     text = _DATA_URI.sub(rf"\1{OMITTED}", text)
+    text = _QUERY.sub(OMITTED, text)
     text = _WRAPPED.sub(lambda match: match[0] if match[0].islower() else _omitted(match), text)  # Or hashes.
     return _ENCODED.sub(_omitted, text)
 

@@ -104,6 +104,12 @@ def test_encoded_data_is_left_out_and_lines_keep_their_numbers():
     assert text.splitlines()[last.line - 1] == "## After"
 
 
+def test_a_long_query_in_a_link_is_left_out():
+    link = "[Try it](https://example.org/db?sql={}) or not"
+    assert cut(link.format("select%0D%0A+count(*)" * 30))[0].text == "[Try it](https://example.org/db?…) or not"
+    assert cut(link.format("select+1"))[0].text == link.format("select+1")
+
+
 def test_a_list_of_hashes_is_not_encoded_data():
     hashes = "\n".join(random.Random(seed).randbytes(32).hex() for seed in range(6))
     assert cut(hashes)[0].text == hashes

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from indexer.memory import Link, Memory, Status
+from indexer.memory import SUPERSEDED_BY, Link, Memory, Status
 from indexer.readers import layout
 from indexer.readers.formats.memory_bank_entries import ENTRY_FILES, read_session
 from indexer.readers.note import Note, read_note
@@ -57,7 +57,7 @@ def read(note: Note) -> Iterator[Memory]:
         # In a long document the marker retires one passage, not the whole.
         if parts[0] not in CATEGORIES and (marker := _SUPERSEDED.search(memory.text)):
             bank = "/".join(note.file.name.split("/")[: -len(parts)])
-            successor = [Link(posixpath.join(bank, marker[1]), "superseded-by")] if marker[1] else []
+            successor = [Link(posixpath.join(bank, marker[1]), SUPERSEDED_BY)] if marker[1] else []
             memory = replace(memory, status="superseded", links=(*memory.links, *successor))
         yield replace(memory, status=hidden) if hidden else memory
 
