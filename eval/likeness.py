@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.embedding.base import Embedder
+from indexer.embedding.profiles import E5
 from recall import Recall
 
 KINDS = ("duplicate", "contradiction")
@@ -45,12 +46,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", type=Path)
     path = parser.parse_args().pairs
-    print(f"{'half':<10}{'model':<24}{'kind':<15}{'precision':<16}recall")
+    print(f"{'half':<10}{'model':<52}{'kind':<15}{'precision':<16}recall")
     for half in HALVES:
-        for model in (NO_MODEL, DEFAULT_MODEL):
+        for model in (NO_MODEL, DEFAULT_MODEL, E5):
             for kind, (right, *totals) in measure(path, half, model).items():
                 precision, recall = (f"{right / max(1, total):.2f} ({right}/{total})" for total in totals)
-                print(f"{half:<10}{model:<24}{kind:<15}{precision:<16}{recall}")
+                print(f"{half:<10}{model:<52}{kind:<15}{precision:<16}{recall}")
 
 
 if __name__ == "__main__":

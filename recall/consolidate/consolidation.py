@@ -66,12 +66,14 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
         names = {memory.id for memory in own}
         findings = [
             _about_pair(kind, shown[compared[first]], shown[compared[second]], names)
-            for kind, first, second in alike([shown[at].text for at in compared], vectors)
+            for kind, first, second in alike([shown[at] for at in compared], vectors)
         ]
         recorded = list(_about_decisions(own, [memory for memory in shown if memory.id not in names], now))
         findings = [each for each in findings if not any(set(each.ids) == set(other.ids) for other in recorded)]
+        # Contradictions come first, and within a kind what the user said to Recall, before what files hold.
+        findings.sort(key=lambda each: (each.kind, names.isdisjoint(each.ids)))
         findings = [
-            *sorted(findings, key=lambda each: each.kind),
+            *_without_implied(findings),
             *recorded,
             *_about_age(own, now),
             *_about_tags(shown),
@@ -136,6 +138,18 @@ def _about_pair(kind: Kind, older: Memory, newer: Memory, own: set[str]) -> Sugg
     return _suggest(kind, (older, newer), advice)
 
 
+def _without_implied(findings: Sequence[Suggestion]) -> Iterator[Suggestion]:
+    """Leave out a pair that better ones already connect, so that ten copies are nine findings and not 45."""
+    groups: dict[tuple[Kind, str], set[str]] = {}
+    for finding in findings:
+        one, other = (groups.get((finding.kind, name), {name}) for name in finding.ids)
+        if one is not other or finding.archive:
+            yield finding
+        smaller, larger = sorted((one, other), key=len)
+        larger |= smaller
+        groups.update({(finding.kind, name): larger for name in (*smaller, *finding.ids)})
+
+
 def _adds_nothing(spare: Memory, kept: Memory) -> bool:
     """Nothing that a search, a filter or a teammate could find is lost with it."""
     lists = ("tags", "files", "aliases", "links", "evidence")
@@ -172,7 +186,9 @@ def _about_tags(memories: Sequence[Memory]) -> Iterator[Suggestion]:
     groups = defaultdict(list)
     for tag, _ in uses.most_common():
         plain = re.sub(r"(?<=[^\W\d])[-_ .]+(?=\w)", "", tag)
-        groups[next(iter(count_terms(plain)), plain) if plain.isalpha() else plain].append(tag)
+        # "Installers" is "installer", but "planned" is not "planning", though each pair has one stem.
+        stem = next(iter(count_terms(plain)), plain) if plain.isalpha() else plain
+        groups[stem, re.sub(r"(?:ies|y|e?s|e)$", "", plain)].append(tag)
     for commonest, *others in groups.values():
         if others:
             names = [each.id for each in memories if any(tag.casefold() in others for tag in each.tags)]

@@ -10,17 +10,23 @@ from functools import cache
 from typing import Literal
 
 from indexer.text.analysis import words
+from indexer.text.vocabulary import PLAIN_FORMS
 
 Kind = Literal["duplicate", "contradiction"]
 
 # Shares of terms that two texts have in common (Dice's coefficient), chosen on the tuning half of datasets/pairs.jsonl.
 MIN_OVERLAP = 0.5
 _DUPLICATE_OVERLAP = 0.8
-# With e5-small-v2. A model whose cosines are more spread out reaches it less often, which errs on the safe side.
+# Above this, granite and e5 both gave only duplicates there. A model whose cosines are more spread out reaches it
+# less often, which errs on the safe side.
 _PARAPHRASE_COSINE = 0.96
 # In a longer text, one "not" or one number says little about the whole.
 _MAX_CLAIM_TERMS = 40
 _MAX_VALUE_TERMS = 2  # As in "local time".
+# In a longer report of an event, "is" belongs to some aside.
+_MAX_STATEMENT_TERMS = 12
+# A shorter line that a log has twice is routine, as "all tests green" is: it happened twice.
+_MIN_REPEATED_TERMS = 10
 
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|avoid|nicht|keine?|nie|не|нет)\b|n['’]t\b", re.IGNORECASE)
 _CONTRAST = re.compile(r"\b(?:over|instead of|rather than|before|after|than)\b|, not\b", re.IGNORECASE)
@@ -30,6 +36,9 @@ _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven tw
 _NUMBERED = re.compile(
     r"(?:\b(?:issue|ticket|bug|pr|request|migration|release|released version|step|sprint|run|no\.) |#)\d", re.IGNORECASE
 )
+_HASH = re.compile(r"\b(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)[0-9a-f]{7,}\b")
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
+_IRREGULAR_PAST = PLAIN_FORMS.keys() - {"children", "feet", "goes", "indices", "men", "mice", "teeth", "women"}
 _FILLERS = """always never no cannot avoid without longer now currently still must need require every get use
 will instead rather over per via todo"""
 _OPPOSITES = """enabled disabled, allowed forbidden, required optional, include exclude, true false, public private,
@@ -55,13 +64,19 @@ class Claim:
     values: frozenset[str]
     """Those that are numbers or dates."""
     negated: bool
+    is_event: bool
+    """It tells what happened, and not how things are."""
+    logged: bool
 
     @classmethod
-    def of(cls, text: str) -> "Claim":
+    def of(cls, text: str, *, logged: bool = False) -> "Claim":
+        """`logged` says that the text is an entry of a log, where events are the rule."""
         sequence = _terms(text)
         values = frozenset(term for term in sequence if term[0].isdigit() or term in _vocabulary(_CALENDAR))
         negated = len(_NEGATION.findall(_CONTRAST.sub(" ", text))) % 2 == 1
-        return cls(text, sequence, frozenset(sequence), values, negated)
+        is_statement = _SETTING.search(text) and len(sequence) <= _MAX_STATEMENT_TERMS
+        is_event = (logged or _opens_in_the_past(text)) and not is_statement
+        return cls(text, sequence, frozenset(sequence), values, negated, is_event, logged)
 
 
 def overlap(one: Claim, other: Claim) -> float:
@@ -74,6 +89,22 @@ def is_same_wording(one: str, other: str) -> bool:
 
 
 def judge(one: Claim, other: Claim, cosine: float | None = None) -> Kind | None:
+    kind = _by_words(one, other, cosine)
+    if kind and _HASH.findall(one.text) != _HASH.findall(other.text) and not _SETTING.search(one.text):
+        return None  # Two commits, or two builds.
+    if not (one.is_event and other.is_event):
+        return kind
+    is_routine = one.logged and other.logged and min(len(one.terms), len(other.terms)) < _MIN_REPEATED_TERMS
+    return "duplicate" if kind == "duplicate" and one.values == other.values and not is_routine else None
+
+
+def _opens_in_the_past(text: str) -> bool:
+    """As "Deployed v2" and "Ran 40 tests" do."""
+    word = first[0].lower() if (first := _FIRST_WORD.search(text)) else ""
+    return (word.endswith("ed") and not word.endswith("eed") and len(word) > len("shed")) or word in _IRREGULAR_PAST
+
+
+def _by_words(one: Claim, other: Claim, cosine: float | None) -> Kind | None:
     if is_same_wording(one.text, other.text):
         return "duplicate"
     shared = overlap(one, other)

@@ -1,5 +1,6 @@
 """Finds the pairs of memories that are worth judging, without looking at every pair."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -11,10 +12,12 @@ import numpy as np
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.embedding.base import Vectors
+from indexer.memory import Memory
+from indexer.text.dates import find_time
 from indexer.vectors.segments import UnusableSegmentError, map_segment
 from indexer.vectors.view import VectorView
 from recall.memories.details import related
-from recall.memories.likeness import Claim, Kind, judge
+from recall.memories.likeness import Claim, Kind, judge, overlap
 from recall.results import Related
 from recall.workspace.stores import OpenStore, Workspace
 
@@ -32,12 +35,15 @@ class Pair(NamedTuple):
     second: int
 
 
-def alike(texts: Sequence[str], vectors: Sequence[Vectors | None]) -> Iterator[Pair]:
-    """By their places in `texts`, the earlier first."""
-    claims = [Claim.of(text) for text in texts]
-    for first, second in _candidates(claims):
-        if kind := judge(claims[first], claims[second], _cosine(vectors[first], vectors[second])):
-            yield Pair(kind, first, second)
+def alike(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> list[Pair]:
+    """Return the pairs that share the most words first. Each has two places in `memories`, the earlier first."""
+    claims = list(map(_claim, memories))
+    pairs = [
+        Pair(kind, first, second)
+        for first, second in _candidates(claims)
+        if (kind := judge(claims[first], claims[second], _cosine(vectors[first], vectors[second])))
+    ]
+    return sorted(pairs, key=lambda pair: (-overlap(claims[pair.first], claims[pair.second]), pair.first))
 
 
 def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> list[Related]:
@@ -52,10 +58,8 @@ def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> l
     if not others:
         return []
     own, *vectors = vectors_of(open_store, workspace.models.fingerprint(open_store.store), [stored, *others])
-    claim = Claim.of(text)
-    kinds = (
-        judge(claim, Claim.of(each.memory.text), _cosine(own, it)) for each, it in zip(others, vectors, strict=True)
-    )
+    claim = _claim(stored.memory)
+    kinds = (judge(claim, _claim(each.memory), _cosine(own, it)) for each, it in zip(others, vectors, strict=True))
     return [related(each.memory, kind) for each, kind in zip(others, kinds, strict=True) if kind]
 
 
@@ -71,6 +75,12 @@ def vectors_of(open_store: OpenStore, model: str | None, memories: Iterable[Stor
                 places = np.searchsorted(rows.slots, list(here.values()))
                 found.update(zip(here, rows.vectors[places], strict=True))
     return [found.get(number) for number in numbers]
+
+
+def _claim(memory: Memory) -> Claim:
+    """A file that is named for a day is a log. An entry with a category, such as `[fact]`, says what it is."""
+    is_log = memory.category == "note" and find_time(posixpath.basename(memory.path)[: len("YYYY-MM-DD")])
+    return Claim.of(memory.text, logged=bool(is_log))
 
 
 def _cosine(one: Vectors | None, other: Vectors | None) -> float | None:

@@ -53,6 +53,35 @@ def test_only_what_adds_nothing_is_archived(memory):
     assert (len([each for each in report.findings if each.kind == "duplicate"]), report.archived) == (2, [])
 
 
+def pairs(memory):
+    return [(each.kind, *each.texts) for each in memory.consolidate().findings]
+
+
+def test_two_events_are_neither_a_contradiction_nor_a_duplicate(memory):
+    for day, commit, count in [(1, "2bac143", 335), (2, "27e20c4", 398), (3, "27e20c4", 398)]:
+        lines = [
+            f"- Committed: `{commit}` on the main branch of the shop",
+            f"- Финальный прогон pytest: {count} тестов, все зелёные",
+            f"- The cache for the price list is kept for {count} seconds" * (day < 3),
+        ]
+        write(f"memory/2026-03-0{day}.md", "\n".join(lines))
+    memory.index("memory")
+    memory.add("Deployed version 41 of the shop")
+    memory.add("Deployed version 42 of the shop")
+    ((kind, older, newer),) = pairs(memory)
+    assert (kind, "335 seconds" in older, "398 seconds" in newer) == ("contradiction", True, True)
+
+
+def test_the_report_is_short_and_the_surest_come_first(memory):
+    memory.index(write("notes.jsonl", [{"id": str(at), "text": "Vans are electric"} for at in range(13)]))
+    memory.add("The cold room is kept at 4 degrees", tags="planned")
+    memory.add("The cold room is kept at 2 degrees", tags="planning")
+    assert [kind for kind, *_ in pairs(memory)] == ["contradiction"] + ["duplicate"] * 12
+    short, whole = (run("consolidate", "--model", "none", *more) for more in ([], ["--all"]))
+    assert (short.stdout.count("duplicate:"), whole.stdout.count("duplicate:")) == (10, 12)
+    assert "duplicate (2)" in short.stderr
+
+
 @pytest.mark.parametrize("with_model", [False, True])
 def test_precision_on_held_out_pairs(embedder, with_model):
     for score in measure(DATASETS / "pairs.jsonl", "held-out", embedder if with_model else "none").values():

@@ -1,3 +1,4 @@
+from collections import Counter
 from typing import Annotated
 
 import typer
@@ -5,10 +6,15 @@ import typer
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, inform, one_line, print_json, styled
 
+_SHOWN_OF_A_KIND = 10
+
 
 def consolidate(
     apply: Annotated[
         bool, typer.Option("--apply", help="Put away what has expired, or repeats a memory or a decision record.")
+    ] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"Show every finding, and not only the best {_SHOWN_OF_A_KIND} of each kind.")
     ] = False,
     store: StoreOption = None,
     use_global: GlobalOption = False,
@@ -20,7 +26,13 @@ def consolidate(
     if as_json:
         print_json(report)
         return
+    shown, hidden = Counter[str](), Counter[str]()
     for finding in report.findings:
+        # What --apply changes is always shown.
+        if shown[finding.kind] >= _SHOWN_OF_A_KIND and not (everything or (apply and finding.archive)):
+            hidden[finding.kind] += 1
+            continue
+        shown[finding.kind] += 1
         print(styled(finding.kind, "bold") + one_line(f": {finding.advice}"))
         if finding.kind == "tags":
             print("  " + one_line(f"{', '.join(finding.texts)}; see {', '.join(finding.ids)}"))
@@ -28,6 +40,8 @@ def consolidate(
         for name, text in zip(finding.ids, finding.texts, strict=True):
             mark = " (archived)" if name in report.archived else ""
             print("  " + styled(one_line(name), "cyan") + f"{mark}  {one_line(text)}")
+    if hidden:
+        inform(f"--all shows the rest: {', '.join(f'{kind} ({count})' for kind, count in hidden.items())}.")
     safe = {name for finding in report.findings for name in finding.archive}
     if report.archived:
         inform(f"Archived {counted(len(report.archived), 'memory')}; `recall edit ID --restore` brings one back.")
