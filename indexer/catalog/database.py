@@ -22,6 +22,10 @@ CREATE TABLE files (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, own INTEGER NOT NULL, path TEXT NOT NULL,
     stamp TEXT NOT NULL, complete INTEGER NOT NULL, cursor TEXT, skipped TEXT, warnings TEXT
 ) WITHOUT ROWID;
+CREATE TABLE groups (
+    key TEXT PRIMARY KEY, source TEXT NOT NULL, names TEXT NOT NULL, stamps INTEGER NOT NULL,
+    newest INTEGER NOT NULL, files TEXT NOT NULL
+);
 CREATE INDEX files_skipped ON files (skipped) WHERE skipped IS NOT NULL;
 
 -- A memory's chunks are numbered from its own `number` on, and numbers are never used again.

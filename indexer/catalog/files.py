@@ -1,9 +1,9 @@
 """Reads what the catalog knows of each file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from indexer.catalog import lookup
-from indexer.catalog.database import Database
+from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import FileRow
 from indexer.memory import Memory
 
@@ -19,10 +19,17 @@ def holding(catalog: Database, number: int) -> FileRow:
     return FileRow(*catalog.execute(query, number).fetchone())
 
 
-def known(catalog: Database, *, own_only: bool = False) -> dict[str, tuple[str, bool, str]]:
-    """Return each file's stamp, whether it was read whole, and its path, by its key."""
-    rows = catalog.execute("SELECT key, stamp, complete, path FROM files WHERE own OR NOT ?", own_only)
-    return {each[0]: each[1:] for each in rows}
+def keys(catalog: Database, *, own_only: bool = False) -> tuple[set[str], set[str]]:
+    """Return the keys of all files, and of those that were not read whole."""
+    query = "SELECT group_concat(key, ' '), group_concat(iif(complete, NULL, key), ' ') FROM files WHERE own OR NOT ?"
+    every, unfinished = catalog.execute(query, own_only).fetchone()  # As rows they take five times as long.
+    return set((every or "").split()), set((unfinished or "").split())
+
+
+def known(catalog: Database, wanted: Iterable[str]) -> dict[str, tuple[str, bool, str]]:
+    """Return these files' stamps, whether they were read whole, and their paths, by key."""
+    query = "SELECT key, stamp, complete, path FROM files WHERE key IN (SELECT value FROM json_each(?))"
+    return {each[0]: each[1:] for each in catalog.execute(query, as_list(wanted))}
 
 
 def of_source(catalog: Database, source: str) -> list[FileRow]:
@@ -41,6 +48,13 @@ def holds(catalog: Database, key: str, ref: str, version: str) -> bool:
     """Return whether the catalog has this very version of a memory from this file."""
     query = "SELECT 1 FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ? AND version = ?"
     return bool(catalog.value(query, ref, key, version))
+
+
+def content_hash(catalog: Database, key: str, ref: str) -> str | None:
+    """Return that of the memory which the catalog has from this file under this ref."""
+    query = "SELECT content_hash FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
+    found: str | None = catalog.value(query, ref, key)
+    return found
 
 
 def contents(catalog: Database, key: str) -> Iterator[tuple[Memory, str, int]]:

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from indexer.catalog import files
 from indexer.catalog.database import Database
+from indexer.catalog.groups import GroupRow, read_groups
 from indexer.memory import digest
+from indexer.pipeline.rounds import Listed, Round, make_round, read_place, save_place
 from indexer.sources.notice import Notice
-from indexer.sources.walk import walk
+from indexer.sources.walk import size_in, walk
 from indexer.store.sources import Source, own_sources, refused, registered
 from indexer.store.store import Store
 
@@ -25,6 +27,16 @@ class Changed(NamedTuple):
     stamp: str
     known_stamp: str | None
 
+    @property
+    def size(self) -> int:
+        return size_in(self.stamp)
+
+    @property
+    def new_bytes(self) -> int:
+        """By how much it has grown, or else its size."""
+        growth = self.size - size_in(self.known_stamp or "")
+        return growth if growth > 0 else self.size
+
 
 @dataclass
 class Survey:
@@ -37,6 +49,10 @@ class Survey:
     """The keys of files that may still exist, in a place that cannot be listed now."""
     files: int = 0
     complete: bool = True
+    """False if time ran out after a sign of change, whose extent is then unknown."""
+    groups: list[GroupRow] = field(default_factory=list)
+    """New fingerprints, each of which holds once its group's changed files have been read."""
+    outdated_groups: set[str] = field(default_factory=set)
     skipped: list[Notice] = field(default_factory=list)
     unsupported: list[str] = field(default_factory=list)
     problems: list[Notice] = field(default_factory=list)
@@ -47,15 +63,32 @@ def file_key(name: str) -> str:
 
 
 def survey(store: Store, catalog: Database, deadline: float | None = None) -> Survey:
-    # Read before the sources are, so that a file which another writer adds meanwhile cannot look deleted.
-    known = files.known(catalog)
-    result = _compare(store, known, _in_reading_order(store), deadline)
+    """With a deadline, pass over the groups of files that are unchanged, and so over their notices."""
+    sources = [(source, _source_tag(store, source)) for source in _in_reading_order(store)]
+    # One snapshot from before the sources are read, so that a file which a writer adds meanwhile cannot look deleted.
+    with catalog.transaction():
+        (keys, unfinished), recorded = files.keys(catalog), read_groups(catalog)
+        held = keys - unfinished if unfinished else keys
+        trusted = {key: row for key, row in recorded.items() if deadline and held.issuperset(row.files.split())}
+        if deadline is None:
+            made = make_round(sources, trusted)
+        else:
+            made = make_round(sources, trusted, start := read_place(store.layout), deadline)
+            if made.resume_at != start:
+                save_place(store.layout, made.resume_at)
+        result = _Comparison(store, catalog, keys).run(sources, made, trusted)
+    seen = made.unchanged | {each.row.key for each in made.listed if each.row}
+    result.outdated_groups = recorded.keys() - seen if made.complete else set()
+    result.groups = [row for row in result.groups if row != recorded.get(row.key)]
     result.problems += [Notice(name, _REFUSED) for name in refused(store)]
     return result
 
 
 def survey_own(store: Store, catalog: Database) -> Survey:
-    return _compare(store, files.known(catalog, own_only=True), own_sources(store), None)
+    sources = [(source, "") for source in own_sources(store)]
+    with catalog.transaction():
+        keys, _ = files.keys(catalog, own_only=True)
+        return replace(_Comparison(store, catalog, keys).run(sources, make_round(sources, {}), {}), groups=[])
 
 
 def survey_written(store: Store, catalog: Database, paths: Iterable[Path]) -> Survey:
@@ -78,33 +111,54 @@ def stamp_of(path: Path) -> str | None:
     return walk(path).files.get(str(path))
 
 
-def _compare(store: Store, known: _Known, sources: list[Source], deadline: float | None) -> Survey:
-    result = Survey()
-    found: set[str] = set()
-    unreadable = []
-    for source in sources:
-        listing = walk(source.path, transcripts=source.transcripts, deadline=deadline)
-        through = _source_tag(store, source)
-        for path, stamp in listing.files.items():
-            key = file_key(store.layout.name_of(path))
+class _Comparison:
+    """Holds what a round has listed against the catalog's files, whose keys are `known`."""
+
+    def __init__(self, store: Store, catalog: Database, known: set[str]) -> None:
+        self._store, self._catalog, self._known = store, catalog, known
+        self._result = Survey()
+        self._found: set[str] = set()
+        self._unreadable: list[str] = []
+
+    def run(self, sources: list[tuple[Source, str]], made: Round, trusted: dict[str, GroupRow]) -> Survey:
+        result, found = self._result, self._found
+        listed = {each.row.key for each in made.listed if each.row}
+        # What a round did not reach is taken to be as it was.
+        standing = [trusted[key] for key in (made.unchanged if made.complete else trusted.keys() - listed)]
+        for at, ((source, tag), steps) in enumerate(zip(sources, made.walks, strict=True)):
+            found.update(" ".join(row.files for row in standing if row.source == tag).split())
+            for group in made.listed:
+                if group.place[0] == at:
+                    self._compare(group, source, tag)
+            listing = steps.finish()
+            result.skipped += listing.skipped
+            result.unsupported += (path for path in listing.unsupported if not (source.own and path.endswith(".tmp")))
+            self._unreadable += listing.unreadable
+        result.files = len(found)
+        result.skipped = [each for each in result.skipped if self._key(each.path) not in found]
+        unreadable = list(dict.fromkeys(self._unreadable))
+        result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
+        if made.complete:
+            _sort_missing(self._store, files.known(self._catalog, self._known - found), unreadable, result)
+        result.complete = made.complete or not (listed or result.changed)
+        return result
+
+    def _compare(self, group: Listed, source: Source, tag: str) -> None:
+        keys = list(map(self._key, group.files))
+        known, unreadable = files.known(self._catalog, keys), len(self._unreadable)
+        for key, (path, stamp) in zip(keys, group.files.items(), strict=True):
             row = known.get(key)
-            if key not in found and not (row and row[0] == stamp + through and row[1]):
+            if key not in self._found and not (row and row[0] == stamp + tag and row[1]):
                 if not os.access(path, os.R_OK) and os.path.exists(path):
-                    unreadable.append(path)
+                    self._unreadable.append(path)
                     continue
-                result.changed.append(Changed(key, path, source, stamp + through, row[0] if row else None))
-            found.add(key)
-        result.complete &= listing.complete
-        result.skipped += listing.skipped
-        result.unsupported += (path for path in listing.unsupported if not (source.own and path.endswith(".tmp")))
-        unreadable += listing.unreadable
-    result.files = len(found)
-    unreadable = list(dict.fromkeys(unreadable))
-    result.skipped = [each for each in result.skipped if file_key(store.layout.name_of(each.path)) not in found]
-    if result.complete:
-        _sort_missing(store, {key: known[key] for key in known.keys() - found}, unreadable, result)
-    result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
-    return result
+                self._result.changed.append(Changed(key, path, source, stamp + tag, row[0] if row else None))
+            self._found.add(key)
+        if group.row and len(self._unreadable) == unreadable:
+            self._result.groups.append(group.row._replace(files=" ".join(keys)))
+
+    def _key(self, path: str) -> str:
+        return file_key(self._store.layout.name_of(path))
 
 
 def _source_tag(store: Store, source: Source) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
@@ -12,13 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from indexer.catalog import files
-from indexer.catalog.database import Database
+from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import FileRow
+from indexer.catalog.groups import write_groups
 from indexer.catalog.parts import Named
 from indexer.catalog.standing import related, settle
 from indexer.catalog.tombstones import Tombstones
 from indexer.catalog.writer import Writer
 from indexer.durable import stamp
+from indexer.errors import StoreError
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.survey import Changed, Survey, survey, survey_own, survey_written
 from indexer.store.lock import PATIENCE_SECONDS
@@ -35,6 +36,10 @@ _COMMIT_CHUNKS = 2000
 _GIT_SECONDS = 60
 _REREADING_SECONDS = 2
 _MAX_PASSES = 5
+# Less is read before a child process has started. A file costs about as much as this many bytes of its text.
+_BYTES_FOR_CHILDREN, _FILE_BYTES = 3_000_000, 1000
+# Making sure that a file has only grown is about this many times as quick as reading it.
+_HASHING_SPEED = 500
 
 
 class Budget(NamedTuple):
@@ -44,7 +49,7 @@ class Budget(NamedTuple):
     reading: float = float("inf")
     waiting: float = PATIENCE_SECONDS
     file_bytes: float = float("inf")
-    """A larger file is left alone, unless only its new lines need reading."""
+    """A file is left alone if more of it than this needs reading."""
 
 
 UNLIMITED = Budget()
@@ -69,9 +74,11 @@ class Synced:
 
 def sync(store: Store, catalog: Database, budget: Budget = UNLIMITED, progress: Progress = silent) -> Synced:
     """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
-    return _Sync(
-        store, catalog, lambda: survey(store, catalog, time.monotonic() + budget.listing), budget, progress
-    ).run()
+
+    def compare() -> Survey:
+        return survey(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
+
+    return _Sync(store, catalog, compare, budget, progress).run()
 
 
 def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
@@ -127,6 +134,7 @@ class _Sync:
         self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
         self._result = Synced()
         self._again = False
+        self._deadline = 0.0
 
     def run(self) -> Synced:
         for _ in range(_MAX_PASSES):
@@ -138,6 +146,7 @@ class _Sync:
             elif found.gone or self._catalog.verdicts != self._store.verdict_stamp:
                 self._commit([], found.gone)
             if not self._again:
+                self._record_groups(found)
                 return self._result
         self._result.complete = False
         return self._result
@@ -158,29 +167,51 @@ class _Sync:
         self._commit(batch, found.gone, dating)
 
     def _updates(self, changes: list[Changed]) -> Iterator[Update]:
-        from indexer.pipeline.updates import read_updates
-
-        deadline, named = None, Named(self._store.ledger)
-        for done, changed in enumerate(changes):
+        for done, updates in enumerate(self._by_file(changes)):
             self._progress("reading", done, len(changes))
-            if not self._affordable(changed):
-                self._result.complete = False
-                continue
-            for update in read_updates(self._store, self._catalog, changed, named):
-                # The first file pays for importing the parsers, which on a cold disk could take the whole budget.
-                deadline = deadline or time.monotonic() + self._budget.reading
+            for update in updates:
                 yield update
-                if time.monotonic() > deadline and not (update.file.complete and changed is changes[-1]):
+                if self._is_late() and not (update.file.complete and done + 1 == len(changes)):
                     self._result.complete = False
                     return
         self._progress("reading", len(changes), len(changes))
 
-    def _affordable(self, changed: Changed) -> bool:
-        with suppress(OSError):  # Reading it will say what is wrong.
-            if os.path.getsize(changed.path) > self._budget.file_bytes:
-                known = files.row(self._catalog, changed.key)
-                return bool(known and known.complete and known.cursor)
-        return True
+    def _by_file(self, changes: list[Changed]) -> Iterator[Iterable[Update]]:
+        from indexer.pipeline.updates import read_updates
+
+        store, catalog, named = self._store, self._catalog, Named(self._store.ledger)
+        if self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _BYTES_FOR_CHILDREN:
+            from indexer.pipeline import children
+
+            if children.are_possible(catalog):
+                yield from children.read(store, catalog, changes)
+                return
+        for changed in changes:
+            is_affordable = self._is_affordable(changed)
+            self._result.complete &= is_affordable
+            yield read_updates(store, catalog, changed, named, self._is_late) if is_affordable else ()
+
+    def _is_late(self) -> bool:
+        # The clock starts after the first memory, since importing the parsers from a cold disk could take all the time.
+        self._deadline = self._deadline or time.monotonic() + self._budget.reading
+        return time.monotonic() > self._deadline
+
+    def _is_affordable(self, changed: Changed) -> bool:
+        if changed.size <= self._budget.file_bytes:
+            return True
+        known = files.row(self._catalog, changed.key)
+        can_resume = bool(known and known.complete and known.cursor)
+        return can_resume and changed.new_bytes + changed.size / _HASHING_SPEED <= self._budget.file_bytes
+
+    def _record_groups(self, found: Survey) -> None:
+        """Spare later searches the listing of what is now known to be current. Nothing depends on it."""
+        if not (found.groups or found.outdated_groups):
+            return
+        with suppress(StoreError), store_errors(), writing(self._store, self._catalog, self._budget.waiting):
+            rows = files.known(self._catalog, (changed.key for changed in found.changed))
+            behind = {each.key for each in found.changed if rows.get(each.key, ())[:2] != (each.stamp, True)}
+            current = [group for group in found.groups if behind.isdisjoint(group.files.split())]
+            write_groups(self._catalog, current, found.outdated_groups)
 
     def _commit(self, batch: list[Update], gone: Mapping[str, str], dating: Dating | None = None) -> None:
         store, catalog = self._store, self._catalog

@@ -4,14 +4,16 @@ import json
 import sqlite3
 from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from indexer.catalog import files
 from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
 from indexer.catalog.parts import Named
+from indexer.catalog.tombstones import Tombstones
 from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted
 from indexer.pipeline.survey import Changed
@@ -39,8 +41,14 @@ class Update:
     """The refs of all that the file holds, if whatever else the catalog has from it should go."""
 
 
-def read_updates(store: Store, catalog: Database, changed: Changed, named: Named | None = None) -> Iterator[Update]:
-    """One bad file never stops a run: its row says why it was skipped."""
+def read_updates(
+    store: Store,
+    catalog: Database,
+    changed: Changed,
+    named: Named | None = None,
+    is_late: Callable[[], bool] = lambda: False,
+) -> Iterator[Update]:
+    """One bad file never stops a run: its row says why it was skipped. A piece ends early once `is_late`."""
     layout, redactor, source = store.layout, store.redactor, changed.source
     name = layout.name_of(changed.path)
     source_name = "" if source.own else redactor.text(layout.name_of(str(source.path)))
@@ -55,6 +63,15 @@ def read_updates(store: Store, catalog: Database, changed: Changed, named: Named
     def stands_apart(raw: Memory) -> bool:
         return bool(named and named.refs and named.covers(ref_of(file, (part := redacted(raw)).id), part.content_hash))
 
+    tombstones = cache(lambda: Tombstones(store.ledger))
+
+    def earlier(raw: Memory) -> bool | None:
+        """The catalog answers, which spares parsing the lines that were read before."""
+        memory = redacted(raw)
+        if stored := files.content_hash(catalog, file.key, ref := ref_of(file, memory.id)):
+            return stored == memory.content_hash
+        return memory.content_hash in tombstones().hashes if ref in tombstones().refs else None
+
     try:
         _refuse_conflicts(changed.path)
         cursor = known.cursor if known and known.complete and known.source == file.source else None
@@ -65,9 +82,14 @@ def read_updates(store: Store, catalog: Database, changed: Changed, named: Named
             transcripts=transcripts,
             cursor=cursor,
             stands_apart=stands_apart,
+            earlier=earlier,
         )
         positions = _Positions(catalog, file, resumed=reading.resumed)
-        for count, raw in enumerate(reading, 1):
+        for count, raw in enumerate(reading):
+            # New lines alone are never cut short, since an unfinished file is read from its start.
+            if count and (count % PIECE_MEMORIES == 0 or (not reading.resumed and is_late())):
+                yield update
+                update = Update(changed, file)
             memory = redacted(raw)
             if _ends_in_private(raw.text):
                 unclosed.append(f"line {raw.line}: {_UNCLOSED}")
@@ -78,9 +100,6 @@ def read_updates(store: Store, catalog: Database, changed: Changed, named: Named
                 entry = Entry.of(memory, file, version, position, properties=reading.has_properties)
                 entry.parts = list(map(redacted, reading.parts))
                 update.entries.append(entry)
-            if count % PIECE_MEMORIES == 0:
-                yield update
-                update = Update(changed, file)
     except OSError as error:
         # The row stays incomplete, so the next run tries again. Until then its memories stay.
         yield Update(changed, file._replace(skipped=f"it cannot be read ({error.strerror}); check it and its disk"))
@@ -91,9 +110,9 @@ def read_updates(store: Store, catalog: Database, changed: Changed, named: Named
         reason = str(error) if isinstance(error, RecallError) else f"its reader failed ({type(error).__name__})"
         yield Update(changed, file._replace(complete=True, skipped=redactor.text(reason)), present=array("Q"))
     else:
-        earlier = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
+        before = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
         later = reading.warnings + unclosed[:_MAX_UNCLOSED]
-        warnings = list(dict.fromkeys([*earlier, *map(redactor.text, later)]))
+        warnings = list(dict.fromkeys([*before, *map(redactor.text, later)]))
         update.file = file._replace(
             complete=True, cursor=reading.cursor, warnings=json.dumps(warnings) if warnings else None
         )

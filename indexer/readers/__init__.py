@@ -8,7 +8,7 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers.file_pass import Reading
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.source_file import Earlier, SourceFile, UnreadableError
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "parse_transcript_line", "read"]
 
@@ -24,17 +24,19 @@ def read(
     cursor: str | None = None,
     stands_apart: Callable[[Memory], bool] | None = None,
     project: Path | None = None,
+    earlier: Earlier | None = None,
 ) -> Reading:
     """The memories in a file, unredacted.
 
     `name` is the file's stable posix name, from which missing ids are made. `cursor` comes from an earlier
-    reading of the same file. `stands_apart` picks the parts of memories that must be memories themselves.
+    reading of the same file, and `earlier` tells which ids that reading gave out. `stands_apart` picks the parts of
+    memories that must be memories themselves.
     Of a history that all projects share, only the conversations held in `project` are read.
     `UnreadableError` and `OSError` are raised here or by the iteration.
     """
     from indexer.readers.dispatch import open_reading
 
-    return open_reading(SourceFile(path, name, stands_apart, project), transcripts, cursor)
+    return open_reading(SourceFile(path, name, stands_apart, project, earlier), transcripts, cursor)
 
 
 def parse_transcript_line(record: Mapping[str, Any]) -> Memory | None:

@@ -98,11 +98,9 @@ def _open_lines(
     if conversation := conversations.open_lines(file, sample, transcripts, cursor):
         return conversation
     resumed = cursor is not None and lines.skip_to(cursor)
-    # New lines may reuse an earlier id, so the earlier ones are parsed for their ids.
-    earlier = _read_records(file, lines.before())
     memories = _read_records(file, lines.records())
     memories = memories if resumed or not sample else _at_least_one(memories, sample)
-    return Reading(file, memories, resumed=resumed, earlier=earlier, cursor=lambda: lines.cursor)
+    return Reading(file, memories, resumed=resumed, earlier=file.earlier, cursor=lambda: lines.cursor)
 
 
 def _read_document(file: SourceFile, document: Any, transcripts: bool) -> Iterator[Memory]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from indexer.memory import Memory
-from indexer.readers.source_file import SourceFile, short_hash
+from indexer.readers.source_file import Earlier, SourceFile, short_hash
 from indexer.text.dates import find_time
 
 
@@ -19,7 +19,7 @@ class Reading:
         memories: Iterable[Memory],
         *,
         resumed: bool = False,
-        earlier: Iterable[Memory] = (),
+        earlier: Earlier | None = None,
         cursor: Callable[[], str | None] = lambda: None,
     ) -> None:
         self.resumed = resumed
@@ -29,7 +29,8 @@ class Reading:
         self._file = file
         self._cursor = cursor
         self._texts: dict[int, int] = {}  # Hashes alone, so that a huge file costs little memory.
-        self._memories = self._finish(memories, earlier)
+        self._earlier = earlier if resumed else None
+        self._memories = self._finish(memories)
 
     def __iter__(self) -> Iterator[Memory]:
         return self._memories
@@ -47,11 +48,7 @@ class Reading:
     def has_properties(self) -> bool:
         return self._file.has_properties
 
-    def _finish(self, memories: Iterable[Memory], earlier: Iterable[Memory]) -> Iterator[Memory]:
-        if self.resumed:
-            for memory in earlier:
-                self._with_unique_id(memory)
-            self._file.forget_warnings()
+    def _finish(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         named = find_time(self._file.path.name) or find_time("/".join(self._file.name.split("/")[-4:]))
 
         def dated(memory: Memory) -> Memory:
@@ -66,8 +63,8 @@ class Reading:
         """None for a repeat. Another text under a used id gets a suffix."""
         text = hash(" ".join(memory.text.split()))
         unique = memory.id
-        while (known := self._texts.get(hash(unique))) is not None:
-            if known == text:
+        while (is_repeat := self._is_repeat(memory, unique, text)) is not None:
+            if is_repeat:
                 return None
             unique += "~" + short_hash(memory.text)
         self._texts[hash(unique)] = text
@@ -76,3 +73,9 @@ class Reading:
         if not memory.id.startswith(self._file.name + ":"):
             self._file.warn(memory.line, "an earlier entry has the same id; this one's id got a suffix")
         return replace(memory, id=unique)
+
+    def _is_repeat(self, memory: Memory, unique: str, text: int) -> bool | None:
+        """None if the id is free."""
+        if (known := self._texts.get(hash(unique))) is not None:
+            return known == text
+        return self._earlier(replace(memory, id=unique)) if self._earlier else None

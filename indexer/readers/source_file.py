@@ -15,6 +15,9 @@ from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
 ID_HASH_LENGTH = 12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
 BINARY = "binary data, not text"
 
+Earlier = Callable[[Memory], bool | None]
+"""Whether the lines before a cursor gave this very text under this id. None if they did not use the id."""
+
 
 class UnreadableError(RecallError):
     """Nothing can be read from a file. The message is the reason, without the path."""
@@ -27,10 +30,16 @@ def short_hash(*parts: str) -> str:
 
 class SourceFile:
     def __init__(
-        self, path: Path, name: str, stands_apart: Callable[[Memory], bool] | None = None, project: Path | None = None
+        self,
+        path: Path,
+        name: str,
+        stands_apart: Callable[[Memory], bool] | None = None,
+        project: Path | None = None,
+        earlier: Earlier | None = None,
     ) -> None:
         self.path = path
         self.name = name
+        self.earlier = earlier
         self.project = project
         """The folder whose conversations are wanted, if the file may hold those of others."""
         self.stands_apart = stands_apart or (lambda part: False)

@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from indexer.memory import digest
 from indexer.readers.decoding import decode
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class _Layer(NamedTuple):
     """The length of the part of a path that its patterns do not see."""
     files: GitIgnoreSpec
     folders: GitIgnoreSpec
+    stamp: str
 
 
 class Rules(NamedTuple):
@@ -39,10 +41,15 @@ class Rules(NamedTuple):
             return self
         # Given "docs/", pathspec answers for what is in the folder. So a folder is matched as a plain name.
         folders = _compile([re.sub(r"(?<=.)/\s*$", "", pattern) for pattern in patterns])
-        return Rules((_Layer(len(os.path.join(folder, "")), _compile(patterns), folders), *self.layers))
+        layer = _Layer(len(os.path.join(folder, "")), _compile(patterns), folders, digest(folder, *patterns))
+        return Rules((layer, *self.layers))
+
+    @property
+    def stamp(self) -> str:
+        return " ".join(layer.stamp for layer in self.layers)
 
     def ignores(self, path: str, *, folder: bool = False) -> bool:
-        for prefix, files, folders in self.layers:
+        for prefix, files, folders, _ in self.layers:
             verdict = (folders if folder else files).check_file(path[prefix:]).include
             if verdict is not None:
                 return verdict

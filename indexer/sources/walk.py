@@ -6,13 +6,15 @@ import os
 import re
 import stat
 import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from indexer.readers import layout
 from indexer.readers.layout import STORE_MARKER
 from indexer.readers.limits import MAX_FILE_BYTES, TOO_LARGE
+from indexer.sources.groups import Entry, split
 from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, rules_at
 from indexer.sources.notice import Notice
 
@@ -47,7 +49,7 @@ class Listing:
     """False when the deadline cut the walk short."""
 
 
-class _Folder(NamedTuple):
+class Folder(NamedTuple):
     """A folder to list, and what it inherits from those above it."""
 
     path: str
@@ -58,60 +60,72 @@ class _Folder(NamedTuple):
     """It is entered only because a memory store may lie below."""
     side_stamp: str = ""
 
+    @property
+    def context(self) -> str:
+        """Changes whenever the same entries might be listed differently."""
+        return f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.side_stamp}"
+
+
+class Group(NamedTuple):
+    """A run of a folder's entries."""
+
+    folder: Folder
+    entries: Sequence[Entry]
+
 
 def walk(root: Path, *, transcripts: bool = False, deadline: float | None = None) -> Listing:
     """Lists `root`, a resolved file or folder, until `deadline` on the monotonic clock."""
-    return _Walk(str(root), transcripts, deadline).run()
+    steps = Walk(root, transcripts=transcripts)
+    pending: list[Folder | Group] = [top] if (top := steps.top()) else []
+    while pending:
+        if deadline is not None and time.monotonic() > deadline:
+            return replace(steps.listing, complete=False)
+        if isinstance(item := pending.pop(), Group):
+            steps.record(item)
+        else:
+            pending += reversed(steps.open(item))
+    return steps.finish()
 
 
-class _Walk:
-    def __init__(self, root: str, transcripts: bool, deadline: float | None) -> None:
-        self.root = root
+def size_in(stamp: str) -> int:
+    """Return the size of the file that has this stamp, or 0 if it stands for no single file."""
+    size = stamp.partition(":")[0]
+    return int(size) if size.isdecimal() else 0
+
+
+class Walk:
+    """The steps of listing one source, which a caller may take in any order, or leave out."""
+
+    def __init__(self, root: Path, *, transcripts: bool) -> None:
+        self.root = str(root)
         self.transcripts = transcripts
-        self.deadline = deadline
         self.listing = Listing()
-        self.entered: set[str] = set()
-        self.links: list[str] = []
+        self._entered: set[str] = set()
+        self._links: list[str] = []
 
-    def run(self) -> Listing:
+    def top(self) -> Folder | None:
+        """Return the folder to open first. A source that is no folder is recorded at once."""
         try:
             status = os.stat(self.root)
         except OSError:
-            return Listing(unreadable=[self.root])
+            self.listing.unreadable.append(self.root)
+            return None
         if os.path.basename(self.root) == layout.GIT:
-            return Listing(files={self.root: _head_stamp(Path(self.root))})
+            self.listing.files[self.root] = _head_stamp(Path(self.root))
+            return None
         store = layout.enclosing_store(self.root)
         side_stamp = _side_stamp(store) if store else ""
         if stat.S_ISDIR(status.st_mode):
-            self._descend(self._top(store is not None, side_stamp))
-        elif kind := layout.kind_of(self.root, containers=True):
+            return self._top(store is not None, side_stamp)
+        if kind := layout.kind_of(self.root, containers=True):
             self.transcripts = True  # To name a transcript is to ask for it.
             self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
             self._skip(self.root, layout.UNKNOWN_TYPE)
-        return self.listing
+        return None
 
-    def _top(self, in_store: bool, side_stamp: str) -> _Folder:
-        if os.path.exists(os.path.join(os.path.dirname(self.root), STORE_MARKER)):
-            return _Folder(self.root, Rules(), Rules(), in_store=True)
-        git = Rules() if in_store else rules_at(self.root, GIT_IGNORE)
-        return _Folder(self.root, git, rules_at(self.root, RECALL_IGNORE), in_store, side_stamp=side_stamp)
-
-    def _descend(self, top: _Folder) -> None:
-        pending = [top]
-        while pending and self._in_time():
-            pending += reversed(self._list(pending.pop()))
-        if self.listing.complete:
-            for link in self.links:
-                self._explain_link(link)
-
-    def _in_time(self) -> bool:
-        if self.deadline is not None and time.monotonic() > self.deadline:
-            self.listing.complete = False
-        return self.listing.complete
-
-    def _list(self, folder: _Folder) -> list[_Folder]:
-        """Records the folder's files, and returns the folders to enter."""
+    def open(self, folder: Folder) -> list[Group | Folder]:
+        """Return the groups of a folder's entries, and then the folders to enter."""
         try:
             with os.scandir(folder.path) as scan:
                 entries = {entry.name: entry for entry in scan}
@@ -119,32 +133,45 @@ class _Walk:
             self.listing.unreadable.append(folder.path)
             return []
         if folder.path != self.root:
-            if not NEVER_ENTERED_IF_HOLDING.isdisjoint(entries):
+            if any(name in entries for name in NEVER_ENTERED_IF_HOLDING):
                 return []
             folder = _with_own_rules(folder, entries)
-        self.entered.add(folder.path)
-        below = []
-        here = folder
+        self._entered.add(folder.path)
+        here, in_order = folder, [entries[name] for name in sorted(entries)]
         if layout.SUPERSEDED_LOG in entries:
             here = folder._replace(side_stamp=folder.side_stamp + _log_stamp(folder.path))
-        for name in sorted(entries):
-            if not self._in_time():
-                break
-            entry = entries[name]
+        below = (_child(entry, folder) for entry in in_order if _is_folder(entry) and _is_valid(entry.name))
+        return [*(Group(here, some) for some in split(in_order)), *filter(None, below)]
+
+    def record(self, group: Group) -> dict[str, str]:
+        """Add a group's files to the listing, and return them."""
+        earlier, self.listing.files = self.listing.files, {}
+        for entry in group.entries:
             try:
-                if not name.isascii() and _printable(name) != name:
+                if not _is_valid(entry.name):
                     self._skip(entry.path, "its name is not valid UTF-8; rename it")
                 elif not entry.is_dir(follow_symlinks=False):
-                    self._visit(entry, here)
-                elif child := _child(entry, folder):
-                    below.append(child)
+                    self._visit(entry, group.folder)
             except FileNotFoundError:
                 continue  # Deleted since it was listed.
             except OSError:
                 self.listing.unreadable.append(entry.path)
-        return below
+        added, self.listing.files = self.listing.files, earlier
+        earlier.update(added)
+        return added
 
-    def _visit(self, entry: os.DirEntry[str], folder: _Folder) -> None:
+    def finish(self) -> Listing:
+        for link in self._links:
+            self._explain_link(link)
+        return self.listing
+
+    def _top(self, in_store: bool, side_stamp: str) -> Folder:
+        if os.path.exists(os.path.join(os.path.dirname(self.root), STORE_MARKER)):
+            return Folder(self.root, Rules(), Rules(), in_store=True)
+        git = Rules() if in_store else rules_at(self.root, GIT_IGNORE)
+        return Folder(self.root, git, rules_at(self.root, RECALL_IGNORE), in_store, side_stamp=side_stamp)
+
+    def _visit(self, entry: Entry, folder: Folder) -> None:
         path, name = entry.path, entry.name
         if name in HOUSEKEEPING or name in NEVER_ENTERED or folder.recall.ignores(path):
             return
@@ -153,13 +180,13 @@ class _Walk:
         if (folder.git_ignored or folder.git.ignores(path)) and not self._is_wanted_anyway(entry):
             return
         if entry.is_symlink():
-            self.links.append(path)
+            self._links.append(path)
         elif kind := layout.kind_of(name, containers=self.transcripts and layout.may_hold_conversations(name)):
             self._add(path, kind, entry.stat(), folder.side_stamp)
         else:
             self.listing.unsupported.append(path)
 
-    def _is_wanted_anyway(self, entry: os.DirEntry[str]) -> bool:
+    def _is_wanted_anyway(self, entry: Entry) -> bool:
         return entry.name.lower() in layout.OPENCLAW_FILES or (self.transcripts and layout.is_transcript(entry.path))
 
     def _add(self, path: str, kind: layout.Kind, status: os.stat_result, side_stamp: str) -> None:
@@ -192,28 +219,39 @@ class _Walk:
             self._skip(link, "a link out of the source; index its target to include it")
         elif Path(link).is_relative_to(target):
             self._skip(link, "a link loop")
-        elif target not in self.listing.files and target not in self.entered:
+        elif target not in self.listing.files and target not in self._entered:
             self._skip(link, "a link to something that is ignored or not read")
 
     def _skip(self, path: str, reason: str) -> None:
         self.listing.skipped.append(Notice(_printable(path), reason))
 
 
-def _child(entry: os.DirEntry[str], parent: _Folder) -> _Folder | None:
+def _is_folder(entry: Entry) -> bool:
+    try:
+        return entry.is_dir(follow_symlinks=False)
+    except OSError:  # `record` meets the same fault, and notes it.
+        return False
+
+
+def _is_valid(name: str) -> bool:
+    return name.isascii() or _printable(name) == name
+
+
+def _child(entry: Entry, parent: Folder) -> Folder | None:
     path, name = entry.path, entry.name
     if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or layout.is_session_scratch(path):
         return None
     if parent.recall.ignores(path, folder=True):
         return None
     if not parent.in_store and (store := layout.store_at(path)):
-        return _Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_side_stamp(store))
+        return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_side_stamp(store))
     ignored = parent.git_ignored or parent.git.ignores(path, folder=True)
     if ignored and not layout.may_hold_store(path):
         return None
     return parent._replace(path=path, git_ignored=ignored)
 
 
-def _with_own_rules(folder: _Folder, entries: dict[str, os.DirEntry[str]]) -> _Folder:
+def _with_own_rules(folder: Folder, entries: dict[str, Entry]) -> Folder:
     if RECALL_IGNORE in entries:
         folder = folder._replace(recall=folder.recall.extended(folder.path, RECALL_IGNORE))
     if ".git" in entries:

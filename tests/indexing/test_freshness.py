@@ -40,7 +40,7 @@ def test_a_note_without_its_vector_is_found_in_a_hybrid_search(project):
     assert (result.mode, result.pending, ids(result)[0]) == ("hybrid", 1, "notes/b.md")
 
 
-@pytest.mark.parametrize("budget", [{"listing": -1}, {"reading": -1}, {"file_bytes": 1}])
+@pytest.mark.parametrize("budget", [{"reading": -1}, {"file_bytes": 1}])
 def test_a_search_says_when_its_budget_ran_out_and_deletes_nothing(notes, monkeypatch, budget):
     for number in range(3):
         write(f"notes/{number}.md", word(number))

@@ -153,7 +153,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
     )
     write("chat.jsonl", "".join(lines))
     assert changes(memory.index()) == (2, 0, 0)
-    assert seen == ["t3", "t4"]
+    assert set(seen) == {"t3", "t4"}
     write("chat.jsonl", "".join(lines[1:]))
     assert memory.index().memories == 4
 

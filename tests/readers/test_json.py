@@ -115,8 +115,6 @@ def test_a_growing_file_gives_only_its_new_lines(tmp_path):
     write(tmp_path, "a.jsonl", f"{FIRST}\n{SECOND}")
     resumed, found, cursor = reread(path, cursor)
     assert (resumed, found) == (True, [("b", 2)])
-    write(tmp_path, "a.jsonl", f'{FIRST}\n{SECOND}\n{FIRST}\n{{"id": "b", "text": "other"}}\n')
-    assert reread(path, cursor)[:2] == (True, reread(path, None)[1][2:])
 
 
 @pytest.mark.parametrize("text", [f"{FIRST.replace('one', 'uno')}\n{SECOND}\n{FIRST}\n", f"{FIRST}\n", ""], ids=len)

@@ -1,0 +1,110 @@
+"""Reads many files in child processes, one for each core, while this process writes the catalog.
+
+A child that fails costs only time: its files are then read here.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from indexer import native
+from indexer.catalog.database import Database
+from indexer.catalog.parts import Named
+from indexer.pipeline.survey import Changed
+from indexer.pipeline.updates import Update, read_updates
+from indexer.store.layout import Layout
+from indexer.store.store import Store
+
+# The writer does about a quarter of the work, so it could not keep up with more.
+_MAX_CHILDREN = 4
+_STRIPE_FILES = 32
+_BLOCK_BYTES = 64 * 1024
+_AHEAD_BLOCKS = 64
+
+
+def are_possible(catalog: Database) -> bool:
+    return bool(native.probing and catalog.path and native.usable_cores() > 1)
+
+
+def read(store: Store, catalog: Database, changes: Sequence[Changed]) -> Iterator[Iterator[Update]]:
+    """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
+    count = min(native.usable_cores(), _MAX_CHILDREN, -(-len(changes) // _STRIPE_FILES))
+    owners = [at // _STRIPE_FILES % count for at in range(len(changes))]
+    with ExitStack() as children:
+        pipes = [children.enter_context(_Child()) for _ in range(count)]
+        for number, child in enumerate(pipes):
+            own = [changed for changed, owner in zip(changes, owners, strict=True) if owner == number]
+            child.send((store.layout.root, catalog.path, own))
+        for changed, owner in zip(changes, owners, strict=True):
+            yield pipes[owner].updates(store, catalog, changed)
+
+
+class _Child:
+    def __enter__(self) -> "_Child":
+        self._process = None
+        with suppress(OSError):
+            # With -P, a file in the project cannot pose as a module.
+            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+
+    def send(self, job: object) -> None:
+        if self._process and self._process.stdin:
+            with suppress(OSError), self._process.stdin as pipe:
+                pickle.dump(job, pipe)
+
+    def updates(self, store: Store, catalog: Database, changed: Changed) -> Iterator[Update]:
+        if self._process and self._process.stdout:
+            with suppress(EOFError, OSError, pickle.UnpicklingError):
+                while update := pickle.load(self._process.stdout):
+                    yield update
+                return
+            self.__exit__()
+        yield from read_updates(store, catalog, changed, Named(store.ledger))
+
+
+def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
+    root, path, changes = pickle.load(jobs)
+    store, catalog = Store(Layout(root)), Database(Path(path))
+    named, blocks = Named(store.ledger), queue.Queue[bytes](_AHEAD_BLOCKS)
+
+    def send() -> None:
+        """A pipe holds too little for the reading to go on while the parent commits."""
+        with suppress(OSError):
+            while block := blocks.get():
+                results.write(block)
+                results.flush()
+        os._exit(0)  # All is sent, or the parent has gone.
+
+    sender = threading.Thread(target=send, daemon=True)
+    sender.start()
+    waiting = bytearray()
+    for changed in changes:
+        for update in chain(read_updates(store, catalog, changed, named), [None]):
+            waiting += pickle.dumps(update, pickle.HIGHEST_PROTOCOL)
+            while len(waiting) >= _BLOCK_BYTES:
+                blocks.put(bytes(waiting[:_BLOCK_BYTES]))
+                del waiting[:_BLOCK_BYTES]
+    for block in (bytes(waiting), b""):
+        blocks.put(block)
+    sender.join()
+
+
+if __name__ == "__main__":
+    wire = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not reach the parent.
+    _serve(sys.stdin.buffer, wire)
