@@ -19,7 +19,7 @@ from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import read_config
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
 from recall.arguments import DEFAULT_BUDGET, ExportFormat, Strings, Time, choice, moment, strings
-from recall.results import Details, Failure, IndexReport, Initialised, Mode, Saved, SearchResult, Sources
+from recall.results import Details, Failure, Finding, IndexReport, Initialised, Mode, Saved, SearchResult, Sources
 from recall.workspace.stores import Scope, Workspace
 from recall.workspace.warming import STILL_LOADING, Warming
 
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from recall.context.pack import Pack
     from recall.exchange.exporting import Export
     from recall.exchange.importing import ImportReport
-    from recall.health.doctor import Finding
     from recall.health.status import Status
     from recall.indexing.estimate import Estimate
     from recall.memories.fields import Links

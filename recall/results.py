@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from indexer.memory import Memory, format_time
 from indexer.sources.notice import Notice
@@ -158,6 +158,15 @@ class Failure:
     cause: str | None
     fix: str | None
     status: str
+
+
+class Finding(NamedTuple):
+    """One row of `doctor`."""
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    remedy: str | None = None
 
 
 _Extended = TypeVar("_Extended", bound=Memory)

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple
 
 from indexer.catalog import totals
 from indexer.catalog.database import Database, store_errors
@@ -18,18 +17,12 @@ from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
 from recall.health.language import foreign_share
 from recall.health.status import skipped_notes
+from recall.results import Finding
 from recall.workspace.stores import Workspace
 
 _LOW_DISK_BYTES = 200e6
 _LOCK_SECONDS = 2.0
 _MOST_FOREIGN = 0.25
-
-
-class Finding(NamedTuple):
-    check: str
-    level: Literal["ok", "warning", "error"]
-    message: str
-    remedy: str | None = None
 
 
 def doctor(workspace: Workspace) -> list[Finding]:

@@ -1,13 +1,18 @@
 import json
 import os
 import tomllib
+from pathlib import Path
 
 import pytest
-from driving import run, write
+from agents import event, hook
+from driving import run, run_json, write
 
 from indexer.errors import RecallError
 from recall.cli.verbs.install import install
+from recall.hosts.install.entries import Setup
+from recall.hosts.install.hosts import INSTALLERS, edits
 
+TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 OTHER_HOOK = {"matcher": "startup", "hooks": [{"type": "command", "command": "total-recall hook"}]}
 SERVERS = (
     json.dumps({"mcpServers": {"tides": {"command": "tides", "args": ["é"]}}}, indent=4, ensure_ascii=False) + "\n"
@@ -17,10 +22,27 @@ THEIRS = {
         ".mcp.json": SERVERS,
         ".claude/settings.json": json.dumps({"model": "x", "hooks": {"SessionStart": [OTHER_HOOK]}}, indent=2) + "\n",
     },
-    "cursor": {".cursor/mcp.json": "\ufeff" + SERVERS.replace("\n", "\r\n")},
+    "cursor": {
+        ".cursor/mcp.json": "\ufeff" + SERVERS.replace("\n", "\r\n"),
+        ".cursor/hooks.json": json.dumps({"version": 1, "hooks": {"stop": [{"command": "chime"}]}}, indent=2) + "\n",
+    },
     "codex": {".codex/config.toml": '# Mine\nmodel = "x"\n\n[mcp_servers.tides]\ncommand = "tides"  # keep\n'},
+    "gemini": {".gemini/settings.json": SERVERS},
+    "copilot": {".mcp.json": SERVERS},
+    "opencode": {".opencode/opencode.json": '{\n  "theme": "dark"\n}\n'},
     "agents-md": {"AGENTS.md": "# Agents\n\nBe kind.\n"},
 }
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = tmp_path / "home"
+    folder.mkdir()
+    for name in ("HOME", "USERPROFILE", "PATH"):
+        monkeypatch.setenv(name, str(folder))
+    for installer in INSTALLERS.values():
+        monkeypatch.delenv(installer.variable.partition("/")[0] or "NONE", raising=False)
+    return folder
 
 
 def files(project):
@@ -40,7 +62,7 @@ def test_installing_is_idempotent_and_removing_restores_every_byte(project, caps
     assert "\n+" in capsys.readouterr().out
     install(host)
     installed = files(project)
-    assert installed.keys() == THEIRS[host].keys()
+    assert installed.keys() >= THEIRS[host].keys()
     assert all(installed[name] != before.get(name) for name in installed)
     install(host)
     assert files(project) == installed
@@ -55,9 +77,12 @@ def test_each_host_gets_its_own_form(memory, project, monkeypatch):
         install(host)
     written = files(project)
     assert json.loads(written[".cursor/mcp.json"])["mcpServers"]["recall"]["args"][-1] == "${workspaceFolder}/.recall"
-    assert tomllib.loads(written[".codex/config.toml"])["mcp_servers"]["recall"].keys() == {"command", "args"}
+    codex = tomllib.loads(written[".codex/config.toml"])["mcp_servers"]["recall"]
+    assert codex["required"] and "XDG_DATA_HOME" in codex["env_vars"]
     hooks = json.loads(written[".claude/settings.json"])["hooks"]
-    assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd"}
+    assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd", *TOOL_EVENTS}
+    assert written[".claude/settings.local.json"] == written[".claude/settings.json"]
+    assert json.loads(written[".gemini/settings.json"])["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 10_000
     assert "recall context" in written["AGENTS.md"]
 
 
@@ -87,6 +112,7 @@ def test_installing_again_replaces_our_part_and_keeps_the_users(project):
         ("cursor", ".cursor/mcp.json", "[]"),
         ("codex", ".codex/config.toml", "[broken"),
         ("codex", ".codex/config.toml", "mcp_servers = 3"),
+        ("opencode", ".opencode/plugins/recall.js", "export const Mine = 1"),
         ("agents-md", "AGENTS.md", "<!-- recall:begin -->\nMy own notes\n"),
     ],
 )
@@ -115,3 +141,87 @@ def test_a_link_and_a_mode_are_kept_and_no_link_leads_out(project):
     (project / ".cursor").symlink_to(project.parent)
     with pytest.raises(RecallError, match="outside the project"):
         install("cursor")
+
+
+@pytest.mark.parametrize("host", INSTALLERS)
+def test_installing_for_the_user_leaves_the_project_alone_and_names_no_store(memory, project, home, host):
+    install(host, user=True)
+    installed = files(home)
+    assert installed and files(project) == {}
+    assert str(project) not in "".join(installed.values())
+    install(host, user=True)
+    assert files(home) == installed
+    install(host, user=True, remove=True)
+    assert files(home) == {}
+
+
+def test_codex_keeps_the_users_choices_and_still_passes_recalls_variables_on(project):
+    theirs = '[mcp_servers.recall]\ncommand = "recall"\nargs = ["mcp"]\nrequired = false\nenv_vars = ["MINE"]\n'
+    path = write(".codex/config.toml", theirs)
+    install("codex")
+    entry = tomllib.loads(path.read_text())["mcp_servers"]["recall"]
+    assert not entry["required"] and {"MINE", "XDG_DATA_HOME"} < set(entry["env_vars"])
+
+
+def test_a_variable_moves_the_users_settings(project, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+    install("claude-code", user=True)
+    assert files(home).keys() == {"work/.claude.json", "work/settings.json"}
+
+
+def test_a_server_that_two_hosts_share_stays_until_both_are_removed(project):
+    install("claude-code")
+    install("copilot")
+    install("copilot", remove=True)
+    assert "recall" in files(project)[".mcp.json"]
+    install("claude-code", remove=True)
+    assert files(project) == {}
+
+
+def test_without_a_host_it_offers_those_that_it_finds(project, home, monkeypatch):
+    (home / ".codex").mkdir()
+    done = run("install", "--json")
+    assert (json.loads(done.stdout)["found"], files(project)) == (["codex"], {})
+    assert "recall install codex" in done.stderr
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("typer.confirm", lambda *_, **__: True)
+    install()
+    assert files(project).keys() == {".codex/config.toml", ".codex/hooks.json"}
+
+
+def test_windows_gets_no_shell_or_powershells_quoting_and_such_entries_are_known_again():
+    setup = Setup(command=["C:/Users/Pat O'Neil & Co/recall.exe"], store="D:\\my $tore", windows=True)
+    line = "& 'C:/Users/Pat O''Neil & Co/recall.exe' hook --host {} --store 'D:\\my $tore'"
+    for host, name in [
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("cursor", ".cursor/hooks.json"),
+        ("copilot", ".github/hooks/recall.json"),
+        ("claude-code", ".claude/settings.json"),
+    ]:
+        written = edits(host, setup)[name]("")
+        assert json.dumps(setup.command[0] if host == "claude-code" else line.format(host)) in written
+        assert edits(host, Setup(command=["recall"], remove=True))[name](written) == ""
+
+
+def test_doctor_says_where_recall_is_installed_and_when_each_hook_answered(memory, project, home):
+    for name in (".claude", ".codex", ".gemini"):
+        (home / name).mkdir()
+    released = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "recall hook"}]}]}}
+    write(".claude/settings.json", json.dumps(released))
+    install("codex")
+    install("gemini", user=True)
+    hook(event("SessionStart", project), "--host", "gemini", RECALL_MODEL="none")
+    rows = {row["check"]: row for row in run_json("doctor", RECALL_MODEL="none")["findings"]}
+    assert (rows["gemini"]["level"], rows["codex"]["level"]) == ("ok", "warning")
+    assert "all projects; its hook last answered at 20" in rows["gemini"]["message"]
+    assert "/hooks" in rows["codex"]["remedy"]
+    assert rows["claude-code"]["remedy"] == "run `recall install claude-code`"
+    assert rows["hosts"]["message"] == "not installed in copilot, cursor, opencode, openclaw"
+
+
+def test_the_plugin_registers_what_install_does():
+    """A plugin cannot lift the limit on `SessionEnd`, so its hooks keep the default deadline."""
+    plugin, ours = Path(__file__).parents[2] / "plugins/recall", edits("claude-code", Setup(command=["recall"]))
+    assert (plugin / ".mcp.json").read_text() == ours[".mcp.json"]("")
+    assert (plugin / "hooks/hooks.json").read_text() == ours[".claude/settings.json"]("").replace(" --deadline 5", "")

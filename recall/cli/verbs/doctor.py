@@ -2,6 +2,7 @@ import typer
 
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import one_line, print_json, styled
+from recall.hosts.install import survey
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -13,7 +14,10 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Find what is wrong, and say how to mend it. Exits with 1 if there is an error."""
-    findings = open_recall(store, use_global, model).doctor()
+    memory = open_recall(store, use_global, model)
+    findings = memory.doctor()
+    if memory.exists():
+        findings += survey.findings(memory)
     if as_json:
         print_json({"findings": findings})
     else:

@@ -2,9 +2,6 @@
 
 import codecs
 import difflib
-import os
-import shutil
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,27 +45,16 @@ def plan(project: Path, edits: Mapping[str, Edit]) -> list[Change]:
     return [_change(project, name, edit) for name, edit in edits.items()]
 
 
-def own_command() -> list[str]:
-    """The plain name suits a committed file. But a host does not start in a virtual environment."""
-    script = Path(sys.executable).with_name("recall.exe" if os.name == "nt" else "recall")
-    found = shutil.which("recall")
-    if found and not (sys.prefix != sys.base_prefix and Path(found).parent == script.parent):
-        is_this_one = not script.exists() or Path(found).resolve() == script.resolve()
-        if is_this_one:
-            return ["recall"]
-    return [script.as_posix()] if script.exists() else [Path(sys.executable).as_posix(), "-P", "-m", "recall"]
-
-
 def _change(project: Path, name: str, edit: Edit) -> Change:
     # AGENTS.md is often a link to CLAUDE.md, and stays one. A clone's link to elsewhere is not followed.
     path = (project / name).resolve()
-    if not path.is_relative_to(project):
+    if not (Path(name).is_absolute() or path.is_relative_to(project)):
         raise RecallError(f"{name} is a link to outside the project; edit its target by hand")
     before = path.read_bytes() if path.exists() else b""
     try:
         text = before.decode("utf-8-sig")
         newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
-        edited = edit(text.replace(newline, "\n")).replace("\n", newline).encode()
+        edited = edit(text.replace(newline, "\n")).replace("\n", newline).encode("utf-8", "backslashreplace")
     except (ValueError, RecursionError) as error:
         raise RecallError(f"{name} cannot be edited ({error}); nothing was changed, so correct it first") from None
     mark = codecs.BOM_UTF8 if edited and before.startswith(codecs.BOM_UTF8) else b""

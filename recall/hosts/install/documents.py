@@ -1,4 +1,4 @@
-"""Edits to JSON, TOML and Markdown, from text to text. A `ValueError` says why a file cannot be edited safely."""
+"""Edits to hosts' files, from text to text. A `ValueError` says why a file cannot be edited safely."""
 
 import copy
 import json
@@ -9,6 +9,7 @@ from typing import Any
 Table = MutableMapping[str, Any]
 
 _BEGIN, _END = "<!-- recall:begin -->", "<!-- recall:end -->"
+_GENERATED = "// Written by `recall install`, which replaces any changes.\n"
 _INDENT = re.compile(r"^[ \t]+(?=\")", re.MULTILINE)
 
 
@@ -52,6 +53,23 @@ def edit_block(text: str, content: str | None) -> str:
         raise ValueError(f"it must have one {_BEGIN} and then one {_END}")
     head, tail = text[: markers[0].start()], text[markers[1].end() :]
     return head[:-1] + tail if not block and head.endswith("\n\n") else head + block + tail
+
+
+def edit_ignored(text: str, name: str, *, wanted: bool) -> str:
+    """Add a name to a `.gitignore`, or take out the one that was added."""
+    ours = f"# Added by `recall install`\n/{name}\n"
+    if ours in text:
+        return text if wanted else text.replace(ours, "")
+    return ours + text if wanted else text
+
+
+def edit_whole(text: str, content: str | None) -> str:
+    """Write a script that is wholly Recall's, or with None remove it."""
+    if text and not text.startswith(_GENERATED):
+        if content:
+            raise ValueError("it was not written by Recall")
+        return text
+    return _GENERATED + content if content else ""
 
 
 def child(table: Table, key: str, kind: type = MutableMapping) -> Any:
