@@ -48,3 +48,10 @@ def deadline(value: Time | None, name: str) -> datetime | None:
 def choice(value: object, choices: Iterable[str], name: str) -> None:
     if value not in (choices := tuple(choices)):
         raise UsageError(f"there is no {name} {value!r}; choose {', '.join(choices[:-1])} or {choices[-1]}")
+
+
+def asking_time(now: Time | None) -> datetime:
+    """Return the time of a question in the asker's zone: that of `now`, or else the machine's."""
+    if isinstance(now, datetime) and now.tzinfo:
+        return now
+    return moment(now, "now") or datetime.now().astimezone()

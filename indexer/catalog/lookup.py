@@ -63,6 +63,12 @@ def all_admitted(catalog: Database, where: Filter) -> list[int]:
     return catalog.column(f"SELECT m.number FROM {MEMORIES} WHERE {condition}", *arguments)
 
 
+def newest(catalog: Database, where: Filter, limit: int) -> list[int]:
+    condition, arguments = where.sql()
+    query = f"SELECT m.number FROM {MEMORIES} WHERE {condition} ORDER BY m.created DESC LIMIT ?"
+    return catalog.column(query, *arguments, limit)
+
+
 def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> list[int]:
     """The memories within `reach` of each (thread, position)."""
     return catalog.column(
