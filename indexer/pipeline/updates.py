@@ -80,6 +80,7 @@ def read_updates(
             Path(changed.path),
             _id_for(name, changed),
             transcripts=transcripts,
+            project=_project_for(store, changed),
             cursor=cursor,
             stands_apart=stands_apart,
             earlier=earlier,
@@ -122,6 +123,16 @@ def read_updates(
 
 def _ends_in_private(text: str) -> bool:
     return not hide_private(f"{text}\n.").endswith(".")
+
+
+def _project_for(store: Store, changed: Changed) -> Path | None:
+    """Return the folder whose conversations are wanted from a history that all projects share.
+
+    The global store wants them all. So does any store from a file that a person has picked or copied in.
+    """
+    project, path = store.layout.project, Path(changed.path)
+    is_picked = path == changed.source.path and kind_of(path.name, containers=True) != "database"
+    return None if project == store.layout.root or is_picked or path.is_relative_to(project) else project
 
 
 def _id_for(name: str, changed: Changed) -> str:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers.file_pass import Reading
 from indexer.readers.source_file import Earlier, SourceFile, UnreadableError
 
-__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "parse_transcript_line", "read"]
+__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "read"]
 
 READERS_VERSION = 2
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
@@ -37,10 +36,3 @@ def read(
     from indexer.readers.dispatch import open_reading
 
     return open_reading(SourceFile(path, name, stands_apart, project, earlier), transcripts, cursor)
-
-
-def parse_transcript_line(record: Mapping[str, Any]) -> Memory | None:
-    """What the person or the assistant said in one record of a Claude Code transcript, if anything."""
-    from indexer.readers.conversations.claude_code import ClaudeCode
-
-    return next(iter(ClaudeCode(Path()).feed([(1, dict(record))]).turns), None)

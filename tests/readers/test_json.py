@@ -4,7 +4,7 @@ import pytest
 from other_tools import said
 from reading import memories, one, read_all, utc, write
 
-from indexer.readers import UnreadableError, json_lines, parse_transcript_line, read
+from indexer.readers import UnreadableError, json_lines, read
 from indexer.readers.limits import MAX_WARNINGS
 
 RECORDS = [{"id": "a", "text": "Première // one"}, {"id": "b", "text": "two, }"}]
@@ -151,6 +151,6 @@ def test_a_growing_transcript(tmp_path):
         ({"type": "attachment", "attachment": {"content": ["injected"]}}, None),
     ],
 )
-def test_only_what_was_said_is_kept(record, text):
-    memory = parse_transcript_line(record)
-    assert (memory and memory.text) == text
+def test_only_what_was_said_is_kept(tmp_path, record, text):
+    turns = memories(tmp_path, "chat.jsonl", [said(0, "user", "Hello"), record], transcripts=True)
+    assert [turn.text for turn in turns[1:]] == ([text] if text else [])
