@@ -42,12 +42,13 @@ class Facts(NamedTuple):
     author: str | None
     own: bool
     date_source: DateSource | None
+    id: str
 
 
 _FACTS = """m.number, m.chunks, m.category, m.created,
     max(m.created, coalesce(m.last_seen, m.created), coalesce(s.confirmed, m.created)),
     coalesce(s.pinned, m.pinned), m.thread, m.position, m.author,
-    (SELECT own FROM files WHERE key = m.file), json_extract(m.record, '$.date_source')"""
+    (SELECT own FROM files WHERE key = m.file), json_extract(m.record, '$.date_source'), m.id"""
 
 
 def admitted(catalog: Database, where: Filter, numbers: Iterable[int]) -> list[Facts]:
