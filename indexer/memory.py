@@ -78,6 +78,11 @@ class Memory:
         return digest(" ".join(self.text.split()))
 
     @property
+    def metadata(self) -> Mapping[str, Any]:
+        """`extra`, under the name by which `add` takes it and a hit returns it."""
+        return self.extra
+
+    @property
     def is_shareable(self) -> bool:
         """Whether it may be committed, or told to an agent."""
         return self.sensitivity in ("public", "internal")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, RecallError
@@ -18,13 +18,14 @@ from indexer.pipeline.progress import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import read_config
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
-from recall.arguments import DEFAULT_BUDGET, ExportFormat, Strings, Time, choice, moment, strings
+from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, choice, moment, strings
 from recall.results import Details, Failure, Finding, IndexReport, Initialised, Mode, Saved, SearchResult, Sources
 from recall.workspace.stores import Scope, Workspace
 from recall.workspace.warming import STILL_LOADING, Warming
 
 if TYPE_CHECKING:
     from pathlib import Path
+    from threading import Event
 
     from indexer.embedding.base import Embedder
     from recall.agents.conversation import Conversation
@@ -138,11 +139,11 @@ class Recall:
         workspace = self._owned("index files")
         return index(workspace, paths, Embedding(download=True), transcripts=transcripts, progress=progress)
 
-    def watch(self, last: IndexReport | None = None) -> Iterator[IndexReport]:
-        """Index whenever a source changes, and yield a report of what is new since the `last` one."""
+    def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
+        """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
         from recall.indexing.watching import watch_sources
 
-        return watch_sources(self._owned("index files"), last or IndexReport())
+        return watch_sources(self._owned("index files"), last or IndexReport(), until)
 
     def reindex(self, *, device: str | None = None, ray: str | None = None, progress: Progress = silent) -> IndexReport:
         """Rebuild the index beside the live one, keeping unchanged text's vectors. `ray` is a cluster's HOST:PORT."""
@@ -183,6 +184,9 @@ class Recall:
         category: Strings = (),
         tags: Strings = (),
         files: Strings = (),
+        where: Metadata | None = None,
+        thread: str | None = None,
+        author: str | None = None,
         all: bool = False,
         scope: Scope = "all",
         decay: bool = True,
@@ -194,17 +198,17 @@ class Recall:
     ) -> SearchResult:
         """The memories that best answer `query`. `before` is exclusive; `all` includes hidden ones.
 
+        `where` has conditions on metadata, such as `{"plan": "pro", "visits": {"$gte": 2}}`.
         `expand` adds one hop of links. `project` names another project, which must have granted this one.
         """
         from recall.memories.finding import find
         from recall.query.request import Request
 
         now = moment(now, "now") or datetime.now(UTC)
-        where = self._where(category, tags, files, since, before)
-        where = replace(where, statuses=()) if all else replace(where, valid_at=now)
+        wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
         request = Request(
             query=query,
-            where=where,
+            where=replace(wanted, statuses=()) if all else replace(wanted, valid_at=now),
             limit=limit,
             mode=self._warming.mode(mode),
             now=now,
@@ -271,7 +275,9 @@ class Recall:
         category: Strings = (),
         tags: Strings = (),
         files: Strings = (),
+        where: Metadata | None = None,
         thread: str | None = None,
+        author: str | None = None,
         key: str | None = None,
         status: str = "active",
         pinned: bool = False,
@@ -283,8 +289,8 @@ class Recall:
         """Newest first. `status` may also be "expired" or "all"."""
         from recall.memories.details import listed
 
-        where = replace(self._where(category, tags, files, since, before), thread=thread, key=key, pinned=pinned)
-        return listed(self._workspace, scope, where, status, limit)
+        wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
+        return listed(self._workspace, scope, replace(wanted, key=key, pinned=pinned), status, limit)
 
     # Writing
 
@@ -303,6 +309,8 @@ class Recall:
         valid_until: Time | None = None,
         sensitivity: str | None = None,
         thread: str | None = None,
+        author: str | None = None,
+        metadata: Metadata | None = None,
         links: Links = (),
         aliases: Strings = (),
         supersedes: Strings = (),
@@ -310,17 +318,22 @@ class Recall:
         propose: bool = False,
     ) -> Saved:
         """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
-        from recall.memories.writing import add
+        from recall.memories.batches import draft_of
 
-        workspace, supersedes = self._writable(), strings(supersedes)
-        self._check_replaceable(supersedes, key)
         given = {
-            "text": text, "category": category, "created": created, "title": title, "tags": tags,
-            "files": self._paths(files), "evidence": evidence, "confidence": confidence, "pinned": pin,
-            "valid_until": valid_until, "sensitivity": sensitivity, "thread": thread, "links": links,
-            "aliases": aliases, "supersedes": supersedes, "key": key,
+            "text": text, "category": category, "created": created, "title": title, "tags": tags, "files": files,
+            "evidence": evidence, "confidence": confidence, "pin": pin, "valid_until": valid_until,
+            "sensitivity": sensitivity, "thread": thread, "author": author, "metadata": metadata, "links": links,
+            "aliases": aliases, "supersedes": supersedes, "key": key, "propose": propose,
         }  # fmt: skip
-        return self._shown(add(workspace, given, propose=propose, embed=self._embeds, by_agent=bool(self._agent)))
+        return self._add([draft_of(self._workspace.layout, given)])[0]
+
+    def add_many(self, memories: Iterable[str | Mapping[str, Any]]) -> builtins.list[Saved]:
+        """Remember texts, or dicts of `add`'s arguments, in one transaction. If one is refused, none is kept."""
+        from recall.memories.batches import drafts_of
+
+        drafts = drafts_of(self._workspace.layout, memories)
+        return self._add(drafts) if drafts else []
 
     def edit(
         self,
@@ -335,6 +348,8 @@ class Recall:
         confidence: float | None = None,
         valid_until: Time | None = None,
         sensitivity: str | None = None,
+        author: str | None = None,
+        metadata: Metadata | None = None,
         links: Links | None = None,
         aliases: Strings | None = None,
         supersedes: Strings | None = None,
@@ -344,7 +359,7 @@ class Recall:
         to_global: bool = False,
         based_on: str | None = None,
     ) -> Saved:
-        """Change what is given, and keep the id. `status` is "archived" or "active"; lists are replaced.
+        """Change what is given, and keep the id. `status` is "archived" or "active"; lists and metadata are replaced.
 
         With `based_on`, a `content_hash`, the change is refused if the text is no longer that one.
         """
@@ -358,24 +373,27 @@ class Recall:
         given = {
             "text": text, "title": title, "category": category, "tags": tags, "files": files and self._paths(files),
             "evidence": evidence, "confidence": confidence, "valid_until": valid_until, "sensitivity": sensitivity,
-            "links": links, "aliases": aliases, "supersedes": supersedes,
+            "author": author, "extra": metadata, "links": links, "aliases": aliases, "supersedes": supersedes,
         }  # fmt: skip
         wanted = Edit(
             fields=checked(given), status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
         )
         return self._shown(edit(self._workspace, id, wanted, embed=self._embeds))
 
-    def forget(self, id: Strings = (), *, all: bool = False) -> Erased:
-        """Remove memories from every byte under the store. A source's own file is not touched."""
+    def forget(self, id: Strings = (), *, all: bool = False, alone: bool = False) -> Erased:
+        """Remove memories from every byte under the store. A source's own file is not touched.
+
+        With `alone`, other memories that were added with the same text, or quote it, are left as they are.
+        """
         from recall.memories.forgetting import forget
 
-        return forget(self._owned("forget; it can archive"), strings(id), everything=all)
+        return forget(self._owned("forget; it can archive"), strings(id), everything=all, alone=alone)
 
-    def capture(self, conversation: str | Path) -> builtins.list[Memory]:
-        """Propose the decisions, preferences, to-dos and insights in a text, or in the file at a `Path`."""
+    def capture(self, conversation: str | Path | Iterable[Any]) -> builtins.list[Memory]:
+        """Propose the decisions, preferences, to-dos and insights in a text, a list of chat messages or a `Path`."""
         from recall.capture.conversations import capture
 
-        if not isinstance(conversation, str):
+        if isinstance(conversation, os.PathLike):
             self._owned("read a file into the store")
         return capture(self._writable(), conversation)
 
@@ -481,6 +499,14 @@ class Recall:
             raise NotAllowedError(f"an agent cannot {action}; ask the user")
         return self._workspace
 
+    def _add(self, drafts: builtins.list[Memory]) -> builtins.list[Saved]:
+        from recall.memories.writing import add_all
+
+        workspace = self._writable()
+        for draft in drafts:
+            self._check_replaceable(draft.supersedes, draft.key)
+        return list(map(self._shown, add_all(workspace, drafts, embed=self._embeds, by_agent=bool(self._agent))))
+
     def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
         if self._agent:
             from recall.agents.rights import check_replaceable
@@ -510,6 +536,13 @@ class Recall:
             before=moment(before, "before"),
             shareable=bool(self._agent),
         )
+
+    def _narrowed(self, base: Filter, where: Metadata | None, thread: str | None, author: str | None) -> Filter:
+        if where is None and thread is None and author is None:
+            return base
+        from recall.memories.filtering import narrowed
+
+        return narrowed(self._workspace, base, where, thread, author)
 
     def _paths(self, files: Strings) -> tuple[str, ...]:
         return tuple(map(self._workspace.layout.name_given, strings(files)))

@@ -1,15 +1,17 @@
 """Checks what callers pass to the library, and puts it in one form."""
 
+import json
 import re
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Literal
 
 from indexer.errors import UsageError
-from indexer.memory import as_utc
+from indexer.memory import as_utc, format_time
 
 Strings = str | Iterable[str]
 Time = datetime | str
+Metadata = Mapping[str, Any]
 ExportFormat = Literal["jsonl", "envelope", "okf"]
 
 DEFAULT_BUDGET = 1500
@@ -43,6 +45,25 @@ def deadline(value: Time | None, name: str) -> datetime | None:
     if isinstance(value, str) and (span := _DURATION.fullmatch(value)):
         return datetime.now(UTC).replace(microsecond=0) + timedelta(**{_UNITS[span[2]]: int(span[1])})
     return None if value == "never" else moment(value, name)
+
+
+def json_object(values: Metadata, name: str) -> dict[str, Any]:
+    """Return a copy in JSON's types. Dates and times become ISO text."""
+    if not isinstance(values, Mapping):
+        raise UsageError(f"`{name}` is of type {type(values).__name__}; give a dict, such as {{'plan': 'pro'}}")
+    try:
+        text = json.dumps(values, default=_as_json, allow_nan=False, ensure_ascii=False)
+        return dict(json.loads(text.encode("utf-8", "replace")))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise UsageError(f"`{name}` is not JSON ({error}); use texts, numbers, booleans, lists and dicts") from None
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, date):
+        return format_time(value) if isinstance(value, datetime) else value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
 
 
 def choice(value: object, choices: Iterable[str], name: str) -> None:

@@ -35,6 +35,8 @@ class Hit:
     """"project", "global", or the name of another project."""
     author: str | None = None
     thread: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """What `add` was given, or the fields of a source that Recall does not know."""
     weak: bool = False
     """It is the best there is, but nothing shows that it is about the query."""
     approved: bool = False

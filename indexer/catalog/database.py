@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from indexer.catalog.conditions import meets
 from indexer.errors import BusyError, DamagedIndexError, StoreError
 
 T = TypeVar("T", str, int)
@@ -137,6 +138,7 @@ class Database:
     def _connect(self, mode: str) -> None:
         uri = f"{self.path.as_uri()}?mode={mode}" if self.path else "file::memory:"
         self._db = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        self._db.create_function("meets", 3, meets, deterministic=True)
         # Temporary tables stay in memory, so that no text is written outside the store.
         self._db.executescript(
             f"PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -{_CACHE_KIB};"

@@ -27,6 +27,9 @@ class Filter:
     since: datetime | None = None
     before: datetime | None = None
     thread: str | None = None
+    author: str | None = None
+    conditions: str = ""
+    """On metadata and fields: a list of `conditions.Condition`, as JSON."""
     key: str | None = None
     pinned: bool = False
     own: bool = False
@@ -61,6 +64,8 @@ class Filter:
             clauses.append(("m.created < ?", self.before.timestamp()))
         if self.thread is not None:
             clauses.append((labelled, "thread", self.thread))
+        if self.author is not None:
+            clauses.append(("m.author = ?", self.author))
         if self.key is not None:
             clauses.append(("m.key = ?", self.key))
         if self.pinned:
@@ -75,6 +80,8 @@ class Filter:
             clauses.append((f"m.file NOT IN (SELECT key FROM files WHERE path {_IN})", as_list(self.outside_files)))
         if self.holding:
             clauses.append(("m.number IN (SELECT memory FROM chunks WHERE instr(lower(text), lower(?)))", self.holding))
+        if self.conditions:
+            clauses.append(("meets(m.record, (SELECT own FROM files WHERE key = m.file), ?)", self.conditions))
         condition = " AND ".join(str(clause[0]) for clause in clauses)
         return condition, [argument for clause in clauses for argument in clause[1:]]
 

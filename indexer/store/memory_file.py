@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from indexer.catalog.entries import record_of
@@ -18,6 +19,8 @@ TOO_LARGE = "the memory is too large to be read back; split it, or `recall index
 _DERIVED = ("path", "line", "verbatim", "date_source")
 # Safe on every file system, those that ignore case or reserve names included.
 _PLAIN_ID = re.compile(r"[0-9]{8}-[0-9a-f]{8}")
+# Text that would be read back as a word of YAML's, or with other line breaks.
+_NEEDS_QUOTES = re.compile("^(?:null|true|false)$|[\n\x85\u2028\u2029]", re.IGNORECASE)
 
 
 def new_id(created: datetime, *seed: str) -> str:
@@ -53,7 +56,19 @@ def render_memory(memory: Redacted) -> str:
 def front_matter(fields: Mapping[str, Any]) -> str:
     import yaml
 
-    header = yaml.safe_dump(dict(fields), sort_keys=False, allow_unicode=True, width=float("inf"))
+    header = yaml.dump(dict(fields), Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=float("inf"))
     if header.count("\n") >= MAX_FRONT_MATTER_LINES:
         header = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     return f"---\n{header}---\n"
+
+
+@cache
+def _dumper() -> Any:
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if _NEEDS_QUOTES.search(data) else None)
+
+    Dumper.add_representer(str, Dumper.represent_str)
+    return Dumper

@@ -1,24 +1,29 @@
 """Reads what `capture` is given: a transcript, JSON turns, a note, or plain text."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from indexer.readers import UnreadableError, layout, read
 from indexer.readers.decoding import decode, is_binary
 from indexer.store.sources import existing
+from recall.capture.messages import turns_in_messages
 from recall.capture.proposals import propose
 from recall.results import HISTORY
 from recall.workspace.stores import Workspace
 
 
-def capture(workspace: Workspace, conversation: str | Path) -> list[Memory]:
+def capture(workspace: Workspace, conversation: str | Path | Iterable[Any]) -> list[Memory]:
     if isinstance(conversation, str):
         turns = turns_in_text(conversation)
+    elif not isinstance(conversation, os.PathLike):
+        turns = list(turns_in_messages(conversation))
     elif (path := existing(conversation)).is_file():
         name = workspace.layout.name_of(str(path))
         turns = turns_in_file(path, path.name if Path(name).is_absolute() else name)

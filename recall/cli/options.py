@@ -32,6 +32,16 @@ TagFilter = Annotated[
     list[str] | None,
     typer.Option("--tag", metavar="NAME", help="Only with this tag; repeat for all of several."),
 ]
+WhereFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="CONDITION",
+        help="Only with such metadata or front matter: plan=pro, visits>=2, or a JSON object. Repeat for all.",
+    ),
+]
+ThreadFilter = Annotated[str | None, typer.Option("--thread", metavar="NAME", help="Only this thread.")]
+AuthorFilter = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Only by this author.")]
 SinceFilter = Annotated[str | None, typer.Option("--since", metavar="DATE", help="Only from this time on.")]
 BeforeFilter = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Only before this time.")]
 
@@ -42,6 +52,9 @@ Links = Annotated[list[str] | None, typer.Option("--link", metavar="[KIND=]ID", 
 Aliases = Annotated[list[str] | None, typer.Option("--alias", metavar="NAME", help="Another name of this entity.")]
 Supersedes = Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory that it replaces, and hides.")]
 Title = Annotated[str | None, typer.Option(metavar="TEXT", help="A title, or an entity's name.")]
+Metadata = Annotated[
+    list[str] | None, typer.Option("--metadata", metavar="NAME=VALUE", help="A field of your own, or a JSON object.")
+]
 Confidence = Annotated[float | None, typer.Option(metavar="0..1", help="How sure it is.")]
 ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, a span such as 12h, 7d or 2w, or never.")]
 SensitivityOption = Annotated[Sensitivity | None, typer.Option(help="Private and secret memories stay out of git.")]

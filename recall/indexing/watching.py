@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 import watchfiles
 
@@ -19,9 +20,9 @@ _POLL_SECONDS = 5.0
 _TICK_MILLISECONDS = 250
 
 
-def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexReport]:
+def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None = None) -> Iterator[IndexReport]:
     """A report for each run that has news, without the notices that the one before it had."""
-    for _ in _moments(workspace):
+    for _ in _moments(workspace, until or Event()):
         try:
             report = index(workspace, (), Embedding(), create=False)
         except StoreError as error:
@@ -42,14 +43,15 @@ def watch_sources(workspace: Workspace, last: IndexReport) -> Iterator[IndexRepo
             yield news
 
 
-def _moments(workspace: Workspace) -> Iterator[None]:
+def _moments(workspace: Workspace, until: Event) -> Iterator[None]:
     """Yields whenever the sources may have changed. Events go on being collected while the caller works."""
     derived = watchfiles.DefaultFilter(ignore_paths=[workspace.layout.index, workspace.layout.state])
-    while True:
+    while not until.is_set():
         paths, due = _places(workspace), 0.0  # Due at once, for what changed before the watch began.
         ticks = watchfiles.watch(
             *paths,
             watch_filter=derived,
+            stop_event=until,
             rust_timeout=_TICK_MILLISECONDS,
             yield_on_timeout=True,
             ignore_permission_denied=True,
@@ -64,7 +66,7 @@ def _moments(workspace: Workspace) -> Iterator[None]:
                             break
         except (OSError, RuntimeError):  # A source has gone, or the system has no watches left.
             yield
-            time.sleep(_POLL_SECONDS)
+            until.wait(_POLL_SECONDS)
 
 
 def _places(workspace: Workspace) -> list[Path]:

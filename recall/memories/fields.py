@@ -8,10 +8,11 @@ from indexer.errors import UsageError
 from indexer.memory import Link, Sensitivity
 from indexer.readers.decoding import tidy
 from indexer.readers.limits import MAX_FILE_BYTES
+from indexer.readers.values import TooDeepError, as_json
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.memory_file import TOO_LARGE
-from recall.arguments import Strings, choice, deadline, moment, strings
+from recall.arguments import Metadata, Strings, choice, deadline, json_object, moment, strings
 
 Links = str | Iterable[str | Link]
 
@@ -37,6 +38,8 @@ def storable(text: str) -> str:
 
 
 def _text(text: object) -> str:
+    if isinstance(text, Iterable) and not isinstance(text, str | bytes):
+        raise UsageError("that is not one text; give a list of memories to `add_many`, or a chat to `capture`")
     if not isinstance(text, str) or not (text := storable(text)):
         raise UsageError("the text is empty; say what to remember")
     if not hide_private(text).replace(PRIVATE, "").strip():
@@ -69,6 +72,15 @@ def _sensitivity(value: object) -> object:
     return value
 
 
+def _metadata(values: Metadata) -> dict[str, Any]:
+    metadata = json_object(values, "metadata")
+    try:
+        as_json({"extra": metadata})
+    except TooDeepError as error:
+        raise UsageError(f"`metadata` is {error}; flatten it") from None
+    return metadata
+
+
 def _links(values: Links) -> tuple[Link, ...]:
     """Each is a `Link`, an id, or `KIND=ID`."""
 
@@ -93,6 +105,8 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "confidence": _confidence,
     "sensitivity": _sensitivity,
     "thread": lambda value: _name(value) or None,
+    "author": lambda value: _name(value) or None,
+    "extra": _metadata,
     "key": lambda value: _name(value) or None,
     "created": lambda value: moment(value, "the time of creation"),
     "valid_until": lambda value: deadline(value, "the end of validity"),

@@ -35,7 +35,7 @@ class Erased:
     """Memories that hold the same words within a source's text or a longer sentence, and were left alone."""
 
 
-def forget(workspace: Workspace, references: Sequence[str], *, everything: bool = False) -> Erased:
+def forget(workspace: Workspace, references: Sequence[str], *, everything: bool = False, alone: bool = False) -> Erased:
     """Nothing is forgotten unless every id is found."""
     if bool(references) == everything:
         raise UsageError("say what to forget: either some ids, or all")
@@ -51,7 +51,7 @@ def forget(workspace: Workspace, references: Sequence[str], *, everything: bool 
 
     erased = Erased()
     for layout, names in workspace.read(workspace.layouts("all"), [], homes).items():
-        done = change(workspace, layout, partial(_forget_named, names), thorough=True)
+        done = change(workspace, layout, partial(_forget_alone if alone else _forget_named, names), thorough=True)
         erased.forgotten += [name for name in done.forgotten if name not in erased.forgotten]
         erased.masked_in += done.masked_in
         erased.still_in += done.still_in
@@ -77,6 +77,15 @@ def _forget_all(workspace: Workspace) -> Erased:
     return erased
 
 
+def _forget_alone(references: Sequence[str], transaction: Transaction) -> Erased:
+    """Forget only what is named, as a key-value store deletes one key and not all that have its value."""
+    doomed = _with_copies(transaction, [resolve([transaction.open_store], name).stored for name in references])
+    _keep_superseded(transaction, doomed)
+    for stored in doomed:
+        _bury(transaction, stored, marked=False)
+    return Erased(list(dict.fromkeys(each.memory.id for each in doomed)))
+
+
 def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased:
     """The ledger is written when nothing needs the text any more. From then on, any `index` completes the work."""
     named = [resolve([transaction.open_store], reference).stored.memory for reference in references]
@@ -89,7 +98,7 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
     doomed = _with_copies(transaction, doomed)
     refs, ids = {each.ref for each in doomed}, dict.fromkeys(each.memory.id for each in doomed)
     erased = Erased(list(ids))
-    masked, private = {}, {each.memory.id for each in doomed if transaction.is_private(each)}
+    masked = {}
     for stored in (each for each in own if each.ref not in refs and traces.masked(each.memory) != each.memory):
         masked[stored.ref] = traces.masked(transaction.written(stored))
         transaction.put(masked[stored.ref], stored)
@@ -98,15 +107,22 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
         for each in lookup.listing(transaction.catalog, replace(_EVERYTHING, holding=probe)):
             if each.ref not in refs and probe.lower() in masked.get(each.ref, each.memory).text.lower():
                 erased.still_in.append(each.memory.id)
-    for stored in lookup.listing(transaction.catalog, Filter(statuses=("superseded",))):
-        if stored.successor in ids and stored.ref not in refs:
-            transaction.record("supersede", stored, by=stored.successor, private=stored.successor in private)
+    _keep_superseded(transaction, doomed)
     transaction.changes.then(
         Traces([each.memory for each in doomed]).clean, list(transaction.store.layout.handoffs.glob("*.md"))
     )
     for stored in doomed:
         _bury(transaction, stored, marked=True)
     return erased
+
+
+def _keep_superseded(transaction: Transaction, doomed: Sequence[Stored]) -> None:
+    """Record what the doomed memories have replaced, which would otherwise come back."""
+    refs, ids = {each.ref for each in doomed}, {each.memory.id for each in doomed}
+    private = {each.memory.id for each in doomed if transaction.is_private(each)}
+    for stored in lookup.listing(transaction.catalog, Filter(statuses=("superseded",))):
+        if stored.successor in ids and stored.ref not in refs:
+            transaction.record("supersede", stored, by=stored.successor, private=stored.successor in private)
 
 
 def _with_copies(transaction: Transaction, memories: Sequence[Stored]) -> list[Stored]:

@@ -26,7 +26,7 @@ from recall.workspace.stores import OpenStore, Workspace
 # Looking for the like of a memory is a search, which would be most of the cost of a large batch.
 _MOST_COMPARED = 20
 _LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
-_VALUES = ("title", "confidence", "valid_until")
+_VALUES = ("title", "author", "confidence", "valid_until")
 # An entity without a title is named by how its text opens: "Ops team: the people on call".
 _ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
 
@@ -190,7 +190,10 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
 
 
 def _is_repeated(known: Stored, draft: Memory) -> bool:
-    """To say again what is hidden or has expired, or in another thread or under another title, makes a new memory."""
+    """Return whether a draft with a known memory's text is that memory again.
+
+    It is not if that one is hidden or has expired, or has another thread, title, author or value of the metadata.
+    """
     old = known.memory
     if not known.own and (old.status != "active" or draft.pinned or _merged(old, draft) != old):
         return False
@@ -199,6 +202,8 @@ def _is_repeated(known: Stored, draft: Memory) -> bool:
         and not (old.valid_until and old.valid_until <= datetime.now(UTC))
         and (old.thread, is_rule(old)) == (draft.thread, is_rule(draft))
         and (not (old.title and draft.title) or old.title == draft.title)
+        and (not (old.author and draft.author) or old.author == draft.author)
+        and all(old.extra.get(name, value) == value for name, value in draft.extra.items())
         and draft.key in (None, old.key)
         and old.id not in draft.supersedes
     )
@@ -208,6 +213,7 @@ def _merged(old: Memory, draft: Memory) -> Memory:
     """What is said with a repeat is not lost."""
     changes: dict[str, Any] = {name: getattr(draft, name) for name in _VALUES if getattr(draft, name) not in (None, "")}
     changes |= {name: tuple(dict.fromkeys((*getattr(old, name), *getattr(draft, name)))) for name in _LISTS}
+    changes["extra"] = {**old.extra, **draft.extra}
     if old.category == "note":
         changes["category"] = draft.category
     if draft.sensitivity in ("private", "secret"):

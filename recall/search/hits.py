@@ -32,6 +32,7 @@ def make_hit(
         scope=open_store.scope,
         author=memory.author,
         thread=memory.thread,
+        metadata=dict(memory.extra),
         weak=weak,
         explain=None if explain is None else explain | {"date from": memory.date_source},
     )

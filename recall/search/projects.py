@@ -77,6 +77,7 @@ def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
         path=clean(hit.path),
         author=hit.author and clean(hit.author),
         thread=hit.thread and clean(hit.thread),
+        metadata=dict(redactor.memory(stored.memory, "cross-project").extra),
         linked_from=hit.linked_from and clean(hit.linked_from),
     )
 

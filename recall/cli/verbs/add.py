@@ -5,6 +5,7 @@ import typer
 
 from indexer.readers.decoding import decode
 from recall.cli import options
+from recall.cli.conditions import metadata_of
 from recall.cli.memories import report_saved
 
 
@@ -27,6 +28,8 @@ def add(
     valid_until: options.ValidUntil = None,
     sensitivity: options.SensitivityOption = None,
     thread: Annotated[str | None, typer.Option(metavar="NAME", help="The task or trace that it belongs to.")] = None,
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
+    metadata: options.Metadata = None,
     link: options.Links = None,
     alias: options.Aliases = None,
     supersedes: options.Supersedes = None,
@@ -53,6 +56,8 @@ def add(
         valid_until=valid_until,
         sensitivity=sensitivity,
         thread=thread,
+        author=author,
+        metadata=metadata_of(metadata),
         links=link or (),
         aliases=alias or (),
         supersedes=supersedes or (),

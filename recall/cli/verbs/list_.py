@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 import typer
 
 from recall.cli import options
+from recall.cli.conditions import where_of
 from recall.cli.memories import print_rows
 from recall.cli.output import inform, print_json
 
@@ -11,7 +12,9 @@ def list_(
     category: options.CategoryFilter = None,
     tag: options.TagFilter = None,
     file: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only in or about such files.")] = None,
-    thread: Annotated[str | None, typer.Option(metavar="NAME", help="Only this thread.")] = None,
+    where: options.WhereFilter = None,
+    thread: options.ThreadFilter = None,
+    author: options.AuthorFilter = None,
     key: Annotated[str | None, typer.Option(metavar="NAME", help="Only values of this key.")] = None,
     status: Annotated[
         Literal["active", "proposed", "superseded", "archived", "expired", "all"], typer.Option(help="Which to list.")
@@ -31,7 +34,9 @@ def list_(
         category=category or (),
         tags=tag or (),
         files=file or (),
+        where=where_of(where),
         thread=thread,
+        author=author,
         key=key,
         status="all" if everything else status,
         pinned=pinned,

@@ -6,7 +6,9 @@ import typer
 
 from indexer.errors import UsageError
 from recall.arguments import moment
+from recall.cli.conditions import where_of
 from recall.cli.options import (
+    AuthorFilter,
     BeforeFilter,
     CategoryFilter,
     GlobalOption,
@@ -15,6 +17,8 @@ from recall.cli.options import (
     SinceFilter,
     StoreOption,
     TagFilter,
+    ThreadFilter,
+    WhereFilter,
     open_recall,
 )
 from recall.cli.output import counted, inform, one_line, print_json, warn
@@ -30,6 +34,9 @@ def search(
     category: CategoryFilter = None,
     tag: TagFilter = None,
     file: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only in or about such files.")] = None,
+    where: WhereFilter = None,
+    thread: ThreadFilter = None,
+    author: AuthorFilter = None,
     since: SinceFilter = None,
     before: BeforeFilter = None,
     recent: Annotated[float | None, typer.Option(metavar="DAYS", help="Only from the last so many days.")] = None,
@@ -74,6 +81,9 @@ def search(
         category=category or (),
         tags=tag or (),
         files=file or (),
+        where=where_of(where),
+        thread=thread,
+        author=author,
         all=everything,
         scope=scope,
         decay=not no_decay,
