@@ -11,8 +11,8 @@ _TIME = "%Y/%m/%d (%a) %H:%M"
 def read_longmemeval(item: Record) -> Scope:
     name, category = item.text("question_id"), item.text("question_type")
     turns = list(_turns(name, item))
-    evidence = [document for document, has_answer in turns if has_answer]
-    # Its authors leave abstention questions out of retrieval scores too.
+    # Like its authors' retrieval scores, these count only what the user said, and no abstention question.
+    evidence = [document for document, has_answer in turns if has_answer and document.author == "user"]
     if name.endswith("_abs") or not evidence:
         return Scope(name=name, queries=[])
 

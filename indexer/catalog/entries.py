@@ -25,6 +25,11 @@ class FileRow(NamedTuple):
     cursor: str | None = None
     skipped: str | None = None
     warnings: str | None = None
+    """A list, as JSON."""
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return list(json.loads(self.warnings or "[]"))
 
 
 @dataclass(slots=True)

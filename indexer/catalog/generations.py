@@ -7,12 +7,12 @@ would pair it with the old one's log, which other processes may still have open.
 import os
 import re
 import sqlite3
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from indexer.catalog.database import Database
-from indexer.durable import write_atomically
+from indexer.durable import delete, write_atomically
+from indexer.errors import BusyError
 
 Role = Literal["live", "draft"]
 _NAME = re.compile(r"catalog-[0-9a-f]{12}\.db")
@@ -63,14 +63,20 @@ class Generations:
         if role == "live":
             self.drop_draft()
 
-    def drop_draft(self) -> None:
+    def drop_draft(self, *, surely: bool = False) -> None:
+        """Delete every catalog but the live one. On Windows an open file stays, which with `surely` is an error."""
         (self._folder / "draft").unlink(missing_ok=True)
         self._open.pop("draft", None)
         live = self._target("live")
         for file in self._folder.glob("catalog-*"):
             if not (live and file.name.startswith(live.name)):
-                with suppress(OSError):  # On Windows an open file stays until the next time.
-                    file.unlink()
+                try:
+                    delete(file) if surely else file.unlink()
+                except OSError:
+                    if surely:
+                        raise BusyError(
+                            f"another process has the old index {file} open; end it, then run `recall index`"
+                        ) from None
 
     def _target(self, role: Role) -> Path | None:
         try:

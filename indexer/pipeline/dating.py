@@ -5,8 +5,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from indexer.catalog.entries import Entry
+from indexer.memory import Memory
 from indexer.pipeline.survey import Changed
 from indexer.store.sightings import Dated, Sightings
+
+
+def misdating(memory: Memory) -> str:
+    """Return the warning for a memory that is dated in the future."""
+    return f"it is dated in the future, {memory.created:%Y-%m-%d}, so it does not count as recent; correct a slip"
 
 
 class Dating:

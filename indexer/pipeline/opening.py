@@ -19,6 +19,7 @@ from indexer.store.layout import Layout
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
+from indexer.store.trust import ensure_place_noted
 from indexer.store.worktrees import leave_worktree
 
 T = TypeVar("T")
@@ -126,6 +127,8 @@ def _replace(store: Store, *, is_sound: bool) -> Database:
     """Start a new catalog. From a sound old one it takes what the files cannot give back, or only slowly."""
     store.restore_fixed_files()
     leave_worktree(store)
+    with suppress(OSError):
+        ensure_place_noted(store.layout)
     if not rules_file(store).exists():
         record_purge(store, purge_stamp(store))
         write_atomically(rules_file(store), store.redactor.stamp)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -69,7 +68,7 @@ def purge(store: Store, catalog: Database) -> None:
             vectors.prune()
     with store.lock():
         with writing(store, catalog):
-            store.catalogs.drop_draft()
+            store.catalogs.drop_draft(surely=True)
             _remove(unfinished_writes(*_written_under_lock(store), store.layout.handoffs))
         shutil.rmtree(store.layout.logs, ignore_errors=True)
         catalog.scrub()
@@ -104,7 +103,7 @@ def _delete_forgotten_files(store: Store, catalog: Database) -> None:
 
     def doomed() -> Iterator[Path]:
         for file in files.own_with_warnings(catalog):
-            warnings, path = json.loads(file.warnings or "[]"), store.layout.path_of(file.path)
+            warnings, path = file.all_warnings, store.layout.path_of(file.path)
             is_bare = file.path.endswith(".md") and all(warning.endswith(FORGOTTEN) for warning in warnings)
             if is_bare and not lookup.in_file(catalog, file.key) and stamp_of(path) == file.stamp:
                 yield path

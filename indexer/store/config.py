@@ -1,15 +1,19 @@
 """`config.toml`, which is committed and so may be other people's input, and the user's own `settings.toml`."""
 
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
+from indexer.store.conflicts import has_conflict
 from indexer.store.layout import user_folder
 
 FORMAT = 1
+# Reading a statement at a time takes time in the square of a statement's length.
+_MOST_MERGED_CHARS = 50_000
 
 
 class NewerStoreError(StoreError):
@@ -50,17 +54,57 @@ def update_config(path: Path, **values: object) -> None:
     import tomlkit
 
     before = path.read_text("utf-8-sig") if path.exists() else ""
-    document = tomlkit.parse(before)
-    document.update({"format": FORMAT} | values)
+    try:
+        document = tomlkit.parse(before)
+    except tomlkit.exceptions.TOMLKitError:
+        comments = "".join(f"{line}\n" for line in before.splitlines() if line.startswith("#"))
+        document = tomlkit.parse(comments + tomlkit.dumps(_parse(before)))
+    for key, value in ({"format": FORMAT} | values).items():
+        # With an item to a line, git's union merge puts the additions of two branches into one list.
+        items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in value) if isinstance(value, list) else ""
+        document[key] = tomlkit.array(f"[\n{items}]") if isinstance(value, list) else value
     if (after := tomlkit.dumps(document)) != before:
         write_atomically(path, after)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    """Read TOML in which a union merge may have kept both branches' versions of a key or a table."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        values: dict[str, Any] = {}
+        table = statement = ""
+        for line in text.splitlines(keepends=True) if len(text) <= _MOST_MERGED_CHARS else ():
+            with suppress(tomllib.TOMLDecodeError):
+                statement += line
+                is_header = statement.lstrip().startswith("[")
+                _unite(values, tomllib.loads(statement if is_header else table + statement))
+                table, statement = statement if is_header else table, ""
+        if statement or not values:
+            raise error
+        return values
+
+
+def _unite(values: dict[str, Any], more: dict[str, Any]) -> None:
+    """Join lists and tables. Two values of any other key are a disagreement that a person must settle."""
+    for key, value in more.items():
+        known = values.setdefault(key, value)
+        if isinstance(known, dict) and isinstance(value, dict):
+            _unite(known, value)
+        elif isinstance(known, list) and isinstance(value, list):
+            known += [each for each in value if each not in known]
+        elif known != value:
+            raise ValueError(f"`{key}` has two values")
 
 
 class _Table:
     def __init__(self, path: Path | None) -> None:
         self._path = path
         try:
-            self._values = tomllib.loads(path.read_text("utf-8-sig")) if path and path.is_file() else {}
+            text = path.read_text("utf-8-sig") if path and path.is_file() else ""
+            if has_conflict(text.encode()):
+                raise StoreError(f"{path} holds the conflict markers of an unfinished merge; resolve the conflict")
+            self._values = _parse(text)
         except (ValueError, RecursionError) as error:
             raise StoreError(f"{path} is not valid TOML ({error}); correct it") from None
 
@@ -78,4 +122,4 @@ class _Table:
         values = self.get(key, list, [])
         if not all(isinstance(value, str) and "\0" not in value for value in values):
             raise StoreError(f"`{key}` in {self._path} must be a list of strings; correct it")
-        return tuple(values)
+        return tuple(dict.fromkeys(values))

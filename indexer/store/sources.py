@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import UsageError
-from indexer.store.config import update_config
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
@@ -66,8 +65,8 @@ def register(store: Store, path: Path, *, transcripts: bool = False) -> None:
         return
     with store.lock():
         config = store.config
-        changes = {"transcripts": [*config.transcripts, name]} if transcripts else {}
-        update_config(store.layout.config, sources=list(dict.fromkeys([*config.sources, name])), **changes)
+        with_transcripts = dict.fromkeys([*config.transcripts, *[name] * transcripts])
+        store.set_sources(list(dict.fromkeys([*config.sources, name])), list(with_transcripts))
 
 
 def unregister(store: Store, path: str | os.PathLike[str]) -> None:
@@ -77,9 +76,10 @@ def unregister(store: Store, path: str | os.PathLike[str]) -> None:
         names = [name for name in config.sources if _real(project / name) == real]
         if not names and str(real) not in store.trust.sources:
             raise UsageError(f"{os.fspath(path)!r} is not a source; `recall sources` lists them")
-        lists = {"sources": config.sources, "transcripts": config.transcripts}
-        kept = {key: [name for name in old if name not in names] for key, old in lists.items() if old}
-        update_config(store.layout.config, **kept)
+        if names:
+            store.set_sources(
+                *([name for name in old if name not in names] for old in (config.sources, config.transcripts))
+            )
     if str(real) in store.trust.sources:
         with editing_trust(store.layout) as trust:
             trust.sources.pop(str(real), None)

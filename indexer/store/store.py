@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from indexer.catalog.generations import Generations
-from indexer.durable import stamp, write_atomically
+from indexer.durable import append_lines, stamp, write_atomically
 from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
@@ -20,9 +20,10 @@ T = TypeVar("T")
 
 # A new store names its model. One that names none was made when this was the default, and has its vectors.
 _UNNAMED_MODEL = E5
+_CONFIG_MERGES = "config.toml merge=union"
 _FIXED_FILES = {
     ".gitignore": "/state/\n/index/\n*.tmp\n",
-    ".gitattributes": "ledger.jsonl merge=union\n",
+    ".gitattributes": f"ledger.jsonl merge=union\n{_CONFIG_MERGES}\n",
     "index/.gitignore": "*\n",
     MARKER: "This folder is a Recall store.\n",
 }
@@ -119,6 +120,13 @@ class Store:
             with self.lock():
                 update_config(self.layout.config, model=name)
 
+    def set_sources(self, sources: list[str], transcripts: list[str]) -> None:
+        """Change the config's lists so that another branch's changes merge with these. The caller holds the lock."""
+        update_config(self.layout.config, sources=sources, transcripts=transcripts)
+        attributes = self.layout.root / ".gitattributes"
+        if attributes.exists() and b"config.toml" not in attributes.read_bytes():
+            append_lines(attributes, [_CONFIG_MERGES])
+
     def restore_fixed_files(self) -> None:
         """A clone, or a store that was made by hand, lacks some. The caller holds the lock."""
         _write_fixed_files(self.layout)
@@ -139,7 +147,7 @@ def _initialise(layout: Layout) -> None:
     if layout.in_main_worktree() == layout.root:
         trust_file(layout).unlink(missing_ok=True)  # It was given to an earlier store in this place.
     name = Redactor().text(layout.project.name)
-    update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[])
+    update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[], transcripts=[])
     _write_fixed_files(layout)
 
 

@@ -1,6 +1,7 @@
 """What the user has allowed a store. It lives in their data folder, where no clone can put it."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
@@ -9,7 +10,7 @@ from pathlib import Path
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
-from indexer.store.layout import Layout, user_folder
+from indexer.store.layout import STORE_NAME, Layout, user_folder
 from indexer.store.lock import Lock
 
 
@@ -24,11 +25,13 @@ class Trust:
     """The content hash of each approved rule, by its id."""
     grants: list[str] = field(default_factory=list)
     """The stores that may search this one."""
+    token: str = ""
+    """A random name that the store's `state/` also has, which shows after a move that the store is the same."""
 
 
 def trust_file(layout: Layout) -> Path:
     """One file serves all the worktrees of a repository."""
-    return user_folder() / "trust" / f"{digest(str(layout.in_main_worktree()))}.json"
+    return _file_for(str(layout.in_main_worktree()))
 
 
 def read_trust(path: Path) -> Trust:
@@ -55,4 +58,82 @@ def editing_trust(layout: Layout) -> Iterator[Trust]:
         trust = read_trust(path)
         yield trust
         trust.store = str(layout.in_main_worktree())
-        write_atomically(path, json.dumps(asdict(trust), indent=2) + "\n")
+        trust.token = trust.token or os.urandom(16).hex()
+        _write(path, trust)
+        if layout.exists() and not moved_from(layout):
+            _note_place(layout, trust)
+
+
+def moved_from(layout: Layout) -> Trust | None:
+    """Return what the store was allowed in its former place, if its folder has been moved or renamed since."""
+    former = _noted_place(layout)
+    if not former or former[0] == str(layout.in_main_worktree()):
+        return None
+    with suppress(StoreError, OSError):
+        trust = read_trust(_file_for(former[0]))
+        # A copy leaves the original in its place, and a clone cannot know the token.
+        if trust.token and trust.token == former[1] and _noted_place(Layout(Path(former[0]))) != former:
+            return trust
+    return None
+
+
+def move_warning(layout: Layout) -> str | None:
+    """Say what a moved store is doing without, and how it gets that back."""
+    if not (trust := moved_from(layout)):
+        return None
+    command = "recall init" if layout.root.name == STORE_NAME else f"recall init --store {layout.root}"
+    return (
+        f"the store has moved from {trust.store}, so its approved rules, outside sources and grants do not apply; "
+        f"run `{command}` in {layout.project} to restore them"
+    )
+
+
+def follow_move(layout: Layout) -> str | None:
+    """Give a moved store what it was allowed before, and return its former place."""
+    if not (former := moved_from(layout)):
+        return None
+    old, new = Path(former.store), layout.in_main_worktree()
+
+    def relocated(path: str) -> str:
+        return str(new.parent / Path(path).relative_to(old.parent)) if Path(path).is_relative_to(old.parent) else path
+
+    with editing_trust(layout) as trust:
+        trust.sources = {relocated(path): value for path, value in former.sources.items()} | trust.sources
+        trust.rules = former.rules | trust.rules
+        trust.models = list(dict.fromkeys(former.models + trust.models))
+        trust.grants = list(dict.fromkeys([*map(relocated, former.grants), *trust.grants]))
+    for other in (Layout(Path(each.store)) for each in all_trust() if former.store in each.grants):
+        with editing_trust(other) as granting:
+            granting.grants = [str(new) if each == former.store else each for each in granting.grants]
+    _note_place(layout, trust)
+    _file_for(former.store).unlink(missing_ok=True)
+    return former.store
+
+
+def ensure_place_noted(layout: Layout) -> None:
+    """Let a store that has been allowed something be recognised after a move. The first release did not."""
+    if trust_file(layout).exists() and not _noted_place(layout):
+        with editing_trust(layout):
+            pass
+
+
+def _file_for(store: str) -> Path:
+    return user_folder() / "trust" / f"{digest(store)}.json"
+
+
+def _write(path: Path, trust: Trust) -> None:
+    write_atomically(path, json.dumps(asdict(trust), indent=2) + "\n")
+
+
+def _noted_place(layout: Layout) -> tuple[str, str] | None:
+    try:
+        store, token = json.loads((layout.state / "place").read_bytes())
+    except (OSError, ValueError, TypeError):
+        return None
+    return str(store), str(token)
+
+
+def _note_place(layout: Layout, trust: Trust) -> None:
+    if _noted_place(layout) != (trust.store, trust.token):
+        with suppress(OSError):  # A read-only store can still be trusted.
+            write_atomically(layout.state / "place", json.dumps([trust.store, trust.token]))

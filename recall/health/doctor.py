@@ -16,6 +16,7 @@ from indexer.store.failures import recent_failures
 from indexer.store.sources import own_sources, registered
 from indexer.vectors.table import import_lancedb
 from recall.health.language import foreign_share
+from recall.health.oddities import oddities
 from recall.health.status import skipped_notes
 from recall.results import Finding
 from recall.workspace.stores import Workspace
@@ -83,6 +84,9 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("index", "warning", f"{subject} changed since the last run", "run `recall index`")
     if needs_purge(store):
         yield Finding("index", "warning", "forgotten or newly masked text may remain", "run `recall index`")
+    for check, message in oddities(store, catalog):
+        cause, _, remedy = message.rpartition("; ")
+        yield Finding(check, "warning", cause or remedy, remedy if cause else "correct it")
     yield from _vectors(workspace, catalog)
 
 

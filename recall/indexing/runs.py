@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from indexer.catalog import totals
+from indexer.catalog import lookup, totals
 from indexer.catalog.database import Database
 from indexer.embedding import NO_MODEL
 from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableError
+from indexer.pipeline.dating import misdating
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.remasking import remask
@@ -19,12 +20,16 @@ from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.sources.notice import Notice
 from indexer.store import sources
 from indexer.store.store import Store
+from indexer.store.trust import move_warning
 from recall.results import UNSUPPORTED, IndexReport
 from recall.workspace.stores import Workspace
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.vectorise import Compute
+
+
+_MOST_MISDATED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,4 +150,8 @@ def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, rep
     skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
     report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
     report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
+    report.warnings += map(clean, filter(None, [move_warning(workspace.layout)]))
+    if synced.added or synced.updated:
+        misdated = (each.memory for each in lookup.misdated(catalog, _MOST_MISDATED))
+        report.warnings += dict.fromkeys(f"{open_store.path_of(each.path)}: {misdating(each)}" for each in misdated)
     report.warnings += [f"{clean(open_store.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]

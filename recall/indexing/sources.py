@@ -13,6 +13,7 @@ from indexer.pipeline.opening import healing
 from indexer.pipeline.sync import sync
 from indexer.sources.discover import discover
 from indexer.store import sources as registry
+from indexer.store.trust import follow_move
 from recall.results import Initialised, Sources, SourceSummary
 from recall.workspace.stores import OpenStore, Workspace
 
@@ -20,6 +21,8 @@ from recall.workspace.stores import OpenStore, Workspace
 def initialise(workspace: Workspace) -> Initialised:
     existed = workspace.layout.exists()
     store, models, degraded = workspace.create(), workspace.models, None
+    with store_errors():
+        follow_move(store.layout)
     try:
         name = models.name(store)
         name = name if name == NO_MODEL else models.embedder(store, download=True).name

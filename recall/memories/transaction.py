@@ -1,6 +1,5 @@
 """Checks and then writes, for one memory or many, as one step among any number of processes."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -210,7 +209,7 @@ class Transaction:
         return self._split[file.key][stored.ref]
 
     def _split_up(self, path: Path, file: FileRow, held: list[Stored]) -> dict[str, Path]:
-        if unread := [warning for warning in json.loads(file.warnings or "[]") if not warning.endswith(FORGOTTEN)]:
+        if unread := [warning for warning in file.all_warnings if not warning.endswith(FORGOTTEN)]:
             raise RecallError(f"{file.path} cannot be split without a loss ({unread[0]}); correct that first")
         was_private, paths = path.is_relative_to(self.store.layout.private), {}
         for stored in held:

@@ -20,6 +20,7 @@ from indexer.pipeline.tidying import needs_purge
 from indexer.store.conflicts import CONFLICT
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
+from indexer.store.trust import move_warning
 from recall.workspace.models import Models
 
 if TYPE_CHECKING:
@@ -178,6 +179,7 @@ class Workspace:
                 raise
             self._make_do(open_store, error, notes)
         self.wants_indexing |= open_store.behind
+        notes += map(store.redactor.text, filter(None, [move_warning(store.layout)]))
         notes += [f"{open_store.path_of(path)}: {CONFLICT}" for path in files.skipped_for(open_store.catalog, CONFLICT)]
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:

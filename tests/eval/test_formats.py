@@ -90,7 +90,7 @@ def test_longmemeval_marks_the_latest_evidence_as_newest(tmp_path):
         "haystack_sessions": [
             [
                 {"role": "user", "content": "10 km", "has_answer": True},
-                {"role": "assistant", "content": "Good"},
+                {"role": "assistant", "content": "Good", "has_answer": True},
             ],
             [{"role": "user", "content": "5 km", "has_answer": True}],
         ],
