@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
+from heapq import nlargest
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from eval.bench.processes import BenchError
 from eval.bench.results import Measure
@@ -15,11 +14,11 @@ from eval.bench.work import notes_of, recording_file, store_of
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.pipeline.opening import open_catalog
 from indexer.pipeline.vectorise import VectorStore
+from indexer.scores import highest
 from indexer.store.layout import Layout
 from indexer.store.store import Store
-from indexer.vectors.segments import map_segment
+from indexer.vectors.nearest import Nearest, OpenView
 from recall import Recall
-from recall.search.vectors import dots
 
 TOP = 10
 WARM_UPS = 5
@@ -79,26 +78,20 @@ def search_fault(result: dict[str, Any], mode: str) -> str | None:
     return None if result["hits"] or mode == "keyword" else "it found nothing"
 
 
-def approximate_searches(work: Path, size: int, queries: list[str]) -> dict[str, Any] | None:
-    """The ANN index against an exact scan of the view. None if the table has no index."""
+def agreement(work: Path, size: int, queries: list[str]) -> float | None:
+    """Return the share of the table's exact top ten that the view finds. None if the view is exact itself."""
     store, embedder = Store(Layout.at(store_of(work, size))), load_embedder(DEFAULT_MODEL)
     vectors = VectorStore(store, open_catalog(store, []), embedder.fingerprint)
-    if not vectors.table.has_ann_index():
+    if (view := OpenView(vectors.view.folder, vectors.view.segments())).is_exact:
         return None
-    view = vectors.view
-    segments = [map_segment(view.folder, each) for each in view.segments()]
-    slots = np.concatenate([rows.slots for rows in segments])
-    embedded = [embedder.embed_query(query) for query in queries]
-    exact: list[set[int]] = []
-    near: list[list[str]] = []
-
-    def scan(query: Any) -> None:
-        scores = dots([rows.vectors for rows in segments], query)
-        exact.append(set(slots[np.argpartition(scores, -TOP)[-TOP:]].tolist()))
-
-    seconds = {
-        Measure.EXACT: timed(scan, embedded),
-        Measure.APPROXIMATE: timed(lambda query: near.append(vectors.table.nearest(query, TOP)), embedded),
-    }
-    shared = [len(best.intersection(view.slots_with(hashes))) for best, hashes in zip(exact, near, strict=True)]
-    return {"seconds": seconds, "agreement": float(np.mean(shared)) / TOP}
+    embedded = embedder.embed_queries(queries)
+    exact: list[list[tuple[float, str]]] = [[] for _ in queries]
+    for hashes, rows in vectors.table.batches():
+        for best, scores in zip(exact, embedded @ rows.T, strict=True):
+            best[:] = nlargest(TOP, best + [(scores[at], hashes[at]) for at in highest(scores, TOP)])
+    found = (Nearest(view, query).best(TOP)[0].tolist() for query in embedded)
+    shared = (
+        set(slots) & set(vectors.view.slots_with(each for _, each in best))
+        for slots, best in zip(found, exact, strict=True)
+    )
+    return sum(map(len, shared)) / (TOP * len(queries))

@@ -13,6 +13,8 @@ class Part(StrEnum):
     COMMANDS = "commands"
     WARM = "warm"
     PEERS = "peers"
+    TEXTBOOK = "textbook"
+    GROWTH = "growth"
     EMBEDDING = "embedding"
 
 
@@ -31,6 +33,8 @@ class BenchPlan:
     """Of whole processes."""
     queries: int = 100
     """Of warm searches."""
+    log_lines: int = 4000
+    """Of the smaller store whose growth is timed. It has an eighth as many memories of Recall's own."""
     sample: int = 300
     """Chunks for the embedding rates."""
 

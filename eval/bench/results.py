@@ -20,8 +20,8 @@ class Measure(StrEnum):
     WARM = "warm search"
     LONG = "warm search, 300 words"
     FILTERED = "warm search, narrow filter"
-    EXACT = "vectors alone, exact"
-    APPROXIMATE = "vectors alone, ANN"
+    APPENDED = "keyword search after an appended line"
+    WARM_ADD = "warm add"
 
 
 @dataclass(kw_only=True)
@@ -71,7 +71,7 @@ class Results:
     timings: list[Timing] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
     agreement: dict[int, float] = field(default_factory=dict)
-    """The share of the exact top ten that the ANN index finds, by size."""
+    """The share of the exact top ten that the sign codes find, by size."""
     chunks_per_second: dict[str, float] = field(default_factory=dict)
     recall_at_10: dict[str, float] = field(default_factory=dict)
     """Both are by backend."""

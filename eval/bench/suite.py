@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from eval.bench import embedding, ours, peers
+from eval.bench import embedding, growth, ours, peers
 from eval.bench.commands import RecallCommands, interleave
 from eval.bench.machine import describe_machine
 from eval.bench.mempalace import Mempalace
@@ -33,11 +33,12 @@ from indexer.redaction import Redactor
 _TEXTBOOK_MAX_SIZE = 100_000
 # Slow searches get this share of the queries.
 _FEWER = 3
+_NEED_STORES = {Part.INDEX, Part.COMMANDS, Part.WARM}
 
 
 def measure(plan: BenchPlan, say: Callable[[str], None]) -> Results:
     suite = _Suite(plan, say)
-    if plan.parts - {Part.EMBEDDING}:
+    if plan.parts - {Part.GROWTH, Part.EMBEDDING}:
         suite.index()
     if Part.COMMANDS in plan.parts:
         suite.commands()
@@ -46,7 +47,10 @@ def measure(plan: BenchPlan, say: Callable[[str], None]) -> Results:
             suite.warm(size)
         if Part.PEERS in plan.parts:
             suite.lancedb(size)
+        if Part.TEXTBOOK in plan.parts:
             suite.textbook(size)
+    if Part.GROWTH in plan.parts:
+        suite.growth()
     if Part.EMBEDDING in plan.parts:
         suite.embedding_rates()
     if plan.quality:
@@ -72,7 +76,7 @@ class _Suite:
         wanted = f"{self._stamp} {plan.real_size}"
         if not (recording_file(self._work).exists() and recorded.exists() and recorded.read_text("utf-8") == wanted):
             (folder_of(self._work, RECALL, plan.real_size) / "build.json").unlink(missing_ok=True)
-        others = [size for size in plan.sizes if size != plan.real_size and plan.parts - {Part.PEERS, Part.EMBEDDING}]
+        others = [size for size in plan.sizes if size != plan.real_size and plan.parts & _NEED_STORES]
         for size in (plan.real_size, *others):
             self._keep(RECALL, size, version, partial(self._index, size))
             recorded.write_text(wanted, "utf-8")
@@ -108,11 +112,15 @@ class _Suite:
             found, done = run_job(ours.warm_searches, self._work, size, self._queries, long_queries)
             for name, seconds in found["seconds"].items():
                 self._record(RECALL, Measure(name), size, seconds, done.peak_mb).fault = found["fault"]
-            found, done = run_job(ours.approximate_searches, self._work, size, self._queries)
-            if found:
-                self.results.agreement[size] = found["agreement"]
-                for name, seconds in found["seconds"].items():
-                    self._record(RECALL, Measure(name), size, seconds, done.peak_mb)
+            if (share := run_job(ours.agreement, self._work, size, self._queries)[0]) is not None:
+                self.results.agreement[size] = share
+
+    def growth(self) -> None:
+        for lines in (self._plan.log_lines, 10 * self._plan.log_lines):
+            with self._step(f"a write beside a log of {lines:,} lines"):
+                found, done = run_job(growth.costs, self._work, lines, lines // 8)
+                for name, seconds in found.items():
+                    self._record(RECALL, Measure(name), lines + lines // 8, seconds, done.peak_mb)
 
     def lancedb(self, size: int) -> None:
         def build() -> Build:
@@ -186,7 +194,8 @@ class _Suite:
         return [
             f"The text is {len(text.sentences):,} real sentences from {', '.join(each.name for each in plan.folders)}. "
             f"The first {len(text.passages):,} chunks are passages of {average:.0f} bytes on average; "
-            "further ones are those sentences recombined at random, so the vocabulary does not grow.",
+            "further ones are those sentences recombined at random, "
+            "with their rarest words replaced by made-up ones, so that the vocabulary grows as real text's does.",
             f"The first {plan.files:,} chunks are a Markdown file each, and the rest is JSON Lines. "
             f"The narrow filter is a tag on one chunk in {TAGGED_ONE_IN:,}. Each query is another real sentence.",
             f"{DEFAULT_MODEL} embeds {plan.real_size:,} chunks, once. Other sizes and LanceDB reuse those vectors, and "

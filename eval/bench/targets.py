@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from eval.bench.embedding import ONNX, TORCH
 from eval.bench.results import LANCEDB, MEMPALACE, RECALL, Measure, Results, Timing
 
-# Two targets are worded without a number: keywords "long before" the rest, and "flat" memory.
+# Keywords should work long before the rest.
 _LONG_BEFORE = 0.25
-_FLAT = 1.25
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,23 @@ class Target:
 
 
 def targets(results: Results) -> list[Target]:
-    return [*_processes(results), *_warm(results), *_embedding(results), *_indexing(results)]
+    return [*_processes(results), *_warm(results), *_growth(results), *_embedding(results), *_indexing(results)]
 
 
 def _processes(results: Results) -> Iterator[Target]:
     size, timing = results.files, results.timing
-    for verb, measure in (("search", Measure.SEARCH), ("hook", Measure.HOOK)):
+    for verb, measure, of_import, of_peer in (
+        ("search", Measure.SEARCH, 0.3, 1 / 3),
+        ("hook", Measure.HOOK, 0.17, 0.25),
+    ):
         name, ours = f"recall {verb} at {size:,}", timing(measure, size)
-        yield _of_import(name, ours, 0.3)
-        yield _ratio(f"{name} ÷ mempalace", ours, timing(Measure.SEARCH, size, MEMPALACE), 1 / 3)
-        yield Target(f"{name}, peak MB", ours.peak_mb if ours else None, 250, fault=ours.fault if ours else None)
-        yield _ratio(f"recall {verb} at {10 * size:,} ÷ at {size:,}", timing(measure, 10 * size), ours, 1.5)
+        yield _of_import(name, ours, of_import)
+        yield _ratio(f"{name} ÷ mempalace", ours, timing(Measure.SEARCH, size, MEMPALACE), of_peer)
+        yield _ratio(f"recall {verb} at {100 * size:,} ÷ at {size:,}", timing(measure, 100 * size), ours, 1.2)
+    for chunks, limit in ((size, 250), (100 * size, 500)):
+        ours = timing(Measure.SEARCH, chunks)
+        peak, fault = (ours.peak_mb, ours.fault) if ours else (None, None)
+        yield Target(f"recall search at {chunks:,}, peak MB", peak, limit, fault=fault)
     yield _of_import("recall --help", timing(Measure.HELP, 0), 0.15)
     yield _of_import(f"Keyword search at {size:,}", timing(Measure.KEYWORD, size), 0.2)
     yield _of_import(f"recall add at {size:,}", timing(Measure.ADD, size), 0.4)
@@ -51,19 +56,27 @@ def _warm(results: Results) -> Iterator[Target]:
         return results.timing(Measure.WARM, size, system)
 
     small, medium, large = results.files, 10 * results.files, 100 * results.files
-    for size, limit in ((small, 0.7), (medium, 1.0)):
-        yield _ratio(f"Warm search at {size:,} ÷ LanceDB's hybrid", warm(size), warm(size, LANCEDB), limit)
-    yield _ratio(f"Warm search at {large:,} ÷ at {medium:,}", warm(large), warm(medium), 5)
+    for size in (small, medium, large):
+        yield _ratio(f"Warm search at {size:,} ÷ LanceDB's hybrid", warm(size), warm(size, LANCEDB), 0.5)
     for name, measure in (("300-word query", Measure.LONG), ("Narrow filter", Measure.FILTERED)):
         for size in [each.size for each in results.timings if each.measure == measure] or [small]:
             yield _ratio(f"{name} ÷ plain query at {size:,}", results.timing(measure, size), warm(size), 4)
     for size in results.agreement or [large]:
-        yield Target(f"ANN index at {size:,}, share of the exact top ten", results.agreement.get(size), 0.95, True)
+        yield Target(f"Share of the exact top ten at {size:,}", results.agreement.get(size), 0.98, True)
+
+
+def _growth(results: Results) -> Iterator[Target]:
+    for name, measure, limit in (
+        ("Search after an appended line", Measure.APPENDED, 1.3),
+        ("add", Measure.WARM_ADD, 1.5),
+    ):
+        small, large, *_ = [*(each for each in results.timings if each.measure == measure), None, None]
+        yield _ratio(f"{name}, at ten times the size", large, small, limit)
 
 
 def _embedding(results: Results) -> Iterator[Target]:
     rates, recalls = results.chunks_per_second, results.recall_at_10
-    yield Target("Bulk embedding rate ÷ sentence-transformers", _divide(rates.get(ONNX), rates.get(TORCH)), 1.7, True)
+    yield Target("Bulk embedding rate ÷ sentence-transformers", _divide(rates.get(ONNX), rates.get(TORCH)), 3.5, True)
     lost = recalls[TORCH] - recalls[ONNX] if {ONNX, TORCH} <= recalls.keys() else None
     yield Target("Recall@10 lost to int8", lost, 0.005)
 
@@ -79,7 +92,9 @@ def _indexing(results: Results) -> Iterator[Target]:
     name = f"Indexing up to {max(memory, default=100 * size):,}, peak MB without mapped files"
     yield Target(name, max(memory.values(), default=None), 1000)
     growth = _divide(memory.get(100 * size), memory.get(10 * size))
-    yield Target(f"That memory at {100 * size:,} ÷ at {10 * size:,}", growth, _FLAT)
+    yield Target(f"That memory at {100 * size:,} ÷ at {10 * size:,}", growth, 1.15)
+    ours, theirs = results.build(100 * size), results.build(100 * size, LANCEDB)
+    yield Target(f"Disk at {100 * size:,} ÷ LanceDB's", ours.disk_mb / theirs.disk_mb if ours and theirs else None, 1.5)
 
 
 def _of_import(name: str, timing: Timing | None, limit: float) -> Target:

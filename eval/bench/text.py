@@ -3,10 +3,12 @@
 import json
 import random
 import re
+import string
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,9 @@ _QUERY_WORDS = range(5, 21)
 # With fewer, two of a million recombined pieces would often be alike.
 _MIN_SENTENCES = 200
 _FILES_IN_FOLDER = 100
+_WORD = re.compile(r"\b[a-z]{4,}\b", re.IGNORECASE)
+# Heaps' law: the vocabulary of real text grows as about this power of its length.
+_HEAPS = 0.6
 _NEWEST = datetime(2026, 1, 1, tzinfo=UTC)
 _SPAN_MINUTES = 3 * 365 * 24 * 60
 
@@ -73,11 +78,28 @@ class Text:
     def pieces(self, size: int) -> Iterator[Piece]:
         """The real passages, and after them sentences drawn at random."""
         chance = random.Random(1)
-        recombined = _joined(chance.choice(self.sentences) for _ in count())
+        recombined = _joined(self._recombined(chance))
         for number in range(size):
             text = self.passages[number] if number < len(self.passages) else next(recombined)
             created = _NEWEST - timedelta(minutes=chance.randrange(_SPAN_MINUTES))
             yield Piece(f"n{number}", text, created, [] if number % TAGGED_ONE_IN else [RARE_TAG])
+
+    def _recombined(self, chance: random.Random) -> Iterator[str]:
+        """Words that occur once are the share that more text would bring anew, so others take their place.
+
+        Those are drawn from the endless tail of Zipf's law, beyond the real vocabulary.
+        """
+        counts = Counter(word.lower() for sentence in self.sentences for word in _WORD.findall(sentence))
+
+        def renewed(word: re.Match[str]) -> str:
+            if counts[word[0].lower()] > 1:
+                return word[0]
+            return _spelled(int(len(counts) * chance.paretovariate(1 / _HEAPS - 1)))
+
+        rare = {each for each in self.sentences if any(counts[word.lower()] == 1 for word in _WORD.findall(each))}
+        while True:
+            sentence = chance.choice(self.sentences)
+            yield _WORD.sub(renewed, sentence) if sentence in rare else sentence
 
     def queries(self, number: int) -> list[str]:
         """Short sentences, from the first passages as far as those last, so that every size can answer them."""
@@ -125,6 +147,14 @@ def _joined(sentences: Iterable[str]) -> Iterator[str]:
         if len(text.encode()) >= _PIECE_BYTES:
             yield text
             text = ""
+
+
+def _spelled(rank: int) -> str:
+    letters = "q"
+    while rank:
+        rank, digit = divmod(rank, len(string.ascii_lowercase))
+        letters += string.ascii_lowercase[digit]
+    return letters + "x"
 
 
 def _short(sentences: Iterable[str]) -> Iterator[str]:

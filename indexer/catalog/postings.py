@@ -86,13 +86,13 @@ def read_postings(catalog: Database, term: str) -> Postings:
     query = "SELECT data FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = ? ORDER BY block"
     packed = np.frombuffer(_whole(b"".join(catalog.column(query, _blocks(catalog), term))), _POSTING_TYPE)
     chunks = packed["chunk"].astype(np.intp)
-    if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.get("next", 1)):
+    if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.next_chunk):
         raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
     return Postings(chunks, packed["count"].astype(np.float32))
 
 
 def _blocks(catalog: Database) -> str:
-    return as_list(range((catalog.get("next", 1) >> _BLOCK_BITS) + 1))
+    return as_list(range((catalog.next_chunk >> _BLOCK_BITS) + 1))
 
 
 def _whole(data: bytes) -> bytes:

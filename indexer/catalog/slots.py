@@ -31,6 +31,15 @@ class SlotTable:
         self.catalog = catalog
         self.model = model
 
+    @property
+    def table_stamp(self) -> str:
+        """The stamp that LanceDB's table had when it last held the same vectors."""
+        return str(self.catalog.get(f"table {self.model}", ""))
+
+    @table_stamp.setter
+    def table_stamp(self, stamp: str) -> None:
+        self.catalog.set(f"table {self.model}", stamp)
+
     def segments(self) -> list[Segment]:
         rows = self.catalog.execute("SELECT * FROM segments WHERE model = ? ORDER BY first", self.model)
         return list(map(Segment._make, rows))
@@ -49,7 +58,7 @@ class SlotTable:
                     ORDER BY number LIMIT ?""",
                 *(max(start, self._watermark()), self.model, limit),
             ).fetchall()
-            end = rows[-1][0] + 1 if len(rows) == limit else self.catalog.get("next", 1)
+            end = rows[-1][0] + 1 if len(rows) == limit else self.catalog.next_chunk
         return {row[1]: row[2:] for row in rows}, end
 
     def wanted(self, hashes: Iterable[str]) -> set[str]:
@@ -93,14 +102,17 @@ class SlotTable:
         """Remember how far every chunk has its vector, so that counting what is pending stays quick."""
         query = f"SELECT number FROM chunks c WHERE number >= ? AND {LACKS_VECTOR} ORDER BY number LIMIT 1"
         first = self.catalog.value(query, self._watermark(), self.model)
-        self.catalog.set(f"embedded {self.model}", first or self.catalog.get("next", 1))
+        self.catalog.set(f"embedded {self.model}", first or self.catalog.next_chunk)
 
     def is_advanced(self) -> bool:
-        return bool(self._watermark() >= self.catalog.get("next", 1))
+        return bool(self._watermark() >= self.catalog.next_chunk)
 
     def orphans(self) -> list[int]:
         query = "SELECT slot FROM slots WHERE model = ? AND NOT EXISTS (SELECT 1 FROM chunks WHERE hash = slots.hash)"
         return self.catalog.column(query, self.model)
+
+    def note_pruning(self) -> None:
+        self.catalog.set(f"pruned {self.model}", self.catalog.removed_chunks)
 
     def add_slots(self, hashes: Sequence[str]) -> range:
         first = (self.catalog.value("SELECT max(slot) FROM slots") or 0) + 1
@@ -122,7 +134,7 @@ class SlotTable:
         for table in ("slots", "segments"):
             self.catalog.execute(f"DELETE FROM {table} WHERE model = ?", self.model)
         self.catalog.set(f"embedded {self.model}", None)
-        self.catalog.set(f"table {self.model}", None)
+        self.table_stamp = ""
 
     def _watermark(self) -> int:
         return watermark(self.catalog, self.model)

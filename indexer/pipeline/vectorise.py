@@ -70,7 +70,7 @@ class VectorStore:
         return done
 
     def table_is_as_recorded(self) -> bool:
-        return bool(self._catalog.get(f"table {self.view.model}", "") == self.table.stamp())
+        return self.view.table_stamp == self.table.stamp()
 
     def table_is_damaged(self) -> bool:
         """For a search, whose snapshot may be older than the table that it sees."""
@@ -113,16 +113,25 @@ class VectorStore:
             with writing(self._store, self._catalog):
                 if orphans := self.view.orphans():
                     self.view.remove(orphans)
-                    self._catalog.set(f"table {self.view.model}", "outdated")
-                self._catalog.set(f"pruned {self.view.model}", self._catalog.get("removed", 0))
+                    self.view.table_stamp = "outdated"
+                self.view.note_pruning()
             with self._store.lock():
-                self.view.sweep()
+                self.view.sweep(strictly=True)
             if orphans:
                 with suppress(VectorsUnavailableError):
                     self._rewrite_table()
 
     def compact(self) -> None:
-        if self.table.needs_compacting(self.view.size()):
+        """Pack the view's full segments once it is large, and merge the table's versions once they are many."""
+        while self.view.next_to_pack():
+            with self._locked():
+                self.reconcile()
+                with self._store.lock():
+                    with writing(self._store, self._catalog):
+                        if segment := self.view.next_to_pack():
+                            self.view.pack(segment)
+                    self.view.sweep()
+        if self.table.needs_compacting():
             with self._locked():
                 self.reconcile()
                 try:
@@ -134,6 +143,9 @@ class VectorStore:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         """The table follows the live catalog only. An earlier one may still list forgotten vectors."""
+        if self.table.folder.exists():
+            with suppress(VectorsUnavailableError):
+                import_lancedb()  # On a busy machine that takes many seconds, for which nobody else should wait.
         with self._store.table_lock():
             if not self._store.catalogs.holds(self._catalog):
                 raise CatalogReplacedError
@@ -175,7 +187,7 @@ class VectorStore:
                 self.view.add(hashes, vectors)
                 self.view.advance()
                 if table_stamp:
-                    self._catalog.set(f"table {self.view.model}", table_stamp)
+                    self.view.table_stamp = table_stamp
             self.view.sweep()
 
     def _table_is_whole(self) -> bool:
@@ -191,7 +203,7 @@ class VectorStore:
 
     def _record_table(self) -> None:
         with writing(self._store, self._catalog):
-            self._catalog.set(f"table {self.view.model}", self.table.stamp())
+            self.view.table_stamp = self.table.stamp()
 
 
 def _in_commits(results: Iterable[HashedVectors], report: Callable[[int], None]) -> Iterator[list[HashedVectors]]:

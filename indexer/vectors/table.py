@@ -1,4 +1,4 @@
-"""One model's LanceDB table: content hashes and vectors, and no text. The only module that imports lancedb."""
+"""One model's LanceDB table: content hashes and float16 vectors, and no text. The only module that imports lancedb."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from indexer.durable import delete
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 from indexer.native import import_native, returning_memory
@@ -18,24 +19,18 @@ if TYPE_CHECKING:
     from indexer.embedding.base import Vectors
 
 # LanceDB's default caches may take 7 GB.
-_INDEX_CACHE_BYTES = 1 << 30
-_METADATA_CACHE_BYTES = 32 << 20
+_CACHE_BYTES = 32 << 20
 _READ_BATCH_ROWS = 8192
 # Every commit leaves a version and a fragment behind.
 _MAX_VERSIONS = 16
 # Other writers are locked out and searches have the view, so nobody needs an old version. Zero prints a warning.
 _KEEP_VERSIONS_FOR = timedelta(milliseconds=1)
-# An exact scan of the view wins below this size, and needs no index to be kept up.
-ANN_MIN_ROWS = 300_000
-# Embeddings cluster loosely: probing a tenth of the partitions found only 0.91 of the exact top ten.
-_ANN_PARTITIONS, _ANN_PROBES = 192, 64
-_ANN_TRAINING_ROWS_PER_PARTITION = 64
+ANN_MIN_ROWS = float("inf")
 _FRAGMENT_ROWS = 32_768
-# With LanceDB's own read-ahead, compacting and indexing a million vectors take 1.4 GB.
+# With LanceDB's own read-ahead, compacting a million vectors takes over a gigabyte.
 _SETTINGS = {
     "LANCEDB_LOG": "off",
     "LANCE_DEFAULT_IO_BUFFER_SIZE": str(32 << 20),
-    "LANCE_SHUFFLE_BATCH_BYTES": str(16 << 20),
     "LANCE_DEFAULT_FRAGMENT_READAHEAD": "1",
     "LANCE_DEFAULT_BATCH_SIZE": "2048",
 }
@@ -64,7 +59,8 @@ class VectorTable:
         with self._errors():
             import pyarrow as pa
 
-            column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.reshape(-1)), vectors.shape[1])
+            # Half precision moves a cosine by a hundredth of what the model's own int8 products do.
+            column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype("f2").ravel()), vectors.shape[1])
             batch = pa.table({"hash": pa.array(hashes, pa.string()), "vector": column})
             if self.stamp():
                 self._table().add(batch)
@@ -78,7 +74,7 @@ class VectorTable:
                 if len(batch):
                     yield (
                         batch["hash"].to_pylist(),
-                        batch["vector"].flatten().to_numpy().reshape(len(batch), -1),
+                        batch["vector"].flatten().to_numpy().astype("f4").reshape(len(batch), -1),
                     )
 
     def rewrite(self, batches: Iterable[tuple[Sequence[str], Vectors]]) -> None:
@@ -89,33 +85,22 @@ class VectorTable:
 
     def drop(self) -> None:
         self._handle = None
+        for file in filter(Path.is_file, self.folder.rglob("*")):
+            delete(file)  # A file that stays may hold a forgotten vector, so that is an error.
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def needs_compacting(self, rows: int) -> bool:
-        versions = sum(len(names) for _, _, names in os.walk(self.folder / "_versions"))
-        return versions > _MAX_VERSIONS or (rows >= ANN_MIN_ROWS and not self.has_ann_index())
-
-    def has_ann_index(self) -> bool:
-        return any(self.folder.glob("_indices/*/*"))
+    def needs_compacting(self) -> bool:
+        return sum(len(names) for _, _, names in os.walk(self.folder / "_versions")) > _MAX_VERSIONS
 
     def compact(self) -> None:
-        """Compact, drop old versions, and bring the ANN index up to date once the table is large."""
+        """Merge small fragments, and drop old versions."""
         with self._errors(), returning_memory():
             table = self._table()
+            for index in table.list_indices():  # A large table of format 1 has an ANN index, which nothing reads.
+                table.drop_index(index.name)
             compaction = {"target_rows_per_fragment": _FRAGMENT_ROWS, "num_threads": 1}
             table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR, delete_unverified=True, compaction_options=compaction)
-            if table.count_rows() >= ANN_MIN_ROWS and not table.list_indices():
-                from lancedb.index import IvfSq
-
-                index = IvfSq("cosine", _ANN_PARTITIONS, sample_rate=_ANN_TRAINING_ROWS_PER_PARTITION)
-                table.create_index("vector", config=index)
-            self._handle = table = None  # Its cache would keep every index that it has written.
-
-    def nearest(self, query: Vectors, limit: int) -> list[str]:
-        """The hashes of roughly the nearest vectors."""
-        with self._errors():
-            search = self._table().search(query).distance_type("cosine").nprobes(_ANN_PROBES)
-            return list(search.select(["hash", "_distance"]).limit(limit).to_arrow()["hash"].to_pylist())
+            self._handle = None
 
     def _table(self) -> Any:
         if self._handle is None:
@@ -124,7 +109,7 @@ class VectorTable:
 
     def _connect(self) -> Any:
         lancedb = import_lancedb()
-        session = lancedb.Session(_INDEX_CACHE_BYTES, _METADATA_CACHE_BYTES)
+        session = lancedb.Session(_CACHE_BYTES, _CACHE_BYTES)
         return lancedb.connect(self._root, read_consistency_interval=timedelta(0), session=session)
 
     @contextmanager

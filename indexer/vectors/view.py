@@ -8,6 +8,7 @@ import numpy as np
 
 from indexer.catalog.database import Database
 from indexer.catalog.slots import Segment, SlotTable, copy_views, segment_names
+from indexer.durable import delete
 from indexer.embedding.base import Vectors
 from indexer.vectors.packed import Packed, pack
 from indexer.vectors.segments import OpenSegment, Rows, UnusableSegmentError, is_packed, write_segment
@@ -77,11 +78,16 @@ class VectorView(SlotTable):
             return False
         return True
 
-    def sweep(self) -> None:
-        """Delete the files that the catalog no longer lists. Call it after the commit."""
+    def sweep(self, *, strictly: bool = False) -> None:
+        """Delete the files that the catalog no longer lists. Call it after the commit.
+
+        Windows keeps a file that a search has mapped. That is an error only if its bytes must go.
+        """
         listed = segment_names(self.catalog)
-        for file in self.folder.glob("*.vec*"):
-            if file.name not in listed:
+        for file in (each for each in self.folder.glob("*.vec*") if each.name not in listed):
+            if strictly:
+                delete(file)
+            else:
                 with suppress(OSError):
                     file.unlink()
 

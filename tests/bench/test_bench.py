@@ -18,7 +18,6 @@ from eval.bench.text import Text, lay_out
 from eval.bench.work import notes_of, text_file
 from eval.cli.bench import bench
 from indexer.errors import RecallError
-from indexer.vectors import table
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +27,11 @@ def notes(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def measured(notes, tmp_path_factory, embedder):
-    parts = frozenset({Part.COMMANDS, Part.WARM})
+    parts = frozenset({Part.COMMANDS, Part.WARM, Part.GROWTH})
     work = tmp_path_factory.mktemp("work")
-    plan = BenchPlan(folders=(notes,), work=work, sizes=(12, 120), files=12, rounds=1, queries=2, parts=parts)
+    plan = BenchPlan(
+        folders=(notes,), work=work, sizes=(12, 120), files=12, rounds=1, queries=2, log_lines=8, parts=parts
+    )
     return plan, measure(plan, print)
 
 
@@ -42,14 +43,14 @@ def invoke(*arguments):
 
 def test_it_measures_the_real_commands_and_searches(measured, tmp_path):
     _, results = measured
-    assert {each.measure for each in results.timings} == set(Measure) - {Measure.EXACT, Measure.APPROXIMATE}
+    assert {each.measure for each in results.timings} == set(Measure)
     assert [(each.measure, each.fault) for each in results.timings if each.fault] == []
     real, copied = results.builds
     assert 0 < real.embedding_seconds < real.seconds and 0 < real.keywords_seconds < real.seconds
     assert copied.embedding_seconds is None and copied.disk_mb > real.disk_mb
 
     markdown = as_markdown(results)
-    assert "recall search at 120 ÷ at 12" in markdown and "perturbed copies" in markdown
+    assert "recall search at 1,200 ÷ at 12" in markdown and "perturbed copies" in markdown
     plot(results, tmp_path / "scaling.svg")
     assert "Warm search" in (tmp_path / "scaling.svg").read_text("utf-8")
 
@@ -61,15 +62,15 @@ def test_a_second_run_builds_nothing(measured):
     assert "an earlier run" in as_markdown(second)
 
 
-def test_the_ann_index_is_compared_with_an_exact_scan(measured, monkeypatch):
+def test_packed_vectors_are_compared_with_an_exact_scan(measured, monkeypatch):
     work = measured[0].work
     text = Text.load(text_file(work))
-    monkeypatch.setattr(table, "ANN_MIN_ROWS", 300)
+    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 300)
+    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 300)
     lay_out(text.pieces(400), notes_of(work, 400), files=1)
     ours.first_index(work, 400, real=False)
-    found = ours.approximate_searches(work, 400, text.queries(ours.WARM_UPS + 3))
-    assert 0.5 < found["agreement"] <= 1
-    assert [len(seconds) for seconds in found["seconds"].values()] == [3, 3]
+    assert 0.8 < ours.agreement(work, 400, text.queries(5)) <= 1
+    assert ours.agreement(work, 120, text.queries(1)) is None
 
 
 def test_the_peers_and_both_backends_run(measured, tmp_path):

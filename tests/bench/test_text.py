@@ -1,5 +1,7 @@
 """The benchmark's corpus and its stand-in vectors."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from bulk import records, sentences
@@ -28,6 +30,13 @@ def test_pieces_are_distinct_and_a_small_corpus_starts_a_large_one(text):
     assert pieces[:50] == list(text.pieces(50))
     assert [piece.text for piece in pieces[:20]] == text.passages
     assert sum(RARE_TAG in piece.tags for piece in pieces) == 5
+
+
+def test_the_vocabulary_grows_more_slowly_than_the_text_but_without_end():
+    words = ["".join(letters) for letters in product("abcdefgh", repeat=4)][:300]
+    text = Text([f"The usual words stand around {word} here." for word in words], [])
+    small, large = (len({word for piece in text.pieces(size) for word in piece.text.split()}) for size in (200, 2000))
+    assert 2.5 < large / small < 7
 
 
 def test_each_piece_becomes_one_chunk(text, project, memory):

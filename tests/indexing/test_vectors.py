@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import lancedb
+import pyarrow as pa
 import pytest
 from driving import ids, write
 from nursery import recall_json
@@ -138,10 +139,26 @@ def test_a_compaction_that_fails_gives_way_to_a_fresh_table(store, monkeypatch):
     assert (list(map(len, table_rows())), problems(store)) == ([20], [])
 
 
-def test_a_large_table_gets_an_index_that_finds_the_nearest(store, model, monkeypatch):
-    monkeypatch.setattr("indexer.vectors.table.ANN_MIN_ROWS", 300)
-    store.index(write("r.jsonl", records(range(300))))
-    table = VectorTable(Path(".recall/index").resolve(), model.fingerprint)
-    hashes, vectors = next(table.batches())
-    assert table.has_ann_index()
-    assert table.nearest(vectors[5], 1) == [hashes[5]]
+def test_a_large_store_is_packed_and_still_forgets_and_mends_itself(store, model, monkeypatch):
+    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
+    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 150)
+    monkeypatch.setattr("indexer.pipeline.vectorise._COMMIT_ROWS", 100)
+    store.index(write("r.jsonl", [record | {"tags": [f"t{at % 9}"]} for at, record in enumerate(records(range(400)))]))
+    packed = sorted(Path(".recall/index/vectors").glob("*.vec8"))
+    assert len(packed) == 2
+    store.forget("r6")
+    assert sum(file.exists() for file in packed) == 1
+    next(Path(".recall/index/vectors").glob("*.vec8")).write_bytes(b"")
+    assert (store.index().embedded, list(map(len, table_rows())), problems(store)) == (0, [399], [])
+    assert [ids(store.search(word(7), 1, "vector", tags=tags)) for tags in ((), "t7")] == [["r7"]] * 2
+
+
+def test_a_table_of_float32_takes_new_vectors(store, model):
+    store.index(write("r.jsonl", records(range(3))))
+    (folder,) = Path(".recall/index/lance").glob("*.lance")
+    tables = lancedb.connect(folder.parent)
+    wide = pa.schema({"hash": pa.string(), "vector": pa.list_(pa.float32(), 64)})
+    tables.create_table(folder.stem, tables.open_table(folder.stem).to_arrow().cast(wide), mode="overwrite")
+    table = VectorTable(folder.parents[1].resolve(), model.fingerprint)
+    table.append(["new"], model.embed_query("apples")[None])
+    assert sum(len(hashes) for hashes, _ in table.batches()) == 4
