@@ -109,9 +109,11 @@ class Recall:
         """Return an agent's conversation, which is told nothing twice and nothing from the files it has `loaded`.
 
         Each call on it waits up to `wait` seconds for another process that is serving the same conversation.
+        From now on this object leaves all but small changes of the files to `catch_up`.
         """
         from recall.agents.conversation import Conversation
 
+        self._workspace.is_hurried = True
         return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:

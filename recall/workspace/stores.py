@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Scope = Literal["all", "project", "global"]
 
-CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=4e6)
-"""What a search spends on catching up with the files."""
+CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=1e6)
+"""What a search spends on catching up with the files. A megabyte takes a second or two to read."""
+_HURRIED = Budget(listing=0.3, reading=0.2, waiting=0.1, file_bytes=1.5e5)
 _REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
 # A long-lived process checks a store of many files once a second, and a small one every time.
 _FEW_FILES = 200
@@ -69,6 +70,8 @@ class Workspace:
         self.models = Models(model)
         self.wants_indexing = False
         """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
+        self.is_hurried = False
+        """Whether a host is waiting, which gives a hook two seconds for everything."""
         self._threads = threading.local()
 
     def at(self, layout: Layout, model: str) -> Workspace:
@@ -171,7 +174,8 @@ class Workspace:
                 verdicts = open_store.catalog.verdicts
                 is_due = not self._is_unchecked and time.monotonic() >= open_store.checked_until
                 if verdicts != store.verdict_stamp or is_due or open_store.is_stale:
-                    self._note(open_store, sync(store, open_store.catalog, CHECK if verdicts else _REBUILD), notes)
+                    budget = (_HURRIED if self.is_hurried else CHECK) if verdicts else _REBUILD
+                    self._note(open_store, sync(store, open_store.catalog, budget), notes)
                     # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
                     self.wants_indexing |= verdicts != store.verdict_stamp and needs_purge(store)
         except StoreError as error:

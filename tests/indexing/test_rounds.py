@@ -140,3 +140,11 @@ def test_children_read_what_one_process_would(memory, monkeypatch, python):
     assert "hunter2" not in memory.search(word(69)).hits[0].text
     report = memory.index()
     assert (report.added, report.updated, found(memory, word(69))) == (0, 0, ["notes/69.md"])
+
+
+def test_a_conversation_is_answered_from_what_is_there_when_a_long_note_has_changed(memory):
+    long = "".join(f"- Crate {word(number)} left the depot on time.\n" for number in range(5000))
+    memory.index(write("notes/a.md", "We deploy to production on Tuesdays.").parent)
+    write("notes/log.md", long)
+    pack = memory.conversation("chat").context("when do we deploy to production?")
+    assert ([item.id for item in pack.items], memory.status().memories) == (["notes/a.md"], 1)
