@@ -55,7 +55,7 @@ class RecallCommands:
         yield Command(RECALL, Measure.HOOK, self._size, self._hook, _hook_fault)
 
     def others(self) -> Iterator[Command]:
-        yield Command(RECALL, Measure.HELP, 0, lambda _: execute([_program(), "--help"], self._work))
+        yield Command(RECALL, Measure.HELP, 0, lambda _: execute([program(), "--help"], self._work))
         yield self._command(
             Measure.KEYWORD, "search", "--mode", "keyword", fault=lambda done: _search_fault(done, "keyword")
         )
@@ -76,16 +76,16 @@ class RecallCommands:
         return Command(RECALL, measure, self._size, lambda query: self._run(*arguments, "--", query), fault)
 
     def _run(self, verb: str, *arguments: str) -> Finished:
-        return execute([_program(), verb, "--json", "--store", self._store, *arguments], self._work)
+        return execute([program(), verb, "--json", "--store", self._store, *arguments], self._work)
 
     def _hook(self, query: str) -> Finished:
         # A conversation is told nothing twice, so each prompt opens a new one.
         event = {"hook_event_name": "UserPromptSubmit", "session_id": str(uuid.uuid4()), "prompt": query}
-        command = [_program(), "hook", "--deadline", _HOOK_DEADLINE_SECONDS]
+        command = [program(), "hook", "--deadline", _HOOK_DEADLINE_SECONDS]
         return execute(command, self._work, json.dumps(event | {"cwd": str(self._store.parent)}))
 
 
-def _program() -> str:
+def program() -> str:
     return shutil.which("recall", path=sysconfig.get_path("scripts")) or shutil.which("recall") or "recall"
 
 

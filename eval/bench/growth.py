@@ -2,21 +2,19 @@
 
 import json
 import shutil
-from functools import partial
 from itertools import count
 from pathlib import Path
 
+from eval.bench.commands import program
 from eval.bench.ours import WARM_UPS, timed
-from eval.bench.processes import BenchError
+from eval.bench.processes import BenchError, execute
 from eval.bench.results import Measure
 from eval.bench.text import Text
 from eval.bench.work import text_file
 from recall import Recall
 
-_ROUNDS = 15
 
-
-def costs(work: Path, lines: int, memories: int) -> dict[str, list[float]]:
+def costs(work: Path, lines: int, memories: int, rounds: int) -> dict[str, list[float]]:
     """A job. It uses no model, whose constant time would hide the growth."""
     folder = work / "growth"
     shutil.rmtree(folder, ignore_errors=True)
@@ -28,18 +26,18 @@ def costs(work: Path, lines: int, memories: int) -> dict[str, list[float]]:
     for number in range(memories):
         own = f"---\nid: m{number}\n---\n{next(texts)}\n"
         (folder / ".recall" / "memories" / f"m{number}.md").write_text(own, "utf-8")
-    open_store = partial(Recall, folder / ".recall", model="none")
-    open_store().index(log)
+    memory = Recall(folder / ".recall", model="none")
+    memory.index(log)
 
-    def search_after_appending(word: str) -> None:
+    def search_after_appending(word: str) -> float:
         with log.open("a", encoding="utf-8") as file:
             print(json.dumps({"text": f"{next(texts)} {word}"}), file=file)
-        result = open_store().search(word, mode="keyword")
-        if result.warnings or not result.hits:
-            raise BenchError(f"the new line was not found in time: {result.warnings}")
+        done = execute([program(), "search", word, "--mode", "keyword", "--json"], folder)
+        if fault := done.failure or (not json.loads(done.stdout)["hits"] and "the new line was not found"):
+            raise BenchError(fault)
+        return done.seconds
 
-    words, memory = [f"appended{number}" for number in range(WARM_UPS + _ROUNDS)], open_store()
     return {
-        Measure.APPENDED: timed(search_after_appending, words),
-        Measure.WARM_ADD: timed(memory.add, [next(texts) for _ in words]),
+        Measure.APPENDED: [search_after_appending(f"appended{number}") for number in range(rounds)],
+        Measure.WARM_ADD: timed(memory.add, [next(texts) for _ in range(WARM_UPS + rounds)]),
     }

@@ -20,7 +20,7 @@ class Measure(StrEnum):
     WARM = "warm search"
     LONG = "warm search, 300 words"
     FILTERED = "warm search, narrow filter"
-    APPENDED = "keyword search after an appended line"
+    APPENDED = "keyword search process after an appended line"
     WARM_ADD = "warm add"
 
 

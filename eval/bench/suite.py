@@ -118,7 +118,7 @@ class _Suite:
     def growth(self) -> None:
         for lines in (self._plan.log_lines, 10 * self._plan.log_lines):
             with self._step(f"a write beside a log of {lines:,} lines"):
-                found, done = run_job(growth.costs, self._work, lines, lines // 8)
+                found, done = run_job(growth.costs, self._work, lines, lines // 8, self._plan.rounds)
                 for name, seconds in found.items():
                     self._record(RECALL, Measure(name), lines + lines // 8, seconds, done.peak_mb)
 
