@@ -12,12 +12,15 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
 from indexer.errors import RecallError
+from indexer.text.plain import both_ends
 from recall.api import Recall, redact_message
 from recall.context.render import escape
+from recall.server.stdin import mend_stdin
 from recall.server.tools import Tools
 
 # The default model loads well within this. A slower one is not waited for.
 _MODEL_PATIENCE_SECONDS = 3.0
+_ERROR_END_CHARS = 500
 _INSTRUCTIONS = (
     "This is the project's long-term memory. Call `context` before a task, and `search` when something fails or "
     "looks as if it was decided before. Call `remember` when a decision is made, a failure is understood, or the "
@@ -27,6 +30,7 @@ _INSTRUCTIONS = (
 
 def serve(memory: Recall) -> NoReturn:
     """Until standard input closes. Meanwhile the SDK points descriptor 1 at standard error."""
+    mend_stdin()
     create(memory).run("stdio")
     # Threads may be deep in native code, and `sys.stdout` may hold a library's chatter. Every write is atomic.
     os._exit(0)
@@ -58,7 +62,9 @@ def _served(tool: Callable[..., CallToolResult], memory: Recall) -> Callable[...
         try:
             return tool(**arguments)
         except (RecallError, OSError) as error:
-            raise ToolError(escape(redact_message(str(error), memory))) from None
+            # It may quote an argument of any size. The last cut comes after the masking, which needs whole secrets.
+            message = redact_message(both_ends(str(error)), memory)
+            raise ToolError(escape(both_ends(message, _ERROR_END_CHARS))) from None
         finally:
             memory.catch_up()
 

@@ -7,8 +7,9 @@ from mcp.types import CallToolResult
 from pydantic import Field
 
 from indexer.text.headings import shortened
+from indexer.text.plain import both_ends
 from recall.api import Recall
-from recall.arguments import DEFAULT_BUDGET
+from recall.arguments import DEFAULT_BUDGET, strings
 from recall.context.items import Item
 from recall.context.render import render
 from recall.context.stages import StageName
@@ -18,7 +19,10 @@ from recall.server.answers import Archived, Counted, Fetched, Recalled, Remember
 # Hosts warn of a result above 10,000 tokens, and these keep below that.
 _MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000
 _MOST_AROUND, _BESIDE_BYTES = 5, 1200
+_ECHOED_END_CHARS = 250
 
+Several = list[str] | str | None
+"""Models often give one value where a list is asked for."""
 Id = Annotated[str, Field(description="A memory's id, as `search` or `context` gave it.")]
 Day = Annotated[str | None, Field(description="A date or time, such as 2026-04-18.")]
 
@@ -32,24 +36,24 @@ class Tools:
         query: Annotated[str, Field(description="A question, keywords, an identifier or an error message.")],
         limit: Annotated[int, Field(ge=1, description=f"Up to {_MOST_HITS}.")] = 5,
         category: Annotated[str | None, Field(description="Only this one, such as decision or failure.")] = None,
-        tags: Annotated[list[str] | None, Field(description="Only memories with all of these.")] = None,
+        tags: Annotated[Several, Field(description="Only memories with all of these.")] = None,
         since: Day = None,
         before: Day = None,
     ) -> Annotated[CallToolResult, Searched]:
         """Search this project's long-term memory by keyword and meaning: past decisions, failures and their fixes,
         preferences, notes. Use it when something fails, or before a choice that may have been made before."""
         result = self._memory.search(
-            query,
+            both_ends(query),
             min(limit, _MOST_HITS),
             since=since or None,
             before=before or None,
             category=category or (),
-            tags=tags or (),
+            tags=_tags(tags),
         )
         items = list(map(_item, result.hits))
         weak = [hit.id for hit in result.hits if hit.weak]
         searched = Searched(
-            query=result.query,
+            query=both_ends(result.query, _ECHOED_END_CHARS),
             mode=result.mode,
             degraded=result.degraded,
             pending=result.pending,
@@ -66,16 +70,20 @@ class Tools:
         self,
         task: Annotated[str | None, Field(description="What you are about to do.")] = None,
         stage: StageName | None = None,
-        files: Annotated[list[str] | None, Field(description="Paths that you will work on.")] = None,
+        files: Annotated[Several, Field(description="Paths that you will work on.")] = None,
         budget: Annotated[int, Field(ge=1, description=f"In tokens, up to {_MOST_TOKENS}.")] = DEFAULT_BUDGET,
         previous: Annotated[
-            list[str] | None, Field(description="The user's last prompts, oldest first, if the task refers to them.")
+            Several, Field(description="The user's last prompts, oldest first, if the task refers to them.")
         ] = None,
     ) -> Annotated[CallToolResult, Recalled]:
         """Call this before you start a task. It returns the user's approved rules and the memories that bear on the
         task. Without a task it orients you: rules, the current task, the last handoff, recent notes and to-dos."""
         pack = self._memory.context(
-            task, previous=previous or (), budget=min(budget, _MOST_TOKENS), stage=stage, files=files or ()
+            task and both_ends(task),
+            previous=list(map(both_ends, strings(previous))),
+            budget=min(budget, _MOST_TOKENS),
+            stage=stage,
+            files=files or (),
         )
         recalled = Recalled(
             status=pack.status,
@@ -128,12 +136,10 @@ class Tools:
             str, Field(description="decision, learning, preference, fact, failure, todo, rule or note.")
         ] = "note",
         title: str | None = None,
-        tags: list[str] | None = None,
-        files: Annotated[
-            list[str] | None, Field(description="Paths that it is about, from the project's root.")
-        ] = None,
+        tags: Several = None,
+        files: Annotated[Several, Field(description="Paths that it is about, from the project's root.")] = None,
         supersedes: Annotated[
-            str | list[str] | None, Field(description="The ids of memories that this corrects. They are hidden.")
+            Several, Field(description="The ids of memories that this corrects. They are hidden.")
         ] = None,
         key: Annotated[
             str | None, Field(description="A name with one current value. Use `task` for the state of the work.")
@@ -146,7 +152,7 @@ class Tools:
             text,
             category,
             title=title,
-            tags=tags or (),
+            tags=_tags(tags),
             files=files or (),
             supersedes=supersedes or (),
             key=key or None,
@@ -172,6 +178,10 @@ class Tools:
         """Show where the store is and how much it holds, to tell an empty memory from a broken one."""
         status = self._memory.status()
         return answer(Counted(**{name: getattr(status, name) for name in Counted.__dataclass_fields__}))
+
+
+def _tags(given: Several) -> list[str]:
+    return [tag.strip() for tag in given.split(",") if tag.strip()] if isinstance(given, str) else given or []
 
 
 def _item(found: Hit | Details) -> Item:

@@ -153,3 +153,35 @@ def test_a_real_process_sees_other_writers_and_survives_noise(project):
 def test_it_exits_when_stdin_closes(project):
     done = subprocess.run([RECALL, "mcp"], input=b"", capture_output=True, timeout=120)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_one_string_will_do_for_a_list(memory):
+    saved = result(memory, "remember", text="The zebra eats at noon.", tags="zoo, feeding", files="src/zoo.py")["id"]
+    assert (memory.get(saved).tags, memory.get(saved).files) == (("zoo", "feeding"), ("src/zoo.py",))
+    assert result(memory, "search", query="zebra", tags="zoo")["hits"][0]["id"] == saved
+    assert result(memory, "context", files="src/zoo.py")["ids"] == [saved]
+
+
+def test_a_huge_argument_is_not_echoed(memory):
+    saved, pasted = memory.add("The zebra eats at noon."), "lorem ipsum " * 900_000
+    found = result(memory, "search", query=pasted + "zebra")
+    assert found["hits"][0]["id"] == saved.id
+    assert len(json.dumps(found)) < 3000 > len(refusal(memory, "get", id=pasted))
+
+
+def test_half_of_an_emoji_is_replaced_and_a_whole_one_is_kept(memory):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {
+            "id": 2,
+            "method": "tools/call",
+            "params": {"name": "remember", "arguments": {"text": "🎉 \\ud83d cut \ud83d"}},
+        },
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen([RECALL, "mcp", "--model", "none"], stdin=pipe, stdout=pipe, text=True) as server:
+        print(*(json.dumps({"jsonrpc": "2.0"} | each) for each in requests), sep="\n", file=server.stdin, flush=True)
+        assert ["result" in json.loads(server.stdout.readline()) for _ in range(2)] == [True, True]
+    assert [each.text for each in memory.list()] == ["🎉 \\ud83d cut \ufffd"]

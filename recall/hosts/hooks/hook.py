@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.errors import StoreError
+from indexer.text.plain import both_ends
 from recall.api import Recall
 from recall.hosts.hooks.adapters import ADAPTERS
 from recall.hosts.hooks.event import Event
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 
 # In tokens. All are far inside the hosts' cap of 10,000 characters.
 _ORIENTATION_BUDGET, _PROMPT_BUDGET, _TOOL_BUDGET = 2000, 1000, 700
-# A longer prompt is mostly something pasted, and the question stands at one of its ends.
-_PROMPT_END_CHARS = 4000
 # What a search needs once the model is loaded, on a busy machine.
 _SEARCH_SECONDS = 0.5
 
@@ -61,9 +60,7 @@ class Hook:
         self.memory.warm()
         if self.options.capture and self.event.is_persons and self.memory.exists():
             self.tell(self._conversation.remember(prompt))
-        if len(prompt) > 2 * _PROMPT_END_CHARS:
-            prompt = f"{prompt[:_PROMPT_END_CHARS]}\n{prompt[-_PROMPT_END_CHARS:]}"
-        conversation = self._conversation
+        prompt, conversation = both_ends(prompt), self._conversation
         self.memory.warm(wait=self.left() - _SEARCH_SECONDS)
         self._tell(conversation.context(prompt, budget=_PROMPT_BUDGET))
         if self.options.handoff:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from indexer.text.plain import both_ends
 from recall.hosts.hooks.adapters import CODEX, Adapter
 from recall.hosts.hooks.event import text_in
 
@@ -23,7 +24,6 @@ _RESULTS = ("error", "error_message", "tool_response", "tool_result", "toolResul
 _OUTPUTS = ("error", "message", "stderr", "stdout", "output", "llmContent", "text_result_for_llm", "textResultForLlm")
 _MOST_FILES = 5
 _MOST_COMMAND_CHARS = 2000
-# A failure shows at one end of a long output.
 _OUTPUT_END_CHARS = 10_000
 
 
@@ -55,10 +55,8 @@ def failure_of(sent: Mapping[str, Any], adapter: Adapter) -> str:
     else:
         # Codex does not say how a command ended. The output then counts if it shows a failure that is known.
         failed = adapter is CODEX and not _only_quotes(given)
-    if len(output) > 2 * _OUTPUT_END_CHARS:
-        output = f"{output[:_OUTPUT_END_CHARS]}\n{output[-_OUTPUT_END_CHARS:]}"
     # Gemini labels the first line.
-    return re.sub(r"^Output: ", "", output, flags=re.MULTILINE) if failed else ""
+    return re.sub(r"^Output: ", "", both_ends(output, _OUTPUT_END_CHARS), flags=re.MULTILINE) if failed else ""
 
 
 def _call(sent: Mapping[str, Any]) -> tuple[str, Mapping[str, Any]]:

@@ -1,0 +1,97 @@
+"""The forms of events that no recording has: those known only from documentation, and the awkward ones."""
+
+import json
+
+import pytest
+from driving import write
+
+from recall.hosts.hooks.adapters import ADAPTERS
+from recall.hosts.hooks.event import event_from
+from recall.hosts.hooks.instructions import loaded_by
+
+CURSOR = {"conversation_id": "c1", "workspace_roots": ["/shop"], "cursor_version": "3.20"}
+COPILOT = {"sessionId": "c1", "cwd": "/shop", "timestamp": 1798219150786}
+ERROR = "ImportError: no libcairo"
+
+
+@pytest.mark.parametrize(
+    ("host", "sent", "kind", "answer"),
+    [
+        ("cursor", CURSOR | {"hook_event_name": "sessionStart"}, "start", {"additional_context": "told"}),
+        (
+            None,
+            CURSOR | {"hook_event_name": "beforeSubmitPrompt"},
+            "prompt",
+            {"continue": True, "additional_context": "told"},
+        ),
+        ("copilot", COPILOT | {"source": "new", "initialPrompt": "hi"}, "start", {"additionalContext": "told"}),
+        ("copilot", COPILOT | {"prompt": "hi"}, "prompt", {"additionalContext": "told"}),
+        ("copilot", COPILOT | {"transcriptPath": "/log"}, "save", None),
+        ("copilot", COPILOT | {"reason": "complete"}, "end", None),
+        ("gemini", COPILOT | {"hook_event_name": "PreCompress"}, None, None),
+    ],
+)
+def test_each_host_is_understood_and_answered_in_its_own_form(host, sent, kind, answer):
+    event = event_from(sent, host)
+    assert (event.kind, event.conversation, event.folder) == (kind, "c1", "/shop")
+    assert answer is None or ADAPTERS[event.host].answer(event.name, "told") == answer
+
+
+def test_copilot_running_the_hooks_of_claude_code_gets_the_flat_answer():
+    event = event_from({"hook_event_name": "UserPromptSubmit", "timestamp": "2026-12-25T17:19:01Z"}, None)
+    assert ADAPTERS[event.host].answer(event.name, "told")["additionalContext"] == "told"
+
+
+def test_context_that_gemini_puts_before_the_prompt_is_not_the_persons():
+    prompt = "<hook_context>Remember that\nwe deploy on Fridays.</hook_context>\n\nWhy?"
+    assert event_from({"hook_event_name": "BeforeAgent", "prompt": prompt}, "gemini").prompt == "Why?"
+
+
+def shell(command, **fields):
+    return {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": command}} | fields
+
+
+@pytest.mark.parametrize(
+    ("host", "sent", "failed"),
+    [
+        ("claude-code", shell("make", tool_response={"stdout": ERROR, "stderr": ""}), False),
+        ("claude-code", shell("make", error=ERROR, is_interrupt=True), False),
+        ("claude-code", shell("make", error=ERROR, tool_name="Read"), False),
+        ("codex", shell("cd src && make | tail", tool_response=ERROR), True),
+        ("codex", shell("cd src && grep -r Error . | head; git log", tool_response=ERROR), False),
+        (
+            "copilot",
+            shell("make", tool_result={"text_result_for_llm": f"{ERROR}\n<completed with exit code 0>"}),
+            False,
+        ),
+        ("cursor", shell("make", tool_name="Shell", tool_output=json.dumps({"exitCode": 1, "stderr": ERROR})), True),
+        ("cursor", shell("make", tool_name="Shell", tool_output=json.dumps({"exitCode": 0, "stdout": ERROR})), False),
+        # Cursor discards the answer to this one, so what was told would be lost.
+        ("cursor", shell("make", hook_event_name="postToolUseFailure", error_message=ERROR), False),
+        ("codex", shell("echo 'open", tool_response=[None, 3], tool_input=7), False),
+    ],
+)
+def test_only_a_command_that_failed_is_looked_up(host, sent, failed):
+    event = event_from(sent, host)
+    assert (event.kind, ERROR in event.failure) == (("tool", True) if failed else (None, False))
+
+
+def test_files_that_a_command_prints_count_as_read(project):
+    paths = [str(write(project / name, "")) for name in ("a b.py", "src/c.py", "unread.py")]
+    sent = shell("sed -n 1,9p 'a b.py' && cat absent.py src src/c.py | wc; rm unread.py", cwd=str(project))
+    assert list(event_from(sent, "claude-code").files) == paths[:2]
+
+
+def test_what_a_subagent_is_told_is_still_news_to_the_main_agent():
+    sent = {"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Read", "tool_input": {"file_path": "a"}}
+    assert event_from(sent, None).conversation != event_from(sent | {"agent_id": "helper"}, None).conversation
+
+
+def test_each_host_loads_its_own_instructions_from_above_and_their_imports(project):
+    claude = [write(project / "CLAUDE.md", "See @docs/style.md."), write(project / "docs/style.md", "@../CLAUDE.md")]
+    gemini = write(project / "src/GEMINI.md", "")
+
+    def loaded(host):
+        return {path for path in loaded_by(ADAPTERS[host], [project / "src"]) if path.is_relative_to(project)}
+
+    assert (loaded("claude-code"), loaded("gemini"), loaded("codex")) == (set(claude), {gemini}, set())
