@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from indexer.errors import RecallError
 
 MEGABYTE = 1e6
+# An installed package has its bytecode, so a checkout must be allowed to write it.
+_LEFT_OUT = ("RECALL_", "MEMPAL", "PYTHONDONTWRITEBYTECODE")
 
 
 class BenchError(RecallError):
@@ -35,7 +37,7 @@ class Finished(NamedTuple):
 
 def execute(command: Sequence[object], work: Path, stdin: str = "", settings: Mapping[str, str] = {}) -> Finished:
     """The user's own stores and settings stay out of it, and it leaves no process behind."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("RECALL_", "MEMPAL"))}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(_LEFT_OUT)}
     environment |= {"RECALL_BACKGROUND": "0", "XDG_DATA_HOME": str(work / "user-data"), **settings}
     with tempfile.TemporaryDirectory() as scratch:
         report = Path(scratch, "report")
