@@ -27,9 +27,9 @@ def save(workspace: Workspace, name: str, path: Path, cursor: str, *, handoff: b
             saved.unlink(missing_ok=True)
             return save(workspace, name, path, cursor, handoff=handoff, capture=capture)
     if capture:
-        from recall.capture import propose
+        from recall.capture import learn
 
-        propose(workspace, turns)
+        learn(workspace, said, after=cursor)
     return turns[-1].id
 
 

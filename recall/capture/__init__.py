@@ -1,5 +1,29 @@
-"""Finds what is worth remembering in conversations, logs and projects, by rule and without a model."""
+"""Finds what is worth remembering in conversations, logs and projects. Importing it loads nothing."""
 
-from recall.capture.proposals import propose
+from __future__ import annotations
 
-__all__ = ["propose"]
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from indexer.memory import Memory
+    from indexer.readers.conversations import Conversation
+    from recall.workspace.stores import Workspace
+
+__all__ = ["learn", "propose"]
+
+
+def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
+    """Propose what is memorable in these turns, and return the new proposals."""
+    from recall.capture import proposals
+
+    return proposals.file_new(workspace, proposals.from_turns(workspace, turns))
+
+
+def learn(workspace: Workspace, conversation: Conversation, after: str = "") -> list[Memory]:
+    """Propose what was said after the turn with this id, and each failure that was fixed."""
+    from recall.capture import fixes, proposals
+
+    turns, new = conversation.turns, conversation.after(after).turns
+    drafts = proposals.from_turns(workspace, new, earlier=turns[: len(turns) - len(new)])
+    return proposals.file_new(workspace, [*fixes.from_conversation(workspace, conversation, drafts), *drafts])

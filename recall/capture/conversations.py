@@ -11,10 +11,13 @@ from typing import Any
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from indexer.readers import UnreadableError, layout, read
+from indexer.readers.conversations import Conversation
+from indexer.readers.conversations.files import conversations_in
 from indexer.readers.decoding import decode, is_binary
+from indexer.readers.source_file import SourceFile
 from indexer.store.sources import existing
+from recall.capture import learn, propose
 from recall.capture.messages import turns_in_messages
-from recall.capture.proposals import propose
 from recall.results import HISTORY
 from recall.workspace.stores import Workspace
 
@@ -26,7 +29,13 @@ def capture(workspace: Workspace, conversation: str | Path | Iterable[Any]) -> l
         turns = list(turns_in_messages(conversation))
     elif (path := existing(conversation)).is_file():
         name = workspace.layout.name_of(str(path))
-        turns = turns_in_file(path, path.name if Path(name).is_absolute() else name)
+        name = path.name if Path(name).is_absolute() else name
+        try:
+            if (held := _conversations_in(path, workspace.layout.project)) is not None:
+                return [proposal for each in held for proposal in learn(workspace, each)]
+            turns = turns_in_file(path, name)
+        except UnreadableError as error:
+            raise UnreadableError(f"{name} cannot be read: {error}") from None
     else:
         raise UsageError(f"{conversation} is not a file; name a conversation or a note")
     return propose(workspace, [turn for turn in turns if not _is_recalls(turn)])
@@ -37,15 +46,21 @@ def _is_recalls(turn: Memory) -> bool:
     return not turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))
 
 
+def _conversations_in(path: Path, project: Path) -> list[Conversation] | None:
+    """Return the conversations in a host's history or an export, or None for any other file."""
+    kind = layout.kind_of(path.name, containers=True)
+    if kind not in ("json", "jsonl", "database", "zip"):
+        return None
+    held = list(conversations_in(SourceFile(path, path.name, project=project)))
+    return held if held or kind in ("database", "zip") else None
+
+
 def turns_in_file(path: Path, name: str) -> list[Memory]:
     if layout.kind_of(path.name) is None:
         if is_binary(text := decode(path.read_bytes())):
-            raise UnreadableError(f"{name} is binary data, not text; name a conversation or a note")
+            raise UnreadableError("it is binary data, not text; name a conversation or a note")
         return [replace(turn, path=name) for turn in turns_in_text(text)]
-    try:
-        return [replace(turn, path=name) for turn in read(path, name, transcripts=True)]
-    except UnreadableError as error:
-        raise UnreadableError(f"{name} cannot be read: {error}") from None
+    return [replace(turn, path=name) for turn in read(path, name, transcripts=True)]
 
 
 def turns_in_text(text: str) -> list[Memory]:

@@ -7,15 +7,15 @@ from itertools import takewhile
 from indexer.readers.conversations.speech import spoken
 
 # A turn longer than this is a pasted document, and a hook has no time for the rest.
-_MAX_TURN_CHARS = 200_000
+MAX_TURN_CHARS = 200_000
 # Few people type more than this. Of a longer prompt, only the first line is taken as typed.
-_TYPED_CHARS = 1500
+TYPED_CHARS = 1500
 
 _FENCED = re.compile(r"^[ \t]*(```|~~~|\"\"\").*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
-# What `recall search`, `get` and `list` print, JSON, quotations, headings and tables.
+# What `recall search`, `get` and `list` print, JSON, markup, quotations, headings and tables.
 _PRINTED = re.compile(
     r"^\d+\. .* \([^()\n]*(?: ago|just now|dated [\d-]+)[^()\n]*\)(?:\n {3}.*)*"
-    r"|^.*\b\d{8}-[0-9a-f]{8}\b.*|^[ \t]*(?:[>|{]|#+ |\"\w+\": ).*",
+    r"|^.*\b\d{8}-[0-9a-f]{8}\b.*|^[ \t]*(?:[>|{]|<\w|#+ |\"\w+\": ).*",
     re.MULTILINE,
 )
 # `recall get` prints the text first, so nothing before these lines is known to be the speaker's own.
@@ -45,7 +45,7 @@ _INTRODUCTION = re.compile(
 
 def own_words(text: str) -> str:
     """Return a turn without code, quotations, injected context and Recall's own output."""
-    text = _FENCED.sub("\n", spoken(text[:_MAX_TURN_CHARS]))
+    text = _FENCED.sub("\n", spoken(text[:MAX_TURN_CHARS]))
     return _WRAPPED.sub(" ", _PRINTED.sub("", _FACTS_OF_GET.split(text)[-1])).replace("**", "")
 
 
@@ -58,10 +58,10 @@ def typed_sentences(prompt: str, is_own: Callable[[str], object]) -> Iterator[tu
 
     A sentence for which `is_own` holds does not count as the introduction of pasted text.
     """
-    text = spoken(prompt[:_MAX_TURN_CHARS])
+    text = spoken(prompt[:MAX_TURN_CHARS])
     text = _ENCLOSED.sub(f"\n{_END_OF_PASTE}\n", _FENCED.sub(f"\n{_END_OF_PASTE}\n", text))
-    if len(text) > _TYPED_CHARS:
-        text = text.partition("\n")[0] if 0 <= text.find("\n") <= _TYPED_CHARS else ""
+    if len(text) > TYPED_CHARS:
+        text = text.partition("\n")[0] if 0 <= text.find("\n") <= TYPED_CHARS else ""
     # Line breaks and full stops within a quotation must not start a sentence.
     text = QUOTATION.sub(lambda found: re.sub(r"\s", _HELD_SPACE, found[0]).replace("。", _HELD_STOP), text)
     lines = [line for line in _WRAPPED.sub(" ", text).split("\n") if line.strip()]

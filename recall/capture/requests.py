@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from recall.capture.prose import QUOTATION, typed_sentences
-
 _MIN_BYTES = 8
+_MAX_CHARS = 50_000  # Every prompt is searched for a cue, and a longer one is a pasted document.
 
 # Words that may stand before the request, as in "oh, and please remember".
 _LEAD = r"""(?:(?:ok(?:ay)?|oh|ah|and|also|so|but|now|just|hey|btw|by\ the\ way|one\ more\ thing|please|pls|thanks
@@ -32,21 +31,16 @@ _EAST = r"""(?:[记記][住着著下]来?|[记記]一下|牢记|别忘了|不要
     |忘れないで(?:ください|ね)?|記憶して(?:おいて)?(?:ください)?
     |기억\ ?(?:해\ ?(?:둬|줘|주세요|두세요|놔|라)?요?|하세요)|잊지\ ?마(?:세요)?)"""
 
-_BEFORE = re.compile(
-    rf"""{_LEAD}(?:(?P<polite>(?:can|could|will|would)\ you\ (?:please\ )?)?{_VERB}
+# These two are slow to compile, and are left to `re` until some prompt has a cue.
+_BEFORE = rf"""(?isx){_LEAD}(?:(?P<polite>(?:can|could|will|would)\ you\ (?:please\ )?)?{_VERB}
             (?:,?\ {_THAT}|{_THIS}(?:\ for\ (?:later|next\ time))?\s*(?:[:,]|\s[-–—]\s)|\ (?=(?:we|i|our|my)\b))
         |{_EAST}(?:这一?点|这个|一下)?\s*[:：,，、]|[记記]住(?![了的吗没密])
-        )\s*(?P<fact>.*)""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
+        )\s*(?P<fact>.*)"""
 # "The port is 81, remember that", and the usual order of Japanese and Korean.
-_AFTER = re.compile(
-    rf"""(?P<fact>.*?)(?:(?:^|[,;]\ |\ [-–—]\ ){_LEAD}(?:{_VERB}{_THIS}|retiens-le|souviens-t'en|recuérdalo)
+_AFTER = rf"""(?isx)(?P<fact>.*?)(?:(?:^|[,;]\ |\ [-–—]\ ){_LEAD}(?:{_VERB}{_THIS}|retiens-le|souviens-t'en|recuérdalo)
         |(?:^|[,，、]\s*|(?:という)?ことを?、?|って|と、?|から、?|ので、?
             |(?<=[걸거을를것니까고])\ (?:꼭\ )?){_LEAD}(?:これを?|それを?)?
-        {_EAST}(?:这一?点|这个)?)[\s.!。！]*""",
-    re.IGNORECASE | re.VERBOSE | re.DOTALL,
-)
+        {_EAST}(?:这一?点|这个)?)[\s.!。！]*"""
 # "Remember that bug from Friday": here "that" points at something, and introduces no statement.
 _POINTING = re.compile(
     r"\bthat (?:\w+ ){0,2}(?:time|bug|thing|issue|problem|error|script|test|file|function) "
@@ -63,22 +57,30 @@ def asked_to_remember(prompt: str) -> list[str]:
     What is saved this way needs no review, so a doubtful request is passed over.
     """
     prompt = prompt.replace("’", "'")
+    if not _CUE.search(prompt[:_MAX_CHARS]):
+        return []
+    from recall.capture.prose import QUOTATION, typed_sentences
+
     facts, previous = list[str](), ""
-    for sentence, below in typed_sentences(prompt, _BEFORE.match):
+    for sentence, below in typed_sentences(prompt, re.compile(_BEFORE).match):
         if _CUE.search(QUOTATION.sub("", sentence)):
             facts += (fact.strip(" ,，、;\0") for fact in _requested(sentence, previous, below))
         previous = sentence
-    return list(dict.fromkeys(fact for fact in facts if len(fact.encode("utf-8", "replace")) >= _MIN_BYTES))
+    return list(dict.fromkeys(fact for fact in facts if _says_something(fact)))
+
+
+def _says_something(fact: str) -> bool:
+    return len(re.sub(r"\[(?:PRIVATE|REDACTED)[^\]]*\]", "", fact).encode("utf-8", "replace")) >= _MIN_BYTES
 
 
 def _requested(sentence: str, previous: str, below: list[str]) -> Iterator[str]:
     is_question = sentence.endswith(("?", "？"))
-    if found := _BEFORE.fullmatch(sentence):
+    if found := re.fullmatch(_BEFORE, sentence):
         if not found["fact"]:
             yield from _listed(below)
         elif (found["polite"] or not is_question) and not _POINTING.search(sentence[: found.start("fact") + 40]):
             yield found["fact"].rstrip("?")
-    elif (found := _AFTER.fullmatch(sentence)) and not previous.endswith(("?", "？")):
+    elif (found := re.fullmatch(_AFTER, sentence)) and not previous.endswith(("?", "？")):
         yield found["fact"] or previous
 
 

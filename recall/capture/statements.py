@@ -1,83 +1,123 @@
-"""Picks the sentences that state a decision, a preference, a to-do or an insight.
+"""Picks the sentences that are worth remembering: by their wording where that is plain, else by the classifier."""
 
-A proposal costs its reader's attention, so the cues are phrases and not single common words.
-"""
+from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
-from recall.memories.quotations import sentences, words_of
+from indexer.memory import Memory
+from recall.capture import cues
+from recall.capture.classifier import Sentence, classify, size_of
+from recall.capture.prose import TYPED_CHARS, own_words, split_sentences
+from recall.capture.requests import asked_to_remember
 
-_MIN_WORDS = 3
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+
+_MIN_SIZE = 12
 _MAX_CHARS = 400
-# A turn longer than this is a pasted document, and a hook has no time for the rest.
-_MAX_TURN_CHARS = 200_000
-
-_WE = r"(?:we|i|the team)(?:'ve| have| has|'d| had)?(?: (?:all|also|now|finally|really|much|generally|just))?"
-# The first that matches names the category.
-_CUES = {
-    "decision": rf"""\b(?:decided (?:to|on|that|against|not|we)|{_WE} (?:decided|agreed|chose|picked|went with)
-        |agreed (?:to|on|that)|settled on|opted (?:for|to)|(?:the|our|final) (?:decision|choice) (?:is|was)
-        |(?:let's|we'll|we will) (?:go with|stick with|use|switch to)|we(?:'re| are) (?:going with|switching to))\b
-        |^decision:""",
-    "todo": r"""^(?:to-?do|fixme|action item|next step|follow[- ]up)s?\b|\btodo:|^\[ \]
-        |\b(?:(?:we|i|you) (?:still )?(?:need|have) to|still needs? to|(?:we|i) (?:should|must)|remind me to
-        |(?:remember|don't forget) to)\b""",
-    "preference": rf"""\b(?:{_WE} (?:prefer|hate|dislike|love|like|don't like|do not like|rather)|prefers
-        |(?:my|our) preference|from now on|i (?:always|never) (?:use|want)|i want you to (?:always|never))\b
-        |^(?:please )?(?:always|never|prefer)\b|^preference:""",
-    "learning": rf"""\b(?:{_WE} (?:learned|learnt|reali[sz]ed|discovered|found out|found that)|turn(?:s|ed) out
-        |(?:learned|learnt|reali[sz]ed|discovered) that|root cause (?:is|was)|the (?:trick|catch|fix) (?:is|was)
-        |(?:is|was) caused by)\b|^(?:til|lesson(?: learned)?|insight|gotcha):""",
-    "note": r"""^(?:important|critical|remember|note to self)[:,!]
-        |\b(?:remember that|keep in mind|it(?:'s| is) (?:important|critical) (?:to|that))\b""",
-}
-_PATTERNS = {category: re.compile(re.sub(r"\n\s*", "", cue), re.IGNORECASE) for category, cue in _CUES.items()}
-# An assistant's plans and likes are narration of its work, unless it labels them.
-_NARRATION = ("todo", "preference")
-_LABELLED = re.compile(r"(?:to-?do|action item|follow[- ]up):", re.IGNORECASE)
-_UNSETTLED = re.compile(
-    r"^(?:if|maybe|perhaps|suppose|once|whether|never mind)\b|\b(?:not|n't|never) (?:yet )?(?:decided|agreed|settled)\b"
-    r"|n't (?:yet )?(?:decided|agreed|settled)\b",
-    re.IGNORECASE,
-)
-
-_NOT_SPEECH = re.compile(
-    r"<(recalled-memories|system-reminder)(?=[\s>]).*?(?:</\1>|\Z)|^[ \t]*(```|~~~).*?(?:^[ \t]*\2|\Z)",
-    re.DOTALL | re.MULTILINE,
-)
-# What `recall search`, `get` and `list` print, JSON, quotations, headings and tables.
-_PRINTED = re.compile(
-    r"^\d+\. .* \([^()\n]*(?: ago|just now|dated [\d-]+)[^()\n]*\)(?:\n {3}.*)*"
-    r"|^.*\b\d{8}-[0-9a-f]{8}\b.*|^[ \t]*(?:[>|{]|#+ |\"\w+\": ).*",
-    re.MULTILINE,
-)
-# `recall get` prints the text first, so nothing before these lines is known to be the speaker's own.
-_FACTS_OF_GET = re.compile(r"^id {4,}\S.*\ncategory {4,}\S.*(?:\n(?:[a-z][a-z ]{11}| {12}) \S.*)*", re.MULTILINE)
-_WRAPPED = re.compile(r"(?<=[\w,])\n[ \t]*(?=[a-z])(?!\w+:)")
+_ASSISTANTS = ("assistant", "ai", "claude")
 _LEAD = re.compile(r"(?:[-*+•] +|\d+[.)] +)?(?:(?P<speaker>user|human|assistant|ai|claude|me): *)?", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
     category: str
     text: str
+    turn: int
+    place: int
+    """Its number among the sentences of its turn, which does not depend on the model."""
 
 
-def statements(text: str, author: str | None = None) -> Iterator[Statement]:
-    """`text` is one turn, or several with "User:" and "Assistant:" before them."""
-    speech = _PRINTED.sub("", _FACTS_OF_GET.split(_NOT_SPEECH.sub("\n", text)[:_MAX_TURN_CHARS])[-1])
-    speaker = (author or "").casefold()
-    for sentence in sentences(_WRAPPED.sub(" ", speech).replace("**", "")):
-        if lead := _LEAD.match(sentence):
-            speaker, sentence = (lead["speaker"] or speaker).casefold(), sentence[lead.end() :]
-        if category := _category(sentence.replace("’", "'"), speaker in ("assistant", "ai", "claude")):
-            yield Statement(category, sentence.removeprefix("[ ] "))
+class Candidate(NamedTuple):
+    sentence: Sentence
+    turn: int
+    place: int
+    category: str | None
+    """What its wording alone shows it to be. With None, the classifier decides."""
 
 
-def _category(sentence: str, by_assistant: bool) -> str | None:
-    if len(sentence) > _MAX_CHARS or sentence.endswith(("?", ":")) or len(words_of(sentence)) < _MIN_WORDS:
-        return None
-    category = next((name for name, cue in _PATTERNS.items() if cue.search(sentence)), None)
-    is_narration = by_assistant and category in _NARRATION and not _LABELLED.match(sentence)
-    return None if is_narration or _UNSETTLED.search(sentence) else category
+class _Speech(NamedTuple):
+    """The sentences of one speaker in one turn, each with its place."""
+
+    turn: int
+    speaker: str
+    sentences: list[tuple[int, str]]
+
+    @property
+    def by_assistant(self) -> bool:
+        return self.speaker.casefold() in _ASSISTANTS
+
+    @property
+    def text(self) -> str:
+        return " ".join(sentence for _, sentence in self.sentences)
+
+
+def statements(turns: Sequence[Memory], embedder: Embedder | None = None, start: int = 0) -> list[Statement]:
+    """Return the statements in the turns from `start` on. Those before it are only context."""
+    found = [each for each in candidates(turns) if each.turn >= start]
+    undecided = [each for each in found if each.category is None]
+    verdicts = zip(undecided, classify([each.sentence for each in undecided], embedder), strict=True)
+    chosen, answers = [(each, each.category) for each in found if each.category], set[tuple[int, str]]()
+    for each, verdict in sorted(verdicts, key=lambda pair: -pair[1].score):
+        # A long explanation is full of sentences that read like findings, so an answer gives only its best.
+        answer = (each.turn, each.sentence.prompt)
+        if verdict.score > 0 and not (each.sentence.by_assistant and answer in answers):
+            chosen.append((each, verdict.category))
+            answers.update([answer] * each.sentence.by_assistant)
+    picked = (Statement(category, each.sentence.text, each.turn, each.place) for each, category in chosen)
+    return sorted(picked, key=lambda each: (each.turn, each.place))
+
+
+def candidates(turns: Sequence[Memory]) -> Iterator[Candidate]:
+    """Yield the sentences that could stand alone as a memory, each with what surrounds it in its thread."""
+    for _, thread in groupby(_speeches(turns), lambda speech: turns[speech.turn].thread):
+        speeches, prompt = list(thread), ""
+        for speech, following in zip(speeches, [*speeches[1:], None], strict=True):
+            reply = following.sentences[0][1] if following and following.by_assistant else ""
+            yield from _candidates_in(speech, prompt, reply)
+            prompt = prompt if speech.by_assistant else speech.text[:TYPED_CHARS]
+
+
+def _speeches(turns: Sequence[Memory]) -> Iterator[_Speech]:
+    """A turn's text may itself hold several speakers, with "User:" and "Assistant:" before them."""
+    for number, turn in enumerate(turns):
+        speech = _Speech(number, turn.author or "", [])
+        for place, sentence in enumerate(split_sentences(own_words(turn.text))):
+            if (lead := _LEAD.match(sentence)) and lead["speaker"]:
+                yield from [speech] * bool(speech.sentences)
+                speech = _Speech(number, lead["speaker"], [])
+            speech.sentences.append((place, sentence[lead.end() if lead else 0 :]))
+        yield from [speech] * bool(speech.sentences)
+
+
+def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candidate]:
+    # A note, or what a person has pasted, is all statements, and the classifier knows only talk.
+    is_document = not speech.speaker or (not speech.by_assistant and len(speech.text) > TYPED_CHARS)
+    texts = [text for _, text in speech.sentences]
+    for (place, text), following in zip(speech.sentences, [*texts[1:], ""], strict=True):
+        if len(text) > _MAX_CHARS or size_of(text) < _MIN_SIZE:
+            continue
+        plain = text.replace("’", "'")
+        if not speech.by_assistant and (asked := asked_to_remember(text)):
+            text, category = asked[0], "note"
+        elif plain.endswith(("?", "？", ":", "：")) or cues.UNSETTLED.search(plain) or cues.POINTING.search(plain):
+            continue
+        else:
+            category = _plain_category(plain, speech.by_assistant)
+        if is_document and not (category := category or _named(cues.HINTS, plain)):
+            continue
+        sentence = Sentence(text.removeprefix("[ ] "), speech.by_assistant, prompt, following, reply)
+        yield Candidate(sentence, speech.turn, place, category or None)
+
+
+def _plain_category(sentence: str, by_assistant: bool) -> str:
+    """An assistant's plans and likes are narration of its work, unless it labels them."""
+    phrased = _named(cues.PHRASES, sentence) or ("preference" if cues.CORRECTION.search(sentence) else "")
+    is_narration = by_assistant and (phrased in ("todo", "preference") or cues.PLANNING.search(sentence))
+    return _named(cues.LABELS, sentence) or ("" if is_narration else phrased)
+
+
+def _named(table: Mapping[str, re.Pattern[str]], sentence: str) -> str:
+    return next((category for category, cue in table.items() if cue.search(sentence)), "")

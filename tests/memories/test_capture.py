@@ -21,7 +21,7 @@ User: I prefer small pull requests. We haven't decided on a name. That looks lik
 
 
 def test_statements():
-    assert list(statements(CHAT)) == [
+    assert [each[:2] for each in statements([Memory(id="", text=CHAT)])] == [
         ("decision", "We decided to drop Redis for the queue."),
         ("learning", "It turns out the worker ignores SIGTERM."),
         ("preference", "I prefer small pull requests."),

@@ -53,6 +53,7 @@ def test_a_request_gives_what_it_is_about(prompt, facts):
         "Remember that bug we had on Friday. It is back",
         "remember to run the tests",
         "remember that",
+        "remember that [PRIVATE]",
         "Remember me checkbox is broken",
         "What is the port? I can't remember",
         "你记住了吗？",
