@@ -51,18 +51,22 @@ _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _CUE = re.compile(rf"{_VERB}|{_EAST}|retiens-le|souviens-t'en|recuérdalo", re.IGNORECASE | re.VERBOSE)
 
 
+def has_cue(prompt: str) -> bool:
+    """Whether the prompt speaks of remembering at all. It is quick, and most prompts do not."""
+    return bool(_CUE.search(prompt[:_MAX_CHARS].replace("’", "'")))
+
+
 def asked_to_remember(prompt: str) -> list[str]:
     """Return each thing that the prompt asks to be remembered, in the person's words and without the request.
 
     What is saved this way needs no review, so a doubtful request is passed over.
     """
-    prompt = prompt.replace("’", "'")
-    if not _CUE.search(prompt[:_MAX_CHARS]):
+    if not has_cue(prompt):
         return []
     from recall.capture.prose import QUOTATION, typed_sentences
 
     facts, previous = list[str](), ""
-    for sentence, below in typed_sentences(prompt, re.compile(_BEFORE).match):
+    for sentence, below in typed_sentences(prompt.replace("’", "'"), re.compile(_BEFORE).match):
         if _CUE.search(QUOTATION.sub("", sentence)):
             facts += (fact.strip(" ,，、;\0") for fact in _requested(sentence, previous, below))
         previous = sentence
