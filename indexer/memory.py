@@ -62,6 +62,8 @@ class Memory:
     sensitivity: Sensitivity = "internal"
     redaction: str | None = None
     """The stamp of the redaction rules that were applied."""
+    address_hashes: tuple[str, ...] = ()
+    """A short hash of each e-mail address that was masked in the text, in order."""
     schema_version: int = SCHEMA_VERSION
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields that Recall does not know, as JSON values."""
@@ -74,8 +76,17 @@ class Memory:
 
     @property
     def content_hash(self) -> str:
-        """Identifies the text, whatever its spacing."""
+        """Identifies the text, whatever its spacing, and the addresses behind its masks."""
+        return digest(self.text_hash, *self.address_hashes) if self.address_hashes else self.text_hash
+
+    @property
+    def text_hash(self) -> str:
+        """Identifies the text as it reads. The first release recorded this in ledgers and approvals."""
         return digest(" ".join(self.text.split()))
+
+    def has_hash(self, content_hash: str | None) -> bool:
+        """Return whether a hash that this release or the first has recorded is this memory's."""
+        return content_hash in (self.content_hash, self.text_hash)
 
     @property
     def metadata(self) -> Mapping[str, Any]:
@@ -106,7 +117,7 @@ class Memory:
 
 _FIELDS = tuple(spec.name for spec in fields(Memory))
 _TIMES = ("created", "last_seen", "valid_until")
-_LISTS = ("tags", "files", "aliases", "supersedes", "evidence")
+_LISTS = ("tags", "files", "aliases", "supersedes", "evidence", "address_hashes")
 
 Redacted = NewType("Redacted", Memory)
 """A memory that has passed the gate. Only the redactor makes one, and the stores accept nothing else."""

@@ -148,6 +148,8 @@ class Initialised:
     """Why the model could not be fetched."""
     found: list[dict[str, Any]]
     """The memory of other tools that `index` could read."""
+    moved_from: str | None = None
+    """Where the store was, if its approved rules, outside sources and grants have just been restored."""
 
 
 @dataclass(frozen=True)

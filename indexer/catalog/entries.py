@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from indexer.memory import Memory, Redacted, digest
+from indexer.redaction.addresses import address_terms
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk, chunk
 
@@ -93,7 +94,7 @@ def _scope(file: FileRow) -> str:
 
 
 def _keywords(memory: Memory, file: FileRow) -> str:
-    words = [*memory.tags, *memory.files, *memory.aliases, memory.key or ""]
+    words = [*memory.tags, *memory.files, *memory.aliases, memory.key or "", *address_terms(memory.address_hashes)]
     if memory.verbatim and not file.own:
         name = posixpath.basename(memory.path)
         # An id that was made from the file's name would only add its folders, which every neighbour shares.

@@ -134,4 +134,5 @@ def _labels(memory: Memory, *, own: bool) -> list[tuple[str, str]]:
         *(("link", link.to) for link in memory.links),
         *(("supersedes", target) for target in memory.supersedes),
         *([("thread", memory.thread)] if memory.thread else []),
+        *([("text hash", memory.text_hash)] if memory.address_hashes else []),
     ]

@@ -248,7 +248,7 @@ class _Sync:
             return
         writer.put_file(_with_forgotten_ids(update, tombstones))
         for entry in update.entries:
-            if not tombstones.cover(entry.ref, entry.content_hash, own=file.own):
+            if not tombstones.cover(entry.ref, entry.memory, own=file.own):
                 replaced = writer.put(file, entry)
                 self._result.updated += replaced
                 self._result.added += not replaced
@@ -267,9 +267,9 @@ class _Sync:
 def _with_forgotten_ids(update: Update, tombstones: Tombstones) -> FileRow:
     """Return the file's row, with a warning for what stays out and is not simply a source's forgotten text."""
     warnings = [
-        f"line {entry.memory.line}: {FORGOTTEN if entry.content_hash in tombstones.hashes else _FORGOTTEN_ID}"
+        f"line {entry.memory.line}: {FORGOTTEN if tombstones.has_text_of(entry.memory) else _FORGOTTEN_ID}"
         for entry in update.entries
-        if entry.ref in tombstones.refs and (update.file.own or entry.content_hash not in tombstones.hashes)
+        if entry.ref in tombstones.refs and (update.file.own or not tombstones.has_text_of(entry.memory))
     ]
     if not warnings:
         return update.file

@@ -61,7 +61,10 @@ def read_updates(
         return redactor.memory(replace(raw, path=name))
 
     def stands_apart(raw: Memory) -> bool:
-        return bool(named and named.refs and named.covers(ref_of(file, (part := redacted(raw)).id), part.content_hash))
+        if not (named and named.refs):
+            return False
+        ref = ref_of(file, (part := redacted(raw)).id)
+        return named.covers(ref, part.content_hash) or named.covers(ref, part.text_hash)
 
     tombstones = cache(lambda: Tombstones(store.ledger))
 
@@ -70,7 +73,7 @@ def read_updates(
         memory = redacted(raw)
         if stored := files.content_hash(catalog, file.key, ref := ref_of(file, memory.id)):
             return stored == memory.content_hash
-        return memory.content_hash in tombstones().hashes if ref in tombstones().refs else None
+        return tombstones().has_text_of(memory) if ref in tombstones().refs else None
 
     try:
         _refuse_conflicts(changed.path)

@@ -56,6 +56,7 @@ FIELDS: dict[str, tuple[Callable[[object], Any], tuple[str, ...]]] = {
     "confidence": (values.as_share, ()),
     "importance": (values.as_share, ()),
     "sensitivity": (_as_sensitivity, ()),
+    "address_hashes": (lambda value: tuple(map(str, value)) if isinstance(value, list) else None, ()),
 }
 # What Recall works out by itself, and so does not take from a file.
 DERIVED = ("path", "line", "verbatim", "date_source", "content_hash", "redaction")

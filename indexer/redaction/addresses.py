@@ -1,7 +1,9 @@
 """People's addresses, which are always masked, and a network's, which are masked on the way out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
+from indexer.memory import digest
 from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 
 # ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
@@ -11,6 +13,8 @@ _LABEL = rf"(?:{_LETTER}|-)+"
 _NOT_A_DOMAIN = r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|plist|service|socket)$|v?\d+\.\d+\.)"
 _REMOTE_COMMAND = r"\b(?:ssh|sftp|ssh-copy-id|mosh)(?: +-\S+(?: +[^\s-]\S*)?)* +$"
 _LONGEST_COMMAND = 120
+_HASH_LENGTH, _HASH_LETTERS = 8, "abcdefghijklmnop"
+_AS_LETTERS = str.maketrans("0123456789abcdef", _HASH_LETTERS)
 
 
 def _locate_email(match: Match) -> Iterator[Span]:
@@ -33,6 +37,20 @@ EMAIL = Rule(
     r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
     _locate_email,
 )
+
+
+def address_hash(address: str) -> str:
+    """Return 32 bits that tell addresses apart. They are letters, so that the analyser takes them for one word."""
+    return digest("address", unquote(address).casefold())[:_HASH_LENGTH].translate(_AS_LETTERS)
+
+
+def is_address_hash(text: str) -> bool:
+    return len(text) == _HASH_LENGTH and set(text) <= set(_HASH_LETTERS)
+
+
+def address_terms(hashes: Iterable[str]) -> list[str]:
+    """Return the keywords by which a search for an address finds the memories that had it."""
+    return [f"address{each}x" for each in hashes]  # The last letter keeps a stemmer off.
 
 
 def _is_internal_address(text: str) -> bool:

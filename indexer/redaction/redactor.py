@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted, Sensitivity, digest
 from indexer.redaction import masking, records
-from indexer.redaction.addresses import EMAIL, INTERNAL
+from indexer.redaction.addresses import EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
 from indexer.redaction.contexts import CONTEXTS
 from indexer.redaction.custom import Custom
 from indexer.redaction.destinations import Destination, policy
@@ -34,6 +34,7 @@ _KINDS = frozenset({_CUSTOM, _NAMED, _NAME, *(rule.kind for rule in RULES + INTE
 # A mask can uncover another match, by ending a word, say. Real text settles in the second pass.
 _MOST_PASSES = 24
 _STAMP_LENGTH = 12
+_EMAIL_MASK = masking.mask(EMAIL.kind)
 
 _Result = TypeVar("_Result")
 
@@ -78,7 +79,19 @@ class Redactor:
         """The memory with every string of every field masked, and the stamp set."""
         values = _fail_closed(_Job(self._custom, destination).fields, memory)
         values["redaction"] = self.stamp
+        if _EMAIL_MASK in values["text"] and not policy(destination).hides_hosts:
+            earlier = filter(is_address_hash, memory.address_hashes) if _EMAIL_MASK in memory.text else ()
+            values["address_hashes"] = (*earlier, *self._addresses_in(memory.text))
         return Redacted(Memory(**values))
+
+    def address_terms(self, query: str) -> list[str]:
+        """Return the keywords that stand for the e-mail addresses in a query, which `text` masks."""
+        return address_terms(self._addresses_in(query)) if "@" in query else []
+
+    def _addresses_in(self, text: str) -> list[str]:
+        job = _Job(self._custom, "local")
+        _fail_closed(job.text, text)
+        return job.addresses
 
     def masked_in(self, memory: Memory) -> Counter[str]:
         """What `memory` would mask."""
@@ -94,6 +107,7 @@ class _Job:
         self.custom = custom
         self.hides_hosts = policy(destination).hides_hosts
         self.counts: Counter[str] = Counter()
+        self.addresses: list[str] = []
 
     def text(self, text: str, tag: str = "") -> str:
         """Masks until a pass finds nothing, which is what makes the gate idempotent."""
@@ -109,12 +123,14 @@ class _Job:
             if not findings:
                 return data.decode("utf-8", "replace")
             self.counts.update(finding.kind for finding in findings)
+            addresses = (text_of(data[each.start : each.end]) for each in findings if each.kind == EMAIL.kind)
+            self.addresses += map(address_hash, addresses)
             data = masking.apply(data, findings, tag)
         raise RedactionError("Secrets were left after masking, so the text was withheld. Remove them at the source.")
 
     def fields(self, memory: Memory) -> dict[str, Any]:
         values = records.values_of(memory)
-        values["redaction"] = None
+        values["redaction"], values["address_hashes"] = None, ()
         if self._is_clean(values):
             return values
         return records.cleaned(values, records.Cleaners(self.text, self._identity, self._named))

@@ -157,7 +157,7 @@ def _adds_nothing(spare: Memory, kept: Memory) -> bool:
         not (spare.pinned or spare.key or is_rule(spare) or kept.valid_until)
         and spare.category in (kept.category, "note")
         and spare.title in (kept.title, "")
-        and spare.sensitivity == kept.sensitivity
+        and (spare.sensitivity, spare.address_hashes) == (kept.sensitivity, kept.address_hashes)
         and all(set(getattr(spare, name)) <= set(getattr(kept, name)) for name in lists)
     )
 

@@ -128,7 +128,7 @@ def _as_own(memory: Memory) -> dict[str, Any]:
 def _as_okf(memory: Memory) -> dict[str, Any]:
     record = memory.to_json()
     carried = ("tags", "aliases", "status", "key", "supersedes", "links", "evidence", "confidence", "importance")
-    more = ("sensitivity", "thread", "author", "valid_until", "extra")
+    more = ("sensitivity", "thread", "author", "valid_until", "address_hashes", "extra")
     first = opening(replace(memory, text=memory.text.lstrip().partition("\n")[0]))
     return _filled(
         {"id": memory.id, "type": memory.category, "title": memory.title or first, "description": memory.title or first}

@@ -154,7 +154,7 @@ def _new(
             there = holders(each, name)
             if any(_is_version_of(memory, it, edited=name not in taken) for it in there):
                 into.unchanged += 1
-            elif tombstones.cover(own_ref(name), memory.content_hash, own=False) or each.ref in tombstones.refs:
+            elif tombstones.cover(own_ref(name), memory, own=False) or each.ref in tombstones.refs:
                 into.forgotten += 1
             elif there and name == memory.id:
                 continue
@@ -184,7 +184,9 @@ def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[st
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
     """An id that Recall made means one memory for ever. Other tools count from 1, so theirs need the same text."""
-    return memory.content_hash == known.content_hash or (edited and is_opaque(memory.id))
+    return (
+        memory.has_hash(known.content_hash) or known.has_hash(memory.content_hash) or (edited and is_opaque(memory.id))
+    )
 
 
 def _as_written(memory: Redacted, history: dict[str, Any] | None) -> Redacted:

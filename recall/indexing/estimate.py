@@ -91,7 +91,7 @@ def _files(store: Store, progress: Progress) -> Iterator[Iterator[tuple[str, Pas
             (chunk.hash, Passage(chunk.heading, chunk.text))
             for update in read_updates(store, empty, file)
             for entry in update.entries
-            if not tombstones.cover(entry.ref, entry.content_hash, own=update.file.own)
+            if not tombstones.cover(entry.ref, entry.memory, own=update.file.own)
             for chunk in entry.chunks
         )
     progress("reading", len(files), len(files))

@@ -22,7 +22,7 @@ def initialise(workspace: Workspace) -> Initialised:
     existed = workspace.layout.exists()
     store, models, degraded = workspace.create(), workspace.models, None
     with store_errors():
-        follow_move(store.layout)
+        former = follow_move(store.layout)
     try:
         name = models.name(store)
         name = name if name == NO_MODEL else models.embedder(store, download=True).name
@@ -35,7 +35,9 @@ def initialise(workspace: Workspace) -> Initialised:
         each._asdict() | {"path": open_store.path_of(str(each.path))}
         for each in discover(workspace.layout.project, Path.home())
     ]
-    return Initialised(store=str(workspace.layout.root), created=not existed, degraded=degraded, found=found)
+    return Initialised(
+        store=str(workspace.layout.root), created=not existed, degraded=degraded, found=found, moved_from=former
+    )
 
 
 def sources(workspace: Workspace, remove: Sequence[str | os.PathLike[str]]) -> Sources:

@@ -50,7 +50,10 @@ def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> 
     clean = workspace.read(
         workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, draft, found.open_store)
     )
-    wanted = replace(wanted, fields={name: getattr(clean, name) for name in wanted.fields})
+    fields = {name: getattr(clean, name) for name in wanted.fields}
+    if "text" in fields:  # The transaction masks it, which also works out the addresses that it still has.
+        fields["text"] = raw.text
+    wanted = replace(wanted, fields=fields)
     stored = change(
         workspace,
         store.layout,
@@ -106,7 +109,7 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
     if "supersedes" in fields or (is_revived and not is_rule(after) and (after.key or before.status == "proposed")):
         after = succeed(transaction, after)
     if after != before:
-        transaction.put(after, stored)
+        after = transaction.put(after, stored).memory
         if after.content_hash != before.content_hash:
             transaction.withdraw_approval(before.id)
 

@@ -105,7 +105,8 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
         erased.masked_in.append(stored.memory.id)
     for probe in traces.probes:
         for each in lookup.listing(transaction.catalog, replace(_EVERYTHING, holding=probe)):
-            if each.ref not in refs and probe.lower() in masked.get(each.ref, each.memory).text.lower():
+            is_held = probe.lower() in masked.get(each.ref, each.memory).text.lower()
+            if is_held and each.ref not in refs and not traces.is_about_others(each.memory):
                 erased.still_in.append(each.memory.id)
     _keep_superseded(transaction, doomed)
     transaction.changes.then(

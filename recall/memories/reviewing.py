@@ -61,7 +61,7 @@ def decide(
 
 def _waits(open_store: OpenStore, stored: Stored) -> bool:
     memory = stored.memory
-    is_unapproved = is_rule(memory) and open_store.store.trust.rules.get(memory.id) != memory.content_hash
+    is_unapproved = is_rule(memory) and not memory.has_hash(open_store.store.trust.rules.get(memory.id))
     return memory.status == "proposed" or (memory.status == "active" and is_unapproved)
 
 

@@ -92,4 +92,4 @@ def _seconds(memory: Memory) -> float:
 
 def is_approved(store: Store, memory: Memory) -> bool:
     """Return whether this is an active rule whose present text the user has approved."""
-    return is_rule(memory) and memory.status == "active" and store.trust.rules.get(memory.id) == memory.content_hash
+    return is_rule(memory) and memory.status == "active" and memory.has_hash(store.trust.rules.get(memory.id))

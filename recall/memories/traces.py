@@ -26,11 +26,21 @@ class Traces:
 
     def is_echoed_by(self, proposal: Memory) -> bool:
         """Whether one of the two holds the other."""
+        if self.is_about_others(proposal):
+            return False
         own = spaced(proposal.text)
         pairs = (sorted((own, text), key=len) for text in self._spaced)
         return any(short == long or (short.count(" ") > MIN_WORDS and short in long) for short, long in pairs)
 
+    def is_about_others(self, memory: Memory) -> bool:
+        """Return whether it lacks their addresses and has its own, so that the same words do not say the same."""
+        theirs = f" {' '.join(memory.address_hashes)} "
+        ours = (f" {' '.join(each.address_hashes)} " for each in self._memories)
+        return bool(theirs.strip()) and all(each.strip() and each not in theirs for each in ours)
+
     def masked(self, memory: Memory) -> Memory:
+        if self.is_about_others(memory):
+            return memory
         evidence = tuple(map(self._mask, memory.evidence))
         return replace(memory, text=self._mask(memory.text), title=self._mask(memory.title), evidence=evidence)
 

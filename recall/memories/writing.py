@@ -13,6 +13,7 @@ from indexer.catalog.lookup import Stored
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity, is_future
+from indexer.pipeline.dating import misdating
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
 from recall.memories.details import presented
@@ -88,9 +89,7 @@ def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: 
 
 
 def _date_warnings(draft: Memory) -> list[str]:
-    if not (draft.created and is_future(draft.created)):
-        return []
-    return [f"it is dated {draft.created:%Y-%m-%d}, which is in the future, so it does not count as recent"]
+    return [misdating(draft)] if draft.created and is_future(draft.created) else []
 
 
 def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:

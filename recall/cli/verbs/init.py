@@ -23,6 +23,8 @@ def init(
         print_json(done)
         return
     print(one_line(f"{'Created' if done.created else 'There is already'} a store at {done.store}"))
+    if done.moved_from:
+        print(one_line(f"Restored the approved rules, outside sources and grants that it had at {done.moved_from}"))
     kinds: dict[tuple[Any, Any, Any], list[str]] = {}
     for each in done.found:
         kinds.setdefault((each["format"], each["inside"], each["transcripts"]), []).append(str(each["path"]))
