@@ -174,7 +174,7 @@ def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, monkeypatc
     assert [turn[1:] for turn in whole] == [(*turn, "s1", "Walnuts", TIME) for turn in DIALOGUE]
     with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("user.json", '{"text": "ann@example.org"}')
-        archive.writestr("data/conversations-000.json", json.dumps({"conversations": export}))
+        archive.writestr("data/conversations-000.json", json.dumps({"cut": "\ude00", "conversations": export}))
     assert seen(tmp_path / "export.zip", transcripts=True) == whole
     monkeypatch.setattr(streaming, "MAX_LINE_BYTES", 100)
     assert seen(path) == whole

@@ -47,14 +47,14 @@ def in_zip(file: SourceFile) -> Iterator[Record]:
 def _records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:
     import ijson
 
+    # The C parser is faster, but gives up at half of a surrogate pair, which a cut emoji leaves in an export.
+    items = ijson.get_backend("python").items
     head = stream.read(100)
     text = head.removeprefix(codecs.BOM_UTF8)
     stream.seek(len(head) - len(text))
     count = 0
     try:
-        for record in ijson.items(
-            stream, "item" if text.lstrip().startswith(b"[") else "conversations.item", use_float=True
-        ):
+        for record in items(stream, "item" if text.lstrip().startswith(b"[") else "conversations.item", use_float=True):
             count += 1
             if isinstance(record, dict):
                 yield record
