@@ -177,6 +177,7 @@ def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, monkeypatc
         archive.writestr("data/conversations-000.json", json.dumps({"cut": "\ude00", "conversations": export}))
     assert seen(tmp_path / "export.zip", transcripts=True) == whole
     monkeypatch.setattr(streaming, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(streaming, "MEGABYTE", 200)
     assert seen(path) == whole
     turns, (warning,) = read_all(tmp_path, "cut.json", json.dumps(export * 2)[:-20])
     assert (dialogue(turns), "breaks off after" in warning) == (DIALOGUE, True)

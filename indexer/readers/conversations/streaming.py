@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
+import io
+import json
 import re
 import zipfile
 import zlib
@@ -13,6 +14,10 @@ from indexer.readers.conversations.parser import Record
 from indexer.readers.limits import MAX_LINE_BYTES, MEGABYTE
 from indexer.readers.source_file import SourceFile, UnreadableError
 
+_MAX_CONVERSATION_CHARS = 256 * MEGABYTE  # Beyond that, it is more likely that the JSON is broken.
+_DECODER = json.JSONDecoder(strict=False)
+_ARRAY = re.compile(r'\A\s*\[|"conversations"\s*:\s*\[')
+_VALUE = re.compile(r"[^\s,]")
 _MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
 _EXPORT_KEY = re.compile(
     rb'"(?:chat_messages"\s*:\s*\[|mapping"\s*:\s*\{\s*"[^"]*"\s*:\s*\{\s*"(?:id|children|message)")'
@@ -45,18 +50,27 @@ def in_zip(file: SourceFile) -> Iterator[Record]:
 
 
 def _records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:
-    import ijson
+    """Yield the objects of the export's array, holding little more than one of them at a time.
 
-    # The C parser is faster, but gives up at half of a surrogate pair, which a cut emoji leaves in an export.
-    items = ijson.get_backend("python").items
-    head = stream.read(100)
-    text = head.removeprefix(codecs.BOM_UTF8)
-    stream.seek(len(head) - len(text))
-    count = 0
-    try:
-        for record in items(stream, "item" if text.lstrip().startswith(b"[") else "conversations.item", use_float=True):
+    ijson does not serve: its C parser stops at half of a surrogate pair, which a cut emoji leaves in an export,
+    and its other parser keeps what it has read.
+    """
+    source = io.TextIOWrapper(stream, "utf-8-sig", "replace")
+    text = source.read(MEGABYTE)
+    position, count = start.end() if (start := _ARRAY.search(text)) else 0, 0
+    while True:
+        position = found.start() if (found := _VALUE.search(text, position)) else len(text)
+        if text.startswith("]", position):
+            return
+        try:
+            record, position = _DECODER.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            text, position = text[position:], 0
+            if len(text) > _MAX_CONVERSATION_CHARS or not (more := source.read(max(MEGABYTE, len(text)))):
+                file.warn(1, f"the JSON breaks off after {count} conversations; export it again for the rest")
+                return
+            text += more
+        else:
             count += 1
             if isinstance(record, dict):
                 yield record
-    except (ijson.JSONError, UnicodeError):
-        file.warn(1, f"the JSON breaks off after {count} conversations; export it again for the rest")
