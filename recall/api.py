@@ -19,7 +19,19 @@ from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import read_config
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
 from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, choice, moment, strings
-from recall.results import Details, Failure, Finding, IndexReport, Initialised, Mode, Saved, SearchResult, Sources
+from recall.results import (
+    OWN_SOURCE,
+    Details,
+    Failure,
+    Finding,
+    IndexReport,
+    Initialised,
+    Learned,
+    Mode,
+    Saved,
+    SearchResult,
+    Sources,
+)
 from recall.workspace.stores import Scope, Workspace
 from recall.workspace.warming import STILL_LOADING, Warming
 
@@ -286,13 +298,22 @@ class Recall:
         since: Time | None = None,
         before: Time | None = None,
         scope: Scope = "all",
+        source: str | None = None,
         limit: int | None = None,
+        offset: int = 0,
     ) -> builtins.list[Memory]:
-        """Newest first. `status` may also be "expired" or "all"."""
+        """Newest first. `status` may also be "expired" or "all". `source` is named as `timeline` names it."""
         from recall.memories.details import listed
 
         wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
-        return listed(self._workspace, scope, replace(wanted, key=key, pinned=pinned), status, limit)
+        wanted = replace(wanted, key=key, pinned=pinned, source="" if source == OWN_SOURCE else source)
+        return listed(self._workspace, scope, wanted, status, limit, offset)
+
+    def timeline(self) -> builtins.list[Learned]:
+        """Count the store's memories by day, category, source and status, oldest first."""
+        from recall.memories.timeline import timeline
+
+        return timeline(self._workspace, shareable=bool(self._agent))
 
     # Writing
 

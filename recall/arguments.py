@@ -16,6 +16,8 @@ ExportFormat = Literal["jsonl", "envelope", "okf"]
 
 DEFAULT_BUDGET = 1500
 """The tokens that a context pack may take."""
+DEFAULT_THRESHOLD = 0.5
+"""The chance of an answer under which a pack is silent."""
 
 _DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}

@@ -1,19 +1,22 @@
 """What the library returns. The names are those of the JSON."""
 
 from dataclasses import dataclass, field, fields, is_dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from indexer.memory import Memory, format_time
 from indexer.sources.notice import Notice
 
 Mode = Literal["hybrid", "keyword", "vector"]
+Verdict = Literal["useful", "noise", "missing"]
 WITHHELD = "withheld"
 """The status of a hit from another project of which only the id may be shown."""
 UNSUPPORTED = "no reader takes this type of file"
 """The reason for which `index` skips most files of a code base."""
 HISTORY = "recall_history"
 """The key under which an exported record carries its history."""
+OWN_SOURCE = ":own"
+"""Stands for a source's name where a memory is one of Recall's own."""
 _OPENING_CHARS = 100
 
 
@@ -173,6 +176,56 @@ class Finding(NamedTuple):
     remedy: str | None = None
 
 
+@dataclass(frozen=True)
+class Learned:
+    """How many memories of one kind date from one day."""
+
+    day: str
+    """As 2026-04-18, by this machine's clock."""
+    category: str
+    source: str
+    status: str
+    memories: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedRecall:
+    """What an agent was told once."""
+
+    id: str
+    at: datetime
+    via: str
+    query: str | None
+    """A hook's prompt is here only if the user has asked to keep prompts."""
+    previous: list[str]
+    status: str
+    ids: list[str]
+    lines: dict[str, int]
+    """Where the first passage of each memory starts."""
+    near_misses: list[str]
+    chance: float | None
+    verdict: Verdict | None = None
+    """The user's mark."""
+    wanted: str | None = None
+    """The id of the memory that was missing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    keep_prompts: bool
+    threshold: float
+    """The chance of an answer under which a pack is silent."""
+    is_default: bool
+    marks: dict[str, int]
+    judged: int
+    """The marks that say something about the threshold."""
+    fits: int
+    """Those of them that agree with it."""
+    suggested: float | None
+    """The threshold that agrees with the most of them. None until there are enough."""
+    would_fit: int | None
+
+
 _Extended = TypeVar("_Extended", bound=Memory)
 
 
@@ -180,6 +233,11 @@ def opening(memory: Memory) -> str:
     """Return how a memory's text begins, on one line."""
     text = " ".join(memory.text[: 4 * _OPENING_CHARS].split())
     return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
+
+
+def day_of(time: datetime) -> date:
+    """Return a time's day here. A date without a time of day is kept as midnight UTC, and is that day everywhere."""
+    return (time if int(time.timestamp()) % 86_400 == 0 else time.astimezone()).date()
 
 
 def extended(memory: Memory, kind: type[_Extended], **more: Any) -> _Extended:

@@ -33,6 +33,8 @@ class Filter:
     key: str | None = None
     pinned: bool = False
     own: bool = False
+    source: str | None = None
+    """As the store records it, which is empty for Recall's own memories."""
     shareable: bool = False
     """Leaves out private and secret memories."""
     outside_thread: str | None = None
@@ -72,6 +74,8 @@ class Filter:
             clauses.append(("coalesce(s.pinned, m.pinned)",))
         if self.own:
             clauses.append(("m.file IN (SELECT key FROM files WHERE own)",))
+        if self.source is not None:
+            clauses.append(("(SELECT source FROM files WHERE key = m.file) = ?", self.source))
         if self.shareable:
             clauses.append(("m.sensitivity IN ('public', 'internal')",))
         if self.outside_thread is not None:

@@ -31,6 +31,8 @@ class Config:
     """What to mask beside the built-in rules."""
     allow: tuple[str, ...]
     """What not to mask. It weakens redaction, so only the user's own settings can say."""
+    threshold: float | None
+    """The chance of an answer under which a pack is silent, if not the usual one."""
 
 
 def read_config(path: Path | None) -> Config:
@@ -46,11 +48,12 @@ def read_config(path: Path | None) -> Config:
         transcripts=shared.strings("transcripts"),
         patterns=shared.strings("redaction.patterns") + own.strings("redaction.patterns"),
         allow=own.strings("redaction.allow"),
+        threshold=shared.share("threshold"),
     )
 
 
 def update_config(path: Path, **values: object) -> None:
-    """Set keys, and keep the user's comments and other keys. The caller holds the lock."""
+    """Set keys, remove those given as None, and keep the user's comments and other keys. The caller holds the lock."""
     import tomlkit
 
     before = path.read_text("utf-8-sig") if path.exists() else ""
@@ -62,7 +65,10 @@ def update_config(path: Path, **values: object) -> None:
     for key, value in ({"format": FORMAT} | values).items():
         # With an item to a line, git's union merge puts the additions of two branches into one list.
         items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in value) if isinstance(value, list) else ""
-        document[key] = tomlkit.array(f"[\n{items}]") if isinstance(value, list) else value
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = tomlkit.array(f"[\n{items}]") if isinstance(value, list) else value
     if (after := tomlkit.dumps(document)) != before:
         write_atomically(path, after)
 
@@ -117,6 +123,12 @@ class _Table:
         if not isinstance(value, kind):
             raise StoreError(f"`{key}` in {self._path} must be of type {kind.__name__}; correct it")
         return value
+
+    def share(self, key: str) -> float | None:
+        value = self._values.get(key)
+        if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
+            raise StoreError(f"`{key}` in {self._path} must be a number from 0 to 1; correct it")
+        return None if value is None else float(value)
 
     def strings(self, key: str) -> tuple[str, ...]:
         values = self.get(key, list, [])

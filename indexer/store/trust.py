@@ -25,6 +25,8 @@ class Trust:
     """The content hash of each approved rule, by its id."""
     grants: list[str] = field(default_factory=list)
     """The stores that may search this one."""
+    keep_prompts: bool = False
+    """Whether the log of recalls holds the prompts that hooks see."""
     token: str = ""
     """A random name that the store's `state/` also has, which shows after a move that the store is the same."""
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import get_args
 
-from indexer.catalog import lookup
+from indexer.catalog import lookup, timeline
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, UsageError
-from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_future
+from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc
 from indexer.text.names import wikilinks_to
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
@@ -44,12 +44,16 @@ def require_shareable(memory: Memory) -> None:
         raise NotAllowedError(f"{memory.id} is private; only the user can read or change it")
 
 
-def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None) -> list[Memory]:
+def listed(
+    workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None, offset: int = 0
+) -> list[Memory]:
     """Newest first."""
     choice(status, (*get_args(Status), "expired", "all"), "status")
     if limit is not None and limit < 1:
         raise UsageError(f"the limit cannot be {limit}; give a whole number above 0")
-    now = datetime.now(UTC)
+    if offset < 0:
+        raise UsageError(f"the offset cannot be {offset}; give a whole number from 0")
+    now, end = datetime.now(UTC), limit and offset + limit
     where = replace(
         where,
         statuses={"all": (), "expired": ("active",)}.get(status, (status,)),
@@ -58,15 +62,18 @@ def listed(workspace: Workspace, scope: Scope, where: Filter, status: str, limit
     )
 
     def work(open_stores: list[OpenStore]) -> list[Memory]:
-        rows = [
-            [Located(open_store, each) for each in lookup.listing(open_store.catalog, where, limit)]
-            for open_store in open_stores
+        # Only the page itself is loaded, so that a late one costs little more than the first.
+        keys = [
+            (has_come, created, -at, number)
+            for at, open_store in enumerate(open_stores)
+            for has_come, created, number in timeline.newest(open_store.catalog, where, end)
         ]
-        memories = [memory for found in rows for memory in presented(found)]
-        memories.sort(key=lambda memory: memory.created or now, reverse=True)
-        if where.valid_at:
-            memories.sort(key=lambda memory: is_future(memory.created or now))
-        return memories[:limit]
+        page = [(-at, number) for _, _, at, number in sorted(keys, reverse=True)[offset:end]]
+        loaded = []
+        for at, open_store in enumerate(open_stores):
+            stored = lookup.load(open_store.catalog, (number for home, number in page if home == at))
+            loaded.append(iter(presented([Located(open_store, each) for each in stored])))
+        return [next(loaded[at]) for at, _ in page]
 
     return workspace.read(workspace.layouts(scope), [], work)
 
