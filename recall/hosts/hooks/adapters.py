@@ -32,6 +32,8 @@ class Adapter(NamedTuple):
     answer: Callable[[str, str], Answer] = _nested
     deaf: tuple[str, ...] = ()
     """Events whose answer the host discards."""
+    keeps_answers: bool = True
+    """Whether what a prompt was told stays in the conversation for the prompts after it."""
 
 
 CLAUDE_CODE = Adapter(
@@ -80,7 +82,11 @@ CURSOR = Adapter(
 # These two have no command hooks. Recall's plugin in each sends events as Claude Code does.
 OPENCODE = Adapter("opencode", "OpenCode", {}, ("AGENTS.md", "CLAUDE.md", "~/.config/opencode/AGENTS.md"))
 OPENCLAW = Adapter(
-    "openclaw", "OpenClaw", {}, ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md")
+    "openclaw",
+    "OpenClaw",
+    {},
+    ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", "MEMORY.md"),
+    keeps_answers=False,
 )
 
 ADAPTERS = {each.name: each for each in (CLAUDE_CODE, CODEX, GEMINI, COPILOT, CURSOR, OPENCODE, OPENCLAW)}

@@ -58,6 +58,8 @@ class Hook:
     def _prompt(self) -> None:
         prompt = self.event.prompt
         self.memory.warm()
+        if not ADAPTERS[self.event.host].keeps_answers:
+            self._conversation.reset()
         if self.options.capture and self.event.is_persons and self.memory.exists():
             self.tell(self._conversation.remember(prompt))
         prompt, conversation = both_ends(prompt), self._conversation

@@ -25,7 +25,7 @@ SHARED_FILE = ".mcp.json"
 # The hook keeps its own, shorter deadline.
 _TIMEOUT_SECONDS = 10
 _CODEX_ENDING_SECONDS = 3  # It allows no more.
-# Codex gives a server only the variables that are named.
+# Codex and OpenClaw give a server only the variables that are named.
 _PASSED_ON = (
     *("RECALL_STORE", "RECALL_MODEL", "RECALL_BACKGROUND", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"),
@@ -164,7 +164,9 @@ def _openclaw(setup: Setup, home: Path) -> Edits:
     package = {"name": "recall", "version": "1.0.0", "type": "module", "openclaw": {"extensions": ["./index.js"]}}
     schema = {"type": "object", "additionalProperties": False}
     manifest = {"id": "recall", "name": "Recall", "activation": {"onStartup": True}, "configSchema": schema}
-    server = _server(setup, ["mcp", "servers"], _program(setup.server_words), {"cwd": str(home / "workspace")})
+    variables = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    defaults: dict[str, Any] = {"cwd": str(home / "workspace")} | ({"env": variables} if variables else {})
+    server = _server(setup, ["mcp", "servers"], _program(setup.server_words), defaults)
 
     def whole(values: Mapping[str, Any]) -> Edit:
         return _json(lambda document: document.clear() if setup.remove else document.update(values))
@@ -213,7 +215,7 @@ INSTALLERS: dict[Host, Installer] = {
         _codex,
         *("codex", "~/.codex", "CODEX_HOME"),
         "Start Codex, and trust Recall's hooks with /hooks. Until then it skips them in silence.",
-        "It reads these files only in a project that you trust.",
+        "It reads these files only in a project that you trust, and then does not start where Recall is missing.",
     ),
     "gemini": Installer(
         _gemini,
@@ -238,6 +240,6 @@ INSTALLERS: dict[Host, Installer] = {
         _openclaw,
         *("openclaw", "~/.openclaw", "OPENCLAW_STATE_DIR"),
         "Run `openclaw plugins enable recall` and "
-        "`openclaw config set plugins.entries.recall.hooks.allowConversationAccess true`, and restart the gateway.",
+        "`openclaw config set plugins.entries.recall.hooks.allowConversationAccess true`. Then restart the gateway.",
     ),
 }

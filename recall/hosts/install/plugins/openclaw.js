@@ -1,5 +1,7 @@
 const STATE = process.env.OPENCLAW_STATE_DIR || join(homedir(), ".openclaw");
 const workspaces = new Map();
+// What a plugin adds lasts for one turn. Each turn gets the same orientation, so that the model's cache stays valid.
+const orientations = new Map();
 
 function about(context) {
   const session_id = context.sessionId ?? context.sessionKey;
@@ -23,11 +25,20 @@ export default {
   register(api) {
     api.on("before_prompt_build", async (event, context) => {
       const fields = { ...about(context), agent_id: isPersons(context) ? undefined : "openclaw" };
-      const text = await prompted(fields, event.currentUserMessage ?? event.prompt);
-      return text ? { prependContext: text } : undefined;
+      if (!orientations.has(fields.session_id)) orientations.set(fields.session_id, await send("SessionStart", fields));
+      const recalled = await send("UserPromptSubmit", { ...fields, prompt: event.currentUserMessage ?? event.prompt });
+      return { appendSystemContext: orientations.get(fields.session_id), prependContext: recalled };
     });
-    api.on("agent_end", async (_, context) => void (isPersons(context) && (await send("Stop", about(context)))));
-    api.on("before_compaction", async (_, context) => void (await compacted(about(context))));
-    api.on("session_end", async (event, context) => void (await send("SessionEnd", about({ ...context, ...event }))));
+    api.on("agent_end", async (_, context) => {
+      if (isPersons(context)) await send("Stop", about(context));
+    });
+    api.on("before_compaction", async (_, context) => {
+      orientations.delete(about(context).session_id);
+    });
+    api.on("session_end", async (event, context) => {
+      const fields = about({ ...context, ...event });
+      // What was said has been saved after each turn, so there is no transcript to read.
+      if (orientations.delete(fields.session_id)) await send("SessionEnd", { ...fields, transcript_path: undefined });
+    });
   },
 };

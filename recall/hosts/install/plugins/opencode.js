@@ -9,6 +9,8 @@ function asTyped(text) {
 
 export const Recall = async ({ directory }) => {
   const subagents = new Set();
+  // No event at the start can add text, so the orientation comes with the first prompt.
+  const oriented = new Set();
   let saving = Promise.resolve();
   const about = (id) => ({
     session_id: id,
@@ -19,7 +21,10 @@ export const Recall = async ({ directory }) => {
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
-      const text = await prompted(about(sessionID), typed.map((part) => asTyped(part.text)).join("\n"));
+      const prompt = typed.map((part) => asTyped(part.text)).join("\n");
+      const start = oriented.has(sessionID) ? "" : await send("SessionStart", { ...about(sessionID), source: "resume" });
+      oriented.add(sessionID);
+      const text = `${start}\n${await send("UserPromptSubmit", { ...about(sessionID), prompt })}`.trim();
       // Parts are ordered by their ids, which begin with the time, as the message's does.
       const id = `${message.id.replace(/^msg/, "prt")}recall`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
@@ -32,7 +37,10 @@ export const Recall = async ({ directory }) => {
     },
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info.parentID) subagents.add(properties.info.id);
-      if (type === "session.compacted") await compacted(about(properties.sessionID));
+      if (type === "session.compacted") {
+        oriented.delete(properties.sessionID);
+        await send("PreCompact", about(properties.sessionID));
+      }
       if (type === "session.idle" && !subagents.has(properties.sessionID)) {
         saving = saving.then(() => send("Stop", about(properties.sessionID)));
       }

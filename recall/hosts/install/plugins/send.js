@@ -16,19 +16,3 @@ function send(name, fields) {
     .then((stdout) => JSON.parse(stdout).hookSpecificOutput.additionalContext)
     .catch(() => "");
 }
-
-// Neither host has an event at the start that can add text, so the orientation comes with the first prompt.
-const oriented = new Set();
-
-async function prompted(fields, prompt) {
-  const isFirst = !oriented.has(fields.session_id);
-  oriented.add(fields.session_id);
-  const orientation = isFirst ? await send("SessionStart", { ...fields, source: "resume" }) : "";
-  const recalled = await send("UserPromptSubmit", { ...fields, prompt });
-  return [orientation, recalled].filter(Boolean).join("\n");
-}
-
-function compacted(fields) {
-  oriented.delete(fields.session_id);
-  return send("PreCompact", fields);
-}
