@@ -10,7 +10,7 @@ _FOREIGN_LETTERS = 0.008
 
 def foreign_share(catalog: Database) -> float:
     """Return the share of a sample of passages whose letters are not those of English."""
-    end = catalog.get("next", 1)
+    end = catalog.next_chunk
     sample = lookup.chunks(catalog, range(1, end, max(1, end // _SAMPLE_CHUNKS))).values()
     return sum(_is_foreign(chunk.text) for chunk in sample) / max(1, len(sample))
 

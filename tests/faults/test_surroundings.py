@@ -5,6 +5,7 @@ import json
 import shutil
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from nursery import Child, eventually, recall, recall_json
 from ordeal import assert_whole, fact, facts, some, stock
 from stores import snapshot
 
+from indexer.store.lock import Lock
 from recall import Recall
 
 NO_MOUNTS = 77
@@ -124,6 +126,19 @@ def test_a_suspended_embedder_holds_up_no_add():
         recall("add", fact(10))
         assert facts() == list(range(11))
     assert_whole(range(11))
+
+
+def test_forget_outwaits_a_rebuild_that_is_busy_with_the_vectors(monkeypatch):
+    known = stock()
+    monkeypatch.setattr(Lock.__call__.__wrapped__, "__defaults__", (0.2,))  # How long other writers wait.
+    with ThreadPoolExecutor() as pool:
+        with Recall()._workspace.store.table_lock():
+            forgetting = pool.submit(Recall().forget, known[9])
+            while Path(f".recall/memories/{known[9]}.md").exists():
+                assert not wait([forgetting], 0.05).done
+            assert not wait([forgetting], 0.6).done
+        assert forgetting.result().forgotten == [known[9]]
+    assert_whole(range(9))
 
 
 def test_a_hub_that_never_replies(tmp_path):

@@ -75,6 +75,11 @@ def test_what_it_has_forgotten_stays_forgotten_under_another_name():
     assert found(Recall(), "geese ladder", all=True) == []
 
 
+def test_a_source_that_is_absent_at_the_upgrade_keeps_its_memories():
+    shutil.rmtree("notes")
+    assert {"frost", "notes/plots.md"} <= set(found(Recall(), "orchard"))
+
+
 def test_it_can_be_written_to():
     memory = Recall()
     saved = memory.add("Orchard crates hold 15 kg", supersedes=[CRATES])

@@ -1,0 +1,95 @@
+"""What Windows and macOS do otherwise, simulated, and a script whose own module hides one of Recall's."""
+
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from driving import files_holding, write
+
+from indexer import durable
+from recall import Recall, RecallError
+from recall.indexing import background
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    for module in (durable, background):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
+    monkeypatch.setattr(durable, "_WINDOWS_PAUSES", (0, 0, 0))
+
+
+def refusing(monkeypatch, method, is_open):
+    """Make a method of `Path` fail as it does on Windows for a file that is open."""
+    original = getattr(Path, method)
+
+    def refuse(path, *arguments, **options):
+        if is_open(path):
+            raise PermissionError(errno.EACCES, "The file is being used by another process")
+        return original(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, method, refuse)
+
+
+def test_a_file_that_is_open_for_a_moment_is_waited_for(memory, windows, monkeypatch):
+    saved, attempts = memory.add("Geese bite"), []
+    for method in ("replace", "unlink"):
+        refusing(
+            monkeypatch, method, lambda path: path.exists() and (attempts.append(path) or attempts.count(path) < 3)
+        )
+    assert memory.edit(saved.id, text="Geese bite visitors").text == "Geese bite visitors"
+    memory.forget(saved.id)
+    assert files_holding(memory.path, "geese") == []
+
+
+def test_forget_says_so_when_an_old_index_cannot_be_deleted(memory, windows, monkeypatch):
+    saved = memory.add("Geese bite")
+    (old,) = memory.path.glob("index/*.db")
+    with monkeypatch.context() as patch:
+        refusing(patch, "unlink", lambda path: path == old)
+        memory.reindex()
+        with pytest.raises(RecallError, match="old index"):
+            memory.forget(saved.id)
+    memory.index()
+    assert files_holding(memory.path, "geese") == []
+
+
+def test_the_background_process_leaves_a_windows_console(memory, windows, monkeypatch):
+    started = []
+    monkeypatch.setenv("RECALL_BACKGROUND", "1")
+    monkeypatch.setattr(subprocess, "Popen", lambda *_, **options: started.append(options["creationflags"]))
+    Recall(memory.path, model="none", background="process").catch_up(always=True)
+    detached_process, create_new_process_group = 0x8, 0x200
+    assert started == [detached_process | create_new_process_group]
+
+
+def test_macos_is_asked_to_flush_the_drives_cache(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(durable, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setitem(sys.modules, "fcntl", SimpleNamespace(F_FULLFSYNC=51, fcntl=lambda _, how: asked.append(how)))
+    durable.write_atomically(tmp_path / "file", "text")
+    assert asked == [51, 51]  # The file, and then its folder.
+
+
+def test_a_file_moves_between_two_disks(tmp_path, monkeypatch):
+    source, target, replace = write(tmp_path / "one/a", "text"), tmp_path / "other/a", Path.replace
+
+    def within_a_disk(path, to):
+        if path.parent != to.parent:
+            raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
+        return replace(path, to)
+
+    monkeypatch.setattr(Path, "replace", within_a_disk)
+    durable.move(source, target)
+    assert (source.exists(), target.read_text()) == (False, "text")
+
+
+def test_a_scripts_own_indexer_module_is_named(project):
+    write("indexer.py", "")
+    done = subprocess.run(
+        [sys.executable, write("app.py", "from recall import Recall")], capture_output=True, text=True
+    )
+    assert f"{project / 'indexer.py'} hides Recall's own package" in done.stderr.splitlines()[-1]
