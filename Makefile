@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check faults
+.PHONY: demo test lint wheel-check faults hosts
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
@@ -14,6 +14,16 @@ test: .venv/dev
 
 faults: .venv/dev
 	RECALL_FAULTS=long $(BIN)/pytest tests/faults
+
+# The real agent CLIs, in a network namespace that has only loopback. It needs Linux on x86-64, and Node 20.
+hosts: .venv/dev .venv/hosts/node_modules
+	RECALL_HOSTS=$(abspath .venv/hosts/node_modules) unshare --map-root-user --net \
+		sh -c 'ip link set lo up && $(BIN)/pytest tests/hosts/real/check_hosts.py'
+
+.venv/hosts/node_modules: tests/hosts/real/package.json | $(BIN)/python
+	mkdir -p $(@D) && cp $< $(@D)
+	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund
+	@touch $@
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,0 +1,125 @@
+"""Runs the real CLIs against a scripted model, and reads what the model is sent. `make hosts` runs this.
+
+With RECALL_RECORD=1 it also renews `tests/hosts/recorded/`, which the default tests replay.
+"""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+import shop
+from driving import RECALL, run, write
+from real_clis import Stage, prepare, script
+from recording import record
+from scripted_model import scripted_model
+
+from indexer.store.failures import recent_failures
+from indexer.store.layout import Layout
+
+HOSTS = ["claude-code", "codex", "gemini", "copilot", "opencode"]
+# Codex lists a server's tools under its name, and the other hosts join the two.
+RECALLS_TOOL = re.compile(r'recall[_-]+remember|"name": "mcp__recall"')
+REPOSITORY = Path(__file__).parents[3]
+# It notes each event and runs the real command, with a deadline that a busy machine can meet.
+WRAPPER = """#!/bin/sh
+[ "$1" = hook ] || exec {recall} "$@"
+event=$(cat) && printf '%s\\n' "$event" >> {events}
+printf '%s' "$event" | {recall} "$@" --deadline 9
+"""
+
+
+@pytest.fixture
+def stage(tmp_path, project, monkeypatch):
+    assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == [], "run `make hosts`"
+    (tmp_path / "home").mkdir()
+    wrapper = write(tmp_path / "bin/recall", WRAPPER.format(recall=RECALL, events=tmp_path / "events.jsonl"))
+    wrapper.chmod(0o755)
+    return Stage(Path(os.environ["RECALL_HOSTS"]), tmp_path / "home", project)
+
+
+def start(stage, command, folder, **more):
+    """Run a command with an environment that inherits nothing but the place of the test's own global store."""
+    path = f"{stage.home.parent / 'bin'}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
+    environment = {
+        "HOME": str(stage.home),
+        "PATH": path,
+        "LANG": "C.UTF-8",
+        "XDG_DATA_HOME": os.environ["XDG_DATA_HOME"],
+    }
+    done = subprocess.run(
+        command, cwd=folder, env=environment | more, input="", capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(stage, host, *options):
+    for file in json.loads(start(stage, [RECALL, "install", host, "--json", *options], stage.project))["files"]:
+        write(file["path"], Path(file["path"]).read_text().replace(RECALL, str(stage.home.parent / "bin/recall")))
+
+
+def converse(stage, host, prompt, steps, folder="src"):
+    """Return each request that the model received, as text."""
+    with scripted_model(steps) as model:
+        cli = prepare(host, stage, model.url)
+        start(stage, [*cli.command, prompt], stage.project / folder, **cli.environment)
+    assert recent_failures(Layout.at(stage.project / ".recall")) == []
+    return [json.dumps(request, ensure_ascii=False) for request in model.requests]
+
+
+def work(stage, host, folder="src"):
+    steps = script(host, stage.project / "src/pdf.py", f"sh {stage.project}/src/build.sh")
+    return converse(stage, host, shop.prompt_of(host), [*steps, shop.ANSWER], folder)
+
+
+def check_work(host, requests):
+    first, after_reading, after_failing, *_, last = requests
+    assert first.count(shop.PINNED) == first.count(shop.RELEVANT) == 1
+    assert "Recall has saved" in first
+    assert shop.ABOUT_THE_FILE not in first and shop.ABOUT_THE_FILE in after_reading
+    assert shop.FIX not in after_reading and shop.FIX in after_failing
+    assert last.count(shop.ABOUT_THE_FILE) == first.count(shop.INSTRUCTION) == 1
+    # The last request has the answer of the `search` tool, which knows the global store too.
+    assert last.count(shop.GLOBAL) > requests[-2].count(shop.GLOBAL)
+    assert RECALLS_TOOL.search(first)
+
+
+@pytest.mark.parametrize(("host", "second"), list(zip(HOSTS, HOSTS[1:] + HOSTS[:1], strict=True)))
+def test_a_host_recalls_and_saves_and_the_next_one_goes_on(stage, host, second):
+    shop.open_shop(stage.project, host)
+    install(stage, host)
+    # Gemini reads a project's settings only in the folder that it starts in.
+    check_work(host, work(stage, host, "." if host == "gemini" else "src"))
+    if os.environ.get("RECALL_RECORD"):
+        folder = Path(os.environ["XDG_DATA_HOME"]) if host == "opencode" else stage.home
+        (history,) = folder.glob(prepare(host, stage, "").histories)
+        record(host, stage.home.parent, stage.home.parent / "events.jsonl", history)
+    assert "last answered" in run("doctor", check=False).stdout
+
+    install(stage, second, "--user")
+    (request,) = converse(stage, second, "What is the staging database called?", ["Heron."])
+    assert f"The user asked: {shop.QUESTION}" in request
+    assert shop.ANSWER in request and "Files edited: src/pdf.py" in request
+    assert f"> {shop.fact_of(host)}".lower() in request.lower().replace("&gt;", ">")
+    assert RECALLS_TOOL.search(request)
+
+
+def test_copilot_is_served_by_the_hooks_of_claude_code(stage):
+    shop.open_shop(stage.project, "copilot")
+    install(stage, "claude-code")
+    check_work("copilot", work(stage, "copilot"))
+
+
+def test_claude_code_installs_the_plugin_from_this_repository(stage):
+    shop.open_shop(stage.project, "claude-code")
+    program = prepare("claude-code", stage, "").command[0]
+    for words in (["validate", REPOSITORY], ["marketplace", "add", REPOSITORY], ["install", "recall@recall"]):
+        start(stage, [program, "plugin", *words], stage.project)
+    (request,) = converse(stage, "claude-code", shop.QUESTION, [shop.ANSWER])
+    assert shop.PINNED in request and shop.RELEVANT in request
+    assert "mcp__plugin_recall_recall__search" in request
