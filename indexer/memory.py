@@ -99,7 +99,7 @@ class Memory:
         return self.sensitivity in ("public", "internal")
 
     def to_json(self) -> dict[str, Any]:
-        """Every field as a JSON value."""
+        """Return every field as a JSON value."""
         data = {name: getattr(self, name) for name in _FIELDS}
         data.update({name: format_time(data[name]) for name in _TIMES if data[name]})
         data.update({name: list(data[name]) for name in _LISTS})
@@ -107,7 +107,7 @@ class Memory:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Memory:
-        """The inverse of `to_json`, for data that Recall wrote itself. Missing keys take their defaults."""
+        """Undo `to_json`, for data that Recall wrote itself. Missing keys take their defaults."""
         values = {name: data[name] for name in _FIELDS if data.get(name) is not None}
         values.update({name: datetime.fromisoformat(values[name]) for name in _TIMES if name in values})
         values.update({name: tuple(values[name]) for name in _LISTS if name in values})
@@ -124,12 +124,12 @@ Redacted = NewType("Redacted", Memory)
 
 
 def digest(*parts: str) -> str:
-    """A 128-bit hash in hex."""
+    """Return a 128-bit hash in hex."""
     return hashlib.sha256("\0".join(parts).encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
 def as_utc(time: datetime) -> datetime:
-    """A time without a zone is UTC."""
+    """Return a time in UTC. One without a zone is taken to be in UTC."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 

@@ -35,19 +35,19 @@ def import_native(name: str) -> Any:
 
 
 def machine_cores() -> int:
-    """Those on which the system lets this process run."""
+    """Count the cores on which the system lets this process run."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def usable_cores() -> int:
-    """Those that this process should use. Schedulers such as Ray say so in `OMP_NUM_THREADS`."""
+    """Count the cores that this process should use. Schedulers such as Ray set `OMP_NUM_THREADS`."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return int(limit) if limit.isdecimal() and int(limit) else machine_cores()
 
 
 @contextmanager
 def returning_memory() -> Iterator[None]:
-    """Has glibc give large buffers back as they are freed. Left alone, it keeps each native thread's peak."""
+    """Make glibc give large buffers back as they are freed. Left alone, it keeps each thread's peak."""
     _map_blocks_from(_SMALL_BLOCK_BYTES)
     try:
         yield

@@ -24,13 +24,13 @@ _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
 
 def strings(value: Strings | None) -> tuple[str, ...]:
-    """One string is one value, and not its letters."""
+    """Return one string, or several, as a tuple of valid Unicode."""
     values = (value,) if isinstance(value, str) else tuple(value or ())
     return tuple(str(each).encode("utf-8", "replace").decode() for each in values)
 
 
 def moment(value: Time | None, name: str) -> datetime | None:
-    """A time without a zone is UTC."""
+    """Return a time that is given as a `datetime` or as text. One without a zone is UTC."""
     if value is None or isinstance(value, datetime):
         return value and as_utc(value)
     from indexer.text.dates import parse_time
@@ -43,7 +43,7 @@ def moment(value: Time | None, name: str) -> datetime | None:
 
 
 def deadline(value: Time | None, name: str) -> datetime | None:
-    """A time, a span from now such as "12h", "7d" or "2w", or "never"."""
+    """Read a time, a span from now such as "12h", "7d" or "2w", or "never"."""
     if isinstance(value, str) and (span := _DURATION.fullmatch(value)):
         return datetime.now(UTC).replace(microsecond=0) + timedelta(**{_UNITS[span[2]]: int(span[1])})
     return None if value == "never" else moment(value, name)

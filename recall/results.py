@@ -245,7 +245,7 @@ def extended(memory: Memory, kind: type[_Extended], **more: Any) -> _Extended:
 
 
 def to_json(value: Any) -> Any:
-    """Any result as JSON values."""
+    """Return any result as JSON values."""
     if isinstance(value, Memory):
         record = value.to_json() | {"content_hash": value.content_hash}
         record |= {spec.name: to_json(getattr(value, spec.name)) for spec in fields(value) if spec.name not in record}

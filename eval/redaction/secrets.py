@@ -121,7 +121,7 @@ _PEM_WIDTH = 64
 
 
 def fill(template: str, random: Random) -> str:
-    """Replaces each `{a36}` with random characters."""
+    """Replace each `{a36}` with random characters."""
     return re.sub(
         r"\{([a-z])(\d+)\}",
         lambda slot: "".join(random.choices(_ALPHABETS[slot[1]], k=int(slot[2]))),

@@ -171,7 +171,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[None]:
-        """One snapshot, or one atomic change. A writer holds the store's lock."""
+        """Hold one snapshot, or make one atomic change. A writer holds the store's lock."""
         if self._db.in_transaction:
             yield
             return
@@ -189,7 +189,7 @@ class Database:
             self._db.rollback()
 
     def is_sound(self) -> bool:
-        """Reads the whole file."""
+        """Return whether the file is undamaged, which takes reading all of it."""
         try:
             return bool(self.value("PRAGMA quick_check(1)") == "ok" and self.version)
         except sqlite3.DatabaseError:
@@ -207,13 +207,13 @@ class Database:
 
 
 def as_list(values: Iterable[object]) -> str:
-    """Any number of values as one argument, for `IN (SELECT value FROM json_each(?))`."""
+    """Return any number of values as one argument, for `IN (SELECT value FROM json_each(?))`."""
     return json.dumps(list(values))
 
 
 @contextmanager
 def store_errors() -> Iterator[None]:
-    """Turns what SQLite and the file system raise into errors that name a remedy."""
+    """Turn what SQLite and the file system raise into errors that name a remedy."""
     try:
         yield
     except sqlite3.ProgrammingError:

@@ -57,7 +57,7 @@ class Entry:
 
 
 def ref_of(file: FileRow, memory_id: str) -> str:
-    """Names a memory without its text. Recall's own memories keep theirs when their files move."""
+    """Return a name for a memory that holds no text. An own memory keeps it when its file moves."""
     return digest(_scope(file), memory_id)[:16]
 
 
@@ -66,7 +66,7 @@ def own_ref(memory_id: str) -> str:
 
 
 def thread_key(file: FileRow, thread: str) -> str:
-    """Two files may both have a "session 1"."""
+    """Return a name for a thread that tells it from one of the same name in another file."""
     return digest(_scope(file), thread)[:16]
 
 
@@ -79,7 +79,7 @@ def version_of(memory: Redacted, position: int) -> str:
 
 
 def record_of(memory: Redacted) -> str:
-    """The memory as JSON, less its text and whatever has its default value."""
+    """Return the memory as JSON, less its text and whatever has its default value."""
     fields: dict[str, Any] = memory.to_json()
     changed = {key: value for key, value in fields.items() if key != "text" and value != _DEFAULTS[key]}
     return json.dumps(changed, ensure_ascii=False, separators=(",", ":"))

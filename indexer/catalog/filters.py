@@ -45,7 +45,7 @@ class Filter:
     """Text that a passage contains. Every passage is read, so it is for upkeep and not for searches."""
 
     def sql(self) -> tuple[str, list[object]]:
-        """A condition on `MEMORIES` and its arguments. Users' text is only ever an argument."""
+        """Return a condition on `MEMORIES` and its arguments. Users' text is only ever an argument."""
         labelled = "m.number IN (SELECT memory FROM labels WHERE kind = ? AND value = ?)"
         clauses: list[tuple[object, ...]] = [("NOT m.is_copy",)]
         if self.statuses:

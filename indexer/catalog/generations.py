@@ -26,7 +26,7 @@ class Generations:
         self._open: dict[Role, Database] = {}
 
     def open(self, role: Role = "live") -> Database | None:
-        """The catalog that the pointer names at this moment, if there is one."""
+        """Return the catalog that the pointer names at this moment, if there is one."""
         path, known = self._target(role), self._open.pop(role, None)
         catalog = None
         try:

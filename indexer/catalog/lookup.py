@@ -52,7 +52,7 @@ _FACTS = """m.number, m.chunks, m.category, m.created,
 
 
 def admitted(catalog: Database, where: Filter, numbers: Iterable[int]) -> list[Facts]:
-    """Those of the numbered memories that pass the filter."""
+    """Return those of the numbered memories that pass the filter."""
     condition, arguments = where.sql()
     query = f"""SELECT {_FACTS} FROM json_each(?) wanted CROSS JOIN {MEMORIES}
                 WHERE m.number = wanted.value AND {_unindexed(condition)}"""
@@ -71,7 +71,7 @@ def newest(catalog: Database, where: Filter, limit: int) -> list[int]:
 
 
 def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> list[int]:
-    """The memories within `reach` of each (thread, position)."""
+    """Return the memories within `reach` of each (thread, position)."""
     return catalog.column(
         """SELECT DISTINCT number FROM json_each(?1) turn CROSS JOIN memories
            WHERE thread = json_extract(turn.value, '$[0]') AND position
@@ -82,7 +82,7 @@ def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> lis
 
 
 def load(catalog: Database, numbers: Iterable[int]) -> list[Stored]:
-    """In the order of `numbers`."""
+    """Return the numbered memories, in the order of `numbers`."""
     numbers = list(numbers)
     found = {stored.number: stored for stored in _select(catalog, f"m.number {_IN}", [as_list(numbers)])}
     return [found[number] for number in numbers if number in found]
@@ -141,7 +141,7 @@ def in_file(catalog: Database, key: str) -> list[Stored]:
 
 
 def only_in_file(catalog: Database, key: str) -> list[Stored]:
-    """A file's memory, if it has exactly one."""
+    """Return a file's memory, if it has exactly one."""
     found = list(_select(catalog, "m.file = ? LIMIT 2", [key]))
     return found if len(found) == 1 else []
 
@@ -152,13 +152,13 @@ def by_content(catalog: Database, content_hash: str) -> list[Stored]:
 
 
 def by_label(catalog: Database, kind: str, values: Iterable[str]) -> list[Stored]:
-    """The memories with a "tag", "file", "alias", "link", "name", "supersedes" or "thread" among `values`."""
+    """Return the memories with a "tag", "file", "alias", "link", "name", "supersedes" or "thread" among `values`."""
     condition = f"m.number IN (SELECT memory FROM labels WHERE kind = ? AND value {_IN}) AND NOT m.is_copy"
     return list(_select(catalog, condition, [kind, as_list(values)]))
 
 
 def as_written(catalog: Database, number: int) -> Memory:
-    """A memory as its file had it, whatever its standing."""
+    """Return a memory as its file had it, ignoring the ledger."""
     query = "SELECT record, coalesce(m.text, c.text) FROM memories m JOIN chunks c USING (number) WHERE number = ?"
     record, text = catalog.execute(query, number).fetchone()
     return Memory.from_json(json.loads(record) | {"text": text})
@@ -185,7 +185,7 @@ def _parts(catalog: Database, column: Literal["id", "content_hash"], value: str)
 
 
 def _unindexed(condition: str) -> str:
-    """Stops SQLite from walking a label's whole list once for each candidate."""
+    """Stop SQLite from walking a label's whole list once for each candidate."""
     return condition.replace("m.number IN", "+m.number IN")
 
 

@@ -69,7 +69,7 @@ class Changes:
 
 
 def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
-    """How many chunks hold each term, without reading which."""
+    """Return how many chunks hold each term, without reading which."""
     rows = catalog.execute(
         """SELECT term, sum(length(data)) FROM postings
            WHERE block IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))

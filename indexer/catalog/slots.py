@@ -51,7 +51,7 @@ class SlotTable:
         return pending(self.catalog, self.model)
 
     def next_pending(self, limit: int, start: int = 0) -> tuple[dict[str, tuple[str, str]], int]:
-        """Headings and texts without vectors by hash, from chunk `start` on, and the chunk at which to go on."""
+        """Return headings and texts without vectors by hash, from chunk `start` on, and the chunk at which to go on."""
         with self.catalog.transaction():
             rows = self.catalog.execute(
                 f"""SELECT number, hash, heading, text FROM chunks c WHERE number >= ? AND {LACKS_VECTOR}
@@ -62,30 +62,30 @@ class SlotTable:
         return {row[1]: row[2:] for row in rows}, end
 
     def wanted(self, hashes: Iterable[str]) -> set[str]:
-        """Those hashes that some chunk still has, and no slot yet."""
+        """Return those hashes that some chunk still has, and no slot yet."""
         query = f"SELECT DISTINCT hash FROM chunks c WHERE hash {_IN} AND {LACKS_VECTOR}"
         return set(self.catalog.column(query, as_list(hashes), self.model))
 
     def embedded(self, memories: Iterable[int]) -> set[int]:
-        """Those memories whose chunks all have vectors."""
+        """Return those memories whose chunks all have vectors."""
         query = f"""SELECT m.number FROM memories m WHERE m.number {_IN} AND (m.number + m.chunks <= ? OR NOT EXISTS (
             SELECT 1 FROM chunks c WHERE c.number BETWEEN m.number AND m.number + m.chunks - 1 AND {LACKS_VECTOR}))"""
         return set(self.catalog.column(query, as_list(memories), self._watermark(), self.model))
 
     def owners(self, slots: Iterable[int]) -> list[tuple[int, int, int]]:
-        """(Slot, chunk, memory) for each chunk that has one of these slots."""
+        """Return (slot, chunk, memory) for each chunk that has one of these slots."""
         query = f"SELECT slot, number, memory FROM slots CROSS JOIN chunks USING (hash) WHERE slot {_IN}"
         return self.catalog.execute(query, as_list(slots)).fetchall()
 
     def slots_of(self, memories: Iterable[int]) -> list[tuple[int, int, int]]:
-        """(Slot, chunk, memory) for each vector of these memories."""
+        """Return (slot, chunk, memory) for each vector of these memories."""
         query = f"""SELECT slot, c.number, m.number FROM memories m
                     CROSS JOIN chunks c ON c.number BETWEEN m.number AND m.number + m.chunks - 1
                     CROSS JOIN slots ON slots.hash = c.hash AND model = ? WHERE m.number {_IN}"""
         return self.catalog.execute(query, self.model, as_list(memories)).fetchall()
 
     def slots_of_chunks(self, chunks: Iterable[int]) -> list[tuple[int, int]]:
-        """(Slot, chunk) for each vector of these chunks."""
+        """Return (slot, chunk) for each vector of these chunks."""
         query = f"SELECT slot, number FROM chunks CROSS JOIN slots USING (hash) WHERE number {_IN} AND model = ?"
         return self.catalog.execute(query, as_list(chunks), self.model).fetchall()
 
@@ -130,7 +130,7 @@ class SlotTable:
         self.catalog.execute("DELETE FROM segments WHERE name = ?", segment.name)
 
     def clear(self) -> None:
-        """Every chunk becomes pending, until the table gives its vector back."""
+        """Make every chunk pending, until the table gives its vector back."""
         for table in ("slots", "segments"):
             self.catalog.execute(f"DELETE FROM {table} WHERE model = ?", self.model)
         self.catalog.set(f"embedded {self.model}", None)
@@ -146,7 +146,7 @@ def segment_names(catalog: Database) -> set[str]:
 
 
 def copy_views(source: Database, target: Database) -> None:
-    """Slots name content and not chunks, so a rebuilt catalog can take them over as they are."""
+    """Give a rebuilt catalog the slots of the old one. They name content and not chunks, so they still hold."""
     for table, columns in (("slots", 3), ("segments", 7)):
         target.execute(f"DELETE FROM {table}")
         marks = ", ".join("?" * columns)

@@ -13,7 +13,7 @@ LACKS_VECTOR = "NOT EXISTS (SELECT 1 FROM slots WHERE slots.hash = c.hash AND mo
 
 
 def memories(catalog: Database) -> int:
-    """Of every status. Copies count once."""
+    """Count the memories of every status. Copies count once."""
     return int(catalog.value("SELECT count(*) FROM memories WHERE NOT is_copy"))
 
 
@@ -22,7 +22,7 @@ def chunks(catalog: Database) -> int:
 
 
 def pending(catalog: Database, model: str | None) -> int:
-    """Wanted chunks minus stored vectors, for a model's fingerprint."""
+    """Count the chunks that lack a vector of the model with this fingerprint."""
     if model is None or not catalog.value("SELECT 1 FROM segments WHERE model = ?", model):
         return chunks(catalog)
     query = f"SELECT count(*) FROM chunks c WHERE number >= ? AND {LACKS_VECTOR}"
@@ -30,7 +30,7 @@ def pending(catalog: Database, model: str | None) -> int:
 
 
 def watermark(catalog: Database, model: str) -> int:
-    """Every chunk with a lower number has its vector."""
+    """Return the number below which every chunk has its vector."""
     return int(catalog.get(f"embedded {model}", 1))
 
 
@@ -44,13 +44,13 @@ def removed_since_pruning(catalog: Database, model: str) -> int:
 
 
 def by_source(catalog: Database) -> dict[str, int]:
-    """Memories by the name of their source, which is empty for Recall's own."""
+    """Count the memories by the name of their source, which is empty for Recall's own."""
     query = "SELECT source, count(*) FROM memories m JOIN files f ON f.key = m.file WHERE NOT is_copy GROUP BY 1"
     return dict(catalog.execute(query).fetchall())
 
 
 def under(catalog: Database, name: str) -> int:
-    """The memories of the files at or below a stored path, through whichever source they were read."""
+    """Count the memories of the files at or below a stored path, through whichever source they were read."""
     query = """SELECT count(*) FROM memories m JOIN files f ON f.key = m.file WHERE NOT is_copy
                AND (source = ?1 OR (NOT own AND substr(path || '/', 1, length(?1) + 1) = ?1 || '/'))"""
     return int(catalog.value(query, name))
@@ -75,7 +75,7 @@ def by_category(catalog: Database) -> dict[str, int]:
 
 
 def by_age(catalog: Database, now: datetime, ages: Mapping[str, int]) -> dict[str, int]:
-    """Each memory counts under the first of `ages`, in days, that it is within."""
+    """Count each memory under the first of `ages`, in days, that it is within."""
     cases = " ".join("WHEN m.created > ? THEN ?" for _ in ages)
     arguments = [value for name, days in ages.items() for value in ((now - timedelta(days)).timestamp(), name)]
     counts = _grouped(catalog, f"CASE {cases} ELSE 'older' END", *arguments)

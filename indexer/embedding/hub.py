@@ -37,7 +37,7 @@ def locate(name: str, *, download: bool) -> Path:
 
 
 def _cached(name: str) -> Path | None:
-    """Reads the hub cache's documented layout, as importing the client would double a search's time."""
+    """Read the hub cache's documented layout, as importing the client would double a search's time."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub.constants import HF_HUB_CACHE
 

@@ -16,7 +16,7 @@ class Reranker:
         self._tokenizer.enable_truncation(spec.max_tokens)
 
     def scores(self, query: str, passages: Sequence[str]) -> list[float]:
-        """How well each passage answers the query: higher is better."""
+        """Return how well each passage answers the query: higher is better."""
         pairs = [self._tokenizer.encode(query, passage) for passage in passages]
         logits = self._runtime.run([(pair.ids, pair.type_ids) for pair in pairs], "cls")
         return [float(logit) for logit in logits]

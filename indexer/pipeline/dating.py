@@ -23,7 +23,7 @@ class Dating:
         self._now = datetime.now(UTC).replace(microsecond=0)
 
     def date(self, entries: list[tuple[Changed, Entry]]) -> list[tuple[str, str, Dated]]:
-        """Fills in the entries' dates, and returns those to record."""
+        """Fill in the entries' dates, and return those to record."""
         undated = [(file, entry) for file, entry in entries if entry.memory.created is None]
         recorded = self._sightings.first_seen([(entry.ref, entry.content_hash) for _, entry in undated])
         sighted = []

@@ -124,7 +124,7 @@ def _from_table(table: Any) -> HashedVectors:
 
 
 def _pool(nodes: list[dict[str, Any]], device: str | None) -> tuple[int, dict[str, int]]:
-    """How many workers to start, and what each reserves: a GPU, or as many cores as the smallest machine has.
+    """Return how many workers to start, and what each reserves: a GPU, or as many cores as the smallest machine has.
 
     An embedder spreads over all the cores that it finds, so more workers would only take more memory.
     """

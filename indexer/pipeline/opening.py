@@ -31,12 +31,12 @@ _RESTARTS = 20
 
 
 def version_for(store: Store) -> str:
-    """A catalog is usable only if the same code and the same redaction rules made it."""
+    """Return the version that a catalog must have: that of this code and these redaction rules."""
     return f"{VERSION} {READERS_VERSION} {store.redactor.stamp}"
 
 
 def inspect(store: Store) -> Database | str:
-    """The live catalog, or why there is no usable one. It writes nothing."""
+    """Return the live catalog, or why there is no usable one. It writes nothing."""
     try:
         with store_errors():
             catalog = store.catalogs.open()
@@ -51,7 +51,7 @@ def inspect(store: Store) -> Database | str:
 
 
 def open_catalog(store: Store, notes: list[str], wait: float = PATIENCE_SECONDS) -> Database:
-    """The live catalog. If a new, empty one had to be made, `notes` gains the reason."""
+    """Return the live catalog. If a new, empty one had to be made, `notes` gains the reason."""
     if isinstance(found := inspect(store), Database):
         return found
     with store.lock(wait):

@@ -15,7 +15,7 @@ from indexer.vectors.view import copy_views
 
 
 def rebuild(store: Store, live: Database, progress: Progress) -> tuple[Database, Synced]:
-    """A run that was killed has left its draft, and this one goes on with it."""
+    """Build a new catalog and switch to it, going on with the draft of a run that was killed."""
     draft = _draft(store)
     for file in filter(None, (files.row(live, key) for key in survey(store, live).unreachable)):
         with writing(store, draft):

@@ -109,6 +109,6 @@ def read_place(layout: Layout) -> Place:
 
 
 def save_place(layout: Layout, place: Place) -> None:
-    """Any place will do, so this needs neither the lock nor to succeed."""
+    """Note where the next round begins. Any place will do, so this needs neither the lock nor to succeed."""
     with suppress(OSError):
         (layout.index / _PLACE_FILE).write_text(" ".join(map(str, place)), "ascii")

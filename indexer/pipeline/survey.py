@@ -63,7 +63,10 @@ def file_key(name: str) -> str:
 
 
 def survey(store: Store, catalog: Database, deadline: float | None = None) -> Survey:
-    """With a deadline, pass over the groups of files that are unchanged, and so over their notices."""
+    """Compare the sources with the catalog.
+
+    With a deadline, pass over the groups of files that are unchanged, and so over their notices.
+    """
     sources = [(source, _source_tag(store, source)) for source in _in_reading_order(store)]
     # One snapshot from before the sources are read, so that a file which a writer adds meanwhile cannot look deleted.
     with catalog.transaction():

@@ -112,7 +112,7 @@ def _own_folders(store: Store) -> str:
 
 @contextmanager
 def writing(store: Store, catalog: Database, wait: float = PATIENCE_SECONDS) -> Iterator[None]:
-    """One transaction under the store's lock. A catalog in memory is private, and needs no lock."""
+    """Hold one transaction under the store's lock. A catalog in memory is private, and needs no lock."""
     with store.lock(wait) if catalog.path else nullcontext():
         if catalog.path and not store.catalogs.holds(catalog):
             raise CatalogReplacedError

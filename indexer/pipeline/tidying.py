@@ -29,7 +29,7 @@ _TABLE_PATIENCE_SECONDS = 300
 
 
 def purge_stamp(store: Store) -> str:
-    """Changes when there may be bytes under the store that must not stay there."""
+    """Return a stamp that changes when there may be bytes under the store that must not stay there."""
     return digest(store.redactor.stamp, *sorted(Tombstones(store.ledger).refs))
 
 
@@ -43,7 +43,7 @@ def record_purge(store: Store, stamp: str) -> None:
 
 
 def tidy(store: Store, catalog: Database) -> None:
-    """Does nothing, and writes nothing, until there is enough to do."""
+    """Purge, prune and compact. It writes nothing until there is enough to do."""
     if needs_purge(store):
         purge(store, catalog)
     _delete_forgotten_files(store, catalog)
@@ -88,7 +88,7 @@ def locked_tables(store: Store) -> Iterator[None]:
 
 
 def vector_stores(store: Store, catalog: Database) -> list[VectorStore]:
-    """One for each model that has left vectors here."""
+    """Return the vectors of each model that has left any here."""
     tables = (path.stem.removeprefix("vectors_") for path in store.layout.index.glob("lance/vectors_*.lance"))
     models = sorted(filter(str.isalnum, {*tables, *totals.models(catalog)}))
     if not models:

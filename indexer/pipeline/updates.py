@@ -48,7 +48,7 @@ def read_updates(
     named: Named | None = None,
     is_late: Callable[[], bool] = lambda: False,
 ) -> Iterator[Update]:
-    """One bad file never stops a run: its row says why it was skipped. A piece ends early once `is_late`."""
+    """Yield a file's updates. If it is bad, its row says why it was skipped. A piece ends early once `is_late`."""
     layout, redactor, source = store.layout, store.redactor, changed.source
     name = layout.name_of(changed.path)
     source_name = "" if source.own else redactor.text(layout.name_of(str(source.path)))

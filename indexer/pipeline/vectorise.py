@@ -73,7 +73,7 @@ class VectorStore:
         return self.view.table_stamp == self.table.stamp()
 
     def table_is_damaged(self) -> bool:
-        """For a search, whose snapshot may be older than the table that it sees."""
+        """Return whether the table is damaged, for a search whose snapshot may be older than the table."""
         with suppress(OSError, StoreError):
             if not self.table_is_as_recorded():
                 with self._store.table_lock(0):
@@ -207,7 +207,7 @@ class VectorStore:
 
 
 def _in_commits(results: Iterable[HashedVectors], report: Callable[[int], None]) -> Iterator[list[HashedVectors]]:
-    """Groups results, and reports how many passages have come. What came before a model failed is kept."""
+    """Group results, and report how many passages have come. What came before a model failed is kept."""
     waiting: list[HashedVectors] = []
     count, since = 0, time.monotonic()
     try:
@@ -231,7 +231,7 @@ def _are_units(vectors: Vectors) -> bool:
 
 
 def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[HashedVectors]:
-    """Regroups rows so that no passage's vectors straddle two batches."""
+    """Regroup rows so that no passage's vectors straddle two batches."""
     held: tuple[list[str], Vectors] | None = None
     for hashes, vectors in batches:
         if held:

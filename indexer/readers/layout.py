@@ -69,17 +69,17 @@ def is_transcript(path: str) -> bool:
 
 
 def may_hold_conversations(name: str) -> bool:
-    """Whether a file of one of the `CONTAINERS` is worth opening when nobody has named it."""
+    """Return whether a file of one of the `CONTAINERS` is worth opening when nobody has named it."""
     return name in _HISTORY_DATABASES or name.lower().endswith(".zip")
 
 
 def is_session_scratch(path: str) -> bool:
-    """Whether a host keeps a session's tool output, subagents or working files here."""
+    """Return whether a host keeps a session's tool output, subagents or working files here."""
     return bool(_SESSION_SCRATCH.search(_posix(path)))
 
 
 def may_hold_store(folder: str) -> bool:
-    """Whether a tool keeps its store below this folder."""
+    """Return whether a tool keeps its store below this folder."""
     return bool(_STORE_PARENT.search(_posix(folder)))
 
 

@@ -63,7 +63,7 @@ DERIVED = ("path", "line", "verbatim", "date_source", "content_hash", "redaction
 
 
 def is_own(record: Mapping[str, Any]) -> bool:
-    """Whether Recall wrote the record. Refuses one from a later release."""
+    """Return whether Recall wrote the record. Refuses one from a later release."""
     version = values.as_count(record.get("schema_version"))
     if version is None or values.is_blank(record.get("id")):
         return False
@@ -80,7 +80,7 @@ def has_text(record: object) -> bool:
 def to_memory(
     record: Mapping[str, Any], file: SourceFile, line: int, *, verbatim: bool = False, **defaults: Any
 ) -> Memory | None:
-    """Maps a record. `defaults` are fields of `Memory`, for where it is silent.
+    """Map a record. `defaults` are fields of `Memory`, for where it is silent.
 
     A value that does not fit its field is kept in `extra`, with the unknown keys. None if there is no text.
     """

@@ -52,7 +52,7 @@ class Note:
         self.lines[start:end] = [""] * (end - start)
 
     def lead_with(self, description: str) -> None:
-        """Makes the front matter's description the first line of the text, where searches find it."""
+        """Make the front matter's description the first line of the text, where searches find it."""
         at = (index for index, line in enumerate(self.header) if line.lower().startswith("description"))
         self.lines[next(at, 0)] = " ".join(description.split())
 

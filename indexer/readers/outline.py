@@ -46,7 +46,7 @@ class Section:
 
 
 def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[Section]:
-    """Splits at the headings down to level `depth`, and at deeper ones that `also` accepts."""
+    """Split at the headings down to level `depth`, and at deeper ones that `also` accepts."""
     found = [Section((), 0, len(note.lines))]
     trail: dict[int, str] = {}
     tokens = _parser().parse("\n".join(_with_keys_joined(note.lines)))

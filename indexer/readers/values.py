@@ -56,12 +56,12 @@ class Fields:
         return None if key is None else self.rest[key]
 
     def take(self, *names: str) -> Any:
-        """Removes all these keys, and returns the first value that is not blank."""
+        """Remove all these keys, and return the first value that is not blank."""
         values = [self.rest.pop(key) for name in names if (key := self.key(name)) is not None]
         return next((value for value in values if not is_blank(value)), None)
 
     def text(self, *names: str) -> str:
-        """Takes a value as text, which is empty if there is none."""
+        """Take a value as text, which is empty if there is none."""
         return (as_text(self.take(*names)) or "").strip()
 
 

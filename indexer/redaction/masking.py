@@ -24,7 +24,7 @@ def mask(kind: str, tag: str = "") -> str:
 
 
 def blank_masks(data: bytes, kinds: frozenset[str]) -> bytes:
-    """Overwrites each mask, keeping every offset. Only known kinds count, so no secret can pose as one."""
+    """Overwrite each mask, keeping every offset. Only known kinds count, so no secret can pose as one."""
     data = data.replace(PRIVATE.encode(), MASKED * len(PRIVATE))
     if b"[REDACTED:" not in data:
         return data
@@ -36,7 +36,7 @@ def blank_masks(data: bytes, kinds: frozenset[str]) -> bytes:
 
 
 def uncovered(spans: Iterable[Span], blanked: bytes) -> list[Span]:
-    """The spans in order, merged where they overlap, less the parts that are masks already."""
+    """Return the spans in order, merged where they overlap, less the parts that are masks already."""
     return [
         finding._replace(start=part.start(), end=part.end())
         for finding in _merged(spans)
@@ -60,7 +60,7 @@ def _merged(spans: Iterable[Span]) -> Iterator[Span]:
 
 
 def apply(data: bytes, spans: Iterable[Span], tag: str) -> bytes:
-    """Masks spans that are in order and apart."""
+    """Mask spans that are in order and apart."""
     pieces, done = [], 0
     for start, end, _, kind in spans:
         pieces += [

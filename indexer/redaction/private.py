@@ -11,12 +11,12 @@ _TAG = r"(?i)<\s*+(?:(?P<close>/)\s*+private\s*+>|private(?:\s*+>|\s[\w\s:.-]*+(
 
 
 def hide_private(text: str) -> str:
-    """Replaces each private span with `[PRIVATE]` and keeps the number of lines."""
+    """Replace each private span with `[PRIVATE]` and keep the number of lines."""
     return hide_and_count(text)[0]
 
 
 def hide_and_count(text: str) -> tuple[str, int]:
-    """The same, with the number of spans."""
+    """Return what `hide_private` does, with the number of spans."""
     if "<" not in text:
         return text, 0
     pieces, done = [], 0
@@ -27,7 +27,7 @@ def hide_and_count(text: str) -> tuple[str, int]:
 
 
 def line_breaks(text: str) -> str:
-    """What must follow the mask of `text` for later lines to keep their numbers."""
+    """Return what must follow the mask of `text` for later lines to keep their numbers."""
     return "".join(re.findall(r"[\r\n]", text))
 
 

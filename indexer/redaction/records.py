@@ -33,7 +33,7 @@ def values_of(memory: Memory) -> dict[str, Any]:
 
 
 def strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
-    """Every string, however deep. The keys of mappings are also added to `keys`."""
+    """Return every string, however deep. The keys of mappings are also added to `keys`."""
     found: list[str] = []
     for value in filter(None, values):
         if isinstance(value, str):
@@ -48,7 +48,7 @@ def strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
 
 
 def cleaned(values: Mapping[str, Any], cleaners: Cleaners) -> dict[str, Any]:
-    """A memory's fields, with every string replaced."""
+    """Return a memory's fields, with every string replaced."""
 
     def clean(value: Any, text: Callable[[str], str], key: str = "") -> Any:
         if isinstance(value, Link):

@@ -18,7 +18,7 @@ def _locate(match: Match) -> Iterator[Span]:
 
 
 def token(kind: str, prefix: str, body: str, before: str = "") -> Rule:
-    """A prefix and a body. `before=START` is for a prefix that could be the end of a word."""
+    """Make the rule for a prefix and a body. `before=START` is for a prefix that could be the end of a word."""
     return Rule(kind, prefix, f"{before}((?:{prefix})(?P<body>{body}))", _locate)
 
 

@@ -114,7 +114,7 @@ def _any_belongs(paths: Iterable[Path], project: Path) -> bool:
 
 
 def _is_subfolder(folder: Path, slug: str) -> bool:
-    """Whether a folder below this one has a relative path with this slug."""
+    """Return whether a folder below this one has a relative path with this slug."""
     return any(
         slug == name or (slug.startswith(f"{name}-") and _is_subfolder(child, slug.removeprefix(f"{name}-")))
         for child in folder.glob("*/")

@@ -23,7 +23,7 @@ class Stamps(NamedTuple):
 
 
 def split(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
-    """The entries are sorted by name."""
+    """Split a folder's entries, which are sorted by name, into groups."""
     start = 0
     if len(entries) > _GROUP_ENTRIES:
         for at, entry in enumerate(entries):

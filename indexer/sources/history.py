@@ -13,7 +13,7 @@ _ADDITIONS = (*LOG, "--find-renames", "--diff-filter=AR", "--name-status", "--fo
 
 
 def added_times(root: Path, *, timeout: float) -> dict[str, datetime]:
-    """When each path at or under `root` was first committed, under any name. Empty if git fails."""
+    """Return when each path at or under `root` was first committed, under any name. Empty if git fails."""
     top = repository_of(root)
     if top is None:
         return {}
@@ -25,12 +25,12 @@ def added_times(root: Path, *, timeout: float) -> dict[str, datetime]:
 
 
 def repository_of(path: Path) -> Path | None:
-    """The top folder of the working tree that holds `path`."""
+    """Return the top folder of the working tree that holds `path`."""
     return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
 
 
 def _replay(log: str) -> dict[str, datetime]:
-    """Reads times, `A path` and `R<score> old new`, oldest first."""
+    """Read times, `A path` and `R<score> old new`, oldest first."""
     added: dict[str, datetime] = {}
     committed = None
     words = iter(log.split("\0"))

@@ -35,7 +35,7 @@ class Rules(NamedTuple):
     layers: tuple[_Layer, ...] = ()
 
     def extended(self, folder: str, file_name: str) -> Rules:
-        """These rules and those of the folder's own file, if it has one."""
+        """Return these rules and those of the folder's own file, if it has one."""
         patterns = _patterns(os.path.join(folder, file_name))
         if not patterns:
             return self
@@ -57,7 +57,7 @@ class Rules(NamedTuple):
 
 
 def rules_at(root: str, file_name: str) -> Rules:
-    """The rules in force inside `root`. Those that ignore it whole are dropped: it was asked for."""
+    """Return the rules in force inside `root`. Those that ignore it whole are dropped: it was asked for."""
     rules = Rules()
     for folder in _project_folders(root):
         rules = rules.extended(folder, file_name)

@@ -74,7 +74,7 @@ class Group(NamedTuple):
 
 
 def walk(root: Path, *, transcripts: bool = False, deadline: float | None = None) -> Listing:
-    """Lists `root`, a resolved file or folder, until `deadline` on the monotonic clock."""
+    """List `root`, a resolved file or folder, until `deadline` on the monotonic clock."""
     steps = Walk(root, transcripts=transcripts)
     pending: list[Folder | Group] = [top] if (top := steps.top()) else []
     while pending:

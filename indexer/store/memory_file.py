@@ -24,7 +24,7 @@ _NEEDS_QUOTES = re.compile("^(?:null|true|false)$|[\n\x85\u2028\u2029]", re.IGNO
 
 
 def new_id(created: datetime, *seed: str) -> str:
-    """Random unless seeded, so that branches never choose the same one. It says nothing of the text."""
+    """Return an id that says nothing of the text. It is random unless seeded, so that branches never clash."""
     return f"{created.date().isoformat().replace('-', '')}-{digest(*seed)[:8] if seed else os.urandom(4).hex()}"
 
 

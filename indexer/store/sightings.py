@@ -29,7 +29,7 @@ class Sightings:
         self._path = path
 
     def first_seen(self, memories: Sequence[tuple[str, str]]) -> list[Dated | None]:
-        """The recorded date of each (ref, content hash). The hash finds a memory whose file was renamed."""
+        """Return the recorded date of each (ref, content hash). The hash finds a memory whose file was renamed."""
         query = """SELECT at, source FROM first_seen WHERE ref = ?1 UNION ALL
                    SELECT at, source FROM first_seen WHERE content_hash = ?2 LIMIT 1"""
         rows = self._read(query, memories)
@@ -42,7 +42,7 @@ class Sightings:
         )
 
     def repeats(self, refs: Sequence[str]) -> list[tuple[int, datetime] | None]:
-        """How often each memory was said again, and when last."""
+        """Return how often each memory was said again, and when last."""
         rows = self._read("SELECT count, at FROM repeats WHERE ref = ?", [(ref,) for ref in refs])
         return [(row[0], datetime.fromtimestamp(row[1], UTC)) if row else None for row in rows]
 

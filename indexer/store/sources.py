@@ -18,7 +18,7 @@ class Source(NamedTuple):
 
 
 def registered(store: Store) -> list[Source]:
-    """The user's sources. One that the config names outside the project is left out."""
+    """Return the user's sources. One that the config names outside the project is left out."""
     config, project = store.config, store.layout.project
     named = (Source(_real(project / name), name in config.transcripts) for name in config.sources)
     trusted = (Source(Path(path), transcripts) for path, transcripts in store.trust.sources.items())
@@ -26,7 +26,7 @@ def registered(store: Store) -> list[Source]:
 
 
 def refused(store: Store) -> list[str]:
-    """The config's sources that lie outside the project, and which the user has not named themselves."""
+    """Return the config's sources that lie outside the project, and which the user has not named themselves."""
     project = store.layout.project
     paths = {name: _real(project / name) for name in store.config.sources}
     return [
@@ -49,7 +49,7 @@ def existing(path: str | os.PathLike[str]) -> Path:
 
 
 def readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
-    """The real path of a would-be source."""
+    """Return the real path of a would-be source."""
     if (real := existing(path)).is_relative_to(layout.root):
         raise UsageError(f"{real} lies inside the store; name notes outside it, or a folder like .recall as the store")
     return real
@@ -86,7 +86,7 @@ def unregister(store: Store, path: str | os.PathLike[str]) -> None:
 
 
 def _is_shareable(store: Store, path: Path) -> bool:
-    """Whether the committed config can name it: it lies in the project, and its name holds no secret."""
+    """Return whether the committed config can name it: it lies in the project, and its name holds no secret."""
     name = store.layout.name_of(str(path))
     return path.is_relative_to(store.layout.project) and store.redactor.text(name) == name
 

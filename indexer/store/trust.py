@@ -32,7 +32,7 @@ class Trust:
 
 
 def trust_file(layout: Layout) -> Path:
-    """One file serves all the worktrees of a repository."""
+    """Return the file that says what a store is allowed. One serves all the worktrees of a repository."""
     return _file_for(str(layout.in_main_worktree()))
 
 
@@ -47,7 +47,7 @@ def read_trust(path: Path) -> Trust:
 
 
 def all_trust() -> Iterator[Trust]:
-    """Of every store. One damaged file does not stand in the way of the others."""
+    """Yield what each store is allowed, passing over damaged files."""
     for path in sorted((user_folder() / "trust").glob("*.json")):
         with suppress(StoreError, OSError):
             yield read_trust(path)

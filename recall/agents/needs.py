@@ -76,7 +76,7 @@ def about_failure(workspace: Workspace, output: str, reader: Reader, now: dateti
 
 
 def _names(text: str, path: str) -> bool:
-    """Whether the text has the path or an end of it, and not the same name in another folder."""
+    """Return whether the text has the path or an end of it, and not the same name in another folder."""
     name = posixpath.basename(path)
     if name.isalnum():  # A bare word, such as "build", is seldom meant as a file.
         return "/" in path and path in text

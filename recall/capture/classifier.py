@@ -85,7 +85,7 @@ def traits_of(sentences: Sequence[Sentence]) -> Matrix:
 
 
 def knows(model: str) -> bool:
-    """Whether there are weights for this model's vectors."""
+    """Return whether there are weights for this model's vectors."""
     return model != NO_MODEL and model in _weights()
 
 

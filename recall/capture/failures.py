@@ -76,7 +76,7 @@ def key_of(line: str) -> str:
 
 
 def is_explained(failure: Memory) -> bool:
-    """Whether a recorded failure has its cause or its fix."""
+    """Return whether a recorded failure has its cause or its fix."""
     return any(line.partition(": ")[0] in _LABELS for line in failure.text.split("\n")[1:])
 
 

@@ -52,7 +52,7 @@ _CUE = re.compile(rf"{_VERB}|{_EAST}|retiens-le|souviens-t'en|recuérdalo", re.I
 
 
 def has_cue(prompt: str) -> bool:
-    """Whether the prompt speaks of remembering at all. It is quick, and most prompts do not."""
+    """Return whether the prompt speaks of remembering at all. It is quick, and most prompts do not."""
     return bool(_CUE.search(prompt[:_MAX_CHARS].replace("’", "'")))
 
 

@@ -19,7 +19,7 @@ def print_rows(memories: Iterable[Memory]) -> None:
 
 
 def print_memory(memory: Memory) -> None:
-    """The whole text, then whatever else is known."""
+    """Print the whole text, then whatever else is known."""
     if memory.title and memory.title not in memory.text.partition("\n")[0]:
         print(styled(one_line(memory.title), "bold"))
     print(plain(memory.text), end="\n\n")
@@ -34,7 +34,7 @@ def print_memory(memory: Memory) -> None:
 
 
 def report_saved(saved: Saved, as_json: bool) -> None:
-    """The id goes to stdout, for scripts; the rest is for whoever is watching."""
+    """Print the id on stdout, for scripts, and the rest on stderr."""
     masked = dict(saved.masked)
     if hidden := masked.pop("private", 0):
         inform(f"Not kept: {counted(hidden, '<private> span')}.")

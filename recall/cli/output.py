@@ -18,7 +18,7 @@ def one_line(text: str) -> str:
 
 
 def styled(text: str, style: str) -> str:
-    """Plain text, with a style if stdout is a terminal."""
+    """Return plain text, with a style if stdout is a terminal."""
     wanted = os.environ.get("FORCE_COLOR") or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
     if text and wanted and not os.environ.get("NO_COLOR"):
         return f"\x1b[{_STYLES[style]}m{plain(text)}\x1b[0m"

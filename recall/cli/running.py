@@ -68,7 +68,7 @@ def fail(message: str, code: int) -> NoReturn:
 
 
 def use_utf8() -> None:
-    """Whatever the console's code page is."""
+    """Make the standard streams use UTF-8, whatever the console's code page is."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

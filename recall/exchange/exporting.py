@@ -46,7 +46,7 @@ class Export:
 
 
 def export(workspace: Workspace, format: ExportFormat, destination: Destination, *, own: bool = False) -> Export:
-    """Hidden memories go too. What has not been reviewed goes only where Recall's own files do."""
+    """Return every memory, hidden ones too. What is unreviewed goes only where Recall's own files do."""
     choice(format, get_args(ExportFormat), "format")
     admitted = policy(destination).admits
     takes_unreviewed = format == "jsonl" and destination == "local"
@@ -96,7 +96,7 @@ def write(result: Export, format: ExportFormat, output: str | os.PathLike[str]) 
 
 
 def write_okf(records: Iterable[dict[str, Any]], folder: Path) -> None:
-    """`CATEGORY/ID.md` and an index. A name that is not plain becomes its hash, so that none chooses a path."""
+    """Write `CATEGORY/ID.md` and an index. A name that is not plain is hashed, so that none chooses a path."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} is not an empty folder; name a new one")
     listed = {}

@@ -59,7 +59,7 @@ class _Incoming(NamedTuple):
 
 
 def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: bool, embed: bool) -> ImportReport:
-    """What is cut short is completed by importing again."""
+    """Copy in the memories of a file or folder. What is cut short is completed by importing again."""
     store, report = workspace.store, ImportReport(dry_run=dry_run)
     incoming = list(_read(store, existing(path), report.warnings))
     if not incoming and report.warnings:

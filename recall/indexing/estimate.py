@@ -120,7 +120,7 @@ class _Sample:
             self._kept[place] = passage
 
     def seconds(self, embedder: Embedder) -> float:
-        """For the whole stream, scaled by length, which predicts the time better than the count does."""
+        """Estimate the time for the whole stream by its length, which predicts that better than the count."""
         embedder.embed_passages(self._kept[:_WARM_UP_PASSAGES])
         started = time.perf_counter()
         embedder.embed_passages(self._kept)

@@ -21,7 +21,7 @@ _TICK_MILLISECONDS = 250
 
 
 def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None = None) -> Iterator[IndexReport]:
-    """A report for each run that has news, without the notices that the one before it had."""
+    """Yield a report for each run that has news, without the notices that the one before it had."""
     for _ in _moments(workspace, until or Event()):
         try:
             report = index(workspace, (), Embedding(), create=False)
@@ -44,7 +44,7 @@ def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None =
 
 
 def _moments(workspace: Workspace, until: Event) -> Iterator[None]:
-    """Yields whenever the sources may have changed. Events go on being collected while the caller works."""
+    """Yield whenever the sources may have changed. Events go on being collected while the caller works."""
     derived = watchfiles.DefaultFilter(ignore_paths=[workspace.layout.index, workspace.layout.state])
     while not until.is_set():
         paths, due = _places(workspace), 0.0  # Due at once, for what changed before the watch began.

@@ -24,7 +24,7 @@ _MOST_AROUND = 100
 
 
 def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
-    """With `shareable`, a private memory is refused, and none is named in the history or the backlinks."""
+    """Return one memory whole. With `shareable`, a private one is refused, and none is named in it."""
     if not isinstance(around, int) or not 0 <= around <= _MOST_AROUND:
         raise UsageError(f"around cannot be {around!r}; give a whole number from 0 to {_MOST_AROUND}")
 
@@ -47,7 +47,7 @@ def require_shareable(memory: Memory) -> None:
 def listed(
     workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None, offset: int = 0
 ) -> list[Memory]:
-    """Newest first."""
+    """Return the memories that pass a filter, newest first."""
     choice(status, (*get_args(Status), "expired", "all"), "status")
     if limit is not None and limit < 1:
         raise UsageError(f"the limit cannot be {limit}; give a whole number above 0")
@@ -79,7 +79,7 @@ def listed(
 
 
 def presented(found: Sequence[Located]) -> list[Memory]:
-    """Memories of one store as users see them, with the times that each was said again."""
+    """Return memories of one store as users see them, with the times that each was said again."""
     repeats = found[0].open_store.store.sightings.repeats([each.stored.ref for each in found]) if found else []
     return [
         replace(memory, seen_count=memory.seen_count + seen[0], last_seen=max(seen[1], memory.last_seen or seen[1]))
@@ -94,7 +94,7 @@ def related(memory: Memory, kind: str) -> Related:
 
 
 def linking_to(open_stores: list[OpenStore], found: Located) -> list[tuple[Located, str]]:
-    """Each memory that links to this one, or to one that it has replaced, with the kind of link."""
+    """Return each memory that links to this one, or to one that it has replaced, with the kind of link."""
     names = {reference_to(found), *(each.stored.memory.id for each in [found, *_follow(found, _earlier)])}
     names.update(() if found.stored.own else wikilinks_to(found.stored.memory))
     return [

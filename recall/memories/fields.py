@@ -22,7 +22,7 @@ _TYPED_LINK = re.compile(r"([a-z][a-z-]*)=(.+)", re.DOTALL)
 
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields of `Memory`. Those given as None are left out."""
+    """Check fields of `Memory`, and return them in one form. Those given as None are left out."""
     if any(
         isinstance(value, str) and len(value.encode("utf-8", "replace")) > MAX_FILE_BYTES for value in given.values()
     ):

@@ -36,7 +36,7 @@ class Erased:
 
 
 def forget(workspace: Workspace, references: Sequence[str], *, everything: bool = False, alone: bool = False) -> Erased:
-    """Nothing is forgotten unless every id is found."""
+    """Erase memories. Nothing is forgotten unless every id is found."""
     if bool(references) == everything:
         raise UsageError("say what to forget: either some ids, or all")
     if everything:

@@ -70,7 +70,7 @@ class Claim:
 
     @classmethod
     def of(cls, text: str, *, logged: bool = False) -> "Claim":
-        """`logged` says that the text is an entry of a log, where events are the rule."""
+        """Read what a text claims. `logged` says that the text is an entry of a log, where events are the rule."""
         sequence = _terms(text)
         values = frozenset(term for term in sequence if term[0].isdigit() or term in _vocabulary(_CALENDAR))
         negated = len(_NEGATION.findall(_CONTRAST.sub(" ", text))) % 2 == 1
@@ -84,7 +84,7 @@ def overlap(one: Claim, other: Claim) -> float:
 
 
 def is_same_wording(one: str, other: str) -> bool:
-    """They differ in letter case, spacing and a final full stop at most."""
+    """Return whether two texts differ in letter case, spacing and a final full stop at most."""
     return one.casefold().rstrip(".! ").split() == other.casefold().rstrip(".! ").split()
 
 

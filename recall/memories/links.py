@@ -20,7 +20,7 @@ Neighbour = tuple[Hit, lookup.Stored]
 def neighbours(
     workspace: Workspace, layouts: Mapping[str, Layout], request: Request, outcome: Outcome, *, foreign: bool
 ) -> list[Neighbour]:
-    """One hop, through the search's own filters, and no more of them than its limit."""
+    """Follow one hop of links, through the search's own filters and up to its limit."""
 
     def work(open_stores: list[OpenStore]) -> list[Neighbour]:
         by_scope = {open_store.scope: open_store for open_store in open_stores}

@@ -32,7 +32,7 @@ class Measurement:
 def measure(
     workspace: Workspace, name: str, value: float, *, higher_is_better: bool | None, reset: bool, embed: bool
 ) -> Measurement:
-    """The baseline moves only when reset, so that a slow drift is noticed too."""
+    """Compare a value with its baseline, which moves only when reset so that a slow drift shows too."""
     store = workspace.store
     if not (name := checked({"key": name}).get("key") or ""):
         raise UsageError("the metric has no name; give one such as test_seconds")

@@ -47,7 +47,7 @@ def alike(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> list
 
 
 def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> list[Related]:
-    """The active memories of its store that one memory may repeat or contradict."""
+    """Return the active memories of its store that one memory may repeat or contradict."""
     from recall.query.request import Request
     from recall.search.pipeline import search
 
@@ -64,7 +64,7 @@ def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> l
 
 
 def vectors_of(open_store: OpenStore, model: str | None, memories: Iterable[Stored]) -> list[Vectors | None]:
-    """The stored vector of each memory's first passage. No model is loaded."""
+    """Return the stored vector of each memory's first passage. No model is loaded."""
     numbers, found = [each.number for each in memories], dict[int, Vectors]()
     if model:
         view = VectorView(open_store.catalog, open_store.store.layout.index, model)

@@ -19,7 +19,7 @@ _END = "\nend"
 
 
 def with_private(workspace: Workspace, reference: str) -> str:
-    """The memory's text with its private spans. Secrets within them are still masked."""
+    """Return the memory's text with its private spans. Secrets within them are still masked."""
     if os.environ.get("RECALL_SHOW_PRIVATE") != "1":
         raise UsageError("--show-private needs RECALL_SHOW_PRIVATE=1 in the environment too")
     found = locate(workspace, reference)

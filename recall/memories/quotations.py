@@ -21,7 +21,7 @@ def words_of(text: str) -> list[str]:
 
 
 def spaced(text: str) -> str:
-    """Its words, so that `in` finds whole words whatever their case and punctuation."""
+    """Return a text's words with spaces around, so that `in` finds whole words whatever their punctuation."""
     return f" {' '.join(words_of(text))} "
 
 
@@ -30,7 +30,7 @@ def sentences(text: str) -> list[str]:
 
 
 def marks_of(memory: Memory) -> str:
-    """`LENGTH:HASH` for the whole text and its first sentences, and `0:HASH` for its key."""
+    """Return `LENGTH:HASH` for the whole text and its first sentences, and `0:HASH` for its key."""
     pieces = (words for words in map(words_of, [memory.text, *sentences(memory.text)]) if len(words) >= MIN_WORDS)
     marks = list(dict.fromkeys(f"{len(words)}:{_hash(words)}" for words in pieces))[:_MAX_MARKS]
     return " ".join([*marks, *([f"0:{_hash([memory.key])}"] if memory.key else [])])

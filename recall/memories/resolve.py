@@ -28,17 +28,17 @@ class Located(NamedTuple):
 
 
 def locate(workspace: Workspace, reference: str) -> Located:
-    """In the project's store or the global one."""
+    """Find a memory in the project's store or the global one."""
     return workspace.read(workspace.layouts("all"), [], lambda open_stores: resolve(open_stores, reference))
 
 
 def resolve(open_stores: list[OpenStore], reference: str) -> Located:
-    """`reference` is an id, a `[[wikilink]]`, or `path#id` where several sources use that id."""
+    """Find the memory that an id, a `[[wikilink]]` or `path#id` means."""
     return copies(open_stores, reference)[0]
 
 
 def copies(open_stores: list[OpenStore], reference: str) -> list[Located]:
-    """The memory in each store that has it, an active one first."""
+    """Return the memory in each store that has it, an active one first."""
     clean = open_stores[0].store.redactor.text(str(reference))
     if not (found := candidates(open_stores, clean)):
         raise NotFoundError(f"no memory has the id {clean!r}; `recall search` shows ids")
@@ -49,12 +49,12 @@ def copies(open_stores: list[OpenStore], reference: str) -> list[Located]:
 
 
 def candidates(open_stores: list[OpenStore], reference: str) -> list[Located]:
-    """Every memory that `reference` could mean."""
+    """Return every memory that `reference` could mean."""
     return [Located(open_store, stored) for open_store in open_stores for stored in _candidates(open_store, reference)]
 
 
 def reference_to(found: Located) -> str:
-    """What a file should call it: its id, unless another memory has that too."""
+    """Return what a file should call it: its id, unless another memory has that too."""
     memory = found.stored.memory
     return memory.id if len(lookup.by_id(found.open_store.catalog, memory.id)) == 1 else f"{memory.path}#{memory.id}"
 

@@ -17,7 +17,7 @@ from recall.workspace.stores import OpenStore, Workspace
 
 
 def waiting(workspace: Workspace) -> list[Memory]:
-    """Oldest first. Each id is qualified if it must be, so that it can be passed to `decide`."""
+    """Return what awaits review, oldest first, with ids that can be passed to `decide`."""
 
     def work(open_stores: list[OpenStore]) -> list[Memory]:
         (open_store,) = open_stores
@@ -32,7 +32,7 @@ def waiting(workspace: Workspace) -> list[Memory]:
 def decide(
     workspace: Workspace, accept: Sequence[str], reject: Sequence[str], *, seen: Mapping[str, str], embed: bool
 ) -> None:
-    """All or nothing. `seen` has the content hash of what the reviewer was shown, by id."""
+    """Accept and reject, all or nothing. `seen` has the content hash of what the reviewer was shown, by id."""
     if both := set(accept) & set(reject):
         raise UsageError(f"{min(both)} cannot be both accepted and rejected; choose one")
 

@@ -25,7 +25,7 @@ class Traces:
         self._quotations = [text.split() for text in quotable]
 
     def is_echoed_by(self, proposal: Memory) -> bool:
-        """Whether one of the two holds the other."""
+        """Return whether one of the two holds the other."""
         if self.is_about_others(proposal):
             return False
         own = spaced(proposal.text)
@@ -45,7 +45,7 @@ class Traces:
         return replace(memory, text=self._mask(memory.text), title=self._mask(memory.title), evidence=evidence)
 
     def clean(self, handoffs: Sequence[Path]) -> None:
-        """A handoff may have cut or wrapped the text, so any line that shares a run of words with it goes."""
+        """Remove each line of a handoff that shares a run of words with the text, which may be cut or wrapped."""
         texts = [words for each in self._memories for words in map(words_of, (each.text, each.title)) if words]
         runs = {run for words in texts if handoffs for run in _runs(words, min(MIN_WORDS, len(words)))}
         ids = {memory.id for memory in self._memories}

@@ -104,7 +104,7 @@ def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
 
 
 def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStore) -> Memory:
-    """Checks that what it links to and supersedes exists, and names each so that it means one memory."""
+    """Check that what a memory links to and supersedes exists, and name each so that it means one memory."""
     replaced = [resolve(open_stores, name) for name in memory.supersedes]
     for found in replaced:
         if found.open_store is not home:
@@ -176,7 +176,7 @@ def finish_all(
 
 
 def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> None:
-    """Now, or else in the process that the CLI starts before it exits."""
+    """Embed the chunks from a number on, either `now` or in the background."""
     with suppress(RecallError):
         if workspace.models.name(store) == NO_MODEL:
             return

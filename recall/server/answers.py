@@ -88,7 +88,7 @@ class Counted:
 
 
 def answer(result: object, text: str | None = None) -> CallToolResult:
-    """`text` comes from the renderer, which has escaped it. Without one, the result is its own text."""
+    """Make a tool's result. `text` comes escaped from the renderer; without one, the JSON is the text."""
     values = _escaped(to_json(result))
     if isinstance(result, Recalled):
         values["text"] = result.text

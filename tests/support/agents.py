@@ -22,7 +22,7 @@ def injected(stdout):
 
 
 def hook(given, *arguments, **environment):
-    """What the hook adds to the conversation. The deadline is long, so that a busy machine changes nothing."""
+    """Return what the hook adds to the conversation. The deadline is long, so that a busy machine changes nothing."""
     done = run("hook", "--deadline", 60, *arguments, stdin=json.dumps(given), cwd="/", **environment)
     return injected(done.stdout)
 

@@ -27,7 +27,7 @@ def records(count):
 
 @contextmanager
 def reindexing(*arguments, environment=None):
-    """The running `recall reindex --json`, and its progress events as they come."""
+    """Return the running `recall reindex --json`, and its progress events as they come."""
     with subprocess.Popen(
         [RECALL, "reindex", "--json", *arguments],
         stdout=subprocess.PIPE,
@@ -51,6 +51,6 @@ def under_way(event):
 
 
 def stored_rows(project, model=DEFAULT_MODEL):
-    """(Hash, vector) for each row of the LanceDB table."""
+    """Return (hash, vector) for each row of the LanceDB table."""
     table = VectorTable(project / ".recall" / "index", describe(model, download=False).fingerprint)
     return [row for hashes, vectors in table.batches() for row in zip(hashes, vectors, strict=True)]

@@ -10,7 +10,7 @@ RECALL = str(Path(sys.executable).with_name("recall"))
 
 
 def run(*arguments, stdin="", check=True, cwd=None, **environment):
-    """The installed command, in a process of its own."""
+    """Run the installed command in a process of its own."""
     done = subprocess.run(
         [RECALL, *map(str, arguments)],
         input=stdin,
@@ -30,7 +30,7 @@ def run_json(verb, *arguments, **options):
 
 
 def write(path, content):
-    """Text as it is, or a list of records as JSON Lines."""
+    """Write text as it is, or a list of records as JSON Lines."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     text = content if isinstance(content, str) else "".join(json.dumps(record) + "\n" for record in content)
@@ -43,6 +43,6 @@ def ids(result):
 
 
 def files_holding(folder, text):
-    """The files under `folder` with `text` among their bytes, in any letter case."""
+    """Return the files under `folder` with `text` among their bytes, in any letter case."""
     wanted = text.lower().encode()
     return [path for path in Path(folder).rglob("*") if path.is_file() and wanted in path.read_bytes().lower()]

@@ -14,7 +14,7 @@ _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 
 
 def signal_at_step(number, step):
-    """The process signals itself just before its nth step."""
+    """Make the process signal itself just before its nth step."""
 
     def take(_):
         nonlocal step
@@ -26,7 +26,7 @@ def signal_at_step(number, step):
 
 
 def signal_at(number, name):
-    """The same, before the first step of this name."""
+    """Make the process signal itself before the first step of this name."""
     waiting = [name]
 
     def take(step):
@@ -60,14 +60,14 @@ def _on_each_step(take):
 
 
 def bound_by_permissions():
-    """Root gives up its privileges, and is then a mere owner of its files."""
+    """Make root give up its privileges, so that it is a mere owner of its files."""
     if os.geteuid() == 0:
         header, nothing = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
         assert ctypes.CDLL(None).capset(header, nothing) == 0
 
 
 def files_limited_to(size):
-    """No file can grow beyond this many bytes, which is how a full disk looks to each writer."""
+    """Let no file grow beyond this many bytes, which is how a full disk looks to each writer."""
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 

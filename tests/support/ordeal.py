@@ -16,7 +16,7 @@ SEED = int(os.environ.get("RECALL_FAULTS_SEED", "0"))
 
 
 def some(cases, count):
-    """All of them in the long run, and else a seeded sample."""
+    """Return all of them in the long run, and else a seeded sample."""
     cases = list(cases)
     return cases if LONG else Random(SEED).sample(cases, min(count, len(cases)))
 
@@ -26,7 +26,7 @@ def fact(number):
 
 
 def stock():
-    """Starts the working directory afresh, with vectors for everything. Returns each memory's id, by its number."""
+    """Start the working directory afresh, with vectors for everything. Return each memory's id, by its number."""
     for folder in (".recall", "notes"):
         shutil.rmtree(folder, ignore_errors=True)
     known = {number: write(f"notes/{number}.md", fact(number)).as_posix() for number in range(4)}
@@ -37,19 +37,19 @@ def stock():
 
 
 def numbers_in(texts, among):
-    """The number of each fact, as often as it comes."""
+    """Return the number of each fact, as often as it comes."""
     by_text = {fact(number): number for number in among}
     return sorted(by_text[text] for text in texts)
 
 
 def facts(among=range(100), **options):
-    """What a search by a newly opened store finds."""
+    """Return what a search by a newly opened store finds."""
     result = Recall().search("fact", 10_000, "keyword", **options)
     return numbers_in((hit.text for hit in result.hits), among)
 
 
 def assert_whole(numbers, among=range(100)):
-    """One run of `index` leaves exactly these facts, each with one vector, and nothing to mend."""
+    """Assert that one `index` leaves exactly these facts, each with one vector, and nothing to mend."""
     memory = Recall()
     report = memory.index()
     assert (report.pending, report.degraded, report.skipped) == (0, None, [])

@@ -271,7 +271,7 @@ NEO4J = {
 
 
 def said(number, speaker, content, **flags):
-    """One line of a Claude Code transcript."""
+    """Return one line of a Claude Code transcript."""
     head = {"type": speaker, "uuid": f"u{number}", "sessionId": "s1", "timestamp": "2026-07-01T10:00:00.000Z"}
     return head | {"message": {"role": speaker, "content": content}} | flags
 

@@ -10,7 +10,7 @@ from indexer.readers import read
 
 
 def write(root, name, content):
-    """Text is dedented, a list is saved as JSON Lines under that extension, and other values as JSON."""
+    """Write dedented text, a list as JSON Lines under that extension, and other values as JSON."""
     if isinstance(content, str):
         content = dedent(content).removeprefix("\n").encode()
     elif name.lower().endswith(".jsonl") and isinstance(content, list):
@@ -24,7 +24,7 @@ def write(root, name, content):
 
 
 def read_all(root, name, content, **options):
-    """The memories in a new file, and the warnings."""
+    """Return the memories in a new file, and the warnings."""
     reading = read(write(root, name, content), name, **options)
     return list(reading), reading.warnings
 

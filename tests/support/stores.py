@@ -12,22 +12,22 @@ from indexer.vectors.table import VectorTable
 
 
 def word(number):
-    """A word that no other number shares."""
+    """Return a word that no other number shares."""
     return "".join(Random(number).choices("bcdfghjklmnpqrtvwxz", k=12))
 
 
 def token(number=0):
-    """A made-up forge token, of which `word(number)` is a part."""
+    """Return a made-up forge token, of which `word(number)` is a part."""
     return "gh" + "p_" + f"Q7{word(number)}3Z" + word(-number - 1000).upper() + "a1B2c3D4"
 
 
 def found(memory, query, **options):
-    """The ids that keywords find, in the order of the alphabet."""
+    """Return the ids that keywords find, in the order of the alphabet."""
     return sorted(ids(memory.search(query, 1000, "keyword", **options)))
 
 
 def snapshot(folder):
-    """Changes with any write under `folder`. SQLite's shared memory is left out, as readers write there too."""
+    """Return what changes with any write under `folder`, less SQLite's shared memory, which readers write."""
     files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.name.endswith("-shm"))
     return {path: (stat.st_size, stat.st_mtime_ns) for path in files if (stat := path.stat()).st_size}
 
@@ -37,7 +37,7 @@ def size_of(folder):
 
 
 def table_rows(store=".recall"):
-    """For each LanceDB table, the content hash of each row."""
+    """Return the content hash of each row, for each LanceDB table."""
     index = Layout.at(store).index
     models = [path.stem.removeprefix("vectors_") for path in sorted(index.glob("lance/*.lance"))]
     return [[each for hashes, _ in VectorTable(index, model).batches() for each in hashes] for model in models]

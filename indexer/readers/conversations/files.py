@@ -78,7 +78,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
 
 
 def is_streamed(file: SourceFile) -> bool:
-    """Whether it can be nothing but conversations, and cannot be read as a text."""
+    """Return whether it can be nothing but conversations, and cannot be read as a text."""
     kind = layout.kind_of(file.path.name, containers=True)
     return kind in ("database", "zip") or (kind == "json" and streaming.is_large_export(file))
 
@@ -117,7 +117,7 @@ def folders_in(path: Path) -> list[str]:
 
 
 def belongs(folder: str, project: Path | None) -> bool:
-    """Whether a working directory is the project or lies below it. Without a project, every one belongs."""
+    """Return whether a working directory is the project or lies below it. Without a project, every one belongs."""
     return project is None or (
         os.path.isabs(folder) and "\0" not in folder and Path(os.path.realpath(folder)).is_relative_to(project)
     )

@@ -77,7 +77,7 @@ def _folder(event: Event) -> Path:
 
 
 def _work(event: Event, arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
-    """Passes the child's answer on, and returns what went wrong."""
+    """Pass the child's answer on, and return what went wrong."""
     # A save has no answer to wait for, so the child of a long conversation is left to finish it alone.
     may_linger = event.kind in SAVING and os.environ.get("RECALL_BACKGROUND") != "0"
     ends_at = time.time() + seconds + (_LINGERING_SECONDS if may_linger else 0)
