@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from agents import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
+from nursery import eventually
 
 from indexer.store.failures import recent_failures
 from recall.agents import state
@@ -91,9 +92,9 @@ def test_a_line_that_is_still_being_written_is_read_next_time(memory, project):
     say(project, "user", "We decided to keep amounts in whole cents.")
     path = project.parent / "first.jsonl"
     whole = path.read_bytes()
-    path.write_bytes(whole[:-30])
+    path.write_bytes(b"\xff not json\n[]\n" + whole[:-30])
     hook(event("PreCompact", project))
-    path.write_bytes(whole + b"\xff not json\n[]\n")
+    path.write_bytes(b"\xff not json\n[]\n" + whole)
     hook(event("SessionEnd", project))
     assert len(memory.list(status="proposed")) == len(handoffs(project)) == 1
 
@@ -198,3 +199,39 @@ def test_the_state_of_old_conversations_is_dropped(memory, monkeypatch):
     for number in range(15):
         memory.conversation(str(number)).reset()
     assert len(list((memory.path / "state/conversations").glob("*.json"))) == 10
+
+
+def test_a_request_to_remember_is_saved_at_once_redacted_and_not_proposed_again(memory, project):
+    asked = f"Remember that we must never deploy on Fridays with {TOKEN}."
+    told = hook(prompt(project, asked))
+    (saved,) = memory.list()
+    assert saved.id in told and told.count("Fridays") == 1
+    assert saved.category != "rule" and files_holding(project / ".recall", TOKEN) == []
+    say(project, "user", asked)
+    hook(event("SessionEnd", project))
+    assert memory.list(status="all") == [saved]
+
+
+@pytest.mark.parametrize(("flags", "fields"), [(["--no-capture"], {}), ([], {"agent_id": "helper"})])
+def test_nothing_is_remembered_when_that_is_off_or_an_agent_asks(memory, project, flags, fields):
+    hook(prompt(project, "Remember that we deploy on Tuesdays.", **fields), *flags)
+    assert memory.list(status="all") == []
+
+
+def test_a_host_is_answered_in_its_own_form_and_an_unknown_one_is_reported(memory, project):
+    saved = memory.add("Margins are fixed.", files="src/pdf.py")
+    read = {"hook_event_name": "postToolUse", "workspace_roots": [str(project)], "conversation_id": "c"}
+    given = json.dumps(read | {"tool_name": "Read", "tool_input": {"file_path": "src/pdf.py"}})
+    answer = json.loads(run("hook", "--host", "cursor", "--deadline", 60, stdin=given, cwd="/").stdout)
+    assert saved.id in answer.pop("additional_context") and answer == {}
+    assert run("hook", "--host", "emacs", "--deadline", 60, stdin=given).stdout == ""
+    assert "no host 'emacs'" in failures(memory)[0]
+
+
+def test_a_save_that_outlasts_the_deadline_is_finished_in_the_background(memory, project):
+    say(project, "user", "We decided to keep amounts in whole cents.")
+    with state.locked_state(memory._workspace.layout, "saving first", 0):
+        run("hook", "--deadline", 2, stdin=json.dumps(event("SessionEnd", project)), RECALL_BACKGROUND="1")
+        assert handoffs(project) == []
+    assert "whole cents" in eventually(lambda: memory.list(status="proposed"))[0].text
+    assert (len(handoffs(project)), failures(memory)) == (1, [])

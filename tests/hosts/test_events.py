@@ -1,6 +1,7 @@
 """The forms of events that no recording has: those known only from documentation, and the awkward ones."""
 
 import json
+from pathlib import Path
 
 import pytest
 from driving import write
@@ -40,6 +41,12 @@ def test_each_host_is_understood_and_answered_in_its_own_form(host, sent, kind, 
 def test_copilot_running_the_hooks_of_claude_code_gets_the_flat_answer():
     event = event_from({"hook_event_name": "UserPromptSubmit", "timestamp": "2026-12-25T17:19:01Z"}, None)
     assert ADAPTERS[event.host].answer(event.name, "told")["additionalContext"] == "told"
+
+
+def test_copilots_transcript_is_found_at_the_end(project, monkeypatch):
+    monkeypatch.setenv("COPILOT_HOME", str(project))
+    transcript = event_from(COPILOT | {"reason": "complete"}, "copilot").transcript
+    assert Path(transcript) == project / "session-state/c1/events.jsonl"
 
 
 def test_context_that_gemini_puts_before_the_prompt_is_not_the_persons():

@@ -1,10 +1,11 @@
 """Puts what any host sends into one form."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from recall.hosts.hooks.adapters import adapter_for
+from recall.hosts.hooks.adapters import COPILOT, adapter_for
 
 Kind = Literal["start", "prompt", "tool", "save", "compact", "end"]
 
@@ -70,6 +71,10 @@ def event_from(sent: Mapping[str, Any], host: str | None) -> Event | None:
         transcript=transcript,
         source=text_in(sent, "source"),
     )
+    if event.kind == "end" and adapter is COPILOT and not transcript:
+        # It does not name the transcript here, and a turn that was interrupted has not been saved yet.
+        home = os.environ.get("COPILOT_HOME") or "~/.copilot"
+        return event._replace(transcript=os.path.join(home, "session-state", event.conversation, "events.jsonl"))
     if event.kind == "prompt":
         return event._replace(prompt=_without_context(text_in(sent, "prompt")), is_persons=not subagent)
     if event.kind == "tool":
