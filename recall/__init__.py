@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from indexer.errors import RecallError
     from indexer.memory import Memory
     from recall.api import Recall
+    from recall.asynchronous import AsyncRecall
     from recall.results import Hit, SearchResult
 
-__all__ = ["Hit", "Memory", "Recall", "RecallError", "SearchResult"]
+__all__ = ["AsyncRecall", "Hit", "Memory", "Recall", "RecallError", "SearchResult"]
 
 # Imported on first use, so that `recall --help` and a hook's watchdog start at once.
 _HOMES = {
+    "AsyncRecall": "recall.asynchronous",
     "Hit": "recall.results",
     "Memory": "indexer.memory",
     "Recall": "recall.api",

@@ -12,11 +12,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from indexer.catalog.filters import Filter
-from indexer.errors import NotAllowedError, RecallError
+from indexer.errors import NotAllowedError, RecallError, UsageError
 from indexer.memory import Memory
 from indexer.pipeline.progress import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
-from indexer.store.config import read_config
+from indexer.store.config import config_of
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
 from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, choice, moment, strings
 from recall.results import (
@@ -82,6 +82,16 @@ class Recall:
         self._creates = bool(store) if create is None else create
         self._agent: str | None = None
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the store's files and unload its model. Every write is on disk already, and a later call reopens it."""
+        self._workspace.close()
+
     # The store, and who uses it
 
     @property
@@ -91,7 +101,7 @@ class Recall:
 
     @property
     def name(self) -> str:
-        """The project's name, by which others search it."""
+        """The project's name, by which others search it, or the namespace's."""
         return self._workspace.store.config.project
 
     def exists(self) -> bool:
@@ -125,6 +135,8 @@ class Recall:
         """
         from recall.agents.conversation import Conversation
 
+        if self._workspace.layout.owner:
+            self.create()  # A conversation keeps its state there.
         self._workspace.is_hurried = True
         return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
 
@@ -141,8 +153,36 @@ class Recall:
 
     def redact(self, text: str, destination: Destination = "local") -> Scanned:
         """Mask the secrets in `text` by the store's rules. Return the text, and how many spans of each kind."""
-        config = read_config(self._workspace.layout.config)
+        config = config_of(self._workspace.layout)
         return Redactor(config.patterns, config.allow).scan(text, destination)
+
+    # Namespaces
+
+    def namespace(self, name: str) -> Self:
+        """Return a store of its own inside this one, as for one user. Its first write makes it."""
+        layout = self._workspace.layout
+        if not isinstance(name, str):
+            raise UsageError(f"a namespace's name cannot be of type {type(name).__name__}; give a text")
+        if not self._creates:
+            layout.require()
+        view = copy.copy(self)
+        view._workspace, view._creates = self._workspace.inside(layout.namespace(name)), True  # noqa: SLF001
+        return view
+
+    def namespaces(self) -> builtins.list[str]:
+        """Return the names of the namespaces that have been written to, in order."""
+        from indexer.store.namespaces import names_in
+
+        return names_in(self._owned("list namespaces").layout)
+
+    def drop_namespace(self, name: str) -> bool:
+        """Erase a namespace with all that it holds, and return whether there was one."""
+        from indexer.store.namespaces import drop
+
+        self._owned("drop a namespace")
+        with self.namespace(name) as inner:
+            inner.close()  # Windows deletes no open file.
+            return drop(self._workspace.layout.namespace(name))
 
     # Indexing
 
@@ -159,17 +199,25 @@ class Recall:
 
         return watch_sources(self._owned("index files"), last or IndexReport(), until)
 
-    def reindex(self, *, device: str | None = None, ray: str | None = None, progress: Progress = silent) -> IndexReport:
+    def reindex(
+        self,
+        *,
+        device: str | None = None,
+        ray: str | None = None,
+        namespaces: bool = False,
+        progress: Progress = silent,
+    ) -> IndexReport:
         """Rebuild the index beside the live one, keeping unchanged text's vectors. `ray` is a cluster's HOST:PORT."""
+        from recall.indexing.namespaces import reindex_all
         from recall.indexing.runs import Embedding, reindex
 
-        workspace = self._owned("rebuild the index")
+        workspace, run = self._owned("rebuild the index"), reindex_all if namespaces else reindex
         if ray is None:
-            return reindex(workspace, Embedding(download=True, device=device), progress=progress)
+            return run(workspace, Embedding(download=True, device=device), progress=progress)
         from indexer.pipeline.distributed import ray_cluster
 
         with ray_cluster(ray, device) as compute:  # The device is the workers': the driver may have no GPU.
-            return reindex(workspace, Embedding(download=True, compute=compute), progress=progress)
+            return run(workspace, Embedding(download=True, compute=compute), progress=progress)
 
     def estimate(self, *, device: str | None = None, progress: Progress = silent) -> Estimate:
         """Say what `reindex` would do and how long it would take, and change nothing."""
@@ -391,6 +439,8 @@ class Recall:
 
         if to_global or status == "active":
             self._owned("restore a memory, or move it to the global store")
+        if to_global:
+            self._of_a_project("move a memory to the global store")
         supersedes = supersedes and strings(supersedes)
         self._check_replaceable([id, *(supersedes or ())])
         given = {
@@ -432,7 +482,7 @@ class Recall:
         """Record the project's languages, tools and layout under the key "project"."""
         from recall.capture.project import record
 
-        self._owned("describe the project")
+        self._of_a_project("describe the project")
         return record(self._writable(), embed=self._embeds)
 
     def metric(
@@ -500,15 +550,15 @@ class Recall:
         """Let the project in this folder search this store. Returns the stores that may."""
         from recall.search.projects import grant
 
-        return grant(self._owned("see or change grants"), project, revoke=revoke)
+        return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
 
     # Health
 
-    def status(self) -> Status:
-        """Count what the store holds."""
-        from recall.health.status import status
+    def status(self, *, namespaces: bool = False) -> Status:
+        """Count what the store holds, and with `namespaces` what each of those does."""
+        from recall.health.status import status, with_namespaces
 
-        return status(self._workspace)
+        return with_namespaces(self._owned("list namespaces")) if namespaces else status(self._workspace)
 
     def doctor(self) -> builtins.list[Finding]:
         """What is wrong, if anything, each finding with its remedy."""
@@ -521,6 +571,12 @@ class Recall:
         if self._agent:
             raise NotAllowedError(f"an agent cannot {action}; ask the user")
         return self._workspace
+
+    def _of_a_project(self, action: str) -> Workspace:
+        """Return the workspace for something that only the user may do, and only outside a namespace."""
+        if self._workspace.layout.owner:
+            raise UsageError(f"a namespace is kept apart, so it cannot {action}; use the store that holds it")
+        return self._owned(action)
 
     def _add(self, drafts: builtins.list[Memory]) -> builtins.list[Saved]:
         from recall.memories.writing import add_all

@@ -14,6 +14,7 @@ from indexer.redaction import Redactor
 from indexer.store.changes import FileChanges
 from indexer.store.config import read_config
 from indexer.store.conflicts import has_conflict
+from indexer.store.layout import Layout
 from indexer.store.store import Store
 
 _GIT_SECONDS = 10
@@ -38,10 +39,11 @@ def remask(store: Store, *, always: bool) -> None:
         return
     layout, redactor = store.layout, store.redactor
     with store.lock():
-        spares_private = not always and _patterns_came_by_git(store)
+        spares_private = not always and _patterns_came_by_git(layout)
         private_rules = Redactor(read_config(None).patterns, store.config.allow) if spares_private else redactor
         changes = FileChanges(layout)
-        for folder, rules in ((layout.memories, redactor), (layout.private, private_rules)):
+        for folder in (layout.memories, layout.private):
+            rules = private_rules if folder in _outside_git(layout) else redactor
             for path, memory in _single_memories(store, folder):
                 if rules.masked_in(memory):
                     changes.write(path, rules.memory(memory))
@@ -53,8 +55,12 @@ def remask(store: Store, *, always: bool) -> None:
             write_atomically(rules_file(store), redactor.stamp)
 
 
+def _outside_git(layout: Layout) -> tuple[Path, ...]:
+    return (layout.private, layout.memories) if layout.owner else (layout.private,)
+
+
 def _private_text_remains(store: Store) -> bool:
-    memories = (memory for _, memory in _single_memories(store, store.layout.private))
+    memories = (memory for folder in _outside_git(store.layout) for _, memory in _single_memories(store, folder))
     handoffs = (Memory(id="", text=path.read_text("utf-8", "replace")) for path in store.layout.handoffs.glob("*.md"))
     return any(map(store.redactor.masked_in, (*memories, *handoffs)))
 
@@ -71,13 +77,15 @@ def _single_memories(store: Store, folder: Path) -> Iterator[tuple[Path, Memory]
                 yield path, memories[0]
 
 
-def _patterns_came_by_git(store: Store) -> bool:
+def _patterns_came_by_git(layout: Layout) -> bool:
     """Return whether the config is committed as it stands, so that nobody here has just edited it."""
     import subprocess
 
+    if layout.owner:
+        return _patterns_came_by_git(layout.owner)
     command = ["git", "cat-file", "blob", "HEAD:./config.toml"]
     try:
-        done = subprocess.run(command, cwd=store.layout.root, capture_output=True, timeout=_GIT_SECONDS)
+        done = subprocess.run(command, cwd=layout.root, capture_output=True, timeout=_GIT_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return done.returncode == 0 and done.stdout.split() == store.layout.config.read_bytes().split()
+    return done.returncode == 0 and done.stdout.split() == layout.config.read_bytes().split()

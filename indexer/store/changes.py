@@ -31,10 +31,10 @@ class FileChanges:
         self._withdrawn: set[str] = set()
 
     def write(self, path: Path, memory: Redacted) -> None:
-        at = len(self._contents)
+        at, drafts = len(self._contents), self._drafts
         self._contents.append((path, render_memory(memory)))
         self.paths[path] = None
-        self.then(lambda: durable.move(self._drafts[at], path))
+        self.then(lambda: durable.move(drafts[at], path))
 
     def move(self, source: Path, target: Path) -> None:
         self.paths |= {source: None, target: None}

@@ -2,14 +2,14 @@
 
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.store.conflicts import has_conflict
-from indexer.store.layout import user_folder
+from indexer.store.layout import Layout, user_folder
 
 FORMAT = 1
 # Reading a statement at a time takes time in the square of a statement's length.
@@ -49,6 +49,21 @@ def read_config(path: Path | None) -> Config:
         patterns=shared.strings("redaction.patterns") + own.strings("redaction.patterns"),
         allow=own.strings("redaction.allow"),
         threshold=shared.share("threshold"),
+    )
+
+
+def config_of(layout: Layout) -> Config:
+    """Return a store's config. A namespace masks what its owner does, and follows it unless it says otherwise."""
+    own = read_config(layout.config)
+    if not layout.owner:
+        return own
+    outer = config_of(layout.owner)
+    return replace(
+        own,
+        project=layout.name or "",
+        model=own.model or outer.model,
+        patterns=tuple(dict.fromkeys(outer.patterns + own.patterns)),
+        threshold=outer.threshold if own.threshold is None else own.threshold,
     )
 
 

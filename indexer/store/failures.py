@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from indexer.errors import RecallError
 from indexer.redaction import Redactor
-from indexer.store.config import NewerStoreError, read_config
+from indexer.store.config import NewerStoreError, config_of
 from indexer.store.layout import Layout
 from indexer.store.logs import append_log, read_log
 
@@ -23,7 +23,7 @@ def record_failure(layout: Layout, task: str, message: str) -> None:
     with suppress(RecallError, OSError):
         layout.refuse_links()
         try:
-            redactor = Redactor(read_config(layout.config).patterns)
+            redactor = Redactor(config_of(layout).patterns)
         except NewerStoreError:
             return
         except RecallError:  # A broken config may be the very failure.

@@ -3,32 +3,46 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from platformdirs import user_data_path
 
 from indexer.errors import StoreError
+from indexer.memory import digest
 
 STORE_NAME = ".recall"
 MARKER = ".recall-store"
+_NAMESPACES = "namespaces"
+_NAME_FILE = "name"
 
 
 @dataclass(frozen=True)
 class Layout:
     root: Path
+    owner: Layout | None = field(default=None, compare=False)
+    """The store of which this is a namespace."""
+    name: str | None = field(default=None, compare=False)
+    """A namespace's name."""
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> Layout:
         path = Path(path).expanduser().absolute()
         # A `.recall` link could be a clone's, and must not move the project to where it points.
-        return cls(path.parent.resolve() / STORE_NAME if path.name == STORE_NAME else path.resolve())
+        root = path.parent.resolve() / STORE_NAME if path.name == STORE_NAME else path.resolve()
+        if root.parent.parts[-2:] == ("state", _NAMESPACES) and (name := read_name(root)) is not None:
+            return cls(root, cls.at(root.parents[2]), name)
+        return cls(root)
+
+    def namespace(self, name: str) -> Layout:
+        """Return the place of a namespace. Its folder is a hash, so any text is a safe name on any file system."""
+        return Layout(self.namespaces / digest(name), self, name)
 
     @cached_property
     def project(self) -> Path:
         """The folder whose files the committed config may name."""
-        return self.root if self == global_layout() else self.root.parent
+        return self.root if self.owner or self == global_layout() else self.root.parent
 
     @property
     def config(self) -> Path:
@@ -74,8 +88,30 @@ class Layout:
     def index(self) -> Path:
         return self.root / "index"
 
+    @property
+    def locks(self) -> tuple[Path, Path, Path]:
+        """In the order of taking: the background worker's, that around LanceDB's slower writes, and any writer's."""
+        return self.checkout_state / "background.lock", self.checkout_state / "vectors.lock", self.state / "lock"
+
+    @property
+    def namespaces(self) -> Path:
+        return self.state / _NAMESPACES
+
+    @property
+    def name_file(self) -> Path:
+        return self.root / _NAME_FILE
+
     def exists(self) -> bool:
+        if self.owner:
+            return self.name_file.is_file()
         return self.config.is_file() or (self.root / MARKER).is_file() or self.memories.is_dir()
+
+    def require(self) -> None:
+        """Raise unless the store is there. A namespace needs only its owner, as it is made by its first write."""
+        if self.owner:
+            self.owner.require()
+        elif not self.exists():
+            raise StoreError(f"there is no store at {self.root}; `recall init` or `recall index` creates one")
 
     def refuse_links(self) -> None:
         """A repository can hold links, and through one a clone could make Recall read or write anywhere."""
@@ -120,7 +156,7 @@ class Layout:
 
     def in_main_worktree(self) -> Path:
         """The place of this store in its repository's main checkout."""
-        for folder in self.root.parents:
+        for folder in () if self.owner else self.root.parents:
             if (folder / ".git").exists():
                 return (_main_checkout(folder) or folder) / self.root.relative_to(folder)
         return self.root
@@ -146,6 +182,15 @@ def find_layout(start: Path) -> Layout | None:
                 if place.is_relative_to(main) and (place / STORE_NAME).is_dir():
                     return Layout(place / STORE_NAME)
     return None
+
+
+def read_name(folder: Path) -> str | None:
+    """Return the name of the namespace in `folder`, if there is one."""
+    try:
+        name = (folder / _NAME_FILE).read_bytes().decode("utf-8", "surrogatepass")
+    except (FileNotFoundError, NotADirectoryError, UnicodeError):
+        return None
+    return name if digest(name) == folder.name else None
 
 
 def _entries(folder: Path) -> list[Path]:

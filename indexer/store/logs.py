@@ -14,6 +14,8 @@ MAX_LOG_BYTES = 256 * 1024
 
 def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
     """A log is never worth failing for. A full one becomes `<name>.old.jsonl`."""
+    if not layout.exists():  # Reading a namespace must not make it, or bring a dropped one back.
+        return
     path = layout.logs / f"{name}.jsonl"
     line = json.dumps({"at": format_time(datetime.now(UTC).replace(microsecond=0)), **record})
     with suppress(OSError):

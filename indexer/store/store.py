@@ -10,7 +10,7 @@ from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, fu
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor
-from indexer.store.config import Config, read_config, update_config
+from indexer.store.config import Config, config_of, update_config
 from indexer.store.layout import MARKER, Layout, user_folder
 from indexer.store.lock import Lock
 from indexer.store.sightings import Sightings
@@ -39,25 +39,28 @@ class Store:
     """Its settings follow their files, so a long-lived process sees what others have changed."""
 
     def __init__(self, layout: Layout) -> None:
-        if not layout.exists():
-            raise StoreError(f"there is no store at {layout.root}; `recall init` or `recall index` creates one")
+        self._owner = layout.owner and (Store(layout.owner) if layout.owner.owner else Store.create(layout.owner))
+        layout.require()
         layout.refuse_links()
         self.layout = layout
-        self.lock = Lock(layout.state / "lock")
-        self.table_lock = Lock(layout.checkout_state / "vectors.lock")
-        """Held around LanceDB's slower writes, so that they do not hold up other writers. Take it first."""
-        self.background_lock = Lock(layout.checkout_state / "background.lock")
+        self.background_lock, self.table_lock, self.lock = map(Lock, layout.locks)
         self.sightings = Sightings(layout.state / "sightings.db")
         self.catalogs = Generations(layout.index)
         self._trust_file = trust_file(layout)
         self._settings_file = user_folder() / "settings.toml"
+        outer = self._owner._config_files if self._owner else (self._settings_file,)
+        self._config_files: tuple[Path, ...] = (layout.config, *outer)
         self._cache: dict[str, tuple[list[str], Any]] = {}
         self.config  # noqa: B018 - a newer store is refused before anything is written
 
     @classmethod
     def create(cls, layout: Layout) -> "Store":
         """Open the store, after making it if it is not there."""
-        if not layout.exists():
+        if layout.owner and not layout.exists():
+            store = cls(layout)
+            with store.lock():
+                store.restore_fixed_files()
+        elif not layout.exists():
             if layout.root.exists() and not layout.root.is_dir():
                 raise StoreError(f"{layout.root} is a file; name a folder for the store")
             layout.refuse_links()
@@ -68,7 +71,7 @@ class Store:
 
     @property
     def config(self) -> Config:
-        return self._follow("config", lambda: read_config(self.layout.config), self.layout.config, self._settings_file)
+        return self._follow("config", lambda: config_of(self.layout), *self._config_files)
 
     @property
     def redactor(self) -> Redactor:
@@ -78,7 +81,7 @@ class Store:
             except UsageError as error:
                 raise StoreError(f"{error} It is in {self.layout.config} or {self._settings_file}") from None
 
-        return self._follow("redactor", build, self.layout.config, self._settings_file)
+        return self._follow("redactor", build, *self._config_files)
 
     @property
     def trust(self) -> Trust:
@@ -105,7 +108,7 @@ class Store:
     def model(self) -> str:
         """The config's model. It may be a clone's choice, so one without a profile must be trusted."""
         name = full_name(self.config.model or _UNNAMED_MODEL)
-        if not (_is_built_in(name) or name in self.trust.models):
+        if not self._trusts(name):
             raise VectorsUnavailableError(
                 f"config.toml names the model {name!r}, which you have not chosen on this machine; "
                 "pass it to `recall index --model` to allow it"
@@ -113,7 +116,7 @@ class Store:
         return name
 
     def set_model(self, name: str) -> None:
-        if not (_is_built_in(name) or name in self.trust.models):
+        if not self._trusts(name):
             with editing_trust(self.layout) as trust:
                 trust.models.append(name)
         if name != (self.config.model or _UNNAMED_MODEL):
@@ -129,7 +132,12 @@ class Store:
 
     def restore_fixed_files(self) -> None:
         """A clone, or a store that was made by hand, lacks some. The caller holds the lock."""
+        if self._owner:
+            self._owner.restore_fixed_files()  # Those keep a namespace out of git, and list it.
         _write_fixed_files(self.layout)
+
+    def _trusts(self, model: str) -> bool:
+        return _is_built_in(model) or model in self.trust.models or bool(self._owner and self._owner._trusts(model))
 
     def _follow(self, name: str, read: Callable[[], T], *files: Path) -> T:
         stamps = [stamp(file) for file in files]
@@ -152,11 +160,13 @@ def _initialise(layout: Layout) -> None:
 
 
 def _write_fixed_files(layout: Layout) -> None:
+    if layout.name is not None and not layout.exists():
+        write_atomically(layout.name_file, layout.name.encode("utf-8", "surrogatepass"))
     for folder, files in (
         (layout.state, _STATE_FILES),
         (layout.checkout_state, _STATE_FILES),
         (layout.root, _FIXED_FILES),
     ):
         for name, content in files.items():
-            if not (folder / name).exists():
+            if (name == MARKER or not layout.owner) and not (folder / name).exists():  # Git never sees a namespace.
                 write_atomically(folder / name, content)

@@ -33,6 +33,7 @@ _GROUPS = {
     },
     "Share": {
         "export, import": "Write memories out, or copy them in",
+        "namespaces": "List the namespaces, or drop one",
         "grant": "Let another project search this one",
         "redact": "Mask the secrets in a text",
     },
@@ -46,6 +47,8 @@ _GROUPS = {
     },
 }
 VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]
+_ABOUT_THE_PROJECT = ("grant", "install")
+"""The verbs that take no `--namespace`."""
 
 
 def main() -> None:
@@ -80,6 +83,7 @@ def _help() -> str:
 
 
 def _run(verb: str, arguments: list[str]) -> None:
+    from recall.cli.options import with_namespace
     from recall.cli.running import fail, run_verb
 
     if verb not in VERBS:
@@ -89,4 +93,5 @@ def _run(verb: str, arguments: list[str]) -> None:
         hint = "options follow the verb; " if verb.startswith("-") else guess
         fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
     name = f"{verb}_" if verb in ("import", "list") else verb
-    run_verb(verb, getattr(import_module(f"recall.cli.verbs.{name}"), name), arguments)
+    function = getattr(import_module(f"recall.cli.verbs.{name}"), name)
+    run_verb(verb, function if verb in _ABOUT_THE_PROJECT else with_namespace(function), arguments)

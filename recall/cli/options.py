@@ -1,8 +1,12 @@
 """The options that many verbs share."""
 
+import functools
+import inspect
 import sys
+from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +19,10 @@ StoreOption = Annotated[
     typer.Option("--store", metavar="DIR", help="The store. Default: RECALL_STORE, else the nearest .recall/."),
 ]
 GlobalOption = Annotated[bool, typer.Option("--global", help="Use your own store, which all projects share.")]
+_NamespaceOption = Annotated[
+    str | None, typer.Option("--namespace", metavar="NAME", help="Use only this namespace of the store.")
+]
+AllNamespacesOption = Annotated[bool, typer.Option("--all-namespaces", help="Cover the store's namespaces too.")]
 ModelOption = Annotated[
     str | None,
     typer.Option(
@@ -59,6 +67,26 @@ Confidence = Annotated[float | None, typer.Option(metavar="0..1", help="How sure
 ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, a span such as 12h, 7d or 2w, or never.")]
 SensitivityOption = Annotated[Sensitivity | None, typer.Option(help="Private and secret memories stay out of git.")]
 
+_namespace: ContextVar[str | None] = ContextVar("namespace", default=None)
+
+
+def with_namespace(verb: Callable[..., None]) -> Callable[..., None]:
+    """Give a verb the option `--namespace`, which `open_recall` then follows, so that no verb can overlook it."""
+
+    @functools.wraps(verb)
+    def command(*, namespace: str | None, **arguments: Any) -> None:
+        token = _namespace.set(namespace)
+        try:
+            verb(**arguments)
+        finally:
+            _namespace.reset(token)
+
+    signature = inspect.signature(verb, eval_str=True)
+    option = inspect.Parameter("namespace", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_NamespaceOption)
+    vars(command)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), option])
+    command.__annotations__ = verb.__annotations__ | {"namespace": _NamespaceOption}
+    return command
+
 
 def open_recall(
     store: str | None, use_global: bool = False, model: str | None = None, background: Background = "process"
@@ -68,7 +96,7 @@ def open_recall(
     memory = Recall(global_store() if use_global else store, model=model, create=False, background=background)
     if use_global:
         memory.create()
-    return memory
+    return memory if (name := _namespace.get()) is None else memory.namespace(name)
 
 
 def read_input(path: Path | None, wanted: str) -> bytes:

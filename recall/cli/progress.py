@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from indexer.pipeline.progress import Progress
 
-_UNITS = {"reading": "files", "embedding": "chunks"}
+_UNITS = {"reading": "files", "embedding": "chunks", "namespaces": "rebuilt"}
 _LINE_SECONDS = 10.0
 _JSON_SECONDS = 1.0
 

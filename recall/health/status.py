@@ -1,14 +1,15 @@
 """`recall status`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from indexer.catalog import totals
 from indexer.catalog.database import Database
-from indexer.errors import VectorsUnavailableError
+from indexer.errors import StoreError, VectorsUnavailableError
 from indexer.pipeline.survey import survey
 from indexer.readers.json_document import NO_MEMORIES
 from indexer.sources.notice import Notice
+from indexer.store.namespaces import names_in
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
 from recall.workspace.stores import OpenStore, Workspace
@@ -30,6 +31,8 @@ class Status:
     by_source: dict[str, int]
     skipped: list[Notice]
     warnings: list[str]
+    namespaces: dict[str, "Status"] = field(default_factory=dict)
+    """By name, if they were asked for."""
 
 
 def skipped_notes(store: Store, catalog: Database) -> list[Notice]:
@@ -41,6 +44,17 @@ def skipped_notes(store: Store, catalog: Database) -> list[Notice]:
         for each in totals.skipped(catalog)
         if each.reason != NO_MEMORIES or each.path in meant or each.path.startswith(own)
     ]
+
+
+def with_namespaces(workspace: Workspace) -> Status:
+    """Return the status with that of each namespace. One that cannot be read is named in a warning."""
+    own, inner = status(workspace), {}
+    for name in names_in(workspace.layout):
+        try:
+            inner[name] = with_namespaces(workspace.inside(workspace.layout.namespace(name)))
+        except StoreError as error:
+            own.warnings.append(f"namespace {name!r}: {error}")
+    return replace(own, namespaces=inner)
 
 
 def status(workspace: Workspace) -> Status:

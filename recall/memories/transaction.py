@@ -236,12 +236,13 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
     def planned(catalog: Database, is_checked: bool = False) -> tuple[Transaction, T]:
         is_listed = sync_own(store, catalog, thorough=thorough)
         transaction = Transaction(store, catalog, is_checked=is_checked or (is_listed and thorough))
-        try:
-            with catalog.trial():
-                return transaction, plan(transaction)
-        except _StaleError:
-            sync_own(store, catalog, thorough=True)
-            return planned(catalog, is_checked=True)
+        while True:  # A closure that called itself would keep the store open until the next garbage collection.
+            try:
+                with catalog.trial():
+                    return transaction, plan(transaction)
+            except _StaleError:
+                sync_own(store, catalog, thorough=True)
+                transaction = Transaction(store, catalog, is_checked=True)
 
     with workspace.unchecked():  # A new catalog is filled outside the lock, and from the sources too.
         workspace.read({"project": layout}, [], lambda open_stores: None)

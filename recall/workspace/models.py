@@ -45,7 +45,7 @@ class Models:
         with self._loading:
             if key not in self._loaded:
                 self._loaded[key] = load_embedder(key[0], download=download, device=device)
-        return self._loaded[key]
+            return self._loaded[key]
 
     def fingerprint(self, store: Store) -> str | None:
         """Of the model in use, without loading it. None if it is not to be had."""
@@ -59,9 +59,15 @@ class Models:
         except VectorsUnavailableError:
             return None
 
+    def unload(self) -> None:
+        """Let go of what is loaded. It is loaded again if it is needed."""
+        with self._loading:
+            self._loaded.clear()
+            self._reranker = None
+
     def reranker(self) -> Reranker:
         from indexer.embedding.reranker import Reranker
 
         with self._loading:
             self._reranker = self._reranker or Reranker(download=True)
-        return self._reranker
+            return self._reranker

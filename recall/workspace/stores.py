@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import threading
 import time
@@ -22,6 +23,7 @@ from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from indexer.store.trust import move_warning
 from recall.workspace.models import Models
+from recall.workspace.pool import Pool
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
@@ -72,13 +74,27 @@ class Workspace:
         """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
         self.is_hurried = False
         """Whether a host is waiting, which gives a hook two seconds for everything."""
+        self._pool: Pool[OpenStore] = Pool()
         self._threads = threading.local()
 
     def at(self, layout: Layout, model: str) -> Workspace:
         """Return a workspace for another store, which uses this one's loaded models."""
         other = Workspace(layout.root, None)
-        other.models = self.models.using(model)
+        other.layout, other.models = layout, self.models.using(model)
         return other
+
+    def inside(self, namespace: Layout) -> Workspace:
+        """Return a workspace for a namespace, which shares this one's models and its bound on open files."""
+        other = copy.copy(self)
+        other.layout, other.wants_indexing = namespace, False
+        return other
+
+    def close(self) -> None:
+        """Close the store's files and its namespaces'. The model goes too, unless an owner may still need it."""
+        root, is_namespace = self.layout.root, bool(self.layout.owner)
+        self._pool.release(lambda layout: not is_namespace or layout.root.is_relative_to(root))
+        if not is_namespace:
+            self.models.unload()
 
     @property
     def store(self) -> Store:
@@ -96,18 +112,19 @@ class Workspace:
         return self.store
 
     def open_store(self, layout: Layout) -> OpenStore:
-        # A connection must cross neither threads nor a fork.
-        open_stores: dict[tuple[int, Layout], OpenStore] = vars(self._threads).setdefault("open_stores", {})
-        key = (os.getpid(), layout)
-        if key not in open_stores or not layout.exists():
-            with store_errors():
-                open_stores[key] = OpenStore(Store(layout))
-        return open_stores[key]
+        with store_errors():
+            if not layout.owner:
+                layout.require()
+            return self._pool.get(layout, lambda: OpenStore(Store(layout)))
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """The stores in a scope, by label. Outside any project, the global store is all there is."""
         if scope not in get_args(Scope):
             raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
+        if self.layout.owner:
+            if scope == "global":
+                raise UsageError("a namespace does not see the global store; leave out the scope, or the namespace")
+            return {"project": self.layout}
         shared = global_layout()
         if scope == "global" or self.layout == shared:
             return {"global": shared}
@@ -159,12 +176,16 @@ class Workspace:
 
     def changed(self) -> None:
         """Make this thread's next read check the files, as it has written some that the index lacks."""
-        for open_store in vars(self._threads).get("open_stores", {}).values():
+        for open_store in list(self._pool.held().values()):
             open_store.checked_until, open_store.is_stale = 0.0, True
 
     def _refresh(self, open_store: OpenStore, notes: list[str]) -> None:
         store = open_store.store
         store.redactor  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
+        if store.layout.owner and not store.layout.exists():  # Reading a namespace does not make it.
+            store.catalogs.reopen()
+            open_store.catalog, open_store.cache = Database(None, new=True), {}
+            return
         try:
             with store_errors():
                 open_store.catalog = open_catalog(store, notes, CHECK.waiting)

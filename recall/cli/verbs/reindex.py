@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
+from indexer.errors import UsageError
 from recall.api import Recall, global_store
-from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.options import AllNamespacesOption, GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import counted, one_line, print_json, warn
 from recall.cli.progress import progress_display
 from recall.cli.summary import print_summary
@@ -19,12 +20,15 @@ def reindex(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Embed on the Ray cluster whose head is at this HOST:PORT.")
     ] = None,
+    all_namespaces: AllNamespacesOption = False,
     store: StoreOption = None,
     use_global: GlobalOption = False,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors."""
+    if dry_run and all_namespaces:
+        raise UsageError("--dry-run estimates one store; give --namespace NAME in place of --all-namespaces")
     if dry_run and use_global and not store:
         store, use_global = str(global_store()), False  # Opened as the global store, it would be created.
     memory = open_recall(store, use_global, model)
@@ -32,7 +36,7 @@ def reindex(
         _estimate(memory, device, as_json)
         return
     with progress_display(as_json=as_json) as progress:
-        report = memory.reindex(device=device, ray=ray, progress=progress)
+        report = memory.reindex(device=device, ray=ray, namespaces=all_namespaces, progress=progress)
     print_summary(report, as_json=as_json)
 
 

@@ -1,15 +1,16 @@
-from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
-from recall.cli.output import one_line, print_json, warn
+from recall.cli.options import AllNamespacesOption, GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.output import counted, one_line, print_json, warn
 
 
 def status(
+    all_namespaces: AllNamespacesOption = False,
     store: StoreOption = None,
     use_global: GlobalOption = False,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what the store holds."""
-    report = open_recall(store, use_global, model).status()
+    report = open_recall(store, use_global, model).status(namespaces=all_namespaces)
     if as_json:
         print_json(report)
         return
@@ -28,6 +29,10 @@ def status(
         ("chunks", f"{report.chunks:,}, of which {report.pending:,} wait for a vector"),
         *((name, ", ".join(f"{key} {count:,}" for key, count in counts.items())) for name, counts in groups.items()),
         *(("skipped", f"{path}: {reason}") for path, reason in report.skipped),
+        *(
+            ("namespace", f"{name}: {counted(each.memories, 'memory')}, {each.pending:,} waiting for a vector")
+            for name, each in report.namespaces.items()
+        ),
     ]
     for name, value in rows:
         if value:

@@ -1,0 +1,38 @@
+"""A LangChain retriever."""
+
+import asyncio
+from typing import Any
+
+from pydantic import Field
+
+from recall.api import Recall
+from recall.integrations import facts_of, needing
+
+with needing("langchain"):
+    from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
+    from langchain_core.documents import Document
+    from langchain_core.retrievers import BaseRetriever
+
+
+class RecallRetriever(BaseRetriever):
+    """Returns the best passage of each of `k` memories. `invoke` also takes `k`, and the options of `Recall.search`."""
+
+    memory: Recall
+    k: int = 4
+    search_kwargs: dict[str, Any] = Field(default_factory=dict)
+    """Options for every search, such as `where`."""
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
+    ) -> list[Document]:
+        return self._search(query, **options)
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
+    ) -> list[Document]:
+        return await asyncio.to_thread(self._search, query, **options)
+
+    def _search(self, query: str, k: int | None = None, verbose: bool = False, **options: Any) -> list[Document]:
+        """Search. `verbose` is for LangChain's callbacks, and `invoke` passes it on all the same."""
+        hits = self.memory.search(query, self.k if k is None else k, **self.search_kwargs | options).hits
+        return [Document(id=hit.id, page_content=hit.text, metadata=facts_of(hit)) for hit in hits]
