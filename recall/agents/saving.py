@@ -1,5 +1,6 @@
 """Turns a conversation's transcript into a handoff and proposals."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from indexer.ledger import LedgerEntry
@@ -9,6 +10,9 @@ from recall.context.handoffs import save_handoff
 from recall.memories.quotations import Forgotten
 from recall.workspace.stores import Workspace
 
+# Hosts compact, and so save, long before this. It bounds the work that one hook can be given.
+_MOST_EVENTS = 2000
+
 
 def save(workspace: Workspace, name: str, path: Path, cursor: str, *, handoff: bool, capture: bool) -> str:
     """Save what was said after the turn whose id is `cursor`, and return the id of the last turn."""
@@ -17,8 +21,8 @@ def save(workspace: Workspace, name: str, path: Path, cursor: str, *, handoff: b
     # A time in the future, from a colleague's wrong clock, would leave out everything.
     last_forget = max((entry.time for entry in forgets if not entry.is_misdated), default=None)
     said = read_conversation(path, name).since(last_forget)
-    new = said.after(cursor)
-    if not (turns := new.turns):
+    recent = replace(said, events=said.events[-_MOST_EVENTS:])
+    if not (turns := recent.after(cursor).turns):
         return cursor
     # The handoff is quick and matters most.
     if handoff and (text := compose(store, said, Forgotten(forgets))):
@@ -29,7 +33,7 @@ def save(workspace: Workspace, name: str, path: Path, cursor: str, *, handoff: b
     if capture:
         from recall.capture import learn
 
-        learn(workspace, said, after=cursor)
+        learn(workspace, recent, after=cursor)
     return turns[-1].id
 
 
