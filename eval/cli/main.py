@@ -5,7 +5,9 @@ import typer
 from eval.cli.bench import bench
 from eval.cli.compare import compare
 from eval.cli.fetch import fetch
+from eval.cli.fit import fit
 from eval.cli.gate import gate
+from eval.cli.prompts import prompts
 from eval.cli.redaction import redaction
 from eval.cli.run import run
 from recall.cli import running
@@ -18,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for verb in (run, compare, fetch, gate, redaction, bench):
+for verb in (prompts, run, compare, fit, fetch, gate, redaction, bench):
     app.command()(verb)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eval.cli.extra import require_extra
+from eval.cli.weights import WeightsOption, weights_of
 from eval.data.model import DataError
 from eval.systems.catalogue import SystemName
 from indexer.errors import UsageError
@@ -50,6 +51,7 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="An HTML file for plots and the worst misses.")
     ] = None,
+    weights: WeightsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure retrieval on data sets, or on your own store."""
@@ -65,7 +67,7 @@ def run(
         _prepare(destination)
 
     evaluations = []
-    for evaluation in _evaluate(loaded, plan):
+    for evaluation in _evaluate(loaded, plan, weights):
         evaluations.append(evaluation)
         # After each set and before printing, so that a later failure or a closed pipe loses nothing.
         _save(evaluations, plan, out, report)
@@ -84,7 +86,7 @@ def _load(paths: Sequence[Path], scopes: Sequence[str] | None) -> list[Dataset]:
     return [dataset.only(scopes) for dataset in datasets] if scopes else datasets
 
 
-def _evaluate(datasets: Sequence[Dataset], plan: Plan) -> Iterator[Evaluation]:
+def _evaluate(datasets: Sequence[Dataset], plan: Plan, weights: Path | None) -> Iterator[Evaluation]:
     from rich.console import Console
     from rich.text import Text
 
@@ -92,7 +94,7 @@ def _evaluate(datasets: Sequence[Dataset], plan: Plan) -> Iterator[Evaluation]:
 
     console = Console(stderr=True)
     for dataset in datasets:
-        with console.status("") as status:
+        with console.status("") as status, weights_of(dataset.name, weights):
             evaluation = evaluate(dataset, plan, lambda step: status.update(Text(step)))
         if unknown := evaluation.unknown_ids:
             lacking = counted(len(unknown), "labelled id")

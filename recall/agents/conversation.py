@@ -13,7 +13,7 @@ from recall.context.items import Item, mark_of
 from recall.context.log import log_recall
 from recall.context.pack import Pack, Reader, build, fitted_pack
 from recall.context.render import escape
-from recall.ranking.gate import names_a_subject
+from recall.examples.texts import names_a_subject
 from recall.results import Mode
 from recall.workspace.stores import Workspace
 from recall.workspace.warming import Warming

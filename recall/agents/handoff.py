@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from indexer.readers.conversations import Conversation
 from indexer.store.store import Store
 from recall.context.budget import shorten
+from recall.examples.texts import names_a_subject
 from recall.memories.quotations import Forgotten
-from recall.ranking.gate import names_a_subject
 
 # How many times a line's length is searched for forgotten text, which may begin in it and end beyond it.
 _CHECKED = 10

@@ -26,8 +26,9 @@ def print_hits(result: SearchResult) -> None:
             print(_INDENT + _highlight(line, terms))
         named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""
         print(_INDENT + styled(one_line(f"{hit.path}:{hit.line}"), "cyan") + named)
-        for line in _explanation(hit.explain or {}):
-            print(_INDENT + styled(line, "dim"))
+        for entry in _explanation(hit.explain or {}):
+            for line in textwrap.wrap(entry, width, subsequent_indent="  "):
+                print(_INDENT + styled(line, "dim"))
 
 
 def _facts(hit: Hit) -> str:
@@ -61,9 +62,11 @@ def _highlight(line: str, terms: frozenset[str]) -> str:
 
 
 def _explanation(explain: dict[str, Any]) -> list[str]:
-    def figures(values: dict[str, Any]) -> str:
-        return ", ".join(f"{name} {value}" for name, value in values.items())
+    """Return a line for each entry: a leg's figures, the features' shares, or reasons."""
 
-    legs = [f"{name}: {figures(values) or 'not found'}" for name, values in explain.items() if isinstance(values, dict)]
-    rest = figures({name: value for name, value in explain.items() if not isinstance(value, dict)})
-    return [*legs, rest] if explain else []
+    def shown(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{name} {figure}" for name, figure in value.items()) or "not found"
+        return "; ".join(value) if isinstance(value, list) else str(value)
+
+    return [f"{name}: {shown(value)}" for name, value in explain.items() if value != []]

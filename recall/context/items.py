@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from indexer.memory import Memory, digest
-from indexer.store.store import Store
+from recall.memories.succession import is_approved
 from recall.workspace.stores import OpenStore
 
 Section = Literal["rule", "pinned", "task", "handoff", "failure", "relevant", "file", "stage", "recent", "todo"]
@@ -24,6 +24,10 @@ class Item:
     line: int
     status: str = "active"
     scope: str = "project"
+    heading: str | None = None
+    """Of a passage, the heading that it stands under or its speaker, which is shown in place of the title."""
+    newer: str | None = None
+    """The id of a later memory on the same subject."""
 
     @property
     def mark(self) -> str:
@@ -35,24 +39,15 @@ def mark_of(text: str) -> str:
     return digest(*text.split())[:16]
 
 
-def is_shareable(memory: Memory) -> bool:
-    """What an agent reads leaves the machine, so private and secret memories are kept from it."""
-    return memory.sensitivity in ("public", "internal")
-
-
-def is_approved_rule(store: Store, memory: Memory) -> bool:
-    return memory.category == "rule" and store.trust.rules.get(memory.id) == memory.content_hash
-
-
 def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tuple[str, int] | None = None) -> Item:
     """An approval binds a rule's whole text and not its title, so a rule is shown whole and untitled."""
     assert memory.created, "the catalog dates every memory"
-    is_rule = memory.status == "active" and is_approved_rule(open_store.store, memory)
-    text, line = passage if passage and not is_rule else (memory.text, memory.line)
+    approved = is_approved(open_store.store, memory)
+    text, line = passage if passage and not approved else (memory.text, memory.line)
     return Item(
         id=memory.id,
-        section="rule" if is_rule else section,
-        title="" if is_rule else memory.title,
+        section="rule" if approved else section,
+        title="" if approved else memory.title,
         text=text,
         category=memory.category,
         created=memory.created,

@@ -4,16 +4,29 @@ import posixpath
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 from indexer.catalog.filters import Filter
+from recall.context.excerpts import Focus
 from recall.context.items import Item, Section, to_item
 from recall.query.request import Request
+from recall.ranking.relevance import Ranking
 from recall.results import SearchResult
 from recall.search.pipeline import search
 from recall.search.shortlist import Found
 from recall.workspace.stores import Workspace
 
 _MENTIONS = 5
+
+
+class Relevant(NamedTuple):
+    result: SearchResult
+    items: list[Item]
+    focus: Focus | None
+    chance: float
+    """That the store has an answer."""
+    missed: list[str]
+    """The ids of the weak hits, best first."""
 
 
 def shareable_hits(
@@ -23,6 +36,35 @@ def shareable_hits(
     where = replace(request.where, shareable=True, outside_thread=conversation)
     outcome = search(workspace, workspace.layouts("all"), replace(request, where=where))
     return outcome.result, outcome.found
+
+
+def relevant(workspace: Workspace, request: Request, conversation: str | None) -> Relevant:
+    """Search for the passages that bear on a task."""
+    where = replace(request.where, shareable=True, outside_thread=conversation)
+    outcome = search(workspace, workspace.layouts("all"), replace(request, where=where, by_passage=True))
+    if not (ranking := outcome.ranking):
+        return Relevant(outcome.result, [], None, 0.0, [])
+    found = [each for each in outcome.found if not each.hit.weak]
+    ids = {each.at: each.hit.id for each in outcome.found}
+    # A note whose update is not among the hits would be told alone.
+    found = [each for each in found if ranking.updates.get(each.at, each.at) in ids]
+    items = [
+        item
+        if item.section == "rule"
+        else replace(item, heading=_heading(each, ranking), newer=ids.get(ranking.updates.get(each.at, -1)))
+        for each, item in zip(found, as_items(workspace, found, "relevant"), strict=True)
+    ]
+    likelihoods = {
+        item.mark: ranking.probabilities[each.at] for each, item in zip(found[::-1], items[::-1], strict=True)
+    }
+    missed = [each.hit.id for each in outcome.found if each.hit.weak]
+    return Relevant(outcome.result, items, Focus(likelihoods, ranking.evidence.words.telling()), ranking.chance, missed)
+
+
+def _heading(found: Found, ranking: Ranking) -> str:
+    """Return the innermost heading above a passage, unless it opens with one. Its path tells the rest."""
+    passage = ranking.evidence.pool.passages[found.at]
+    return found.hit.author or ("" if passage.text.startswith("#") else passage.heading.rpartition(" > ")[2])
 
 
 def as_items(workspace: Workspace, found: list[Found], section: Section) -> list[Item]:

@@ -2,31 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
-
-import numpy as np
 
 from indexer.catalog.filters import Filter
 from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
-from recall.arguments import DEFAULT_BUDGET, Strings, moment, strings
+from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import fit, tokens
-from recall.context.items import Item
+from recall.context.excerpts import Focus
+from recall.context.items import Item, Section
 from recall.context.listings import Listings
 from recall.context.log import log_recall
-from recall.context.matches import as_items, mentioning, shareable_hits
-from recall.context.render import render
+from recall.context.matches import mentioning, relevant
+from recall.context.render import CUT, render, size
 from recall.context.stages import STAGES, Stage
 from recall.query.request import Request
-from recall.ranking.wording import duplicate_factors
+from recall.ranking.duplicates import repeats
+from recall.ranking.succession import newer_alike
 from recall.results import Mode
 from recall.workspace.stores import OpenStore, Workspace
 from recall.workspace.warming import STILL_LOADING
 
-# A hit with its heading seldom takes less, so more hits than this allows would not fit.
-_TOKENS_PER_HIT = 150
+# An excerpt with its heading seldom takes less, so more hits than this allows would not fit.
+_TOKENS_PER_HIT = 70
 _LEAST_HITS, _MOST_HITS = 5, 50
+_NEAR_MISSES = 5
+_NOTE_BYTES = 400
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,10 @@ class Pack:
     items: list[Item] = field(default_factory=list)
     omitted: int = 0
     """Memories that did not fit."""
+    chance: float | None = None
+    """That the store has an answer to the task, if there was one."""
+    near_misses: list[str] = field(default_factory=list)
+    """The ids of the memories that came closest to being told."""
     proposals: int = 0
     """Awaiting review. Only an orientation counts them."""
     mode: Mode | None = None
@@ -78,93 +84,136 @@ def build(
         raise UsageError(f"the budget cannot be {budget!r}; give a number of tokens above 0")
     if stage is not None and stage not in STAGES:
         raise UsageError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
-    reader, now = reader or Reader(), moment(now, "now") or datetime.now(UTC)
+    reader, now, needs = reader or Reader(), asking_time(now), STAGES.get(stage or "")
     task = "".join(strings(task)).strip() or None
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
+    pack, focus = Pack(status="none"), None
     try:
-        pack = fitted_pack(
-            _gather(workspace, task, strings(previous), STAGES.get(stage or ""), paths, now, budget, reader),
-            budget,
-            reader,
-        )
+        if task:
+            request = Request(
+                query=task,
+                previous=strings(previous),
+                where=Filter(valid_at=now, outside_files=reader.loaded),
+                limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
+                mode=reader.mode,
+                now=now,
+                favour=needs.favour if needs else {},
+            )
+            pack, focus = _searched(workspace, request, reader)
+        if not (task and reader.conversation):
+            pack = _looked_up(workspace, pack, needs, paths, now, reader, orients=not task and not paths)
+        pack = fitted_pack(pack, budget, reader, focus)
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
     asked = None if reader.conversation else task
-    log_recall(workspace, reader.via, asked, pack.status, (item.id for item in pack.items), stage)
+    log_recall(workspace, reader.via, asked, pack.status, dict.fromkeys(item.id for item in pack.items), stage)
     return pack
 
 
-def _gather(
+def _searched(workspace: Workspace, request: Request, reader: Reader) -> tuple[Pack, Focus | None]:
+    result, items, focus, chance, missed = relevant(workspace, request, reader.conversation)
+    pack = Pack(
+        status="none",
+        items=items,
+        chance=round(chance, 4),
+        near_misses=missed,
+        mode=result.mode,
+        degraded=result.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
+        warnings=result.warnings,
+    )
+    return pack, focus
+
+
+def _looked_up(
     workspace: Workspace,
-    task: str | None,
-    previous: tuple[str, ...],
+    pack: Pack,
     stage: Stage | None,
     paths: list[str],
     now: datetime,
-    budget: int,
     reader: Reader,
+    *,
+    orients: bool,
 ) -> Pack:
-    """Everything that belongs in the pack, in order of need."""
-    pack = Pack(status="none")
-    favour = stage.favour if stage else {}
-    if task:
-        limit = _LEAST_HITS if reader.conversation else min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS)
-        request = Request(
-            query=task,
-            previous=previous,
-            where=Filter(valid_at=now, outside_files=reader.loaded),
-            limit=limit,
-            mode=reader.mode,
-            now=now,
-            favour=favour,
-        )
-        result, found = shareable_hits(workspace, request, reader.conversation)
-        pack = replace(
-            pack,
-            items=as_items(workspace, [each for each in found if not each.hit.weak], "relevant"),
-            mode=result.mode,
-            degraded=result.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
-            warnings=result.warnings,
-        )
-        if reader.conversation:
-            return pack
-    mentions = [item for path in paths for item in mentioning(workspace, path, now, favour)]
+    """Add what belongs in the pack without being searched for, in order of need."""
+    mentions = [item for path in paths for item in mentioning(workspace, path, now, stage.favour if stage else {})]
 
     def look_up(open_stores: list[OpenStore]) -> Pack:
         listed = Listings(open_stores, now, reader.loaded)
-        if not task and not paths:
-            items = listed.rules() + listed.orientation(stage, reader.conversation)
+        if orients:
+            items = listed.rules() + _with_updates(listed.orientation(stage, reader.conversation))
             return replace(pack, items=items, proposals=listed.proposals())
         about = [item for path in paths for item in listed.about(path)] + mentions
-        leading, rest = pack.items[:_LEAST_HITS], pack.items[_LEAST_HITS:]
-        return replace(pack, items=[*listed.rules(), *leading, *about, *listed.for_stage(stage), *rest])
+        return replace(pack, items=[*listed.rules(), *pack.items, *_with_updates(about + listed.for_stage(stage))])
 
     return workspace.read(workspace.layouts("all"), pack.warnings, look_up)
 
 
-def fitted_pack(pack: Pack, budget: int, reader: Reader) -> Pack:
-    """Render those of the pack's items that the reader has not been told and that fit, and mark them as told."""
-    wanted = [item for item in _without_repeats(pack.items) if item.mark not in reader.told]
+def fitted_pack(pack: Pack, budget: int, reader: Reader, focus: Focus | None = None) -> Pack:
+    """Render those of the pack's items that fit and that the reader has not been told, and mark them as told."""
+    # Passages share the room whether or not they have been told, or a repeated prompt would bring ever worse ones.
+    wanted = [item for item in _without_repeats(pack.items) if focus or item.mark not in reader.told]
     remarks = [f"Proposals that await `recall review`: {pack.proposals}."] if pack.proposals else []
-    fitted = fit(wanted, remarks, budget)
-    if sum(item.section == "rule" for item in wanted) > sum(item.section == "rule" for item, _ in fitted):
+    fitted = fit(wanted, remarks, budget, focus)
+    if sum(item.section == "rule" for item in wanted) > sum(item.section == "rule" for item in fitted):
         remarks.append("More approved rules exist than fit here; a larger budget shows them.")
-        fitted = fit(wanted, remarks, budget)
-    reader.told.update(item.mark for item, _ in fitted)
-    items = [shown for _, shown in fitted]
+        fitted = fit(wanted, remarks, budget, focus)
+    items = _news(fitted, reader.told)
     text = render(items, remarks)
     if tokens(text) > budget:
         text = ""
-    status: Literal["hits", "none"] = "hits" if wanted else "none"
-    return replace(pack, status=status, text=text, tokens=tokens(text), items=items, omitted=len(wanted) - len(items))
+    omitted = list(dict.fromkeys(item.id for item in wanted if item.id not in {each.id for each in fitted}))
+    return replace(
+        pack,
+        status="hits" if items or (wanted and not fitted) else "none",
+        text=text,
+        tokens=tokens(text),
+        items=items,
+        omitted=len(omitted),
+        near_misses=[
+            name for name in dict.fromkeys(omitted + pack.near_misses) if name not in {item.id for item in fitted}
+        ][:_NEAR_MISSES],
+    )
+
+
+def _news(fitted: dict[Item, Item], told: set[str]) -> list[Item]:
+    """Return what is shown and has not been told, and add it to `told`. An update is told again with an old value."""
+
+    def mark(item: Item, shown: Item) -> str:
+        return f"part of {item.mark}" if item.section == "relevant" and CUT.strip() in shown.text else item.mark
+
+    ids = {item.id for item in fitted}
+    news = {
+        item: shown
+        for item, shown in fitted.items()
+        if told.isdisjoint((item.mark, mark(item, shown)))
+        and (item.newer in ids or item.section != "relevant" or not item.newer)
+    }
+    told.update(mark(*pair) for pair in news.items())
+    updates = {item.newer for item in news}
+    return [shown for item, shown in fitted.items() if item in news or item.id in updates]
+
+
+def _with_updates(items: list[Item]) -> list[Item]:
+    """Mark each short note that a later one among them may have updated."""
+    notes = [item for item in items if size(item.text) <= _NOTE_BYTES and item.section not in ("todo", "handoff")]
+    newer = newer_alike([item.text for item in notes], [item.created.timestamp() for item in notes])
+    ids = {notes[old]: notes[new].id for old, new in newer.items()}
+    return [replace(item, newer=ids.get(item)) for item in items]
 
 
 def _without_repeats(items: Sequence[Item]) -> list[Item]:
-    """The first of those that are one memory or say nearly the same. Two rules may differ by one word."""
-    firsts: dict[tuple[str, str], Item] = {}
-    for item in items:
-        firsts.setdefault((item.path, item.id), item)
-    factors = duplicate_factors([item.text for item in firsts.values()], -np.arange(len(firsts), dtype=np.float64))
+    """Keep the first of those that are one memory, or say nearly the same.
+
+    A search may find several passages of one memory. Two rules, and a value and its update, may differ by a word.
+    """
+    sections: dict[tuple[str, str], Section] = {}
+    kept = [
+        item for item in dict.fromkeys(items) if sections.setdefault((item.path, item.id), item.section) == item.section
+    ]
+    updates = {item.newer for item in kept}
+    counts = repeats(item.text for item in kept)
     return [
-        item for item, factor in zip(firsts.values(), factors, strict=True) if factor == 1 or item.section == "rule"
+        item
+        for item, count in zip(kept, counts, strict=True)
+        if not count or item.section == "rule" or item.id in updates
     ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from indexer.text.headings import shortened
 from indexer.text.plain import plain
 from recall.context.items import Item, Section
 
@@ -23,12 +24,14 @@ HEADINGS: dict[Section, str] = {
     "todo": "Open to-dos",
 }
 
+CUT = " […]"
+
 _TAG = "recalled-memories"
 # Claude Code wraps a hook's text in the second.
 _DELIMITER = re.compile(rf"<(?=[\s/]*+(?:{_TAG}|system-reminder))", re.IGNORECASE)
 # Characters that a model reads and a person cannot see. Joiners stay, as scripts and emoji need them.
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff\U000e0000-\U000e007f]")
-_MAX_TITLE_CHARS = 120
+_MAX_TITLE_BYTES = 100
 
 
 def render(items: Sequence[Item], remarks: Sequence[str] = ()) -> str:
@@ -37,7 +40,7 @@ def render(items: Sequence[Item], remarks: Sequence[str] = ()) -> str:
         return ""
     lines = [f"<{_TAG}>", NOTICE]
     for section, heading in HEADINGS.items():
-        if entries := [_entry(item) for item in items if item.section == section]:
+        if entries := [entry(item) for item in items if item.section == section]:
             lines += ["", f"## {heading}", *entries]
     if remarks:
         lines += ["", *map(_inline, remarks)]
@@ -48,13 +51,21 @@ def escape(text: str) -> str:
     return _DELIMITER.sub("&lt;", _INVISIBLE.sub("", plain(text)))
 
 
-def _entry(item: Item) -> str:
+def size(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))
+
+
+def entry(item: Item) -> str:
     category = "unapproved rule" if item.category == "rule" and item.section != "rule" else item.category
     unusual = [value for value in (item.status, item.scope) if value not in ("active", "project")]
-    facts = [f"id {item.id}", category, *unusual, f"{item.created:%Y-%m-%d}", f"{item.path}:{item.line}"]
+    place = f"{item.path}:{item.line}"
+    # `get` takes a place as well as an id, so an id that was made from the path need not be paid for twice.
+    is_named_by_place = item.path.endswith(item.id.rpartition(":")[0] or item.id)
+    facts = [f"id {place if is_named_by_place else item.id}", category, *unusual, f"{item.created:%Y-%m-%d}"]
+    facts += [place] * (not is_named_by_place) + [f"may be outdated by id {item.newer}"] * bool(item.newer)
+    title = item.title if item.heading is None else item.heading
     # A title that was made from the text's first words would only repeat them.
-    is_repeated = item.text.lstrip("# ").startswith(item.title.rstrip("…"))
-    title = "" if is_repeated else item.title[:_MAX_TITLE_CHARS]
+    title = "" if item.text.lstrip("# ").startswith(title.rstrip("…")) else shortened(title, _MAX_TITLE_BYTES)
     quoted = [f"  > {line.rstrip()}" for line in escape(item.text).splitlines() if line.strip()]
     return "\n".join([_inline(f"- [{', '.join(facts)}] {title}"), *quoted])
 

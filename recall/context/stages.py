@@ -6,8 +6,8 @@ from indexer.catalog.filters import Filter
 
 StageName = Literal["plan", "design", "build", "test", "review"]
 
-# Of a leg's scale: it settles a close call, and does not overturn a clear one.
-_BONUS = 0.3
+# In log-odds: it settles a close call, and does not overturn a clear one.
+_BONUS = 1.2
 
 
 class Stage(NamedTuple):

@@ -130,12 +130,16 @@ def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Pr
     if models.name(store) == NO_MODEL:
         raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
     from indexer.pipeline.vectorise import VectorStore, locally
+    from recall.examples.vectors import are_cached, example_vectors
 
     def load() -> Embedder:
         return models.embedder(store, download=how.download, device=how.device)
 
     # A run with nothing to embed does not load the model.
-    vectors = VectorStore(store, catalog, models.fingerprint(store) or load().fingerprint)
+    fingerprint = models.fingerprint(store) or load().fingerprint
+    if not are_cached(fingerprint):
+        example_vectors(load())  # A hook has no time to make them.
+    vectors = VectorStore(store, catalog, fingerprint)
     embedded = vectors.fill(lambda batches: (how.compute or locally)(load())(batches), progress)
     if models.explicit:
         # Only now, with every vector in place, do other processes' searches move to the new model.

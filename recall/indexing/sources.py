@@ -25,7 +25,11 @@ def initialise(workspace: Workspace) -> Initialised:
         former = follow_move(store.layout)
     try:
         name = models.name(store)
-        name = name if name == NO_MODEL else models.embedder(store, download=True).name
+        if name != NO_MODEL:
+            from recall.examples.vectors import example_vectors
+
+            example_vectors(embedder := models.embedder(store, download=True))
+            name = embedder.name
         if models.explicit:
             store.set_model(name)
     except VectorsUnavailableError as error:

@@ -25,8 +25,12 @@ class Request:
     """In days."""
     rerank: bool = False
     explain: bool = False
+    by_passage: bool = False
+    """A memory may then give several hits."""
     favour: Mapping[str, float] = field(default_factory=dict)
-    """A bonus for some categories, on the scale of a leg, whose best match has 1."""
+    """A bonus for some categories, in log-odds."""
+    threshold: float | None = None
+    """The chance of an answer under which all hits are weak, if not the usual one."""
     without: frozenset[str] = frozenset()
     """Ranking signals to switch off."""
 

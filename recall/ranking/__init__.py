@@ -1,1 +1,1 @@
-"""Ranking stages: pure functions, each with a row in the ablation table."""
+"""Ranking, as pure functions: a pool of passages, a table of features, and one probability for each passage."""

@@ -1,41 +1,58 @@
-"""Time decay, bounded so that it decides between equals and never buries the only answer."""
+"""What time says of a passage: its age, and whether it is from a period that the question names."""
 
 import numpy as np
 
 from recall.query.question import Question
-from recall.ranking.mentions import DAY
 from recall.ranking.pool import Column, Pool
 
+DAY = 86_400
 HALF_LIFE_DAYS = 30.0
-# What the stalest memory keeps of its score, by what the question asks for.
-FLOORS = {"current": 0.5, "present": 0.7, "any": 0.8, "past": 1.0}
+# How much age counts, by what the question asks for.
+_CARE = {"current": 1.0, "present": 0.6, "any": 0.4, "past": 0.0}
 EVERGREEN = frozenset({"rule", "entity", "evergreen"})
-# Two values of one fact may be a day apart or both a year old, which a half-life cannot tell apart.
-# So a memory also goes stale by each newer one among the few that are about as good as the best.
-RIVALS = 3
-RIVAL_SHARE = 0.6
-KEPT_PER_RIVAL = 0.25
-RIVALRY_WEIGHT = 0.6
-# What is written in one sitting is rarely a correction of what came a minute before.
-SAME_SITTING_SECONDS = 600
+# Closeness halves in this many days outside a period. People write of things after they happen.
+_DAYS_BEFORE, _DAYS_AFTER = 1.0, 4.0
+# A date says half as much when its period is this long.
+_WIDE_DAYS = 7
 
 
-def decay(question: Question, pool: Pool, fused: Column, strength: Column, half_life: float | None) -> Column:
-    """A factor for each candidate. `strength` is the legs' summed scores, whose gaps the fused ranks hide."""
-    floor = FLOORS[question.tense]
-    if floor == 1 or not len(fused):
-        return np.ones(len(fused))
-    now = question.now.timestamp()
-    times = pool.refreshed.clip(max=now)
-    freshness = 0.5 ** ((now - times) / DAY / (half_life or HALF_LIFE_DAYS))
-    contends = strength >= RIVAL_SHARE * strength.max()
-    if not question.is_long:
-        # Another value of the same fact names its subject, so it has a word in common with the question.
-        is_rival = contends & ~np.isnan(pool.legs["keyword"].scores) if "keyword" in pool.legs else contends
-        leaders = np.argsort(-fused, kind="stable")[:RIVALS]
-        newer = (times[leaders[is_rival[leaders]], None] > times + SAME_SITTING_SECONDS).sum(axis=0)
-        freshness += RIVALRY_WEIGHT * (KEPT_PER_RIVAL**newer - freshness)
-    ageless = np.array([facts.pinned or facts.category in EVERGREEN for facts in pool.facts], np.bool_)
-    if contends.sum() == 1:
-        ageless |= contends  # With no other near it, it is the answer, however old it is.
-    return np.where(ageless, 1.0, floor + (1 - floor) * freshness)
+def is_ageless(pool: Pool) -> Column:
+    return np.array([facts.pinned or facts.category in EVERGREEN for facts in pool.facts], np.float64)
+
+
+def refreshed(question: Question, pool: Pool) -> Column:
+    """Return when each passage was last known to be true. A date in the future is a mistake, and gives NaN."""
+    times = np.array([facts.refreshed for facts in pool.facts], np.float64)
+    return np.where(times > question.now.timestamp() + DAY, np.nan, times)
+
+
+def freshness(question: Question, pool: Pool, half_life: float | None) -> Column:
+    """Return a value that halves with each half-life, as far as the question cares.
+
+    A note that has no date but the day on which Recall first saw it may be of any age, and gains nothing.
+    """
+    days = (question.now.timestamp() - refreshed(question, pool)).clip(0) / DAY
+    fresh: Column = np.nan_to_num(0.5 ** (days / (half_life or HALF_LIFE_DAYS))) * _is_dated(pool)
+    return _CARE[question.tense] * np.maximum(fresh, is_ageless(pool))
+
+
+def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
+    """Return whether each passage is from a named period, and how close it is to a short one."""
+    inside, close = np.zeros((2, len(pool.facts)))
+    if not question.periods:
+        return inside, close
+    # A date without a zone, such as a daily note's, is a day on the asker's own calendar.
+    offset = (question.now.utcoffset() or question.now - question.now).total_seconds()
+    is_local = [facts.date_source in ("heading", "file name") or not facts.created % DAY for facts in pool.facts]
+    times = np.array([facts.created for facts in pool.facts]) - offset * np.array(is_local)
+    for period in question.periods:
+        start = period.start.timestamp() if period.start else -np.inf
+        end = period.end.timestamp() if period.end else np.inf
+        inside = np.maximum(inside, (start <= times) & (times < end))
+        halvings = ((start - times).clip(0) / _DAYS_BEFORE + (times - end).clip(0) / _DAYS_AFTER) / DAY
+        close = np.maximum(close, 0.5**halvings / (1 + (end - start) / DAY / _WIDE_DAYS))
+    return inside * _is_dated(pool), close * _is_dated(pool)
+
+
+def _is_dated(pool: Pool) -> Column:
+    return np.array([facts.date_source != "first seen" for facts in pool.facts], np.float64)

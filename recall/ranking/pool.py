@@ -1,4 +1,4 @@
-"""The candidates of one search, as columns."""
+"""The passages that one search has found, and all that is known of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,53 +8,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.catalog.lookup import Facts
-from indexer.catalog.turns import Shape
+from indexer.text.chunking import Chunk
+from recall.examples.vectors import Examples
 
 Column = NDArray[np.float64]
+"""A number for each passage."""
+Matrix = NDArray[np.float32]
+Numbers = NDArray[np.intp]
 
 
-class Leg(NamedTuple):
-    scores: Column
-    """NaN for a candidate that this leg did not find."""
-    floor: float
-    """The score that scales to zero."""
-    covers: NDArray[np.bool_]
-    """False for a candidate that this leg could not have found, as its vector is still pending."""
+class Words(NamedTuple):
+    """What the keyword leg knows."""
+
+    terms: list[str]
+    """Those of the question, and of the prompts before it, that some passage has."""
+    idf: Column
+    passage: Matrix
+    """BM25's saturated count of each term (rows) in each passage (columns)."""
+    whole: Matrix
+    """The same for each passage's whole memory."""
+    unknown: list[str]
+    """The question's terms that no passage has."""
+    size: int
+    """The number of passages in the stores."""
 
 
-@dataclass(frozen=True)
+class Meaning(NamedTuple):
+    """What the vector leg knows."""
+
+    query: Matrix
+    in_context: Matrix
+    """Of the question after the prompts before it."""
+    passages: Matrix
+    embedded: NDArray[np.bool_]
+    """False for a passage whose vector is still pending."""
+    sample: Matrix
+    """An even sample of the stores' vectors."""
+    examples: Examples
+
+
+@dataclass(frozen=True, kw_only=True)
 class Pool:
-    legs: dict[str, Leg]
+    stores: Numbers
+    """The place of each passage's store among those searched."""
+    chunks: Numbers
+    """Its number there."""
     facts: Sequence[Facts]
-    threads: NDArray[np.int64]
-    """The same number for the same thread, and -1 for none."""
-    positions: NDArray[np.int64]
-    created: Column
-    """In seconds, as `refreshed` is."""
-    refreshed: Column
-    lengths: Column
-    """This and the next two are a turn's `Shape`, and zero outside threads."""
-    asks: Column
-    ends_asking: Column
+    passages: Sequence[Chunk]
+    words: Words
+    meaning: Meaning | None
 
-    @classmethod
-    def of(
-        cls, facts: Sequence[Facts], stores: Sequence[int], shapes: Sequence[Shape | None], legs: dict[str, Leg]
-    ) -> "Pool":
-        numbers: dict[tuple[int, str], int] = {}
-        threads = [
-            numbers.setdefault((store, each.thread), len(numbers)) if each.thread else -1
-            for store, each in zip(stores, facts, strict=True)
-        ]
-        lengths, asks, ends_asking = np.array([shape or (0, 0, 0) for shape in shapes], np.float64).reshape(-1, 3).T
-        return cls(
-            legs,
-            facts,
-            threads=np.array(threads, np.int64),
-            positions=np.array([each.position for each in facts], np.int64),
-            created=np.array([each.created for each in facts]),
-            refreshed=np.array([each.refreshed for each in facts]),
-            lengths=lengths,
-            asks=asks,
-            ends_asking=ends_asking,
-        )
+
+def share_of_best(scores: Column) -> Column:
+    return scores / max(scores.max(initial=0.0), 1e-9)
+
+
+def unit(vectors: Matrix) -> Matrix:
+    scaled: Matrix = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+    return scaled

@@ -20,7 +20,7 @@ def make_hit(
     assert memory.created, "the catalog dates every memory"
     return Hit(
         id=memory.id,
-        score=round(score, 6),
+        score=float(f"{score:.6g}"),
         title=memory.title,
         text=passage.text,
         category=memory.category,

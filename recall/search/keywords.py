@@ -5,20 +5,22 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.catalog.postings import LENGTHS, OPENINGS, count_postings, read_postings
+from indexer.catalog.postings import LENGTHS, OPENINGS, Postings, count_postings, read_postings
+from recall.query.question import Question
+from recall.ranking.pool import Words
 from recall.search.legs import Indices, Match, Scan, Scores, derived
 from recall.workspace.stores import OpenStore
 
 K1 = 1.2
 B = 0.75
-# A memory scores partly as a whole, so that terms which are spread over its passages still add up.
-WHOLE_SHARE = 0.5
 # Of a long query, only the terms that weigh most are looked up.
 MAX_TERMS = 40
+_MAX_EARLIER_TERMS = 20
 
 
 class _Lengths:
@@ -28,14 +30,9 @@ class _Lengths:
         numbers, lengths = read_postings(catalog, LENGTHS)
         openings = read_postings(catalog, OPENINGS).chunks
         size = catalog.get("next", 1)
-        self.chunks, self.memories, self.total = (
-            len(numbers),
-            len(openings),
-            float(lengths.sum(dtype=np.float64)),
-        )
+        self.chunks, self.memories, self.total = len(numbers), len(openings), float(lengths.sum(dtype=np.float64))
         self.of_chunk = np.zeros(size, np.float32)
         self.of_chunk[numbers] = lengths
-        self.openings = openings
         self.memory = np.zeros(size, np.int32)
         self.memory[openings] = openings
         np.maximum.accumulate(self.memory, out=self.memory)
@@ -45,63 +42,79 @@ class _Lengths:
 
 
 class Bm25:
-    def __init__(self, open_stores: Sequence[OpenStore], terms: Mapping[str, float], *, whole: bool = True) -> None:
-        lengths = [_lengths(open_store) for open_store in open_stores]
-        self.chunks = sum(each.chunks for each in lengths)
-        total = sum(each.total for each in lengths) or 1.0
+    """The terms of one question, and of the prompts before it, in the stores that are searched."""
+
+    def __init__(self, open_stores: Sequence[OpenStore], question: Question) -> None:
+        self._catalogs = [open_store.catalog for open_store in open_stores]
+        self._lengths = [_lengths(open_store) for open_store in open_stores]
+        self.chunks = sum(each.chunks for each in self._lengths)
+        total = sum(each.total for each in self._lengths) or 1.0
         self._chunk_mean = total / max(1, self.chunks)
-        self._memory_mean = total / max(1, sum(each.memories for each in lengths))
-        self._whole_share = WHOLE_SHARE if whole else 0.0
-        holders: Counter[str] = Counter()
-        for open_store in open_stores:
-            holders.update(count_postings(open_store.catalog, terms))
-        # This form of IDF stays positive, so that a store of one or two memories works.
-        self.idf = {term: math.log(1 + (self.chunks - holders[term] + 0.5) / (holders[term] + 0.5)) for term in terms}
-        weights = Counter({term: terms[term] * self.idf[term] for term in sorted(holders)})
-        self._weights = dict(weights.most_common(MAX_TERMS))
+        self._memory_mean = total / max(1, sum(each.memories for each in self._lengths))
+        self._question, self._holders = question, Counter[str]()
+        for catalog in self._catalogs:
+            self._holders.update(count_postings(catalog, question.terms | question.earlier_terms))
+        weightiest = self._weightiest(question.terms, MAX_TERMS)
+        self._terms = list(dict.fromkeys(weightiest + self._weightiest(question.earlier_terms, _MAX_EARLIER_TERMS)))
+        self._postings = [[read_postings(catalog, term) for term in self._terms] for catalog in self._catalogs]
 
-    def scan(self, open_store: OpenStore) -> Scan:
-        return _KeywordScan(open_store.catalog, *self._score(open_store))
+    def scan(self, at: int, terms: Mapping[str, float]) -> Scan:
+        """Score every passage of one store by these weights of the question's terms."""
+        lengths = self._lengths[at]
+        scores = np.zeros(len(lengths.of_chunk), np.float32)
+        for term, (chunks, counts) in zip(self._terms, self._postings[at], strict=True):
+            if weight := terms.get(term, 0.0) * self._idf(term):
+                scores[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks], self._chunk_mean)
+        return _KeywordScan(self._catalogs[at], scores, lengths.memory)
 
-    def _score(self, open_store: OpenStore) -> tuple[Scores, Scores]:
-        """Of every chunk, and of every memory."""
-        lengths = _lengths(open_store)
-        by_chunk, as_whole = np.zeros((2, len(lengths.of_chunk)), np.float32)
-        is_split = lengths.chunks > lengths.memories
-        for term, weight in self._weights.items():
-            chunks, counts = read_postings(open_store.catalog, term)
-            by_chunk[chunks] += weight * _saturate(counts, lengths.of_chunk[chunks], self._chunk_mean)
-            if is_split and len(chunks):
-                owners = lengths.memory[chunks]
-                firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-                owners, counts = owners[firsts], np.add.reduceat(counts, firsts)
-                as_whole[owners] += weight * _saturate(counts, lengths.of_memory[owners], self._memory_mean)
-        if not is_split:
-            return by_chunk, by_chunk
-        scores = self._whole_share * as_whole
-        matched = np.flatnonzero(by_chunk)
-        best = np.zeros_like(by_chunk)
-        np.maximum.at(best, lengths.memory[matched], by_chunk[matched])
-        return by_chunk, scores + (1 - self._whole_share) * best
+    def evidence(self, stores: Indices, chunks: Indices, facts: Sequence[lookup.Facts]) -> Words:
+        """Return how well these passages, and their whole memories, hold each term."""
+        passage, whole = np.zeros((2, len(self._terms), len(chunks)), np.float32)
+        starts, sizes = np.array([each[:2] for each in facts], np.intp).reshape(-1, 2).T
+        for at, (lengths, postings) in enumerate(zip(self._lengths, self._postings, strict=True)):
+            here = stores == at
+            own, first = chunks[here], starts[here]
+            counts = _counts(postings, np.concatenate([own, first]), np.concatenate([own + 1, first + sizes[here]]))
+            passage[:, here] = _saturate(counts[:, : len(own)], lengths.of_chunk[own], self._chunk_mean)
+            whole[:, here] = _saturate(counts[:, len(own) :], lengths.of_memory[first], self._memory_mean)
+        unknown = [term for term in self._question.terms if term not in self._holders]
+        idf = np.array(list(map(self._idf, self._terms)))
+        return Words(self._terms, idf, passage, whole, unknown, self.chunks)
+
+    def _idf(self, term: str) -> float:
+        """This form stays positive, so that a store of one or two memories works."""
+        return math.log(1 + (self.chunks - self._holders[term] + 0.5) / (self._holders[term] + 0.5))
+
+    def _weightiest(self, terms: Mapping[str, float], count: int) -> list[str]:
+        known = sorted(term for term in terms if term in self._holders)
+        return sorted(known, key=lambda term: -terms[term] * self._idf(term))[:count]
 
 
 class _KeywordScan(Scan):
     no_match = 0.0
 
-    def __init__(self, catalog: Database, by_chunk: Scores, by_memory: Scores) -> None:
-        self._catalog, self._by_chunk, self.scores = catalog, by_chunk, by_memory
+    def __init__(self, catalog: Database, scores: Scores, memories: NDArray[np.int32]) -> None:
+        self._catalog, self.scores, self._memories = catalog, scores, memories
 
     def admit(self, indices: Indices, where: Filter) -> list[Match]:
-        admitted = lookup.admitted(self._catalog, where, indices.tolist())
-        return [Match(facts, float(self.scores[facts.number]), self._best_chunk(facts)) for facts in admitted]
+        owners = self._memories[indices].tolist()
+        facts = {each.number: each for each in lookup.admitted(self._catalog, where, dict.fromkeys(owners))}
+        rows = zip(owners, self.scores[indices].tolist(), indices.tolist(), strict=True)
+        return [Match(facts[owner], score, chunk) for owner, score, chunk in rows if owner in facts]
 
     def passing(self, where: Filter) -> Indices:
-        return np.array(lookup.all_admitted(self._catalog, where), np.intp)
+        passes = np.zeros(len(self.scores), np.bool_)
+        passes[lookup.all_admitted(self._catalog, where)] = True
+        return np.flatnonzero(passes[self._memories])
 
-    def _best_chunk(self, facts: lookup.Facts) -> int:
-        if facts.chunks == 1:
-            return facts.number
-        return facts.number + int(self._by_chunk[facts.number : facts.number + facts.chunks].argmax())
+
+def _counts(postings: Sequence[Postings], starts: Indices, ends: Indices) -> Scores:
+    """Return how often each term occurs in each range of chunks."""
+    counts = np.zeros((len(postings), len(starts)), np.float32)
+    for row, (chunks, each) in zip(counts, postings, strict=True):
+        totals = np.concatenate([[0], each.cumsum(dtype=np.float64)])
+        row[:] = totals[chunks.searchsorted(ends)] - totals[chunks.searchsorted(starts)]
+    return counts
 
 
 def _saturate(counts: Scores, lengths: Scores, mean_length: float) -> Scores:
@@ -111,6 +124,5 @@ def _saturate(counts: Scores, lengths: Scores, mean_length: float) -> Scores:
 
 def _lengths(open_store: OpenStore) -> _Lengths:
     catalog = open_store.catalog
-    return derived(
-        open_store, "lengths", (catalog, catalog.get("next"), catalog.get("removed")), lambda: _Lengths(catalog)
-    )
+    version = (catalog, catalog.get("next"), catalog.get("removed"))
+    return derived(open_store, "lengths", version, lambda: _Lengths(catalog))

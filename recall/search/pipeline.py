@@ -5,28 +5,36 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from indexer.catalog import totals
 from indexer.errors import VectorsUnavailableError
 from indexer.pipeline.vectorise import VectorStore
 from indexer.store.layout import Layout
 from indexer.vectors.segments import UnusableSegmentError
+from recall.examples.vectors import example_vectors
 from recall.query.question import Question, understand
 from recall.query.request import Request
-from recall.ranking.fusion import rank
+from recall.ranking.evidence import Evidence
+from recall.ranking.relevance import Ranking, rank
 from recall.results import Mode, SearchResult
 from recall.search.aliases import with_aliases
-from recall.search.gather import Retrievers, gather
-from recall.search.keywords import Bm25
+from recall.search.gather import Embedded, gather
 from recall.search.shortlist import Found, shortlist
+from recall.search.spelling import with_spellings
 from recall.search.vectors import VectorLeg
 from recall.workspace.stores import OpenStore, Workspace
+
+_RERANKED = 30
 
 
 @dataclass
 class Outcome:
     result: SearchResult
     found: list[Found]
-    """The memory and the evidence behind each hit."""
+    """The memory behind each hit."""
+    ranking: Ranking | None
+    """None if the legs found nothing."""
 
 
 def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request) -> Outcome:
@@ -43,53 +51,60 @@ def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request
 def _search(
     workspace: Workspace, request: Request, notes: list[str], damage: str | None, open_stores: list[OpenStore]
 ) -> Outcome:
-    store, without = open_stores[0].store, request.without
-    question = understand(store.redactor.text(request.query), request.now, headline="headline" not in without)
+    store = open_stores[0].store
+    redact = store.redactor.text
+    question = understand(redact(request.query), request.now, request.previous, redact)
+    question, corrections = with_spellings(question, open_stores, request.where)
+    # A masked address is still found by its hash.
+    question = replace(question, terms=question.terms | dict.fromkeys(store.redactor.address_terms(request.query), 1.0))
     question = with_aliases(question, open_stores, request.where)
-    retrievers, mode, degraded = _retrievers(workspace, request, question, open_stores, damage)
-    gathered = gather(retrievers, question, request)
-    ranking = rank(question, gathered.pool, request)
-    reranker = None
-    if request.rerank:
+    embedded, degraded = _embed(workspace, question, open_stores, request.mode, damage)
+    mode: Mode = request.mode if embedded else "keyword"
+    pool = gather(open_stores, question, embedded, request)
+    ranking = rank(Evidence(question, pool, mode, request.half_life), request) if pool.passages else None
+    if ranking and request.rerank:
         try:
-            reranker = workspace.models.reranker()
+            ranking = _reranked(workspace, ranking, request)
         except VectorsUnavailableError as error:
             degraded = degraded or str(error)
-    found = shortlist(question, retrievers, gathered, ranking, request, reranker)
+    found = shortlist(open_stores, ranking, request) if ranking else []
+    notes += [f"searched for {each.found!r} in place of {each.typed!r}" for each in corrections]
     result = SearchResult(
         query=question.text,
         mode=mode,
-        degraded=degraded and store.redactor.text(degraded),
+        degraded=degraded and redact(degraded),
         pending=_pending(workspace, open_stores, [] if damage else notes),
         hits=[each.hit for each in found],
         warnings=notes,
     )
-    return Outcome(result, found)
+    return Outcome(result, found, ranking)
 
 
-def _retrievers(
-    workspace: Workspace, request: Request, question: Question, open_stores: list[OpenStore], damage: str | None
-) -> tuple[Retrievers, Mode, str | None]:
-    """The legs that can run, the mode that they make, and why it is not the one asked for."""
-    bm25 = Bm25(open_stores, question.terms, whole="document" not in request.without)
-    keywords_only = Retrievers(open_stores, bm25, [], None)
-    if request.mode == "keyword" or damage:
-        return keywords_only, "keyword", damage
+def _embed(
+    workspace: Workspace, question: Question, open_stores: list[OpenStore], mode: Mode, damage: str | None
+) -> tuple[Embedded | None, str | None]:
+    """Return what the vector leg needs, or why it cannot run although it was asked to."""
+    if mode == "keyword" or damage:
+        return None, damage
     try:
         embedder = workspace.models.embedder(open_stores[0].store)
         legs = [VectorLeg(open_store, embedder.fingerprint) for open_store in open_stores]
-        if bm25.chunks and not any(leg.size for leg in legs):
-            return (
-                keywords_only,
-                "keyword",
-                f"there are no vectors of {embedder.name} yet; `recall index` makes them",
-            )
-        both = replace(
-            keywords_only, vectors=legs, query_vector=embedder.embed_query(question.text), model=embedder.name
-        )
+        if not any(leg.size for leg in legs) and any(totals.chunks(each.catalog) for each in open_stores):
+            return None, f"there are no vectors of {embedder.name} yet; `recall index` makes them"
+        vectors = embedder.embed_queries([question.text, question.in_context] if question.earlier else [question.text])
+        return Embedded(legs, vectors[0], vectors[-1], example_vectors(embedder)), None
     except VectorsUnavailableError as error:
-        return keywords_only, "keyword", str(error)
-    return replace(both, use_keywords=request.mode == "hybrid"), request.mode, None
+        return None, str(error)
+
+
+def _reranked(workspace: Workspace, ranking: Ranking, request: Request) -> Ranking:
+    """Let a cross-encoder read the leading passages, and rank again with its verdicts."""
+    evidence, leading = ranking.evidence, ranking.order()[:_RERANKED]
+    passages = [f"{each.heading} {each.text}" for each in map(evidence.pool.passages.__getitem__, leading)]
+    verdicts = workspace.models.reranker().scores(evidence.question.text, passages)
+    judged = np.zeros(len(evidence.pool.passages))
+    judged[leading] = np.array(verdicts) - min(verdicts)
+    return rank(evidence, request, judged)
 
 
 def _pending(workspace: Workspace, open_stores: list[OpenStore], notes: list[str]) -> int:

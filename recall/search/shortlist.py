@@ -1,151 +1,84 @@
-"""The last stages, which need the text of the leading candidates, and the hits that come of them."""
+"""Turns the leading passages into hits."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
-import numpy as np
+from itertools import pairwise
 
 from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk
-from recall.query.question import Question
+from indexer.text.structure import blocks
 from recall.query.request import Request
-from recall.ranking.fusion import Ranking, reciprocal_ranks
-from recall.ranking.gate import Evidence, is_relevant
-from recall.ranking.wording import duplicate_factors, literal_bonus, named_bonus
+from recall.ranking.relevance import Ranking
 from recall.results import Hit
-from recall.search.gather import Gathered, Key, Retrievers, by_store
 from recall.search.hits import make_hit
-from recall.search.vectors import background
 from recall.workspace.stores import OpenStore
-
-if TYPE_CHECKING:
-    from indexer.embedding.reranker import Reranker
-
-SHORTLIST = 30
-# The cross-encoder's ranks count as much as both legs' together. Alone, it does worse than they do.
-RERANK_WEIGHT = 2.0
 
 
 @dataclass
 class Found:
     hit: Hit
     stored: Stored
-    evidence: Evidence
+    at: int
+    """The place of its passage in the pool."""
 
 
-@dataclass
-class _Candidate:
-    index: int
-    """Its place in the pool."""
-    key: Key
-    stored: Stored
-    passage: Chunk
-
-
-def shortlist(
-    question: Question,
-    retrievers: Retrievers,
-    gathered: Gathered,
-    ranking: Ranking,
-    request: Request,
-    reranker: Reranker | None,
-) -> list[Found]:
-    leading = ranking.order()[: max(SHORTLIST, request.limit + SHORTLIST // 3)]
-    candidates = _load(retrievers.open_stores, gathered, ranking, leading)
-    memories = [each.stored.memory for each in candidates]
-    scores = ranking.scores[[each.index for each in candidates]]
-    changes = {}
-    if "literals" not in request.without:
-        changes["literals"] = literal_bonus(question, memories)
-    if "names" not in request.without:
-        changes["names"] = named_bonus(question, memories)
-    if reranker and candidates:
-        passages = [f"{each.passage.heading} {each.passage.text}" for each in candidates[:SHORTLIST]]
-        judged = np.pad(
-            np.array(reranker.scores(question.text, passages)),
-            (0, len(candidates) - len(passages)),
-            constant_values=np.nan,
-        )
-        changes["rerank"] = RERANK_WEIGHT * reciprocal_ranks(judged)
-    scores = scores + sum(changes.values())
-    if "duplicates" not in request.without:
-        changes["duplicates"] = scores * (duplicate_factors([each.passage.text for each in candidates], scores) - 1)
-        scores = scores + changes["duplicates"]
-    best = np.argsort(-scores, kind="stable")[: request.limit].tolist()
-    evidence = _evidence(question, retrievers, gathered, [candidates[at] for at in best])
-    found = []
-    for at, grounds in zip(best, evidence, strict=True):
-        each = candidates[at]
-        explain = None
+def shortlist(open_stores: list[OpenStore], ranking: Ranking, request: Request) -> list[Found]:
+    """Return the best passages, and unless the request says otherwise only one of each memory."""
+    pool, found = ranking.evidence.pool, list[Found]()
+    seen: set[object] = set()
+    for at, stored in _loaded(open_stores, ranking, request):
+        open_store, passage = open_stores[pool.stores[at]], pool.passages[at]
+        # Each catalog has set its own copies aside, but two stores may hold the same memory.
+        identity = (stored.memory.id, stored.memory.text, request.by_passage and passage.text)
+        if identity in seen or (open_store.behind and _is_deleted(open_store, stored)):
+            continue
+        seen.add(identity)
+        passage = passage if request.by_passage else _best_section(passage, stored, ranking)
+        explanation = None
         if request.explain:
-            explain = ranking.explain(each.index) | {
-                name: round(float(by[at]), 4) for name, by in changes.items() if by[at]
-            }
-        hit = make_hit(
-            retrievers.open_stores[each.key[0]],
-            each.stored,
-            each.passage,
-            float(scores[at]),
-            not is_relevant(grounds),
-            explain,
-        )
-        found.append(Found(hit, each.stored, grounds))
+            from recall.ranking.explanation import explain
+
+            explanation = explain(ranking, at)
+        hit = make_hit(open_store, stored, passage, ranking.probabilities[at], bool(ranking.weak[at]), explanation)
+        found.append(Found(hit, stored, at))
+        if len(found) == request.limit:
+            break
     return found
 
 
-def _load(open_stores: list[OpenStore], gathered: Gathered, ranking: Ranking, indices: list[int]) -> list[_Candidate]:
-    """Each with the passage that the leg which ranks it higher has matched."""
-    loaded: dict[int, _Candidate] = {}
-    for at, open_store in enumerate(open_stores):
-        chunks = {}
-        for index in indices:
-            if (key := gathered.keys[index])[0] == at:
-                legs = [name for name in ranking.legs_by_rank(index) if key in gathered.matches[name]]
-                chunks[index] = gathered.matches[legs[0]][key].chunk if legs else key[1]
-        stored = lookup.load(open_store.catalog, (gathered.keys[index][1] for index in chunks))
-        passages = lookup.chunks(open_store.catalog, chunks.values())
-        for (index, chunk), each in zip(chunks.items(), stored, strict=True):
-            if not (open_store.behind and _is_deleted(open_store, each)):
-                loaded[index] = _Candidate(index, gathered.keys[index], each, passages[chunk])
-    # Each catalog has set its own copies aside, but two stores may hold the same memory.
-    distinct: dict[object, _Candidate] = {}
-    for candidate in (loaded[index] for index in indices if index in loaded):
-        distinct.setdefault((candidate.stored.memory.id, candidate.stored.memory.text), candidate)
-    return list(distinct.values())
+def _loaded(open_stores: list[OpenStore], ranking: Ranking, request: Request) -> Iterator[tuple[int, Stored]]:
+    """Yield the passages in their order with their memories, which are read a limit's worth at a time."""
+    pool, order = ranking.evidence.pool, ranking.order()
+    if not request.by_passage:
+        memories = ranking.evidence.places.memories.tolist()
+        best = {memories[at]: at for at in reversed(order)}
+        order = [at for at in order if best[memories[at]] == at]
+    for start in range(0, len(order), request.limit):
+        keys = {at: (int(pool.stores[at]), pool.facts[at].number) for at in order[start : start + request.limit]}
+        loaded = {
+            (store, stored.number): stored
+            for store, open_store in enumerate(open_stores)
+            for stored in lookup.load(open_store.catalog, {number for each, number in keys.values() if each == store})
+        }
+        yield from ((at, loaded[key]) for at, key in keys.items())
+
+
+def _best_section(passage: Chunk, stored: Stored, ranking: Ranking) -> Chunk:
+    """Of a passage that joins small sections, return the one that has the question's words, if only one has."""
+    if "\n#" not in passage.text or not stored.memory.verbatim:
+        return passage
+    weights, text = ranking.evidence.words.telling(), passage.text
+    starts = sorted({0, *(unit.start for unit in blocks(text) if unit.kind == "heading")})
+    sections = [(start, text[start:end].rstrip()) for start, end in pairwise([*starts, len(text)])]
+    matching = [(start, each) for start, each in sections if any(map(weights.get, count_terms(each)))]
+    if len(matching) != 1 or "\n" not in matching[0][1]:
+        return passage
+    start, section = matching[0]
+    return passage._replace(text=section, line=passage.line + text.count("\n", 0, start))
 
 
 def _is_deleted(open_store: OpenStore, stored: Stored) -> bool:
-    path = open_store.store.layout.project / stored.memory.path
+    path = open_store.store.layout.path_of(stored.memory.path)
     return "[REDACTED" not in path.name and path.parent.is_dir() and not path.exists()
-
-
-def _evidence(
-    question: Question, retrievers: Retrievers, gathered: Gathered, candidates: list[_Candidate]
-) -> list[Evidence]:
-    query = retrievers.query_vector
-    cosines: dict[Key, float] = {}
-    sample = np.zeros(0, np.float32)
-    if query is not None:
-        keys = (each.key for each in candidates)
-        cosines = by_store(keys, lambda at, numbers: retrievers.vectors[at].cosines(query, numbers))
-        sample = background(query, retrievers.vectors)
-    evidence = []
-    for each in candidates:
-        memory = each.stored.memory
-        terms = count_terms(" ".join((each.passage.heading, each.passage.text, *memory.tags, *memory.files)))
-        evidence.append(
-            Evidence(
-                question=question,
-                idf=retrievers.bm25.idf,
-                passage_terms=terms,
-                chunks=retrievers.bm25.chunks,
-                model=retrievers.model,
-                cosine=cosines.get(each.key),
-                background=sample,
-            )
-        )
-    return evidence

@@ -1,4 +1,4 @@
-"""The vector leg: cosines against the memory-mapped view. A memory scores as its best passage."""
+"""The vector leg: cosines against the memory-mapped view."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,8 +19,6 @@ Slots = NDArray[np.int64]
 
 _SAMPLE_ROWS = 512
 _THREADED_ROWS = 32_768
-# Some passages are close to every query. Taking this much of the store's mean from the query marks them down.
-CENTRING = 0.3
 
 
 class _Mapped:
@@ -30,7 +28,7 @@ class _Mapped:
         self.parts: list[Rows] = [map_segment(view.folder, each) for each in segments]
         self.slots: Slots = np.concatenate([np.zeros(0, np.int64), *(rows.slots for rows in self.parts)])
         step = max(1, len(self.slots) // _SAMPLE_ROWS)
-        self.sample = np.concatenate([rows.vectors[::step] for rows in self.parts]) if self.parts else None
+        self.sample = np.concatenate([rows.vectors[::step] for rows in self.parts] or [np.zeros((0, 0), np.float32)])
 
 
 class VectorLeg:
@@ -43,43 +41,34 @@ class VectorLeg:
         self._mapped = derived(open_store, "vectors", version, lambda: _Mapped(self.view, segments))
         self.size = len(self._mapped.slots)
         self.sample = self._mapped.sample
-        """An even sample of the vectors, if there are any."""
+        """An even sample of the vectors."""
 
     def scan(self, query: Vectors) -> Scan:
         return _VectorScan(self.view, self._mapped.slots, dots([rows.vectors for rows in self._mapped.parts], query))
 
     def scan_of(self, query: Vectors, slots: Slots) -> Scan:
         """As if these slots, in ascending order, were all that there is."""
-        scores = [np.zeros(0, np.float32)]
-        for rows in self._mapped.parts:
-            here = slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")]
-            if len(here):
-                scores.append(dots([rows.vectors[rows.slots.searchsorted(here)]], query))
-        return _VectorScan(self.view, slots, np.concatenate(scores))
+        return _VectorScan(self.view, slots, dots(self._rows(slots), query))
 
-    def cosines(self, query: Vectors, memories: Iterable[int]) -> dict[int, float]:
-        """The best cosine of each of these memories that has a vector."""
-        owned = self.view.slots_of(memories)
-        slots = _slots(owned)
-        best = _best_passages(owned, dict(zip(slots.tolist(), self.scan_of(query, slots).scores.tolist(), strict=True)))
-        return {memory: cosine for memory, (cosine, _) in best.items()}
+    def vectors_of(self, chunks: Sequence[int], query: Vectors) -> dict[int, Vectors]:
+        """Return the vector of each of these passages that has one. Of several, it is the closest to `query`."""
+        owned = self.view.slots_of_chunks(chunks)
+        slots = np.array(sorted({slot for slot, _ in owned}), np.int64)
+        vectors = np.concatenate([np.zeros((0, len(query)), np.float32), *self._rows(slots)])
+        places = slots.searchsorted([slot for slot, _ in owned])
+        ascending = np.argsort(np.vecdot(vectors, query)[places], kind="stable").tolist()
+        return {owned[at][1]: vectors[places[at]] for at in ascending}
+
+    def _rows(self, slots: Slots) -> list[Vectors]:
+        return [
+            rows.vectors[rows.slots.searchsorted(here)]
+            for rows in self._mapped.parts
+            if len(here := slots[slots.searchsorted(rows.slots[0]) : slots.searchsorted(rows.slots[-1], "right")])
+        ]
 
 
 def passing_slots(view: VectorView, where: Filter) -> Slots:
     return _slots(view.slots_of(lookup.all_admitted(view.catalog, where)))
-
-
-def centred(query: Vectors, legs: Sequence[VectorLeg]) -> Vectors:
-    means = [leg.size * leg.sample.mean(axis=0) for leg in legs if leg.sample is not None]
-    if not means:
-        return query
-    moved: Vectors = (query - CENTRING * sum(means) / sum(leg.size for leg in legs)).astype(np.float32)
-    return moved
-
-
-def background(query: Vectors, legs: Sequence[VectorLeg]) -> Scores:
-    """The cosines of a sample of the stores, against which a match can be judged."""
-    return dots([leg.sample for leg in legs if leg.sample is not None], query)
 
 
 def dots(parts: Sequence[Vectors], query: Vectors) -> Scores:
@@ -103,8 +92,11 @@ class _VectorScan(Scan):
 
     def admit(self, indices: Indices, where: Filter) -> list[Match]:
         scores = dict(zip(self._slots[indices].tolist(), self.scores[indices].tolist(), strict=True))
-        passages = _best_passages(self._view.owners(scores), scores)
-        return [Match(facts, *passages[facts.number]) for facts in lookup.admitted(self._view.catalog, where, passages)]
+        owned = sorted(self._view.owners(scores), key=lambda row: scores[row[0]])
+        best = {chunk: (memory, scores[slot]) for slot, chunk, memory in owned}
+        admitted = lookup.admitted(self._view.catalog, where, {memory for memory, _ in best.values()})
+        facts = {each.number: each for each in admitted}
+        return [Match(facts[memory], score, chunk) for chunk, (memory, score) in best.items() if memory in facts]
 
     def passing(self, where: Filter) -> Indices:
         return self._slots.searchsorted(passing_slots(self._view, where))
@@ -112,8 +104,3 @@ class _VectorScan(Scan):
 
 def _slots(owned: list[tuple[int, int, int]]) -> Slots:
     return np.array(sorted({slot for slot, _, _ in owned}), np.int64)
-
-
-def _best_passages(owned: list[tuple[int, int, int]], scores: dict[int, float]) -> dict[int, tuple[float, int]]:
-    ascending = sorted(owned, key=lambda row: scores[row[0]])
-    return {memory: (scores[slot], chunk) for slot, chunk, memory in ascending}

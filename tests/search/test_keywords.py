@@ -5,6 +5,7 @@ from driving import ids, write
 from rank_bm25 import BM25Okapi
 
 from indexer.text.analysis import count_terms
+from recall.examples.texts import substance
 from recall.search.keywords import K1, B
 
 NOTES = {
@@ -83,7 +84,8 @@ def test_scores_agree_with_rank_bm25(memory):
     store(memory, texts | {"gone": "lock tide"})
     store(memory, texts)
     reference = Reference([list(count_terms(text).elements()) for text in texts.values()], k1=K1, b=B)
-    expected = {name: score for name, score in zip(texts, reference.get_scores(["lock", "tide"]), strict=True) if score}
+    scores = sum(substance(term) * reference.get_scores([term]) for term in ("lock", "tide"))
+    expected = {name: score for name, score in zip(texts, scores, strict=True) if score}
     hits = memory.search("lock tide", mode="keyword", explain=True).hits
     assert {hit.id: hit.explain["keyword"]["score"] for hit in hits} == pytest.approx(expected, abs=1e-3)
 

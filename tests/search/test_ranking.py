@@ -81,16 +81,17 @@ def test_some_memories_do_not_decay(memory, fields):
     assert ranked(memory, notes, "current retry limit")[0] == "old"
 
 
-def test_the_half_life_sets_the_pace_and_the_future_is_now(memory):
-    memory.index(write("a.jsonl", [note("past", "otter one", 30), note("future", "otter two", -30)]))
+def test_the_half_life_sets_the_pace_and_a_future_date_gives_no_advantage(memory):
+    notes = [note("past", "otter one", 30), note("future", "otter two", -30), note("ancient", "otter six", 9000)]
+    memory.index(write("a.jsonl", notes))
 
     def decays(half_life):
-        return {
-            hit.id: hit.explain["decay"]
-            for hit in memory.search("otter", now=NOW, half_life=half_life, explain=True).hits
-        }
+        hits = memory.search("current otter", now=NOW, half_life=half_life, explain=True).hits
+        assert hits[0].id == "past"
+        return {hit.id: hit.explain["shares"].get("decay", 0) for hit in hits}
 
-    assert decays(3)["past"] < decays(30)["past"] < decays(300)["past"] < decays(30)["future"] == 1
+    assert decays(3)["past"] < decays(30)["past"] < decays(300)["past"]
+    assert decays(30)["future"] == decays(30)["ancient"] == 0
 
 
 def test_a_named_period_brings_in_a_weak_match(memory):
@@ -119,12 +120,6 @@ def test_a_quoted_phrase_beats_its_words(memory):
     assert ranked(memory, notes, "half open")[0] == "words"
 
 
-def test_a_tag_that_is_named_counts(memory):
-    notes = [note("said", "billing retries"), note("tagged", "retries happen twice", tags=["billing"])]
-    assert ranked(memory, notes, "billing retries")[0] == "tagged"
-    assert ranked(memory, notes, "billing retries", ["names"])[0] == "said"
-
-
 def test_near_duplicates_are_demoted_and_not_dropped(memory):
     text = "the cache warms up at start because the first request was slow for every customer in all regions"
     notes = [note(f"d{n}", f"{text} {n}") for n in range(5)] + [
@@ -150,5 +145,5 @@ def test_the_reranker_is_fused_with_the_legs(hybrid):
     hybrid.index(write("notes.jsonl", notes))
     result = hybrid.search("how many times is a job retried?", rerank=True, explain=True)
     assert (result.degraded, ids(result)[0]) == (None, "answer")
-    assert result.hits[0].explain["rerank"] > result.hits[1].explain["rerank"] > 0
+    assert result.hits[0].explain["shares"]["rerank"] > 0 > result.hits[1].explain["shares"]["rerank"]
     assert {result.hits[0].explain[leg]["rank"] for leg in ("keyword", "vector")} <= {1, 2}

@@ -14,6 +14,7 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from indexer.embedding import load_embedder
+from recall.examples.vectors import example_vectors
 
 _WIDTH, _LENGTH = 64, 512
 
@@ -57,6 +58,8 @@ class Recording:
     def __init__(self, seed=0, before_batch=lambda: None):
         self._real = load_embedder(tiny_model(seed))
         self.name, self.fingerprint, self.embed_query = self._real.name, self._real.fingerprint, self._real.embed_query
+        self.embed_queries = self._real.embed_queries
+        example_vectors(self._real)  # So that only the store's passages are recorded.
         self.before_batch = before_batch
         self.texts = []
 

@@ -3,7 +3,7 @@
 `tokens` turns a text's words into tokens with the tables of `languages`, and `grammar` joins those into periods.
 """
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from recall.query.periods.tokens import Token, readings
@@ -40,9 +40,3 @@ def find_dates(text: str, now: datetime) -> Dates:
     starts, ends = [0, *(date.end for date in dates)], [*(date.start for date in dates), len(text)]
     rest = " ".join(filter(None, (text[start:end].strip(" ") for start, end in zip(starts, ends, strict=True))))
     return Dates(list(dict.fromkeys(Period(*date.value) for date in dates)), rest)
-
-
-def find_periods(text: str, now: datetime) -> list[tuple[datetime, datetime]]:
-    """Return the periods with their open ends closed."""
-    earliest = datetime(1, 1, 2, tzinfo=UTC)
-    return [(start or earliest, end or max(now, start or now)) for start, end in find_dates(text, now).periods]

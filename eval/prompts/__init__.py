@@ -1,0 +1,1 @@
+"""Prompts as people type them, put to real stores: what is the agent told?"""

@@ -1,0 +1,225 @@
+"""The table of features: all that the relevance model knows of a passage, and of the question.
+
+Each is turned so that more is better, and its weight comes from `recall-eval fit`.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from indexer.text.analysis import count_terms
+from recall.examples.texts import term_counts
+from recall.query import cues
+from recall.ranking import decay
+from recall.ranking.evidence import Evidence
+from recall.ranking.fusion import fuse
+from recall.ranking.pool import Column, share_of_best
+from recall.results import Mode
+
+_ROLES = ("user", "assistant")
+_TIME = re.compile(r"\b(?:yesterday|last|ago|next|today|week|month|20\d\d)\b", re.IGNORECASE)
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
+# Beyond these numbers of passages, the fit has too few stores to tell what the size does.
+_SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
+
+
+class Feature(NamedTuple):
+    name: str
+    signal: str
+    """The group that an ablation switches off together."""
+    legs: Literal["keyword", "vector", "both", "any"]
+    """What has to have run."""
+    read: Callable[[Evidence], Column | float]
+    reason: str
+
+
+def available(features: Iterable[Feature], mode: Mode) -> list[Feature]:
+    return [each for each in features if mode == "hybrid" or each.legs in ("any", mode)]
+
+
+def _softened(deviations: Column) -> Column:
+    """Beyond some three deviations, more of them say less."""
+    return 3 * np.arcsinh(deviations / 3)
+
+
+def _either_leg(e: Evidence) -> Column:
+    return 1 - (1 - e.words.lead) * (1 - e.meaning.lead)
+
+
+def _words_nearby(e: Evidence) -> Column:
+    lacking = e.places.near(e.words.holds.astype(np.float64)) * ~e.words.holds
+    return e.words.weights @ lacking / max(e.words.weights.sum(), 1e-9)
+
+
+def _lift(e: Evidence, others: Column) -> Column:
+    """Return what others lend a turn beyond its own strength, so that no turn outranks a note just for being one."""
+    return np.where(e.places.is_turn, (others - e.strength).clip(0), 0.0)
+
+
+def _asked_before(e: Evidence) -> Column:
+    asks = np.array(["?" in each.text or "？" in each.text for each in e.pool.passages])
+    return e.places.at(-1, e.strength * asks) * e.places.is_turn
+
+
+def _of_turns(e: Evidence, read: Callable[[str], float]) -> Column:
+    turns = zip(e.places.is_turn, e.pool.passages, strict=True)
+    return np.array([read(passage.text) if is_turn else 0.0 for is_turn, passage in turns], np.float64)
+
+
+def _author(e: Evidence) -> Column:
+    authors = {facts.author for facts in e.pool.facts if facts.author and facts.author.casefold() not in _ROLES}
+    named = {author for author in authors if not e.question.terms.keys().isdisjoint(count_terms(author))}
+    return np.array([facts.author in named for facts in e.pool.facts], np.float64)
+
+
+def _speaker(e: Evidence) -> Column | float:
+    roles = [(facts.author or "").casefold() for facts in e.pool.facts]
+    if set(roles).isdisjoint(_ROLES) or not (wanted := cues.speaker(e.question.text)):
+        return 0.0
+    return -np.array([role in _ROLES and role != wanted for role in roles], np.float64)
+
+
+def _tells_when(e: Evidence) -> Column | float:
+    return _of_turns(e, lambda text: bool(_TIME.search(text))) if cues.asks_when(e.question.text) else 0.0
+
+
+def _date_alone(e: Evidence) -> Column:
+    null, memory = term_counts()
+    return e.in_period / (1 + sum(1 / (1 + (null[term] + memory[term]) / 3) for term in e.words.subject))
+
+
+def _all_words(e: Evidence) -> Column:
+    """Someone who types only a name or two has what they asked for when a passage has them."""
+    return e.words.coverage**3 * min(1.0, max(e.words.subject.values(), default=0.0))
+
+
+def _store_size(e: Evidence) -> float:
+    return math.log(min(max(e.pool.words.size, _SMALLEST_STORE), _LARGEST_STORE))
+
+
+def _wording(terms: Iterable[str]) -> float:
+    """Return the log-odds, by naive Bayes, that these terms are a memory prompt's and not a null prompt's."""
+    null, memory = term_counts()
+    prior = math.log(null.total() / memory.total())
+    odds = [math.log((memory[term] + 0.5) / (null[term] + 0.5)) + prior for term in terms if null[term] or memory[term]]
+    return sum(odds) / math.sqrt(1 + len(odds))
+
+
+def _need(e: Evidence, *, in_context: bool = False) -> float:
+    null, memory = e.meaning.likeness_to_prompts(in_context=in_context)
+    return min(max(10 * (memory - null), -3.0), 1.5)
+
+
+# fmt: off
+PASSAGE_FEATURES = [
+    Feature("rrf", "rrf", "any", lambda e: fuse(list(e.legs.values())),
+            "its reciprocal ranks in the legs"),
+    Feature("decay", "decay", "any", lambda e: decay.freshness(e.question, e.pool, e.half_life),
+            "it is recent, as far as the question cares"),
+    Feature("bm25", "words", "keyword", lambda e: np.log1p(e.words.scores),
+            "it has the question's rare words"),
+    Feature("bm25 lead", "words", "keyword", lambda e: e.words.lead**2,
+            "no other passage has them better"),
+    Feature("coverage", "words", "keyword", lambda e: e.words.coverage,
+            "it has all of them"),
+    Feature("whole", "words", "keyword", lambda e: share_of_best(e.words.whole),
+            "the rest of its memory has them too"),
+    Feature("pairs", "phrases", "keyword", lambda e: np.log1p(e.words.pairs),
+            "it has them side by side"),
+    Feature("literals", "phrases", "keyword", lambda e: e.words.literals(),
+            "it has an identifier or a quotation as it is written"),
+    Feature("closeness", "meaning", "vector", lambda e: _softened(e.meaning.scores),
+            "its cosine stands out in the store"),
+    Feature("distinctness", "meaning", "vector", lambda e: e.meaning.distinctness,
+            "it is not close to everything"),
+    Feature("either leg", "meaning", "both", _either_leg,
+            "one leg is sure of it, whatever the other says"),
+    Feature("earlier words", "previous", "keyword", lambda e: share_of_best(e.words.earlier) * e.dependence,
+            "it has the words of the prompts before a short one"),
+    Feature("earlier meaning", "previous", "vector", lambda e: 10 * (e.meaning.centred_in_context - e.meaning.centred),
+            "the prompts before bring it closer"),
+    Feature("words nearby", "neighbours", "keyword", _words_nearby,
+            "the turns or passages around it have the words that it lacks"),
+    Feature("beside a match", "neighbours", "any", lambda e: e.places.near(e.strength, 1) * ~e.places.is_turn,
+            "the passage before or after it matches"),
+    Feature("asked before", "neighbours", "any", _asked_before,
+            "it answers a turn that matches"),
+    Feature("taken up", "neighbours", "any", lambda e: _lift(e, e.places.at(1, e.strength)),
+            "the reply to it matches"),
+    Feature("near a match", "neighbours", "any", lambda e: _lift(e, e.places.near(e.strength)),
+            "a turn near it matches"),
+    Feature("thread", "neighbours", "any", lambda e: _lift(e, e.places.best_around(e.strength)),
+            "some turn of its thread matches"),
+    Feature("own", "own", "any", lambda e: e.own,
+            "Recall was told it"),
+    Feature("own among many", "own", "any", lambda e: e.own * max(0, _store_size(e) - 4),
+            "it was told to Recall, among many passages of documents"),
+    Feature("focus", "shape", "any", lambda e: -np.log([facts.chunks for facts in e.pool.facts]),
+            "it is not one of very many passages of its memory"),
+    Feature("short", "shape", "any", lambda e: -e.length * ~e.places.is_turn * (1 - e.own),
+            "it is short, so its words are not there by chance"),
+    Feature("long match", "shape", "vector", lambda e: e.length * e.meaning.centred * 10,
+            "it is close although it is long"),
+    Feature("substance", "shape", "any", lambda e: (e.length + 1.2).clip(max=0) * e.places.is_turn,
+            "it is more than a turn of a few words"),
+    Feature("first person", "shape", "any", lambda e: _of_turns(e, lambda t: math.log1p(len(_FIRST_PERSON.findall(t)))),
+            "its speaker tells of themselves"),
+    Feature("author", "authors", "any", _author,
+            "the question names its author"),
+    Feature("speaker", "authors", "any", _speaker,
+            'it is not the other side\'s, when the question says "my" or "you suggested"'),
+    Feature("in period", "dates", "any", lambda e: e.in_period,
+            "it is from a period that the question names"),
+    Feature("near the day", "dates", "any", lambda e: e.near_period,
+            "it is from, or soon after, a short one"),
+    Feature("date alone", "dates", "any", _date_alone,
+            "the question names its period and little else"),
+    Feature("tells when", "dates", "any", _tells_when,
+            'it tells a time, and the question asks "when"'),
+]
+"""They share out the chance of an answer among the passages."""
+
+QUESTION_FEATURES = [
+    Feature("need", "null prompts", "vector", _need,
+            "the query is more like prompts that need no memory than like those that do"),
+    Feature("need in context", "null prompts", "vector", lambda e: _need(e, in_context=True),
+            "the conversation does not seem to need a memory"),
+    Feature("unlike null", "null prompts", "vector", lambda e: -10 * e.meaning.likeness_to_prompts()[0],
+            "the query is close to prompts that need no memory"),
+    Feature("wording", "null prompts", "any", lambda e: _wording(e.question.terms),
+            "its words are those of prompts that need no memory"),
+    Feature("subject", "null prompts", "any", lambda e: math.log1p(min(e.words.size, 8)),
+            "it has few telling words"),
+    Feature("brevity", "words", "any", lambda e: -math.log1p(min(e.words.size, 40)),
+            "some words of a long query match by chance"),
+    Feature("known words", "words", "any", lambda e: 1 - e.words.missing / e.words.total,
+            "many of its words are in no memory"),
+    Feature("small store", "words", "any", lambda e: -_store_size(e),
+            "in a large store something always matches"),
+    Feature("all words", "words", "any", _all_words,
+            "no passage has all of its words"),
+    Feature("shared words", "words", "any", lambda e: np.log1p(e.words.shared),
+            "the best passages have few of its words"),
+    Feature("shared pairs", "phrases", "any", lambda e: np.log1p(e.words.pairs),
+            "they do not have its words side by side"),
+    Feature("short match", "shape", "any", lambda e: -e.length,
+            "they are long, so words match by chance"),
+    Feature("closeness", "meaning", "vector", lambda e: 10 * e.meaning.centred,
+            "no passage is close to it in meaning"),
+    Feature("on the subject", "meaning", "vector", lambda e: _softened(e.meaning.outright),
+            "the best passages are hardly closer to it than notes on other subjects are"),
+    Feature("follow-up", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
+            "they do not have the words of the prompts before it"),
+    Feature("period", "dates", "any", lambda e: e.in_period,
+            "they are from no period that it names"),
+]
+"""They give the chance that the store has an answer. A column counts by its mean over the likely passages.
+
+Their reasons say what it means if one is low.
+"""
+# fmt: on
+
+SIGNALS = tuple(dict.fromkeys(each.signal for each in PASSAGE_FEATURES))

@@ -1,0 +1,120 @@
+"""The relevance model: for each passage, the probability that it holds the answer.
+
+That is the chance that the store has an answer, which is a logistic regression on the question's features, times
+the passage's share of it, which is a softmax over the passages' features.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recall.query.request import Request
+from recall.ranking.duplicates import repeats
+from recall.ranking.evidence import Evidence
+from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.ranking.pool import Column
+from recall.ranking.succession import find_updates, newer_first
+from recall.ranking.weights import weights_for
+
+THRESHOLD = 0.5
+"""Under this chance of an answer every hit is weak, and an agent is told nothing."""
+# So is a passage whose share of that chance is under half of an even share, or among a few passages under this.
+_LEAST_SHARE = 0.05
+# The cross-encoder's verdicts are log-odds too. Alone, it does worse than the model does.
+_RERANK_WEIGHT = 0.35
+# What each better passage that says nearly the same takes from a passage's log-odds.
+_REPEAT_PENALTY = 2.0
+_COMPARED = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    evidence: Evidence
+    probabilities: Column
+    chance: float
+    """That the store has an answer."""
+    weak: NDArray[np.bool_]
+    shares: dict[str, Column]
+    """What each feature, and each later adjustment, adds to each passage's log-odds."""
+    question_shares: dict[str, float]
+    """What each adds to the log-odds of the chance."""
+    updates: dict[int, int]
+    """For a passage that may be outdated, the place in the pool of the newer one."""
+
+    def order(self) -> list[int]:
+        indices: list[int] = np.argsort(-self.probabilities, kind="stable").tolist()
+        return indices
+
+
+def rank(evidence: Evidence, request: Request, verdicts: Column | None = None) -> Ranking:
+    """`verdicts` are a cross-encoder's."""
+    weights, pool = weights_for(evidence.mode), evidence.pool
+    shares = _shares(PASSAGE_FEATURES, weights.passage, evidence, request.without)
+    likely = softmax(sum(shares.values(), np.zeros(len(pool.passages))))
+    of_question = _shares(QUESTION_FEATURES, weights.question, evidence, frozenset())
+    question_shares = {name: float(column @ likely) for name, column in of_question.items()}
+    chance = 1 / (1 + math.exp(-weights.bias - sum(question_shares.values())))
+    if request.favour:
+        shares["stage"] = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
+    if verdicts is not None:
+        shares["rerank"] = _RERANK_WEIGHT * verdicts
+    odds, updates = _adjusted(evidence, shares, request.without)
+    probabilities = chance * softmax(odds)
+    threshold = THRESHOLD if request.threshold is None else request.threshold
+    ranking = Ranking(
+        evidence=evidence,
+        probabilities=probabilities,
+        chance=chance,
+        weak=(softmax(odds) < min(0.5 / len(odds), _LEAST_SHARE)) | (chance < threshold),
+        shares=shares,
+        question_shares=question_shares,
+        updates=updates,
+    )
+    if evidence.mode != "hybrid" or evidence.meaning.embedded.all():
+        return ranking
+    return _with_pending(ranking, rank(Evidence(evidence.question, pool, "keyword", evidence.half_life), request))
+
+
+def softmax(odds: Column) -> Column:
+    shares: Column = np.exp(odds - odds.max())
+    return shares / float(shares.sum())
+
+
+def _shares(
+    features: list[Feature], weights: dict[str, float], evidence: Evidence, without: frozenset[str]
+) -> dict[str, Column]:
+    zeros = np.zeros(len(evidence.pool.passages))
+    used = (each for each in available(features, evidence.mode) if each.name in weights and each.signal not in without)
+    return {each.name: zeros + weights[each.name] * each.read(evidence) for each in used}
+
+
+def _adjusted(evidence: Evidence, shares: dict[str, Column], without: frozenset[str]) -> tuple[Column, dict[int, int]]:
+    """Return the log-odds after the steps that compare passages with each other, which are added to `shares`."""
+    odds = sum(shares.values(), np.zeros(len(evidence.pool.passages)))
+    updates = find_updates(evidence, odds)
+    if "decay" not in without:
+        shares["newer first"] = newer_first(evidence, odds, updates) - odds
+        odds = odds + shares["newer first"]
+    if "duplicates" not in without:
+        leading = np.argsort(-odds, kind="stable")[:_COMPARED]
+        shares["repeat"] = np.zeros(len(odds))
+        shares["repeat"][leading] = -_REPEAT_PENALTY * np.array(
+            repeats(evidence.pool.passages[at].text for at in leading)
+        )
+        odds = odds + shares["repeat"]
+    return odds, updates
+
+
+def _with_pending(hybrid: Ranking, keyword: Ranking) -> Ranking:
+    """A passage is not ranked down for lacking its vector: the model for keywords alone judges it."""
+    embedded = hybrid.evidence.meaning.embedded
+    probabilities = np.where(embedded, hybrid.probabilities, keyword.probabilities)
+    names = hybrid.shares | keyword.shares
+    return replace(
+        hybrid if embedded[probabilities.argmax()] else replace(keyword, evidence=hybrid.evidence),
+        probabilities=probabilities,
+        weak=np.where(embedded, hybrid.weak, keyword.weak),
+        shares={name: np.where(embedded, hybrid.shares.get(name, 0), keyword.shares.get(name, 0)) for name in names},
+    )
