@@ -25,7 +25,7 @@ _KEY_BLOCK = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{1,40}-----")
 
 
 @dataclass
-class Section:
+class OutlineSection:
     """The lines from a heading up to the next heading that starts a section."""
 
     headings: tuple[str, ...]
@@ -45,9 +45,9 @@ class Section:
         return next(filter(None, map(find_time, reversed(self.headings))), None)
 
 
-def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[Section]:
+def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[OutlineSection]:
     """Split at the headings down to level `depth`, and at deeper ones that `also` accepts."""
-    found = [Section((), 0, len(note.lines))]
+    found = [OutlineSection((), 0, len(note.lines))]
     trail: dict[int, str] = {}
     tokens = _parser().parse("\n".join(_with_keys_joined(note.lines)))
     for index, token in enumerate(tokens):
@@ -56,7 +56,7 @@ def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda 
             trail = {above: text for above, text in trail.items() if above < level} | {level: heading}
             if level <= depth or also(heading):
                 found[-1].end = token.map[0]
-                found.append(Section(tuple(trail.values()), token.map[0], len(note.lines)))
+                found.append(OutlineSection(tuple(trail.values()), token.map[0], len(note.lines)))
         elif token.type == "list_item_open" and token.level == 1 and token.map:
             found[-1].bullets.append(range(*token.map))
     return found
@@ -76,7 +76,7 @@ def entry(note: Note, lines: range, *, keep: bool = False, **fields: Any) -> Ite
             yield memory
 
 
-def section_entry(note: Note, section: Section, **fields: Any) -> Iterator[Memory]:
+def section_entry(note: Note, section: OutlineSection, **fields: Any) -> Iterator[Memory]:
     """A section as one memory, which keeps its id for as long as it keeps its heading."""
     fields = {
         "id": note.file.entry_id(section.heading),
@@ -86,7 +86,7 @@ def section_entry(note: Note, section: Section, **fields: Any) -> Iterator[Memor
     return entry(note, range(section.start, section.end), **fields)
 
 
-def journal_id(note: Note, section: Section) -> str:
+def journal_id(note: Note, section: OutlineSection) -> str:
     """Journals repeat their headings, so the first line of the entry is part of its id."""
     first = next(content_lines(note.lines[section.start : section.end]), "")
     return note.file.entry_id(section.heading, first)

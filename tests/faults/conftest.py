@@ -3,7 +3,7 @@
 import pytest
 from tiny_model import tiny_model
 
-pytest.register_assert_rewrite("ordeal")
+pytest.register_assert_rewrite("stocked_store")
 
 
 @pytest.fixture(autouse=True)

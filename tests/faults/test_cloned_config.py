@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from driving import files_holding, write
-from nursery import recall, recall_json
+from forked import recall, recall_json
 from stores import commit_all, found, git, snapshot, token, word
 from tiny_model import tiny_model
 

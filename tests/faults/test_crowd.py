@@ -10,8 +10,8 @@ from itertools import count
 from threading import Event
 
 from driving import RECALL, write
-from nursery import Child, recall, recall_json
-from ordeal import LONG, assert_whole, fact, facts, numbers_in, stock
+from forked import Child, recall, recall_json
+from stocked_store import LONG, assert_whole, fact, facts, numbers_in, stock
 from stores import size_of
 
 from recall import Recall

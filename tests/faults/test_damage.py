@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import eventually, recall, recall_json
-from ordeal import assert_whole, fact, facts, numbers_in, some, stock
+from forked import eventually, recall, recall_json
+from stocked_store import assert_whole, fact, facts, numbers_in, some, stock
 from stores import problems, word
 
 from recall import Recall

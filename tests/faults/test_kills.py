@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import pytest
 from driving import files_holding, write
-from nursery import Child, recall
-from ordeal import LONG, SEED, assert_whole, fact, facts, some, stock
+from forked import Child, recall
+from stocked_store import LONG, SEED, assert_whole, fact, facts, some, stock
 from stores import word
 
 from recall import Recall

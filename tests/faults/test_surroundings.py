@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import Child, eventually, recall, recall_json
-from ordeal import assert_whole, fact, facts, some, stock
+from forked import Child, eventually, recall, recall_json
+from stocked_store import assert_whole, fact, facts, some, stock
 from stores import snapshot
 
 from indexer.store.lock import Lock

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import recall
+from forked import recall
 from stores import found, snapshot
 
 from indexer.store.config import FORMAT

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import recall, recall_json
+from forked import recall, recall_json
 from stores import token
 from tiny_model import tiny_model
 

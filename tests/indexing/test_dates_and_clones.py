@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import recall, recall_json
+from forked import recall, recall_json
 from stores import commit_all, found, git
 
 from indexer.pipeline import dating

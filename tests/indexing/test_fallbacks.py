@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from driving import run, write
-from nursery import recall, recall_json
+from forked import recall, recall_json
 from tiny_model import tiny_model
 
 STUBS = {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from driving import ids, run, write
-from nursery import Child, eventually, recall, recall_json
+from forked import Child, eventually, recall, recall_json
 from stores import found, word
 from tiny_model import tiny_model
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from driving import files_holding, write
-from nursery import recall
+from forked import recall
 from stores import found, problems, table_rows, token, word
 from tiny_model import Recording, tiny_model
 

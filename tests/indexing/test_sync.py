@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from nursery import recall_json
+from forked import recall_json
 from stores import found, snapshot, word
 
 from indexer.errors import AmbiguousIdError

@@ -8,7 +8,7 @@ import lancedb
 import pyarrow as pa
 import pytest
 from driving import ids, write
-from nursery import recall_json
+from forked import recall_json
 from stores import problems, table_rows, word
 from tiny_model import Recording, tiny_model
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 from histories import ANSWER, CHATGPT, CLAUDE_AI, LOGS, QUESTION, openclaw_database, opencode_database
 from other_tools import said
-from reading import memories, read_all, write
+from small_files import memories, read_all, write
 
 from indexer.readers import UnreadableError, read
 from indexer.readers.conversations import database, read_conversation, streaming

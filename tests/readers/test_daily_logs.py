@@ -1,7 +1,7 @@
 """Daily logs: their entries, and the ids of the bullets within those."""
 
 import pytest
-from reading import memories, write
+from small_files import memories, write
 
 from indexer.readers.source_file import short_hash
 

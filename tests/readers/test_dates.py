@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading import utc
+from small_files import utc
 
 from indexer.text.dates import find_time, parse_time
 

@@ -10,7 +10,7 @@ from other_tools import (
     SHIPWRIGHT_CLI,
     STORES,
 )
-from reading import memories, one, utc, write
+from small_files import memories, one, utc, write
 
 from indexer.memory import Link
 from indexer.readers import read

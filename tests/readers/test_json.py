@@ -2,7 +2,7 @@ import json
 
 import pytest
 from other_tools import said
-from reading import memories, one, read_all, utc, write
+from small_files import memories, one, read_all, utc, write
 
 from indexer.readers import UnreadableError, json_lines, read
 from indexer.readers.limits import MAX_WARNINGS

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from reading import memories, one, read_all, utc, write
+from small_files import memories, one, read_all, utc, write
 
 from indexer.readers import UnreadableError, read
 from indexer.readers.limits import MAX_FILE_BYTES

@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from other_tools import STORES
-from reading import one, read_all, write
+from small_files import one, read_all, write
 
 from indexer.memory import Link, Memory
 from indexer.readers import UnreadableError

@@ -1,7 +1,7 @@
 """Notes as Obsidian and Logseq keep them, other markups, beads, and decision records."""
 
 import pytest
-from reading import memories, one, utc, write
+from small_files import memories, one, utc, write
 
 from indexer.memory import Link
 from indexer.sources.walk import walk

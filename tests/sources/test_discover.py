@@ -4,7 +4,7 @@ import re
 import histories
 import pytest
 from other_tools import MEMORY_BANK, OPENCLAW, SHIPWRIGHT
-from reading import git, write
+from small_files import git, write
 
 from indexer.sources.discover import discover
 

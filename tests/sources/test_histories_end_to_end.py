@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import closing
 
 import histories
-from reading import git, write
+from small_files import git, write
 
 from recall import Recall
 from recall.api import global_store

@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from reading import git, utc, write
+from small_files import git, utc, write
 
 from indexer.sources.history import added_times
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from other_tools import CLAUDE, MEMORY_BANK, STORES, TRANSCRIPT, said
-from reading import git, utc, write
+from small_files import git, utc, write
 
 
 def save(project, files):

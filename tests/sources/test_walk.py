@@ -3,7 +3,7 @@ import time
 
 import pytest
 from other_tools import STORES, TRANSCRIPT
-from reading import git, write
+from small_files import git, write
 
 from indexer.readers.limits import MAX_FILE_BYTES
 from indexer.sources.walk import walk

@@ -5,7 +5,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from reading import write
+from small_files import write
 
 QUESTION, ANSWER = "how tall is the walnut?", "Twelve metres."
 AT, EPOCH = "2026-05-04T10:00:00Z", 1777888800

@@ -15,7 +15,7 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers.note import Note
-from indexer.readers.outline import Section, content_lines, entry, journal_id, sections
+from indexer.readers.outline import OutlineSection, content_lines, entry, journal_id, sections
 from indexer.text.dates import find_time, parse_time
 
 MIN_FACT_BYTES = 40
@@ -51,7 +51,7 @@ class _Log:
             name = note.file.entry_id("entry", section.heading, first)
             yield from self._take(range(section.start, end), id=name, **self._place(section))
 
-    def _find_parts(self, finest: list[Section]) -> None:
+    def _find_parts(self, finest: list[OutlineSection]) -> None:
         note = replace(self._note, lines=list(self._note.lines))
         for section in finest:
             place = self._place(section)
@@ -70,7 +70,7 @@ class _Log:
                 self._parts[prose[0]] = (memory, prose)
         self._starts = sorted(self._parts)
 
-    def _facts(self, section: Section) -> Iterator[Memory]:
+    def _facts(self, section: OutlineSection) -> Iterator[Memory]:
         """Yield the open checklists, and the bullets with a category or with only a time above a whole statement."""
         note, place = self._note, self._place(section)
         inside = {index for bullet in section.bullets for index in bullet}
@@ -118,7 +118,7 @@ class _Log:
                 note.file.parts[memory.id, memory.line] = kept
                 yield memory
 
-    def _place(self, section: Section) -> dict[str, Any]:
+    def _place(self, section: OutlineSection) -> dict[str, Any]:
         """Return the time of day that the section's headings give, and the rest of them as its title."""
         time: datetime | None = None
         day, titles = self._day, []
@@ -130,7 +130,7 @@ class _Log:
         return {"title": " / ".join(titles), "created": time}
 
 
-def _is_subheading(note: Note, section: Section) -> bool:
+def _is_subheading(note: Note, section: OutlineSection) -> bool:
     return bool(section.headings) and note.lines[section.start].lstrip().startswith("###")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from indexer.memory import Link, Memory
 from indexer.readers.mapping import read_time
 from indexer.readers.note import Note
-from indexer.readers.outline import Section, content_lines, entry, journal_id, section_entry, sections
+from indexer.readers.outline import OutlineSection, content_lines, entry, journal_id, section_entry, sections
 from indexer.readers.values import Fields, as_list
 from indexer.text.dates import find_time
 
@@ -85,7 +85,7 @@ def _agreements(note: Note) -> Iterator[Memory]:
         yield from section_entry(note, section, category="agreement", status=_agreement_status("", section))
 
 
-def _agreement_status(text: str, section: Section) -> str:
+def _agreement_status(text: str, section: OutlineSection) -> str:
     if "[superseded by " in text:
         return "superseded"
     is_closed = "[rejected]" in text or "~~ (resolved " in text or section.heading.lower() == "archive"

@@ -1,7 +1,7 @@
 """Joins tokens into periods, by rules that each replace a run of tokens.
 
 A rule's pattern is a regular expression over the tokens' kinds: the letters of `languages.KINDS`, and those that
-earlier rules made. C is a `Date` of the calendar, D a `Span`, A a number of units, and O a period with an open end.
+earlier rules made. C is a `Date` of the calendar, D a `TimeSpan`, A a number of units, and O a period with an open end.
 """
 
 import re
@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from recall.query.periods import calendar
-from recall.query.periods.calendar import DAY, Date, Span
+from recall.query.periods.calendar import DAY, Date, TimeSpan
 from recall.query.periods.languages import ENGLISH, Language
 from recall.query.periods.tokens import Token
 
@@ -34,7 +34,7 @@ class Match:
         """Return the value of the first token of one of these kinds."""
         return next((token.value for token in self.all(kinds)), default)
 
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[TimeSpan]:
         return [token.value.span(self.now) if token.kind == "C" else token.value for token in self.all("CD")]
 
     def becomes(self, kind: str, value: object) -> list[Token]:
@@ -198,14 +198,14 @@ def _trailing(match: Match) -> list[Token] | None:
     count, unit = match.value("A") or (match.value("nkz") or match.value("P"), match.value("du"))
     if count * unit == 1 and not match.all("nk"):
         return None  # "The last day" is seldom today.
-    return match.becomes("D", Span(calendar.midnight(match.now) - count * unit * DAY, match.now))
+    return match.becomes("D", TimeSpan(calendar.midnight(match.now) - count * unit * DAY, match.now))
 
 
-def _around(day: datetime, match: Match, direction: int) -> Span:
+def _around(day: datetime, match: Match, direction: int) -> TimeSpan:
     """People round: "three weeks" is good to half a week, and "a few" to one and a half."""
     count, unit = match.value("A") or (match.value("nkz", 1), match.value("du"))
     middle, slack = day + direction * count * unit * DAY, unit * (3 if match.all("z") else 1) // 2 * DAY
-    return Span(middle - slack, middle + slack + DAY)
+    return TimeSpan(middle - slack, middle + slack + DAY)
 
 
 def _ago(match: Match) -> list[Token] | None:
@@ -254,8 +254,8 @@ def _range(match: Match) -> list[Token] | None:
         else:
             first = start.value.span(last.start)
     elif first.start >= last.end and first.end - first.start == DAY:
-        last = Span(last.start, last.end + _WEEK * DAY)
-    return match.becomes("D", Span(first.start, last.end)) if first.start < last.end else None
+        last = TimeSpan(last.start, last.end + _WEEK * DAY)
+    return match.becomes("D", TimeSpan(first.start, last.end)) if first.start < last.end else None
 
 
 def _open(match: Match) -> list[Token]:
