@@ -41,12 +41,12 @@ class FileChanges:
         self.then(durable.move, source, target)
 
     def delete(self, path: Path, *, last: bool = False) -> None:
-        """With `last` it follows the ledger, from which a later run can complete the deletion."""
+        """Delete a file. With `last` that follows the ledger, from which a later run can complete it."""
         self.paths[path] = None
         (self._last_steps if last else self._steps).append(partial(durable.delete, path))
 
     def append(self, entry: LedgerEntry, *, private: bool, first: bool = False) -> None:
-        """With `first` it precedes the files, so that a new one is never seen without its history."""
+        """Add a ledger line. With `first` it precedes the files, so that none is seen without its history."""
         ledger = self._layout.private_ledger if private else self._layout.ledger
         self._entries.setdefault((first, ledger), []).append(entry)
 

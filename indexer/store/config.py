@@ -36,7 +36,7 @@ class Config:
 
 
 def read_config(path: Path | None) -> Config:
-    """The config at `path`, if any, with the user's settings."""
+    """Return the config at `path`, if any, with the user's settings."""
     settings = user_folder() / "settings.toml"
     shared, own = _Table(path), _Table(settings)
     if (found := shared.get("format", int, FORMAT)) > FORMAT:

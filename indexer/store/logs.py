@@ -13,7 +13,7 @@ MAX_LOG_BYTES = 256 * 1024
 
 
 def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
-    """A log is never worth failing for. A full one becomes `<name>.old.jsonl`."""
+    """Add a record to a log, and ignore any failure. A full log becomes `<name>.old.jsonl`."""
     if not layout.exists():  # Reading a namespace must not make it, or bring a dropped one back.
         return
     path = layout.logs / f"{name}.jsonl"
@@ -27,7 +27,7 @@ def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
 
 
 def read_log(layout: Layout, name: str) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Return a log's records, oldest first."""
     records = []
     for path in (layout.logs / f"{name}.old.jsonl", layout.logs / f"{name}.jsonl"):
         for line in path.read_bytes().splitlines() if path.is_file() else ():

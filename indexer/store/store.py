@@ -131,7 +131,7 @@ class Store:
             append_lines(attributes, [_CONFIG_MERGES])
 
     def restore_fixed_files(self) -> None:
-        """A clone, or a store that was made by hand, lacks some. The caller holds the lock."""
+        """Write the fixed files that a clone, or a store made by hand, lacks. The caller holds the lock."""
         if self._owner:
             self._owner.restore_fixed_files()  # Those keep a namespace out of git, and list it.
         _write_fixed_files(self.layout)

@@ -100,7 +100,7 @@ def open_recall(
 
 
 def read_input(path: Path | None, wanted: str) -> bytes:
-    """A file, or standard input. A terminal is read only if "-" asks for it, so that nothing seems to hang."""
+    """Read a file, or standard input. A terminal is read only if "-" asks for it, so that nothing hangs."""
     if path is None and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError(f"there is no input; give {wanted}, or pipe it in")
     if path is None or str(path) == "-":

@@ -28,7 +28,7 @@ class _Pace:
         self._started: dict[str, float] = {}
 
     def measure(self, stage: str, done: int, total: int) -> tuple[float, float | None]:
-        """The rate so far, and the seconds left at that rate."""
+        """Return the rate so far, and the seconds left at that rate."""
         elapsed = time.monotonic() - self._started.setdefault(stage, time.monotonic())
         rate = done / elapsed if done and elapsed > 0 else 0.0
         return rate, (total - done) / rate if rate else None

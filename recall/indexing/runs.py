@@ -51,7 +51,7 @@ def index(
     create: bool = True,
     progress: Progress = silent,
 ) -> IndexReport:
-    """With `create`, which is for a run that the user asked for, it also applies new redaction rules to own files."""
+    """Bring the store up to date. With `create`, for a run that the user asked for, own files are masked anew."""
     roots = [sources.readable(workspace.layout, path) for path in paths]
     store, report = workspace.create() if create else workspace.store, IndexReport()
 
@@ -67,7 +67,7 @@ def index(
 
 
 def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = silent) -> IndexReport:
-    """Trusts nothing that is derived, except vectors that match their checksums."""
+    """Rebuild the index, trusting nothing derived except vectors that match their checksums."""
     from indexer.pipeline.rebuild import rebuild
 
     store, report = workspace.store, IndexReport()

@@ -48,7 +48,7 @@ class Models:
             return self._loaded[key]
 
     def fingerprint(self, store: Store) -> str | None:
-        """Of the model in use, without loading it. None if it is not to be had."""
+        """Return the fingerprint of the model in use without loading it, or None if it is not to be had."""
         if self._choice is not None and not isinstance(self._choice, str):
             return self._choice.fingerprint
         try:

@@ -57,7 +57,7 @@ class OpenStore:
     """A catalog in memory, for a store whose own can be neither used nor replaced."""
 
     def path_of(self, name: str) -> str:
-        """A stored path, as one that opens from the working directory."""
+        """Return a stored path, as one that opens from the working directory."""
         path = self.store.layout.path_of(name)
         with suppress(ValueError, OSError):
             return path.relative_to(Path.cwd()).as_posix()
@@ -118,7 +118,7 @@ class Workspace:
             return self._pool.get(layout, lambda: OpenStore(Store(layout)))
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
-        """The stores in a scope, by label. Outside any project, the global store is all there is."""
+        """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
         if scope not in get_args(Scope):
             raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
         if self.layout.owner:

@@ -21,7 +21,7 @@ _WIDTH, _LENGTH = 64, 512
 
 @cache
 def tiny_model(seed=0):
-    """Its folder. Models of different seeds have one width, and vectors that cannot be compared."""
+    """Return its folder. Models of different seeds have one width, and vectors that cannot be compared."""
     folder = Path(tempfile.mkdtemp(prefix="tiny-bert-")).resolve()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     config = {"model_type": "bert", "hidden_act": "gelu", "num_hidden_layers": 0, "num_attention_heads": 1}
