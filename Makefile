@@ -1,19 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check faults hosts
+.PHONY: demo test lint wheel-check faults browser hosts
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
 	$(BIN)/recall search "why did we drop Redis?" --limit 2 --store .demo
 
 # The tests start hundreds of processes, which need not each compile the source.
-test: .venv/dev
+test: .venv/dev browser
 	$(BIN)/python -m compileall -q indexer recall eval
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
-	RECALL_FAULTS=long $(BIN)/pytest tests/faults
+	RECALL_FAULTS=long $(BIN)/pytest tests/faults tests/web/test_openapi.py
+
+browser: .venv/dev
+	.ci/install-chromium $(BIN)
 
 # The real agent CLIs, in a network namespace that has only loopback. It needs Linux on x86-64, and Node 20.
 hosts: .venv/dev .venv/hosts/node_modules

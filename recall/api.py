@@ -27,10 +27,13 @@ from recall.results import (
     IndexReport,
     Initialised,
     Learned,
+    LoggedRecall,
     Mode,
     Saved,
     SearchResult,
     Sources,
+    Tuning,
+    Verdict,
 )
 from recall.workspace.stores import Scope, Workspace
 from recall.workspace.warming import STILL_LOADING, Warming
@@ -514,6 +517,37 @@ class Recall:
         from recall.consolidate.consolidation import consolidate
 
         return consolidate(self._owned("consolidate"), apply=apply, now=moment(now, "now"))
+
+    # What agents were told
+
+    def recalls(self) -> builtins.list[LoggedRecall]:
+        """Return the log of what agents were told, newest first, with the user's marks."""
+        from recall.feedback.marks import recalls
+
+        return recalls(self._owned("read the log of recalls").store)
+
+    def mark(self, recall: str, verdict: Verdict | None, *, wanted: str | None = None) -> LoggedRecall:
+        """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""
+        from recall.feedback.marks import mark
+
+        return mark(self._owned("mark a recall"), recall, verdict, wanted)
+
+    def prompt_set(self) -> builtins.list[dict[str, Any]]:
+        """Return the marked recalls as the lines of a file for `recall-eval prompts`."""
+        from recall.feedback.prompt_set import prompt_set
+
+        return prompt_set(self._owned("read the log of recalls"))
+
+    def tuning(
+        self, *, threshold: float | Literal["default"] | None = None, keep_prompts: bool | None = None
+    ) -> Tuning:
+        """Set what is given, and return the store's threshold with the one that the marks suggest."""
+        from recall.feedback.tuning import tune
+
+        workspace = self._owned("see or change the tuning")
+        if threshold is not None or keep_prompts is not None:
+            self._writable()
+        return tune(workspace.store, threshold, keep_prompts)
 
     # Sharing
 

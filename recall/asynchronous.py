@@ -157,8 +157,11 @@ class AsyncRecall(_Awaiting[Recall]):
     index = _awaited(Recall.index)
     init = _awaited(Recall.init)
     list = _awaited(Recall.list)
+    mark = _awaited(Recall.mark)
     metric = _awaited(Recall.metric)
     namespaces = _awaited(Recall.namespaces)
+    prompt_set = _awaited(Recall.prompt_set)
+    recalls = _awaited(Recall.recalls)
     redact = _awaited(Recall.redact)
     reindex = _awaited(Recall.reindex)
     review = _awaited(Recall.review)
@@ -166,6 +169,7 @@ class AsyncRecall(_Awaiting[Recall]):
     sources = _awaited(Recall.sources)
     status = _awaited(Recall.status)
     timeline = _awaited(Recall.timeline)
+    tuning = _awaited(Recall.tuning)
     warm = _awaited(Recall.warm)
 
 

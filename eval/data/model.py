@@ -54,6 +54,8 @@ class Scope:
 class Dataset:
     name: str
     scopes: list[Scope]
+    caveat: str | None = None
+    """How far its figures can be trusted, if its questions are not people's."""
 
     @property
     def queries(self) -> list[Query]:

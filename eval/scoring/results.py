@@ -110,6 +110,7 @@ def _run_to_json(dataset: Dataset, run: Run) -> dict[str, Any]:
 
     return {
         "dataset": dataset.name,
+        "caveat": dataset.caveat,
         "system": run.name,
         "model": run.model,
         "metrics": plain(run.overall),

@@ -47,9 +47,9 @@ def remask(store: Store, *, always: bool) -> None:
             for path, memory in _single_memories(store, folder):
                 if rules.masked_in(memory):
                     changes.write(path, rules.memory(memory))
-        for handoff in layout.handoffs.glob("*.md"):
-            if (clean := private_rules.scan(handoff.read_text("utf-8", "replace"))).masked:
-                changes.then(write_atomically, handoff, clean.text)
+        for path in layout.quoting_files():
+            if (clean := private_rules.scan(path.read_text("utf-8", "replace"))).masked:
+                changes.then(write_atomically, path, clean.text)
         changes.commit()
         if not (spares_private and _private_text_remains(store)):
             write_atomically(rules_file(store), redactor.stamp)
@@ -61,8 +61,8 @@ def _outside_git(layout: Layout) -> tuple[Path, ...]:
 
 def _private_text_remains(store: Store) -> bool:
     memories = (memory for folder in _outside_git(store.layout) for _, memory in _single_memories(store, folder))
-    handoffs = (Memory(id="", text=path.read_text("utf-8", "replace")) for path in store.layout.handoffs.glob("*.md"))
-    return any(map(store.redactor.masked_in, (*memories, *handoffs)))
+    others = (Memory(id="", text=path.read_text("utf-8", "replace")) for path in store.layout.quoting_files())
+    return any(map(store.redactor.masked_in, (*memories, *others)))
 
 
 def _single_memories(store: Store, folder: Path) -> Iterator[tuple[Path, Memory]]:

@@ -85,6 +85,15 @@ class Layout:
         return self.state / "handoffs"
 
     @property
+    def marks(self) -> Path:
+        """What the user has said of recalls, a line each."""
+        return self.state / "marks.jsonl"
+
+    def quoting_files(self) -> list[Path]:
+        """Return the files that are no memories but may quote one, or a secret: the handoffs and the marks."""
+        return [*self.handoffs.glob("*.md"), *filter(Path.is_file, [self.marks])]
+
+    @property
     def index(self) -> Path:
         return self.root / "index"
 

@@ -42,6 +42,7 @@ _GROUPS = {
         "mcp, hook": "What the agent then runs: the server, and the hooks",
     },
     "Check": {
+        "serve": "Open the page, and serve a JSON API and MCP over HTTP",
         "status": "Show what the store holds",
         "doctor": "Find what is wrong, and its remedy",
     },

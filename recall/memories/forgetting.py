@@ -67,8 +67,8 @@ def _forget_all(workspace: Workspace) -> Erased:
         everything = list(lookup.listing(transaction.catalog, _EVERYTHING))
         for stored in _with_copies(transaction, everything):
             _bury(transaction, stored, marked=stored.own)
-        for handoff in store.layout.handoffs.glob("*.md"):
-            transaction.changes.then(delete, handoff)
+        for path in store.layout.quoting_files():
+            transaction.changes.then(delete, path)
         return Erased([each.memory.id for each in everything])
 
     healing(store, [], partial(sync, store))
@@ -109,9 +109,7 @@ def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased
             if is_held and each.ref not in refs and not traces.is_about_others(each.memory):
                 erased.still_in.append(each.memory.id)
     _keep_superseded(transaction, doomed)
-    transaction.changes.then(
-        Traces([each.memory for each in doomed]).clean, list(transaction.store.layout.handoffs.glob("*.md"))
-    )
+    transaction.changes.then(Traces([each.memory for each in doomed]).clean, transaction.store.layout.quoting_files())
     for stored in doomed:
         _bury(transaction, stored, marked=True)
     return erased

@@ -1,0 +1,143 @@
+"""Shows a memory's Markdown. It is other people's text, so it can hold no HTML and load nothing."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markdown_it.utils import EnvType, OptionsDict
+from markupsafe import Markup, escape
+
+from indexer.memory import Memory
+from indexer.text.analysis import count_terms, matches
+from indexer.text.plain import plain
+
+_EXCERPT_CHARS = 260
+_LEAD_CHARS = 60
+_COMPARED_CHARS = 600
+# Enough for an excerpt of any passage, and little enough to parse for each row of a list.
+_READ_CHARS = 2500
+_OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_NOT_A_FILE = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.IGNORECASE)
+_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]+))?\]\]")
+
+
+def rendered(memory: Memory, link_to: Callable[[str], str], query: str = "", line: int | None = None) -> Markup:
+    """Return a memory as HTML. `link_to` gives another memory's address, and the block at `line` gets the id "here"."""
+    tokens = _MARKDOWN.parse(plain(memory.text))
+    if tokens and tokens[0].tag == "h1" and unformatted(tokens[1].content) == unformatted(memory.title):
+        del tokens[:3]
+    blocks = [each for each in tokens if each.level == 0 and each.map and line and memory.line + each.map[0] <= line]
+    for block in blocks[-1:]:
+        block.attrSet("id", "here")
+    for token in tokens:
+        if alignment := token.attrs.pop("style", None):  # The page's policy allows no inline style.
+            token.attrSet("class", str(alignment).removeprefix("text-align:"))
+    env = {"terms": _terms(query), "link_to": link_to, "folder": posixpath.dirname(memory.path), "in_link": False}
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, env))
+
+
+def unformatted(text: str) -> str:
+    """Return the words of some Markdown on one line, without its marks."""
+    return " ".join("".join(_words(_MARKDOWN.parse(plain(text[:_READ_CHARS])))).split()).removesuffix(" ·")
+
+
+def excerpt(text: str, query: str = "", title: str = "") -> Markup:
+    """Return the stretch of a text that holds the most of a query's words, without the title that it opens with."""
+    words, heading = unformatted(text), unformatted(title)
+    if heading and text.startswith("#") and words.startswith(heading):
+        words = words.removeprefix(heading).lstrip(" ·")
+    spans = list(matches(words, _terms(query))) if query else []
+
+    def held(start: int) -> int:
+        return len({words[at:end].casefold() for at, end in spans if start <= at and end <= start + _EXCERPT_CHARS})
+
+    last = max(0, len(words) - _EXCERPT_CHARS)
+    start = max([0, *(min(max(0, at - _LEAD_CHARS), last) for at, _ in spans)], key=held)
+    shown = words[start : start + _EXCERPT_CHARS]
+    if start:
+        shown = "…" + re.sub(r"^\S{0,20} ", "", shown)
+    if start < last:
+        shown = re.sub(r" \S{0,20}$", "", shown) + "…"
+    return highlighted(shown, query)
+
+
+def highlighted(text: str, query: str) -> Markup:
+    return _marked(plain(text), _terms(query))
+
+
+def differing(text: str, other: str) -> Markup:
+    """Return how a text begins, with the words marked that another one lacks."""
+    words, others = unformatted(text), unformatted(other)
+    own = _terms(words) - _terms(others)
+    return _marked(words if len(words) <= _COMPARED_CHARS else words[:_COMPARED_CHARS] + "…", own)
+
+
+def _terms(query: str) -> frozenset[str]:
+    return frozenset(count_terms(query))
+
+
+def _marked(text: str, terms: frozenset[str]) -> Markup:
+    pieces, done = [], 0
+    for start, end in matches(text, terms) if terms else ():
+        pieces += [escape(text[done:start]), Markup("<mark>{}</mark>").format(text[start:end])]
+        done = end
+    return Markup().join([*pieces, text[done:]])
+
+
+def _words(tokens: Sequence[Token]) -> Iterator[str]:
+    for token in tokens:
+        if token.children:
+            yield from _words(token.children)
+        elif token.type in ("heading_close", "tr_close"):
+            yield " · "
+        elif token.block or token.type.endswith("break"):
+            yield f" {token.content} "
+        else:
+            yield _WIKILINK.sub(lambda found: found[2] or found[1], token.content)
+
+
+def _link(target: str, env: EnvType) -> Markup:
+    """Return the opening tag for a link: to a site, to the note in another file, or to nowhere."""
+    if _OUTSIDE.match(target):
+        return Markup('<a href="{}" target="_blank" rel="noopener noreferrer">').format(target)
+    if _NOT_A_FILE.match(target):
+        return Markup("<a>")
+    path = posixpath.normpath(posixpath.join(env["folder"], unquote(target.partition("#")[0])))
+    return Markup('<a href="{}">').format(env["link_to"](path))
+
+
+class _Renderer(RendererHTML):
+    def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        text, pieces, done = tokens[idx].content, [], 0
+        for found in () if env["in_link"] else _WIKILINK.finditer(text):
+            link = Markup('<a href="{}">{}</a>').format(env["link_to"](f"[[{found[1]}]]"), found[2] or found[1])
+            pieces += [_marked(text[done : found.start()], env["terms"]), link]
+            done = found.end()
+        return str(Markup().join([*pieces, _marked(text[done:], env["terms"])]))
+
+    def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return f"<code>{_marked(tokens[idx].content, env['terms'])}</code>"
+
+    def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        code = _marked(tokens[idx].content, env["terms"])
+        return f"<pre{self.renderAttrs(tokens[idx])}><code>{code}</code></pre>\n"
+
+    code_block = fence
+
+    def link_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        env["in_link"] = True
+        return str(_link(str(tokens[idx].attrs["href"]), env))
+
+    def link_close(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        env["in_link"] = False
+        return "</a>"
+
+    def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
+        return f'<span class="image" title="Images are not loaded">{escape(tokens[idx].content or "image")}</span>'
+
+
+_MARKDOWN = MarkdownIt("js-default", renderer_cls=_Renderer)
