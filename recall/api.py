@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from indexer.catalog.filters import Filter
@@ -18,7 +18,7 @@ from indexer.pipeline.progress import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import config_of
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
-from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, choice, moment, strings
+from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, asking_time, choice, moment, strings
 from recall.results import (
     OWN_SOURCE,
     Details,
@@ -269,7 +269,7 @@ class Recall:
         from recall.memories.finding import find
         from recall.query.request import Request
 
-        now = moment(now, "now") or datetime.now(UTC)
+        now = asking_time(now)
         wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
         request = Request(
             query=query,

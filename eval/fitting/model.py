@@ -57,7 +57,7 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, noise: float, start: Weights |
 def _importance(trials: Sequence[Trial], untyped: float) -> Column:
     counts = Counter((trial.store, trial.kind) for trial in trials)
     typed = {trial.store for trial in trials if trial.is_typed}
-    weights = np.array(
+    weights: Column = np.array(
         [
             _IMPORTANCE[trial.kind]
             * (1.0 if trial.store in typed else untyped)

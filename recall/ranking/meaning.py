@@ -61,7 +61,8 @@ class MeaningMatch:
         """How far each passage is from the store's mean. One that is near it is close to every question."""
         usual = np.linalg.norm(self._sample[::8] - self._centre, axis=1).mean()
         distances: Column = np.linalg.norm(self._passages - self._centre, axis=1).astype(np.float64)
-        return np.log((distances / max(float(usual), 1e-6)).clip(0.5, 2))
+        ratios: Column = (distances / max(float(usual), 1e-6)).clip(0.5, 2)
+        return np.log(ratios)
 
     def likeness_to_prompts(self, *, in_context: bool = False) -> tuple[float, float]:
         """Return how close the question is to the nearest null prompts, and to the nearest memory prompts."""
