@@ -1,5 +1,7 @@
 """One conversation of an agent: it is told nothing twice, and leaves a handoff and proposals behind."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -30,8 +32,7 @@ class Conversation:
         self._workspace, self._warming, self._via, self._name, self._wait = workspace, warming, via, name, wait
         self._store = workspace.nearest_store
         self._prompts = RecentPrompts(self._store, name)
-        paths = [str(path.resolve()) for path in loaded]
-        self._loaded = tuple({layout.name_of(path) for layout in workspace.layouts("all").values() for path in paths})
+        self._loaded = self._names_of(loaded)
 
     def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET) -> Pack:
         """Return what bears on a prompt, or without one an orientation, less what has been told already."""
@@ -59,13 +60,20 @@ class Conversation:
 
     def remember(self, prompt: str) -> str:
         """Save what the person's own prompt asks to be remembered, and return the lines that tell the agent so."""
-        from recall.capture.requests import asked_to_remember
+        from recall.capture.requests import asked_to_remember, has_cue
 
-        if not (facts := asked_to_remember(self._store.redactor.text(prompt))):
+        if not has_cue(prompt):
             return ""
         from recall.memories.writing import add
 
+        # One sentence can show that the next holds a secret, so the whole prompt is masked. Where that masks no
+        # more, a fact is passed on as it was typed, by which `add` tells facts about two addresses apart.
+        masked = self._store.redactor.text
+        typed = {masked(fact): fact for fact in asked_to_remember(prompt)}
+        facts = [typed.get(fact, fact) for fact in asked_to_remember(masked(prompt))]
         saved = [add(self._workspace, {"text": fact, "category": "note"}, propose=False, embed=False) for fact in facts]
+        # These match the prompt word for word, and would crowd out the answer to the rest of it.
+        self._loaded += self._names_of(Path(each.path) for each in saved if not each.repeat)
         with self._reader() as reader:
             news = [each for each in saved if mark_of(f"saved {each.id}") not in reader.told]
             reader.told.update(mark_of(text) for each in news for text in (f"saved {each.id}", each.text))
@@ -81,10 +89,15 @@ class Conversation:
         """Delete the prompts that were kept."""
         self._prompts.clear()
 
-    def reset(self) -> None:
-        """Let everything be told again, as the agent's context has been cleared or compacted."""
-        with self._reader() as reader:
-            reader.told.clear()
+    def reset(self, *, cause: str = "", asked_at: float = math.inf) -> None:
+        """Let everything be told again, as the agent's context has been cleared or compacted.
+
+        A hook that is registered twice asks twice, and must not undo what it has just told. So a request is passed
+        over if it names the same `cause` as the last one, or was made before the last one was carried out.
+        """
+        with locked_state(self._store.layout, self._name, self._wait) as state:
+            if not asked_at <= state.reset_at <= time.time() and mark_of(cause) not in state.told:
+                state.told, state.reset_at = [mark_of(cause)] if cause else [], time.time()
 
     def save(self, transcript: Path, *, handoff: bool = True, capture: bool = True) -> None:
         """Write a handoff, and propose memories from the part of the transcript that no earlier save has read."""
@@ -93,6 +106,10 @@ class Conversation:
         # Saving has a state and a lock of its own, so that a long save does not hold up the next prompt.
         with locked_state(self._store.layout, f"saving {self._name}", self._wait) as state:
             state.cursor = save(self._workspace, self._name, transcript, state.cursor, handoff=handoff, capture=capture)
+
+    def _names_of(self, files: Iterable[Path]) -> tuple[str, ...]:
+        paths, layouts = [str(file.resolve()) for file in files], self._workspace.layouts("all").values()
+        return tuple({layout.name_of(path) for layout in layouts for path in paths})
 
     def _pack(self, gather: Callable[[Reader, datetime], list[Item]], budget: int) -> Pack:
         with self._reader("keyword") as reader:

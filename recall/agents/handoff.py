@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable
+from itertools import islice
 
-from indexer.readers.conversations import Conversation
+from indexer.readers.conversations.conversation import Conversation, Turn
 from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.examples.texts import names_a_subject
@@ -23,16 +24,18 @@ def compose(store: Store, transcript: Conversation, forgotten: Forgotten) -> str
         masked = (" ".join(store.redactor.text(text).split()) for text in texts if text)
         return [shorten(text, size) for text in masked if not forgotten.is_quoted_in(text[: _CHECKED * size])]
 
-    turns = transcript.turns
-    prompts = [turn.text for turn in turns if turn.author == "user" and names_a_subject(turn.text)]
-    if not prompts:
+    turns = [event for event in transcript.events if isinstance(event, Turn)]
+    prompts = [turn.text for turn in turns if turn.author == "user"]
+    # Of a long conversation's prompts, only those at the ends are looked at.
+    if (first := next((at for at, text in enumerate(prompts) if names_a_subject(text)), None)) is None:
         return ""
+    later = list(islice(filter(names_a_subject, reversed(prompts[first + 1 :])), _LATER_PROMPTS))[::-1]
     answers = [turn.text for turn in turns if turn.author == "assistant"]
     edited = dict.fromkeys(os.path.normpath(os.path.join(transcript.folder, path)) for path in transcript.edited[::-1])
     files = [store.layout.name_of(path) for path in edited]
     lines = [
-        ("The user asked", "".join(brief(prompts[:1], _PROMPT_BYTES))),
-        *(("Later", prompt) for prompt in brief(prompts[1:][-_LATER_PROMPTS:], _PROMPT_BYTES)),
+        ("The user asked", "".join(brief([prompts[first]], _PROMPT_BYTES))),
+        *(("Later", prompt) for prompt in brief(later, _PROMPT_BYTES)),
         ("The last answer", "".join(brief(answers[-1:], _ANSWER_BYTES))),
         ("Not yet done", "; ".join(brief(transcript.todos[:_TODOS], _NAME_BYTES))),
         ("Files edited", ", ".join(brief(files[:_FILES], _NAME_BYTES))),

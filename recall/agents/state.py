@@ -24,6 +24,8 @@ class State:
     """The marks of what it has been told since it was last compacted."""
     cursor: str = ""
     """The id of the last turn of its transcript that has been read."""
+    reset_at: float = 0.0
+    """When `told` was last emptied, in seconds since the epoch."""
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
 def _read(path: Path) -> State:
     try:
         values = json.loads(path.read_bytes())
-        return State(list(map(str, values["told"])), str(values["cursor"]))
+        return State(list(map(str, values["told"])), str(values["cursor"]), float(values.get("reset_at", 0)))
     except (OSError, ValueError, LookupError, TypeError):
         return State()
 

@@ -1,4 +1,5 @@
 import os
+import time
 
 from driving import files_holding
 
@@ -34,3 +35,34 @@ def test_kept_prompts_expire_and_are_erased_by_forget(memory):
     assert files_holding(memory.path, "walrus") == []
     memory.forget(memory.add("The code is under the zebra mat").id)
     assert files_holding(memory.path, "zebra") == []
+
+
+def test_a_follow_up_is_searched_with_the_prompts_before_it_and_not_with_itself(memory, monkeypatch):
+    searched = []
+    monkeypatch.setattr("recall.agents.conversation.build", lambda *_, previous, **__: searched.append(previous))
+    hear(memory, "deploy the invoice worker", "roll that release back", "roll that release back")
+    memory.conversation("first").context("roll that release back")
+    assert searched == [["deploy the invoice worker"]]
+
+
+def test_a_start_that_two_hooks_report_tells_the_orientation_once(memory):
+    memory.add("Amounts are whole cents.", pin=True)
+    chat, both_started = memory.conversation("first"), time.time() - 1
+
+    def start(**how):
+        chat.reset(**how)
+        return bool(chat.context().text)
+
+    assert [start(asked_at=both_started), start(asked_at=both_started)] == [True, False]
+    assert [start(cause="start at noon"), start(cause="start at noon"), start(cause="compaction")] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_requests_about_two_addresses_are_two_memories_and_each_is_announced_once(memory):
+    chat, asked = memory.conversation("first"), "Remember that billing questions go to {}@example.org."
+    told = [chat.remember(asked.format(name)) for name in ("ana", "bob", "bob")]
+    assert list(map(bool, told)) == [True, True, False]
+    assert len(memory.list()) == 2 and "example.org" not in "".join(told)

@@ -235,3 +235,8 @@ def test_a_save_that_outlasts_the_deadline_is_finished_in_the_background(memory,
         assert handoffs(project) == []
     assert "whole cents" in eventually(lambda: memory.list(status="proposed"))[0].text
     assert (len(handoffs(project)), failures(memory)) == (1, [])
+
+
+def test_a_namespace_keeps_what_its_hook_saves(memory, project):
+    hook(prompt(project, "Remember that we deploy on Tuesdays."), "--namespace", "alice")
+    assert (len(memory.namespace("alice").list()), memory.list(), failures(memory)) == (1, [], [])

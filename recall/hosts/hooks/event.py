@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -41,6 +42,9 @@ class Event(NamedTuple):
     transcript: str
     source: str
     """What a start follows, such as "resume" or "compact"."""
+    stamp: str
+    """The host's own time for it, if it gives one."""
+    received: float
     prompt: str = ""
     is_persons: bool = True
     """Whether the prompt is the person's own, and not another agent's."""
@@ -70,6 +74,8 @@ def event_from(sent: Mapping[str, Any], host: str | None) -> Event | None:
         folder=text_in(sent, "cwd") or (str(roots[0]) if roots and isinstance(roots, list) else "."),
         transcript=transcript,
         source=text_in(sent, "source"),
+        stamp=str(sent.get("timestamp", "")),
+        received=time.time(),
     )
     if event.kind == "end" and adapter is COPILOT and not transcript:
         # It does not name the transcript here, and a turn that was interrupted has not been saved yet.

@@ -49,7 +49,7 @@ class Hook:
 
     def _start(self) -> None:
         if self.event.source not in ("resume", "fork"):
-            self._conversation.reset()
+            self._reset()
         self._tell(self._conversation.context(budget=_ORIENTATION_BUDGET))
         if self.event.source == "fork" and self._transcript and self.memory.exists():
             # The conversation that it came from covers what was said so far.
@@ -76,11 +76,15 @@ class Hook:
 
     def _save(self) -> None:
         if self.event.kind == "compact":
-            self._conversation.reset()
+            self._reset()
         elif self.event.kind == "end":
             self._conversation.end()
         if self._transcript and self.memory.exists():
             self._conversation.save(self._transcript, handoff=self.options.handoff, capture=self.options.capture)
+
+    def _reset(self) -> None:
+        cause = self.event.stamp and f"{self.event.name} {self.event.source} {self.event.stamp}"
+        self._conversation.reset(cause=cause, asked_at=self.event.received)
 
     def _tell(self, pack: Pack) -> None:
         if pack.status == "offline":

@@ -15,6 +15,7 @@ Options:
   --no-handoff        Save no handoffs, and keep no prompts. So does RECALL_HANDOFF=0.
   --no-capture        Save and propose no memories. So does RECALL_CAPTURE=0.
   --store DIR         The store. Default: RECALL_STORE, else the nearest .recall/ to the event's cwd.
+  --namespace NAME    Work in this namespace of the store.
   --model NAME        A hub name, a folder, or none. Default: RECALL_MODEL, else the store's."""
 
 _LONGEST_DEADLINE_SECONDS = 600
@@ -23,6 +24,7 @@ _LONGEST_DEADLINE_SECONDS = 600
 class Options(NamedTuple):
     host: str | None
     store: str | None
+    namespace: str | None
     model: str | None
     deadline: float | None
     handoff: bool
@@ -36,7 +38,7 @@ def parse(arguments: Sequence[str]) -> Options:
     words = iter(arguments)
     for word in words:
         name, has_value, value = word.partition("=")
-        if name in ("--host", "--store", "--model", "--deadline"):
+        if name in ("--host", "--store", "--namespace", "--model", "--deadline"):
             values[name] = value if has_value else next(words, "")
         elif word in ("--no-handoff", "--no-capture"):
             values[word] = word
@@ -48,6 +50,7 @@ def parse(arguments: Sequence[str]) -> Options:
     return Options(
         host=values.get("--host"),
         store=values.get("--store"),
+        namespace=values.get("--namespace"),
         model=values.get("--model"),
         deadline=deadline,
         handoff="--no-handoff" not in values and os.environ.get("RECALL_HANDOFF") != "0",

@@ -48,6 +48,9 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
     try:
         from recall.hosts.hooks.hook import Hook
 
+        if options.namespace is not None:
+            memory = memory.namespace(options.namespace)
+            memory.create()
         Hook(memory, options, event, tell, left).answer()
         note_answer(memory.path if memory.exists() else global_store(), event.host)
         memory.catch_up()
