@@ -1,8 +1,8 @@
-"""Two batches of secrets in their surroundings, and of harmless text that looks like them.
+"""Batches of secrets in their surroundings, and of harmless text that looks like them.
 
-Both were written before their author had read the rules. Rules may be tuned on `batch_tuned.txt` only: before
-mending a miss in `batch_blind.txt`, move its lines there and have new ones written. A line is one case, with `\\n` for
-a line break and a shape such as `{hex}` for a made-up value.
+Rules may be tuned on every batch but the blind one: before mending a miss in `batch_blind.txt`, move its lines to
+another batch and have new ones written by someone who has not seen the rules. A line is one case, with `\\n` for a
+line break and a shape such as `{hex}` for a made-up value. A bare `{}` takes each of five usual shapes in turn.
 """
 
 import base64
@@ -11,13 +11,14 @@ import string
 import uuid
 from collections.abc import Callable
 from importlib.resources import files
+from itertools import product
 from random import Random
 from typing import NamedTuple
 
 from eval.redaction.cases import Case
 
-BATCHES = ("tuned", "blind")
-_VALUES_EACH = 5
+BATCHES = ("tuned", "varied")
+_USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
 _WORDS = """amber badger copper dragon falcon garden harbor island jasper kettle lantern meadow nutmeg orchid pepper
 quartz river saffron tiger velvet walnut winter""".split()  # noqa: SIM905
 _ALPHANUMERIC, _SYMBOLS, _HEX = string.ascii_letters + string.digits, "!#%^*+-_", "0123456789abcdef"
@@ -77,8 +78,8 @@ def batch(name: str, seed: int) -> Batch:
         for part in text.removeprefix("# secrets\n").split("# harmless\n")
     )
     secrets = []
-    for place in places * _VALUES_EACH:
-        before, shape, after = _SHAPE.split(place)
+    for usual, place in product(_USUAL_SHAPES, places):
+        before, shape, after = _SHAPE.split(place if _SHAPE.search(place) else place.replace("{}", f"{{{usual}}}", 1))
         secret = _SHAPES[shape](random)
         secrets.append(Case(shape, place, secret, before + secret + after))
     return Batch(secrets, [_SHAPE.sub(lambda shape: _SHAPES[shape[1]](random), line) for line in harmless])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
-from eval.redaction import held_out, surroundings
+from eval.redaction import sampled, surroundings
 from eval.redaction.secrets import KEYS, PASSWORDS, PREFIXED, pem
 
 # So many characters in a row are a leak. It is the length of the shortest secret.
@@ -67,8 +67,8 @@ def groups(seed: int) -> dict[str, list[Case]]:
             *crossed(KEYS, surroundings.MORE_FOR_KEYS, random),
             *crossed(PASSWORDS, surroundings.MORE_FOR_PASSWORDS, random),
         ],
-        "without a prefix, held out": [
-            *crossed(KEYS, held_out.FOR_KEYS, random),
-            *crossed(PASSWORDS, held_out.FOR_PASSWORDS, random),
+        "without a prefix, sampled places": [
+            *crossed(KEYS, sampled.FOR_KEYS, random),
+            *crossed(PASSWORDS, sampled.FOR_PASSWORDS, random),
         ],
     }

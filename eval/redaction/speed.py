@@ -26,6 +26,9 @@ HOSTILE = {
     "table rows": ("", "| key | token |\n"),
     "commands": ("", "mysql curl -u "),
     "questions": ("", "password?\nab: "),
+    "names beside credential words": ("", "pw ab12cd "),
+    "names far from a credential word": ("", "ab12cd " * 40 + "password. "),
+    "fields of one word": ("password ", "ab12cd,"),
     "private tags": ("", "<private a "),
     "masks": ("", "[REDACTED:"),
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from indexer.redaction import values
 from indexer.redaction.names import CREDENTIAL_WORD, NAME, holds, is_secret, name_in
 from indexer.redaction.rule import Match, Rule, Span, captured, compiled
+from indexer.redaction.shapes import is_plain_password
 from indexer.redaction.value_after import QUOTE, value_at
 
 _LINE_END = r"[ \t]*(?:\r?\n|$|#|\\n)"
@@ -33,7 +34,7 @@ def _assigned(match: Match) -> Iterator[Span]:
         is_setting = match[b"gap"] == b"=" and (name.isupper() or name.startswith("-"))
         ends_line = compiled(_LINE_END).match(data, start + len(value.encode("utf-8")))
         is_code = values.is_code(value) and (b"=" in match[b"gap"] or re.search(_CODE_AFTER_COLON, value))
-        literal = quoted or is_setting or bool(ends_line and not is_code)
+        literal = quoted or is_setting or bool(ends_line and not is_code and is_plain_password(value))
         return is_secret(name, value, literal=literal)
 
     if holds(name):

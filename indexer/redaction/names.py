@@ -5,17 +5,14 @@ from typing import Literal
 
 from indexer.redaction import values
 from indexer.redaction.rule import Match, text_of, word_set
+from indexer.redaction.shapes import Shape, shape_of
+from indexer.redaction.vocabulary import FACTS, FOREIGN, FOREIGN_PASSWORDS, FOREIGN_SECRETS, is_qualified
 
 Holds = Literal["password", "secret", "maybe"]
 
-_FOREIGN_PASSWORDS = word_set("passwort kennwort wachtwoord contraseña senha пароль 密码 密碼 パスワード 비밀번호")
-_FOREIGN_SECRETS = word_set("schlüssel jeton токен секрет ключ 令牌 密钥 トークン")
-# Rules run on bytes, where ignoring case works for ASCII only.
-_FOREIGN = sorted({form for word in _FOREIGN_PASSWORDS | _FOREIGN_SECRETS for form in (word, word.title())})
-
 CREDENTIAL_WORD = (
     "(?:(?i:pass|pw|psk|secret|token|key|cred|auth|session|sig|salt|pepper|cookie|bearer|login|mnemonic|jwt"
-    f"|_pat|_pin)|{'|'.join(_FOREIGN)})"
+    f"|_pat|_pin)|{FOREIGN})"
 )
 """Part of every name that rules look at."""
 NAME = rf"(?:(?P<before>[A-Za-z]+) )??(?P<name>[\w.-]*{CREDENTIAL_WORD}[\w.-]*)"
@@ -26,22 +23,12 @@ _PASSWORD_ENDINGS = word_set(
 _SHORT_PASSWORDS = word_set("pass pwd pw psk pin")
 _SECRET_ENDINGS = word_set("secret token apikey accesskey authkey secretkey privatekey sessionid sessid")
 _SECRET_WORDS = word_set(
-    "credential credentials creds auth authorization bearer pat pepper secrets tokens passwords jwt"
+    "credential credentials cred creds auth authorization bearer pat pepper secrets tokens passwords jwt"
 )
 _MAYBE_WORDS = word_set("key keys session sig sign signature salt cookie login")
 _SECRET_KEYS = word_set(
     """api access secret private priv signing encryption master license licence auth client app application
     account shared preshared subscription service admin deploy hmac jwt session consumer write server"""
-)
-# Before the credential word, these make it something that may be seen.
-_HARMLESS = word_set(
-    """public pub publishable primary foreign partition sort cache idempotency page next continuation
-    max min num total input output eos bos pad first last host"""
-)
-# After the credential word, these make it a fact about the secret.
-_ABOUT = word_set(
-    """file path dir url uri endpoint name names id ids type length len count limit size field header env var
-    prefix policy ref arn expiry expires ttl at version method algorithm fingerprint commit sha format manager"""
 )
 # Shorter words are more likely a switch or a label: in a variable, and under any other name.
 _SHORTEST_VARIABLE = 8
@@ -50,20 +37,21 @@ _NAMES_REMEMBERED = 4096
 
 
 def name_in(match: Match) -> str:
-    """The name in a match of `NAME`. "Key" alone says little, so it keeps the word before it."""
-    name = text_of(match[b"name"][-values.LONGEST_JUDGED :])
-    return f"{text_of(match[b'before'])} {name}" if name.lower() in ("key", "keys") else name
+    """The name in a match of `NAME`. It keeps the word before it in "API key" and in "boarding pass"."""
+    name, before = text_of(match[b"name"][-values.LONGEST_JUDGED :]), text_of(match[b"before"])
+    says_more = name.lower() in ("key", "keys") or (name == "pass" and is_qualified(before.lower(), name))
+    return f"{before} {name}" if says_more else name
 
 
 @lru_cache(maxsize=_NAMES_REMEMBERED)
 def holds(name: str) -> Holds | None:
     """What a value under this name is likely to be."""
-    if name.lower().endswith(tuple(_FOREIGN_PASSWORDS)):
+    if name.lower().endswith(tuple(FOREIGN_PASSWORDS)):
         return "password"
-    if name.lower().endswith(tuple(_FOREIGN_SECRETS)):
+    if name.lower().endswith(tuple(FOREIGN_SECRETS)):
         return "secret"
     words = [word.lower() for word in values.pieces(name[-values.LONGEST_JUDGED :]) if word.isalpha()]
-    if not words or words[-1] in _ABOUT:
+    if not words or words[-1] in FACTS:
         return "maybe" if words[-2:] == ["session", "id"] else None
     if found := _by_ending(words):
         return found
@@ -73,16 +61,11 @@ def holds(name: str) -> Holds | None:
     return "maybe" if {_by_ending(words[:-1]), _by_ending(words[:-2])} & {"password", "secret"} else None
 
 
-def is_about(word: str) -> bool:
-    """Whether this word, after a credential's name, leads to a fact about it: "password policy: …"."""
-    return word.lower().rstrip(":*") in _ABOUT
-
-
 def _by_ending(words: list[str]) -> Holds | None:
     before, last = ["", "", *words][-2:]
     if last.endswith(tuple(_PASSWORD_ENDINGS)) or last == "passe":
         return "password"
-    if before in _HARMLESS:
+    if is_qualified(before, last):
         return None
     if last in _SHORT_PASSWORDS:
         return "password" if before or last in ("pwd", "pw", "psk") else "secret"
@@ -105,7 +88,8 @@ def is_secret(name: str, value: str, *, literal: bool) -> bool:
                 return values.is_literal(value)
             if literal and value.isalpha() and value.isascii() and len(value) >= _SHORTEST_WORDS:
                 return values.is_literal(value) and not values.is_class_name(value)
-            return values.is_mixed(value) and not values.is_label(value)
+            is_odd = values.is_random(value) or shape_of(value) > Shape.HARMLESS
+            return is_odd and values.is_mixed(value) and not values.is_label(value)
         case "maybe":
             # In capitals it is an environment variable, and `STRIPE_KEY` is no key of a map.
             return values.is_random(value) and (name.isupper() or not values.is_public_id(value))

@@ -16,17 +16,18 @@ from indexer.redaction.custom import Custom
 from indexer.redaction.destinations import Destination, policy
 from indexer.redaction.masking import Span
 from indexer.redaction.names import holds, is_secret
+from indexer.redaction.nearby import NEARBY
 from indexer.redaction.private import hide_and_count, line_breaks
 from indexer.redaction.private_keys import PRIVATE_KEYS
 from indexer.redaction.rule import Rule, compiled, selector, text_of
-from indexer.redaction.sentences import SENTENCES
+from indexer.redaction.statements import STATEMENTS
 from indexer.redaction.tables import TABLE
 from indexer.redaction.tokens import TOKENS
 
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
-RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *SENTENCES, TABLE, EMAIL)
+RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *NEARBY, *STATEMENTS, TABLE, EMAIL)
 """Where two rules find the same text, the earlier one names the mask."""
 
 _CUSTOM, _NAMED, _NAME = "custom", "secret", "name"

@@ -101,6 +101,11 @@ def is_code(value: str) -> bool:
     return is_call or bool(re.search(r"[_.:][A-Za-z]|[a-z][A-Z]", found[1]) and not re.search(r"\d\d$|!$", value))
 
 
+def is_technical(value: str) -> bool:
+    """Whether it is a version, a quantity, a file or the name of an algorithm."""
+    return bool(re.fullmatch(_TECHNICAL, value))
+
+
 def is_literal(value: str) -> bool:
     """The test where only a password can stand: anything that is not a stand-in."""
     return len(value) >= _SHORTEST_PASSWORD and not is_stand_in(value)
@@ -111,7 +116,7 @@ def is_mixed(value: str) -> bool:
     value = value[:LONGEST_JUDGED]
     if len(value) < _SHORTEST_MIXED or re.search(r"\s", value) or is_stand_in(value) or is_code(value):
         return False
-    if re.fullmatch(_TECHNICAL, value):
+    if is_technical(value):
         return is_random(value)
     return bool(re.search(r"\d|\w[!@#$%^&*+=?~]+\w", value) or (value.isascii() and not is_wordy(value)))
 

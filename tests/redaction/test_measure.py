@@ -32,6 +32,13 @@ def test_the_tuned_batch_is_masked_and_its_look_alikes_are_kept():
     assert [gate.text(text) for text in harmless] == harmless
 
 
+def test_secrets_in_varied_words_are_masked_and_few_look_alikes_are():
+    secrets, harmless = batch("varied", seed=7)
+    assert all(case.leaks(case.text) for case in secrets)
+    assert sum(not case.leaks(gate.text(case.text)) for case in secrets) >= 0.95 * len(secrets)
+    assert sum(gate.text(text) != text for text in harmless) <= 0.02 * len(harmless)
+
+
 def test_part_of_a_secret_is_a_leak():
     case = Case("shape", "§", "0123456789abcdef", "0123456789abcdef")
     assert case.leaks("[REDACTED:secret]89abcdef")

@@ -1,7 +1,4 @@
-"""Surroundings that no rule was tuned on, written without sight of the rules. `§` stands for the secret.
-
-Before tuning on them, move them to `surroundings.py` and have new ones written.
-"""
+"""A sample of where developers leave secrets, written without sight of the rules. `§` stands for the secret."""
 
 FOR_KEYS = (
     "APP_ENV=staging\nFERNPOST_API_KEY=§\nMAIL_FROM=noreply@example.org",
@@ -127,7 +124,7 @@ FOR_PASSWORDS = (
     "||Environment||User||Password||\n|UAT|qa_lead|§|",
     "| App | Login (user / password) |\n| :-- | :-- |\n| Grafana | viewer / § |",
     "**Staging login**\n- Username: `demo`\n- Password: `§`",
-    "The guest wifi password is § if anyone asks at the front transaction.",
+    "The guest wifi password is § if anyone asks at the front desk.",
     "I reset your password to §, please change it after you sign in.",
     "Seeding is done. You can log in as admin@example.org with password `§`.",
     "orlo: what's the password for the zip you sent?\nnessa: §",

@@ -1,0 +1,168 @@
+"""Scores the words around a value: how surely they speak of a credential, and of this value as that credential."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from indexer.redaction import vocabulary
+from indexer.redaction.rule import MASKED, text_of, word_set
+from indexer.redaction.vocabulary import (
+    ACCOUNTS,
+    HINT,
+    LABELS,
+    LINKS,
+    OWNERS,
+    PASSWORD,
+    PLACES,
+    SECRET,
+    TOPICS,
+    is_qualified,
+)
+
+_WORD = (
+    r"(?i:p/w|wi-?fi)|[\u0900-\u0e7f]+|[A-Z]+(?![a-zß-ž])|[^\W\d_][^\W\d_A-Z]*"
+    r"|[.?!;](?=\s)|[\n。🔑🔐]|[:=,|/(→—–：\0]|!=+|->|<-|(?<= )-(?= )"
+)
+_NO_WORDS = r"</?(?:t[dhr]|code|b|p|span|strong|br)>|&quot;|\$PWD|https?://\S+"
+_ENDS = frozenset(".?!;\n。\0")
+_SIGNS = frozenset([*":=|/→—–：-", "->", "<-"])
+_PARTICLES = tuple("是为為はが는은")
+_DETERMINERS = frozenset({"the", "my", "our", "your", "its", "their", "his", "her", "a", "an"})
+_LINKS_BACK = word_set("is as was for in into ist als como comme es est ( <- - — =")
+_LOGINS = word_set("credentials creds login account")
+_INPUTS = word_set("field box prompt")
+_WORDS_BEFORE, _WORDS_CLOSE, _WORDS_AFTER = 24, 4, 8
+# A remark in brackets, a string as a call's first argument, or the value of a flag.
+_OPENS = r"""(?: \(|\(b?['"]| --?[a-z-]+ ['"]?)$"""
+_FLAG = r"(?:^|\s)[-/]([pPwWaAkKxX])[ :=]*['\"]?$"
+_USER_FLAG = r"\s(?:[-/][uUlD]|--user(?:name)?)[ =:]?\S"
+_USER_AND = r"\s(?:-[uU]|--user|--auth|-a)[ =]?['\"]?[\w.@\\\0-]*[:,%]$"
+# Their short flags take paths, ports and names.
+_NO_PASSWORDS = (
+    r"\b(?:mkdir|cp|git|cargo|pytest|compose|ssh|scp|grep|rg|ps|tsc|npx|kubectl|heroku|fly|tmux"
+    r"|docker (?:run|exec))\b"
+)
+AFTER_USER = r" / |@[a-z-]+\.[a-z.]+(?:[:,]| \| )"
+"""What parts a user's name or address from the password."""
+_AFTER_USER = rf"(?:{AFTER_USER})[`'\"*]*$"
+_PAIR = r"(?:^|[\s('\"`*])[\w.@\0-]+[`*]*(?: [/:] |[:/%]|['\"], *)['\"`*]*$"
+_WORDS_REMEMBERED = 4096
+
+_weight = lru_cache(_WORDS_REMEMBERED)(vocabulary.weight)
+
+
+class Nearness(NamedTuple):
+    score: int
+    """The weight of the best credential word: one more if it leads to the value, one less from another sentence."""
+    is_named_otherwise: bool
+    """Whether the word straight before the value says that it is a commit, a host, a place or the like."""
+
+
+def context_of(data: bytes) -> str:
+    """Return bytes as text, with a NUL for each mask."""
+    return text_of(re.sub(MASKED + b"+", b"\0", data))
+
+
+def words_of(text: str) -> list[str]:
+    """Return the words, in lower case and with identifiers taken apart, and the punctuation that matters."""
+    return [word.lower() for word in re.findall(_WORD, re.sub(_NO_WORDS, " ", text))]
+
+
+def nearness(before: str, after: str) -> Nearness:
+    """Score the text on both sides of a value. In both, a NUL stands for a secret that is already masked."""
+    lead, rest = words_of(before)[-_WORDS_BEFORE:], words_of(after.partition("\n")[0])[:_WORDS_AFTER]
+    stands_alone = bool(re.search(r"\n(?:\[[\d: -]+\] )?(?:\w+: )?[\s>*`'\"-]*$", before)) and not rest
+    if stands_alone:
+        # A line that holds nothing else answers the line above.
+        lines = [line for line in before.split("\n")[:-1] if words_of(line) and "```" not in line]
+        lead = [*(word for word in words_of("".join(lines[-1:])) if word not in _ENDS), ":"]
+    score = max(_from_lead(lead, before), _from_rest(rest), _from_flag(before))
+    return Nearness(score, _is_named_otherwise(lead))
+
+
+def _weights(words: list[str]) -> list[int]:
+    """Return each word's weight, which is none in "design token" and "password policy"."""
+    padded = ["", *words, "", ""]
+    return [_in_place(*padded[at : at + 4]) if _weight(word) else 0 for at, word in enumerate(words)]
+
+
+def _in_place(before: str, word: str, after: str, then: str) -> int:
+    weight = _weight(word)
+    is_topic = after in TOPICS and after != "at" and not _weight(then) and (word, after) != ("session", "id")
+    if is_topic or (is_qualified(before, word) and (weight < PASSWORD or word == "pass")):
+        return 0
+    if word == "log":
+        return HINT if after in ("in", "on", "into") else 0
+    is_adjective = after.isalpha() and after not in LINKS and after not in PLACES
+    if word == "key" and (_weight(before) or (before.isalpha() and not is_adjective)):
+        return SECRET
+    if word in ("passwords", "tokens", "secrets") and after != ":":
+        return weight - 1
+    return HINT if word in ("pass", "pat", "community", "auth") and is_adjective else weight
+
+
+def _is_link(word: str) -> bool:
+    return word in LINKS or word in _SIGNS or word.endswith(_PARTICLES)
+
+
+def _from_lead(lead: list[str], before: str) -> int:
+    """Score the words before the value, in its own sentence and in the one before."""
+    ends = [0, 0, *(index + 1 for index, word in enumerate(lead) if word in _ENDS)]
+    weights = _weights(lead)
+    near, far = _together(lead[ends[-1] :], weights[ends[-1] :]), max(weights[ends[-2] : ends[-1]], default=0)
+    last = next((word for word in reversed(lead) if word.isalpha()), "")
+    is_pair = bool(re.search(_PAIR, before)) and not (_weight(last) and last not in ACCOUNTS)
+    if is_pair and (last in ACCOUNTS or _LOGINS.intersection(lead[ends[-1] :])):
+        return PASSWORD + 1
+    if (is_pair and near) or (last in ACCOUNTS and (lead[-1] in _SIGNS or lead[-1] == ",")):
+        return max(near, SECRET) + 1
+    if not (best := max(near, far - 1, HINT if re.search(_AFTER_USER, before) else 0)):
+        return 0
+    if ends[-1] < len(lead) and (_is_link(lead[-1]) or weights[-1] or is_pair or re.search(_OPENS, before)):
+        return best + 1
+    return best if any(weights[-_WORDS_CLOSE:]) else min(best, SECRET)
+
+
+def _together(words: list[str], weights: list[int]) -> int:
+    """Return the greatest weight. Two hints, as in "log in as admin", count as much as "secret" does."""
+    cues = {word for word, weight in zip(words, weights, strict=True) if weight}
+    return max(*weights, SECRET if len(cues) > 1 else 0, 0)
+
+
+def _from_rest(rest: list[str]) -> int:
+    """Score "… is the password", "… (old token)" and "… in the password box"."""
+    rest = [word for word in takewhile(lambda word: word not in _ENDS, rest) if word not in _INPUTS]
+    if not (best := _together(rest, _weights(rest))) or rest[0] in (":", "=", "/"):
+        return 0
+    # In "otter42, password: …" the credential word has a value of its own.
+    if any(_weight(word) and then in (":", "=", "is") for word, then in pairwise(rest)):
+        return HINT
+    is_named = _weights(rest)[-1] or rest[0] in ("is", "as")
+    if rest[0] in _LINKS_BACK and is_named and (rest[0] != "is" or _DETERMINERS.intersection(rest[1:3])):
+        return best + 1
+    return min(best, SECRET)
+
+
+def _from_flag(before: str) -> int:
+    """Score the short flags that programs take passwords by."""
+    command = before.replace("\\\n", " ").rpartition("\n")[2]
+    if re.search(_USER_AND, command):
+        return PASSWORD
+    if not (flag := re.search(_FLAG, command)) or re.search(_NO_PASSWORDS, re.split("[|;&]", command)[-1]):
+        return 0
+    return SECRET + (flag[1] in "pPwW") + bool(re.search(_USER_FLAG, command))
+
+
+def _is_named_otherwise(lead: list[str]) -> bool:
+    if lead and lead[-1] in PLACES:
+        return " ".join(lead[-2:]) not in ("identified by", "salasana on")
+    named = [word for word in lead if not _is_link(word)]
+    if not named or named[-2:] == ["session", "id"]:
+        return False
+    if named[-1] not in OWNERS:
+        return named[-1] in LABELS
+    clause = list(takewhile(lambda word: word not in _ENDS and word not in (",", "and"), reversed(named)))[::-1]
+    weights = _weights(clause)
+    speaks_of_secret = max(weights, default=0) >= SECRET or (named[-1] == "account" and not ACCOUNTS.isdisjoint(clause))
+    return not (speaks_of_secret and _is_link(lead[-1]))
