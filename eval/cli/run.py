@@ -26,12 +26,18 @@ if TYPE_CHECKING:
 
 def run(
     datasets: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
             metavar="DATASET",
             help="A BEIR folder, a LoCoMo or LongMemEval file, or golden queries in YAML or JSON Lines.",
         ),
-    ],
+    ] = None,
+    known: Annotated[
+        int | None,
+        typer.Option(
+            "--known-items", min=1, metavar="N", help="Make N questions from your store, or from each DATASET's."
+        ),
+    ] = None,
     system: Annotated[
         list[SystemName] | None,
         typer.Option(metavar="NAME", help=f"One of {', '.join(SystemName)}; repeat for several."),
@@ -54,14 +60,19 @@ def run(
     weights: WeightsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure retrieval on data sets, or on your own store."""
+    """Measure retrieval on data sets, or on your own store. Without a DATASET, it makes its own questions."""
     require_extra()
     from eval.runner import Plan
     from eval.scoring.results import RESULTS_FILE, to_json
 
     systems = tuple(SystemName if every else dict.fromkeys(system or [SystemName.HYBRID]))
     plan = Plan(systems=systems, ablate=ablate, k=k, depth=depth, model=model, store=store)
-    loaded = _load(datasets, scope)
+    loaded = _load(datasets or [], scope)
+    if known or not loaded:
+        from eval.known_items import USUAL_COUNT, known_items
+
+        count = known or USUAL_COUNT
+        loaded += [known_items(count, store, each) for each in loaded] or [known_items(count, store)]
     # A run can take an hour, so a mistyped destination should fail before it.
     for destination in filter(None, [out and out / RESULTS_FILE, report]):
         _prepare(destination)
@@ -121,6 +132,8 @@ def _print_tables(evaluation: Evaluation) -> None:
 
     for table in tables(evaluation):
         print(to_markdown(table._replace(title=f"{evaluation.dataset.name}: {table.title}")), flush=True)
+    if evaluation.dataset.caveat:
+        print(evaluation.dataset.caveat, flush=True)
 
 
 @contextmanager
