@@ -287,7 +287,7 @@ class Recall:
             from recall.context.log import log_recall
 
             status = "hits" if any(not hit.weak for hit in result.hits) else "none"
-            log_recall(self._workspace, f"{self._agent} search", query, status, (hit.id for hit in result.hits))
+            log_recall(self._workspace, f"{self._agent} search", query, status, result.hits)
         return result if request.mode == mode else replace(result, degraded=result.degraded or STILL_LOADING)
 
     def context(
@@ -299,15 +299,17 @@ class Recall:
         stage: str | None = None,
         files: Strings = (),
         now: datetime | None = None,
+        log: bool = True,
     ) -> Pack:
         """What an agent should know for `task`, within `budget` tokens.
 
         `previous` holds the prompts before it, oldest first, which say what "roll that back" is about.
+        Without `log`, the pack is only a trial, and does not show among the `recalls`.
         """
         from recall.context.pack import Reader, build
 
         via = f"{self._agent} context" if self._agent else "context"
-        reader = Reader(via=via, mode=self._warming.mode("hybrid") if task else "hybrid")
+        reader = Reader(via=via, is_logged=log, mode=self._warming.mode("hybrid") if task else "hybrid")
         return build(
             self._workspace,
             task,

@@ -17,7 +17,7 @@ ExportFormat = Literal["jsonl", "envelope", "okf"]
 DEFAULT_BUDGET = 1500
 """The tokens that a context pack may take."""
 DEFAULT_THRESHOLD = 0.5
-"""The chance of an answer under which a pack is silent."""
+"""Under this chance of an answer every hit is weak, and an agent is told nothing."""
 
 _DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}

@@ -56,7 +56,7 @@ def scratch() -> Iterator[Path]:
 
 
 def _judge(memory: Recall, prompt: Prompt, budget: int, *, hybrid: bool) -> Verdict:
-    pack = memory.context(prompt.text, previous=prompt.previous, budget=budget, now=prompt.now)
+    pack = memory.context(prompt.text, previous=prompt.previous, budget=budget, now=prompt.now, log=False)
     if pack.status == "offline":
         raise StoreError(pack.degraded)
     # A fallback is right for a user, but here it would put one system's figures under another's name.

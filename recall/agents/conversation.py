@@ -115,7 +115,7 @@ class Conversation:
         with self._reader("keyword") as reader:
             pack = fitted_pack(Pack(status="none", items=gather(reader, datetime.now(UTC))), budget, reader)
         if pack.items:  # Agents use tools so often that the silent answers would fill the log.
-            log_recall(self._workspace, self._via, None, pack.status, (item.id for item in pack.items))
+            log_recall(self._workspace, self._via, None, pack.status, pack.items)
         return pack
 
     @contextmanager

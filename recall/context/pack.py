@@ -59,9 +59,10 @@ class Reader:
     """Who a pack is for."""
 
     via: str = "context"
+    is_logged: bool = True
     mode: Mode = "hybrid"
     conversation: str | None = None
-    """Set when nobody asked for the pack. A prompt then brings only what bears on it, and its words are not logged."""
+    """Set when nobody asked for the pack. A prompt then brings only what bears on it."""
     told: set[str] = field(default_factory=set)
     """The marks of what it has been told, to which those of this pack are added."""
     loaded: tuple[str, ...] = ()
@@ -85,14 +86,14 @@ def build(
     if stage is not None and stage not in STAGES:
         raise UsageError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
     reader, now, needs = reader or Reader(), asking_time(now), STAGES.get(stage or "")
-    task = "".join(strings(task)).strip() or None
+    task, previous = "".join(strings(task)).strip() or None, strings(previous)
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
     pack, focus = Pack(status="none"), None
     try:
         if task:
             request = Request(
                 query=task,
-                previous=strings(previous),
+                previous=previous,
                 where=Filter(valid_at=now, outside_files=reader.loaded),
                 limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
                 mode=reader.mode,
@@ -105,8 +106,19 @@ def build(
         pack = fitted_pack(pack, budget, reader, focus)
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
-    asked = None if reader.conversation else task
-    log_recall(workspace, reader.via, asked, pack.status, dict.fromkeys(item.id for item in pack.items), stage)
+    if reader.is_logged:
+        log_recall(
+            workspace,
+            reader.via,
+            task,
+            pack.status,
+            pack.items,
+            stage=stage,
+            is_overheard=bool(reader.conversation),
+            previous=previous,
+            chance=pack.chance,
+            near_misses=pack.near_misses,
+        )
     return pack
 
 

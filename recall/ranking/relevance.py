@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from recall.arguments import DEFAULT_THRESHOLD
 from recall.query.request import Request
 from recall.ranking.duplicates import repeats
 from recall.ranking.evidence import Evidence
@@ -18,9 +19,7 @@ from recall.ranking.pool import Column
 from recall.ranking.succession import find_updates, newer_first
 from recall.ranking.weights import weights_for
 
-THRESHOLD = 0.5
-"""Under this chance of an answer every hit is weak, and an agent is told nothing."""
-# So is a passage whose share of that chance is under half of an even share, or among a few passages under this.
+# A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
 _LEAST_SHARE = 0.05
 # The cross-encoder's verdicts are log-odds too. Alone, it does worse than the model does.
 _RERANK_WEIGHT = 0.35
@@ -62,7 +61,7 @@ def rank(evidence: Evidence, request: Request, verdicts: Column | None = None) -
         shares["rerank"] = _RERANK_WEIGHT * verdicts
     odds, updates = _adjusted(evidence, shares, request.without)
     probabilities = chance * softmax(odds)
-    threshold = THRESHOLD if request.threshold is None else request.threshold
+    threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
     ranking = Ranking(
         evidence=evidence,
         probabilities=probabilities,

@@ -53,6 +53,8 @@ def _search(
 ) -> Outcome:
     store = open_stores[0].store
     redact = store.redactor.text
+    if request.threshold is None:
+        request = replace(request, threshold=store.config.threshold)
     question = understand(redact(request.query), request.now, request.previous, redact)
     question, corrections = with_spellings(question, open_stores, request.where)
     # A masked address is still found by its hash.

@@ -32,7 +32,7 @@ def search(
     categories, tags = [category] if category else [], tag.replace(",", " ").split()
     found: dict[str, object]
     if view == "pack":
-        found = {"pack": memory.context(q, budget=_HOOK_BUDGET)}
+        found = {"pack": memory.context(q, budget=_HOOK_BUDGET, log=False)}
     elif q.strip():
         found = {
             "result": memory.search(q, limit, since=since, category=categories, tags=tags, all=hidden, explain=True)
