@@ -30,7 +30,7 @@ class Case(NamedTuple):
     text: str
 
     def leaks(self, output: str) -> bool:
-        """Whether any stretch of the secret is still there."""
+        """Return whether any stretch of the secret is still there."""
         output = re.sub(r"\[REDACTED:[\w-]+\]", "\0", output)
         starts = range(max(len(self.secret) - _LEAK_LENGTH, 0) + 1)
         stretches = (self.secret[start : start + _LEAK_LENGTH] for start in starts)

@@ -37,7 +37,7 @@ _NAMES_REMEMBERED = 4096
 
 
 def name_in(match: Match) -> str:
-    """The name in a match of `NAME`. It keeps the word before it in "API key" and in "boarding pass"."""
+    """Return the name in a match of `NAME`. It keeps the word before it in "API key" and in "boarding pass"."""
     name, before = text_of(match[b"name"][-values.LONGEST_JUDGED :]), text_of(match[b"before"])
     says_more = name.lower() in ("key", "keys") or (name == "pass" and is_qualified(before.lower(), name))
     return f"{before} {name}" if says_more else name
@@ -45,7 +45,7 @@ def name_in(match: Match) -> str:
 
 @lru_cache(maxsize=_NAMES_REMEMBERED)
 def holds(name: str) -> Holds | None:
-    """What a value under this name is likely to be."""
+    """Return what a value under this name is likely to be."""
     if name.lower().endswith(tuple(FOREIGN_PASSWORDS)):
         return "password"
     if name.lower().endswith(tuple(FOREIGN_SECRETS)):
@@ -79,7 +79,7 @@ def _by_ending(words: list[str]) -> Holds | None:
 
 
 def is_secret(name: str, value: str, *, literal: bool) -> bool:
-    """Whether `value` is a secret, given its name. `literal`: by its syntax, it is not code or prose."""
+    """Return whether `value` is a secret, given its name. `literal`: by its syntax, it is not code or prose."""
     match holds(name):
         case "password":
             return values.is_literal(value) if literal else values.is_password(value)

@@ -19,17 +19,17 @@ START = r"(?:^|[^A-Za-z0-9]|\\[nrt]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[0-9;]*m
 
 
 def word_set(words: str) -> frozenset[str]:
-    """Lets a vocabulary be written as running text."""
+    """Let a vocabulary be written as running text."""
     return frozenset(words.split())
 
 
 def text_of(data: bytes | None) -> str:
-    """Matched bytes as text, without the masks in them."""
+    """Return matched bytes as text, without the masks in them."""
     return (data or b"").decode("utf-8", "ignore")
 
 
 def captured(test: Callable[[str], bool] = bool) -> Callable[[Match], Iterator[Span]]:
-    """Locates the group that took part in a match, if its text passes `test`."""
+    """Locate the group that took part in a match, if its text passes `test`."""
 
     def locate(match: Match) -> Iterator[Span]:
         if match.lastindex and test(text_of(match[match.lastindex])):
@@ -63,7 +63,7 @@ def compiled(pattern: str, *, unicode: bool = False) -> Any:
 
 
 def selector(rules: Sequence[Rule]) -> Callable[[bytes], list[Rule]]:
-    """Makes a function that finds, in one pass, the rules whose cues occur."""
+    """Make a function that finds, in one pass, the rules whose cues occur."""
     import re2
 
     cues = re2.Set.SearchSet(_options(unicode=False))

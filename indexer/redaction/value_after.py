@@ -27,7 +27,7 @@ Test = Callable[[str, bool], bool]
 
 
 def value_at(data: bytes, start: int, test: Test) -> Iterator[Span]:
-    """The quoted or bare value at `start`, if it passes `test(value, is_quoted)`."""
+    """Yield the quoted or bare value at `start`, if it passes `test(value, is_quoted)`."""
     # Judging a window keeps the cost of a refusal bounded, whatever follows.
     limit = start + LONGEST_JUDGED
     if not (match := compiled(_VALUE).match(data, start, limit)):

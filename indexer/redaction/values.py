@@ -52,12 +52,12 @@ _STAND_INS = word_set(
 
 
 def pieces(text: str) -> list[str]:
-    """The words and numbers of an identifier, in any of the usual styles."""
+    """Return the words and numbers of an identifier, in any of the usual styles."""
     return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)
 
 
 def is_wordy(text: str) -> bool:
-    """Whether most of it reads as words and numbers, as `risk-based-v2` and `parseConfig` do."""
+    """Return whether most of it reads as words and numbers, as `risk-based-v2` and `parseConfig` do."""
     segments = re.findall("[A-Za-z0-9]+", text)
     return 2 * sum(len(segment) for segment in segments if _is_readable(segment)) > sum(map(len, segments))
 
@@ -71,14 +71,14 @@ def _is_readable(segment: str) -> bool:
 
 
 def is_dummy_token(body: str) -> bool:
-    """Whether what follows a token's prefix is `xxxx` or `your-key-here`."""
+    """Return whether what follows a token's prefix is `xxxx` or `your-key-here`."""
     body, word = body[:LONGEST_JUDGED], r"(?:[a-z]{1,14}\d{0,2}|[A-Z]{1,14}|\d{1,4})"
     is_phrase = re.fullmatch(rf"{word}(?:[_-]{word})+", body) and re.search(r"(?i)[a-z]{3}", body)
     return bool(is_phrase or re.fullmatch(r"(?:api\d\d-)?[xX_./-]+", body))
 
 
 def is_stand_in(value: str) -> bool:
-    """Whether it is a placeholder, or says where the secret is kept."""
+    """Return whether it is a placeholder, or says where the secret is kept."""
     value = value[:LONGEST_JUDGED]
     if re.search(_PLACEHOLDER, value) or re.search(_REFERENCE, value):
         return True
@@ -91,7 +91,7 @@ def is_stand_in(value: str) -> bool:
 
 
 def is_code(value: str) -> bool:
-    """Whether an unquoted value is an expression, such as `env.API_KEY` or `load_v2(path)`."""
+    """Return whether an unquoted value is an expression, such as `env.API_KEY` or `load_v2(path)`."""
     if re.match(_CALL_OR_GROUP, value):
         return True
     found = re.match(_CODE, value[:LONGEST_JUDGED])
@@ -102,17 +102,17 @@ def is_code(value: str) -> bool:
 
 
 def is_technical(value: str) -> bool:
-    """Whether it is a version, a quantity, a file or the name of an algorithm."""
+    """Return whether it is a version, a quantity, a file or the name of an algorithm."""
     return bool(re.fullmatch(_TECHNICAL, value))
 
 
 def is_literal(value: str) -> bool:
-    """The test where only a password can stand: anything that is not a stand-in."""
+    """Return whether it is no stand-in, which is the test where only a password can stand."""
     return len(value) >= _SHORTEST_PASSWORD and not is_stand_in(value)
 
 
 def is_mixed(value: str) -> bool:
-    """The test where a word could stand too: something that no word is, such as `hunter2`."""
+    """Return whether it is something that no word is, such as `hunter2`."""
     value = value[:LONGEST_JUDGED]
     if len(value) < _SHORTEST_MIXED or re.search(r"\s", value) or is_stand_in(value) or is_code(value):
         return False
@@ -128,7 +128,7 @@ def is_password(value: str) -> bool:
 
 
 def is_random(value: str) -> bool:
-    """The strictest test: long, varied and not made of words."""
+    """Return whether it is long, varied and not made of words, which is the strictest test."""
     value = value[:LONGEST_JUDGED]
     return (
         len(value) >= _SHORTEST_RANDOM
@@ -140,14 +140,14 @@ def is_random(value: str) -> bool:
 
 
 def is_public_id(value: str) -> bool:
-    """Whether it has the shape of a commit hash or a digest, or holds a UUID."""
+    """Return whether it has the shape of a commit hash or a digest, or holds a UUID."""
     return bool(
         re.search(rf"(?i)^(?:[0-9a-f]{{40}}$|[0-9a-f]{{64}}$|(?:sha|md)\d+[:-])|{_UUID}", value[:LONGEST_JUDGED])
     )
 
 
 def is_label(value: str) -> bool:
-    """Whether it is a number, or a name such as `prod-db-2` that a secret is filed under."""
+    """Return whether it is a number, or a name such as `prod-db-2` that a secret is filed under."""
     if value.isdigit():
         return len(value) < _SHORTEST_RANDOM
     word = r"(?:[a-z]{1,14}\d?|[A-Z]{1,14}\d?|\d{1,3})"
@@ -155,18 +155,18 @@ def is_label(value: str) -> bool:
 
 
 def is_class_name(value: str) -> bool:
-    """Whether it is written as `ExpiredSignatureError` is."""
+    """Return whether it is written as `ExpiredSignatureError` is."""
     return bool(re.fullmatch(r"(?:[A-Z][a-z]+){2,}", value)) and is_wordy(value)
 
 
 def holds_key_material(block: str) -> bool:
-    """Whether a PEM block holds more than its armour and a remark."""
+    """Return whether a PEM block holds more than its armour and a remark."""
     runs = (run[0][:LONGEST_JUDGED] for run in re.finditer(r"[A-Za-z0-9+/]{8,}", block))
     return any(run.startswith("MII") or not (is_wordy(run) or is_stand_in(run)) for run in runs)
 
 
 def is_encoded_login(value: str) -> bool:
-    """Whether it is `user:password` in base64."""
+    """Return whether it is `user:password` in base64."""
     from base64 import b64decode
 
     digits = value[:LONGEST_JUDGED].rstrip("=")

@@ -123,7 +123,7 @@ class Layout:
             raise StoreError(f"there is no store at {self.root}; `recall init` or `recall index` creates one")
 
     def refuse_links(self) -> None:
-        """A repository can hold links, and through one a clone could make Recall read or write anywhere."""
+        """Refuse a store that holds a link, through which a clone could make Recall read or write anywhere."""
         folders = (*{self.root, self.state, self.checkout_state}, self.logs, self.handoffs, self.index)
         folders_of_vectors = (self.index / "vectors", self.index / "lance")
         for path in (
@@ -136,7 +136,7 @@ class Layout:
                 raise StoreError(f"{path} is a link, which Recall does not follow in a store; remove it")
 
     def name_of(self, path: str) -> str:
-        """A real path as the store records it: from the project if it lies there, so that both can move."""
+        """Return a real path as the store records it: from the project if it lies there, so that both can move."""
         shared, own = self._state_prefixes
         if path.startswith(shared):
             path = own + path.removeprefix(shared)
@@ -150,7 +150,7 @@ class Layout:
         return path
 
     def name_given(self, file: str) -> str:
-        """A path as someone typed it, which may start at the working directory, as the store records it."""
+        """Return a path as someone typed it, which may start at the working directory, as the store records it."""
         if os.path.isabs(file) or os.path.exists(file):
             return self.name_of(os.path.realpath(file))
         return file.replace("\\", "/").removeprefix("./")
@@ -164,7 +164,7 @@ class Layout:
         return os.path.join(self.state, ""), os.path.join(self.checkout_state, "")
 
     def in_main_worktree(self) -> Path:
-        """The place of this store in its repository's main checkout."""
+        """Return the place of this store in its repository's main checkout."""
         for folder in () if self.owner else self.root.parents:
             if (folder / ".git").exists():
                 return (_main_checkout(folder) or folder) / self.root.relative_to(folder)
@@ -180,7 +180,7 @@ def global_layout() -> Layout:
 
 
 def find_layout(start: Path) -> Layout | None:
-    """The nearest store at or above `start`. A worktree without one uses its repository's."""
+    """Return the nearest store at or above `start`. A worktree without one uses its repository's."""
     start = start.resolve()
     for folder in (start, *start.parents):
         if (folder / STORE_NAME).is_dir():

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from agents import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
-from nursery import eventually
+from forked import eventually
 
 from indexer.store.failures import recent_failures
 from recall.agents import state

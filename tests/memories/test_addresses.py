@@ -48,3 +48,12 @@ def test_the_hashes_go_only_where_the_project_does(memory):
     memory.add(about("ana"), sensitivity="public")
     kept = {to: "address_hashes" in memory.export(destination=to).records[0] for to in ("committed", "external")}
     assert kept == {"committed": True, "external": False}
+
+
+def test_a_search_for_an_address_finds_only_the_memories_that_had_it(memory):
+    raj = memory.add(about("raj"))
+    memory.add(about("ana"))
+    memory.add("Email templates are redacted by hand")
+    memory.index(write("notes/team.md", "Ask Raj@Example.org about the label printer"))
+    assert found(memory, "raj@example.org") == [raj.id, "notes/team.md"]
+    assert found(memory, "nobody@example.org") == []

@@ -1,6 +1,7 @@
 """Dates in the future, from a wrong clock or a slip."""
 
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from driving import write
@@ -31,8 +32,9 @@ def test_a_value_dated_in_the_future_gives_way_to_the_next(memory):
 
 def test_a_misdated_note_is_named_and_is_not_the_newest(memory):
     write("notes/slip.md", "---\ndate: 2962-03-01\n---\nThe queue is Redis")
-    write("notes/true.md", "---\ndate: 2020-03-01\n---\nThe queue is Postgres")
+    write("notes/true.md", f"---\ndate: {datetime.now(UTC).date() - timedelta(7)}\n---\nThe queue is Postgres")
     (warning,) = memory.index("notes").warnings
     assert warning.startswith("notes/slip.md: it is dated in the future")
     assert [Path(each.path).name for each in memory.list(limit=1)] == ["true.md"]
+    assert memory.search("what is the current queue?").hits[0].id == "notes/true.md"
     assert any("notes/slip.md" in each.message for each in problems(memory))
