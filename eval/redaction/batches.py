@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from eval.redaction.cases import Case
 
-BATCHES = ("tuned", "varied")
+BATCHES = ("tuned", "varied", "blind")
 _USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
 _WORDS = """amber badger copper dragon falcon garden harbor island jasper kettle lantern meadow nutmeg orchid pepper
 quartz river saffron tiger velvet walnut winter""".split()  # noqa: SIM905
