@@ -68,6 +68,12 @@ def read_updates(
 
     tombstones = cache(lambda: Tombstones(store.ledger))
 
+    def was_forgotten_less_masked(raw: Memory, memory: Redacted) -> bool:
+        """The ledger has the hash of a text as the rules of its day masked it."""
+        if source.own or memory.text == raw.text or not tombstones().hashes:
+            return False
+        return any(tombstones().has_text_of(replace(memory, text=text)) for text in redactor.less_masked(raw.text))
+
     def earlier(raw: Memory) -> bool | None:
         """The catalog answers, which spares parsing the lines that were read before."""
         memory = redacted(raw)
@@ -98,6 +104,8 @@ def read_updates(
             if _ends_in_private(raw.text):
                 unclosed.append(f"line {raw.line}: {_UNCLOSED}")
             position = positions.next(memory)
+            if was_forgotten_less_masked(raw, memory):
+                continue
             ref, version = ref_of(file, memory.id), version_of(memory, position)
             present.append(int(ref, 16))
             if not (known and files.holds(catalog, file.key, ref, version)):

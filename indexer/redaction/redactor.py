@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
+from itertools import combinations, islice
 from typing import Any, NamedTuple, TypeVar
 
 from indexer.errors import RecallError
@@ -34,6 +35,8 @@ _CUSTOM, _NAMED, _NAME = "custom", "secret", "name"
 _KINDS = frozenset({_CUSTOM, _NAMED, _NAME, *(rule.kind for rule in RULES + INTERNAL)})
 # A mask can uncover another match, by ending a word, say. Real text settles in the second pass.
 _MOST_PASSES = 24
+# Enough for every choice among six secrets.
+_MOST_EARLIER_FORMS = 63
 _STAMP_LENGTH = 12
 _EMAIL_MASK = masking.mask(EMAIL.kind)
 
@@ -85,6 +88,19 @@ class Redactor:
             values["address_hashes"] = (*earlier, *self._addresses_in(memory.text))
         return Redacted(Memory(**values))
 
+    def less_masked(self, text: str) -> Iterator[str]:
+        """Yield the text as rules that found less would have masked it, the closest first.
+
+        These hold secrets. They are only for recognising a hash that was recorded under such rules.
+        """
+        data = _encode(hide_and_count(text)[0])
+        blanked = masking.blank_masks(data, _KINDS)
+        found = masking.uncovered(_Job(self._custom, "local").find(blanked), blanked)
+        secrets = [span for span in found if span.kind != EMAIL.kind]
+        choices = (left for count in range(1, len(secrets) + 1) for left in combinations(secrets, count))
+        for left in islice(choices, _MOST_EARLIER_FORMS):
+            yield masking.apply(data, (span for span in found if span not in left), "").decode("utf-8", "replace")
+
     def address_terms(self, query: str) -> list[str]:
         """Return the keywords that stand for the e-mail addresses in a query, which `text` masks."""
         return address_terms(self._addresses_in(query)) if "@" in query else []
@@ -120,7 +136,7 @@ class _Job:
             return data.decode("utf-8")
         for _ in range(_MOST_PASSES):
             blanked = masking.blank_masks(data, _KINDS)
-            findings = masking.uncovered(self._find(blanked), blanked)
+            findings = masking.uncovered(self.find(blanked), blanked)
             if not findings:
                 return data.decode("utf-8", "replace")
             self.counts.update(finding.kind for finding in findings)
@@ -164,7 +180,7 @@ class _Job:
         self.counts[_NAMED] += 1
         return masking.mask(_NAMED) + line_breaks(value)
 
-    def _find(self, data: bytes) -> Iterator[Span]:
+    def find(self, data: bytes) -> Iterator[Span]:
         finders = [(rule.kind, rule.find) for rule in _selector(self.hides_hosts)(data)]
         for rank, (kind, find) in enumerate([*finders, (_CUSTOM, self.custom.find)]):
             for start, end in find(data):

@@ -1,6 +1,7 @@
 """No secret reaches any byte under the store, nor any output."""
 
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from indexer.ledger import LedgerEntry, append_ledger
 from indexer.pipeline.opening import healing
 from indexer.pipeline.tidying import needs_purge, purge
 from indexer.redaction import redactor
+from indexer.redaction.nearby import NEARBY
 from indexer.store.failures import recent_failures, record_failure
 from indexer.store.layout import Layout, user_folder
 from indexer.store.logs import append_log
@@ -115,3 +117,26 @@ def test_a_forget_purges_even_if_the_ledger_grows_meanwhile(memory):
     append_ledger(store.layout.ledger, [LedgerEntry.now("forget", own_ref(told.id), told.content_hash)])
     healing(store, [], lambda catalog: purge(store, catalog))
     assert (files_holding(".recall", PART), needs_purge(store)) == ([], False)
+
+
+@contextmanager
+def rules_that_miss_bindpw(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(redactor, "RULES", tuple(rule for rule in redactor.RULES if rule not in NEARBY))
+        redactor._selector.cache_clear()
+        yield
+    redactor._selector.cache_clear()
+
+
+@pytest.mark.parametrize("masked_before", ["", "DB_PASSWORD=swordfish, ana@example.org"])
+def test_a_forgotten_text_stays_forgotten_when_more_of_it_is_masked(project, monkeypatch, masked_before):
+    note = write("notes/a.md", f"Apples {masked_before}\n\nbindpw otter482")
+    with rules_that_miss_bindpw(monkeypatch):
+        memory = Recall(model="none")
+        memory.index("notes")
+        assert "otter482" in memory.get("notes/a.md").text
+        memory.forget("notes/a.md")
+    note.rename("notes/moved.md")
+    write("notes/other.md", "Pears, bindpw otter482")
+    report = Recall(model="none").index()
+    assert (report.memories, Recall(model="none").get("notes/other.md").text) == (1, "Pears, bindpw [REDACTED:secret]")
