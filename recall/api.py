@@ -29,6 +29,7 @@ from recall.results import (
     Learned,
     LoggedRecall,
     Mode,
+    Project,
     Saved,
     SearchResult,
     Sources,
@@ -298,6 +299,9 @@ class Recall:
         budget: int = DEFAULT_BUDGET,
         stage: str | None = None,
         files: Strings = (),
+        where: Metadata | None = None,
+        thread: str | None = None,
+        author: str | None = None,
         now: datetime | None = None,
         log: bool = True,
     ) -> Pack:
@@ -309,7 +313,8 @@ class Recall:
         from recall.context.pack import Reader, build
 
         via = f"{self._agent} context" if self._agent else "context"
-        reader = Reader(via=via, is_logged=log, mode=self._warming.mode("hybrid") if task else "hybrid")
+        only = self._narrowed(Filter(), where, thread, author)
+        reader = Reader(via=via, is_logged=log, only=only, mode=self._warming.mode("hybrid") if task else "hybrid")
         return build(
             self._workspace,
             task,
@@ -484,7 +489,7 @@ class Recall:
         return record(self._writable(), log, stage=stage, cause=cause, fix=fix, embed=self._embeds)
 
     def capture_project(self) -> Saved | None:
-        """Record the project's languages, tools and layout under the key "project"."""
+        """Record the project's name, purpose, dependencies, tools and layout under the key "project"."""
         from recall.capture.project import record
 
         self._of_a_project("describe the project")
@@ -587,6 +592,12 @@ class Recall:
         from recall.search.projects import grant
 
         return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
+
+    def projects(self) -> builtins.list[Project]:
+        """Return the user's projects on this machine, with their purpose, stack, grants and dependencies."""
+        from recall.search.related import projects
+
+        return projects(self._of_a_project("list projects"))
 
     # Health
 

@@ -160,6 +160,7 @@ class AsyncRecall(_Awaiting[Recall]):
     mark = _awaited(Recall.mark)
     metric = _awaited(Recall.metric)
     namespaces = _awaited(Recall.namespaces)
+    projects = _awaited(Recall.projects)
     prompt_set = _awaited(Recall.prompt_set)
     recalls = _awaited(Recall.recalls)
     redact = _awaited(Recall.redact)

@@ -144,6 +144,23 @@ class Sources:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Project:
+    """One of the user's projects, as `capture --project` has recorded it."""
+
+    name: str
+    store: str
+    packages: list[str]
+    """What its manifests call it."""
+    purpose: str
+    stack: list[str]
+    grants: list[str]
+    """The stores that may search this one."""
+    depends_on: list[str]
+    """The stores of the user's projects that its manifests name."""
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Initialised:
     store: str
     created: bool

@@ -2,6 +2,7 @@
 
 import typer
 
+from eval.cli.apps import apps
 from eval.cli.bench import bench
 from eval.cli.compare import compare
 from eval.cli.fetch import fetch
@@ -20,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for verb in (prompts, run, compare, fit, fetch, gate, redaction, bench):
+for verb in (prompts, run, compare, fit, fetch, gate, redaction, bench, apps):
     app.command()(verb)
 
 

@@ -56,7 +56,7 @@ def render_memory(memory: Redacted) -> str:
 def front_matter(fields: Mapping[str, Any]) -> str:
     import yaml
 
-    header = yaml.dump(dict(fields), Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=float("inf"))
+    header = yaml.dump(dict(fields), Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=MAX_YAML_SIZE)
     if header.count("\n") >= MAX_FRONT_MATTER_LINES:
         header = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
     return f"---\n{header}---\n"
@@ -66,9 +66,10 @@ def front_matter(fields: Mapping[str, Any]) -> str:
 def _dumper() -> Any:
     import yaml
 
-    class Dumper(yaml.SafeDumper):
-        def represent_str(self, data: str) -> yaml.ScalarNode:
-            return self.represent_scalar("tag:yaml.org,2002:str", data, '"' if _NEEDS_QUOTES.search(data) else None)
+    def text(dumper: Any, data: str) -> Any:
+        return dumper.represent_scalar("tag:yaml.org,2002:str", data, '"' if _NEEDS_QUOTES.search(data) else None)
 
-    Dumper.add_representer(str, Dumper.represent_str)
-    return Dumper
+    # With Python's own, writing the front matter is a quarter of what a batch costs beside its embedding.
+    dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+    dumper.add_representer(str, text)
+    return dumper

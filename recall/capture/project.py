@@ -1,20 +1,22 @@
 """Describes a project from the names of its files and the text of its manifests. It runs nothing."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
+from indexer.readers.decoding import decode
 from indexer.sources.walk import NEVER_ENTERED
+from indexer.store.known import note_project
+from recall.capture.manifests import read_manifests
 from recall.memories.quotations import Forgotten
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish, remember
 from recall.results import Saved
+from recall.search.related import KEY
 from recall.workspace.stores import Workspace
-
-KEY = "project"
 
 _MANIFESTS = {
     "pyproject.toml": "Python", "setup.py": "Python", "requirements.txt": "Python", "package.json": "JavaScript",
@@ -34,11 +36,15 @@ _FRAMEWORKS = "django flask fastapi react next vue svelte angular express rails 
 _BUILT = frozenset({"build", "dist", "target", "venv", "vendor", "coverage"})
 _MAX_MANIFEST_CHARS = 200_000
 _MAX_FOLDERS = 30
+_MAX_PURPOSE_CHARS = 300
+_MAX_DEPENDENCIES = 500
 
 
-def describe(root: Path) -> str:
+def describe(root: Path) -> tuple[str, dict[str, Any]]:
+    """Return the description, and the facts by which `recall.search.related` relates projects."""
     present = [name for name in _MANIFESTS if (root / name).is_file() and not (root / name).is_symlink()]
-    manifests = " ".join((root / name).read_text("utf-8", "replace")[:_MAX_MANIFEST_CHARS] for name in present)
+    texts = {name: decode((root / name).read_bytes())[:_MAX_MANIFEST_CHARS] for name in present}
+    manifests = " ".join(texts.values())
     named = set(
         re.findall(r"(?:^[ \t]*|[\"'@/>\[])(?:tool\.)?([a-z]+)(?![a-z])(?! [a-z])", manifests.lower(), re.MULTILINE)
     )
@@ -48,21 +54,31 @@ def describe(root: Path) -> str:
         if entry.is_dir() and entry.name not in NEVER_ENTERED | _BUILT and not re.search(r"^\.|\.egg-info$", entry.name)
     )
     tools = [tool for name, tool in _TOOL_FILES.items() if (root / name).exists()]
-    parts: dict[str, Iterable[str]] = {
-        "Languages": (_MANIFESTS[name] for name in present),
-        "Frameworks": (name for name in _FRAMEWORKS.split() if name in named),
-        "Tools": (*tools, *(name for name in _TOOLS.split() if name in named)),
-        "Layout": folders[:_MAX_FOLDERS],
+    stack = {
+        "Languages": [_MANIFESTS[name] for name in present],
+        "Frameworks": [name for name in _FRAMEWORKS.split() if name in named],
+        "Tools": [*tools, *(name for name in _TOOLS.split() if name in named)],
     }
-    return "\n".join(f"{label}: {text}" for label, names in parts.items() if (text := ", ".join(dict.fromkeys(names))))
+    read = list(read_manifests(texts))
+    names = list(dict.fromkeys(name for name, _, _ in read if name))
+    purpose = next((purpose[:_MAX_PURPOSE_CHARS] for _, purpose, _ in read if purpose), "")
+    dependencies = sorted({each for _, _, listed in read for each in listed}.difference(names))[:_MAX_DEPENDENCIES]
+    package = {"Name": names, "Purpose": [purpose], "Depends on": dependencies} if names else {}
+    parts = package | stack | {"Layout": folders[:_MAX_FOLDERS]}
+    lines = [f"{label}: {text}" for label, words in parts.items() if (text := ", ".join(dict.fromkeys(words)))]
+    built_with = list(dict.fromkeys(word for words in stack.values() for word in words))
+    return "\n".join(lines), {"names": names, "purpose": purpose, "stack": built_with, "dependencies": dependencies}
 
 
 def record(workspace: Workspace, *, embed: bool) -> Saved | None:
     """It is read from files and not guessed, so it needs no review. None if this description was forgotten."""
     store = workspace.store
-    if not (text := describe(store.layout.project)):
+    text, facts = describe(store.layout.project)
+    if not text:
         raise RecallError(f"{store.layout.project} has no manifest and no folders; there is nothing to record")
-    draft = store.redactor.memory(drafted({"text": text, "title": "The project", "category": "fact", "key": KEY}))
+    note_project(store.layout)
+    fields = {"text": text, "title": "The project", "category": "fact", "key": KEY, "extra": facts}
+    draft = store.redactor.memory(drafted(fields))
 
     def plan(transaction: Transaction) -> tuple[Stored, bool] | None:
         return (

@@ -11,8 +11,8 @@ _SIGNS = {"=": "$eq", "!=": "$ne", ">": "$gt", ">=": "$gte", "<": "$lt", "<=": "
 _COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(!=|>=|<=|=|>|<)\s*(.*)", re.DOTALL)
 
 
-def where_of(texts: list[str] | None) -> dict[str, Any]:
-    """Return the conditions as the library takes them."""
+def where_of(texts: list[str] | None) -> dict[str, Any] | None:
+    """Return the conditions as the library takes them, or None if there are none."""
     where: dict[str, dict[str, Any]] = {}
     for name, sign, value in (each for text in texts or () for each in _comparisons(text, "--where")):
         has_operators = isinstance(value, dict) and any(key.startswith("$") for key in value)
@@ -20,7 +20,7 @@ def where_of(texts: list[str] | None) -> dict[str, Any]:
         if where.setdefault(name, {}).keys() & conditions.keys():
             raise UsageError(f'--where says that twice of {name!r}; for several values, use "$in" or "$nin" in JSON')
         where[name] |= conditions
-    return where
+    return where or None
 
 
 def metadata_of(texts: list[str] | None) -> dict[str, Any] | None:

@@ -34,6 +34,7 @@ _GROUPS = {
     "Share": {
         "export, import": "Write memories out, or copy them in",
         "namespaces": "List the namespaces, or drop one",
+        "projects": "List your projects, and which depends on which",
         "grant": "Let another project search this one",
         "redact": "Mask the secrets in a text",
     },
@@ -48,7 +49,7 @@ _GROUPS = {
     },
 }
 VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]
-_ABOUT_THE_PROJECT = ("grant", "install")
+_ABOUT_THE_PROJECT = ("grant", "install", "projects")
 """The verbs that take no `--namespace`."""
 
 

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from indexer.catalog import lookup, totals
@@ -24,8 +24,12 @@ class Listings:
     now: datetime
     loaded: tuple[str, ...] = ()
     """Files whose memories are left out."""
+    only: Filter = field(default_factory=Filter)
+    """The thread, author and conditions that all but the rules must meet."""
 
     def rules(self) -> list[Item]:
+        if self.only != Filter():
+            return replace(self, only=Filter()).rules()
         rules = self._newest(self.open_stores, Filter(categories=("rule",)), "relevant", None)
         return [item for item in rules if item.section == "rule"]
 
@@ -65,7 +69,7 @@ class Listings:
     def _handoff(self, conversation: str | None) -> list[Item]:
         """Recall's own, or a later one that another tool has written."""
         indexed = self._newest(self.open_stores[:1], Filter(categories=("handoff",)), "handoff", 1)
-        own = latest_handoff(self.open_stores[0], conversation)
+        own = latest_handoff(self.open_stores[0], conversation) if self.only == Filter() else None
         return _newest_first([own, *indexed] if own else indexed)[:1]
 
     def _newest(
@@ -79,6 +83,7 @@ class Listings:
 
     def _told(self, where: Filter) -> Filter:
         """Narrow a filter to what may be told."""
+        where = replace(where, thread=self.only.thread, author=self.only.author, conditions=self.only.conditions)
         return replace(where, valid_at=self.now, shareable=True, outside_files=self.loaded)
 
 

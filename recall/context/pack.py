@@ -67,6 +67,8 @@ class Reader:
     """The marks of what it has been told, to which those of this pack are added."""
     loaded: tuple[str, ...] = ()
     """Files that it has read by other means, such as `AGENTS.md`, as the stores name them. They are left out."""
+    only: Filter = field(default_factory=Filter)
+    """The thread, author and conditions that it has asked for. Approved rules hold whatever those are."""
 
 
 def build(
@@ -94,7 +96,7 @@ def build(
             request = Request(
                 query=task,
                 previous=previous,
-                where=Filter(valid_at=now, outside_files=reader.loaded),
+                where=replace(reader.only, valid_at=now, outside_files=reader.loaded),
                 limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
                 mode=reader.mode,
                 now=now,
@@ -147,10 +149,11 @@ def _looked_up(
     orients: bool,
 ) -> Pack:
     """Add what belongs in the pack without being searched for, in order of need."""
-    mentions = [item for path in paths for item in mentioning(workspace, path, now, stage.favour if stage else {})]
+    favour = stage.favour if stage else {}
+    mentions = [item for path in paths for item in mentioning(workspace, path, now, favour, reader.only)]
 
     def look_up(open_stores: list[OpenStore]) -> Pack:
-        listed = Listings(open_stores, now, reader.loaded)
+        listed = Listings(open_stores, now, reader.loaded, reader.only)
         if orients:
             items = listed.rules() + _with_updates(listed.orientation(stage, reader.conversation))
             return replace(pack, items=items, proposals=listed.proposals())

@@ -7,6 +7,8 @@ from indexer.catalog.conditions import conditions_in
 from indexer.catalog.filters import Filter
 from indexer.errors import UsageError
 from indexer.memory import Memory
+from indexer.redaction import Redactor
+from indexer.store.config import config_of
 from recall.arguments import Metadata, json_object
 from recall.memories.fields import checked
 from recall.workspace.stores import Workspace
@@ -16,7 +18,8 @@ def narrowed(
     workspace: Workspace, base: Filter, where: Metadata | None, thread: str | None, author: str | None
 ) -> Filter:
     """Add conditions to a filter. Names are put as they were stored, so that a masked author is still found."""
-    redactor = workspace.nearest_store.redactor
+    config = config_of(workspace.layout)
+    redactor = Redactor(config.patterns, config.allow)
     conditions = list(conditions_in(json_object({} if where is None else where, "where")))
     for name, _, operand in conditions:
         # Masks look alike, so one user's address would match another's.

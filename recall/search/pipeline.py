@@ -23,7 +23,7 @@ from recall.search.gather import Embedded, gather
 from recall.search.shortlist import Found, shortlist
 from recall.search.spelling import with_spellings
 from recall.search.vectors import VectorLeg
-from recall.workspace.stores import OpenStore, Workspace
+from recall.workspace.stores import OWN_SCOPES, OpenStore, Workspace
 
 _RERANKED = 30
 
@@ -111,6 +111,8 @@ def _reranked(workspace: Workspace, ranking: Ranking, request: Request) -> Ranki
 
 def _pending(workspace: Workspace, open_stores: list[OpenStore], notes: list[str]) -> int:
     model = workspace.models.fingerprint(open_stores[0].store)
+    # Indexing from here would not reach the projects that this one depends on.
+    open_stores = [each for each in open_stores if each.scope in OWN_SCOPES] or open_stores
     pending = sum(totals.pending(open_store.catalog, model) for open_store in open_stores)
     workspace.wants_indexing |= bool(model and pending)
     for open_store in open_stores:

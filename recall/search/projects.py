@@ -1,6 +1,8 @@
 """One project searches another, if that one has granted it. A project is known by its store's place, not its name."""
 
 import os
+from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,7 +15,7 @@ from indexer.store.config import read_config
 from indexer.store.layout import MARKER, STORE_NAME, Layout
 from indexer.store.trust import all_trust, editing_trust
 from recall.results import WITHHELD, Hit
-from recall.workspace.stores import Workspace
+from recall.workspace.stores import OWN_SCOPES, Workspace
 
 _NO_DATE = datetime.fromtimestamp(0, UTC)
 
@@ -33,26 +35,35 @@ def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revok
     return list(store.trust.grants)
 
 
-def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
-    """The store with this project name or folder, labelled, among those that let this one search them."""
-    asker = workspace.store.layout.in_main_worktree()
-    offered = {}
-    for layout in (Layout(Path(trust.store)) for trust in all_trust() if str(asker) in trust.grants):
+def offers(asker: Layout) -> dict[Layout, str]:
+    """Return the stores that let this one search them, each with its project's name."""
+    place, offered = str(asker.in_main_worktree()), {}
+    for layout in (Layout(Path(trust.store)) for trust in all_trust() if place in trust.grants):
         with suppress(StoreError):
             if layout.exists():
                 offered[layout] = read_config(layout.config).project or layout.project.name
-    place = _layout_at(name).in_main_worktree()
+    return offered
+
+
+def labelled(named: Mapping[Layout, str]) -> dict[str, Layout]:
+    """Label stores by name. One that would pose as another, or as a scope of the asker's, goes by its folder."""
+    taken = Counter([*OWN_SCOPES, *named.values()])
+    return {name if taken[name] == 1 else str(layout.project): layout for layout, name in named.items()}
+
+
+def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
+    """The store with this project name or folder, labelled, among those that let this one search them."""
+    offered, place = offers(workspace.store.layout), _layout_at(name).in_main_worktree()
     named = [layout for layout, label in offered.items() if label == name]
     found = named or [layout for layout in offered if layout.root == place]
     if not found:
-        raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {asker.parent}` there")
+        folder = workspace.layout.in_main_worktree().parent
+        raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {folder}` there")
     if len(found) > 1:
         raise UsageError(
             f"several projects are called {name!r}; name one of {', '.join(str(e.project) for e in found)}"
         )
-    label = offered[found[0]]
-    # A project cannot pose as one of the asker's own scopes.
-    return {str(found[0].project) if label in ("project", "global") else label: found[0]}
+    return labelled({found[0]: offered[found[0]]})
 
 
 def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:

@@ -19,6 +19,7 @@ from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog, re
 from indexer.pipeline.sync import Budget, Synced, sync
 from indexer.pipeline.tidying import needs_purge
 from indexer.store.conflicts import CONFLICT
+from indexer.store.known import note_project
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from indexer.store.trust import move_warning
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Scope = Literal["all", "project", "global"]
+OWN_SCOPES = ("project", "global")
+"""The labels of the stores that are the asker's own, and not another project's."""
 
 CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=1e6)
 """What a search spends on catching up with the files. A megabyte takes a second or two to read."""
@@ -109,6 +112,8 @@ class Workspace:
     def create(self) -> Store:
         with store_errors():
             Store.create(self.layout)
+        if self.layout.root.name == STORE_NAME:
+            note_project(self.layout)
         return self.store
 
     def open_store(self, layout: Layout) -> OpenStore:

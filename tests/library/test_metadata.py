@@ -141,3 +141,14 @@ def test_the_commands_take_metadata_and_conditions(memory):
         "diet of bob"
     ]
     assert "write NAME=VALUE" in run("list", "--where", "plan", check=False).stderr
+
+
+def test_a_pack_keeps_to_the_filters_but_for_approved_rules(memory):
+    rule = memory.add("Never share an address", "rule")
+    memory.review(accept=rule.id)
+    fields = {"author": "ana", "thread": "t1", "metadata": {"plan": "pro"}}
+    wanted = memory.add("The staging database listens on port 5433", "fact", pin=True, files="db.py", **fields)
+    memory.add("Restart the staging database before you change its port in db.py", "fact", pin=True, files="db.py")
+    for only in ({"where": {"plan": "pro"}}, {"author": "ana"}, {"thread": "t1"}):
+        for asked in ({"task": "which port does the staging database listen on?"}, {"files": "db.py"}, {}):
+            assert [item.id for item in memory.context(**asked, **only).items] == [rule.id, wanted.id]

@@ -20,7 +20,7 @@ def capture(
     cause: Annotated[str | None, typer.Option(metavar="TEXT", help="Why the log's failure happens.")] = None,
     fix: Annotated[str | None, typer.Option(metavar="TEXT", help="What cures the log's failure.")] = None,
     project: Annotated[
-        bool, typer.Option("--project", help="Record the project's languages, tools and layout.")
+        bool, typer.Option("--project", help="Record the project's name, dependencies, tools and layout.")
     ] = False,
     store: options.StoreOption = None,
     use_global: options.GlobalOption = False,

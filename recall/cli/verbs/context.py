@@ -4,7 +4,17 @@ import typer
 
 from indexer.errors import StoreError
 from recall.arguments import DEFAULT_BUDGET
-from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
+from recall.cli.conditions import where_of
+from recall.cli.options import (
+    AuthorFilter,
+    GlobalOption,
+    JsonOption,
+    ModelOption,
+    StoreOption,
+    ThreadFilter,
+    WhereFilter,
+    open_recall,
+)
 from recall.cli.output import counted, inform, print_json, warn
 from recall.context.stages import StageName
 
@@ -17,6 +27,9 @@ def context(
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = DEFAULT_BUDGET,
     stage: Annotated[StageName | None, typer.Option(help="Favour what this stage of the work needs.")] = None,
     file: Annotated[list[str] | None, typer.Option(metavar="PATH", help="Add what is known of this path.")] = None,
+    where: WhereFilter = None,
+    thread: ThreadFilter = None,
+    author: AuthorFilter = None,
     store: StoreOption = None,
     use_global: GlobalOption = False,
     model: ModelOption = None,
@@ -24,7 +37,16 @@ def context(
 ) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
     memory = open_recall(store, use_global, model)
-    pack = memory.context(" ".join(task or ()), previous=previous or (), budget=budget, stage=stage, files=file or ())
+    pack = memory.context(
+        " ".join(task or ()),
+        previous=previous or (),
+        budget=budget,
+        stage=stage,
+        files=file or (),
+        where=where_of(where),
+        thread=thread,
+        author=author,
+    )
     for warning in pack.warnings:
         warn(warning)
     if as_json:
