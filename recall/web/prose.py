@@ -45,7 +45,7 @@ def unformatted(text: str) -> str:
     return " ".join("".join(_words(_MARKDOWN.parse(plain(text[:_READ_CHARS])))).split()).removesuffix(" ·")
 
 
-def excerpt(text: str, query: str = "", title: str = "") -> Markup:
+def excerpt(text: str, query: str = "", title: str = "", size: int = _EXCERPT_CHARS) -> Markup:
     """Return the stretch of a text that holds the most of a query's words, without the title that it opens with."""
     words, heading = unformatted(text), unformatted(title)
     if heading and text.startswith("#") and words.startswith(heading):
@@ -53,11 +53,11 @@ def excerpt(text: str, query: str = "", title: str = "") -> Markup:
     spans = list(matches(words, _terms(query))) if query else []
 
     def held(start: int) -> int:
-        return len({words[at:end].casefold() for at, end in spans if start <= at and end <= start + _EXCERPT_CHARS})
+        return len({words[at:end].casefold() for at, end in spans if start <= at and end <= start + size})
 
-    last = max(0, len(words) - _EXCERPT_CHARS)
+    last = max(0, len(words) - size)
     start = max([0, *(min(max(0, at - _LEAD_CHARS), last) for at, _ in spans)], key=held)
-    shown = words[start : start + _EXCERPT_CHARS]
+    shown = words[start : start + size]
     if start:
         shown = "…" + re.sub(r"^\S{0,20} ", "", shown)
     if start < last:

@@ -39,6 +39,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
+def chance(probability: float) -> str:
+    return "<1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"
+
+
 def commands(message: str) -> Markup:
     """Return one of Recall's own messages with what it has in backticks set as code."""
     parts = enumerate(plain(message).split("`"))
@@ -71,6 +75,7 @@ environment = Environment(
 environment.globals["asset"] = asset
 environment.filters.update(
     age=age,
+    chance=chance,
     colour=colour,
     commands=commands,
     counted=counted,

@@ -36,7 +36,8 @@ export async function visit(url, { stay = false, record = "push", top } = {}) {
     field?.focus();
     field?.setSelectionRange(field.value.length, field.value.length);
     scrollTo(0, top ?? 0);
-    if (top === undefined) document.getElementById("here")?.scrollIntoView();
+    const here = document.getElementById("here");
+    if (top === undefined && here?.getBoundingClientRect().top > innerHeight / 2) here.scrollIntoView();
   }
   loadDeferred(next);
 }
