@@ -2,7 +2,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from agents import approve
+from claude_code import approve
 from driving import files_holding, run, run_json, write
 
 from indexer.errors import UsageError

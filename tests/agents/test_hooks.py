@@ -3,7 +3,7 @@ import os
 import subprocess
 
 import pytest
-from agents import approve, event, hook, injected, say
+from claude_code import approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
 from forked import eventually
 

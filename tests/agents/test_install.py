@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from agents import event, hook
+from claude_code import event, hook
 from driving import run, run_json, write
 
 from indexer.errors import RecallError

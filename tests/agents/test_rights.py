@@ -1,7 +1,7 @@
 """What `Recall.for_agent` may see and do."""
 
 import pytest
-from agents import approve
+from claude_code import approve
 
 from indexer.errors import NotAllowedError
 

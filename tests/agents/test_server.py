@@ -7,7 +7,7 @@ import sys
 import threading
 
 import pytest
-from agents import approve, process, talk
+from claude_code import approve, process, talk
 from driving import RECALL, write
 
 from recall import Recall

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from agents import event, injected, process, say, talk
+from claude_code import event, injected, process, say, talk
 from driving import run
 
 FACT = "The invoice worker must load its font once at start, because reloading it made rendering slow."

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from agents import approve
+from claude_code import approve
 from driving import write
 from stores import found, git, problems
 
