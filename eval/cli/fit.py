@@ -10,6 +10,7 @@ import typer
 from eval.cli.extra import require_extra
 from eval.data.model import DataError
 from recall.cli.output import counted, inform
+from recall.results import to_json
 
 if TYPE_CHECKING:
     from recall.ranking.weights import Weights
@@ -25,30 +26,33 @@ def fit(
     noise: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a pack.")
     ] = 0.06,
+    foreign: Annotated[
+        float, typer.Option(min=0.001, max=0.999, help="The same for prompts whose answer is in another store.")
+    ] = 0.4,
     queries: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each data set's queries.")] = 600,
 ) -> None:
     """Fit the relevance model, with the default embedding model."""
     require_extra()
-    from eval.fitting.model import fit_mode
+    from eval.fitting.model import Tolerance, fit_mode
     from eval.fitting.trials import MODES, collect
 
     if left_out:
         left_out.mkdir(parents=True, exist_ok=True)
-    trials = []
+    trials, tolerance = [], Tolerance(noise, foreign)
     for name, more in collect(paths, queries):
         inform(f"{name}: {counted(len(more) // len(MODES), 'question')}")
         trials += more
-    weights = {mode: fit_mode(trials, mode, noise) for mode in MODES}
+    weights = {mode: fit_mode(trials, mode, tolerance) for mode in MODES}
     _write(out, weights)
     for name in sorted({name for trial in trials for name in trial.sets}) if left_out else ():
         inform(f"Fitting without {name}")
         others = [trial for trial in trials if name not in trial.sets]
-        without = {mode: fit_mode(others, mode, noise, weights[mode]) for mode in MODES}
+        without = {mode: fit_mode(others, mode, tolerance, weights[mode]) for mode in MODES}
         _write(Path(left_out or "", f"{name}.json"), without)
 
 
 def _write(path: Path, weights: "Mapping[Mode, Weights]") -> None:
     try:
-        path.write_text(json.dumps({mode: each._asdict() for mode, each in weights.items()}, indent=1) + "\n")
+        path.write_text(json.dumps(to_json(dict(weights)), indent=1) + "\n")
     except OSError as error:
         raise DataError(f"cannot write {path} ({error.strerror}); choose another place") from error

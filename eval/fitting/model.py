@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from eval.data.model import DataError
 from eval.fitting.regression import fit_passages, fit_question
 from eval.fitting.trials import Kind, Trial
+from recall.arguments import DEFAULT_THRESHOLD
 from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
 from recall.ranking.pool import Column
 from recall.ranking.relevance import softmax
-from recall.ranking.weights import Weights
+from recall.ranking.weights import Regression, Weights
 from recall.results import Mode
 
 # What each kind of question counts for in a store, however many there are of it.
-_IMPORTANCE: dict[Kind, float] = {"answer": 1.0, "silent": 1.0, "foreign": 0.3, "lookup": 0.1}
+_IMPORTANCE: dict[Kind, float] = {"answer": 1.0, "silent": 1.0, "foreign": 1.0, "lookup": 0.1}
 # People type prompts, and a benchmark's questions are not like them. So its store counts less towards silence.
 _UNTYPED_IMPORTANCE = 0.3
 # A store with fewer questions than this counts for less.
@@ -25,33 +28,55 @@ _TOLD = 8
 _LEAST_WEIGHT = 0.01
 
 
-def fit_mode(trials: Sequence[Trial], mode: Mode, noise: float, start: Weights | None = None) -> Weights:
-    """The bias is set so that an even chance is reached by the share `noise` of the sets' silent prompts."""
+class Tolerance(NamedTuple):
+    """The shares of questions that may bring a pack for nothing. They set the biases."""
+
+    noise: float
+    """Of the prompt sets' silent prompts."""
+    foreign: float
+    """Of the questions that need a memory which the store lacks, if that alone decided."""
+
+
+def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: Weights | None = None) -> Weights:
     trials = [trial for trial in trials if trial.mode == mode]
     answered = [trial for trial in trials if trial.kind == "answer" and len(trial.shares)]
-    silent = [trial for trial in trials if trial.kind == "silent" and trial.is_typed]
-    if not answered or not silent:
-        raise DataError("the fit needs prompts with answers and silent prompts; give it more prompt sets")
+    asked = [trial for trial in trials if len(trial.passages)]
+    kinds = np.array([trial.kind for trial in asked])
+    if not answered or "silent" not in kinds or "foreign" not in kinds:
+        raise DataError("the fit needs answered, silent and other sets' prompts; give it more prompt sets")
     of_passages, of_question = available(PASSAGE_FEATURES, mode), available(QUESTION_FEATURES, mode)
     guess = start and np.array([start.passage.get(each.name, 0.0) for each in of_passages])
     passage = fit_passages(answered, _importance(answered, 1.0), guess)
+    table = np.array([softmax(trial.passages @ passage) @ trial.question for trial in asked])
+    told = np.array([_is_told(trial, passage) for trial in asked])
 
-    def row(trial: Trial) -> Column:
-        return softmax(trial.passages @ passage) @ trial.question
+    def against(kind: Kind, usable: Sequence[bool]) -> Column:
+        """Return the weights that tell the questions whose answers would be told from those of a kind."""
+        rows = np.flatnonzero(told | (kinds == kind))
+        importance = _importance([asked[row] for row in rows], _UNTYPED_IMPORTANCE)
+        return fit_question(table[rows] * usable, told[rows].astype(np.float64), importance)
 
-    def is_told(trial: Trial) -> bool:
-        return bool(len(trial.shares) and trial.answers[np.argsort(-trial.passages @ passage)[:_TOLD]].max() >= 0)
-
-    judged = [t for t in trials if len(t.passages) and (t.kind in ("silent", "foreign") or is_told(t))]
-    table, has_answer = np.array(list(map(row, judged))), np.array([len(trial.shares) > 0 for trial in judged])
-    question = fit_question(table, has_answer.astype(np.float64), _importance(judged, _UNTYPED_IMPORTANCE))
-    odds = [float(row(trial) @ question) if len(trial.passages) else -1e9 for trial in silent]
+    # How a question is worded cannot show what this store has.
+    needed = against("silent", [True] * len(of_question))
+    known = against("foreign", [each.signal != "examples" for each in of_question])
+    typed_stores = {trial.store for trial in asked if trial.is_typed}
+    foreign = [trial.kind == "foreign" and trial.store in typed_stores for trial in asked]
+    known_bias = -float(np.quantile(table[foreign] @ known, 1 - tolerance.foreign))
+    silent = table[[trial.kind == "silent" and trial.is_typed for trial in asked]]
+    # The odds of being needed from which each silent prompt's chance reaches the threshold.
+    enough = logit((DEFAULT_THRESHOLD / expit(silent @ known + known_bias)).clip(max=1 - 1e-9))
+    allowed = tolerance.noise * sum(trial.kind == "silent" and trial.is_typed for trial in trials)
+    needed_bias = float(np.quantile(enough - silent @ needed, min(1.0, allowed / len(silent))))
+    usual = _named(of_question, table[told].mean(axis=0))
     return Weights(
         passage=_named(of_passages, passage),
-        question=_named(of_question, question),
-        bias=round(-float(np.quantile(odds, 1 - noise)), 3),
-        usual=_named(of_question, question * table[has_answer].mean(axis=0)),
+        needed=Regression(_named(of_question, needed), round(needed_bias, 3), usual),
+        known=Regression(_named(of_question, known), round(known_bias, 3), usual),
     )
+
+
+def _is_told(trial: Trial, weights: Column) -> bool:
+    return bool(len(trial.shares) and trial.answers[np.argsort(-trial.passages @ weights)[:_TOLD]].max() >= 0)
 
 
 def _importance(trials: Sequence[Trial], untyped: float) -> Column:

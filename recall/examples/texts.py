@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 from indexer.text.analysis import count_terms
 
 TERMS_FILE = Path(__file__).with_name("terms.json")
-Kind = Literal["null_prompts", "memory_prompts", "notes"]
+Kind = Literal["null_prompts", "memory_prompts", "follow_ups", "notes"]
+PROMPT_KINDS: tuple[Kind, ...] = ("null_prompts", "memory_prompts", "follow_ups")
 
 # A term that this many null prompts have counts half.
 _HALVING_PROMPTS = 6

@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from indexer.durable import write_atomically
 from indexer.embedding.base import Embedder, Passage, Vectors
 from indexer.memory import digest
-from recall.examples.texts import texts
+from recall.examples.texts import PROMPT_KINDS, texts
 
 _loaded: dict[str, "Examples"] = {}
 _loading = threading.Lock()
@@ -22,8 +22,9 @@ _loading = threading.Lock()
 class Examples(NamedTuple):
     prompt_mean: Vectors
     null_prompts: Vectors
-    """As directions from that mean, like the next."""
+    """As directions from that mean, like the next two."""
     memory_prompts: Vectors
+    follow_ups: Vectors
     notes: Vectors
 
 
@@ -31,8 +32,8 @@ def example_vectors(embedder: Embedder) -> Examples:
     with _loading:
         if embedder.fingerprint not in _loaded:
             rows = _rows(embedder)
-            null, memory = len(texts("null_prompts")), len(texts("memory_prompts"))
-            _loaded[embedder.fingerprint] = Examples(rows[0], *np.split(rows[1:], [null, null + memory]))
+            ends = np.cumsum([len(texts(kind)) for kind in PROMPT_KINDS])
+            _loaded[embedder.fingerprint] = Examples(rows[0], *np.split(rows[1:], ends))
         return _loaded[embedder.fingerprint]
 
 
@@ -43,7 +44,7 @@ def are_cached(fingerprint: str) -> bool:
 def _rows(embedder: Embedder) -> Vectors:
     with suppress(OSError, ValueError, EOFError):
         return np.asarray(np.load(_path(embedder.fingerprint)), np.float32)
-    prompts = embedder.embed_queries(texts("null_prompts") + texts("memory_prompts"))
+    prompts = embedder.embed_queries([text for kind in PROMPT_KINDS for text in texts(kind)])
     mean = prompts.mean(axis=0)
     directions = (prompts - mean) / np.linalg.norm(prompts - mean, axis=1, keepdims=True).clip(1e-9)
     rows = np.vstack(
@@ -61,4 +62,4 @@ def _path(fingerprint: str) -> Path:
 
 @cache
 def _version() -> str:
-    return digest(*texts("null_prompts"), *texts("memory_prompts"), *texts("notes"))[:16]
+    return digest(*(text for kind in PROMPT_KINDS for text in texts(kind)), *texts("notes"))[:16]

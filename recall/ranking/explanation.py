@@ -7,7 +7,6 @@ import numpy as np
 from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES
 from recall.ranking.fusion import ranks
 from recall.ranking.relevance import Ranking
-from recall.ranking.weights import weights_for
 
 _REASONS = {each.name: each.reason for each in PASSAGE_FEATURES} | {
     "stage": "the stage of the work favours its category",
@@ -27,23 +26,17 @@ def explain(ranking: Ranking, at: int) -> dict[str, Any]:
     shares = _largest_first({name: float(column[at] - np.median(column)) for name, column in ranking.shares.items()})
     why = [_REASONS[name] for name, share in shares.items() if share > 0 and name in _REASONS][:_MOST_REASONS]
     figures = {"shares": shares, "why": why, "chance": round(ranking.chance, 3)}
-    figures["chance shares"] = _largest_first(_against_usual(ranking))
+    figures["chance shares"] = _largest_first(ranking.doubts)
     return legs | figures | ({"weak because": _weakness(ranking)} if ranking.weak[at] else {})
 
 
 def _weakness(ranking: Ranking) -> str:
     if not ranking.weak.all():
         return "other passages are far likelier to hold the answer"
-    shares = _against_usual(ranking)
-    doubts = {each.name: each.reason for each in QUESTION_FEATURES}
-    worst = [doubts[name] for name in sorted(shares, key=shares.__getitem__)[:2] if shares[name] < 0]
+    shares = ranking.doubts
+    reasons = {each.name: each.reason for each in QUESTION_FEATURES}
+    worst = [reasons[name] for name in sorted(shares, key=shares.__getitem__)[:2] if shares[name] < 0]
     return "; ".join([f"the chance that the store has an answer is {ranking.chance:.0%}", *worst])
-
-
-def _against_usual(ranking: Ranking) -> dict[str, float]:
-    """Return the question's shares less those of a usual question that has an answer."""
-    usual = weights_for(ranking.evidence.mode).usual
-    return {name: share - usual.get(name, 0.0) for name, share in ranking.question_shares.items()}
 
 
 def _largest_first(shares: dict[str, float]) -> dict[str, float]:

@@ -16,9 +16,11 @@ from recall.query import cues
 from recall.ranking import decay
 from recall.ranking.evidence import Evidence
 from recall.ranking.fusion import fuse
+from recall.ranking.meaning import Likeness
 from recall.ranking.pool import Column, share_of_best
 from recall.results import Mode
 
+_LAST_LATIN = "\u024f"
 _ROLES = ("user", "assistant")
 _TIME = re.compile(r"\b(?:yesterday|last|ago|next|today|week|month|20\d\d)\b", re.IGNORECASE)
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
@@ -108,9 +110,22 @@ def _wording(terms: Iterable[str]) -> float:
     return sum(odds) / math.sqrt(1 + len(odds))
 
 
-def _need(e: Evidence, *, in_context: bool = False) -> float:
-    null, memory = e.meaning.likeness_to_prompts(in_context=in_context)
-    return min(max(10 * (memory - null), -3.0), 1.5)
+def _need(likeness: Likeness) -> float:
+    return min(max(likeness.memory - likeness.null, -3.0), 1.5)
+
+
+def _follows_up(e: Evidence) -> float:
+    likeness = e.meaning.likeness
+    return min(max(likeness.follow_up - likeness.null, -3.0), 3.0) if e.question.earlier else 0.0
+
+
+def _closer_in_context(e: Evidence) -> Column | float:
+    return _softened(e.meaning.outright_in_context) - _softened(e.meaning.outright) if e.question.earlier else 0.0
+
+
+def _other_script(e: Evidence) -> float:
+    """A model puts all prompts in Chinese or Russian closer to each other, and further from notes in English."""
+    return float(sum(character > _LAST_LATIN and character.isalpha() for character in e.question.text) > 2)
 
 
 # fmt: off
@@ -183,15 +198,21 @@ PASSAGE_FEATURES = [
 """They share out the chance of an answer among the passages."""
 
 QUESTION_FEATURES = [
-    Feature("need", "null prompts", "vector", _need,
+    Feature("need", "examples", "vector", lambda e: _need(e.meaning.likeness),
             "the query is more like prompts that need no memory than like those that do"),
-    Feature("need in context", "null prompts", "vector", lambda e: _need(e, in_context=True),
+    Feature("need in context", "examples", "vector", lambda e: _need(e.meaning.likeness_in_context),
             "the conversation does not seem to need a memory"),
-    Feature("unlike null", "null prompts", "vector", lambda e: -10 * e.meaning.likeness_to_prompts()[0],
+    Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the query is close to prompts that need no memory"),
-    Feature("wording", "null prompts", "any", lambda e: _wording(e.question.terms),
+    Feature("follows up", "examples", "vector", _follows_up,
+            "it does not carry on the subject of the prompt before"),
+    Feature("asks about the period", "examples", "vector", lambda e: e.in_period * _need(e.meaning.likeness),
+            "it names a time only in passing"),
+    Feature("other script", "meaning", "vector", _other_script,
+            "in Latin script, this much closeness is common"),
+    Feature("wording", "examples", "any", lambda e: _wording(e.question.terms),
             "its words are those of prompts that need no memory"),
-    Feature("subject", "null prompts", "any", lambda e: math.log1p(min(e.words.size, 8)),
+    Feature("subject", "words", "any", lambda e: math.log1p(min(e.words.size, 8)),
             "it has few telling words"),
     Feature("brevity", "words", "any", lambda e: -math.log1p(min(e.words.size, 40)),
             "some words of a long query match by chance"),
@@ -211,14 +232,20 @@ QUESTION_FEATURES = [
             "no passage is close to it in meaning"),
     Feature("on the subject", "meaning", "vector", lambda e: _softened(e.meaning.outright),
             "the best passages are hardly closer to it than notes on other subjects are"),
-    Feature("follow-up", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
+    Feature("closer in context", "previous", "vector", _closer_in_context,
+            "the prompts before it bring them no closer"),
+    Feature("leans back", "previous", "any", lambda e: e.dependence,
+            "it has words of its own, which should have matched"),
+    Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "they do not have the words of the prompts before it"),
     Feature("period", "dates", "any", lambda e: e.in_period,
             "they are from no period that it names"),
+    Feature("date alone", "dates", "any", _date_alone,
+            "it does not ask by date alone"),
 ]
-"""They give the chance that the store has an answer. A column counts by its mean over the likely passages.
+"""They give the chance that the question needs a memory, and that the store has it.
 
-Their reasons say what it means if one is low.
+A column counts by its mean over the likely passages. Their reasons say what it means if one is low.
 """
 # fmt: on
 

@@ -4,7 +4,9 @@ A cosine means something else in every model, so each is measured against the st
 one set of weights serves models that it was not fitted on.
 """
 
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +16,16 @@ from recall.ranking.pool import Column, Matrix, Meaning, unit
 _LEAST_SAMPLE = 128
 # The lead is measured from this place down.
 _FIELD = 50
-_NEAREST_PROMPTS = 5
+# The nearest few dozen examples then decide a likeness.
+_SHARPNESS = 10
+
+
+class Likeness(NamedTuple):
+    """How densely each kind of example lies around a question, as a logarithm."""
+
+    null: float
+    memory: float
+    follow_up: float
 
 
 class MeaningMatch:
@@ -30,14 +41,13 @@ class MeaningMatch:
         """How many standard deviations each cosine is above the store's."""
 
     @cached_property
-    def in_context(self) -> Column:
-        """The same for the question after the prompts before it."""
-        return self._deviations(self._meaning.in_context, self._sample)
-
-    @cached_property
     def outright(self) -> Column:
         """The same against the example notes, which shows whether the store is on the subject at all."""
         return self._deviations(self._meaning.query, self._examples.notes)
+
+    @cached_property
+    def outright_in_context(self) -> Column:
+        return self._deviations(self._meaning.in_context, self._examples.notes)
 
     @cached_property
     def centred(self) -> Column:
@@ -64,14 +74,13 @@ class MeaningMatch:
         ratios: Column = (distances / max(float(usual), 1e-6)).clip(0.5, 2)
         return np.log(ratios)
 
-    def likeness_to_prompts(self, *, in_context: bool = False) -> tuple[float, float]:
-        """Return how close the question is to the nearest null prompts, and to the nearest memory prompts."""
-        query = unit((self._meaning.in_context if in_context else self._meaning.query) - self._examples.prompt_mean)
-        null, memory = (
-            float(np.partition(np.vecdot(prompts, query), -_NEAREST_PROMPTS)[-_NEAREST_PROMPTS:].mean())
-            for prompts in (self._examples.null_prompts, self._examples.memory_prompts)
-        )
-        return null, memory
+    @cached_property
+    def likeness(self) -> Likeness:
+        return self._likeness(self._meaning.query)
+
+    @cached_property
+    def likeness_in_context(self) -> Likeness:
+        return self._likeness(self._meaning.in_context)
 
     def directions(self, indices: list[int]) -> Matrix:
         """Return vectors by which these passages can be compared with each other. A pending one is zero."""
@@ -80,6 +89,11 @@ class MeaningMatch:
     @cached_property
     def _directions(self) -> Matrix:
         return unit(self._passages - self._centre)
+
+    def _likeness(self, query: Matrix) -> Likeness:
+        direction, examples = unit(query - self._examples.prompt_mean), self._examples
+        kinds = (examples.null_prompts, examples.memory_prompts, examples.follow_ups)
+        return Likeness(*(math.log(np.exp(_SHARPNESS * np.vecdot(each, direction)).mean()) for each in kinds))
 
     def _centred(self, query: Matrix) -> Column:
         return np.asarray(np.vecdot(self._directions, unit(query - self._examples.prompt_mean)), np.float64)

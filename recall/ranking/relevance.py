@@ -1,10 +1,12 @@
 """The relevance model: for each passage, the probability that it holds the answer.
 
-That is the chance that the store has an answer, which is a logistic regression on the question's features, times
-the passage's share of it, which is a softmax over the passages' features.
+It is the product of three: that the question needs a memory, that the store has that memory, and that this passage
+is the one. The first two are logistic regressions on the question's features, and together make the chance of an
+answer. The third is a softmax over the passages' features.
 """
 
 import math
+from collections.abc import Container
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,10 +16,10 @@ from recall.arguments import DEFAULT_THRESHOLD
 from recall.query.request import Request
 from recall.ranking.duplicates import repeats
 from recall.ranking.evidence import Evidence
-from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature
 from recall.ranking.pool import Column
 from recall.ranking.succession import find_updates, newer_first
-from recall.ranking.weights import weights_for
+from recall.ranking.weights import Regression, Weights, weights_for
 
 # A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
 _LEAST_SHARE = 0.05
@@ -26,6 +28,8 @@ _RERANK_WEIGHT = 0.35
 # What each better passage that says nearly the same takes from a passage's log-odds.
 _REPEAT_PENALTY = 2.0
 _COMPARED = 30
+# Hits keep their order however small the chance is.
+_LEAST_CHANCE = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +41,8 @@ class Ranking:
     weak: NDArray[np.bool_]
     shares: dict[str, Column]
     """What each feature, and each later adjustment, adds to each passage's log-odds."""
-    question_shares: dict[str, float]
-    """What each adds to the log-odds of the chance."""
+    doubts: dict[str, float]
+    """What each of the question's features adds to the lower factor of the chance, beyond what is usual."""
     updates: dict[int, int]
     """For a passage that may be outdated, the place in the pool of the newer one."""
 
@@ -50,17 +54,15 @@ class Ranking:
 def rank(evidence: Evidence, request: Request, verdicts: Column | None = None) -> Ranking:
     """`verdicts` are a cross-encoder's."""
     weights, pool = weights_for(evidence.mode), evidence.pool
-    shares = _shares(PASSAGE_FEATURES, weights.passage, evidence, request.without)
-    likely = softmax(sum(shares.values(), np.zeros(len(pool.passages))))
-    of_question = _shares(QUESTION_FEATURES, weights.question, evidence, frozenset())
-    question_shares = {name: float(column @ likely) for name, column in of_question.items()}
-    chance = 1 / (1 + math.exp(-weights.bias - sum(question_shares.values())))
+    columns = _read(PASSAGE_FEATURES, weights.passage, evidence, request.without)
+    shares = {name: weights.passage[name] * column for name, column in columns.items()}
+    chance, doubts = _chance(evidence, weights, softmax(sum(shares.values(), np.zeros(len(pool.passages)))))
     if request.favour:
         shares["stage"] = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
     if verdicts is not None:
         shares["rerank"] = _RERANK_WEIGHT * verdicts
     odds, updates = _adjusted(evidence, shares, request.without)
-    probabilities = chance * softmax(odds)
+    probabilities = max(chance, _LEAST_CHANCE) * softmax(odds)
     threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
     ranking = Ranking(
         evidence=evidence,
@@ -68,7 +70,7 @@ def rank(evidence: Evidence, request: Request, verdicts: Column | None = None) -
         chance=chance,
         weak=(softmax(odds) < min(0.5 / len(odds), _LEAST_SHARE)) | (chance < threshold),
         shares=shares,
-        question_shares=question_shares,
+        doubts=doubts,
         updates=updates,
     )
     if evidence.mode != "hybrid" or evidence.meaning.embedded.all():
@@ -81,12 +83,27 @@ def softmax(odds: Column) -> Column:
     return shares / float(shares.sum())
 
 
-def _shares(
-    features: list[Feature], weights: dict[str, float], evidence: Evidence, without: frozenset[str]
+def _read(
+    features: list[Feature], names: Container[str], evidence: Evidence, without: Container[str] = ()
 ) -> dict[str, Column]:
     zeros = np.zeros(len(evidence.pool.passages))
-    used = (each for each in available(features, evidence.mode) if each.name in weights and each.signal not in without)
-    return {each.name: zeros + weights[each.name] * each.read(evidence) for each in used}
+    return {
+        each.name: zeros + each.read(evidence) for each in features if each.name in names and each.signal not in without
+    }
+
+
+def _chance(evidence: Evidence, weights: Weights, likely: Column) -> tuple[float, dict[str, float]]:
+    """Return the chance of an answer, and the doubts about it."""
+    columns = _read(QUESTION_FEATURES, weights.needed.weights | weights.known.weights, evidence)
+    values = {name: float(column @ likely) for name, column in columns.items()}
+
+    def factor(regression: Regression) -> float:
+        odds = regression.bias + sum(weight * values[name] for name, weight in regression.weights.items())
+        return (1 + math.tanh(odds / 2)) / 2
+
+    lower = min(weights.needed, weights.known, key=factor)
+    doubts = {name: weight * (values[name] - lower.usual.get(name, 0.0)) for name, weight in lower.weights.items()}
+    return factor(weights.needed) * factor(weights.known), doubts
 
 
 def _adjusted(evidence: Evidence, shares: dict[str, Column], without: frozenset[str]) -> tuple[Column, dict[int, int]]:

@@ -15,14 +15,23 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 _file = ContextVar("weights", default=WEIGHTS_FILE)
 
 
+class Regression(NamedTuple):
+    """A logistic regression on the question's features."""
+
+    weights: dict[str, float]
+    bias: float
+    usual: dict[str, float]
+    """Each feature's mean where there is an answer. It only serves to explain."""
+
+
 class Weights(NamedTuple):
     """Those of one mode, by feature. A feature that is not listed has earned none."""
 
     passage: dict[str, float]
-    question: dict[str, float]
-    bias: float
-    usual: dict[str, float]
-    """The mean share of each of the question's features, where there is an answer. It only explains."""
+    needed: Regression
+    """Does the question need a memory?"""
+    known: Regression
+    """If it does, has the store got that memory?"""
 
 
 def weights_for(mode: Mode) -> Weights:
@@ -41,4 +50,7 @@ def using_weights(path: Path) -> Iterator[None]:
 
 @cache
 def _read(path: Path) -> dict[str, Weights]:
-    return {mode: Weights(**each) for mode, each in json.loads(path.read_bytes()).items()}
+    return {
+        mode: Weights(each["passage"], Regression(**each["needed"]), Regression(**each["known"]))
+        for mode, each in json.loads(path.read_bytes()).items()
+    }

@@ -13,6 +13,8 @@ from recall.query.question import Question
 from recall.ranking.pool import Column, Pool, share_of_best
 
 _MAX_PAIRS = 60
+# A word counts half as a shared one if it is in so many passages, and this share of them.
+_COMMON_HOLDERS, _COMMON_SHARE = 5, 0.05
 _UNSPACED, _UNSPACED_SHARE = "\u3040", 0.35
 
 
@@ -70,7 +72,9 @@ class WordMatch:
     def shared(self) -> Column:
         """About how many of them each passage has."""
         sizes: Column = np.array([self._as_words.get(term, 0.0) for term in self._words.terms])
-        return sizes @ self.holds
+        # Words that the store is full of are its language's stop words, or its one subject.
+        holders = (self._words.size + 1) * np.exp(-self._words.idf)
+        return (sizes / (1 + holders / (_COMMON_HOLDERS + _COMMON_SHARE * self._words.size))) @ self.holds
 
     @cached_property
     def _as_words(self) -> dict[str, float]:

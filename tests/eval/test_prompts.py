@@ -1,0 +1,115 @@
+"""`recall-eval prompts` and `fit`, and the regression gate on the sample store's prompts."""
+
+import json
+from pathlib import Path
+
+import pytest
+from driving import write
+from typer.testing import CliRunner
+
+from eval.cli.main import app
+from eval.data.model import DataError
+from eval.gate import ASIDES, CHATTER
+from eval.prompts.measure import measure
+from eval.prompts.sets import load_prompt_sets
+from eval.prompts.summary import summarise
+from recall import Recall
+from recall.api import global_store
+from recall.examples.texts import PROMPT_KINDS, count_example_terms, term_counts, texts
+from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES
+from recall.ranking.weights import WEIGHTS_FILE
+
+SETS = Path(__file__).parents[2] / "datasets" / "prompts"
+
+
+def evaluate(*arguments):
+    done = CliRunner().invoke(app, list(arguments), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def write_set(name, facts, silent):
+    write(f"{name}/store/notes.jsonl", [{"text": text} for text in facts.values()])
+    prompts = [{"prompt": prompt, "phrases": [text], "language": "en"} for prompt, text in facts.items()]
+    write(f"{name}/prompts.jsonl", [*prompts, *({"prompt": prompt, "kind": "silent"} for prompt in silent)])
+
+
+# A few prompts under what was measured, as quantised vectors differ a little between processors.
+@pytest.mark.parametrize(("model", "least"), [(None, 0.68), ("none", 0.3), ("e5-small-v2", 0.4)])
+def test_the_sample_stores_prompts_keep_their_floor(model, least):
+    (sample,) = load_prompt_sets([SETS / "sample"])
+    summary = summarise({"sample": measure(sample, model)}, 0)
+    assert summary.told >= least
+    assert summary.noise <= 0.1
+    assert summary.all.outdated.mean <= 0.125
+
+
+def test_told_noise_and_misses_are_counted(project):
+    Recall(global_store(), model="none").add("Walruses bask on ice floes.")
+    facts = {"when are vans washed": "Vans are washed on Sundays.", "walruses bask on ice floes": "Crates hold ten."}
+    write_set("depot", facts, ["thanks", "vans washed"])
+    write("depot/notes.jsonl", [{"text": "Fridges are kept at four degrees.", "created": "2026-01-05"}])
+    result = json.loads(evaluate("prompts", "depot", "--model", "none", "--json"))
+    assert (result["told"], result["noise"], result["languages"]["en"]["told"]["queries"]) == (0.5, 0.5, 2)
+    assert {(miss["id"], miss["fault"]) for miss in result["misses"]} == {("2", "silence"), ("4", "noise")}
+    assert "The worst misses" in evaluate("prompts", ".", "--model", "none")
+    assert not (project / "depot/store/.recall").exists()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "fault"),
+    [
+        ({"prompt": "x", "kind": "document"}, "prompts.jsonl:1: a silent prompt has no 'phrases'"),
+        ({"prompt": "x", "phrases": ["--"]}, "no letter or digit"),
+        ({"prompt": "x", "now": "noon"}, "is no time"),
+        ({"phrases": ["x"]}, "add the field 'prompt'"),
+    ],
+)
+def test_a_wrong_prompt_is_named(project, prompt, fault):
+    write("set/store/a.md", "A")
+    write("set/prompts.jsonl", [prompt])
+    with pytest.raises(DataError, match=fault):
+        load_prompt_sets([Path("set")])
+
+
+def test_a_fit_writes_weights_that_rank_a_set_that_was_left_out(project):
+    depot = {"when are vans washed": "Vans are washed on Sundays.", "crate size": "A crate holds ten kilos."}
+    garden = {"when to prune apples": "Apples are pruned in February.", "pond depth": "The pond is a metre deep."}
+    write_set("sets/depot", depot, ["thanks", "tell me a joke"])
+    write_set("sets/garden", garden, ["go on", "what is a monad"])
+    write_set(
+        "sets/shop",
+        {"till opening hours": "The till opens at nine.", "crate deposit": "Pay two pounds a crate."},
+        ["ok"],
+    )
+    evaluate("fit", "sets", "--out", "weights.json", "--left-out", "without")
+    fitted = json.loads(Path("weights.json").read_text())
+    assert min(weight for each in fitted.values() for weight in each["passage"].values()) > 0
+    assert ("closeness" in fitted["hybrid"]["passage"], "closeness" in fitted["keyword"]["passage"]) == (True, False)
+    assert json.loads(evaluate("prompts", "sets", "--weights", "without", "--json"))["told"] == 1
+    for path in Path("without").iterdir():
+        path.write_text(
+            json.dumps({mode: each | {"known": each["known"] | {"bias": -99}} for mode, each in fitted.items()})
+        )
+    Path("without").rename("mute")
+    assert json.loads(evaluate("prompts", "sets", "--weights", "mute", "--json"))["told"] == 0
+
+
+def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
+    modes = json.loads(WEIGHTS_FILE.read_text()).values()
+    assert {name for mode in modes for name in mode["passage"]} == {each.name for each in PASSAGE_FEATURES}
+    weighted = {name for mode in modes for part in ("needed", "known") for name in mode[part]["weights"]}
+    assert weighted == {each.name for each in QUESTION_FEATURES}
+
+
+def test_the_saved_terms_are_those_of_the_examples():
+    assert term_counts() == count_example_terms(), "run `python -m recall.examples`"
+
+
+def test_no_example_is_a_prompt_of_a_test():
+    def letters(text):
+        return "".join(filter(str.isalnum, text.casefold()))
+
+    lines = (line for path in SETS.glob("*/prompts.jsonl") for line in path.read_text("utf-8").splitlines())
+    asked = [json.loads(line)["prompt"] for line in lines] + (CHATTER + ASIDES).replace("\n", "|").split("|")
+    assert not set(map(letters, asked)) & {letters(text) for kind in PROMPT_KINDS for text in texts(kind)}
