@@ -486,7 +486,8 @@ class Recall:
         """Count the failure in a log's text, and return what is known of it."""
         from recall.capture.failures import record
 
-        return record(self._writable(), log, stage=stage, cause=cause, fix=fix, embed=self._embeds)
+        workspace, by_agent = self._writable(), bool(self._agent)
+        return record(workspace, log, stage=stage, cause=cause, fix=fix, embed=self._embeds, by_agent=by_agent)
 
     def capture_project(self) -> Saved | None:
         """Record the project's name, purpose, dependencies, tools and layout under the key "project"."""

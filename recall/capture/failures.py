@@ -8,6 +8,7 @@ from itertools import islice
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
+from recall.memories.details import require_shareable
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten
 from recall.memories.succession import holders
@@ -89,7 +90,14 @@ def classify(line: str, log: str, stage: str | None) -> str:
 
 
 def record(
-    workspace: Workspace, log: str, *, stage: str | None, cause: str | None, fix: str | None, embed: bool
+    workspace: Workspace,
+    log: str,
+    *,
+    stage: str | None,
+    cause: str | None,
+    fix: str | None,
+    embed: bool,
+    by_agent: bool = False,
 ) -> Failure | None:
     """None if the log shows no failure, or one that was forgotten.
 
@@ -107,6 +115,8 @@ def record(
 
     def plan(transaction: Transaction) -> Stored | None:
         known = next(iter(holders(transaction, key)), None)
+        if known and by_agent:
+            require_shareable(known.memory)
         if known is None:
             if not told and Forgotten(transaction.store.ledger).had_key(key):
                 return None

@@ -33,6 +33,8 @@ def test_an_agent_learns_nothing_of_a_private_memory_from_its_neighbours(memory)
 def test_what_is_the_users_alone_is_refused(memory, tmp_path):
     rule = approve(memory, memory.add("Never push to main.", "rule"))
     hidden = memory.add("A private matter.", sensitivity="private")
+    log = "FAILED test_pay.py::test_total - AssertionError"
+    memory.edit(memory.capture_failure(log, fix="Ask Zebedee").id, sensitivity="private")
     agent = memory.for_agent()
     assert [hit.approved for hit in agent.search("push").hits] == [True]
     for attempt in (
@@ -44,9 +46,16 @@ def test_what_is_the_users_alone_is_refused(memory, tmp_path):
         lambda: agent.index(tmp_path),
         lambda: agent.capture(tmp_path),
         lambda: agent.import_(tmp_path),
+        lambda: agent.capture_failure(log),
         agent.export,
         agent.grant,
         agent.consolidate,
     ):
         with pytest.raises(NotAllowedError):
             attempt()
+
+
+def test_an_agent_that_repeats_an_approved_rule_changes_nothing_in_it(memory):
+    rule = approve(memory, memory.add("Never push to main.", "rule"))
+    memory.for_agent().add(rule.text, "rule", valid_until="2020-01-01", sensitivity="private")
+    assert [item.id for item in memory.context().items] == [rule.id]

@@ -4,6 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from claude_code import event, hook, say
 from driving import write
 from stores import found, problems
 
@@ -38,3 +39,10 @@ def test_a_misdated_note_is_named_and_is_not_the_newest(memory):
     assert [Path(each.path).name for each in memory.list(limit=1)] == ["true.md"]
     assert memory.search("what is the current queue?").hits[0].id == "notes/true.md"
     assert any("notes/slip.md" in each.message for each in problems(memory))
+
+
+def test_a_forget_from_a_wrong_clock_stops_no_handoff(memory, project):
+    write(memory.path / "ledger.jsonl", [{"action": "forget", "ref": "0" * 16, "at": "2999-01-01T00:00:00Z"}])
+    say(project, "user", "Please mend the rounding of invoices")
+    hook(event("PreCompact", project))
+    assert "rounding of invoices" in memory.context().text
