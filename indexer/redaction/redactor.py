@@ -25,7 +25,7 @@ from indexer.redaction.statements import STATEMENTS
 from indexer.redaction.tables import TABLE
 from indexer.redaction.tokens import TOKENS
 
-ENGINE_VERSION = 3
+ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
 RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *NEARBY, *STATEMENTS, TABLE, EMAIL)

@@ -21,6 +21,17 @@ from indexer.redaction import Redactor, hide_private
         ("`<private>`b</private> c", "`[PRIVATE] c"),
         ("the `<private>` tag, <private>b</private> c", "the `<private>` tag, [PRIVATE] c"),
         ("`<private>b` c", "`[PRIVATE]"),
+        ('`compile("<private>.*")` b\nc', '`compile("[PRIVATE]\nc'),
+        ('`"<private>" in a`\nb <private>c</private> d', '`"[PRIVATE]\nb [PRIVATE] d'),
+        ("``grep <private> a``\r\nb", "``grep [PRIVATE]\r\nb"),
+        ("`a <private>` b <private>c\nd</private> e", "`a [PRIVATE]\n e"),
+        ("`key=<private>a`\nb</private> c", "`key=[PRIVATE]\n c"),
+        ("`key=<private>a`\nb\nthe `<private>` tag</private>", "`key=[PRIVATE]\n\n"),
+        ("`<private>a`\nb", "`[PRIVATE]\n"),
+        ("it`s <private>a, isn`t it\nb", "it`s [PRIVATE]\n"),
+        ("`a` <private>b `c`\nd", "`a` [PRIVATE]\n"),
+        ("`a\nb <private>c`\nd", "`a\nb [PRIVATE]\n"),
+        ("```\na <private>b\n```\nc", "```\na [PRIVATE]\n\n"),
         ("</private> a <private>b</private>", "</private> a [PRIVATE]"),
     ],
 )
@@ -40,3 +51,10 @@ def test_hiding_is_idempotent_and_keeps_lines(text):
     assert hide_private(hidden) == hidden
     assert hidden.count("\n") == text.count("\n")
     assert "<private>" not in hidden
+
+
+@given(st.lists(st.sampled_from(["`", "<private>", "</private>", "<private a>", " ", "b", "\n"])).map("".join))
+def test_hiding_among_code_spans_is_idempotent(text):
+    hidden = hide_private(text)
+    assert hide_private(hidden) == hidden
+    assert hidden.count("\n") == text.count("\n")
