@@ -11,7 +11,7 @@ from indexer.readers.source_file import Earlier, SourceFile, UnreadableError
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "read"]
 
-READERS_VERSION = 2
+READERS_VERSION = 3
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from indexer.memory import Memory, digest
 from indexer.text.condensing import condensed
-from indexer.text.headings import path_to, shortened, under
+from indexer.text.headings import path_to, shortened, under, unlinked
 from indexer.text.properties import property_lines
 from indexer.text.structure import Unit, title_of, units
 
@@ -46,13 +46,14 @@ _PER_EXCESS_BYTE = 0.15
 _MAYBE_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]|={3}|-{3})", re.MULTILINE)
 _LABEL = re.compile(r"[:：][*_]{0,2}\Z|\A\*\*[^*]+\*\*\Z")
 _LIST_MARKS = re.compile(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
+_STATEMENT = re.compile(r"[^\w)\]}]{0,3}\w")
 _GAP = re.compile(r"\n{3,}")
 _WORDS = re.compile(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
 
 
 class Chunk(NamedTuple):
     heading: str
-    """Who said it, the memory's title, and the headings, label and list items above it."""
+    """Who said it, the memory's title, and the headings, label, list items and code above it."""
     text: str
     line: int
     """The line of its own first text, which a repeated table header or code fence is not."""
@@ -74,6 +75,24 @@ class _Piece:
     """The table header or code fence that is open before it."""
     closing: str = ""
     """The code fence that would have to be closed after it."""
+
+
+@dataclass(slots=True)
+class _Code:
+    """The block of code that is being read."""
+
+    introduction: str = ""
+    margin: int = 0
+    statement: str = ""
+    """The last line at the margin, such as the head of a function."""
+
+    def above(self, line: str, column: int) -> tuple[str, ...]:
+        """Take in the next line, and return what a passage that begins with it lies under."""
+        if column > self.margin:
+            return self.introduction, self.statement
+        if _STATEMENT.match(line):
+            self.statement = shortened(line.rstrip("({[: "), _MAX_LABEL_BYTES)
+        return (self.introduction,)
 
 
 def chunk(memory: Memory, *, properties: bool = False) -> list[Chunk]:
@@ -110,6 +129,7 @@ def _pieces(text: str) -> Iterator[_Piece]:
     headings: dict[int, str] = {}
     parents: list[str] = []
     label = opening = closing = ""
+    code = _Code()
     before: Unit | None = None
     for unit in units(text):
         words = text[unit.start : unit.end]
@@ -127,6 +147,10 @@ def _pieces(text: str) -> Iterator[_Piece]:
         if not unit.continues:
             opening = closing = ""
         above = (*list(headings.values())[: -1 if unit.kind == "heading" else None], label, *parents)
+        if unit.kind in ("fence", "code") and not unit.continues:
+            code = _Code(_as_label(prose), _column(text, unit))
+        elif unit.kind == "code":
+            above += code.above(words, _column(text, unit))
         piece = _Piece(unit, _price(before, unit, after_label=is_label), above, opening, closing)
         if unit.kind == "item":
             parents.append(_as_label(words))
@@ -230,7 +254,7 @@ def _misfit(size: int) -> float:
 
 
 def _as_label(words: str) -> str:
-    return shortened(_LIST_MARKS.sub("", words).rstrip(":： "), _MAX_LABEL_BYTES)
+    return shortened(unlinked(_LIST_MARKS.sub("", words)).rstrip(":： "), _MAX_LABEL_BYTES)
 
 
 def _with_indent(text: str, start: int) -> int:
@@ -238,6 +262,10 @@ def _with_indent(text: str, start: int) -> int:
     line = text[max(0, start - 32) : start]
     indent = len(line) - len(line.rstrip(" \t"))
     return start - indent if text[start - indent - 1 : start - indent] == "\n" else start
+
+
+def _column(text: str, unit: Unit) -> int:
+    return unit.start - _with_indent(text, unit.start)
 
 
 def _size(text: str) -> int:

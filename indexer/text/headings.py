@@ -70,7 +70,7 @@ def path_to(memory: Memory, above: Iterable[str], said: Iterable[str] = ()) -> s
         if not any(_repeats(each, part) for each in said) and not any(each.startswith(f"{part} ") for each in parts):
             parts = [*(each for each in parts if not _repeats(part, each)), part]
     limit = _MAX_PART_BYTES if len(parts) > 1 else _MAX_PATH_BYTES
-    parts = [shortened(_LINK.sub(r"\1", part[:_MAX_READ_CHARS]), limit) for part in parts]
+    parts = [shortened(unlinked(part), limit) for part in parts]
     while len(" > ".join(parts).encode()) > _MAX_PATH_BYTES:
         del parts[1]  # The first says which document it is, and the last what the passage is about.
     path = " > ".join(parts)
@@ -85,6 +85,11 @@ def shortened(text: str, limit: int) -> str:
     kept = text.encode()[: limit - len("…".encode())].decode(errors="ignore")
     words = kept.rpartition(" ")[0]
     return (words if 2 * len(words) > len(kept) else kept) + "…"
+
+
+def unlinked(text: str) -> str:
+    """Return the start of the text, with each link's words in place of the link."""
+    return _LINK.sub(r"\1", text[:_MAX_READ_CHARS])
 
 
 def _repeats(text: str, words: str) -> bool:

@@ -95,6 +95,18 @@ def test_short_code_stays_with_its_introduction_and_long_code_stays_fenced():
     assert all(each.text.startswith("```py\n") and each.text.endswith("\n```") for each in chunks)
 
 
+def test_the_middle_of_code_keeps_its_introduction_and_the_statement_it_lies_in():
+    body = "    total += price_of(item)\n" * 70
+    code = f"```py\ndef bill(order):\n{body}\ndef refund(order):\n{body}```"
+    chunks = cut(f"## Billing\n\nThis is [the script](https://example.org/a) we run.\n\n{code}\n\n{FILLER * 9}")
+    within = [each.heading for each in chunks if each.text.startswith("```py\n    ")]
+    assert list(dict.fromkeys(within)) == [
+        "Billing > This is the script we run. > def bill(order)",
+        "Billing > This is the script we run. > def refund(order)",
+    ]
+    assert chunks[-1].heading == "Billing"
+
+
 def test_encoded_data_is_left_out_and_lines_keep_their_numbers():
     data = random.Random(0).randbytes(45_000)
     blob, wrapped = base64.b64encode(data).decode(), base64.encodebytes(data).decode()
