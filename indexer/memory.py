@@ -77,26 +77,12 @@ class Memory:
     @property
     def content_hash(self) -> str:
         """Identifies the text, whatever its spacing, and the addresses behind its masks."""
-        return digest(self.text_hash, *self.address_hashes) if self.address_hashes else self.text_hash
-
-    @property
-    def text_hash(self) -> str:
-        """Identifies the text as it reads. The first release recorded this in ledgers and approvals."""
-        return digest(" ".join(self.text.split()))
-
-    def has_hash(self, content_hash: str | None) -> bool:
-        """Return whether a hash that this release or the first has recorded is this memory's."""
-        return content_hash in (self.content_hash, self.text_hash)
+        return digest(text_hash(self), *self.address_hashes) if self.address_hashes else text_hash(self)
 
     @property
     def metadata(self) -> Mapping[str, Any]:
         """`extra`, under the name by which `add` takes it and a hit returns it."""
         return self.extra
-
-    @property
-    def is_shareable(self) -> bool:
-        """Whether it may be committed, or told to an agent."""
-        return self.sensitivity in ("public", "internal")
 
     def to_json(self) -> dict[str, Any]:
         """Return every field as a JSON value."""
@@ -121,6 +107,21 @@ _LISTS = ("tags", "files", "aliases", "supersedes", "evidence", "address_hashes"
 
 Redacted = NewType("Redacted", Memory)
 """A memory that has passed the gate. Only the redactor makes one, and the stores accept nothing else."""
+
+
+def text_hash(memory: Memory) -> str:
+    """Identify the text as it reads. The first release recorded this in ledgers and approvals."""
+    return digest(" ".join(memory.text.split()))
+
+
+def has_hash(memory: Memory, content_hash: str | None) -> bool:
+    """Return whether a hash that this release or the first has recorded is this memory's."""
+    return content_hash in (memory.content_hash, text_hash(memory))
+
+
+def is_shareable(memory: Memory) -> bool:
+    """Return whether it may be committed, or told to an agent."""
+    return memory.sensitivity in ("public", "internal")
 
 
 def digest(*parts: str) -> str:

@@ -17,6 +17,8 @@ HISTORY = "recall_history"
 """The key under which an exported record carries its history."""
 OWN_SOURCE = ":own"
 """Stands for a source's name where a memory is one of Recall's own."""
+STORAGE_FIELDS = ("verbatim", "address_hashes")
+"""The fields of a memory that only the store needs, which the JSON leaves out."""
 _OPENING_CHARS = 100
 
 
@@ -266,7 +268,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, Memory):
         record = value.to_json() | {"content_hash": value.content_hash}
         record |= {spec.name: to_json(getattr(value, spec.name)) for spec in fields(value) if spec.name not in record}
-        return {key: item for key, item in record.items() if key != "verbatim"}
+        return {key: item for key, item in record.items() if key not in STORAGE_FIELDS}
     if is_dataclass(value):
         return {spec.name: to_json(getattr(value, spec.name)) for spec in fields(value)}
     if isinstance(value, datetime):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from indexer.catalog.database import Database, as_list
 from indexer.ledger import LedgerEntry
-from indexer.memory import Memory
+from indexer.memory import Memory, text_hash
 
 NO_TEXT = Memory(id="", text="").content_hash
 """Many memories have only a title, so this hash identifies none of them."""
@@ -23,7 +23,7 @@ class Tombstones:
         return ref in self.refs or (not own and self.has_text_of(memory))
 
     def has_text_of(self, memory: Memory) -> bool:
-        return bool(self.hashes) and (memory.content_hash in self.hashes or memory.text_hash in self.hashes)
+        return bool(self.hashes) and (memory.content_hash in self.hashes or text_hash(memory) in self.hashes)
 
     def find(self, catalog: Database) -> list[tuple[int, str, bool]]:
         """Return the number, file and ownership of each forgotten memory that the catalog still has."""

@@ -9,7 +9,7 @@ from itertools import accumulate
 from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of, ref_of
 from indexer.catalog.postings import Changes
-from indexer.memory import Memory
+from indexer.memory import Memory, text_hash
 from indexer.text.names import wikilinks_to
 
 
@@ -134,5 +134,5 @@ def _labels(memory: Memory, *, own: bool) -> list[tuple[str, str]]:
         *(("link", link.to) for link in memory.links),
         *(("supersedes", target) for target in memory.supersedes),
         *([("thread", memory.thread)] if memory.thread else []),
-        *([("text hash", memory.text_hash)] if memory.address_hashes else []),
+        *([("text hash", text_hash(memory))] if memory.address_hashes else []),
     ]

@@ -15,7 +15,7 @@ from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_
 from indexer.catalog.parts import Named
 from indexer.catalog.tombstones import Tombstones
 from indexer.errors import RecallError
-from indexer.memory import Memory, Redacted
+from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.survey import Changed
 from indexer.readers import read
 from indexer.readers.layout import kind_of
@@ -64,7 +64,7 @@ def read_updates(
         if not (named and named.refs):
             return False
         ref = ref_of(file, (part := redacted(raw)).id)
-        return named.covers(ref, part.content_hash) or named.covers(ref, part.text_hash)
+        return named.covers(ref, part.content_hash) or named.covers(ref, text_hash(part))
 
     tombstones = cache(lambda: Tombstones(store.ledger))
 

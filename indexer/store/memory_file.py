@@ -10,7 +10,7 @@ from typing import Any
 
 from indexer.catalog.entries import record_of
 from indexer.errors import UsageError
-from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest
+from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest, is_shareable
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
 from indexer.store.conflicts import QUOTED, has_conflict
 
@@ -34,7 +34,7 @@ def is_opaque(memory_id: str) -> bool:
 
 def stays_local(memory: Memory) -> bool:
     """Return whether a memory must stay out of git, as it is sensitive or has not been reviewed."""
-    return not memory.is_shareable or memory.status == "proposed"
+    return not is_shareable(memory) or memory.status == "proposed"
 
 
 def file_name(memory: Memory) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError
+from indexer.memory import is_shareable
 from recall.memories.details import require_shareable
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, candidates, copies
@@ -37,16 +38,16 @@ def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None 
 
 def without_private(workspace: Workspace, saved: Saved) -> Saved:
     """Return what an agent may learn from its write: of a private memory that it has repeated, only the id."""
-    if not saved.is_shareable:
+    if not is_shareable(saved):
         return Saved(
             id=saved.id, text=saved.text, status=saved.status, sensitivity=saved.sensitivity, repeat=saved.repeat,
             created=saved.created, masked=saved.masked, warnings=saved.warnings,
         )  # fmt: skip
 
     def shown(open_stores: list[OpenStore]) -> Saved:
-        def is_shareable(name: str) -> bool:
-            return all(found.stored.memory.is_shareable for found in candidates(open_stores, name))
+        def is_visible(name: str) -> bool:
+            return all(is_shareable(found.stored.memory) for found in candidates(open_stores, name))
 
-        return replace(saved, similar=[each for each in saved.similar if is_shareable(each.id)])
+        return replace(saved, similar=[each for each in saved.similar if is_visible(each.id)])
 
     return workspace.read(workspace.layouts("all"), [], shown) if saved.similar else saved

@@ -16,7 +16,7 @@ from indexer.catalog.lookup import Stored
 from indexer.catalog.tombstones import Tombstones
 from indexer.errors import RecallError
 from indexer.ledger import Action, LedgerEntry, sortable
-from indexer.memory import Memory, Redacted, Status, as_utc
+from indexer.memory import Memory, Redacted, Status, as_utc, has_hash
 from indexer.pipeline.opening import healing
 from indexer.pipeline.survey import file_key
 from indexer.pipeline.sync import sync
@@ -185,7 +185,9 @@ def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[st
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
     """An id that Recall made means one memory for ever. Other tools count from 1, so theirs need the same text."""
     return (
-        memory.has_hash(known.content_hash) or known.has_hash(memory.content_hash) or (edited and is_opaque(memory.id))
+        has_hash(memory, known.content_hash)
+        or has_hash(known, memory.content_hash)
+        or (edited and is_opaque(memory.id))
     )
 
 

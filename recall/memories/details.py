@@ -9,7 +9,7 @@ from typing import get_args
 from indexer.catalog import lookup, timeline
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, UsageError
-from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc
+from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
 from indexer.text.names import wikilinks_to
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
@@ -32,7 +32,7 @@ def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: boo
         found = section(open_stores, reference) or resolve(open_stores, reference)
         if shareable:
             require_shareable(found.stored.memory)
-        details = partial(_details, open_stores, shown=lambda each: not shareable or each.stored.memory.is_shareable)
+        details = partial(_details, open_stores, shown=lambda each: not shareable or is_shareable(each.stored.memory))
         before, after = beside(found, around, shareable=shareable) if around else ([], [])
         return replace(details(found), before=list(map(details, before)), after=list(map(details, after)))
 
@@ -40,7 +40,7 @@ def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: boo
 
 
 def require_shareable(memory: Memory) -> None:
-    if not memory.is_shareable:
+    if not is_shareable(memory):
         raise NotAllowedError(f"{memory.id} is private; only the user can read or change it")
 
 

@@ -7,7 +7,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Memory
+from indexer.memory import Memory, has_hash
 from recall.memories.details import presented
 from recall.memories.resolve import Located, reference_to, resolve
 from recall.memories.succession import RULE, is_rule, succeed
@@ -61,7 +61,7 @@ def decide(
 
 def _waits(open_store: OpenStore, stored: Stored) -> bool:
     memory = stored.memory
-    is_unapproved = is_rule(memory) and not memory.has_hash(open_store.store.trust.rules.get(memory.id))
+    is_unapproved = is_rule(memory) and not has_hash(memory, open_store.store.trust.rules.get(memory.id))
     return memory.status == "proposed" or (memory.status == "active" and is_unapproved)
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.memory import Memory
+from indexer.memory import Memory, has_hash
 from indexer.store.memory_file import stays_local
 from indexer.store.store import Store
 from recall.memories.resolve import Located, candidates, reference_to
@@ -92,4 +92,4 @@ def _seconds(memory: Memory) -> float:
 
 def is_approved(store: Store, memory: Memory) -> bool:
     """Return whether this is an active rule whose present text the user has approved."""
-    return is_rule(memory) and memory.status == "active" and memory.has_hash(store.trust.rules.get(memory.id))
+    return is_rule(memory) and memory.status == "active" and has_hash(memory, store.trust.rules.get(memory.id))

@@ -12,7 +12,7 @@ from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Link, Memory, Sensitivity, is_future
+from indexer.memory import Link, Memory, Sensitivity, is_future, is_shareable
 from indexer.pipeline.dating import misdating
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
@@ -124,7 +124,7 @@ def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False)
     if twins := [each for each in twins if _is_repeated(each, draft)]:
         known = min(twins, key=lambda each: (each.memory.status != "active", not each.own))
         transaction.count_repeat(known, draft.created or datetime.now(UTC))
-        is_the_users = by_agent and (is_approved(transaction.store, known.memory) or not known.memory.is_shareable)
+        is_the_users = by_agent and (is_approved(transaction.store, known.memory) or not is_shareable(known.memory))
         if known.own and draft.status == "active" and not is_the_users:
             _add_to(transaction, known, draft)
         return known, True

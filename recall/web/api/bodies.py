@@ -71,6 +71,10 @@ class Task(Body):
     budget: Annotated[int, Field(ge=1, le=100_000)] = DEFAULT_BUDGET
     stage: StageName | None = None
     files: Annotated[list[Name], Field(max_length=100)] = []
+    where: dict[str, Any] | None = None
+    thread: Name | None = None
+    author: Name | None = None
+    now: Time | None = None
 
 
 class Conversation(Body):

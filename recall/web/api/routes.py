@@ -99,7 +99,7 @@ def search(
 @endpoint("POST", "/context")
 def context(memory: CallersMemory, body: bodies.Task) -> Pack:
     """What an agent should know for a task, or without one an orientation."""
-    return memory.context(**body.given())
+    return memory.context(**body.given() | {"now": moment(body.now, "now")})
 
 
 @endpoint("GET", "/memories")

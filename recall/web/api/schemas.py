@@ -8,6 +8,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from indexer.memory import Memory
+from recall.results import STORAGE_FIELDS
 
 Schema = dict[str, Any]
 
@@ -46,6 +47,6 @@ def schema_of(kind: Any, named: dict[str, Schema]) -> Schema:
 def _record(kind: type, named: dict[str, Schema]) -> Schema:
     hints = get_type_hints(kind)
     if issubclass(kind, Memory):
-        hints = {name: hint for name, hint in hints.items() if name != "verbatim"} | {"content_hash": str}
+        hints = {name: hint for name, hint in hints.items() if name not in STORAGE_FIELDS} | {"content_hash": str}
     properties = {name: schema_of(hint, named) for name, hint in hints.items()}
     return {"type": "object", "properties": properties, "required": list(properties)}
