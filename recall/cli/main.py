@@ -34,8 +34,7 @@ _GROUPS = {
     "Share": {
         "export, import": "Write memories out, or copy them in",
         "namespaces": "List the namespaces, or drop one",
-        "projects": "List your projects, and which depends on which",
-        "grant": "Let another project search this one",
+        "projects, grant": "List your projects; let another search this one",
         "redact": "Mask the secrets in a text",
     },
     "Agents": {
@@ -44,8 +43,7 @@ _GROUPS = {
     },
     "Check": {
         "serve": "Open the page, and serve a JSON API and MCP over HTTP",
-        "status": "Show what the store holds",
-        "doctor": "Find what is wrong, and its remedy",
+        "status, doctor": "Show what the store holds, and what is wrong",
     },
 }
 VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]

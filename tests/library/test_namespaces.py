@@ -58,6 +58,8 @@ def test_each_namespace_holds_what_it_was_told_whatever_the_others_do(tmp_path, 
             seen = watcher.namespace(name)
             assert {each.text: each.seen_count for each in seen.list()} == expected
             assert sorted(hit.text for hit in seen.search("likes").hits) == sorted(expected)
+            assert {item.text for item in seen.context(log=False).items} <= set(expected)
+            assert seen.status().by_status.get("active", 0) == len(expected)
     for name, expected in told.items():
         exported = memory.namespace(name).export().records
         assert sorted(each["text"] for each in exported if each.get("status", "active") == "active") == sorted(expected)
