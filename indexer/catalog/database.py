@@ -27,6 +27,7 @@ CREATE TABLE groups (
     key TEXT PRIMARY KEY, source TEXT NOT NULL, names TEXT NOT NULL, stamps INTEGER NOT NULL,
     newest INTEGER NOT NULL, files TEXT NOT NULL
 );
+CREATE INDEX files_own ON files (own) WHERE own;
 CREATE INDEX files_skipped ON files (skipped) WHERE skipped IS NOT NULL;
 
 -- A memory's chunks are numbered from its own `number` on, and numbers are never used again.

@@ -21,8 +21,9 @@ def holding(catalog: Database, number: int) -> FileRow:
 
 def keys(catalog: Database, *, own_only: bool = False) -> tuple[set[str], set[str]]:
     """Return the keys of all files, and of those that were not read whole."""
-    query = "SELECT group_concat(key, ' '), group_concat(iif(complete, NULL, key), ' ') FROM files WHERE own OR NOT ?"
-    every, unfinished = catalog.execute(query, own_only).fetchone()  # As rows they take five times as long.
+    # As rows they take five times as long.
+    query = "SELECT group_concat(key, ' '), group_concat(iif(complete, NULL, key), ' ') FROM files"
+    every, unfinished = catalog.execute(f"{query} WHERE own" if own_only else query).fetchone()
     return set((every or "").split()), set((unfinished or "").split())
 
 

@@ -30,7 +30,7 @@ LENGTHS, OPENINGS = " length", " opening"
 class Postings(NamedTuple):
     chunks: NDArray[np.intp]
     """In ascending order."""
-    counts: NDArray[np.float32]
+    counts: NDArray[np.uint16]
 
 
 class Changes:
@@ -88,7 +88,7 @@ def read_postings(catalog: Database, term: str) -> Postings:
     chunks = packed["chunk"].astype(np.intp)
     if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.next_chunk):
         raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
-    return Postings(chunks, packed["count"].astype(np.float32))
+    return Postings(chunks, packed["count"])
 
 
 def _blocks(catalog: Database) -> str:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from indexer.catalog import files
 from indexer.catalog.database import VERSION, Database, store_errors
 from indexer.catalog.entries import Entry, FileRow
+from indexer.catalog.slots import copy_views
 from indexer.catalog.writer import Writer
 from indexer.durable import write_atomically
 from indexer.errors import DamagedIndexError, RecallError, StoreError
@@ -144,8 +145,6 @@ def _replace(store: Store, *, is_sound: bool) -> Database:
 
 def _keep_vectors(store: Store, old: Database, new: Database) -> None:
     if old.schema("slots", "segments") == new.schema("slots", "segments"):
-        from indexer.vectors.view import copy_views
-
         copy_views(old, new)
 
 

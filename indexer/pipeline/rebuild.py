@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
+from indexer.catalog.slots import copy_views
 from indexer.errors import DamagedIndexError
 from indexer.pipeline.opening import carry_over, new_catalog, version_for
 from indexer.pipeline.progress import Progress
@@ -11,7 +12,6 @@ from indexer.pipeline.survey import survey
 from indexer.pipeline.sync import CatalogReplacedError, Synced, sync, writing
 from indexer.pipeline.tidying import locked_tables
 from indexer.store.store import Store
-from indexer.vectors.view import copy_views
 
 
 def rebuild(store: Store, live: Database, progress: Progress) -> tuple[Database, Synced]:

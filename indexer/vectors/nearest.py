@@ -38,6 +38,11 @@ class OpenView:
         taken = (part.vectors_at(np.arange(0, len(part.slots), step)) for part in self.parts)
         return np.concatenate([np.zeros((0, self._width), np.float32), *taken])
 
+    def vectors_of(self, slots: Sequence[int]) -> Vectors:
+        """Return the vector of each slot, in their order."""
+        distinct = np.array(sorted(set(slots)), np.int64)
+        return self.vectors_at(self.rows_of(distinct))[distinct.searchsorted(slots)]
+
     def rows_of(self, slots: Slots) -> Indices:
         """The slots are in ascending order."""
         found = (self._starts[at] + self.parts[at].slots.searchsorted(some) for at, some in _split(slots, self._firsts))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.catalog.slots import Segment as Segment
+from indexer.catalog.slots import Segment
 from indexer.durable import stamp, write_atomically
 from indexer.embedding.base import Vectors
 from indexer.scores import Indices
@@ -111,8 +111,3 @@ def _arrays(content: mmap.mmap, segment: Segment) -> Rows | Packed:
     if offset != len(content):
         raise ValueError(offset)
     return kind(*arrays)
-
-
-def map_segment(folder: Path, segment: Segment) -> Rows:
-    opened = OpenSegment(folder, segment)
-    return Rows(opened.slots, opened.all_vectors())

@@ -7,13 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from indexer.catalog.database import Database
-from indexer.catalog.slots import Segment, SlotTable, copy_views, segment_names
+from indexer.catalog.slots import Segment, SlotTable, segment_names
 from indexer.durable import delete
 from indexer.embedding.base import Vectors
 from indexer.vectors.packed import Packed, pack
 from indexer.vectors.segments import OpenSegment, Rows, UnusableSegmentError, is_packed, write_segment
-
-__all__ = ["VectorView", "copy_views"]
 
 EXACT_ROWS = 50_000
 """Up to this size a view keeps float32, and a search scores every vector exactly."""

@@ -7,14 +7,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-import numpy as np
-
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.embedding.base import Vectors
 from indexer.memory import Memory
 from indexer.text.dates import find_time
-from indexer.vectors.segments import UnusableSegmentError, map_segment
+from indexer.vectors.nearest import OpenView
+from indexer.vectors.segments import UnusableSegmentError
 from indexer.vectors.view import VectorView
 from recall.memories.details import related
 from recall.memories.likeness import Claim, Kind, judge, overlap
@@ -70,10 +69,9 @@ def vectors_of(open_store: OpenStore, model: str | None, memories: Iterable[Stor
         view = VectorView(open_store.catalog, open_store.store.layout.index, model)
         with suppress(UnusableSegmentError), open_store.catalog.transaction():
             slots = {memory: slot for slot, chunk, memory in view.slots_of(numbers) if chunk == memory}
-            for rows in (map_segment(view.folder, segment) for segment in view.segments() if slots):
-                here = {memory: slot for memory, slot in slots.items() if rows.slots[0] <= slot <= rows.slots[-1]}
-                places = np.searchsorted(rows.slots, list(here.values()))
-                found.update(zip(here, rows.vectors[places], strict=True))
+            if slots:
+                vectors = OpenView(view.folder, view.segments()).vectors_of(list(slots.values()))
+                found = dict(zip(slots, vectors, strict=True))
     return [found.get(number) for number in numbers]
 
 

@@ -1,23 +1,18 @@
-"""What the two retrievers have in common: from a score for everything, the best passages that pass a filter."""
+"""What the two retrievers have in common: from the highest scores, the best passages that pass a filter."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple, Protocol, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
+from indexer.scores import Indices, Scores
 from recall.workspace.stores import OpenStore
 
 T = TypeVar("T")
-Scores = NDArray[np.float32]
-Indices = NDArray[np.intp]
 
 # When fewer than one in this many of the best pass a filter, it is quicker to ask the catalog which do.
 NARROW = 16
-_SAMPLE_STEP = 32
 # One huge file may hold all of the best passages. The look for other memories ends after this many for each.
 _PASSAGES_PER_MEMORY = 200
 
@@ -58,28 +53,28 @@ class Retriever(Protocol):
 
 
 class Scan(ABC):
-    """One query's scores in one store."""
-
-    scores: Scores
-    no_match: float
-    """Only a higher score is a match."""
+    """One query's scores in one store. A key is whatever the leg scores: a passage, or one of its vectors."""
 
     @abstractmethod
-    def admit(self, indices: Indices, where: Filter) -> list[Match]:
-        """Return the passages behind these scores that pass the filter."""
+    def highest(self, count: int, among: Indices | None) -> tuple[Indices, Scores]:
+        """Return the keys that match best, with their scores."""
+
+    @abstractmethod
+    def admit(self, keys: Indices, scores: Scores, where: Filter) -> list[Match]:
+        """Return the passages behind these keys that pass the filter."""
 
     @abstractmethod
     def passing(self, where: Filter) -> Indices:
-        """Return the places of the scores of all that passes the filter."""
+        """Return the keys of all that passes the filter, in ascending order."""
 
     def best(self, where: Filter, depth: Depth) -> list[Match]:
         """Widen the search until enough has passed the filter, or there is no more."""
         width = max(depth) + max(depth) // 4
         among = self.passing(where) if where.own else None  # Few memories are Recall's own, and often none.
         while True:
-            indices = _highest(self.scores if among is None else self.scores[among], width, self.no_match)
-            matches = self.admit(indices if among is None else among[indices], where) if len(indices) else []
-            if len(indices) < width or depth.is_met(matches):
+            keys, scores = self.highest(width, among)
+            matches = self.admit(keys, scores, where) if len(keys) else []
+            if len(keys) < width or depth.is_met(matches):
                 return depth.cut(matches)
             if among is None and len(matches) * NARROW < width:
                 among = self.passing(where)
@@ -93,15 +88,3 @@ def derived(open_store: OpenStore, name: str, version: object, make: Callable[[]
         open_store.cache[name] = (version, make())
     value: T = open_store.cache[name][1]
     return value
-
-
-def _highest(scores: Scores, count: int, above: float) -> Indices:
-    """Return the places of the highest scores, best first."""
-    if len(scores) > 2 * _SAMPLE_STEP * count:
-        # The best of a sample bound the best of all from below, which spares partitioning them all.
-        bound = np.partition(scores[::_SAMPLE_STEP], -count)[-count]
-        above = max(above, float(np.nextafter(bound, np.float32(-np.inf))))
-    indices = np.flatnonzero(scores > above)
-    if len(indices) > count:
-        indices = np.sort(indices[np.argpartition(scores[indices], -count)[-count:]])
-    return indices[np.argsort(-scores[indices], kind="stable")]

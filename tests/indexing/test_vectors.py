@@ -162,3 +162,20 @@ def test_a_table_of_float32_takes_new_vectors(store, model):
     table = VectorTable(folder.parents[1].resolve(), model.fingerprint)
     table.append(["new"], model.embed_query("apples")[None])
     assert sum(len(hashes) for hashes, _ in table.batches()) == 4
+
+
+def test_a_packed_store_answers_as_an_exact_one(hybrid, monkeypatch):
+    topics = ["The kettle boils water", "Penguins live in Antarctica", "Postgres holds the invoices", "Tides rise"]
+    notes = [{"id": f"n{at}", "text": f"{topics[at % 4]}, note {at}", "tags": [f"t{at % 3}"]} for at in range(60)]
+    hybrid.index(write("notes.jsonl", notes))
+
+    def scores(**filters):
+        hits = hybrid.search("birds of the south pole", 15, mode="vector", explain=True, **filters).hits
+        return {hit.id: hit.explain["vector"]["score"] for hit in hits[: 5 if filters else 15]}
+
+    exact = scores(), scores(tags=["t1"])
+    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 10)
+    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 10)
+    hybrid.index(write("more.jsonl", [{"id": "late", "text": "The bus leaves at nine"}]))
+    assert list(hybrid.path.glob("index/vectors/*.vec8"))
+    assert [scores(), scores(tags=["t1"])] == [pytest.approx(each, abs=0.005) for each in exact]

@@ -4,9 +4,13 @@ import pytest
 from driving import ids, write
 from rank_bm25 import BM25Okapi
 
+from indexer.catalog.bm25 import K1, B, KeywordIndex
+from indexer.pipeline.opening import open_catalog
+from indexer.store.layout import Layout
+from indexer.store.store import Store
 from indexer.text.analysis import count_terms
+from recall import Recall
 from recall.examples.texts import substance
-from recall.search.keywords import K1, B
 
 NOTES = {
     "ticket": "Recorded as DEC-0054 last spring",
@@ -97,3 +101,20 @@ def test_postings_span_blocks(memory):
     memory.index(write("many.jsonl", records))
     assert sorted(ids(memory.search("walrus"))) == ["16007", "7", "8007"]
     assert len(memory.search("seal", limit=300).hits) == 300
+
+
+def test_a_word_that_only_another_store_has_stays_unknown_here(memory):
+    store(memory, {"a": "an apple"})
+    index = KeywordIndex(open_catalog(Store(Layout.at(memory.path)), []))
+    assert not index.scores({"walrus": 1.0}, mean_length=2).any()
+    assert index.holders(["walrus", "appl"]) == {"appl": 1}
+
+
+def test_kept_scores_follow_the_store_and_stay_bounded(memory, monkeypatch):
+    monkeypatch.setattr("indexer.catalog.bm25._KEPT_POSTINGS", 50)
+    texts = {"a": "lock berth", "b": "lock tide tide", "c": "map"}
+    for changed in (texts, texts | {"d": "tide lock"}, {"c": "map", "d": "tide lock"}):
+        store(memory, changed)
+        for query in ("lock tide", "berth map", "lock tide"):
+            warm, cold = (each.search(query, explain=True).hits for each in (memory, Recall(memory.path, model="none")))
+            assert [(hit.id, hit.explain["keyword"]) for hit in warm] == [(h.id, h.explain["keyword"]) for h in cold]
