@@ -57,7 +57,7 @@ what do pandas eat? | plural of octopus | draw a dragon | how does a zip fastene
 
 
 @dataclass(frozen=True)
-class Trial:
+class GateTrial:
     """One prompt put to one store, and the leading hits."""
 
     store: str
@@ -84,7 +84,7 @@ class Row:
     aside_injected: int
 
 
-def tally(trials: Iterator[Trial]) -> list[Row]:
+def tally(trials: Iterator[GateTrial]) -> list[Row]:
     """A row for each store and mode, and their sums."""
     counts: defaultdict[tuple[str, Mode], Counter[str]] = defaultdict(Counter)
     for trial in trials:
@@ -110,7 +110,7 @@ def run_trials(
     size: int | None = None,
     model: str | None = None,
     seed: int = 0,
-) -> Iterator[Trial]:
+) -> Iterator[GateTrial]:
     """At most `queries` of a set's own questions and as many foreign ones. With `size`, stores are that small."""
     modes: list[Mode] = ["keyword"] if model == NO_MODEL else ["hybrid", "keyword"]
     for dataset in datasets:
@@ -132,7 +132,7 @@ def run_trials(
                 yield from _put(dataset.name, corpus, modes, prompts)
 
 
-def _put(name: str, corpus: Corpus, modes: Sequence[Mode], prompts: dict[Kind, list[Query]]) -> Iterator[Trial]:
+def _put(name: str, corpus: Corpus, modes: Sequence[Mode], prompts: dict[Kind, list[Query]]) -> Iterator[GateTrial]:
     if not (corpus.scope.documents or corpus.scope.sources):
         raise DataError(f"{name} has no documents; give its `sources`")
     workspace = corpus.memory_for_ablation._workspace
@@ -146,7 +146,7 @@ def _put(name: str, corpus: Corpus, modes: Sequence[Mode], prompts: dict[Kind, l
                 if outcome.result.mode != mode:
                     raise VectorsUnavailableError(f"cannot measure {mode} search: {outcome.result.degraded}")
                 answers = [kind == "own" and corpus.real_id(each.hit.id) in query.relevant for each in outcome.found]
-                yield Trial(name, mode, kind, query, outcome.found, answers)
+                yield GateTrial(name, mode, kind, query, outcome.found, answers)
 
 
 def _shrunk(draw: random.Random, dataset: Dataset, size: int) -> list[Scope]:

@@ -16,7 +16,7 @@ KINDS = ("duplicate", "contradiction")
 HALVES = ("tuning", "held-out")
 
 
-class Score(NamedTuple):
+class LikenessScore(NamedTuple):
     right: int
     reported: int
     labelled: int
@@ -35,11 +35,11 @@ def reported_kinds(pairs: Sequence[dict[str, str]], model: str | Embedder) -> li
     return [found.get(frozenset(numbers[pair[side]] for side in "ab"), "neither") for pair in pairs]
 
 
-def measure(path: Path, half: str, model: str | Embedder) -> dict[str, Score]:
+def measure(path: Path, half: str, model: str | Embedder) -> dict[str, LikenessScore]:
     pairs = [pair for pair in map(json.loads, path.read_text("utf-8").splitlines()) if pair["half"] == half]
     said, labels = reported_kinds(pairs, model), [pair["label"] for pair in pairs]
     agreed = [kind for kind, label in zip(said, labels, strict=True) if kind == label]
-    return {kind: Score(agreed.count(kind), said.count(kind), labels.count(kind)) for kind in KINDS}
+    return {kind: LikenessScore(agreed.count(kind), said.count(kind), labels.count(kind)) for kind in KINDS}
 
 
 def main() -> None:

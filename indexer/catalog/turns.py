@@ -6,7 +6,7 @@ from typing import NamedTuple
 from indexer.catalog.database import Database, as_list
 
 
-class Shape(NamedTuple):
+class TurnShape(NamedTuple):
     length: int
     """In characters, of its first chunk."""
     asks: bool
@@ -14,10 +14,10 @@ class Shape(NamedTuple):
     ends_asking: bool
 
 
-def shapes(catalog: Database, memories: Iterable[int]) -> dict[int, Shape]:
+def shapes(catalog: Database, memories: Iterable[int]) -> dict[int, TurnShape]:
     rows = catalog.execute(
         """SELECT number, length(text), instr(text, '?') OR instr(text, '？'), substr(text, -1) IN ('?', '？')
            FROM chunks WHERE number IN (SELECT value FROM json_each(?))""",
         as_list(memories),
     )
-    return {number: Shape(*shape) for number, *shape in rows}
+    return {number: TurnShape(*shape) for number, *shape in rows}

@@ -10,7 +10,7 @@ from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of, ref_of
 from indexer.catalog.postings import Changes
 from indexer.memory import Memory, text_hash
-from indexer.text.names import wikilinks_to
+from indexer.text.link_names import wikilinks_to
 
 
 class Writer:

@@ -18,7 +18,7 @@ from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.survey import Changed
 from indexer.readers import read
-from indexer.readers.layout import kind_of
+from indexer.readers.known_paths import kind_of
 from indexer.redaction.private import hide_private
 from indexer.store.conflicts import CONFLICT, has_conflict
 from indexer.store.store import Store

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
 from indexer.memory import Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.conversations import indexing as conversations
 from indexer.readers.file_pass import Reading
 from indexer.readers.formats import (
@@ -48,13 +48,13 @@ _BACKUP = re.compile(
 
 
 def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Reading:
-    if file.path.name == layout.GIT:
+    if file.path.name == known_paths.GIT:
         return commits.open_log(file, cursor)
-    kind = layout.kind_of(file.path.name, containers=transcripts)
+    kind = known_paths.kind_of(file.path.name, containers=transcripts)
     if not stat.S_ISREG(file.path.stat().st_mode):
-        raise UnreadableError(layout.NOT_REGULAR)
+        raise UnreadableError(known_paths.NOT_REGULAR)
     if kind is None:
-        raise UnreadableError(layout.UNKNOWN_TYPE)
+        raise UnreadableError(known_paths.UNKNOWN_TYPE)
     if _is_derived(file):
         return Reading(file, ())
     if kind in ("markdown", "text"):
@@ -80,7 +80,7 @@ def _read_text(note: Note) -> Iterator[Memory]:
     return next((each.read for each in NOTE_FORMATS if each.recognises(note)), vault.read)(note)
 
 
-def _is_line_wise(sample: list[Any], kind: layout.Kind) -> bool:
+def _is_line_wise(sample: list[Any], kind: known_paths.Kind) -> bool:
     """The content decides, since tools save either form of JSON under either name."""
     first = sample[0] if sample else None
     if kind == "json":

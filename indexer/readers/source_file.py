@@ -8,7 +8,7 @@ from pathlib import Path
 
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.decoding import UTF_8, decode, encoding_of, is_binary
 from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
 
@@ -53,8 +53,8 @@ class SourceFile:
         self._warnings: list[str] = []
 
     @cached_property
-    def store(self) -> layout.ToolFolder | None:
-        return layout.enclosing_store(str(self.path.parent))
+    def store(self) -> known_paths.ToolFolder | None:
+        return known_paths.enclosing_store(str(self.path.parent))
 
     def parts_in(self, store_format: str) -> tuple[str, ...]:
         """The lower-cased path within a store of this format. Empty if the file is in none."""

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields
 from indexer.sources.conversations import claude_folders, claude_home, find_conversations, openclaw_home
@@ -59,22 +59,22 @@ def discover(project: Path, home: Path) -> list[FoundStore]:
 
 def _in_project(project: Path) -> Iterator[tuple[Path, str]]:
     files = [Path(path) for path in walk(project, deadline=time.monotonic() + SEARCH_SECONDS).files]
-    stores = {folder: layout.enclosing_store(str(folder)) for folder in {file.parent for file in files}}
+    stores = {folder: known_paths.enclosing_store(str(folder)) for folder in {file.parent for file in files}}
     for file in files:
         if store := stores[file.parent]:
             yield Path(store.path), store.format
-        elif file.name.lower() in layout.OPENCLAW_FILES and file.stem.isupper():
-            yield file, layout.OPENCLAW
+        elif file.name.lower() in known_paths.OPENCLAW_FILES and file.stem.isupper():
+            yield file, known_paths.OPENCLAW
 
 
 def _claude(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
     # Only the user's own settings count: a project's are other people's input.
     if moved := _json(claude_home(home) / "settings.json").text("autoMemoryDirectory"):
-        yield _expanded(moved, home), layout.CLAUDE_MEMORY
+        yield _expanded(moved, home), known_paths.CLAUDE_MEMORY
     # Memory is shared by a repository's worktrees.
     git = _git_folder(project)
     for folder in claude_folders(git.parent if git and git.name == ".git" else project, home):
-        yield folder / "memory", layout.CLAUDE_MEMORY
+        yield folder / "memory", known_paths.CLAUDE_MEMORY
 
 
 def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
@@ -85,19 +85,19 @@ def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
             config.read_string("\n".join(line.strip() for line in _text(git / "config").split("\n")))
     origin = (config.get('remote "origin"', "url", fallback=None) or "local").strip('"')
     memory = home / ".shipwright" / "memory"
-    yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12], layout.SHIPWRIGHT_CLI
-    yield memory / "global.json", layout.SHIPWRIGHT_CLI
+    yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12], known_paths.SHIPWRIGHT_CLI
+    yield memory / "global.json", known_paths.SHIPWRIGHT_CLI
 
 
 def _banks(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
     if named := os.environ.get("MB_PATH"):
-        yield project / _expanded(named, home), layout.MEMORY_BANK
+        yield project / _expanded(named, home), known_paths.MEMORY_BANK
     for agent in AGENT_FOLDERS:
         registered = Fields(_json(home / agent / "memory-bank" / "registry.json").get("projects"))
         for path, entry in registered.rest.items():
             with suppress(ValueError):  # Not a path.
                 if Path(os.path.realpath(path)) == project and (bank := Fields(entry).text("bank_path")):
-                    yield project / _expanded(bank, home), layout.MEMORY_BANK
+                    yield project / _expanded(bank, home), known_paths.MEMORY_BANK
 
 
 def _openclaw(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
@@ -107,11 +107,11 @@ def _openclaw(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
     moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", _text(state / "openclaw.json"))
     for workspace in (*(_expanded(path, home) for path in moved), *sorted(state.glob("workspace*")), home / "clawd"):
         for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
-            yield workspace / name, layout.OPENCLAW
+            yield workspace / name, known_paths.OPENCLAW
 
 
 def _commits(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    yield project / layout.GIT, "commit messages"
+    yield project / known_paths.GIT, "commit messages"
 
 
 def _git_folder(project: Path) -> Path | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from indexer.memory import digest
-from indexer.readers.layout import KINDS
+from indexer.readers.known_paths import KINDS
 
 # The average. A name's own hash says whether it starts a group, so a new file changes only one.
 _GROUP_ENTRIES = 256

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.readers import layout
-from indexer.readers.layout import STORE_MARKER
+from indexer.readers import known_paths
+from indexer.readers.known_paths import STORE_MARKER
 from indexer.readers.limits import MAX_FILE_BYTES, TOO_LARGE
 from indexer.sources.groups import Entry, split
 from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, rules_at
@@ -29,7 +29,7 @@ NEVER_ENTERED = frozenset(
 )
 NEVER_ENTERED_IF_HOLDING = frozenset({STORE_MARKER, "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 HOUSEKEEPING = frozenset(
-    {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, layout.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
+    {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, known_paths.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
 )
 _NEVER_ENTERED_PATH = re.compile(
     r"(?:\.egg-info|[/\\](?:logseq[/\\](?:bak|version-files)|\.Trash-\d+|\.obsidian[-._][^/\\]+))\Z"
@@ -110,18 +110,18 @@ class Walk:
         except OSError:
             self.listing.unreadable.append(self.root)
             return None
-        if os.path.basename(self.root) == layout.GIT:
+        if os.path.basename(self.root) == known_paths.GIT:
             self.listing.files[self.root] = _head_stamp(Path(self.root))
             return None
-        store = layout.enclosing_store(self.root)
+        store = known_paths.enclosing_store(self.root)
         side_stamp = _side_stamp(store) if store else ""
         if stat.S_ISDIR(status.st_mode):
             return self._top(store is not None, side_stamp)
-        if kind := layout.kind_of(self.root, containers=True):
+        if kind := known_paths.kind_of(self.root, containers=True):
             self.transcripts = True  # To name a transcript is to ask for it.
             self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
-            self._skip(self.root, layout.UNKNOWN_TYPE)
+            self._skip(self.root, known_paths.UNKNOWN_TYPE)
         return None
 
     def open(self, folder: Folder) -> list[Group | Folder]:
@@ -138,7 +138,7 @@ class Walk:
             folder = _with_own_rules(folder, entries)
         self._entered.add(folder.path)
         here, in_order = folder, [entries[name] for name in sorted(entries)]
-        if layout.SUPERSEDED_LOG in entries:
+        if known_paths.SUPERSEDED_LOG in entries:
             here = folder._replace(side_stamp=folder.side_stamp + _log_stamp(folder.path))
         below = (_child(entry, folder) for entry in in_order if _is_folder(entry) and _is_valid(entry.name))
         return [*(Group(here, some) for some in split(in_order)), *filter(None, below)]
@@ -175,30 +175,34 @@ class Walk:
         path, name = entry.path, entry.name
         if name in HOUSEKEEPING or name in NEVER_ENTERED or folder.recall.ignores(path):
             return
-        if "session" in path and layout.is_session_scratch(path):
+        if "session" in path and known_paths.is_session_scratch(path):
             return
         if (folder.git_ignored or folder.git.ignores(path)) and not self._is_wanted_anyway(entry):
             return
         if entry.is_symlink():
             self._links.append(path)
-        elif kind := layout.kind_of(name, containers=self.transcripts and layout.may_hold_conversations(name)):
+        elif kind := known_paths.kind_of(
+            name, containers=self.transcripts and known_paths.may_hold_conversations(name)
+        ):
             self._add(path, kind, entry.stat(), folder.side_stamp)
         else:
             self.listing.unsupported.append(path)
 
     def _is_wanted_anyway(self, entry: Entry) -> bool:
-        return entry.name.lower() in layout.OPENCLAW_FILES or (self.transcripts and layout.is_transcript(entry.path))
+        return entry.name.lower() in known_paths.OPENCLAW_FILES or (
+            self.transcripts and known_paths.is_transcript(entry.path)
+        )
 
-    def _add(self, path: str, kind: layout.Kind, status: os.stat_result, side_stamp: str) -> None:
+    def _add(self, path: str, kind: known_paths.Kind, status: os.stat_result, side_stamp: str) -> None:
         if not stat.S_ISREG(status.st_mode):
-            self._skip(path, layout.NOT_REGULAR)
+            self._skip(path, known_paths.NOT_REGULAR)
         elif kind in ("markdown", "text"):
             if status.st_size > MAX_FILE_BYTES:
                 self._skip(path, TOO_LARGE)
             else:
                 self.listing.files[path] = _stamp(status) + side_stamp
-        elif not self.transcripts and layout.is_transcript(path):
-            self._skip(path, layout.TRANSCRIPT_NOT_ASKED_FOR)
+        elif not self.transcripts and known_paths.is_transcript(path):
+            self._skip(path, known_paths.TRANSCRIPT_NOT_ASKED_FOR)
         elif kind == "database":
             self.listing.files[path] = _stamp(status) + _stamps([f"{path}-wal"])
         else:
@@ -239,14 +243,14 @@ def _is_valid(name: str) -> bool:
 
 def _child(entry: Entry, parent: Folder) -> Folder | None:
     path, name = entry.path, entry.name
-    if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or layout.is_session_scratch(path):
+    if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or known_paths.is_session_scratch(path):
         return None
     if parent.recall.ignores(path, folder=True):
         return None
-    if not parent.in_store and (store := layout.store_at(path)):
+    if not parent.in_store and (store := known_paths.store_at(path)):
         return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_side_stamp(store))
     ignored = parent.git_ignored or parent.git.ignores(path, folder=True)
-    if ignored and not layout.may_hold_store(path):
+    if ignored and not known_paths.may_hold_store(path):
         return None
     return parent._replace(path=path, git_ignored=ignored)
 
@@ -266,12 +270,12 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _side_stamp(store: layout.ToolFolder) -> str:
-    return _stamps(layout.side_files(store))
+def _side_stamp(store: known_paths.ToolFolder) -> str:
+    return _stamps(known_paths.side_files(store))
 
 
 def _log_stamp(folder: str) -> str:
-    return _stamps([os.path.join(folder, layout.SUPERSEDED_LOG)])
+    return _stamps([os.path.join(folder, known_paths.SUPERSEDED_LOG)])
 
 
 def _head_stamp(git: Path) -> str:

@@ -13,8 +13,8 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+from indexer.text.irregular_forms import PLAIN_FORMS
 from indexer.text.languages import ALWAYS_STOPPED, guess_language, language_by_script, stem, stop_words
-from indexer.text.vocabulary import PLAIN_FORMS
 
 STEM_MARK = "~"
 

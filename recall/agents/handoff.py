@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from itertools import islice
 
-from indexer.readers.conversations.conversation import Conversation, Turn
+from indexer.readers.conversations.transcript import Transcript, Turn
 from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.examples.texts import names_a_subject
@@ -16,7 +16,7 @@ _LATER_PROMPTS, _TODOS, _FILES = 2, 5, 8
 _PROMPT_BYTES, _ANSWER_BYTES, _NAME_BYTES = 200, 500, 80
 
 
-def compose(store: Store, transcript: Conversation, forgotten: Forgotten) -> str:
+def compose(store: Store, transcript: Transcript, forgotten: Forgotten) -> str:
     """Nothing for a conversation without a subject, which should not displace the handoff before it."""
 
     def brief(texts: Iterable[str], size: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from indexer.memory import Memory
-    from indexer.readers.conversations import Conversation
+    from indexer.readers.conversations import Transcript
     from recall.workspace.stores import Workspace
 
 __all__ = ["learn", "propose"]
@@ -20,7 +20,7 @@ def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
     return proposals.file_new(workspace, proposals.from_turns(workspace, turns))
 
 
-def learn(workspace: Workspace, conversation: Conversation, after: str = "") -> list[Memory]:
+def learn(workspace: Workspace, conversation: Transcript, after: str = "") -> list[Memory]:
     """Propose what was said after the turn with this id, and each failure that was fixed."""
     from recall.capture import fixes, proposals
 

@@ -44,7 +44,7 @@ class Sentence(NamedTuple):
     """The first sentence of the next turn, if that is the assistant's."""
 
 
-class Verdict(NamedTuple):
+class Rating(NamedTuple):
     category: str
     score: float
     """Above zero if the sentence is worth remembering."""
@@ -89,7 +89,7 @@ def knows(model: str) -> bool:
     return model != NO_MODEL and model in _weights()
 
 
-def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[Verdict]:
+def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[Rating]:
     traits = traits_of(sentences)
     scores = traits @ _weights()[NO_MODEL].T
     if sentences and embedder and knows(embedder.name):
@@ -101,10 +101,10 @@ def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[V
     return [_verdict(sentence, *row) for sentence, row in zip(sentences, scores, strict=True)]
 
 
-def _verdict(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> Verdict:
+def _verdict(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> Rating:
     if sentence.by_assistant:  # All that an assistant can add is what it has found out.
-        return Verdict("learning", as_assistant)
-    return Verdict(CATEGORIES[categories.index(max(categories))], as_person)
+        return Rating("learning", as_assistant)
+    return Rating(CATEGORIES[categories.index(max(categories))], as_person)
 
 
 @cache

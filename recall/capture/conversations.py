@@ -10,8 +10,8 @@ from typing import Any
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
-from indexer.readers import UnreadableError, layout, read
-from indexer.readers.conversations import Conversation
+from indexer.readers import UnreadableError, known_paths, read
+from indexer.readers.conversations import Transcript
 from indexer.readers.conversations.files import conversations_in
 from indexer.readers.decoding import decode, is_binary
 from indexer.readers.source_file import SourceFile
@@ -46,9 +46,9 @@ def _is_recalls(turn: Memory) -> bool:
     return not turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))
 
 
-def _conversations_in(path: Path, project: Path) -> list[Conversation] | None:
+def _conversations_in(path: Path, project: Path) -> list[Transcript] | None:
     """Return the conversations in a host's history or an export, or None for any other file."""
-    kind = layout.kind_of(path.name, containers=True)
+    kind = known_paths.kind_of(path.name, containers=True)
     if kind not in ("json", "jsonl", "database", "zip"):
         return None
     held = list(conversations_in(SourceFile(path, path.name, project=project)))
@@ -56,7 +56,7 @@ def _conversations_in(path: Path, project: Path) -> list[Conversation] | None:
 
 
 def turns_in_file(path: Path, name: str) -> list[Memory]:
-    if layout.kind_of(path.name) is None:
+    if known_paths.kind_of(path.name) is None:
         if is_binary(text := decode(path.read_bytes())):
             raise UnreadableError("it is binary data, not text; name a conversation or a note")
         return [replace(turn, path=name) for turn in turns_in_text(text)]

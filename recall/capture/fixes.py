@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from indexer.memory import Memory
-from indexer.readers.conversations.conversation import Command, Conversation, Edit, Event
+from indexer.readers.conversations.transcript import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
 from recall.capture.failures import classify, failing_line, key_of
@@ -22,7 +22,7 @@ _LOOKS = re.compile(
 )
 
 
-def from_conversation(workspace: Workspace, conversation: Conversation, said: Sequence[Memory]) -> list[Memory]:
+def from_conversation(workspace: Workspace, conversation: Transcript, said: Sequence[Memory]) -> list[Memory]:
     """Return a draft for each failure that was fixed. A learning among `said` from that time is its cause."""
     drafts = {}
     for failure, steps, until in _fixed(conversation.events):
@@ -32,15 +32,15 @@ def from_conversation(workspace: Workspace, conversation: Conversation, said: Se
     return list(drafts.values())
 
 
-def _fixed(events: Sequence[Event]) -> Iterator[tuple[Command, list[Command | Edit], datetime | None]]:
+def _fixed(events: Sequence[Event]) -> Iterator[tuple[Command, list[Command | FileEdit], datetime | None]]:
     """Yield each command's last failure before it passed, the steps in between, and when the next one failed."""
-    failed: dict[str, tuple[Command, list[Command | Edit]]] = {}
+    failed: dict[str, tuple[Command, list[Command | FileEdit]]] = {}
     for at, event in enumerate(events):
         if isinstance(event, Command) and (event.failed is None or _only_looks(event)):
             continue
         if isinstance(event, Command) and event.failed:
             failed[event.command] = (event, [])
-        elif isinstance(event, Command | Edit):
+        elif isinstance(event, Command | FileEdit):
             for command, (failure, steps) in list(failed.items()):
                 # It may pass in a longer form, as with a variable before it or a flag after it.
                 passes = isinstance(event, Command) and f" {command} " in f" {event.command} "
@@ -61,9 +61,9 @@ def _is_between(memory: Memory, start: datetime | None, end: datetime | None) ->
 
 
 def _draft(
-    store: Store, conversation: Conversation, failure: Command, steps: Sequence[Command | Edit], cause: str
+    store: Store, conversation: Transcript, failure: Command, steps: Sequence[Command | FileEdit], cause: str
 ) -> Memory | None:
-    files = tuple(dict.fromkeys(store.layout.name_of(step.path) for step in steps if isinstance(step, Edit)))
+    files = tuple(dict.fromkeys(store.layout.name_of(step.path) for step in steps if isinstance(step, FileEdit)))
     commands = list(dict.fromkeys(step.command for step in steps if isinstance(step, Command)))
     if not 0 < len(files) + len(commands) <= _MAX_STEPS or any(len(each) > _MAX_COMMAND_CHARS for each in commands):
         return None

@@ -10,7 +10,7 @@ from indexer.catalog import lookup, timeline
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
-from indexer.text.names import wikilinks_to
+from indexer.text.link_names import wikilinks_to
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, reference_to, resolve
 from recall.memories.succession import is_approved

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Literal
 
 from indexer.text.analysis import words
-from indexer.text.vocabulary import PLAIN_FORMS
+from indexer.text.irregular_forms import PLAIN_FORMS
 
 Kind = Literal["duplicate", "contradiction"]
 

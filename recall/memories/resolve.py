@@ -9,7 +9,7 @@ from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotFoundError
 from indexer.memory import Memory
 from indexer.pipeline.survey import file_key
-from indexer.text.names import page_name, wikilink
+from indexer.text.link_names import page_name, wikilink
 from recall.workspace.stores import OpenStore, Workspace
 
 

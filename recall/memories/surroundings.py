@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from indexer.catalog import lookup, places
+from indexer.catalog import lookup, positions
 from indexer.catalog.filters import Filter
 from indexer.pipeline.survey import file_key
 from indexer.text.headings import section_at
@@ -20,7 +20,7 @@ def section(open_stores: list[OpenStore], reference: str) -> Located | None:
         return None
     for open_store in open_stores:
         file = file_key(open_store.store.layout.name_given(place[1]))
-        if number := places.at_line(open_store.catalog, file, int(place[2])):
+        if number := positions.at_line(open_store.catalog, file, int(place[2])):
             (stored,) = lookup.load(open_store.catalog, [number])
             text, line, _ = section_at(stored.memory, int(place[2]))
             return Located(open_store, stored._replace(memory=replace(stored.memory, text=text, line=line)))
@@ -30,6 +30,6 @@ def section(open_stores: list[OpenStore], reference: str) -> Located | None:
 def beside(found: Located, count: int, *, shareable: bool) -> tuple[list[Located], list[Located]]:
     """Return the active memories before and after one, each side in its order."""
     open_store = found.open_store
-    sides = places.beside(open_store.catalog, found.stored.number, Filter(shareable=shareable), count)
+    sides = positions.beside(open_store.catalog, found.stored.number, Filter(shareable=shareable), count)
     before, after = ([Located(open_store, each) for each in lookup.load(open_store.catalog, side)] for side in sides)
     return before, after

@@ -41,7 +41,7 @@ _BEFORE_PERIOD, _AFTER_PERIOD = timedelta(days=1), timedelta(days=2)
 
 
 @dataclass(frozen=True)
-class Embedded:
+class EmbeddedQuestion:
     """The vector leg of each store, and what the model has made of the question."""
 
     legs: list[VectorLeg]
@@ -50,7 +50,9 @@ class Embedded:
     examples: Examples
 
 
-def gather(open_stores: list[OpenStore], question: Question, embedded: Embedded | None, request: Request) -> Pool:
+def gather(
+    open_stores: list[OpenStore], question: Question, embedded: EmbeddedQuestion | None, request: Request
+) -> Pool:
     bm25, where = Bm25(open_stores, question), request.where
     question = replace(question, periods=[]) if "dates" in request.without else question
     found: dict[Key, Facts] = {}
@@ -81,7 +83,7 @@ def gather(open_stores: list[OpenStore], question: Question, embedded: Embedded 
 
 
 def _legs(
-    stores: int, question: Question, bm25: Bm25, embedded: Embedded | None, request: Request
+    stores: int, question: Question, bm25: Bm25, embedded: EmbeddedQuestion | None, request: Request
 ) -> Iterator[tuple[list[Retriever], list[Retriever]]]:
     """Yield each leg's scans of the stores: for the question alone, and after the prompts before it, if any."""
 
@@ -123,7 +125,7 @@ def _neighbours(open_store: OpenStore, lenders: list[Facts], where: Filter) -> l
     return lookup.admitted(open_store.catalog, where, sorted(lookup.near(open_store.catalog, places, REACH)))
 
 
-def _meaning(embedded: Embedded, keys: list[Key]) -> Meaning:
+def _meaning(embedded: EmbeddedQuestion, keys: list[Key]) -> Meaning:
     legs, query = embedded.legs, embedded.query
     known = [leg.vectors_of([chunk for store, chunk in keys if store == at], query) for at, leg in enumerate(legs)]
     pending = np.zeros_like(query)

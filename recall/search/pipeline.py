@@ -19,7 +19,7 @@ from recall.ranking.evidence import Evidence
 from recall.ranking.relevance import Ranking, rank
 from recall.results import Mode, SearchResult
 from recall.search.aliases import with_aliases
-from recall.search.gather import Embedded, gather
+from recall.search.gather import EmbeddedQuestion, gather
 from recall.search.shortlist import Found, shortlist
 from recall.search.spelling import with_spellings
 from recall.search.vectors import VectorLeg
@@ -84,7 +84,7 @@ def _search(
 
 def _embed(
     workspace: Workspace, question: Question, open_stores: list[OpenStore], mode: Mode, damage: str | None
-) -> tuple[Embedded | None, str | None]:
+) -> tuple[EmbeddedQuestion | None, str | None]:
     """Return what the vector leg needs, or why it cannot run although it was asked to."""
     if mode == "keyword" or damage:
         return None, damage
@@ -94,7 +94,7 @@ def _embed(
         if not any(leg.size for leg in legs) and any(totals.chunks(each.catalog) for each in open_stores):
             return None, f"there are no vectors of {embedder.name} yet; `recall index` makes them"
         vectors = embedder.embed_queries([question.text, question.in_context] if question.earlier else [question.text])
-        return Embedded(legs, vectors[0], vectors[-1], example_vectors(embedder)), None
+        return EmbeddedQuestion(legs, vectors[0], vectors[-1], example_vectors(embedder)), None
     except VectorsUnavailableError as error:
         return None, str(error)
 

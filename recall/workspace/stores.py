@@ -24,7 +24,7 @@ from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from indexer.store.trust import move_warning
 from recall.workspace.models import Models
-from recall.workspace.pool import Pool
+from recall.workspace.store_pool import StorePool
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
@@ -77,7 +77,7 @@ class Workspace:
         """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
         self.is_hurried = False
         """Whether a host is waiting, which gives a hook two seconds for everything."""
-        self._pool: Pool[OpenStore] = Pool()
+        self._pool: StorePool[OpenStore] = StorePool()
         self._threads = threading.local()
 
     def at(self, layout: Layout, model: str) -> Workspace:

@@ -13,7 +13,7 @@ from stores import commit_all, git, snapshot, word
 
 from recall import Recall, RecallError
 from recall.api import global_store
-from recall.workspace import pool
+from recall.workspace import store_pool
 
 NAMES = ["alice", "Alice", "alice ", "../alice", "", "CON", "café", "cafe\u0301", "a/b\\c\0\n", "\ud83d", "x" * 5000]
 needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="it lists open files as Linux does")
@@ -129,7 +129,7 @@ def test_a_dropped_namespace_leaves_no_byte(hybrid, tmp_path):
 
 @needs_proc
 def test_open_files_are_bounded_and_close_closes_them(hybrid, monkeypatch):
-    monkeypatch.setattr(pool, "MOST_NAMESPACES", 2)
+    monkeypatch.setattr(store_pool, "MOST_NAMESPACES", 2)
 
     def visit(number):
         user = hybrid.namespace(str(number % 8))

@@ -9,7 +9,7 @@ from driving import files_holding, write
 from other_tools import said
 
 from eval.capture import load, measure
-from indexer.readers.conversations.conversation import Command, Conversation, Edit, Turn
+from indexer.readers.conversations.transcript import Command, FileEdit, Transcript, Turn
 from recall import Recall
 from recall.capture import classifier, learn
 
@@ -29,7 +29,7 @@ User: lets go with bucket4j. I prefer the second one. запомни: депло
 
 def conversation(*events):
     timed = [event._replace(time=START + timedelta(seconds=at)) for at, event in enumerate(events)]
-    return Conversation("s1", events=timed)
+    return Transcript("s1", events=timed)
 
 
 def fails(command, output=MISSING):
@@ -69,7 +69,7 @@ def test_a_request_that_was_saved_at_once_is_not_proposed_again(memory):
 def test_a_failure_and_its_fix_are_one_proposal_that_is_told_when_it_recurs(memory, project):
     events = conversation(
         *(fails("make pdf"), passes("cat Dockerfile"), passes("apt-get install libcairo2")),
-        *(Edit(str(project / "Dockerfile"), None), passes("make pdf"), turn(1, "assistant", CAUSE)),
+        *(FileEdit(str(project / "Dockerfile"), None), passes("make pdf"), turn(1, "assistant", CAUSE)),
     )
     failure, _ = learn(memory._workspace, events)
     assert failure.text == f"{MISSING}\nCause: {CAUSE}\nFix: ran `apt-get install libcairo2`; edited Dockerfile"
@@ -93,7 +93,7 @@ def test_a_fix_in_a_later_turn_is_found_and_its_secrets_are_masked(memory):
     [
         [fails("make"), passes("pip install cairo")],
         [fails("make"), passes("ls"), passes("make")],
-        [fails("pytest", "FAILED test_a.py::test_sum - assert 1 == 2"), Edit("a.py", None), passes("pytest")],
+        [fails("pytest", "FAILED test_a.py::test_sum - assert 1 == 2"), FileEdit("a.py", None), passes("pytest")],
         [fails("make"), *(passes(f"touch {name}") for name in "abcde"), passes("make")],
         [fails("cat x", "cat: x: not found"), passes("touch x"), passes("cat x")],
     ],

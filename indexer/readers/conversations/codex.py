@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.conversations.transcript import ASSISTANT, USER
 
 _SPEAKERS = {"user_message": USER, "UserMessage": USER, "agent_message": ASSISTANT, "AgentMessage": ASSISTANT}
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER
 from indexer.readers.conversations.parser import Parser, Record, at, text_at
+from indexer.readers.conversations.transcript import ASSISTANT, USER
 from indexer.readers.values import as_items
 
 # The agent keeps its plan in a table, through a tool that takes SQL. The statements are read, and never run.

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER, Conversation
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
 # ChatGPT marks citations and names with private-use characters. A name is kept.
@@ -25,7 +25,7 @@ class ChatGpt(Parser):
         return isinstance(record.get("mapping"), dict) and ("current_node" in record or "create_time" in record)
 
     def take(self, record: Record) -> None:
-        self.about = Conversation(text_at(record, "conversation_id") or text_at(record, "id"), text_at(record, "title"))
+        self.about = Transcript(text_at(record, "conversation_id") or text_at(record, "id"), text_at(record, "title"))
         if record.get("is_do_not_remember"):
             return
         nodes, self.stamp = record["mapping"], record.get("create_time")
@@ -46,7 +46,7 @@ class ClaudeAi(Parser):
         return isinstance(record.get("chat_messages"), list) and "uuid" in record
 
     def take(self, record: Record) -> None:
-        self.about = Conversation(text_at(record, "uuid"), text_at(record, "name"))
+        self.about = Transcript(text_at(record, "uuid"), text_at(record, "name"))
         listed = enumerate(record["chat_messages"])
         messages = {text_at(message, "uuid") or f"{self.about.id}:{number}": message for number, message in listed}
         has_tree = any(text_at(message, "parent_message_uuid") in messages for message in messages.values())

@@ -9,16 +9,16 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.conversations import database, openclaw, opencode, streaming
 from indexer.readers.conversations.claude_code import ClaudeCode
 from indexer.readers.conversations.codex import Codex
-from indexer.readers.conversations.conversation import Conversation
 from indexer.readers.conversations.copilot import Copilot
 from indexer.readers.conversations.cursor import Cursor
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.gemini import Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
+from indexer.readers.conversations.transcript import Transcript
 from indexer.readers.json_document import line_of, parse_document
 from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
 from indexer.readers.limits import MEGABYTE
@@ -43,26 +43,26 @@ _TAIL_BYTES = 8 * MEGABYTE  # More could not be parsed within a hook's deadline.
 class _DatabaseFormat(Protocol):
     """A module that reads one host's database."""
 
-    def sessions(self, database: sqlite3.Connection) -> list[Conversation]: ...
-    def read(self, database: sqlite3.Connection, session: Conversation, path: Path) -> Conversation: ...
+    def sessions(self, database: sqlite3.Connection) -> list[Transcript]: ...
+    def read(self, database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript: ...
 
 
-def read_conversation(path: Path, thread: str | None = None, *, tail_bytes: int = _TAIL_BYTES) -> Conversation:
+def read_conversation(path: Path, thread: str | None = None, *, tail_bytes: int = _TAIL_BYTES) -> Transcript:
     """Read one conversation of any host. It is empty if the file holds none, as when nothing has been said yet.
 
     Of a file that holds several, `thread` is the id of the one wanted, by default the last. Of a long log, only
     the start, which names the conversation, and the last `tail_bytes` are read.
     """
     found = list(conversations_in(SourceFile(path, path.name), thread=thread or "", tail=tail_bytes))
-    return next((each for each in found if each.id == thread), found[-1] if found else Conversation())
+    return next((each for each in found if each.id == thread), found[-1] if found else Transcript())
 
 
-def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int | None = None) -> Iterator[Conversation]:
+def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int | None = None) -> Iterator[Transcript]:
     """Yield the conversations in any file, if it has some.
 
     Of a database, `thread` chooses one, and an empty one stands for the last.
     """
-    kind = layout.kind_of(file.path.name, containers=True)
+    kind = known_paths.kind_of(file.path.name, containers=True)
     if kind == "database":
         return _in_database(file.path, file.project, thread)
     if is_streamed(file):
@@ -79,7 +79,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
 
 def is_streamed(file: SourceFile) -> bool:
     """Return whether it can be nothing but conversations, and cannot be read as a text."""
-    kind = layout.kind_of(file.path.name, containers=True)
+    kind = known_paths.kind_of(file.path.name, containers=True)
     return kind in ("database", "zip") or (kind == "json" and streaming.is_large_export(file))
 
 
@@ -94,7 +94,7 @@ def records_of(document: Any) -> list[tuple[int, Record]]:
     return [(line_of(record), record) for record in listed if isinstance(record, dict)]
 
 
-def parsed(parser: type[Parser], path: Path, records: Iterable[tuple[int, Record]]) -> Iterator[Conversation]:
+def parsed(parser: type[Parser], path: Path, records: Iterable[tuple[int, Record]]) -> Iterator[Transcript]:
     if parser.whole:
         yield from (parser(path).feed([each]) for each in records if parser.recognises(each[1]))
     else:
@@ -108,7 +108,7 @@ def head_of(file: SourceFile) -> list[tuple[int, Record]]:
 
 def folders_in(path: Path) -> list[str]:
     """Return the working directory of each conversation in a log or a database, and read no further."""
-    if layout.kind_of(path.name) == "jsonl":
+    if known_paths.kind_of(path.name) == "jsonl":
         start = list(islice(JsonLines(SourceFile(path, path.name)).records(), SAMPLE_LINES))
         parser = parser_for([record for _, record in start])
         return [parser(path).feed(start).folder] if parser else []
@@ -123,13 +123,13 @@ def belongs(folder: str, project: Path | None) -> bool:
     )
 
 
-def _in_export(path: Path, records: Iterable[Record]) -> Iterator[Conversation]:
+def _in_export(path: Path, records: Iterable[Record]) -> Iterator[Transcript]:
     for record in records:
         if parser := parser_for([record]):
             yield parser(path).feed([(1, record)])
 
 
-def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Conversation]:
+def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Transcript]:
     with database.opened(path, _TABLES) as connection:
         host = _host_of(connection)
         # An OpenClaw database is that of one agent, and so of one workspace.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER, Conversation
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
 _SPEAKERS = {"user": USER, "gemini": ASSISTANT}
@@ -20,7 +20,7 @@ class Gemini(Parser):
     def recognises(record: Record) -> bool:
         return "sessionId" in record and "projectHash" in record
 
-    def feed(self, records: Iterable[tuple[int, Record]]) -> Conversation:
+    def feed(self, records: Iterable[tuple[int, Record]]) -> Transcript:
         return super().feed(self._replay(records))
 
     def take(self, record: Record) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.conversations import files
-from indexer.readers.conversations.conversation import Conversation
 from indexer.readers.conversations.parser import Parser
+from indexer.readers.conversations.transcript import Transcript
 from indexer.readers.file_pass import Reading
 from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
 from indexer.readers.source_file import SourceFile, UnreadableError
@@ -51,9 +51,9 @@ def _parser_for(sample: Sequence[Any], asked_for: bool) -> type[Parser] | None:
     """A host's history lies where the host put it. An export was put there by a person, and needs no asking."""
     parser = files.parser_for(sample)
     if parser and not asked_for and parser not in files.EXPORTS:
-        raise UnreadableError(layout.TRANSCRIPT_NOT_ASKED_FOR)
+        raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)
     return parser
 
 
-def _turns(conversations: Iterable[Conversation]) -> Iterator[Memory]:
+def _turns(conversations: Iterable[Transcript]) -> Iterator[Memory]:
     return (turn for conversation in conversations for turn in conversation.turns)

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER, Conversation
 from indexer.readers.conversations.database import loads, tables_of
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
 TABLES = ("transcript_events", "session_windows")
@@ -46,18 +46,18 @@ class OpenClaw(Parser):
                         self.use(text_at(block, "id"), text_at(block, "name"), at(block, "arguments"))
 
 
-def sessions(database: sqlite3.Connection) -> list[Conversation]:
+def sessions(database: sqlite3.Connection) -> list[Transcript]:
     """List the sessions, oldest first, without their events."""
     named = "session_windows" in tables_of(database)
     titles = dict(database.execute("SELECT session_id, display_name FROM session_windows")) if named else {}
     query = "SELECT session_id, event_json, min(seq) FROM transcript_events GROUP BY session_id ORDER BY created_at"
     return [
-        Conversation(text_at(session), text_at(titles.get(session)), text_at(loads(header), "cwd"))
+        Transcript(text_at(session), text_at(titles.get(session)), text_at(loads(header), "cwd"))
         for session, header, _ in database.execute(query)
     ]
 
 
-def read(database: sqlite3.Connection, session: Conversation, path: Path) -> Conversation:
+def read(database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript:
     parser = OpenClaw(path)
     parser.about = session
     return parser.feed((1, event) for event in _events(database, session.id))

@@ -7,9 +7,9 @@ import sqlite3
 from collections import defaultdict
 from pathlib import Path
 
-from indexer.readers.conversations.conversation import ASSISTANT, USER, Conversation
 from indexer.readers.conversations.database import loads
 from indexer.readers.conversations.parser import Parser, Record, at, text_at
+from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
 TABLES = ("session", "message", "part")
@@ -28,7 +28,7 @@ class OpenCode(Parser):
 
     def take(self, record: Record) -> None:
         info = record.get("info")
-        self.about = Conversation(text_at(info, "id"), text_at(info, "title"), text_at(info, "directory"))
+        self.about = Transcript(text_at(info, "id"), text_at(info, "title"), text_at(info, "directory"))
         if self.about.title.startswith("New session - "):
             self.about.title = ""
         self.is_delegated = bool(at(info, "parentID"))
@@ -55,13 +55,13 @@ def as_typed(text: str) -> str:
     return found[1].replace('\\"', '"') if (found := _ARGUMENT.fullmatch(text)) else text
 
 
-def sessions(database: sqlite3.Connection) -> list[Conversation]:
+def sessions(database: sqlite3.Connection) -> list[Transcript]:
     """List the sessions, oldest first, without their events and without those of subagents."""
     query = "SELECT id, title, directory FROM session WHERE parent_id IS NULL ORDER BY time_updated"
-    return [Conversation(text_at(row[0]), text_at(row[1]), text_at(row[2])) for row in database.execute(query)]
+    return [Transcript(text_at(row[0]), text_at(row[1]), text_at(row[2])) for row in database.execute(query)]
 
 
-def read(database: sqlite3.Connection, session: Conversation, path: Path) -> Conversation:
+def read(database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript:
     parts = defaultdict(list)
     for message, data in database.execute(
         "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (session.id,)

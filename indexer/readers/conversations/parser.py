@@ -12,8 +12,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from indexer.readers.conversations.conversation import Command, Conversation, Edit, Event, Todo, Turn
 from indexer.readers.conversations.speech import spoken
+from indexer.readers.conversations.transcript import Command, Event, FileEdit, Todo, Transcript, Turn
 from indexer.readers.values import as_items, as_text
 from indexer.text.dates import parse_time
 
@@ -61,7 +61,7 @@ class Parser(ABC):
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.about = Conversation()
+        self.about = Transcript()
         self.is_delegated = False
         """Whether it is an agent that instructs a subagent here, and not a person."""
         self.events: dict[str, Event] = {}
@@ -76,7 +76,7 @@ class Parser(ABC):
     @abstractmethod
     def take(self, record: Record) -> None: ...
 
-    def feed(self, records: Iterable[tuple[int, Record]]) -> Conversation:
+    def feed(self, records: Iterable[tuple[int, Record]]) -> Transcript:
         """Take these records, each with its line, and return the conversation so far."""
         for self.line, record in records:
             self.stamp = record.get("timestamp")
@@ -127,7 +127,7 @@ class Parser(ABC):
             self.events[f"call {call}"] = command._replace(failed=failed, output=output if failed else "")
 
     def edit(self, call: str, paths: Iterable[str]) -> None:
-        self.events.update({f"edit {call} {path}": Edit(path, self.time) for path in paths if path})
+        self.events.update({f"edit {call} {path}": FileEdit(path, self.time) for path in paths if path})
 
     def plan(self, item: str, text: str, status: str) -> None:
         """Add, reword or close an item of the plan."""

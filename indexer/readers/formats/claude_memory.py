@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from indexer.memory import Link, Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.note import Note
 from indexer.readers.values import Fields
 
@@ -18,7 +18,7 @@ _WIKI_LINK = re.compile(r"\[\[([\w.-][\w .-]*)(?:[|#][^\[\]\n]*)?\]\]")
 
 def recognises(note: Note) -> bool:
     fields = _flattened(note)
-    return bool(note.file.parts_in(layout.CLAUDE_MEMORY)) or ("name" in fields and fields.get("type") in TYPES)
+    return bool(note.file.parts_in(known_paths.CLAUDE_MEMORY)) or ("name" in fields and fields.get("type") in TYPES)
 
 
 def read(note: Note) -> Iterator[Memory]:

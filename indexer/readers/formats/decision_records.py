@@ -10,11 +10,11 @@ from dataclasses import replace
 from itertools import islice
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields, as_list, as_text
-from indexer.text.names import number_in, wikilink
+from indexer.text.link_names import number_in, wikilink
 
 HEAD_LINES = 30  # A record states its status near the top, unless it has a section for it.
 
@@ -88,7 +88,7 @@ def _successor(words: str, file: SourceFile) -> str | None:
 
 def _logged_successor(file: SourceFile) -> str | None:
     """Return the new record from the last row of the folder's log that names this one as the old."""
-    log, rows = file.path.with_name(layout.SUPERSEDED_LOG), []
+    log, rows = file.path.with_name(known_paths.SUPERSEDED_LOG), []
     with suppress(OSError, UnreadableError):
         if log.is_file() and not log.is_symlink():
             lines = SourceFile(log, log.name).text().replace("\\", "/").split("\n")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory, Status
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.formats.memory_bank_entries import ENTRY_FILES, read_session
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile
@@ -34,8 +34,8 @@ _SUPERSEDED = re.compile(r"(?<!`)\[SUPERSEDED: ?\d{4}-\d\d-\d\d(?: ?(?:->|→) ?
 
 def is_derived(file: SourceFile) -> bool:
     """Indexes, code graphs, the digest of recent sessions, and the backups in dot-folders."""
-    parts = file.parts_in(layout.MEMORY_BANK)
-    is_data = layout.kind_of(file.path.name) in ("json", "jsonl")
+    parts = file.parts_in(known_paths.MEMORY_BANK)
+    is_data = known_paths.kind_of(file.path.name) in ("json", "jsonl")
     return (
         (is_data and (parts == ("index.json",) or parts[:1] == ("codebase",)))
         or any(part.startswith(".") for part in parts)
@@ -44,11 +44,11 @@ def is_derived(file: SourceFile) -> bool:
 
 
 def recognises(note: Note) -> bool:
-    return bool(note.file.parts_in(layout.MEMORY_BANK))
+    return bool(note.file.parts_in(known_paths.MEMORY_BANK))
 
 
 def read(note: Note) -> Iterator[Memory]:
-    parts = note.file.parts_in(layout.MEMORY_BANK)
+    parts = note.file.parts_in(known_paths.MEMORY_BANK)
     _blank_generated(note)
     hidden = next((HIDDEN_FOLDERS[folder] for folder in parts[:-1] if folder in HIDDEN_FOLDERS), None)
     if parts == ("progress-archive.md",):

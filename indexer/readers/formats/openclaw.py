@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from indexer.memory import Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.formats.daily_log import read_log
 from indexer.readers.note import Note, read_note
 from indexer.readers.outline import section_entry, sections
@@ -22,26 +22,28 @@ _POINTER = re.compile(r"\s*[-*] \[[^\]]*\]\((?:\./)?[^/():]+\.md\)")
 
 
 def is_derived(file: SourceFile) -> bool:
-    return file.parts_in(layout.OPENCLAW) == ("heartbeat-state.json",)
+    return file.parts_in(known_paths.OPENCLAW) == ("heartbeat-state.json",)
 
 
 def recognises(note: Note) -> bool:
-    is_topic = note.file.parts_in(layout.OPENCLAW)[:1] == ("topics",)
-    return is_topic or (not note.fields and (note.file.path.name.lower() in layout.OPENCLAW_FILES or _is_log(note)))
+    is_topic = note.file.parts_in(known_paths.OPENCLAW)[:1] == ("topics",)
+    return is_topic or (
+        not note.fields and (note.file.path.name.lower() in known_paths.OPENCLAW_FILES or _is_log(note))
+    )
 
 
 def read(note: Note) -> Iterator[Memory]:
     name = note.file.path.name.lower()
-    if note.file.parts_in(layout.OPENCLAW)[:1] == ("topics",):
+    if note.file.parts_in(known_paths.OPENCLAW)[:1] == ("topics",):
         return read_note(note, tags=(note.file.path.stem,))
     if name in STATE_FILES:
         return _state(note)
-    return _long_term(note) if name in layout.OPENCLAW_FILES else read_log(note)
+    return _long_term(note) if name in known_paths.OPENCLAW_FILES else read_log(note)
 
 
 def _is_log(note: Note) -> bool:
-    in_store = len(note.file.parts_in(layout.OPENCLAW)) == 1
-    is_dated = bool(layout.DAILY_LOG.fullmatch(note.file.path.name))
+    in_store = len(note.file.parts_in(known_paths.OPENCLAW)) == 1
+    is_dated = bool(known_paths.DAILY_LOG.fullmatch(note.file.path.name))
     return is_dated and (in_store or any(map(_LOG_HEADING.fullmatch, note.lines)))
 
 

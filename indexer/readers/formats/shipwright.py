@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.mapping import to_memory
 from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, UnreadableError
@@ -43,11 +43,11 @@ _ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 
 def is_derived(file: SourceFile) -> bool:
     """The store's index, log, caches and locks, and the settings beside it."""
-    if parts := file.parts_in(layout.SHIPWRIGHT):
+    if parts := file.parts_in(known_paths.SHIPWRIGHT):
         is_memory = any(parts[: len(folder)] == folder for folder in MEMORY_FOLDERS)
         return not is_memory or any(part.startswith(".") for part in parts)
-    settings = (layout.RULE_ALLOWLIST, "workflow.config.json")
-    return file.path.name in settings or file.path.parent.name == layout.ALIAS_LEDGERS
+    settings = (known_paths.RULE_ALLOWLIST, "workflow.config.json")
+    return file.path.name in settings or file.path.parent.name == known_paths.ALIAS_LEDGERS
 
 
 def recognises_record(record: object) -> bool:
@@ -59,14 +59,14 @@ def recognises(note: Note) -> bool:
     fields = Fields(note.fields)
     is_okf = all(key in fields for key in ("id", "type", "description", "timestamp", "createdAt"))
     is_compiled = any(line.strip().lower() == TRUTH for _, line in note.opening())
-    in_store = bool(note.file.parts_in(layout.SHIPWRIGHT))
+    in_store = bool(note.file.parts_in(known_paths.SHIPWRIGHT))
     return in_store or is_okf or is_compiled or recognises_record(note.fields) or _is_generated(note)
 
 
 def read(note: Note) -> Iterator[Memory]:
     if _is_generated(note):
         return
-    folders = note.file.parts_in(layout.SHIPWRIGHT) or (note.file.path.parent.name,)
+    folders = note.file.parts_in(known_paths.SHIPWRIGHT) or (note.file.path.parent.name,)
     in_store = not {"memories", "rules"}.isdisjoint(folders)
     record, description = _record(Fields(note.fields), note.lines)
     if description:
@@ -167,9 +167,9 @@ def _links(value: object) -> list[Link]:
 
 def _reviewed(memory: Memory, file: SourceFile) -> Memory:
     """Applies the lists beside the store: approved rules, and ids that were merged into others."""
-    if not file.store or file.store.format != layout.SHIPWRIGHT:
+    if not file.store or file.store.format != known_paths.SHIPWRIGHT:
         return memory
-    allowlist, *ledgers = layout.side_files(file.store)
+    allowlist, *ledgers = known_paths.side_files(file.store)
     if memory.category == "rule" and memory.status == "active" and os.path.exists(allowlist):
         approved = _texts(_side_file(allowlist))
         memory = memory if memory.id in approved else replace(memory, status="proposed")

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers import layout
+from indexer.readers import known_paths
 from indexer.readers.formats.decision_records import with_standing
 from indexer.readers.note import Note, read_note
 from indexer.readers.values import Fields, as_list
 from indexer.text.headings import is_telling
-from indexer.text.names import page_name, wikilink
+from indexer.text.link_names import page_name, wikilink
 from indexer.text.properties import property_lines
 from indexer.text.structure import blocks
 
@@ -43,7 +43,7 @@ def read(note: Note) -> Iterator[Memory]:
         note.fields = {"title": page_name(name)} | {key: value for key, value in note.fields.items() if value}
     for memory in read_note(note, title=page.text("title")):
         is_only_a_name = is_empty and memory.text == page_name(name) and not any(property_lines(memory))
-        if not is_only_a_name or (is_telling(memory.text) and layout.kind_of(name) == "markdown"):
+        if not is_only_a_name or (is_telling(memory.text) and known_paths.kind_of(name) == "markdown"):
             yield with_standing(_with_marks(memory, page), note)
 
 

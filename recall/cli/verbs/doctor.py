@@ -2,7 +2,7 @@ import typer
 
 from recall.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
 from recall.cli.output import one_line, print_json, styled
-from recall.hosts.install import survey
+from recall.hosts.install import presence
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -17,7 +17,7 @@ def doctor(
     memory = open_recall(store, use_global, model)
     findings = memory.doctor()
     if memory.exists():
-        findings += survey.findings(memory)
+        findings += presence.findings(memory)
     if as_json:
         print_json({"findings": findings})
     else:

@@ -10,11 +10,11 @@ from recall.api import STORE_NAME, Recall, find_store
 from recall.cli.options import JsonOption, StoreOption, open_recall
 from recall.cli.output import inform, print_json
 from recall.hosts.hooks.adapters import ADAPTERS
-from recall.hosts.install.changes import Change, plan
+from recall.hosts.install.changes import SettingsChange, plan
 from recall.hosts.install.commands import own_command
 from recall.hosts.install.entries import Setup
 from recall.hosts.install.hosts import INSTALLERS, SHARED_FILE, Host, edits
-from recall.hosts.install.survey import approval, files_lacking, found_hosts, project_of
+from recall.hosts.install.presence import approval, files_lacking, found_hosts, project_of
 
 
 def install(
@@ -55,7 +55,7 @@ def install(
         inform("There is no store here yet; `recall init` creates one.")
 
 
-def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[Change]:
+def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[SettingsChange]:
     project, wanted = project_of(memory), edits(host, setup)
     if setup.remove and SHARED_FILE in wanted:
         sharers = (other for other in INSTALLERS if other != host and SHARED_FILE in edits(other, setup))

@@ -31,7 +31,7 @@ _TELLING_FIELDS = {
 }
 
 
-class Event(NamedTuple):
+class HookEvent(NamedTuple):
     host: str
     name: str
     """As the host spells it."""
@@ -58,7 +58,7 @@ def kind_of(name: str) -> Kind | None:
     return next((kind for kind, names in _NAMES.items() if name.lower() in names), None)
 
 
-def event_from(sent: Mapping[str, Any], host: str | None) -> Event | None:
+def event_from(sent: Mapping[str, Any], host: str | None) -> HookEvent | None:
     """Return None if `sent` is no hook event."""
     adapter = adapter_for(host, sent)
     implied = (name for field, name in _TELLING_FIELDS.items() if field in sent and "sessionId" in sent)
@@ -66,7 +66,7 @@ def event_from(sent: Mapping[str, Any], host: str | None) -> Event | None:
         return None
     roots, subagent = sent.get("workspace_roots"), text_in(sent, "agent_id")
     transcript = text_in(sent, "transcript_path", "transcriptPath")
-    event = Event(
+    event = HookEvent(
         host=adapter.name,
         name=name,
         kind=None if name in adapter.deaf else kind_of(name),

@@ -12,7 +12,7 @@ from indexer.errors import StoreError
 from indexer.text.plain import both_ends
 from recall.api import Recall
 from recall.hosts.hooks.adapters import ADAPTERS
-from recall.hosts.hooks.event import Event
+from recall.hosts.hooks.event import HookEvent
 from recall.hosts.hooks.instructions import loaded_by
 from recall.hosts.hooks.options import Options
 
@@ -30,7 +30,7 @@ _SEARCH_SECONDS = 0.5
 class Hook:
     memory: Recall
     options: Options
-    event: Event
+    event: HookEvent
     tell: Callable[[str], None]
     """Adds text to the answer."""
     left: Callable[[], float]

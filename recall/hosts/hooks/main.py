@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from recall.hosts.hooks.adapters import ADAPTERS
-from recall.hosts.hooks.event import SAVING, Event, event_from
+from recall.hosts.hooks.event import SAVING, HookEvent, event_from
 from recall.hosts.hooks.options import USAGE, Options, parse
 
 _DEADLINE_SECONDS = 2.0
@@ -57,7 +57,7 @@ def _supervise(arguments: Sequence[str], started: float) -> None:
         _within(left(0), lambda: report(options, folder, faults))
 
 
-def _read_event(host: str | None, seconds: float) -> Event:
+def _read_event(host: str | None, seconds: float) -> HookEvent:
     if host is not None and host not in ADAPTERS:
         raise ValueError(f"there is no host {host!r}; choose one of {', '.join(ADAPTERS)}")
     received: list[bytes] = []
@@ -70,13 +70,13 @@ def _read_event(host: str | None, seconds: float) -> Event:
     return event
 
 
-def _folder(event: Event) -> Path:
+def _folder(event: HookEvent) -> Path:
     """The conversation's folder may have been deleted from under it."""
     named = Path(event.folder).absolute()
     return next(folder for folder in (named, *named.parents) if folder.is_dir())
 
 
-def _work(event: Event, arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
+def _work(event: HookEvent, arguments: Sequence[str], folder: Path, seconds: float) -> list[str]:
     """Pass the child's answer on, and return what went wrong."""
     # A save has no answer to wait for, so the child of a long conversation is left to finish it alone.
     may_linger = event.kind in SAVING and os.environ.get("RECALL_BACKGROUND") != "0"

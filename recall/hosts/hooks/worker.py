@@ -14,7 +14,7 @@ from indexer import native
 from indexer.errors import RecallError
 from recall.api import Recall, global_store
 from recall.hosts.answered import note_answer
-from recall.hosts.hooks.event import Event
+from recall.hosts.hooks.event import HookEvent
 from recall.hosts.hooks.options import parse
 
 # If the work is not done this close to the deadline, it will not be.
@@ -29,7 +29,7 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
     wire = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     native.probing = True
-    options, event = parse(arguments), Event(*json.loads(sys.stdin.buffer.read()))
+    options, event = parse(arguments), HookEvent(*json.loads(sys.stdin.buffer.read()))
     memory = Recall(options.store, model=options.model, create=False, background="process").for_agent("hook")
     if not (options.store or os.environ.get("RECALL_STORE") or memory.exists() or Recall(global_store()).exists()):
         os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.

@@ -12,7 +12,7 @@ from recall.hosts.install.hosts import Edit
 
 
 @dataclass(frozen=True)
-class Change:
+class SettingsChange:
     name: str
     path: Path
     before: bytes
@@ -41,11 +41,11 @@ class Change:
                 self.path.chmod(mode)
 
 
-def plan(project: Path, edits: Mapping[str, Edit]) -> list[Change]:
+def plan(project: Path, edits: Mapping[str, Edit]) -> list[SettingsChange]:
     return [_change(project, name, edit) for name, edit in edits.items()]
 
 
-def _change(project: Path, name: str, edit: Edit) -> Change:
+def _change(project: Path, name: str, edit: Edit) -> SettingsChange:
     # AGENTS.md is often a link to CLAUDE.md, and stays one. A clone's link to elsewhere is not followed.
     path = (project / name).resolve()
     if not (Path(name).is_absolute() or path.is_relative_to(project)):
@@ -58,4 +58,4 @@ def _change(project: Path, name: str, edit: Edit) -> Change:
     except (ValueError, RecursionError) as error:
         raise RecallError(f"{name} cannot be edited ({error}); nothing was changed, so correct it first") from None
     mark = codecs.BOM_UTF8 if edited and before.startswith(codecs.BOM_UTF8) else b""
-    return Change(name, path, before, mark + edited)
+    return SettingsChange(name, path, before, mark + edited)

@@ -21,7 +21,7 @@ _YEAR_FIRST = r"(?P<year>(?:19|20)\d\d)([-/.])(?P<month>\d\d?)(?:\2(?P<day>\d\d?
 _YEAR_LAST = r"(?P<day>\d\d?)([-/.])(?P<month>\d\d?)\2(?P<year>(?:19|20)\d\d)"
 
 
-class Match:
+class RuleMatch:
     """The tokens that a rule's pattern matched."""
 
     def __init__(self, tokens: list[Token], language: Language, now: datetime) -> None:
@@ -43,7 +43,7 @@ class Match:
         return [Token(kind, value, self.tokens[0].start, self.tokens[-1].end, self.tokens[-1].ends_phrase)]
 
 
-Rule = Callable[[Match], list[Token] | None]
+Rule = Callable[[RuleMatch], list[Token] | None]
 
 
 def parse(tokens: list[Token], language: Language, now: datetime) -> list[Token]:
@@ -55,13 +55,13 @@ def parse(tokens: list[Token], language: Language, now: datetime) -> list[Token]
         for found in reversed(list(re.finditer(pattern, kinds))):
             start, end = found.span()
             try:
-                tokens[start:end] = rule(Match(tokens[start:end], language, now)) or tokens[start:end]
+                tokens[start:end] = rule(RuleMatch(tokens[start:end], language, now)) or tokens[start:end]
             except (ValueError, OverflowError):
                 continue  # No such date; a later rule may still read a part of it.
     return [token for token in tokens if token.kind in "DO"]
 
 
-def _digits(match: Match) -> list[Token] | None:
+def _digits(match: RuleMatch) -> list[Token] | None:
     """2026-03-02, 2026-03, 2.3.2026, and 3/2/2026, which in English has its month first if it can."""
     text = match.value("N")
     found = re.fullmatch(_YEAR_FIRST, text) or re.fullmatch(_YEAR_LAST, text)
@@ -74,22 +74,22 @@ def _digits(match: Match) -> list[Token] | None:
     return match.becomes("C", Date(year, month, day)) if month else None
 
 
-def _day_of_month(match: Match) -> list[Token] | None:
+def _day_of_month(match: RuleMatch) -> list[Token] | None:
     """3 August, August 3rd."""
     day = match.value("no")
     return match.becomes("C", Date(0, match.value("Mm"), day)) if day else None
 
 
-def _month_then_day(match: Match) -> list[Token] | None:
+def _month_then_day(match: RuleMatch) -> list[Token] | None:
     return _day_of_month(match) if match.language is ENGLISH else None
 
 
-def _numbered_month(match: Match) -> list[Token] | None:
+def _numbered_month(match: RuleMatch) -> list[Token] | None:
     """8月."""
     return match.becomes("C", Date(0, match.value("n"))) if match.value("n") else None
 
 
-def _numbered_day(match: Match) -> list[Token] | None:
+def _numbered_day(match: RuleMatch) -> list[Token] | None:
     """8月3日, and the 18 of 6月18到20号."""
     date, day = match.value("C"), match.value("n")
     return match.becomes("C", date._replace(day=day)) if day and date.month and not date.day else None
@@ -101,19 +101,19 @@ def _named(token: Token) -> Date:
     return Date(year=token.value) if token.kind == "y" else Date(month=token.value)
 
 
-def _with_year(match: Match) -> list[Token] | None:
+def _with_year(match: RuleMatch) -> list[Token] | None:
     """August 2025, summer of last year, 2025年8月: a date that lacks its year, beside a year."""
     dates = [token.value if token.kind == "C" else _named(token) for token in match.all("CMmsy")]
     year, date = dates if match.language.year_first else reversed(dates)
     return None if year.month or date.year else match.becomes("C", date.within(year))
 
 
-def _year(match: Match) -> list[Token] | None:
+def _year(match: RuleMatch) -> list[Token] | None:
     """2025年, 2025 году."""
     return match.becomes("C", Date(match.value("y"))) if match.value("u") == _YEAR else None
 
 
-def _alone(match: Match) -> list[Token] | None:
+def _alone(match: RuleMatch) -> list[Token] | None:
     """A month, a season or a year by itself, where the pattern found a reason to take it for one."""
     (token,) = match.all("Mmsy")
     if token.kind == "y":
@@ -123,7 +123,7 @@ def _alone(match: Match) -> list[Token] | None:
     return [each._replace(kind="C", value=_named(each)) if each is token else each for each in match.tokens]
 
 
-def _this_or_last(match: Match) -> list[Token] | None:
+def _this_or_last(match: RuleMatch) -> list[Token] | None:
     """This week, last month, 去年, la semaine dernière."""
     back, unit, now = match.value("Ll"), match.value("uj"), match.now
     if unit == _WEEK:
@@ -132,7 +132,7 @@ def _this_or_last(match: Match) -> list[Token] | None:
     return match.becomes("C", Date(month.year, month.month) if unit == _MONTH else Date(now.year - back))
 
 
-def _this_or_last_named(match: Match) -> list[Token] | None:
+def _this_or_last_named(match: RuleMatch) -> list[Token] | None:
     """Last August is over; this winter is the nearest, though it may not have begun."""
     date, now = _named(match.all("Mms")[0]), match.now
     latest = date.span(now)
@@ -143,7 +143,7 @@ def _this_or_last_named(match: Match) -> list[Token] | None:
     return match.becomes("C", date._replace(year=year))
 
 
-def _other_day(match: Match) -> list[Token] | None:
+def _other_day(match: RuleMatch) -> list[Token] | None:
     """The bare number in "3 to 5 August" and in "August 3 to 5"."""
     date, (number,) = match.value("C"), match.all("no")
     earlier = match.tokens[0] is number
@@ -151,12 +151,12 @@ def _other_day(match: Match) -> list[Token] | None:
         return None
     if not (earlier or number.ends_phrase or match.all("todg")):
         return None  # "August 3 and 5 people".
-    other = Match([number] if earlier else match.tokens[2:], match.language, match.now)
+    other = RuleMatch([number] if earlier else match.tokens[2:], match.language, match.now)
     day = other.becomes("C", date._replace(day=number.value))
     return day + match.tokens[1:] if earlier else match.tokens[:2] + day
 
 
-def _share_year(match: Match) -> list[Token] | None:
+def _share_year(match: RuleMatch) -> list[Token] | None:
     """March and April 2025, 2025年9月和10月. A range may run into the next year."""
     first, last = match.all("C")
     if bool(first.value.year) == bool(last.value.year):
@@ -166,17 +166,17 @@ def _share_year(match: Match) -> list[Token] | None:
     return [each._replace(value=each.value.within(Date(year))) if each.kind == "C" else each for each in match.tokens]
 
 
-def _ordinal(match: Match) -> list[Token]:
+def _ordinal(match: RuleMatch) -> list[Token]:
     """第一."""
     return match.becomes("o", match.value("n"))
 
 
-def _days_back(match: Match) -> list[Token]:
+def _days_back(match: RuleMatch) -> list[Token]:
     """Today, yesterday."""
     return match.becomes("D", calendar.days(calendar.midnight(match.now) - match.value("R") * DAY, 1))
 
 
-def _nth(match: Match) -> list[Token] | None:
+def _nth(match: RuleMatch) -> list[Token] | None:
     """The first week of August, the last two days of May, the second half of 2025, 三月第一周."""
     (whole,), nth = match.spans(), match.value("o")
     if match.all("Ww"):
@@ -188,12 +188,12 @@ def _nth(match: Match) -> list[Token] | None:
     return match.becomes("D", part) if whole.start <= part.start < whole.end else None
 
 
-def _third(match: Match) -> list[Token]:
+def _third(match: RuleMatch) -> list[Token]:
     """Early August, 8月底."""
     return match.becomes("D", calendar.third(match.spans()[0], match.value("p")))
 
 
-def _trailing(match: Match) -> list[Token] | None:
+def _trailing(match: RuleMatch) -> list[Token] | None:
     """The past 10 days, ces derniers jours, seit drei Wochen."""
     count, unit = match.value("A") or (match.value("nkz") or match.value("P"), match.value("du"))
     if count * unit == 1 and not match.all("nk"):
@@ -201,20 +201,20 @@ def _trailing(match: Match) -> list[Token] | None:
     return match.becomes("D", TimeSpan(calendar.midnight(match.now) - count * unit * DAY, match.now))
 
 
-def _around(day: datetime, match: Match, direction: int) -> TimeSpan:
+def _around(day: datetime, match: RuleMatch, direction: int) -> TimeSpan:
     """People round: "three weeks" is good to half a week, and "a few" to one and a half."""
     count, unit = match.value("A") or (match.value("nkz", 1), match.value("du"))
     middle, slack = day + direction * count * unit * DAY, unit * (3 if match.all("z") else 1) // 2 * DAY
     return TimeSpan(middle - slack, middle + slack + DAY)
 
 
-def _ago(match: Match) -> list[Token] | None:
+def _ago(match: RuleMatch) -> list[Token] | None:
     if match.language is ENGLISH and not match.all("nkzA"):
         return None  # "How many weeks ago?"
     return match.becomes("D", _around(calendar.midnight(match.now), match, -1))
 
 
-def _offset(match: Match) -> list[Token]:
+def _offset(match: RuleMatch) -> list[Token]:
     """The Monday before 24 July, the week after 3 May, two days before that."""
     (span,), after = match.spans(), bool(match.all(">"))
     if weekday := match.value("Ww"):
@@ -226,7 +226,7 @@ def _offset(match: Match) -> list[Token]:
     return match.becomes("D", found)
 
 
-def _weekday_of(match: Match) -> list[Token] | None:
+def _weekday_of(match: RuleMatch) -> list[Token] | None:
     """Tuesday last week, 先週の火曜日; and "Monday, 3 August", where it adds nothing."""
     (span,) = match.spans()
     if span.end - span.start == _WEEK * DAY:
@@ -234,7 +234,7 @@ def _weekday_of(match: Match) -> list[Token] | None:
     return match.becomes("D", span) if span.end - span.start == DAY else None
 
 
-def _weekday(match: Match) -> list[Token]:
+def _weekday(match: RuleMatch) -> list[Token]:
     """On Monday, last Saturday, this weekend, 上周三."""
     weekday, back = match.value("Ww"), match.value("LlP")
     # The 周 of 周三 is the week itself, so 上周三 is in last week even when this week's Wednesday is over.
@@ -244,7 +244,7 @@ def _weekday(match: Match) -> list[Token]:
     return match.becomes("D", calendar.weekday_before(today - ((back or 1) - 1) * _WEEK * DAY, *weekday))
 
 
-def _range(match: Match) -> list[Token] | None:
+def _range(match: RuleMatch) -> list[Token] | None:
     first, last = match.spans()
     start, end = match.all("CD")
     # Each end was read as the latest of its name, and the two may have fallen into different years or weeks.
@@ -258,7 +258,7 @@ def _range(match: Match) -> list[Token] | None:
     return match.becomes("D", TimeSpan(first.start, last.end)) if first.start < last.end else None
 
 
-def _open(match: Match) -> list[Token]:
+def _open(match: RuleMatch) -> list[Token]:
     """Before and after leave the date out; since, until and by take it in."""
     (span,) = match.spans()
     if match.all("<vUb"):
@@ -266,11 +266,11 @@ def _open(match: Match) -> list[Token]:
     return match.becomes("O", (span.start if match.all("S") else span.end, None))
 
 
-def _closed(match: Match) -> list[Token]:
+def _closed(match: RuleMatch) -> list[Token]:
     return match.becomes("D", match.spans()[0])
 
 
-def _no_date(match: Match) -> list[Token]:
+def _no_date(match: RuleMatch) -> list[Token]:
     return match.becomes("?", None)
 
 

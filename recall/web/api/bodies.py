@@ -77,7 +77,7 @@ class Task(Body):
     now: Time | None = None
 
 
-class Conversation(Body):
+class Chat(Body):
     conversation: Text | list[dict[str, Any]]
 
 
@@ -106,7 +106,7 @@ class Unredacted(Body):
     destination: Destination = "local"
 
 
-class Mark(Body):
+class NewMark(Body):
     verdict: Verdict | None
     wanted: Annotated[Name, Field(description="The memory that was useful, or should have been told.")] | None = None
 

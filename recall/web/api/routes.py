@@ -157,7 +157,7 @@ def forget(memory: CallersMemory, id: Name) -> Erased:
 
 
 @endpoint("POST", "/capture")
-def capture(memory: CallersMemory, body: bodies.Conversation) -> list[Memory]:
+def capture(memory: CallersMemory, body: bodies.Chat) -> list[Memory]:
     """Propose the decisions, preferences and to-dos in a text or a list of chat messages."""
     return memory.capture(body.conversation)
 
@@ -228,7 +228,7 @@ def recalls(memory: CallersMemory, limit: Limit = 100, offset: Offset = 0) -> li
 
 
 @endpoint("PUT", "/recalls/{id}/mark")
-def mark(memory: CallersMemory, id: Name, body: bodies.Mark) -> LoggedRecall:
+def mark(memory: CallersMemory, id: Name, body: bodies.NewMark) -> LoggedRecall:
     """Say how good a recall was. A verdict of null takes the mark back."""
     return memory.mark(id, body.verdict, wanted=body.wanted)
 

@@ -6,7 +6,7 @@ from itertools import accumulate, islice
 
 from fastapi import APIRouter, Request
 
-from recall.hosts.install import survey
+from recall.hosts.install import presence
 from recall.web.calls import CallersMemory
 from recall.web.pages.charts import bars, totals
 from recall.web.pages.screen import look_up, screen, show
@@ -49,5 +49,5 @@ def indexing(request: Request, memory: CallersMemory) -> str:
 @screen(router, "/overview/health")
 def health(request: Request, memory: CallersMemory) -> str:
     """The doctor reads the whole index, so the overview does not wait for it."""
-    findings = [*memory.doctor(), *survey.findings(memory)]
+    findings = [*memory.doctor(), *presence.findings(memory)]
     return show(request, memory, "health.html", findings=sorted(findings, key=lambda each: each.level == "ok"))

@@ -31,7 +31,7 @@ class Command(NamedTuple):
     """Kept only if it failed."""
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     path: str
     time: datetime | None
 
@@ -43,11 +43,11 @@ class Todo(NamedTuple):
     time: datetime | None
 
 
-Event = Turn | Command | Edit | Todo
+Event = Turn | Command | FileEdit | Todo
 
 
 @dataclass
-class Conversation:
+class Transcript:
     """Nothing in it has been redacted."""
 
     id: str = ""
@@ -64,18 +64,18 @@ class Conversation:
     @property
     def edited(self) -> list[str]:
         """The path of each edit, oldest first."""
-        return [event.path for event in self.events if isinstance(event, Edit)]
+        return [event.path for event in self.events if isinstance(event, FileEdit)]
 
     @property
     def todos(self) -> list[str]:
         return [event.text for event in self.events if isinstance(event, Todo)]
 
-    def after(self, turn_id: str) -> Conversation:
+    def after(self, turn_id: str) -> Transcript:
         """Return what followed this turn, or everything if the turn is not there."""
         ends = (at + 1 for at, event in enumerate(self.events) if isinstance(event, Turn) and event.id == turn_id)
         return replace(self, events=self.events[next(ends, 0) :])
 
-    def since(self, time: datetime | None) -> Conversation:
+    def since(self, time: datetime | None) -> Transcript:
         """Return what is known to be later than `time`, or everything for None."""
         if time is None:
             return self

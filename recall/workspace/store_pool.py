@@ -31,7 +31,7 @@ class _Process(Generic[T]):
         """The namespaces that were used last, by thread."""
 
 
-class Pool(Generic[T]):
+class StorePool(Generic[T]):
     """A store closes when the pool lets go of it and the last call that uses it has returned."""
 
     def __init__(self) -> None:
