@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -68,6 +69,13 @@ def move(source: Path, target: Path) -> None:
 def delete(path: Path) -> None:
     """Delete a file, if it is there."""
     _patiently(lambda: path.unlink(missing_ok=True))
+
+
+def delete_folder(folder: Path) -> None:
+    """Delete a folder, if it is there. A file that stays may hold forgotten text, so that is an error."""
+    for file in filter(Path.is_file, folder.rglob("*")):
+        delete(file)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def stamp(path: Path) -> str:

@@ -11,6 +11,8 @@ from indexer.catalog.conditions import meets
 from indexer.errors import BusyError, DamagedIndexError, StoreError
 
 T = TypeVar("T", str, int)
+CatalogError = sqlite3.Error
+"""What any use of a catalog may raise, until `store_errors` has named its cause."""
 
 # Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
 VERSION = 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database
 from indexer.catalog.tombstones import Tombstones
-from indexer.durable import delete, unfinished_writes, write_atomically
+from indexer.durable import delete, delete_folder, unfinished_writes, write_atomically
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 from indexer.pipeline.survey import stamp_of
@@ -70,7 +69,7 @@ def purge(store: Store, catalog: Database) -> None:
         with writing(store, catalog):
             store.catalogs.drop_draft(surely=True)
             _remove(unfinished_writes(*_written_under_lock(store), store.layout.handoffs))
-        shutil.rmtree(store.layout.logs, ignore_errors=True)
+        delete_folder(store.layout.logs)
         catalog.scrub()
         record_purge(store, stamp)
 

@@ -1,7 +1,6 @@
 """Turns one changed file into updates for the catalog. It runs outside the lock."""
 
 import json
-import sqlite3
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from indexer.catalog import files
-from indexer.catalog.database import Database
+from indexer.catalog.database import CatalogError, Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
 from indexer.catalog.parts import Named
 from indexer.catalog.tombstones import Tombstones
@@ -115,7 +114,7 @@ def read_updates(
     except OSError as error:
         # The row stays incomplete, so the next run tries again. Until then its memories stay.
         yield Update(changed, file._replace(skipped=f"it cannot be read ({error.strerror}); check it and its disk"))
-    except sqlite3.Error:
+    except CatalogError:
         raise
     except Exception as error:
         # The message of an error that nobody foresaw could quote any part of a secret.

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexer.durable import delete
+from indexer.durable import delete_folder
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 from indexer.native import import_native, returning_memory
@@ -84,9 +83,7 @@ class VectorTable:
 
     def drop(self) -> None:
         self._handle = None
-        for file in filter(Path.is_file, self.folder.rglob("*")):
-            delete(file)  # A file that stays may hold a forgotten vector, so that is an error.
-        shutil.rmtree(self.folder, ignore_errors=True)
+        delete_folder(self.folder)
 
     def needs_compacting(self) -> bool:
         return sum(len(names) for _, _, names in os.walk(self.folder / "_versions")) > _MAX_VERSIONS

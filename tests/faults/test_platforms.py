@@ -57,6 +57,17 @@ def test_forget_says_so_when_an_old_index_cannot_be_deleted(memory, windows, mon
     assert files_holding(memory.path, "geese") == []
 
 
+def test_forget_says_so_when_a_log_that_quotes_the_memory_is_open(memory, windows, monkeypatch):
+    saved = memory.add("Geese bite")
+    memory.for_agent().search("geese bite")
+    with monkeypatch.context() as patch:
+        refusing(patch, "unlink", lambda path: path.parent.name == "logs")
+        with pytest.raises(RecallError, match="another process"):
+            memory.forget(saved.id)
+    memory.index()
+    assert files_holding(memory.path, "geese") == []
+
+
 def test_the_background_process_leaves_a_windows_console(memory, windows, monkeypatch):
     started = []
     monkeypatch.setenv("RECALL_BACKGROUND", "1")

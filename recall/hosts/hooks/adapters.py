@@ -99,3 +99,9 @@ def adapter_for(host: str | None, sent: Mapping[str, Any]) -> Adapter:
     if "cursor_version" in sent or "workspace_roots" in sent:
         return CURSOR
     return COPILOT if "timestamp" in sent else CLAUDE_CODE
+
+
+def text_in(fields: Mapping[str, Any], *names: str) -> str:
+    """Return the first of these fields that holds text, with any half of a surrogate pair replaced."""
+    values = (value for name in names if isinstance(value := fields.get(name), str) and value)
+    return next(values, "").encode("utf-8", "replace").decode()

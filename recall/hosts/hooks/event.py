@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from recall.hosts.hooks.adapters import COPILOT, adapter_for
+from recall.hosts.hooks.adapters import COPILOT, adapter_for, text_in
 
 Kind = Literal["start", "prompt", "tool", "save", "compact", "end"]
 
@@ -93,12 +93,6 @@ def event_from(sent: Mapping[str, Any], host: str | None) -> HookEvent | None:
             kind="tool" if files or failure else None, conversation=listener, files=files, failure=failure
         )
     return event
-
-
-def text_in(fields: Mapping[str, Any], *names: str) -> str:
-    """Return the first of these fields that holds text, with any half of a surrogate pair replaced."""
-    values = (value for name in names if isinstance(value := fields.get(name), str) and value)
-    return next(values, "").encode("utf-8", "replace").decode()
 
 
 def _without_context(prompt: str) -> str:

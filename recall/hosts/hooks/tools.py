@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from indexer.text.plain import both_ends
-from recall.hosts.hooks.adapters import CODEX, Adapter
-from recall.hosts.hooks.event import text_in
+from recall.hosts.hooks.adapters import CODEX, Adapter, text_in
 
 _SHELL = re.compile(r"bash|shell|terminal|^exec", re.IGNORECASE)
 _FILE_TOOL = re.compile(r"^(?!mcp).*(?:read|view|edit|write|create|replace)", re.IGNORECASE)
