@@ -41,6 +41,14 @@ def own_with_warnings(catalog: Database) -> list[FileRow]:
     return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE own AND warnings IS NOT NULL")))
 
 
+def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
+    """Return each id that several of Recall's own files have with another text or sensitivity, and their names."""
+    return catalog.execute(
+        """SELECT id, group_concat(path, ' and ') FROM files f CROSS JOIN memories m ON m.file = f.key WHERE own
+           GROUP BY id HAVING count(DISTINCT content_hash || sensitivity) > 1"""
+    ).fetchall()
+
+
 def skipped_for(catalog: Database, reason: str) -> list[str]:
     return catalog.column("SELECT path FROM files WHERE skipped = ? ORDER BY path", reason)
 

@@ -106,13 +106,15 @@ class Writer:
     def _mark_copies(self) -> None:
         """Of memories with one id and one text, one stands for all.
 
-        A hidden one comes first, or an old export would revive it; then Recall's own; then a note.
+        A hidden one comes first, or an old export would revive it; then a private one, or another branch's file
+        would show it to agents; then Recall's own; then a note.
         """
         for twins in self._touched:
             rows = self._catalog.execute(
                 """SELECT m.number, m.is_copy FROM memories m INDEXED BY memories_id JOIN files f ON f.key = m.file
                    WHERE m.id = ? AND m.content_hash = ?
-                   ORDER BY m.status = 'active', NOT f.own, f.path NOT LIKE '%.md', f.path""",
+                   ORDER BY m.status = 'active', m.sensitivity IN ('public', 'internal'),
+                            NOT f.own, f.path NOT LIKE '%.md', f.path""",
                 *twins,
             ).fetchall()
             for place, (number, is_copy) in enumerate(rows):

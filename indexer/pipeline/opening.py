@@ -21,7 +21,6 @@ from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
 from indexer.store.trust import ensure_place_noted
-from indexer.store.worktrees import leave_worktree
 
 T = TypeVar("T")
 
@@ -127,7 +126,6 @@ def carry_over(store: Store, old: Database, new: Database, file: FileRow) -> Non
 def _replace(store: Store, *, is_sound: bool) -> Database:
     """Start a new catalog. From a sound old one it takes what the files cannot give back, or only slowly."""
     store.restore_fixed_files()
-    leave_worktree(store)
     with suppress(OSError):
         ensure_place_noted(store.layout)
     if not rules_file(store).exists():

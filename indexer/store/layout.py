@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -165,10 +166,18 @@ class Layout:
 
     def in_main_worktree(self) -> Path:
         """Return the place of this store in its repository's main checkout."""
-        for folder in () if self.owner else self.root.parents:
-            if (folder / ".git").exists():
-                return (_main_checkout(folder) or folder) / self.root.relative_to(folder)
-        return self.root
+        folder = self._checkout()
+        return (_main_checkout(folder) or folder) / self.root.relative_to(folder) if folder else self.root
+
+    def cut_off_worktree(self) -> Path | None:
+        """Return the worktree that holds this store, if it or its repository was moved without telling git."""
+        with suppress(OSError, ValueError):
+            if (folder := self._checkout()) and _git_record(folder).parent.name == "worktrees":
+                return None if _main_checkout(folder) else folder
+        return None
+
+    def _checkout(self) -> Path | None:
+        return next((folder for folder in self.root.parents if not self.owner and (folder / ".git").exists()), None)
 
 
 def user_folder() -> Path:
@@ -209,11 +218,15 @@ def _entries(folder: Path) -> list[Path]:
         return []
 
 
+def _git_record(folder: Path) -> Path:
+    """Return the folder that a `.git` file points to."""
+    return folder / (folder / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
+
+
 def _main_checkout(folder: Path) -> Path | None:
     """If `folder` is a linked worktree, and its repository agrees that it is, the main checkout."""
     try:
-        link = (folder / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
-        record = folder / link
+        record = _git_record(folder)
         if (record / (record / "gitdir").read_text("utf-8").strip()).resolve() != folder / ".git":
             return None
         common = (record / (record / "commondir").read_text("utf-8").strip()).resolve()

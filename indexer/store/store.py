@@ -14,7 +14,7 @@ from indexer.store.config import Config, config_of, update_config
 from indexer.store.layout import MARKER, Layout, user_folder
 from indexer.store.lock import Lock
 from indexer.store.sightings import Sightings
-from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
+from indexer.store.trust import Trust, drop_earlier_trust, editing_trust, read_trust, trust_file
 
 T = TypeVar("T")
 
@@ -152,8 +152,7 @@ def _is_built_in(model: str) -> bool:
 
 
 def _initialise(layout: Layout) -> None:
-    if layout.in_main_worktree() == layout.root:
-        trust_file(layout).unlink(missing_ok=True)  # It was given to an earlier store in this place.
+    drop_earlier_trust(layout)
     name = Redactor().text(layout.project.name)
     update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[], transcripts=[])
     _write_fixed_files(layout)

@@ -81,6 +81,11 @@ def moved_from(layout: Layout) -> Trust | None:
 
 def move_warning(layout: Layout) -> str | None:
     """Say what a moved store is doing without, and how it gets that back."""
+    if worktree := layout.cut_off_worktree():
+        return (
+            "this worktree or its repository has moved, so the private memories and approved rules that they share "
+            f"are missing; run `git worktree repair {worktree}` in the main checkout"
+        )
     if not (trust := moved_from(layout)):
         return None
     command = "recall init" if layout.root.name == STORE_NAME else f"recall init --store {layout.root}"
@@ -117,6 +122,19 @@ def ensure_place_noted(layout: Layout) -> None:
     if trust_file(layout).exists() and not _noted_place(layout):
         with editing_trust(layout):
             pass
+
+
+def drop_earlier_trust(layout: Layout) -> None:
+    """Keep a new store from getting what an earlier one in its place was allowed.
+
+    If `state/` has outlived the rest, as on a branch from before the store, it is the same store.
+    """
+    path, place = trust_file(layout), _noted_place(layout)
+    with suppress(StoreError):
+        if place and place[1] == read_trust(path).token:
+            return
+    if layout.in_main_worktree() == layout.root:
+        path.unlink(missing_ok=True)
 
 
 def _file_for(store: str) -> Path:

@@ -29,6 +29,8 @@ def oddities(store: Store, catalog: Database) -> Iterator[tuple[str, str]]:
     for kept, *others in circles(catalog):
         cause = f"{', '.join([kept, *others])} supersede one another in a cycle, so {kept} was kept"
         yield "memories", f"{cause}; choose one with `recall edit ID --restore`"
+    for memory_id, paths in files.own_at_odds(catalog)[:_MOST_NAMED]:
+        yield "memories", f"{paths} hold different versions of {memory_id}; keep one, and delete the other"
     for file in files.own_with_warnings(catalog):
         for warning in file.all_warnings[:_MOST_NAMED]:
             yield "memories", f"{file.path}: {warning}"

@@ -23,6 +23,7 @@ from indexer.store.known import note_project
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.store import Store
 from indexer.store.trust import move_warning
+from indexer.store.worktrees import leave_worktree
 from recall.workspace.models import Models
 from recall.workspace.store_pool import StorePool
 
@@ -120,7 +121,7 @@ class Workspace:
         with store_errors():
             if not layout.owner:
                 layout.require()
-            return self._pool.get(layout, lambda: OpenStore(Store(layout)))
+            return self._pool.get(layout, lambda: _opened(layout))
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
@@ -239,3 +240,9 @@ class Workspace:
                 discard(open_store.store, open_store.catalog.path, notes, _REBUILD.waiting)
         except StoreError:
             open_store.stand_in = Database(None, new=True)
+
+
+def _opened(layout: Layout) -> OpenStore:
+    with suppress(StoreError, OSError):  # A busy or read-only store is left to the next process.
+        leave_worktree(layout, CHECK.waiting)
+    return OpenStore(Store(layout))

@@ -144,3 +144,18 @@ def test_a_private_memory_that_is_published_takes_its_history_along(committed):
     committed.edit(mine.id, sensitivity="internal")
     shutil.rmtree(".recall/state")
     assert [(each.id, each.pinned) for each in Recall(model="none").list()] == [(mine.id, True)]
+
+
+@pytest.mark.parametrize("text", [None, "Staging is in my attic"])
+def test_a_memory_made_private_stays_so_on_a_branch_that_has_it_committed(committed, text):
+    saved = committed.add("Staging is in my cellar")
+    commit_all()
+    git("checkout", "-b", "other")
+    mine = committed.edit(saved.id, text=text, sensitivity="private")
+    commit_all()
+    git("checkout", "main")
+    assert mine.text in [each.text for each in committed.list()]
+    assert mine.text not in [each.text for each in committed.for_agent().list()]
+    assert f"different versions of {saved.id}" in warnings(committed)
+    committed.forget(f"{mine.path}#{mine.id}")
+    assert (found(committed, "staging", all=True), Path(mine.path).exists()) == ([], False)

@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from claude_code import approve
 from driving import write
-from stores import found, git, problems
+from stores import commit_all, found, git, problems
 
 from recall import Recall
 
@@ -33,6 +34,53 @@ def test_private_memories_of_an_older_worktree_move_to_the_main_checkout(committ
     assert found(at(tmp_path / "tree"), "desk") == ["mine"]
     git("worktree", "remove", "--force", tmp_path / "tree")
     assert found(committed, "desk") == ["mine"]
+
+
+@pytest.mark.parametrize("moved", ["tree", "project"])
+def test_a_worktree_that_a_move_has_cut_off_says_so_and_loses_nothing(committed, project, tmp_path, monkeypatch, moved):
+    old = committed.add("My desk was upstairs", sensitivity="private")
+    committed.edit(old.id, pin=True)
+    committed.namespace("ana").add("Ana's desk is red")
+    git("worktree", "add", tmp_path / "tree")
+    places = {"tree": tmp_path / "tree", "project": project}
+    places[moved] = places[moved].rename(tmp_path / "moved")
+    monkeypatch.chdir(places["project"])
+
+    with at(places["tree"]) as there:
+        new, archived = (there.add(f"My desk is {where}", sensitivity="private") for where in ("here", "gone"))
+        there.edit(archived.id, status="archived")
+        for name in ("ana", "bob"):
+            there.namespace(name).add("Their desk is blue")
+        assert any("git worktree repair" in warning for warning in there.search("desk").warnings)
+        assert any("git worktree repair" in each.remedy for each in problems(there))
+    git("worktree", "repair", places["tree"])
+    assert found(at(places["tree"]), "desk") == sorted([old.id, new.id])
+    git("worktree", "remove", places["tree"])
+
+    main = at(".")
+    listed = {each.id: (each.status, each.pinned) for each in main.list(status="all")}
+    assert listed == {old.id: ("active", True), new.id: ("active", False), archived.id: ("archived", False)}
+    assert {name: len(main.namespace(name).list()) for name in main.namespaces()} == {"ana": 2, "bob": 1}
+
+
+def test_a_store_made_on_a_branch_from_before_it_keeps_the_approvals(committed):
+    rule = approve(committed, committed.add("Never shake apples down", "rule"))
+    commit_all()
+    git("switch", "--orphan", "before")
+    at(".").create()
+    git("checkout", "--force", "main")
+    assert found(at("."), "apples") == [rule.id]
+
+
+def test_a_checkout_with_windows_line_ends_keeps_its_approvals(committed):
+    rule = approve(committed, committed.add("Never shake apples down.\n\nPick them.", "rule"))
+    archived = committed.edit(committed.add("Apples are sour").id, status="archived")
+    commit_all()
+    for path in (rule.path, ".recall/ledger.jsonl", ".recall/config.toml"):
+        Path(path).unlink()
+    git("-c", "core.autocrlf=true", "checkout", ".")
+    assert b"\r\n" in Path(rule.path).read_bytes()
+    assert {each.id: each.status for each in at(".").list(status="all")} == {rule.id: "active", archived.id: "archived"}
 
 
 def test_a_moved_project_says_so_and_init_restores_it(memory, project, tmp_path, monkeypatch):
