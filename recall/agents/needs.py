@@ -24,19 +24,24 @@ from recall.workspace.stores import OpenStore, Workspace
 
 _CANDIDATES = 20
 _MOST_ABOUT_A_FILE, _MOST_ABOUT_A_FAILURE = 5, 2
-_LINES_TRIED = 3
+# Tools such as pip and npm wrap the one line that matters in several of their own.
+_LINES_TRIED = 8
 # Many folders have a file of such a name, so the name alone does not say which is meant.
 _COMMON_NAME = re.compile(r"(?:__init__|index|main|mod|lib|page|route|layout|readme|types|utils?)\.\w+", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
-# Where an error arose, and a numbered code that its words repeat. A quoted path is part of what went wrong.
+# Where an error arose, a numbered code that its words repeat, and the command that a wrapper echoes.
+# A quoted path is part of what went wrong.
 _INCIDENTAL = re.compile(
     r"(?<!\S)[^\s'\"`]*[/\\]\S*?[^\s'\"`]:(?=\s)|\[Errno -?\d+\]|(?<![\w'\"])/\S+/|\b127\.0\.0\.1\b"
+    r"|\bCommand failed\b.*"
 )
 # The words that errors of every kind are made of.
 _BOILERPLATE = re.compile(
     r"\w*(?:error|exception)|e|err|fatal|fail(?:ed|ure)?|can(?:not)?|could|t|not|no|such|file|directory|found|find"
     r"|module|named|command|open|connect|unable|(?:ba|z)?sh|npm|line|a|an|the|is|was|has|to|of|or|in|on|at|for|with"
 )
+_QUOTATION = re.compile(r"`([^`\n]+)`|[\"“]([^\"”\n]+)[\"”]")
+_TROUBLE = re.compile(r"\b(?:errors?|fail\w*|crash\w*|dies|means)\b", re.IGNORECASE)
 _FAILURE_CATEGORIES = ("failure", "gotcha", "lesson", "learning")
 _LEAST_QUOTED_WORDS = 3
 _LEAST_EXPLAINING_WORDS = 3
@@ -89,8 +94,8 @@ def _names(text: str, path: str) -> bool:
 
 
 def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: datetime) -> list[Item]:
-    """Return the sections that have every telling word of an error."""
-    if not (telling := {word for word in error if not _BOILERPLATE.fullmatch(word)}):
+    """Return the sections that have every telling word of an error, or give a part of it in quotation marks."""
+    if not (telling := _telling(error)):
         return []
 
     def explains(found: Found, section: str) -> bool:
@@ -100,7 +105,7 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
             len(telling) > 1 and found.hit.category in _FAILURE_CATEGORIES
         )
         says_more = len(set(_words(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
-        return telling.issubset(words) and is_about_it and says_more
+        return says_more and ((telling.issubset(words) and is_about_it) or _cites(found, error))
 
     found = _search(workspace, " ".join(error), reader, now)
     items = []
@@ -111,6 +116,22 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
             is_whole = item.section == "rule" or len(section.text) > 3 * len(item.text)
             items.append(item if is_whole else replace(item, text=section.text, line=section.line))
     return items
+
+
+def _cites(found: Found, error: Sequence[str]) -> bool:
+    """Return whether a note on some trouble quotes a run of the error's words. Other notes quote commands."""
+    text = found.hit.text
+    if found.hit.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
+        return False
+    quotations = (_words(code or speech) for code, speech in _QUOTATION.findall(text))
+    return any(
+        len(_telling(words)) >= _LEAST_QUOTED_WORDS and f" {' '.join(words)} " in f" {' '.join(error)} "
+        for words in quotations
+    )
+
+
+def _telling(words: Sequence[str]) -> set[str]:
+    return {word for word in words if not _BOILERPLATE.fullmatch(word)}
 
 
 def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Found]:

@@ -26,6 +26,10 @@ _VERB = r"""(?:remember|memori[sz]e|(?:don'?t|do\ not|never)\ forget|(?:keep|bea
     |para\ (?:el|o)\ futuro|на\ будущее))?"""
 _THIS = r"(?:\ (?:this|that|it|these|the\ following|das|dies|folgendes|ceci|ça|cela|esto|eso|isto|isso|disso|это))?"
 _THAT = r"(?:that\ |dass\ |(?:de\ )?que\ |qu'|что\ )"
+# English drops its "that", and "to always" starts a standing wish, where "to" alone starts an errand.
+_STATEMENT = r"""(?:(?=(?:we|i|our|my)\b)
+    |(?=(?:the|this)\ (?:(?!(?:i|we|you|that|wh\w+)\b)\S+\ ){1,4}(?:is|are|uses|runs|lives|needs|must)\b)
+    |to\ (?=(?:always|never)\b))"""
 _EAST = r"""(?:[记記][住着著下]来?|[记記]一下|牢记|别忘了|不要忘记
     |(?:[覚憶]|おぼ)えて(?:おいて|といて|いて)?(?:ください|下さい|ほしい|ね)?
     |忘れないで(?:ください|ね)?|記憶して(?:おいて)?(?:ください)?
@@ -33,7 +37,7 @@ _EAST = r"""(?:[记記][住着著下]来?|[记記]一下|牢记|别忘了|不要
 
 # These two are slow to compile, and are left to `re` until some prompt has a cue.
 _BEFORE = rf"""(?isx){_LEAD}(?:(?P<polite>(?:can|could|will|would)\ you\ (?:please\ )?)?{_VERB}
-            (?:,?\ {_THAT}|{_THIS}(?:\ for\ (?:later|next\ time))?\s*(?:[:,]|\s[-–—]\s)|\ (?=(?:we|i|our|my)\b))
+            (?:,?\ {_THAT}|{_THIS}(?:\ for\ (?:later|next\ time))?\s*(?:[:,]|\s[-–—]\s)|\ {_STATEMENT})
         |{_EAST}(?:这一?点|这个|一下)?\s*[:：,，、]|[记記]住(?![了的吗没密])
         )\s*(?P<fact>.*)"""
 # "The port is 81, remember that", and the usual order of Japanese and Korean.

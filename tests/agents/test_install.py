@@ -11,6 +11,7 @@ from indexer.errors import RecallError
 from recall.cli.verbs.install import install
 from recall.hosts.install.entries import Setup
 from recall.hosts.install.hosts import INSTALLERS, edits
+from recall.hosts.install.presence import findings
 
 TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 OTHER_HOOK = {"matcher": "startup", "hooks": [{"type": "command", "command": "total-recall hook"}]}
@@ -218,6 +219,25 @@ def test_doctor_says_where_recall_is_installed_and_when_each_hook_answered(memor
     assert "/hooks" in rows["codex"]["remedy"]
     assert rows["claude-code"]["remedy"] == "run `recall install claude-code`"
     assert rows["hosts"]["message"] == "not installed in copilot, cursor, opencode, openclaw"
+
+
+def test_an_upgrade_does_not_turn_saving_on_in_silence(memory, project, home, capsys):
+    (home / ".claude").mkdir()
+    released = {"hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "recall hook --no-capture"}]}]}}
+    write(".claude/settings.json", json.dumps(released))
+    remedies = {finding.check: finding.remedy for finding in findings(memory)}
+    assert remedies["claude-code"] == "run `recall install claude-code --no-capture`"
+    install("claude-code", no_capture=True)
+    assert "warning" not in capsys.readouterr().err
+    install("claude-code", no_handoff=True)
+    assert "to keep it off, install with --no-capture as before" in capsys.readouterr().err
+
+
+def test_from_a_subfolder_it_installs_in_the_project_and_says_so(memory, project, monkeypatch, capsys):
+    monkeypatch.chdir(write("src/tax.py", "").parent)
+    install("gemini")
+    assert (project / ".gemini/settings.json").exists()
+    assert f"In the project at {project}:" in capsys.readouterr().err
 
 
 def test_the_plugin_registers_what_install_does():

@@ -23,6 +23,13 @@ E   ImportError: libcairo.so.2: cannot open shared object file: No such file or 
 FAILED tests/test_pdf.py::test_render - ImportError: libcairo.so.2: cannot o...
 1 failed in 0.31s
 """
+PIP = """\
+  error: subprocess-exited-with-error
+  × python setup.py egg_info did not run successfully.
+      Error: pg_config executable not found.
+error: metadata-generation-failed
+× Encountered error while generating package metadata.
+"""
 
 
 def about(memory, *files):
@@ -57,6 +64,11 @@ def test_a_common_name_needs_its_folder_and_a_file_is_not_told_its_own_text(memo
         (PYTEST, "apt install libcairo2"),
         ("Exit code 128\nfatal: refusing to merge unrelated histories", "--unshallow"),
         ("zsh: command not found: jq", "brew install jq"),
+        (PIP, "libpq-dev"),
+        ('E   OperationalError: connection to "db" failed: FATAL:  sorry, too many clients already', "-n 4"),
+        ("error: yarn workspace shop build exited with a signal", None),
+        ("OSError: too many open files", None),
+        ("Error: Command failed: yarn workspace shop build", None),
         ("zsh: command not found: yq", None),
         ("ImportError: libpango.so.1: cannot open shared object file: No such file or directory", None),
         ("ModuleNotFoundError: No module named 'yaml'", None),
@@ -70,6 +82,9 @@ def test_a_failure_brings_its_known_fix_and_nothing_else(memory, output, fix):
     memory.review(accept=memory.capture_failure("KeyError: 'tenant'").id)
     memory.add("On 'libcairo.so.2: cannot open shared object file', run apt install libcairo2 in the image.")
     memory.add("YAML anchors break the module that reads our CI settings.", "failure")
+    memory.add('If pip stops at "pg_config executable not found", install libpq-dev.')
+    memory.add("Tests fail with `too many clients already` on sixteen workers, so pass -n 4.")
+    memory.add("The release is made with `yarn workspace shop build`, and then tagged.")
     memory.index(write("trouble.md", TROUBLE))
     pack = memory.conversation("first").about_failure(output)
     assert [fix in item.text for item in pack.items] == ([True] if fix else [])

@@ -116,7 +116,8 @@ def test_the_weights_were_fitted_to_these_traits():
 
 
 @pytest.mark.parametrize("with_model", [False, True])
-def test_quality_on_conversations_left_out_of_the_fit(request, with_model):
-    score = measure(load(SETS / "later.txt"), request.getfixturevalue("embedder") if with_model else None)["all"]
-    assert score.right >= 0.85 * score.proposed
+@pytest.mark.parametrize(("name", "precision"), [("later.txt", 0.85), ("blind.txt", 0.72)])
+def test_quality_on_conversations_left_out_of_the_fit(request, with_model, name, precision):
+    score = measure(load(SETS / name), request.getfixturevalue("embedder") if with_model else None)["all"]
+    assert score.right >= precision * score.proposed
     assert score.found >= 0.75 * score.marked

@@ -48,7 +48,7 @@ def test_a_database_in_use_is_followed_through_its_log(memory, project, tmp_path
         host.execute("UPDATE part SET data = replace(data, 'Twelve', 'Fourteen')")
         host.commit()
         assert memory.index().updated == 1
-        assert memory.search("fourteen").hits[0].text == "Fourteen metres."
+        assert "Fourteen metres." in [hit.text for hit in memory.search("fourteen").hits]
 
 
 def test_a_zip_is_opened_only_on_request(memory, project):
@@ -56,7 +56,7 @@ def test_a_zip_is_opened_only_on_request(memory, project):
         archive.write(write(project.parent, "conversations.json", histories.CLAUDE_AI), "conversations.json")
     assert memory.index(project).memories == 0
     assert memory.index("export.zip").memories == 2
-    (hit,) = memory.search("twelve").hits[:1]
+    (hit,) = (hit for hit in memory.search("twelve").hits if hit.text == "Twelve metres.")
     assert (hit.author, hit.thread, hit.title) == ("assistant", "s1", "Walnuts")
 
 

@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,13 +9,13 @@ from indexer.errors import UsageError
 from indexer.text.plain import plain
 from recall.api import STORE_NAME, Recall, find_store
 from recall.cli.options import JsonOption, StoreOption, open_recall
-from recall.cli.output import inform, print_json
+from recall.cli.output import inform, print_json, warn
 from recall.hosts.hooks.adapters import ADAPTERS
 from recall.hosts.install.changes import SettingsChange, plan
 from recall.hosts.install.commands import own_command
 from recall.hosts.install.entries import Setup
 from recall.hosts.install.hosts import INSTALLERS, SHARED_FILE, Host, edits
-from recall.hosts.install.presence import approval, files_lacking, found_hosts, project_of
+from recall.hosts.install.presence import approval, files_lacking, found_hosts, project_of, switches_in
 
 
 def install(
@@ -61,12 +62,16 @@ def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: 
         sharers = (other for other in INSTALLERS if other != host and SHARED_FILE in edits(other, setup))
         if any(files_lacking(other, project, user=False) is not None for other in sharers):
             del wanted[SHARED_FILE]
-    changes = plan(project, wanted)
+    changes, switches = plan(project, wanted), switches_in(host, project, user=setup.user)
+    if not (quiet or setup.user or project == Path.cwd().resolve()):
+        inform(f"In the project at {project}:")
     for change in changes:
         if not dry_run:
             change.apply()
         if not quiet:
             print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
+    if not setup.remove and (dropped := [flag for flag in switches if flag not in setup.switches]):
+        warn(f"this turns saving on again; to keep it off, install with {' '.join(dropped)} as before")
     if not (setup.remove or dry_run):
         inform(approval(host, user=setup.user))
     return changes

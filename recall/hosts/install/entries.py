@@ -40,14 +40,17 @@ class Setup:
         return ["--store", self.store] if self.store else []
 
     @property
+    def switches(self) -> list[str]:
+        return ["--no-handoff"] * (not self.handoff) + ["--no-capture"] * (not self.capture)
+
+    @property
     def server_words(self) -> list[str]:
         return [*self.command, "mcp", *self.store_option]
 
     def hook_words(self, adapter: Adapter, *options: str) -> list[str]:
         # Claude Code is the default, which a colleague's older Recall understands too.
         host = [] if adapter is CLAUDE_CODE else ["--host", adapter.name]
-        switches = ["--no-handoff"] * (not self.handoff) + ["--no-capture"] * (not self.capture)
-        return [*self.command, "hook", *host, *self.store_option, *options, *switches]
+        return [*self.command, "hook", *host, *self.store_option, *options, *self.switches]
 
     def line(self, words: Sequence[str]) -> str:
         """Quote for the shell in which hosts run hooks, which on Windows is PowerShell."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from indexer.errors import RecallError
 from recall.api import STORE_NAME, Recall
 from recall.hosts.answered import last_answer
-from recall.hosts.install.changes import plan
+from recall.hosts.install.changes import Change, plan
 from recall.hosts.install.entries import Setup
 from recall.hosts.install.hosts import INSTALLERS, SHARED_FILE, Host, edits
 from recall.results import Finding
@@ -28,13 +28,28 @@ def found_hosts() -> list[Host]:
 
 def files_lacking(host: Host, project: Path, *, user: bool) -> list[str] | None:
     """Return the host's files that do not name Recall yet, or None if Recall is not installed there at all."""
-    try:
-        removal = plan(project, edits(host, Setup(command=["recall"], remove=True, user=user)))
-    except (RecallError, OSError):  # `install` says what is wrong with the file.
-        return None
+    removal = _removal(host, project, user=user)
     if all(change.action == "unchanged" or change.name == SHARED_FILE for change in removal):
         return None
     return [change.name for change in removal if change.action == "unchanged"]
+
+
+def switches_in(host: Host, project: Path, *, user: bool) -> list[str]:
+    """Return the flags with which saving was switched off in the hooks that are installed."""
+    removal = _removal(host, project, user=user)
+    return [
+        flag
+        for flag in ("--no-handoff", "--no-capture")
+        if any(change.before.count(flag.encode()) > change.after.count(flag.encode()) for change in removal)
+    ]
+
+
+def _removal(host: Host, project: Path, *, user: bool) -> list[Change]:
+    """Return what `install --remove` would change, which shows what is Recall's in the host's files."""
+    try:
+        return plan(project, edits(host, Setup(command=["recall"], remove=True, user=user)))
+    except (RecallError, OSError):  # `install` says what is wrong with the file.
+        return []
 
 
 def approval(host: Host, *, user: bool) -> str:
@@ -58,10 +73,12 @@ def findings(memory: Recall) -> Iterator[Finding]:
         when = f"last answered at {answered:%Y-%m-%d %H:%M} UTC" if answered else "has not answered here yet"
         message = f"{'not installed by `recall install`' if lacking is None else where}; its hook {when}"
         if lacking and host in found:
-            remedy = f"run `recall install {host}{' --user' * user}`"
+            words = [host, *["--user"] * user, *switches_in(host, project, user=user)]
+            remedy = f"run `recall install {' '.join(words)}`"
             yield Finding(host, "warning", f"{message}; Recall is missing from {', '.join(lacking)}", remedy)
-        elif not (answered or user) and host in found:
-            yield Finding(host, "warning", message, approval(host, user=user))
+        elif not answered and host in found:
+            # A host that has Recall for all projects may never have been used in this one.
+            yield Finding(host, "ok" if user else "warning", message, approval(host, user=user))
         else:
             yield Finding(host, "ok", message)
     if absent:
