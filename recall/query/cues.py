@@ -1,4 +1,4 @@
-"""Tells whose words a question is after, and whether it asks for a time."""
+"""Tells whose words a question is after, whether it asks for a time or a reason, and where it really starts."""
 
 import re
 from typing import Literal
@@ -22,6 +22,11 @@ _ASSISTANT_PIECES = (
 _USER_PIECES = " ich | mein| je | j'| mon | mes | mi | mis | eu | meu | minha | я | мой | моя | мои |我|私|僕|내가|제가"
 _WHEN = r"\bwhen\b|\bhow long\b|\bhow many (?:days|weeks|months|years)\b"
 _WHEN_PIECES = " wann | quand | cuándo | quando | когда |什么时候|哪天|いつ|언제"
+_WHY = r"\bwhy\b|\bhow come\b|\b(?:reasons?|rationale|cause)\b"
+_WHY_PIECES = " warum | wieso | pourquoi | por qué | por que | почему | зачем |为什么|为啥|原因|なぜ|なんで|왜 "
+_OPENER = re.compile(
+    r"^(?:(?:ok(?:ay)?|alright|hm+|um+|oh|ah|btw|hey|yeah|lol|ок|ладно|好的|嗯+)[\s,.!，。]+)+(?=\w)", re.I
+)
 
 
 def speaker(text: str) -> Speaker | None:
@@ -33,6 +38,15 @@ def speaker(text: str) -> Speaker | None:
 
 def asks_when(text: str) -> bool:
     return _has(text[:40], _WHEN, _WHEN_PIECES)
+
+
+def asks_why(text: str) -> bool:
+    return _has(text[:80], _WHY, _WHY_PIECES)
+
+
+def without_opener(text: str) -> str:
+    """Return "how do I…" for "ok, hmm, how do I…"."""
+    return _OPENER.sub("", text)
 
 
 def _has(text: str, english: str, pieces: str) -> bool:

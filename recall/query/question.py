@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from indexer.text.analysis import Word, count_terms, words
+from recall.query.cues import without_opener
 from recall.query.periods import Period, find_dates
 from recall.query.tense import Tense, tense
 
@@ -50,7 +51,7 @@ class Question:
 
 def understand(text: str, now: datetime, previous: Sequence[str] = (), redact: Callable[[str], str] = str) -> Question:
     """`text` is redacted already. The prompts before it are redacted here, as only the last of them are read."""
-    analysed = words(text)
+    analysed = words(without_opener(text))
     terms = _weigh(analysed)
     first_line, _, rest = text.strip().partition("\n")
     if rest:

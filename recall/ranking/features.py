@@ -23,6 +23,10 @@ from recall.results import Mode
 _LAST_LATIN = "\u024f"
 _ROLES = ("user", "assistant")
 _TIME = re.compile(r"\b(?:yesterday|last|ago|next|today|week|month|20\d\d)\b", re.IGNORECASE)
+_REASON = re.compile(
+    r"because|so that|reason|cause|\bwhy\b|因为|原因|потому|причин|weil |parce |porque ", re.IGNORECASE
+)
+_REASONED = ("decision", "failure")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 # Beyond these numbers of passages, the fit has too few stores to tell what the size does.
 _SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
@@ -90,7 +94,20 @@ def _tells_when(e: Evidence) -> Column | float:
 
 def _date_alone(e: Evidence) -> Column:
     null, memory = term_counts()
-    return e.in_period / (1 + sum(1 / (1 + (null[term] + memory[term]) / 3) for term in e.words.subject))
+    rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in e.words.sizes.items())
+    return e.in_period / (1 + rest)
+
+
+def _substance(e: Evidence) -> Column:
+    """A turn of a few words is seldom an answer, unless they are the very words that were asked for."""
+    return (e.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
+
+
+def _tells_why(e: Evidence) -> Column | float:
+    if e.question.is_long or not cues.asks_why(e.question.text):
+        return 0.0
+    pairs = zip(e.pool.facts, e.pool.passages, strict=True)
+    return np.array([facts.category in _REASONED or bool(_REASON.search(each.text)) for facts, each in pairs], float)
 
 
 def _all_words(e: Evidence) -> Column:
@@ -178,7 +195,7 @@ PASSAGE_FEATURES = [
             "it is short, so its words are not there by chance"),
     Feature("long match", "shape", "vector", lambda e: e.length * e.meaning.centred * 10,
             "it is close although it is long"),
-    Feature("substance", "shape", "any", lambda e: (e.length + 1.2).clip(max=0) * e.places.is_turn,
+    Feature("substance", "shape", "any", _substance,
             "it is more than a turn of a few words"),
     Feature("first person", "shape", "any", lambda e: _of_turns(e, lambda t: math.log1p(len(_FIRST_PERSON.findall(t)))),
             "its speaker tells of themselves"),
@@ -194,6 +211,8 @@ PASSAGE_FEATURES = [
             "the question names its period and little else"),
     Feature("tells when", "dates", "any", _tells_when,
             'it tells a time, and the question asks "when"'),
+    Feature("tells why", "shape", "any", _tells_why,
+            'it gives a reason, and the question asks "why"'),
 ]
 """They share out the chance of an answer among the passages."""
 

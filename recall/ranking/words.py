@@ -66,19 +66,19 @@ class WordMatch:
     @cached_property
     def size(self) -> float:
         """About how many telling words the question has."""
-        return sum(self._as_words.values())
+        return sum(self.sizes.values())
 
     @cached_property
     def shared(self) -> Column:
         """About how many of them each passage has."""
-        sizes: Column = np.array([self._as_words.get(term, 0.0) for term in self._words.terms])
+        sizes: Column = np.array([self.sizes.get(term, 0.0) for term in self._words.terms])
         # Words that the store is full of are its language's stop words, or its one subject.
         holders = (self._words.size + 1) * np.exp(-self._words.idf)
         return (sizes / (1 + holders / (_COMMON_HOLDERS + _COMMON_SHARE * self._words.size))) @ self.holds
 
     @cached_property
-    def _as_words(self) -> dict[str, float]:
-        """A word of a script without spaces makes several terms: its characters, and pairs of them."""
+    def sizes(self) -> dict[str, float]:
+        """How much of a telling word each term is. Without spaces, a word makes several: characters and pairs."""
         subject = self.subject.items()
         return {term: min(1.0, weight) * (_UNSPACED_SHARE if term >= _UNSPACED else 1) for term, weight in subject}
 

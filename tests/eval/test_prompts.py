@@ -13,9 +13,12 @@ from eval.gate import ASIDES, CHATTER
 from eval.prompts.measure import measure
 from eval.prompts.sets import load_prompt_sets
 from eval.prompts.summary import summarise
+from indexer.embedding import DEFAULT_MODEL, load_embedder
+from indexer.embedding.base import Passage
 from recall import Recall
 from recall.api import global_store
 from recall.examples.texts import PROMPT_KINDS, count_example_terms, term_counts, texts
+from recall.examples.vectors import SHIPPED, example_vectors, file_name
 from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES
 from recall.ranking.weights import WEIGHTS_FILE
 
@@ -73,15 +76,13 @@ def test_a_wrong_prompt_is_named(project, prompt, fault):
 
 
 def test_a_fit_writes_weights_that_rank_a_set_that_was_left_out(project):
-    depot = {"when are vans washed": "Vans are washed on Sundays.", "crate size": "A crate holds ten kilos."}
-    garden = {"when to prune apples": "Apples are pruned in February.", "pond depth": "The pond is a metre deep."}
-    write_set("sets/depot", depot, ["thanks", "tell me a joke"])
-    write_set("sets/garden", garden, ["go on", "what is a monad"])
-    write_set(
-        "sets/shop",
-        {"till opening hours": "The till opens at nine.", "crate deposit": "Pay two pounds a crate."},
-        ["ok"],
-    )
+    facts = {
+        "depot": {"when are crates washed": "Crates are washed on Sundays.", "van size": "A van holds ninety."},
+        "garden": {"when to fill crates": "Fill the crates in September.", "pond depth": "The pond is a metre deep."},
+        "shop": {"deposit on crates": "The deposit on crates is two pounds.", "till hours": "The till opens at nine."},
+    }
+    for name, answers in facts.items():
+        write_set(f"sets/{name}", answers, ["thanks", f"tell me a joke about crates in a {name}"])
     evaluate("fit", "sets", "--out", "weights.json", "--left-out", "without")
     fitted = json.loads(Path("weights.json").read_text())
     assert min(weight for each in fitted.values() for weight in each["passage"].values()) > 0
@@ -104,6 +105,13 @@ def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
 
 def test_the_saved_terms_are_those_of_the_examples():
     assert term_counts() == count_example_terms(), "run `python -m recall.examples`"
+
+
+def test_the_shipped_vectors_are_the_default_models():
+    embedder = load_embedder(DEFAULT_MODEL)
+    assert [path.name for path in SHIPPED.glob("*.npy")] == [file_name(embedder.fingerprint)]
+    (last,) = embedder.embed_passages([Passage("", texts("notes")[-1])]).vectors
+    assert example_vectors(embedder).notes[-1] @ last > 0.995
 
 
 def test_no_example_is_a_prompt_of_a_test():
