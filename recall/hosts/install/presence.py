@@ -7,7 +7,7 @@ from pathlib import Path
 from indexer.errors import RecallError
 from recall.api import STORE_NAME, Recall
 from recall.hosts.answered import last_answer
-from recall.hosts.install.changes import Change, plan
+from recall.hosts.install.changes import SettingsChange, plan
 from recall.hosts.install.entries import Setup
 from recall.hosts.install.hosts import INSTALLERS, SHARED_FILE, Host, edits
 from recall.results import Finding
@@ -44,7 +44,7 @@ def switches_in(host: Host, project: Path, *, user: bool) -> list[str]:
     ]
 
 
-def _removal(host: Host, project: Path, *, user: bool) -> list[Change]:
+def _removal(host: Host, project: Path, *, user: bool) -> list[SettingsChange]:
     """Return what `install --remove` would change, which shows what is Recall's in the host's files."""
     try:
         return plan(project, edits(host, Setup(command=["recall"], remove=True, user=user)))
