@@ -16,6 +16,7 @@ class SystemName(StrEnum):
     KEYWORD = "keyword"
     VECTOR = "vector"
     RERANKED = "reranked"
+    RRF = "rrf"
     TEXTBOOK = "textbook"
     LANCEDB = "lancedb"
 
@@ -25,21 +26,24 @@ RECALL_MODES: dict[SystemName, Mode] = {
     SystemName.KEYWORD: "keyword",
     SystemName.VECTOR: "vector",
     SystemName.RERANKED: "hybrid",
+    SystemName.RRF: "hybrid",
 }
 """The systems that are Recall, and the mode in which each searches."""
 
 
 def build(name: SystemName, corpus: Corpus, without: str | None = None) -> System:
     from eval.systems import lance, shipped, textbook
+    from recall.ranking.features import SIGNALS
 
     if name is SystemName.TEXTBOOK:
         return textbook.Textbook(corpus.documents, corpus.embedder(textbook.MODEL))
     if name is SystemName.LANCEDB:
         return lance.LanceHybrid(corpus.documents, corpus.embedder(corpus.model), corpus.folder / "lancedb")
+    off = {*SIGNALS} - {"rrf"} if name is SystemName.RRF else set()
     return shipped.Shipped(
         corpus.memory_for_ablation if without else corpus.memory,
         model=None if name is SystemName.KEYWORD else corpus.model,
         mode=RECALL_MODES[name],
         rerank=name is SystemName.RERANKED,
-        without=frozenset([without] if without else []),
+        without=frozenset(off | {without} if without else off),
     )

@@ -268,4 +268,4 @@ A column counts by its mean over the likely passages. Their reasons say what it 
 """
 # fmt: on
 
-SIGNALS = tuple(dict.fromkeys(each.signal for each in PASSAGE_FEATURES))
+SIGNALS = (*dict.fromkeys(each.signal for each in PASSAGE_FEATURES), "duplicates")
