@@ -169,9 +169,13 @@ def test_a_huge_argument_is_not_echoed(memory):
     assert len(json.dumps(found)) < 3000 > len(refusal(memory, "get", id=pasted))
 
 
-def test_half_of_an_emoji_is_replaced_and_a_whole_one_is_kept(memory):
+def test_a_slow_start_and_half_of_an_emoji_are_both_survived(memory):
+    """A client whose probe goes unanswered for a while falls back to the older handshake."""
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    envelope = {"protocolVersion": "2026-07-28", "clientCapabilities": {}, "clientInfo": hello["clientInfo"]}
+    probe = {"_meta": {f"io.modelcontextprotocol/{name}": value for name, value in envelope.items()}}
     requests = [
+        {"id": 0, "method": "server/discover", "params": probe},
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         {

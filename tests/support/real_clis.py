@@ -81,7 +81,7 @@ def _claude_code(stage, url):
         [program, "--model", "claude-sonnet-4-5", "--allowedTools=Read,Bash,Edit,mcp__recall", "-p"],
         {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "none", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         # On a busy machine the tools would otherwise come with a later request.
-        | {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"},
+        | {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "120000", "MCP_TIMEOUT": "120000"},
         ".claude/projects/*/*.jsonl",
     )
 
