@@ -25,19 +25,20 @@ from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.
 _MAX_CHILDREN = 4
-_STRIPE_FILES = 32
 _BLOCK_BYTES = 64 * 1024
 _AHEAD_BLOCKS = 64
 
 
-def are_possible(catalog: Database) -> bool:
-    return bool(native.probing and catalog.path and native.usable_cores() > 1)
+def count_for(catalog: Database, changes: Sequence[Changed]) -> int:
+    """Return how many children should read these files, which is none where none can be had."""
+    if not (native.probing and catalog.path and native.usable_cores() > 1):
+        return 0
+    return min(native.usable_cores(), _MAX_CHILDREN, len(changes))
 
 
-def read(store: Store, catalog: Database, changes: Sequence[Changed]) -> Iterator[Iterator[Update]]:
+def read(store: Store, catalog: Database, changes: Sequence[Changed], count: int) -> Iterator[Iterator[Update]]:
     """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
-    count = min(native.usable_cores(), _MAX_CHILDREN, -(-len(changes) // _STRIPE_FILES))
-    owners = [at // _STRIPE_FILES % count for at in range(len(changes))]
+    owners = [at % count for at in range(len(changes))]
     with ExitStack() as children:
         pipes = [children.enter_context(_Child()) for _ in range(count)]
         for number, child in enumerate(pipes):

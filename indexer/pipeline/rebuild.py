@@ -9,18 +9,18 @@ from indexer.errors import DamagedIndexError
 from indexer.pipeline.opening import carry_over, new_catalog, version_for
 from indexer.pipeline.progress import Progress
 from indexer.pipeline.survey import survey
-from indexer.pipeline.sync import CatalogReplacedError, Synced, sync, writing
+from indexer.pipeline.sync import Beside, CatalogReplacedError, Synced, sync, writing
 from indexer.pipeline.tidying import locked_tables
 from indexer.store.store import Store
 
 
-def rebuild(store: Store, live: Database, progress: Progress) -> tuple[Database, Synced]:
+def rebuild(store: Store, live: Database, progress: Progress, beside: Beside) -> tuple[Database, Synced]:
     """Build a new catalog and switch to it, going on with the draft of a run that was killed."""
     draft = _draft(store)
     for file in filter(None, (files.row(live, key) for key in survey(store, live).unreachable)):
         with writing(store, draft):
             carry_over(store, live, draft, file)
-    synced = sync(store, draft, progress=progress)
+    synced = sync(store, draft, progress=progress, beside=beside)
     with locked_tables(store), store.lock():
         sync(store, draft)  # What has changed meanwhile.
         with writing(store, draft):

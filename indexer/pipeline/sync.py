@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -37,7 +37,7 @@ _GIT_SECONDS = 60
 _REREADING_SECONDS = 2
 _MAX_PASSES = 5
 # Less is read before a child process has started. A file costs about as much as this many bytes of its text.
-_BYTES_FOR_CHILDREN, _FILE_BYTES = 3_000_000, 1000
+_LONG_READING_BYTES, _FILE_BYTES = 3_000_000, 1000
 # Making sure that a file has only grown is about this many times as quick as reading it.
 _HASHING_SPEED = 500
 
@@ -53,6 +53,8 @@ class Budget(NamedTuple):
 
 
 UNLIMITED = Budget()
+Beside = Callable[[int], AbstractContextManager[object]]
+"""What to do during a long reading, given the number of cores which that keeps busy."""
 
 
 class CatalogReplacedError(Exception):
@@ -72,13 +74,19 @@ class Synced:
     """Whether the ledger named a part of a memory, whose file therefore had to be read again."""
 
 
-def sync(store: Store, catalog: Database, budget: Budget = UNLIMITED, progress: Progress = silent) -> Synced:
+def sync(
+    store: Store,
+    catalog: Database,
+    budget: Budget = UNLIMITED,
+    progress: Progress = silent,
+    beside: Beside = nullcontext,
+) -> Synced:
     """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
 
     def compare() -> Survey:
         return survey(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    return _Sync(store, catalog, compare, budget, progress).run()
+    return _Sync(store, catalog, compare, budget, progress, beside=beside).run()
 
 
 def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
@@ -129,8 +137,9 @@ class _Sync:
         budget: Budget = UNLIMITED,
         progress: Progress = silent,
         around: set[str] | None = None,
+        beside: Beside = nullcontext,
     ) -> None:
-        self._compare, self._around = compare, around
+        self._compare, self._around, self._beside = compare, around, beside
         self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
         self._result = Synced()
         self._again = False
@@ -141,7 +150,13 @@ class _Sync:
             self._again = False
             self._result.survey = found = self._compare()
             self._result.complete = found.complete
-            if found.changed:
+            if self._is_long(found.changed):
+                from indexer.pipeline import children
+
+                readers = children.count_for(self._catalog, found.changed)
+                with self._beside(readers + 1):
+                    self._read(found, readers)
+            elif found.changed:
                 self._read(found)
             elif found.gone or self._catalog.verdicts != self._store.verdict_stamp:
                 self._commit([], found.gone)
@@ -151,13 +166,17 @@ class _Sync:
         self._result.complete = False
         return self._result
 
-    def _read(self, found: Survey) -> None:
+    def _is_long(self, changes: list[Changed]) -> bool:
+        return self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _LONG_READING_BYTES
+
+    def _read(self, found: Survey, readers: int = 0) -> None:
+        """`readers` is the number of child processes to read in."""
         from indexer.pipeline.dating import Dating
 
         dating = Dating(self._store.sightings, min(self._budget.reading, _GIT_SECONDS))
         batch: list[Update] = []
         chunks = 0
-        for update in self._updates(found.changed):
+        for update in self._updates(found.changed, readers):
             batch.append(update)
             chunks += sum(len(entry.chunks) for entry in update.entries)
             if chunks >= _COMMIT_CHUNKS:
@@ -166,8 +185,8 @@ class _Sync:
         # Removals come with the last additions, so that a renamed note is never missing.
         self._commit(batch, found.gone, dating)
 
-    def _updates(self, changes: list[Changed]) -> Iterator[Update]:
-        for done, updates in enumerate(self._by_file(changes)):
+    def _updates(self, changes: list[Changed], readers: int) -> Iterator[Update]:
+        for done, updates in enumerate(self._by_file(changes, readers)):
             self._progress("reading", done, len(changes))
             for update in updates:
                 yield update
@@ -176,16 +195,15 @@ class _Sync:
                     return
         self._progress("reading", len(changes), len(changes))
 
-    def _by_file(self, changes: list[Changed]) -> Iterator[Iterable[Update]]:
+    def _by_file(self, changes: list[Changed], readers: int) -> Iterator[Iterable[Update]]:
         from indexer.pipeline.updates import read_updates
 
         store, catalog, named = self._store, self._catalog, Named(self._store.ledger)
-        if self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _BYTES_FOR_CHILDREN:
+        if readers:
             from indexer.pipeline import children
 
-            if children.are_possible(catalog):
-                yield from children.read(store, catalog, changes)
-                return
+            yield from children.read(store, catalog, changes, readers)
+            return
         for changed in changes:
             is_affordable = self._is_affordable(changed)
             self._result.complete &= is_affordable

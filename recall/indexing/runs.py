@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,12 @@ from indexer.catalog import lookup, totals
 from indexer.catalog.database import Database
 from indexer.embedding import NO_MODEL
 from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableError
+from indexer.native import usable_cores
 from indexer.pipeline.dating import misdating
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.remasking import remask
-from indexer.pipeline.sync import Synced, sync
+from indexer.pipeline.sync import Beside, Synced, sync
 from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.sources.notice import Notice
 from indexer.store import sources
@@ -60,7 +62,7 @@ def index(
             sources.register(store, root, transcripts=transcripts)
         if create:
             remask(store, always=False)
-        synced = sync(store, catalog, progress=progress)
+        synced = sync(store, catalog, progress=progress, beside=_beside(workspace, catalog, embedding, report))
         return _finish(workspace, catalog, synced, embedding, progress, report)
 
     return healing(store, report.warnings, work)
@@ -76,7 +78,7 @@ def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = 
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
         remask(store, always=True)
-        catalog, synced = rebuild(store, live, progress)
+        catalog, synced = rebuild(store, live, progress, _beside(workspace, live, embedding, report))
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
         return _finish(workspace, catalog, synced, embedding, progress, report)
@@ -100,6 +102,30 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
         workspace.wants_indexing = True
 
 
+def _beside(workspace: Workspace, live: Database, how: Embedding, report: IndexReport) -> Beside:
+    """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
+    store = workspace.store
+
+    @contextmanager
+    def beside(busy_cores: int) -> Iterator[None]:
+        is_elsewhere = how.compute or how.device not in (None, "cpu")
+        if workspace.models.name(store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
+            yield
+            return
+        from indexer.pipeline.alongside import Alongside
+        from indexer.pipeline.vectorise import locally
+
+        def prepare() -> tuple[str, Compute]:
+            embedder = workspace.models.embedder(store, download=how.download, device=how.device)
+            return embedder.fingerprint, (how.compute or locally)(embedder)
+
+        with Alongside(store, live, prepare) as alongside:
+            yield
+        report.embedded += alongside.embedded
+
+    return beside
+
+
 def _finish(
     workspace: Workspace,
     catalog: Database,
@@ -111,7 +137,7 @@ def _finish(
     store = workspace.store
     report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed
     try:
-        report.embedded = _embed(workspace, catalog, how, progress)
+        report.embedded += _embed(workspace, catalog, how, progress)
     except VectorsUnavailableError as error:
         report.degraded = store.redactor.text(str(error))
     if synced.complete:

@@ -130,7 +130,7 @@ def test_children_read_what_one_process_would(memory, monkeypatch, python):
     for number in range(70):
         write(f"notes/{number}.md", f"{word(number)} uses the password=hunter2hunter2")
     write("notes/log.jsonl", [{"text": word(number)} for number in range(100, 400)])
-    monkeypatch.setattr("indexer.pipeline.sync._BYTES_FOR_CHILDREN", 0)
+    monkeypatch.setattr("indexer.pipeline.sync._LONG_READING_BYTES", 0)
     monkeypatch.setattr("indexer.native.probing", True)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     if python:
