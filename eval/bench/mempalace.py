@@ -10,10 +10,12 @@ from eval.bench.ours import TOP
 from eval.bench.processes import BenchError, Finished, execute, run_job
 from eval.bench.results import MEMPALACE, Build, Measure
 from eval.bench.text import Text
-from eval.bench.work import build_of, folder_of, text_file
+from eval.bench.vectors import Recorder, StandIn
+from eval.bench.work import build_of, folder_of, recording_file, text_file
 from eval.data.model import Document
 from eval.systems.base import embed_whole
 from indexer.embedding import load_embedder
+from indexer.embedding.base import Passage
 from indexer.errors import UsageError
 
 _MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -28,9 +30,13 @@ for batch in open(sys.argv[1] + "/drawers.jsonl", encoding="utf-8"):
 """
 
 
-def write_drawers(work: Path, size: int) -> None:
-    """A job: the chunks with real vectors of mempalace's own model, a batch on each line."""
-    embedder, pieces = load_embedder(_MODEL, download=True), Text.load(text_file(work)).pieces(size)
+def write_drawers(work: Path, size: int, real: int) -> None:
+    """A job: the chunks, a batch on each line. The first have real vectors of mempalace's own model."""
+    text, recording = Text.load(text_file(work)), recording_file(folder_of(work, MEMPALACE, size))
+    recorder = Recorder(model := load_embedder(_MODEL, download=True))
+    recorder.embed_passages([Passage("", piece.text) for piece in text.pieces(real)])
+    recorder.save(recording)
+    embedder, pieces = StandIn(model, recording), text.pieces(size)
     with (folder_of(work, MEMPALACE, size) / "drawers.jsonl").open("w", encoding="utf-8") as file:
         while some := [Document(id=piece.id, text=piece.text) for piece in islice(pieces, _BATCH)]:
             batch = {
@@ -57,9 +63,9 @@ class Mempalace:
     def version(self) -> str:
         return execute([self._program, "--version"], self._work, settings=self._settings()).stdout.strip()
 
-    def build(self) -> Build:
+    def build(self, real: int) -> Build:
         """Mining a few files a second would take longer than all else, so its library is given the drawers."""
-        run_job(write_drawers, self._work, self._size)
+        run_job(write_drawers, self._work, self._size, real)
         python = self._program.resolve().with_name("python")
         done = execute([python, "-c", _FILL, self.folder], self._work, settings=self._settings())
         (self.folder / "drawers.jsonl").unlink()

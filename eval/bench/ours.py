@@ -11,6 +11,7 @@ from eval.bench.results import Measure
 from eval.bench.text import RARE_TAG
 from eval.bench.vectors import Recorder, StandIn
 from eval.bench.work import notes_of, recording_file, store_of
+from indexer import native
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.pipeline.opening import open_catalog
 from indexer.pipeline.vectorise import VectorStore
@@ -19,6 +20,7 @@ from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.vectors.nearest import Nearest, OpenView
 from recall import Recall
+from recall.examples.vectors import example_vectors
 
 TOP = 10
 WARM_UPS = 5
@@ -35,7 +37,8 @@ def timed(action: Callable[[Any], object], inputs: Sequence[Any]) -> list[float]
 
 
 def first_index(work: Path, size: int, real: bool) -> dict[str, float | None]:
-    model = load_embedder(DEFAULT_MODEL)
+    native.probing = True  # As the command does, it reads in child processes.
+    example_vectors(model := load_embedder(DEFAULT_MODEL))  # They are cached, so no stand-in may make them.
     embedder = Recorder(model) if real else StandIn(model, recording_file(work))
     stages: dict[str, float] = {}
 
@@ -47,7 +50,7 @@ def first_index(work: Path, size: int, real: bool) -> dict[str, float | None]:
         raise BenchError(report.degraded or f"{size} pieces made {report.chunks} chunks, {report.pending} pending")
     if isinstance(embedder, Recorder):
         embedder.save(recording_file(work))
-    # Embedding starts once the last keywords are committed.
+    # Its progress is reported once the last keywords are committed.
     return {"keywords_at": stages["embedding"], "embedding_seconds": getattr(embedder, "seconds", None)}
 
 

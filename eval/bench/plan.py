@@ -28,7 +28,9 @@ class BenchPlan:
     quality: Path | None = None
     """A data set on which to compare the two backends' recall."""
     files: int = FILES
-    """Up to this size, each chunk is a file and has its real vector."""
+    """Up to this size, each chunk is a file."""
+    real: int = 1000
+    """So many chunks are really embedded."""
     rounds: int = 15
     """Of whole processes."""
     queries: int = 100
@@ -41,4 +43,9 @@ class BenchPlan:
     @property
     def real_size(self) -> int:
         """The one store that is really embedded."""
+        return min(self.real, self.main_size)
+
+    @property
+    def main_size(self) -> int:
+        """The store on which every command is timed."""
         return min(self.files, max(self.sizes))

@@ -67,7 +67,7 @@ class Build:
 class Results:
     machine: dict[str, str]
     files: int
-    """The size up to which text is files and vectors are real. Targets refer to it, and to 10 and 100 times it."""
+    """The size up to which text is files. Targets refer to it, and to 10 and 100 times it."""
     timings: list[Timing] = field(default_factory=list)
     builds: list[Build] = field(default_factory=list)
     agreement: dict[int, float] = field(default_factory=dict)

@@ -14,10 +14,12 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def _anonymous_bytes(pid: int) -> int:
-    """Resident memory that no file backs. The kernel keeps no peak of it, and only Linux tells it at all."""
+    """Resident memory that no file backs, with the children's. The kernel keeps no peak, and only Linux tells it."""
     try:
         with open(f"/proc/{pid}/status", "rb") as status:
-            return next((int(line.split()[1]) * 1024 for line in status if line.startswith(b"RssAnon:")), 0)
+            own = next((int(line.split()[1]) * 1024 for line in status if line.startswith(b"RssAnon:")), 0)
+        with open(f"/proc/{pid}/task/{pid}/children", "rb") as children:
+            return own + sum(_anonymous_bytes(int(child)) for child in children.read().split())
     except OSError:
         return 0
 

@@ -76,24 +76,24 @@ class _Suite:
         wanted = f"{self._stamp} {plan.real_size}"
         if not (recording_file(self._work).exists() and recorded.exists() and recorded.read_text("utf-8") == wanted):
             (folder_of(self._work, RECALL, plan.real_size) / "build.json").unlink(missing_ok=True)
-        others = [size for size in plan.sizes if size != plan.real_size and plan.parts & _NEED_STORES]
-        for size in (plan.real_size, *others):
+        others = (plan.main_size, *plan.sizes) if plan.parts & _NEED_STORES else ()
+        for size in dict.fromkeys((plan.real_size, *others)):
             self._keep(RECALL, size, version, partial(self._index, size))
             recorded.write_text(wanted, "utf-8")
             RecallCommands(self._work, size).restore()
 
     def commands(self) -> None:
-        plan, main = self._plan, RecallCommands(self._work, self._plan.real_size)
+        plan, main = self._plan, RecallCommands(self._work, self._plan.main_size)
         commands = [each for size in plan.sizes for each in RecallCommands(self._work, size).searches()]
         if plan.mempalace:
             with self._step("mempalace"):
-                peer = Mempalace(plan.mempalace, self._work, plan.real_size)
+                peer = Mempalace(plan.mempalace, self._work, plan.main_size)
                 version = peer.version()
-                self._keep(MEMPALACE, plan.real_size, version, peer.build)
+                self._keep(MEMPALACE, plan.main_size, version, partial(peer.build, plan.real_size))
                 commands.append(peer.search())
                 self.results.machine["software"] += f", {version}"
                 self.results.notes.append(
-                    "mempalace was not mined: its library was given the same chunks, with real vectors of its model."
+                    "mempalace was not mined: its library was given the same chunks, with vectors made as Recall's are."
                 )
         self._say(f"whole processes, {plan.rounds} rounds")
         queries = self._text.queries(1 + plan.rounds)

@@ -83,10 +83,10 @@ def _embedding(results: Results) -> Iterator[Target]:
 
 def _indexing(results: Results) -> Iterator[Target]:
     size, builds = results.files, [each for each in results.builds if each.system == RECALL]
-    first = results.build(size)
+    first = next((each for each in builds if each.embedding_seconds), None)
     whole = _divide(first.seconds, first.embedding_seconds) if first else None
     keywords = _divide(first.keywords_seconds, first.seconds) if first else None
-    yield Target(f"Whole first index of {size:,} ÷ its embedding time", whole, 1.15)
+    yield Target("Whole first index ÷ its embedding time", whole, 1.15)
     yield Target("Time until keywords are usable ÷ that whole index", keywords, _LONG_BEFORE)
     memory = {each.size: each.anonymous_mb for each in builds if each.anonymous_mb}
     name = f"Indexing up to {max(memory, default=100 * size):,}, peak MB without mapped files"

@@ -27,7 +27,7 @@ _SENTENCE_BYTES = range(20, _PIECE_BYTES)
 _QUERY_WORDS = range(5, 21)
 # With fewer, two of a million recombined pieces would often be alike.
 _MIN_SENTENCES = 200
-_FILES_IN_FOLDER = 100
+_FILES_IN_FOLDER, _LINES_IN_LOG = 100, 2000
 _WORD = re.compile(r"\b[a-z]{4,}\b", re.IGNORECASE)
 # Heaps' law: the vocabulary of real text grows as about this power of its length.
 _HEAPS = 0.6
@@ -121,12 +121,9 @@ def lay_out(pieces: Iterator[Piece], notes: Path, files: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         tags = f"tags: [{', '.join(piece.tags)}]\n" if piece.tags else ""
         path.write_text(f"---\ncreated: {format_time(piece.created)}\n{tags}---\n{piece.text}\n", "utf-8")
-    rest = notes / "rest.jsonl"
-    with rest.open("w", encoding="utf-8") as file:
-        for piece in pieces:
-            print(json.dumps(piece._asdict(), default=format_time), file=file)
-    if not rest.stat().st_size:
-        rest.unlink()
+    while some := list(islice(pieces, _LINES_IN_LOG)):
+        lines = (json.dumps(piece._asdict(), default=format_time) + "\n" for piece in some)
+        (notes / f"rest-{some[0].id}.jsonl").write_text("".join(lines), "utf-8")
 
 
 def _documents(folders: Sequence[Path]) -> Iterator[str]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest
-from recall.examples.vectors import example_vectors
 
 # A copy is moved by this share of the difference between two other real vectors. So copies spread in the
 # directions in which real vectors do, and form no tight clusters that would flatter an ANN index.
@@ -19,7 +18,6 @@ class _Wrapper:
     def __init__(self, embedder: Embedder) -> None:
         self.name, self.fingerprint = embedder.name, embedder.fingerprint
         self._embedder = embedder
-        example_vectors(embedder)  # They are kept by fingerprint, so only the real model may make them.
 
     def embed_query(self, text: str) -> Vectors:
         return self._embedder.embed_query(text)

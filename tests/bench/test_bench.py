@@ -67,6 +67,7 @@ def test_packed_vectors_are_compared_with_an_exact_scan(measured, monkeypatch):
     text = Text.load(text_file(work))
     monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 300)
     monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 300)
+    monkeypatch.setattr("indexer.native.probing", False)  # The job sets it, and expects a process of its own.
     lay_out(text.pieces(400), notes_of(work, 400), files=1)
     ours.first_index(work, 400, real=False)
     assert 0.8 < ours.agreement(work, 400, text.queries(5)) <= 1

@@ -27,6 +27,15 @@ def test_peak_memory_is_the_commands_own(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_anonymous_memory_counts_children(tmp_path):
+    child = "import time; kept = bytes(range(256)) * 400_000; time.sleep(1)"
+    done = execute(
+        [sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"], tmp_path
+    )
+    assert done.anonymous_mb > 100
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
 def test_anonymous_memory_leaves_mapped_files_out(tmp_path):
     (tmp_path / "file").write_bytes(b"x" * 100_000_000)
     code = "import mmap, time; f = open('file', 'r+b'); m = mmap.mmap(f.fileno(), 0); m.find(b'y'); time.sleep(0.5)"
@@ -87,7 +96,7 @@ def test_each_figure_is_held_to_its_target():
         "Share of the exact top ten at 1,000,000": (0.9, "missed"),
         "Bulk embedding rate ÷ sentence-transformers": (2, "missed"),
         "Recall@10 lost to int8": (0.25, "missed"),
-        "Whole first index of 10,000 ÷ its embedding time": (1.1, "met"),
+        "Whole first index ÷ its embedding time": (1.1, "met"),
         "That memory at 1,000,000 ÷ at 100,000": (2, "missed"),
     }
     assert {name: judged[name] for name in expected} == expected
