@@ -1,5 +1,6 @@
 """Search results for people to read."""
 
+import re
 import shutil
 import textwrap
 from typing import Any
@@ -12,6 +13,7 @@ from recall.results import Hit, SearchResult
 _INDENT = "   "
 _EXCERPT_LINES = 4
 _MAX_WIDTH = 110
+_ROWS = re.compile(r"(?<=\|\n)(?:\|.*\n?)+")  # All of a table but its first line.
 
 
 def print_hits(result: SearchResult) -> None:
@@ -41,7 +43,7 @@ def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
     """The run of lines that holds the most of the query's terms."""
     first, _, rest = hit.text.partition("\n")
     text = rest if rest.strip() and first.strip("# \r") == hit.title else hit.text
-    lines = textwrap.wrap(" ".join(plain(text).split()), width, break_on_hyphens=False)
+    lines = textwrap.wrap(" ".join(plain(_with_best_rows(text, terms)).split()), width, break_on_hyphens=False)
     held = [terms & count_terms(line).keys() for line in lines]
     starts = range(max(1, len(lines) - _EXCERPT_LINES + 1))
     start = max(starts, key=lambda at: len(set[str]().union(*held[at : at + _EXCERPT_LINES])))
@@ -51,6 +53,18 @@ def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
     if start + _EXCERPT_LINES < len(lines):
         shown[-1] += "…"
     return shown
+
+
+def _with_best_rows(text: str, terms: frozenset[str]) -> str:
+    """Return the text with only those rows of each table, below its header, that hold the most of the terms."""
+
+    def best(table: re.Match[str]) -> str:
+        held = {row: len(terms & count_terms(row).keys()) for row in table[0].splitlines(keepends=True)}
+        most = max(held.values())
+        kept = [row for row in held if held[row] == most]
+        return table[0] if len(kept) == len(held) else "".join(["… ", *kept])
+
+    return _ROWS.sub(best, text)
 
 
 def _highlight(line: str, terms: frozenset[str]) -> str:

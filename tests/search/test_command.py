@@ -62,6 +62,13 @@ def test_people_see_highlights_age_place_and_reasons(notes):
     assert re.search(r"keyword: rank 1.*vector: rank 1.*decay", shown, re.S)
 
 
+def test_a_row_that_is_asked_for_is_shown_under_its_header(hybrid):
+    rows = "".join(f"| plan-{number} | {1000 + number} |\n" for number in range(60, 90))
+    hybrid.index(write("plans.md", f"| plan | retention days |\n|---|---|\n{rows}"))
+    shown = run("search", "plan-77 retention days", "--limit", 1, "--mode", "keyword").stdout
+    assert "| plan | retention days | … | plan-77 | 1077 |" in shown
+
+
 def test_a_memory_cannot_steer_the_terminal(notes):
     shown = run("search", "otter", "--recent", 4, PYTHONIOENCODING="cp1252").stdout
     assert ("[bold]otter[/bold]" in shown, "记忆" in shown, "3 days ago" in shown, "Redis" in shown) == (
