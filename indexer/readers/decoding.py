@@ -1,4 +1,8 @@
-"""From bytes to text, for files as editors on any system save them."""
+"""From bytes to text, for files as editors on any system save them.
+
+chardet names the encoding. Alone, it would garble all of a UTF-8 log to which a Windows program has appended
+one line, and loading it for plain UTF-8 would add half to the time of a search.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Front matter: YAML when it is valid, and otherwise one key at a time, as many tools write it."""
+"""Front matter: YAML when it is valid, and otherwise one key at a time, as many tools write it.
+
+PyYAML does all the parsing. Its own loader, like ruamel.yaml and python-frontmatter, would refuse a whole header
+for one `title: a: b`, and would read `007` as 7.
+"""
 
 from __future__ import annotations
 

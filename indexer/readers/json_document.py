@@ -31,9 +31,10 @@ def line_of(value: object) -> int:
 
 
 def relaxed(text: str) -> str:
-    """Without the comments, trailing commas and code fences that people leave in JSON, line for line.
+    """Return the text without the comments, trailing commas and code fences that people leave in JSON, line for line.
 
-    A JSON5 parser would take neither the fences nor `#` comments, and would not say on which line a record is.
+    json5, pyjson5, rapidjson and hjson refuse fences and several values in a row. json-repair takes a cut-off
+    string for a whole one. None says on which line a record is.
     """
     for pattern in (_COMMENT, _TRAILING_COMMA):
         text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
