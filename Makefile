@@ -1,15 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start hundreds of processes, which must not each compile what they import.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint wheel-check faults browser hosts
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
 	$(BIN)/recall search "why did we drop Redis?" --limit 2 --store .demo
 
-# The tests start hundreds of processes, which need not each compile the source.
 test: .venv/dev browser
-	$(BIN)/python -m compileall -q indexer recall eval
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
@@ -44,6 +45,9 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+# pip takes several times as long as uv over these 190 packages. Wheels that pip would find on disk still count.
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev,eval,langchain,langgraph,llama-index,openai-agents,ray,torch]"
+	$(BIN)/pip install --quiet "uv>=0.13,<1"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --find-links=,$(PIP_FIND_LINKS)) \
+		--editable ".[dev,eval,langchain,langgraph,llama-index,openai-agents,ray,torch]"
 	@touch $@ .venv/base

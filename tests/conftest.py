@@ -3,6 +3,7 @@
 import pytest
 
 from indexer.embedding import DEFAULT_MODEL, load_embedder
+from indexer.embedding.spec import describe
 from recall import Recall
 
 
@@ -12,6 +13,12 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RECALL_BACKGROUND", "0")
     for name in ("RECALL_STORE", "RECALL_MODEL", "RECALL_SHOW_PRIVATE", "RECALL_DEBUG", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_model():
+    """Only `index` downloads it, and no test should depend on another having done so."""
+    describe(DEFAULT_MODEL, download=True)
 
 
 @pytest.fixture

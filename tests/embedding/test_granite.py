@@ -39,10 +39,8 @@ LICENCE = "You may obtain a copy of the licence, and use the software under its 
 
 @pytest.fixture(scope="module")
 def reference(embedder):
-    import torch
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(str(embedder.spec.folder), device="cpu", model_kwargs={"dtype": torch.float32})
+    torch, library = map(pytest.importorskip, ("torch", "sentence_transformers"))
+    return library.SentenceTransformer(str(embedder.spec.folder), device="cpu", model_kwargs={"dtype": torch.float32})
 
 
 def test_the_ids_are_those_of_the_models_own_tokenizer(embedder, reference):

@@ -24,10 +24,9 @@ SHORT = ["Amounts are whole cents.", "def parseConfig(path): return {}", "明天
     [(E5, "query: ", "passage: ", 512), (MINI, "", "", 256), (MULTILINGUAL, "", "", 128)],
 )
 def test_onnx_agrees_with_sentence_transformers(name, query_prefix, passage_prefix, length):
-    from sentence_transformers import SentenceTransformer
-
+    library = pytest.importorskip("sentence_transformers")
     ours = load_embedder(name, download=True)
-    reference = SentenceTransformer(str(ours.spec.folder), device="cpu")
+    reference = library.SentenceTransformer(str(ours.spec.folder), device="cpu")
     assert ours.max_tokens == reference.max_seq_length == length
     # It nearly fills the model, and ends in something that a shorter limit would lose.
     long = SENTENCE * (length // 24) + "Giraffes and volcanoes, however, belong to quite another story. " * (
@@ -54,6 +53,7 @@ def test_a_vector_does_not_depend_on_its_batch(embedder):
 
 
 def test_the_torch_backend_shares_the_vectors_of_a_model_that_onnx_runs(embedder):
+    pytest.importorskip("sentence_transformers")
     torch = load_embedder(DEFAULT_MODEL, device="cpu")
     passages = [Passage("Title", text) for text in [SENTENCE * 40, *SHORT]]
     ours, theirs = embedder.embed_passages(passages), torch.embed_passages(passages)
@@ -83,6 +83,7 @@ def test_a_damaged_graph_is_built_again(copy, tmp_path):
 
 
 def test_a_model_that_onnx_cannot_run_goes_to_sentence_transformers(copy):
+    pytest.importorskip("sentence_transformers")
     (copy / "1_Pooling/config.json").write_text(json.dumps({"embedding_dimension": 384, "pooling_mode": "max"}))
     embedder = load_embedder(str(copy))
     assert type(embedder).__name__ == "TorchEmbedder"
@@ -106,11 +107,10 @@ def test_damaged_files_are_named(copy):
 
 
 def test_the_reranker_agrees_with_sentence_transformers():
-    from sentence_transformers import CrossEncoder
-
+    library = pytest.importorskip("sentence_transformers")
     passages = ["Amounts are whole cents.", "The van leaves at noon.", SENTENCE * 60]
     ours = Reranker(download=True).scores("how are amounts stored?", passages)
-    reference = CrossEncoder(str(describe(RERANKER, download=False).folder), device="cpu")
+    reference = library.CrossEncoder(str(describe(RERANKER, download=False).folder), device="cpu")
     np.testing.assert_allclose(
         ours, reference.predict([("how are amounts stored?", each) for each in passages]), atol=0.5
     )
