@@ -48,7 +48,7 @@ def measure_batch(turns: Sequence[Memory], work: Path, embedder: Embedder) -> di
 
 
 def measure_namespaces(turns: Sequence[Memory], count: int, work: Path, embedder: Embedder) -> dict[str, float]:
-    """Search `count` copies of one namespace, all from one process, and then time a sample of them."""
+    """Make `count` copies of one namespace, and search a sample of them from one process."""
     queries = [" ".join(turn.text.split()[:12]) for turn in turns]
     with Recall(work / "users", model=embedder) as memory:
         first = memory.namespace("user 0")
@@ -64,12 +64,12 @@ def measure_namespaces(turns: Sequence[Memory], count: int, work: Path, embedder
             if not memory.namespace(name).search(queries[number % len(queries)]).hits:
                 raise RecallError(f"{name} found nothing; give turns that have words")
 
-        most_files = 0
-        for number, name in enumerate(names):
+        sample, most_files = Random(0).sample(names, min(count, _SAMPLES)), 0
+        for number, name in enumerate(sample):  # A copy's files look changed, so its first search reads them again.
             search(name, number)
             most_files = max(most_files, len(os.listdir("/dev/fd")))
         cold, warm = [], []
-        for number, name in enumerate(Random(0).sample(names, min(count, _SAMPLES))):
+        for number, name in enumerate(sample):
             memory.namespace(name).close()
             cold.append(_seconds(partial(search, name, number)))
             warm.append(_seconds(partial(search, name, number + 1)))
