@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from recall.hosts.hooks.adapters import ADAPTERS
+from recall.hosts.hooks.child import Child
 from recall.hosts.hooks.event import SAVING, HookEvent, event_from
 from recall.hosts.hooks.options import USAGE, Options, parse
 
@@ -81,22 +81,17 @@ def _work(event: HookEvent, arguments: Sequence[str], folder: Path, seconds: flo
     # A save has no answer to wait for, so the child of a long conversation is left to finish it alone.
     may_linger = event.kind in SAVING and os.environ.get("RECALL_BACKGROUND") != "0"
     ends_at = time.time() + seconds + (_LINGERING_SECONDS if may_linger else 0)
-    # With -P, a file in the project cannot pose as a module.
-    command = [sys.executable, "-P", "-m", "recall.hosts.hooks.worker", str(ends_at), *arguments]
-    pipe = subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, start_new_session=may_linger)
-    try:
-        told, complaints = child.communicate(json.dumps(event).encode(), seconds)
-        last_words = complaints.decode("utf-8", "replace").strip().rpartition("\n")[2]
-        fault = f"failed: {last_words or f'exit status {child.returncode}'}" if child.returncode else ""
-    except subprocess.TimeoutExpired as late:
-        if may_linger:
-            return []
+    child = Child(event, [str(ends_at), *arguments], folder, is_detached=may_linger)
+    if child.ends_within(seconds):
+        last_words = b"".join(child.complaints).decode("utf-8", "replace").strip().rpartition("\n")[2]
+        fault = f"failed: {last_words or f'exit status {child.status}'}" if child.status else ""
+    elif may_linger:
+        return []
+    else:
         child.kill()
-        told = child.communicate()[0] if sys.platform == "win32" else late.stdout or b""
         fault = "ran out of time; run `recall index`, or raise the hook's --deadline"
     # Each whole line is one part of the answer, as a JSON string.
-    if parts := [json.loads(line) for line in told.split(b"\n")[:-1] if line.startswith(b'"')]:
+    if parts := [json.loads(line) for line in child.told if line.startswith(b'"') and line.endswith(b"\n")]:
         print(json.dumps(ADAPTERS[event.host].answer(event.name, "\n".join(parts))), flush=True)
     return [f"{event.name} {fault}"] if fault else []
 

@@ -23,13 +23,13 @@ _LAST_SECONDS = 0.15
 _ORPHAN_SECONDS = 1.0
 
 
-def _main(ends_at: str, *arguments: str) -> NoReturn:
+def work(event: HookEvent, ends_at: str, *arguments: str) -> NoReturn:
     gc.disable()  # It lives for seconds, most of them spent on imports.
     # Whatever a library prints must not reach the host.
     wire = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     native.probing = True
-    options, event = parse(arguments), HookEvent(*json.loads(sys.stdin.buffer.read()))
+    options = parse(arguments)
     memory = Recall(options.store, model=options.model, create=False, background="process").for_agent("hook")
     if not (options.store or os.environ.get("RECALL_STORE") or memory.exists() or Recall(global_store()).exists()):
         os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.
@@ -68,4 +68,4 @@ def _main(ends_at: str, *arguments: str) -> NoReturn:
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    work(HookEvent(*json.loads(sys.stdin.buffer.read())), *sys.argv[1:])
