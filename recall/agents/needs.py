@@ -14,6 +14,7 @@ from difflib import SequenceMatcher
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.text.headings import section_at
+from recall.capture.error_words import telling_words, words_of
 from recall.context.items import Item, to_item
 from recall.context.listings import Listings
 from recall.context.matches import as_items, shareable_hits
@@ -28,17 +29,11 @@ _MOST_ABOUT_A_FILE, _MOST_ABOUT_A_FAILURE = 5, 2
 _LINES_TRIED = 8
 # Many folders have a file of such a name, so the name alone does not say which is meant.
 _COMMON_NAME = re.compile(r"(?:__init__|index|main|mod|lib|page|route|layout|readme|types|utils?)\.\w+", re.IGNORECASE)
-_WORD = re.compile(r"\w+")
 # Where an error arose, a numbered code that its words repeat, and the command that a wrapper echoes.
 # A quoted path is part of what went wrong.
 _INCIDENTAL = re.compile(
     r"(?<!\S)[^\s'\"`]*[/\\]\S*?[^\s'\"`]:(?=\s)|\[Errno -?\d+\]|(?<![\w'\"])/\S+/|\b127\.0\.0\.1\b"
     r"|\bCommand failed\b.*"
-)
-# The words that errors of every kind are made of.
-_BOILERPLATE = re.compile(
-    r"\w*(?:error|exception)|e|err|fatal|fail(?:ed|ure)?|can(?:not)?|could|t|not|no|such|file|directory|found|find"
-    r"|module|named|command|open|connect|unable|(?:ba|z)?sh|npm|line|a|an|the|is|was|has|to|of|or|in|on|at|for|with"
 )
 _QUOTATION = re.compile(r"`([^`\n]+)`|[\"“]([^\"”\n]+)[\"”]")
 _TROUBLE = re.compile(r"\b(?:errors?|fail\w*|crash\w*|dies|means)\b", re.IGNORECASE)
@@ -76,7 +71,7 @@ def about_failure(workspace: Workspace, output: str, reader: Reader, now: dateti
 
     items = workspace.read(workspace.layouts("all"), [], recorded) if lines else []
     for line in lines:
-        items = items or _quoting(workspace, _words(_INCIDENTAL.sub(" ", stable(line))), reader, now)
+        items = items or _quoting(workspace, words_of(_INCIDENTAL.sub(" ", stable(line))), reader, now)
     return items[:_MOST_ABOUT_A_FAILURE]
 
 
@@ -95,16 +90,16 @@ def _names(text: str, path: str) -> bool:
 
 def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: datetime) -> list[Item]:
     """Return the sections that have every telling word of an error, or give a part of it in quotation marks."""
-    if not (telling := _telling(error)):
+    if not (telling := telling_words(error)):
         return []
 
     def explains(found: Found, section: str) -> bool:
-        words = _words(found.hit.text)
+        words = words_of(found.hit.text)
         quoted = SequenceMatcher(None, error, words, autojunk=False).find_longest_match().size
         is_about_it = quoted >= min(_LEAST_QUOTED_WORDS, len(error)) or (
             len(telling) > 1 and found.hit.category in _FAILURE_CATEGORIES
         )
-        says_more = len(set(_words(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
+        says_more = len(set(words_of(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
         return says_more and ((telling.issubset(words) and is_about_it) or _cites(found, error))
 
     found = _search(workspace, " ".join(error), reader, now)
@@ -123,15 +118,11 @@ def _cites(found: Found, error: Sequence[str]) -> bool:
     text = found.hit.text
     if found.hit.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
         return False
-    quotations = (_words(code or speech) for code, speech in _QUOTATION.findall(text))
+    quotations = (words_of(code or speech) for code, speech in _QUOTATION.findall(text))
     return any(
-        len(_telling(words)) >= _LEAST_QUOTED_WORDS and f" {' '.join(words)} " in f" {' '.join(error)} "
+        len(telling_words(words)) >= _LEAST_QUOTED_WORDS and f" {' '.join(words)} " in f" {' '.join(error)} "
         for words in quotations
     )
-
-
-def _telling(words: Sequence[str]) -> set[str]:
-    return {word for word in words if not _BOILERPLATE.fullmatch(word)}
 
 
 def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Found]:
@@ -139,7 +130,3 @@ def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> 
     where = Filter(valid_at=now, outside_files=reader.loaded)
     _, found = shareable_hits(workspace, Request(query=query, where=where, limit=_CANDIDATES, mode="keyword", now=now))
     return [each for each in found if each.hit.category != "message"]
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())

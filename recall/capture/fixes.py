@@ -8,12 +8,14 @@ from indexer.memory import Memory
 from indexer.readers.conversations.transcript import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
+from recall.capture.error_words import telling_words, words_of
 from recall.capture.failures import classify, failing_line, key_of
 from recall.memories.fields import storable
 from recall.workspace.stores import Workspace
 
 _MAX_STEPS = 4  # With more, nobody can say which of them was the fix.
 _MAX_COMMAND_CHARS = 200
+_LEAST_SHARED_LETTERS = 5
 # Code that is being written fails in these ways all day, and is mended by editing it.
 _ROUTINE = ("test", "lint", "build", "unknown")
 _LOOKS = re.compile(
@@ -23,11 +25,11 @@ _LOOKS = re.compile(
 
 
 def from_conversation(workspace: Workspace, conversation: Transcript, said: Sequence[Memory]) -> list[Memory]:
-    """Return a draft for each failure that was fixed. A learning among `said` from that time is its cause."""
+    """Return a draft for each failure that was fixed. A learning among `said` from that time may be its cause."""
     drafts = {}
     for failure, steps, until in _fixed(conversation.events):
-        learnt = (each for each in said if each.category == "learning" and _is_between(each, failure.time, until))
-        if draft := _draft(workspace.store, conversation, failure, steps, next((each.text for each in learnt), "")):
+        learnt = [each.text for each in said if each.category == "learning" and _is_between(each, failure.time, until)]
+        if draft := _draft(workspace.store, conversation, failure, steps, learnt):
             drafts[draft.key] = draft
     return list(drafts.values())
 
@@ -60,8 +62,14 @@ def _is_between(memory: Memory, start: datetime | None, end: datetime | None) ->
     return bool(memory.created and start and start <= memory.created and (end is None or memory.created < end))
 
 
+def _speaks_of(sentence: str, subjects: Sequence[str]) -> bool:
+    """Return whether a word of the sentence is in one of them, if only as "cairo" is in "libcairo2"."""
+    known = " ".join(subjects).casefold()
+    return any(len(word) >= _LEAST_SHARED_LETTERS and word in known for word in telling_words(words_of(sentence)))
+
+
 def _draft(
-    store: Store, conversation: Transcript, failure: Command, steps: Sequence[Command | FileEdit], cause: str
+    store: Store, conversation: Transcript, failure: Command, steps: Sequence[Command | FileEdit], learnt: Sequence[str]
 ) -> Memory | None:
     files = tuple(dict.fromkeys(store.layout.name_of(step.path) for step in steps if isinstance(step, FileEdit)))
     commands = list(dict.fromkeys(step.command for step in steps if isinstance(step, Command)))
@@ -71,7 +79,10 @@ def _draft(
     if (line := failing_line(log)) is None:
         return None
     kind = classify(line, log, None)
-    if kind in _ROUTINE and not (cause or commands):
+    # A routine failure that edits mended is the task itself. Any other may have come up on the way to another finding.
+    is_the_task = kind in _ROUTINE and not commands
+    cause = next((text for text in learnt if is_the_task or _speaks_of(text, [line, *commands, *files])), "")
+    if is_the_task and not cause:
         return None
     fix = "; ".join([*(f"ran `{' '.join(each.split())}`" for each in commands), *(f"edited {each}" for each in files)])
     created, key = failure.time or datetime.now(UTC), key_of(line)

@@ -80,6 +80,19 @@ def test_a_failure_and_its_fix_are_one_proposal_that_is_told_when_it_recurs(memo
     assert learn(memory._workspace, events) == []
 
 
+@pytest.mark.parametrize(
+    ("output", "step", "is_its_cause"),
+    [
+        (MISSING, passes("apt-get install libcairo2"), False),
+        ("FAILED test_a.py::test_sum - assert 1 == 2", FileEdit("a.py", None), True),
+    ],
+)
+def test_the_cause_of_the_task_is_not_given_to_a_failure_on_the_way(memory, output, step, is_its_cause):
+    finding = turn(1, "assistant", "The root cause was a rounding error in the totals.")
+    failure, _ = learn(memory._workspace, conversation(fails("pytest", output), step, passes("pytest"), finding))
+    assert (finding.text in failure.text) == is_its_cause
+
+
 def test_a_fix_in_a_later_turn_is_found_and_its_secrets_are_masked(memory):
     log = "fatal: environment variable DB_PASSWORD is not set"
     events = conversation(fails("make", log), turn(1, "assistant", "It fails."), passes("DB_PASSWORD=hunter2x9Qz make"))

@@ -240,6 +240,7 @@ INSTALLERS: dict[Host, Installer] = {
         _openclaw,
         *("openclaw", "~/.openclaw", "OPENCLAW_STATE_DIR"),
         "Run `openclaw plugins enable recall` and "
-        "`openclaw config set plugins.entries.recall.hooks.allowConversationAccess true`. Then restart the gateway.",
+        "`openclaw config set plugins.entries.recall.hooks.allowConversationAccess true`. Then restart the gateway. "
+        "It uses the store in its workspace, which `recall init` there creates.",
     ),
 }
