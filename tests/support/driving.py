@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,9 +21,15 @@ def run(*arguments, stdin="", check=True, cwd=None, **environment):
         env=os.environ | environment,
         timeout=300,
     )
+    done.stderr = without_progress(done.stderr)
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def without_progress(stderr):
+    """Leave out the lines that any command prints once a busy machine has made it take ten seconds."""
+    return re.sub(r"(?m)^(reading|embedding|namespaces): [\d,]+/[\d,]+ .*\n", "", stderr)
 
 
 def run_json(verb, *arguments, **options):

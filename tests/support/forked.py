@@ -18,6 +18,8 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+from driving import without_progress
+
 PATIENCE_SECONDS = 90
 _PRELOADED = (
     *(
@@ -79,7 +81,7 @@ class Child:
 
     @property
     def stderr(self):
-        return self._streams[2].read_text("utf-8")
+        return without_progress(self._streams[2].read_text("utf-8"))
 
     def has_ended(self):
         if self.returncode is None:
