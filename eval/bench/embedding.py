@@ -32,11 +32,11 @@ def _ours() -> Callable[[list[str]], object]:
 
 
 def _plain() -> Callable[[list[str]], object]:
-    """The library with its defaults, and none of Recall's batching."""
+    """The library with its defaults, and none of Recall's batching. In the model's own bfloat16 it would be slower."""
     from sentence_transformers import SentenceTransformer
 
     spec = describe(DEFAULT_MODEL, download=False)
-    model = SentenceTransformer(str(spec.folder), device="cpu", local_files_only=True)
+    model = SentenceTransformer(str(spec.folder), device="cpu", local_files_only=True).float()
     return lambda texts: model.encode(texts, prompt=spec.passage_prefix)
 
 

@@ -33,6 +33,8 @@ class TorchEmbedder(Backend):
             raise VectorsUnavailableError(
                 f"sentence-transformers cannot load {spec.name} ({error}); check the model and the device"
             ) from error
+        if self._model.device.type == "cpu":
+            self._model.float()  # Weights may be stored as bfloat16, in which most processors cannot calculate.
         super().__init__(spec)
         self.max_tokens = min(spec.max_tokens, self._model.max_seq_length or spec.max_tokens)
 
