@@ -17,11 +17,9 @@ from recall.server import serving
 from recall.web import pages
 from recall.web.api import routes
 from recall.web.api.endpoints import as_json, describe
-from recall.web.guard import ASSETS, Guard, Tokens
+from recall.web.guard import ASSETS, MCP, Guard, Tokens
 from recall.web.problems import STATUSES, Problem, kind_of
 from recall.web.templating import render
-
-MCP = "/mcp"
 
 
 def create(memory: Recall, tokens: Tokens) -> FastAPI:
@@ -49,7 +47,7 @@ def create(memory: Recall, tokens: Tokens) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
     )
-    app.state.memory, app.state.tokens = memory, tokens
+    app.state.memory, app.state.tokens, app.state.has_many_namespaces = memory, tokens, False
     app.include_router(routes.router)
     for router in pages.ROUTERS:
         app.include_router(router, include_in_schema=False)

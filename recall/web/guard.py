@@ -20,6 +20,7 @@ from recall.web.problems import Problem
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 ASSETS = "/static"
+MCP = "/mcp"
 
 _TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
 # Any port, so that a tunnel may forward another one. Only these names cannot be pointed here by a stranger's DNS.
@@ -70,7 +71,9 @@ class Guard:
 
         request = Request(scope, receive)
         try:
-            body = self._check_sender(request) or self._check_token(request) or await _read(request)
+            body = (
+                self._check_sender(request) or self._check_token(request) or _check_mcp(request) or await _read(request)
+            )
         except ClientDisconnect:
             return None
         if isinstance(body, Problem):
@@ -100,6 +103,13 @@ class Guard:
         if is_owner or is_agent or request.scope["path"].startswith(f"{ASSETS}/"):
             return None
         return Problem("unauthorized", "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
+
+
+def _check_mcp(request: Request) -> Problem | None:
+    """MCP would ignore `?namespace=`, and put one user's memories into the store of all."""
+    if request.scope["path"] == MCP and "namespace" in request.query_params:
+        return Problem("usage", "MCP takes no namespace; start `recall serve --namespace NAME`, or use /api")
+    return None
 
 
 async def _read(request: Request) -> bytes | Problem:

@@ -144,7 +144,10 @@ def test_namespaces_keep_apart(server):
     assert len(api.get("/api/search", params=alice | {"query": "Alice"}).json()["hits"]) == 2
     assert api.get("/api/search", params={"query": "Alice"}).json()["hits"] == []
     assert api.get("/api/search", params={"query": "Alice", "namespace": "bob"}).json()["hits"] == []
-    assert api.get("/api/namespaces").json() == ["alice/1"]
+    assert api.post("/api/context", params=alice, json={"author": "bob"}).json()["items"] == []
+    assert problem(api.post("/api/memories", params={"namespce": "bob"}, json={"text": "Bob"})) == (400, "usage")
+    assert "takes no namespace" in api.post("/mcp", params=alice, json={}).json()["message"]
+    assert (api.get("/api/namespaces").json(), api.get("/api/memories").json()) == (["alice/1"], [])
     assert api.delete("/api/namespaces/alice%2F1").is_success
     assert api.get("/api/namespaces").json() == []
 

@@ -6,6 +6,8 @@ import re
 from driving import files_holding, write
 from playwright.sync_api import expect
 
+from recall.web.pages import screen
+
 RUNBOOK = """# Release runbook
 
 See the [restore steps](restore.md) and [[Restore]].
@@ -230,7 +232,7 @@ def test_recalls_are_marked_and_saved_as_a_prompt_set(page, memory):
     expect(page.locator("#indexing")).to_contain_text("2 passages")
 
 
-def test_a_namespace_is_chosen_and_kept_from_screen_to_screen(page, memory):
+def test_a_namespace_is_chosen_and_kept_from_screen_to_screen(page, memory, monkeypatch):
     memory.namespace("alice").add("Alice is vegetarian")
     page.goto("/")
     page.get_by_label("Namespace").select_option("alice")
@@ -238,6 +240,12 @@ def test_a_namespace_is_chosen_and_kept_from_screen_to_screen(page, memory):
     click(page, "Pin")
     settled(page, "Pinned")
     assert memory.namespace("alice").list()[0].pinned
+
+    monkeypatch.setattr(screen, "MOST_IN_MENU", 0)
+    page.goto("/")
+    page.get_by_label("Namespace").fill("alice")
+    page.keyboard.press("Enter")
+    expect(rows(page)).to_contain_text("Alice is vegetarian")
 
 
 def test_hostile_notes_stay_text_on_every_screen_of_a_narrow_window(page, memory, project):

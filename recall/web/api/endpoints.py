@@ -4,9 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar, get_type_hints
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import Response
 
+from indexer.errors import UsageError
 from recall.results import to_json
 from recall.web.api.schemas import Schema, schema_of
 from recall.web.calls import in_thread
@@ -14,7 +16,15 @@ from recall.web.problems import STATUSES, Problem
 
 F = TypeVar("F", bound=Callable[..., object])
 
-router = APIRouter(prefix="/api")
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt `namespace` or filter would otherwise be dropped in silence, and reach the wrong memories."""
+    known = [each.alias for each in get_flat_params(request.scope["route"].dependant)]
+    if unknown := [name for name in request.query_params if name not in known]:
+        raise UsageError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")
+
+
+router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)])
 _records: dict[str, Schema] = {}
 
 

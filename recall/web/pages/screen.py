@@ -19,6 +19,8 @@ from recall.web.templating import render
 F = TypeVar("F", bound=Callable[..., str])
 Shown = Memory | Hit | Item
 
+MOST_IN_MENU = 200
+
 
 async def _require_owner(request: Request) -> None:
     if not request.state.is_owner:
@@ -68,15 +70,22 @@ def look_up(memory: Recall, name: str) -> Details | None:
     return None
 
 
+def _menu_of_namespaces(request: Request) -> list[str] | None:
+    """Return the names, or None if there are too many for a menu. Listing those is slow, so it is not done again."""
+    state = request.app.state
+    names: list[str] = [] if state.has_many_namespaces else state.memory.namespaces()
+    state.has_many_namespaces |= len(names) > MOST_IN_MENU
+    return None if state.has_many_namespaces else names
+
+
 def show(request: Request, store: Recall, template: str, **values: object) -> str:
     # The script keeps only a part of the page while the user types, and the frame's figures are not worth a wait.
     is_whole = "recall-part" not in request.headers
-    root: Recall = request.app.state.memory
     return render(
         template,
         url=Addresses(request),
-        project=root.name,
-        namespaces=root.namespaces() if is_whole else [],
+        project=request.app.state.memory.name,
+        namespaces=_menu_of_namespaces(request) if is_whole else [],
         waiting=len(store.review()) if is_whole else 0,
         **values,
     )

@@ -27,6 +27,7 @@ function switchTheme() {
   else localStorage.theme = root.dataset.theme;
 }
 
+const openNamespace = ({ value }) => visit(value ? `/?${new URLSearchParams({ namespace: value })}` : "/");
 const within = (element, selector) => [...element.closest(".group").querySelectorAll(selector)];
 
 const HANDLERS = {
@@ -46,11 +47,12 @@ const HANDLERS = {
       clearTimeout(typing);
       typing = setTimeout(() => form.isConnected && showResults(form).catch(report), TYPING_PAUSE_MS);
     },
-    "#namespace": ({ value }) => visit(value ? `/?${new URLSearchParams({ namespace: value })}` : "/"),
+    "#namespace": openNamespace,
   },
   submit: {
     "form[data-live]": showResults,
     "form[data-call]": save,
+    "#open-namespace": (form) => openNamespace(form.elements.namespace),
     "#unlock": (form) => (keepToken(form.elements.token.value), unlock()),
   },
 };
