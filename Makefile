@@ -14,7 +14,7 @@ test: .venv/dev browser
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
-	RECALL_FAULTS=long $(BIN)/pytest tests/faults tests/team tests/web/test_openapi.py
+	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default tests/faults tests/team tests/web/test_openapi.py
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)

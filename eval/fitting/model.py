@@ -26,6 +26,8 @@ _FULL_COUNT = {"answer": 200, "silent": 30, "foreign": 30, "lookup": 10}
 # To speak is of use only if the answer is among so many passages, which is about what a pack holds.
 _TOLD = 8
 _LEAST_WEIGHT = 0.01
+# The legs' scores can stand in for their ranks on the fitted model, but only ranks mean the same with every model.
+_LEAST_FUSION = 0.5
 
 
 class Tolerance(NamedTuple):
@@ -46,7 +48,8 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
         raise DataError("the fit needs answered, silent and other sets' prompts; give it more prompt sets")
     of_passages, of_question = available(PASSAGE_FEATURES, mode), available(QUESTION_FEATURES, mode)
     guess = start and np.array([start.passage.get(each.name, 0.0) for each in of_passages])
-    passage = fit_passages(answered, _importance(answered, 1.0), guess)
+    least = np.array([_LEAST_FUSION * (each.name == "rrf") for each in of_passages])
+    passage = fit_passages(answered, _importance(answered, 1.0), least, guess)
     table = np.array([softmax(trial.passages @ passage) @ trial.question for trial in asked])
     told = np.array([_is_told(trial, passage) for trial in asked])
 

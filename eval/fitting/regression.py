@@ -19,8 +19,8 @@ _SETTLED = 1e-5
 _PASSAGE_PENALTY, _QUESTION_PENALTY = 2e-3, 2e-3
 
 
-def fit_passages(trials: Sequence[Trial], importance: Column, start: Column | None = None) -> Column:
-    """Return the weights under which a softmax over each pool gives its answers the most."""
+def fit_passages(trials: Sequence[Trial], importance: Column, least: Column, start: Column | None = None) -> Column:
+    """Return the weights, none under `least`, with which a softmax over each pool gives its answers the most."""
     table = np.concatenate([trial.passages - trial.passages.mean(axis=0) for trial in trials])
     sizes = [len(trial.passages) for trial in trials]
     starts, owner = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(trials)), sizes)
@@ -30,8 +30,8 @@ def fit_passages(trials: Sequence[Trial], importance: Column, start: Column | No
     shares = np.concatenate([trial.shares * weight for trial, weight in zip(trials, importance, strict=True)])
     rows = importance[owner].astype(np.float32)
 
-    def loss(weights: Column) -> tuple[float, Column, NDArray[np.float64]]:
-        odds = table @ weights.astype(np.float32)
+    def loss(surplus: Column) -> tuple[float, Column, NDArray[np.float64]]:
+        odds = table @ (least + surplus).astype(np.float32)
         odds = np.exp(odds - np.maximum.reduceat(odds, starts)[owner]) + 1e-20
         chances = odds / np.add.reduceat(odds, starts)[owner]
         # An answer is found if any one of the passages that hold it is.
@@ -42,7 +42,8 @@ def fit_passages(trials: Sequence[Trial], importance: Column, start: Column | No
         return -float(shares @ np.log(found)), importance @ means - wanted, curvature
 
     variances = rows @ table**2 / rows.sum()
-    return _minimise(loss, _PASSAGE_PENALTY * (variances + 1e-3), np.zeros(table.shape[1]) if start is None else start)
+    surplus = np.zeros(table.shape[1]) if start is None else start - least
+    return least + _minimise(loss, _PASSAGE_PENALTY * (variances + 1e-3), surplus)
 
 
 def fit_question(table: NDArray[np.float64], has_answer: Column, importance: Column) -> Column:

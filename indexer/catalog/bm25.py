@@ -82,7 +82,8 @@ class KeywordIndex:
         if self.memories == self.chunks:
             return memories
         sizes = self._openings[self._openings.searchsorted(memories, "right")] - memories
-        return np.repeat(memories - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        chunks: Indices = np.repeat(memories - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+        return chunks
 
     @cached_property
     def _openings(self) -> Indices:

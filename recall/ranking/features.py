@@ -100,7 +100,8 @@ def _date_alone(e: Evidence) -> Column:
 
 def _substance(e: Evidence) -> Column:
     """A turn of a few words is seldom an answer, unless they are the very words that were asked for."""
-    return (e.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
+    lack: Column = (e.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
+    return lack
 
 
 def _tells_why(e: Evidence) -> Column | float:

@@ -74,7 +74,8 @@ class WordMatch:
         sizes: Column = np.array([self.sizes.get(term, 0.0) for term in self._words.terms])
         # Words that the store is full of are its language's stop words, or its one subject.
         holders = (self._words.size + 1) * np.exp(-self._words.idf)
-        return (sizes / (1 + holders / (_COMMON_HOLDERS + _COMMON_SHARE * self._words.size))) @ self.holds
+        shared: Column = (sizes / (1 + holders / (_COMMON_HOLDERS + _COMMON_SHARE * self._words.size))) @ self.holds
+        return shared
 
     @cached_property
     def sizes(self) -> dict[str, float]:

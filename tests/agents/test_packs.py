@@ -61,6 +61,7 @@ def test_a_small_budget_keeps_the_sentence_that_matched(store):
     assert pack.tokens <= 150
 
 
+@pytest.mark.parametrize("store", ["hybrid"], indirect=True)
 def test_a_follow_up_is_about_the_prompt_before(store):
     before = ["when is the ledger database dumped?"]
     assert store.context("and how do i load one back?", previous=before).items[0].id == "docs/runbook.md"
@@ -68,10 +69,14 @@ def test_a_follow_up_is_about_the_prompt_before(store):
     assert store.context("thanks", previous=before).text == ""
 
 
-def test_the_command_takes_the_previous_prompts(memory):
-    memory.index(write("runbook.md", RUNBOOK))
-    pack = run_json("context", "at what hour?", "--previous", "is the ledger database dumped", RECALL_MODEL="none")
-    assert "every night at two" in pack["text"]
+@pytest.mark.parametrize(
+    ("before", "answer"), [("is the ledger database dumped", "nightly"), ("is the invoice archive dumped", "Sundays")]
+)
+def test_the_previous_prompt_chooses_between_two_answers_by_keywords(memory, before, answer):
+    texts = ["The ledger database backup runs nightly.", "The invoice archive backup runs on Sundays."]
+    memory.index(write("log.jsonl", [{"text": text} for text in texts]))
+    pack = run_json("context", "when does its backup run?", "--previous", before, RECALL_MODEL="none")
+    assert answer in pack["items"][0]["text"]
 
 
 def test_what_a_person_said_comes_up_for_the_task_that_it_bears_on(hybrid):

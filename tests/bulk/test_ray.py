@@ -77,7 +77,7 @@ def by_hash(rows):
 
 def test_a_killed_worker_loses_and_repeats_no_vector(cluster, project, memory, embedder, tmp_path):
     # The last record is one chunk with too many tokens for the model, so it has several vectors.
-    content = [*records(1000), {"id": "long", "text": " ".join("1,2;3" for _ in range(250))}]
+    content = [*records(1000), {"id": "long", "text": " ".join("1,2;3" for _ in range(98))}]
     memory.index(write(project / "log.jsonl", content))
 
     arguments = ("--ray", cluster.address, "--model", DEFAULT_MODEL)

@@ -99,6 +99,7 @@ def test_a_fit_writes_weights_that_rank_a_set_that_was_left_out(project):
 def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
     modes = json.loads(WEIGHTS_FILE.read_text()).values()
     assert {name for mode in modes for name in mode["passage"]} == {each.name for each in PASSAGE_FEATURES}
+    assert all({"rrf", "decay"} <= mode["passage"].keys() for mode in modes)
     weighted = {name for mode in modes for part in ("needed", "known") for name in mode[part]["weights"]}
     assert weighted == {each.name for each in QUESTION_FEATURES}
 

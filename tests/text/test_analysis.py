@@ -110,4 +110,4 @@ def test_any_text_gives_terms_without_spaces(text):
 
 @given(st.text(st.characters(max_codepoint=127)))
 def test_the_quick_path_for_ascii_agrees_with_the_general_one(text):
-    assert words(text) == words(text + " é")[:-1]
+    assert words(text) == words(text + "\N{NO-BREAK SPACE}")

@@ -99,7 +99,8 @@ def search(
 @endpoint("POST", "/context")
 def context(memory: CallersMemory, body: bodies.Task) -> Pack:
     """What an agent should know for a task, or without one an orientation."""
-    return memory.context(**body.given() | {"now": moment(body.now, "now")})
+    given: dict[str, Any] = body.given() | {"now": moment(body.now, "now")}
+    return memory.context(**given)
 
 
 @endpoint("GET", "/memories")
