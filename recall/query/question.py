@@ -38,6 +38,8 @@ class Question:
     periods: list[Period] = field(default_factory=list)
     date_terms: frozenset[str] = frozenset()
     """Those of the terms that only name the periods."""
+    other_forms: frozenset[str] = frozenset()
+    """Those of the terms whose word has another term too."""
     tense: Tense = "any"
     literals: list[str] = field(default_factory=list)
     """Quoted phrases and identifiers, which should be found as they are written."""

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from indexer.text.analysis import count_terms
+from indexer.text.languages import is_stop_word
 from recall.examples.texts import substance
 from recall.query.question import Question
 from recall.ranking.pool import Column, Pool, share_of_best
@@ -15,7 +16,10 @@ from recall.ranking.pool import Column, Pool, share_of_best
 _MAX_PAIRS = 60
 # A word counts half as a shared one if it is in so many passages, and this share of them.
 _COMMON_HOLDERS, _COMMON_SHARE = 5, 0.05
-_UNSPACED, _UNSPACED_SHARE = "\u3040", 0.35
+_UNSPACED = "\u3040"
+# Without spaces, a word makes several terms: characters and pairs. And a question is often too short to show its
+# language, which leaves that language's stop words in it. Each counts as so much of a word.
+_PART_SHARE = 0.35
 
 
 def term_weights(question: Question) -> dict[str, float]:
@@ -79,9 +83,12 @@ class WordMatch:
 
     @cached_property
     def sizes(self) -> dict[str, float]:
-        """How much of a telling word each term is. Without spaces, a word makes several: characters and pairs."""
-        subject = self.subject.items()
-        return {term: min(1.0, weight) * (_UNSPACED_SHARE if term >= _UNSPACED else 1) for term, weight in subject}
+        """How much of a telling word each term is."""
+        return {
+            term: min(1.0, weight) * (_PART_SHARE if term >= _UNSPACED or is_stop_word(term) else 1)
+            for term, weight in self.subject.items()
+            if term not in self._question.other_forms
+        }
 
     def telling(self) -> dict[str, float]:
         """Return the weight of each term that the stores have. Those of the prompts before count half."""

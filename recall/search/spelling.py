@@ -12,6 +12,7 @@ from indexer.catalog.postings import count_postings, read_postings
 from indexer.catalog.terms import known_terms, memories_of, stemmed_languages, terms_from
 from indexer.text.analysis import STEM_MARK, fold, split, stems, words
 from indexer.text.languages import is_stop_word, language_by_script, stem
+from recall.examples.texts import substance
 from recall.query.question import Question
 from recall.workspace.stores import OpenStore
 
@@ -55,14 +56,18 @@ def with_spellings(
         return question, []
     forms = {word: [term for language in languages for term in stems(word, language)] for word in own_terms}
     holders = _count(catalogs, [*own_terms.values(), *(term for each in forms.values() for term in each)])
-    terms, unknown = dict(question.terms), []
+    terms, unknown, other_forms = dict(question.terms), [], set[str]()
     for word, term in own_terms.items():
-        weight = question.terms[term] * (_OTHER_FORM_WEIGHT if term in holders else 1)
+        # The examples are too short to tell their language, so they know the word and not its stems.
+        weight = question.terms[term] * substance(term) * (_OTHER_FORM_WEIGHT if term in holders else 1)
         found = dict.fromkeys(filter(holders.__contains__, forms[word]), weight)
         terms |= found
-        if term not in holders and found:
+        if term in holders:
+            other_forms.update(found)
+        elif found:
             terms.pop(term, None)
-        elif term not in holders and word.isalpha() and not is_stop_word(word.lower()):
+            other_forms.update(list(found)[1:])
+        elif word.isalpha() and not is_stop_word(word.lower()):
             unknown.append(word)
     corrections = []
     for word in unknown if len(unknown) <= _MAX_UNKNOWN and not question.is_long else ():
@@ -70,7 +75,7 @@ def with_spellings(
             terms.pop(own_terms[word], None)
             terms.setdefault(_term(meant), question.terms[own_terms[word]])
             corrections.append(Correction(word, meant))
-    return replace(question, terms=terms), corrections
+    return replace(question, terms=terms, other_forms=frozenset(other_forms)), corrections
 
 
 def _meant(word: str, catalogs: list[Database], where: Filter, *, is_keywords: bool) -> str | None:
