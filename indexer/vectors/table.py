@@ -57,6 +57,9 @@ class VectorTable:
         with self._errors():
             import pyarrow as pa
 
+            # LanceDB takes any module named `datasets` for Hugging Face's, and fails once if it is a program's own.
+            with suppress(ImportError):
+                import_lancedb().scannable._register_optional_converters()
             # Half precision moves a cosine by a hundredth of what the model's own int8 products do.
             column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype("f2").ravel()), vectors.shape[1])
             batch = pa.table({"hash": pa.array(hashes, pa.string()), "vector": column})

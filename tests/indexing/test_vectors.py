@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import lancedb
 import pyarrow as pa
@@ -179,3 +181,12 @@ def test_a_packed_store_answers_as_an_exact_one(hybrid, monkeypatch):
     hybrid.index(write("more.jsonl", [{"id": "late", "text": "The bus leaves at nine"}]))
     assert list(hybrid.path.glob("index/vectors/*.vec8"))
     assert [scores(), scores(tags=["t1"])] == [pytest.approx(each, abs=0.005) for each in exact]
+
+
+def test_a_programs_own_module_named_datasets_costs_no_vector(project, model, monkeypatch):
+    memory = Recall(project / ".recall", model=model)
+    memory.index(write("log.jsonl", records([1])))
+    monkeypatch.setitem(sys.modules, "datasets", ModuleType("datasets"))
+    monkeypatch.setattr("lancedb.scannable._registered_modules", set())
+    report = memory.index(write("log.jsonl", records([1, 2])))
+    assert (report.embedded, report.pending, report.degraded) == (1, 0, None)
