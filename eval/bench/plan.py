@@ -29,7 +29,7 @@ class BenchPlan:
     """A data set on which to compare the two backends' recall."""
     files: int = FILES
     """Up to this size, each chunk is a file."""
-    real: int = 1000
+    real: int = FILES
     """So many chunks are really embedded."""
     rounds: int = 15
     """Of whole processes."""
