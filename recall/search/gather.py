@@ -17,7 +17,7 @@ from recall.ranking.places import REACH
 from recall.ranking.pool import Meaning, Pool
 from recall.ranking.words import earlier_weights, term_weights
 from recall.search.keywords import Bm25
-from recall.search.legs import Depth, Retriever
+from recall.search.legs import NARROW, Depth, Retriever
 from recall.search.vectors import VectorLeg
 from recall.workspace.stores import OpenStore
 
@@ -62,7 +62,8 @@ def gather(
         lenders |= {key: facts for key, facts in list(best.items())[:_LENDING_TURNS] if facts.thread}
         found |= best | _best(in_context, where, _FOLLOW_UP)
         if len(best) >= _DEPTH:
-            found |= _best(in_context or alone, replace(where, own=True), _OWN)
+            are_few = sum(facts.own for facts in best.values()) * NARROW < len(best)
+            found |= _best(in_context or alone, replace(where, own=True), _OWN._replace(is_narrow=are_few))
             for period in _periods(where, question, _BEFORE_PERIOD, _AFTER_PERIOD):
                 found |= _best(alone, period, _IN_PERIOD)
     for at, open_store in enumerate(open_stores):

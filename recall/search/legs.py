@@ -28,6 +28,8 @@ class Depth(NamedTuple):
 
     passages: int
     memories: int = 0
+    is_narrow: bool = False
+    """Few passages are expected to pass the filter."""
 
     def is_met(self, matches: list[Match]) -> bool:
         if len(matches) < self.passages:
@@ -69,8 +71,8 @@ class Scan(ABC):
 
     def best(self, where: Filter, depth: Depth) -> list[Match]:
         """Widen the search until enough has passed the filter, or there is no more."""
-        width = max(depth) + max(depth) // 4
-        among = self.passing(where) if where.own else None  # Few memories are Recall's own, and often none.
+        width = max(depth.passages, depth.memories) * 5 // 4
+        among = self.passing(where) if depth.is_narrow else None
         while True:
             keys, scores = self.highest(width, among)
             matches = self.admit(keys, scores, where) if len(keys) else []
