@@ -49,6 +49,8 @@ CREATE INDEX memories_category ON memories (category);
 CREATE INDEX memories_created ON memories (created);
 CREATE INDEX memories_thread ON memories (thread, position) WHERE thread IS NOT NULL;
 CREATE INDEX memories_thread_time ON memories (thread, created) WHERE thread IS NOT NULL;
+CREATE INDEX memories_proposed ON memories (status) WHERE status = 'proposed';
+CREATE INDEX memories_pinned ON memories (pinned) WHERE pinned;
 CREATE INDEX memories_key ON memories (key) WHERE key IS NOT NULL;
 
 -- A memory's tags, files, aliases, links, the links that mean it, the ids that it supersedes, and its thread.

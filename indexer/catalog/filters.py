@@ -50,6 +50,8 @@ class Filter:
         clauses: list[tuple[object, ...]] = [("NOT m.is_copy",)]
         if self.statuses:
             clauses.append((f"{STATUS} {_IN}", as_list(self.statuses)))
+        if self.statuses == ("proposed",):
+            clauses.append((_FEW.format("status = 'proposed'"),))
         if self.valid_at:
             clauses.append(("(m.valid_until IS NULL OR m.valid_until > ?)", self.valid_at.timestamp()))
         if self.expired_at:
@@ -71,7 +73,7 @@ class Filter:
         if self.key is not None:
             clauses.append(("m.key = ?", self.key))
         if self.pinned:
-            clauses.append(("coalesce(s.pinned, m.pinned)",))
+            clauses += [("coalesce(s.pinned, m.pinned)",), (_FEW.format("pinned"),)]
         if self.own:
             clauses.append(("m.file IN (SELECT key FROM files WHERE own)",))
         if self.source is not None:
@@ -90,6 +92,8 @@ class Filter:
         return condition, [argument for clause in clauses for argument in clause[1:]]
 
 
+# What a file says and what overrules it cannot share an index. This finds the few for which either holds.
+_FEW = "m.number IN (SELECT number FROM memories WHERE {0} UNION SELECT memory FROM standing WHERE {0})"
 _ABOUT_FILES = """m.number IN (
     SELECT memory FROM labels, json_each(?) globs WHERE kind = 'file' AND labels.value GLOB globs.value UNION
     SELECT number FROM files CROSS JOIN json_each(?) globs CROSS JOIN memories ON memories.file = files.key
