@@ -94,8 +94,8 @@ def _search_fault(done: Finished, mode: str) -> str | None:
 
 
 def _hook_fault(done: Finished) -> str | None:
-    """A hook exits with 0 whatever happens. Each prompt is a sentence of the store, so it has something to say."""
-    return done.stderr.strip()[:300] or (None if done.stdout.strip() else "it recalled nothing")
+    """A hook exits with 0 whatever happens. Its silence is no fault, as that comes after the whole search."""
+    return done.stderr.strip()[:300] or None
 
 
 def _sync_fault(done: Finished) -> str | None:

@@ -80,6 +80,13 @@ def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
     return {term: size // _POSTING.size for term, size in rows}
 
 
+def held_terms(catalog: Database, terms: Iterable[str]) -> list[str]:
+    """Return those of the terms that any chunk holds. It ends at the first block that has one."""
+    query = """SELECT value FROM json_each(?) wanted WHERE EXISTS (
+                   SELECT 1 FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = wanted.value)"""
+    return catalog.column(query, as_list(terms), _blocks(catalog))
+
+
 def read_postings(catalog: Database, term: str) -> Postings:
     import numpy as np
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.catalog.postings import count_postings, read_postings
+from indexer.catalog.postings import count_postings, held_terms, read_postings
 from indexer.catalog.terms import known_terms, memories_of, stemmed_languages, terms_from
 from indexer.text.analysis import STEM_MARK, fold, split, stems, words
 from indexer.text.languages import is_stop_word, language_by_script, stem
@@ -55,14 +55,15 @@ def with_spellings(
     if question.is_long and not languages:
         return question, []
     forms = {word: [term for language in languages for term in stems(word, language)] for word in own_terms}
-    holders = _count(catalogs, [*own_terms.values(), *(term for each in forms.values() for term in each)])
+    wanted = {*own_terms.values(), *(term for each in forms.values() for term in each)}
+    held = {term for catalog in catalogs for term in held_terms(catalog, wanted)}
     terms, unknown, other_forms = dict(question.terms), [], set[str]()
     for word, term in own_terms.items():
         # The examples are too short to tell their language, so they know the word and not its stems.
-        weight = question.terms[term] * substance(term) * (_OTHER_FORM_WEIGHT if term in holders else 1)
-        found = dict.fromkeys(filter(holders.__contains__, forms[word]), weight)
+        weight = question.terms[term] * substance(term) * (_OTHER_FORM_WEIGHT if term in held else 1)
+        found = dict.fromkeys(filter(held.__contains__, forms[word]), weight)
         terms |= found
-        if term in holders:
+        if term in held:
             other_forms.update(found)
         elif found:
             terms.pop(term, None)
@@ -140,13 +141,8 @@ def _term(word: str) -> str:
     return "".join(term for each in words(word) for term in each.whole)
 
 
-def _count(catalogs: list[Database], terms: Iterable[str]) -> Counter[str]:
+def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
     wanted, holders = set(terms), Counter[str]()
     for catalog in catalogs if wanted else ():
         holders.update(count_postings(catalog, wanted))
-    return holders
-
-
-def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
-    holders = _count(catalogs, terms)
     return sorted(holders, key=lambda term: (-holders[term], term))
