@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.memory import Memory
-from recall.capture.classifier import CATEGORIES, TRAITS, WEIGHTS, Matrix, traits_of
-from recall.capture.statements import candidates, statements
+from recall.capture.statements import CATEGORIES, TRAITS, WEIGHTS, Matrix, candidates, statements, traits_of
 
 FIT = "fit.txt"
 # Chosen by cross-validation over the conversations of `FIT`, and on nothing else.

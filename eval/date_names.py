@@ -9,8 +9,8 @@ from pathlib import Path
 from babel import Locale
 from babel.core import get_cldr_version
 
-from recall.query.periods import names
-from recall.query.periods.languages import LANGUAGES, Language
+from recall.search.dates import names
+from recall.search.dates.languages import LANGUAGES, Language
 
 _WIDTH = 100
 

@@ -18,9 +18,9 @@ from eval.systems.corpus import Corpus, FilesCorpus
 from indexer.catalog.filters import Filter
 from indexer.embedding import NO_MODEL
 from indexer.errors import VectorsUnavailableError
-from recall.query.request import Request
 from recall.results import Mode
 from recall.search.pipeline import search
+from recall.search.query import Request
 from recall.search.shortlist import Found
 
 Kind = Literal["own", "foreign", "chatter", "aside"]

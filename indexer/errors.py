@@ -1,4 +1,6 @@
-"""Every error that Recall raises on purpose. A message is one line: the cause, then the remedy."""
+"""Every error that Recall raises on purpose, and a run's notices. A message has the cause, then the remedy."""
+
+from typing import NamedTuple
 
 
 class RecallError(Exception):
@@ -35,3 +37,8 @@ class DamagedIndexError(StoreError):
 
 class VectorsUnavailableError(RecallError):
     """The model or the vector table cannot be used. Callers go on with keywords."""
+
+
+class Notice(NamedTuple):
+    path: str
+    reason: str

@@ -1,3 +1,3 @@
-from recall.cli.main import main
+from recall.interfaces.cli.main import main
 
 main()

@@ -36,23 +36,23 @@ from recall.results import (
     Tuning,
     Verdict,
 )
-from recall.workspace.stores import Scope, Workspace
-from recall.workspace.warming import STILL_LOADING, Warming
+from recall.stores.warming import STILL_LOADING, Warming
+from recall.stores.workspace import Scope, Workspace
 
 if TYPE_CHECKING:
     from pathlib import Path
     from threading import Event
 
     from indexer.embedding.base import Embedder
-    from recall.agents.conversation import Conversation
-    from recall.consolidate.consolidation import Consolidation
     from recall.context.pack import Pack
-    from recall.exchange.exporting import Export
-    from recall.exchange.importing import ImportReport
+    from recall.conversations.conversation import Conversation
     from recall.health.status import Status
     from recall.indexing.estimate import Estimate
+    from recall.memories.consolidation import Consolidation
+    from recall.memories.exporting import Export
     from recall.memories.fields import Links
     from recall.memories.forgetting import Erased
+    from recall.memories.importing import ImportReport
     from recall.memories.metrics import Measurement
 
 __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
@@ -117,7 +117,7 @@ class Recall:
 
     def init(self) -> Initialised:
         """Create the store, fetch its model, and find the memory of other tools that it could read."""
-        from recall.indexing.sources import initialise
+        from recall.indexing.runs import initialise
 
         return initialise(self._owned("set up a store"))
 
@@ -137,7 +137,7 @@ class Recall:
         Each call on it waits up to `wait` seconds for another process that is serving the same conversation.
         From now on this object leaves all but small changes of the files to `catch_up`.
         """
-        from recall.agents.conversation import Conversation
+        from recall.conversations.conversation import Conversation
 
         if self._workspace.layout.owner:
             self.create()  # A conversation keeps its state there.
@@ -199,7 +199,7 @@ class Recall:
 
     def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
         """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
-        from recall.indexing.watching import watch_sources
+        from recall.indexing.background import watch_sources
 
         return watch_sources(self._owned("index files"), last or IndexReport(), until)
 
@@ -212,8 +212,7 @@ class Recall:
         progress: Progress = silent,
     ) -> IndexReport:
         """Rebuild the index beside the live one, keeping unchanged text's vectors. `ray` is a cluster's HOST:PORT."""
-        from recall.indexing.namespaces import reindex_all
-        from recall.indexing.runs import Embedding, reindex
+        from recall.indexing.runs import Embedding, reindex, reindex_all
 
         workspace, run = self._owned("rebuild the index"), reindex_all if namespaces else reindex
         if ray is None:
@@ -231,10 +230,10 @@ class Recall:
 
     def sources(self, *, remove: PathLike | Iterable[PathLike] = ()) -> Sources:
         """List the files and folders that the store reads, after it has stopped reading those in `remove`."""
-        from recall.indexing.sources import sources
+        from recall.indexing.runs import list_sources
 
         paths = (remove,) if isinstance(remove, str | os.PathLike) else tuple(remove)
-        return sources(self._owned("list or remove sources"), paths)
+        return list_sources(self._owned("list or remove sources"), paths)
 
     # Reading
 
@@ -268,7 +267,7 @@ class Recall:
         `expand` adds one hop of links. `project` names another project, which must have granted this one.
         """
         from recall.memories.finding import find
-        from recall.query.request import Request
+        from recall.search.query import Request
 
         now = asking_time(now)
         wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
@@ -337,7 +336,7 @@ class Recall:
         found = get(self._workspace, id, around=around, shareable=bool(self._agent))
         if not show_private:
             return found
-        from recall.memories.private_text import with_private
+        from recall.memories.details import with_private
 
         return replace(found, text=with_private(self._owned("read private text"), id))
 
@@ -369,7 +368,7 @@ class Recall:
 
     def timeline(self) -> builtins.list[Learned]:
         """Count the store's memories by day, category, source and status, oldest first."""
-        from recall.memories.timeline import timeline
+        from recall.memories.details import timeline
 
         return timeline(self._workspace, shareable=bool(self._agent))
 
@@ -399,7 +398,7 @@ class Recall:
         propose: bool = False,
     ) -> Saved:
         """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
-        from recall.memories.batches import draft_of
+        from recall.memories.writing import draft_of
 
         given = {
             "text": text, "category": category, "created": created, "title": title, "tags": tags, "files": files,
@@ -411,7 +410,7 @@ class Recall:
 
     def add_many(self, memories: Iterable[str | Mapping[str, Any]]) -> builtins.list[Saved]:
         """Remember texts, or dicts of `add`'s arguments, in one transaction. If one is refused, none is kept."""
-        from recall.memories.batches import drafts_of
+        from recall.memories.writing import drafts_of
 
         drafts = drafts_of(self._workspace.layout, memories)
         return self._add(drafts) if drafts else []
@@ -522,7 +521,7 @@ class Recall:
 
     def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
         """Report duplicates, contradictions and what is stale. `apply` archives what is safe to."""
-        from recall.consolidate.consolidation import consolidate
+        from recall.memories.consolidation import consolidate
 
         return consolidate(self._owned("consolidate"), apply=apply, now=moment(now, "now"))
 
@@ -530,19 +529,19 @@ class Recall:
 
     def recalls(self) -> builtins.list[LoggedRecall]:
         """Return the log of what agents were told, newest first, with the user's marks."""
-        from recall.feedback.marks import recalls
+        from recall.feedback import recalls
 
         return recalls(self._owned("read the log of recalls").store)
 
     def mark(self, recall: str, verdict: Verdict | None, *, wanted: str | None = None) -> LoggedRecall:
         """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""
-        from recall.feedback.marks import mark
+        from recall.feedback import mark
 
         return mark(self._owned("mark a recall"), recall, verdict, wanted)
 
     def prompt_set(self) -> builtins.list[dict[str, Any]]:
         """Return the marked recalls as the lines of a file for `recall-eval prompts`."""
-        from recall.feedback.prompt_set import prompt_set
+        from recall.feedback import prompt_set
 
         return prompt_set(self._owned("read the log of recalls"))
 
@@ -550,7 +549,7 @@ class Recall:
         self, *, threshold: float | Literal["default"] | None = None, keep_prompts: bool | None = None
     ) -> Tuning:
         """Set what is given, and return the store's threshold with the one that the marks suggest."""
-        from recall.feedback.tuning import tune
+        from recall.feedback import tune
 
         workspace = self._owned("see or change the tuning")
         if threshold is not None or keep_prompts is not None:
@@ -571,7 +570,7 @@ class Recall:
 
         They are also written to `output`, which is a file, or for "okf" a new folder.
         """
-        from recall.exchange.exporting import export, write
+        from recall.memories.exporting import export, write
 
         result = export(self._owned("export"), format, destination, own=own)
         if output is not None:
@@ -581,7 +580,7 @@ class Recall:
     def import_(self, path: PathLike | bytes, *, dry_run: bool = False) -> ImportReport:
         """Copy in the memories of a file or folder that `index` could read, or of such a file's bytes."""
         from recall.capture.conversations import as_file
-        from recall.exchange.importing import import_from
+        from recall.memories.importing import import_from
 
         workspace = self._owned("import")
         with ExitStack() as stack:
@@ -590,13 +589,13 @@ class Recall:
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
         """Let the project in this folder search this store. Returns the stores that may."""
-        from recall.search.projects import grant
+        from recall.stores.projects import grant
 
         return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
 
     def projects(self) -> builtins.list[Project]:
         """Return the user's projects on this machine, with their purpose, stack, grants and dependencies."""
-        from recall.search.related import projects
+        from recall.stores.projects import projects
 
         return projects(self._of_a_project("list projects"))
 
@@ -636,14 +635,14 @@ class Recall:
 
     def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
         if self._agent:
-            from recall.agents.rights import check_replaceable
+            from recall.memories.rights import check_replaceable
 
             check_replaceable(self._workspace, ids, key)
 
     def _shown(self, saved: Saved) -> Saved:
         if not self._agent:
             return saved
-        from recall.agents.rights import without_private
+        from recall.memories.rights import without_private
 
         return without_private(self._workspace, saved)
 
@@ -667,7 +666,7 @@ class Recall:
     def _narrowed(self, base: Filter, where: Metadata | None, thread: str | None, author: str | None) -> Filter:
         if where is None and thread is None and author is None:
             return base
-        from recall.memories.filtering import narrowed
+        from recall.memories.finding import narrowed
 
         return narrowed(self._workspace, base, where, thread, author)
 

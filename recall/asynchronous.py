@@ -13,8 +13,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from recall.agents.conversation import Conversation
 from recall.api import Background, PathLike, Recall
+from recall.conversations.conversation import Conversation
 from recall.results import IndexReport
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, TypeVar
 
+from indexer.errors import Notice
 from indexer.memory import Memory, format_time
-from indexer.sources.notice import Notice
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Verdict = Literal["useful", "noise", "missing"]

@@ -42,7 +42,7 @@ def _plain() -> Callable[[list[str]], object]:
 
 def recall_at_10(work: Path, backend: str, dataset: str) -> float:
     """Of exact vector search alone, where no keyword can make up for a worse vector."""
-    from eval.data.loading import load_dataset
+    from eval.data.formats import load_dataset
     from eval.scoring.metrics import recall_curve
     from eval.systems.base import embed_whole, timestamps
 

@@ -18,7 +18,7 @@ from indexer.pipeline.vectorise import VectorStore
 from indexer.scores import highest
 from indexer.store.layout import Layout
 from indexer.store.store import Store
-from indexer.vectors.nearest import Nearest, OpenView
+from indexer.vectors.view import Nearest, OpenView
 from recall import Recall
 from recall.examples.vectors import example_vectors
 

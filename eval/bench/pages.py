@@ -17,8 +17,8 @@ from starlette.testclient import TestClient
 
 from indexer.memory import format_time
 from recall import Recall
-from recall.web.app import create
-from recall.web.guard import Tokens
+from recall.interfaces.http.guard import Tokens
+from recall.interfaces.serve import create
 
 _MEMORIES = 100_000
 _CATEGORIES = ("note", "fact", "decision", "learning", "failure")

@@ -63,9 +63,9 @@ def search_lancedb(work: Path, size: int, queries: list[str]) -> dict[str, Any]:
 
 def search_textbook(work: Path, size: int, queries: list[str]) -> list[float]:
     """Its time does not depend on the values in its matrix, so ours, which are as wide, stand in."""
-    from eval.systems import textbook
+    from eval.systems import baselines
 
-    embedder = StandIn(load_embedder(textbook.MODEL, download=True, device="cpu"), recording_file(work))
+    embedder = StandIn(load_embedder(baselines.MODEL, download=True, device="cpu"), recording_file(work))
     documents = [Document(id=piece.id, text=piece.text) for piece in Text.load(text_file(work)).pieces(size)]
-    system = textbook.Textbook(documents, embedder)
+    system = baselines.Textbook(documents, embedder)
     return timed(lambda query: system.search(query, TOP), queries)

@@ -8,7 +8,7 @@ from typing import Any
 from eval.bench.results import LANCEDB, MEMPALACE, RECALL, TEXTBOOK, Measure, Results
 from eval.bench.targets import targets
 from eval.report.tables import Table, to_markdown
-from recall.cli.output import one_line
+from recall.interfaces.cli.output import one_line
 
 _NONE = "–"
 _SYSTEMS = (RECALL, LANCEDB, TEXTBOOK, MEMPALACE)

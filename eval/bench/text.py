@@ -12,8 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from eval.data.model import DataError
-from eval.data.records import read_json_lines
+from eval.data.model import DataError, read_json_lines
 from indexer.memory import digest, format_time
 
 RARE_TAG = "seldom"

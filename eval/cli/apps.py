@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from indexer.errors import RecallError, UsageError
-from recall.cli.options import JsonOption
-from recall.cli.output import print_json
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import print_json
 
 # Each copy is a link to the first one's files, and ext4 allows a file 65,000 of those.
 _MOST_NAMESPACES = 60_000

@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 from eval.bench.plan import SIZES, BenchPlan, Part
-from eval.cli.extra import require_extra
+from eval.cli.options import require_extra
 from indexer.errors import RecallError, UsageError
-from recall.cli.options import JsonOption
-from recall.cli.output import inform, print_json
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import inform, print_json
 
 # Fewer chunks cannot fill a top ten.
 _MIN_SIZE = 10
@@ -83,7 +83,7 @@ def _sizes(listed: str) -> tuple[int, ...]:
 
 
 def _dataset(path: Path) -> Path:
-    from eval.data.loading import load_dataset
+    from eval.data.formats import load_dataset
 
     if not all(scope.documents for scope in load_dataset(path).scopes):
         raise UsageError(f"{path} holds no documents of its own; give --quality a BEIR folder")

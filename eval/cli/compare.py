@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from eval.cli.extra import require_extra
+from eval.cli.options import require_extra
 from indexer.errors import UsageError
 from indexer.text.plain import plain
-from recall.cli.options import JsonOption
-from recall.cli.output import print_json, warn
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import print_json, warn
 
 if TYPE_CHECKING:
-    from eval.scoring.comparison import Comparison
+    from eval.scoring.results import Comparison
 
 # Enough to start looking; the JSON has them all, in full.
 _QUERIES_SHOWN = 10
@@ -35,7 +35,7 @@ def compare(
 ) -> None:
     """Compare two runs; exit with 1 if B is significantly worse."""
     require_extra()
-    from eval.scoring.comparison import SavedResults, compare_results
+    from eval.scoring.results import SavedResults, compare_results
 
     if system and len(system) > 2:
         raise UsageError("--system is given more than twice; name one for A and one for B")

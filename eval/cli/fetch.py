@@ -9,8 +9,8 @@ from platformdirs import user_cache_path
 
 from eval.data import public
 from indexer.errors import UsageError
-from recall.cli.options import JsonOption
-from recall.cli.output import inform, print_json
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import inform, print_json
 
 
 def fetch(

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eval.cli.extra import require_extra
+from eval.cli.options import require_extra
 from eval.data.model import DataError
-from recall.cli.output import counted, inform
+from recall.interfaces.cli.output import counted, inform
 from recall.results import to_json
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recall.cli.output import one_line, print_json
+from recall.interfaces.cli.output import one_line, print_json
 
 if TYPE_CHECKING:
     from eval.gate import Row
@@ -23,7 +23,7 @@ def gate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:
     """Measure how well Recall knows when to say nothing."""
-    from eval.data.loading import load_dataset
+    from eval.data.formats import load_dataset
     from eval.gate import run_trials, tally
 
     loaded = [load_dataset(path) for path in datasets]

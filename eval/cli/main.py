@@ -11,7 +11,7 @@ from eval.cli.gate import gate
 from eval.cli.prompts import prompts
 from eval.cli.redaction import redaction
 from eval.cli.run import run
-from recall.cli import running
+from recall.interfaces.cli import running
 
 app = typer.Typer(
     help="Measure Recall, on public data or on your own memories.",

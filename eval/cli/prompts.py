@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from eval.cli.extra import require_extra
-from eval.cli.weights import WeightsOption, weights_of
-from recall.cli.options import JsonOption
-from recall.cli.output import print_json
+from eval.cli.options import WeightsOption, require_extra, weights_of
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import print_json
 
 
 def prompts(

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eval.cli.extra import require_extra
-from eval.cli.weights import WeightsOption, weights_of
+from eval.cli.options import WeightsOption, require_extra, weights_of
 from eval.data.model import DataError
 from eval.systems.catalogue import SystemName
 from indexer.errors import UsageError
-from recall.cli.options import JsonOption
-from recall.cli.output import counted, print_json, warn
+from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.output import counted, print_json, warn
 
 if TYPE_CHECKING:
     from eval.data.model import Dataset
@@ -89,7 +88,7 @@ def run(
 
 
 def _load(paths: Sequence[Path], scopes: Sequence[str] | None) -> list[Dataset]:
-    from eval.data.loading import load_dataset
+    from eval.data.formats import load_dataset
 
     datasets = [load_dataset(path) for path in paths]
     if len({dataset.name for dataset in datasets}) < len(datasets):
@@ -114,7 +113,7 @@ def _evaluate(datasets: Sequence[Dataset], plan: Plan, weights: Path | None) -> 
 
 
 def _save(evaluations: Sequence[Evaluation], plan: Plan, out: Path | None, report: Path | None) -> None:
-    from eval.report.trec import trec_files
+    from eval.report.tables import trec_files
     from eval.scoring.results import RESULTS_FILE, to_json
 
     if out:

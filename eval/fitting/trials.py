@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from eval.data.loading import load_dataset
+from eval.data.formats import load_dataset
 from eval.data.model import Dataset, Query, latest
 from eval.embedding_cache import cached
 from eval.prompts.measure import scratch
@@ -21,14 +21,14 @@ from indexer.embedding.base import Embedder
 from indexer.errors import VectorsUnavailableError
 from indexer.text.analysis import split
 from recall import Recall
-from recall.query.periods import find_dates
-from recall.query.request import Request
 from recall.ranking.evidence import Evidence
 from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
 from recall.ranking.pool import Column, Matrix, Numbers
 from recall.results import Mode
+from recall.search.dates import find_dates
 from recall.search.pipeline import Outcome, search
-from recall.workspace.stores import Workspace
+from recall.search.query import Request
+from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
 Kind = Literal["answer", "silent", "foreign", "lookup"]

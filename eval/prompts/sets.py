@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from eval.data.model import DataError
-from eval.data.records import Record, read_json_lines
+from eval.data.model import DataError, Record, read_json_lines
 from indexer.embedding.base import Embedder
 from recall import Recall
 

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from eval.prompts.measure import Verdict
 from eval.report.tables import Table, clipped
-from eval.scoring.statistics import Interval, estimate
+from eval.scoring.metrics import Interval, estimate
 
 _PROMPT_WIDTH, _IDS_WIDTH = 70, 50
 

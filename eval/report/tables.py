@@ -1,15 +1,19 @@
-"""The tables of an evaluation, as plain cells that the terminal and the page both show."""
+"""The tables of an evaluation, as plain cells and as TREC files."""
 
 import re
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
+from urllib.parse import quote
 
-from eval.scoring.metrics import ABSTAINED, recall_at
+from eval.scoring.metrics import ABSTAINED, ALPHA, Interval, difference, recall_at
 from eval.scoring.results import Evaluation, Run
-from eval.scoring.statistics import ALPHA, Interval, difference
-from recall.cli.output import one_line
+from recall.interfaces.cli.output import one_line
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\|<\[`*&]")
+
+# The formats split on white space, so that is percent-encoded, and therefore the percent sign too.
+_UNCHANGED = string.punctuation.replace("%", "")
 
 
 class Table(NamedTuple):
@@ -77,3 +81,26 @@ def _ablation(whole: Run, ablations: list[Run]) -> Table:
 
 def _with_margin(value: Interval) -> str:
     return f"{value.mean:.3f} ±{(value.high - value.low) / 2:.3f}"
+
+
+def trec_files(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
+    """The name and content of each file."""
+    dataset = evaluation.dataset
+    judgements = (
+        f"{_field(query.id)} 0 {_field(document)} {grade}\n"
+        for query in dataset.queries
+        for document, grade in query.relevant.items()
+    )
+    yield f"{dataset.name}.qrels", "".join(judgements)
+    for run in evaluation.runs:
+        yield f"{dataset.name}.{quote(run.name, safe='')}.run", "".join(_run_lines(run))
+
+
+def _run_lines(run: Run) -> Iterator[str]:
+    for query, hits in run.rankings.items():
+        for rank, hit in enumerate(hits, 1):
+            yield f"{_field(query)} Q0 {_field(hit)} {rank} {len(hits) + 1 - rank} {_field(run.name)}\n"
+
+
+def _field(name: str) -> str:
+    return quote(name, safe=_UNCHANGED)

@@ -32,13 +32,13 @@ RECALL_MODES: dict[SystemName, Mode] = {
 
 
 def build(name: SystemName, corpus: Corpus, without: str | None = None) -> System:
-    from eval.systems import lance, shipped, textbook
+    from eval.systems import baselines, shipped
     from recall.ranking.features import SIGNALS
 
     if name is SystemName.TEXTBOOK:
-        return textbook.Textbook(corpus.documents, corpus.embedder(textbook.MODEL))
+        return baselines.Textbook(corpus.documents, corpus.embedder(baselines.MODEL))
     if name is SystemName.LANCEDB:
-        return lance.LanceHybrid(corpus.documents, corpus.embedder(corpus.model), corpus.folder / "lancedb")
+        return baselines.LanceHybrid(corpus.documents, corpus.embedder(corpus.model), corpus.folder / "lancedb")
     off = {*SIGNALS} - {"rrf"} if name is SystemName.RRF else set()
     return shipped.Shipped(
         corpus.memory_for_ablation if without else corpus.memory,

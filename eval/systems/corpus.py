@@ -13,7 +13,7 @@ from indexer.catalog.lookup import listing
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from recall import Recall
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 
 @cache

@@ -1,24 +1,171 @@
-"""BM25 over one state of one catalog, given the terms' weights and the mean length of a passage.
+"""BM25: for each term, the chunks that hold it and how often, as packed arrays in the catalog.
+
+Rows are kept by block of chunk numbers, so a write touches a bounded number of bytes, and a deletion
+really removes them. NumPy scores whole arrays at once, and needs no `LIMIT` to be quick.
 
 A term's scores are worked out once and kept. Common terms have the most postings and recur most, so a
 query costs little more than adding arrays up, which measures quicker than pruning for the best few.
 """
 
-from collections.abc import Collection, Mapping
+from __future__ import annotations
+
+import struct
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.catalog.database import Database
-from indexer.catalog.postings import LENGTHS, OPENINGS, count_postings, read_postings
+from indexer.catalog.database import Database, as_list
+from indexer.errors import DamagedIndexError
 from indexer.scores import Indices, Scores
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_BLOCK_BITS = 14
+_POSTING = struct.Struct("<IH")
+_POSTING_TYPE = [("chunk", "<u4"), ("count", "<u2")]
+_MAX_COUNT = 0xFFFF
+# Two entries that no analyser yields. Every chunk has the first, with its length as the count,
+# and the first chunk of every memory has the second.
+LENGTHS, OPENINGS = " length", " opening"
+
+# Terms are sorted within each block of 16,384 passages, so a look-up costs a step for each block. To bound that,
+# guesses are looked up in the newest blocks only.
+_NEWEST_BLOCKS = 8
+_LAST_LETTER = "\U0010ffff"
 
 K1 = 1.2
 B = 0.75
 # About 50 MB. A term counts for at least a few postings, so that rare ones cannot pile up either.
 _KEPT_POSTINGS, _POSTINGS_PER_TERM = 3_000_000, 40
+
+
+class Postings(NamedTuple):
+    chunks: NDArray[np.intp]
+    """In ascending order."""
+    counts: NDArray[np.uint16]
+
+
+class Changes:
+    """Gathers additions and removals, so that each row is written once in a transaction."""
+
+    def __init__(self) -> None:
+        self._added: defaultdict[int, defaultdict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
+        self._removed: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+
+    def add(self, chunk: int, terms: Mapping[str, int], *, opens_memory: bool) -> None:
+        block, once = self._added[chunk >> _BLOCK_BITS], _POSTING.pack(chunk, 1)
+        for term, count in terms.items():
+            block[term].append(once if count == 1 else _POSTING.pack(chunk, min(count, _MAX_COUNT)))
+        block[LENGTHS].append(_POSTING.pack(chunk, min(sum(terms.values()), _MAX_COUNT)))
+        if opens_memory:
+            block[OPENINGS].append(once)
+
+    def remove(self, chunk: int, terms: Iterable[str]) -> None:
+        for term in (*terms, LENGTHS, OPENINGS):
+            self._removed[chunk >> _BLOCK_BITS, term].append(chunk)
+
+    def write(self, catalog: Database) -> None:
+        for block, terms in self._added.items():
+            catalog.execute_many(
+                "INSERT INTO postings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET data = CAST(data || ?3 AS BLOB)",
+                ((block, term, b"".join(terms[term])) for term in sorted(terms)),
+            )
+        for (block, term), chunks in self._removed.items():
+            data = catalog.value("SELECT data FROM postings WHERE block = ? AND term = ?", block, term) or b""
+            gone = set(chunks)
+            kept = b"".join(_POSTING.pack(*each) for each in _POSTING.iter_unpack(_whole(data)) if each[0] not in gone)
+            if kept:
+                catalog.execute("UPDATE postings SET data = ? WHERE block = ? AND term = ?", kept, block, term)
+            else:
+                catalog.execute("DELETE FROM postings WHERE block = ? AND term = ?", block, term)
+
+
+def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
+    """Return how many chunks hold each term, without reading which."""
+    rows = catalog.execute(
+        """SELECT term, sum(length(data)) FROM postings
+           WHERE block IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))
+           GROUP BY term""",
+        _blocks(catalog),
+        as_list(terms),
+    )
+    return {term: size // _POSTING.size for term, size in rows}
+
+
+def held_terms(catalog: Database, terms: Iterable[str]) -> list[str]:
+    """Return those of the terms that any chunk holds. It ends at the first block that has one."""
+    query = """SELECT value FROM json_each(?) wanted WHERE EXISTS (
+                   SELECT 1 FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = wanted.value)"""
+    return catalog.column(query, as_list(terms), _blocks(catalog))
+
+
+def read_postings(catalog: Database, term: str) -> Postings:
+    import numpy as np
+
+    query = "SELECT data FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = ? ORDER BY block"
+    packed = np.frombuffer(_whole(b"".join(catalog.column(query, _blocks(catalog), term))), _POSTING_TYPE)
+    chunks = packed["chunk"].astype(np.intp)
+    if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.next_chunk):
+        raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
+    return Postings(chunks, packed["count"])
+
+
+def _blocks(catalog: Database) -> str:
+    return as_list(range((catalog.next_chunk >> _BLOCK_BITS) + 1))
+
+
+def _whole(data: bytes) -> bytes:
+    if len(data) % _POSTING.size:
+        raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
+    return data
+
+
+def known_terms(catalog: Database, terms: Iterable[str]) -> set[str]:
+    """Return those of `terms` that the newest blocks hold."""
+    query = """SELECT term FROM postings
+               WHERE block IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))"""
+    return set(catalog.column(query, as_list(_newest_blocks(catalog)[:_NEWEST_BLOCKS]), as_list(terms)))
+
+
+def terms_from(catalog: Database, prefix: str, limit: int) -> set[str]:
+    """Return up to `limit` terms with this prefix from each of the newest blocks."""
+    query = "SELECT term FROM postings WHERE block = ? AND term > ? AND term < ? ORDER BY term LIMIT ?"
+    blocks = _newest_blocks(catalog)[:_NEWEST_BLOCKS]
+    return {term for block in blocks for term in catalog.column(query, block, prefix, prefix + _LAST_LETTER, limit)}
+
+
+def stemmed_languages(catalog: Database, mark: str) -> set[str]:
+    """Return each language of which there is a term such as "~german:haus", where "~" is the `mark`."""
+    query = """SELECT min((SELECT min(term) FROM postings WHERE block = value AND term > ? AND term < ?))
+               FROM json_each(?)"""
+    blocks, languages, after = as_list(_newest_blocks(catalog)), set(), mark
+    while term := catalog.value(query, after, mark + _LAST_LETTER, blocks):
+        name = term.partition(":")[0]
+        languages.add(name.removeprefix(mark))
+        after = f"{name}:{_LAST_LETTER}"
+    return languages
+
+
+def memories_of(catalog: Database, chunks: Iterable[int]) -> dict[int, int]:
+    """Return the number of each chunk's memory."""
+    query = "SELECT number, memory FROM chunks WHERE number IN (SELECT value FROM json_each(?))"
+    return dict(catalog.execute(query, as_list(chunks)))
+
+
+def _newest_blocks(catalog: Database) -> list[int]:
+    """Return the blocks that have any term, newest first."""
+    query = """WITH RECURSIVE blocks (number) AS (
+                   SELECT max(block) FROM postings
+                   UNION ALL
+                   SELECT (SELECT max(block) FROM postings WHERE block < number) FROM blocks WHERE number IS NOT NULL
+               ) SELECT number FROM blocks WHERE number IS NOT NULL"""
+    return catalog.column(query)
 
 
 class _Term(NamedTuple):

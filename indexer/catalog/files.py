@@ -1,6 +1,7 @@
-"""Reads what the catalog knows of each file."""
+"""What the catalog knows of each file, and of each group of files that it last agreed with."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from indexer.catalog import lookup
 from indexer.catalog.database import Database, as_list
@@ -82,3 +83,23 @@ def passages(catalog: Database, key: str) -> list[tuple[str, str, str]]:
 
 def last_position(catalog: Database, thread: str) -> int:
     return int(catalog.value("SELECT max(position) FROM memories WHERE thread = ?", thread) or 0)
+
+
+class GroupRow(NamedTuple):
+    key: str
+    source: str
+    """Its source's tag."""
+    names: str
+    stamps: int
+    newest: int
+    files: str
+    """The keys of its files, with spaces between them."""
+
+
+def read_groups(catalog: Database) -> dict[str, GroupRow]:
+    return {row[0]: GroupRow(*row) for row in catalog.execute("SELECT * FROM groups")}
+
+
+def write_groups(catalog: Database, current: Iterable[GroupRow], outdated: Iterable[str]) -> None:
+    catalog.execute("DELETE FROM groups WHERE key IN (SELECT value FROM json_each(?))", as_list(outdated))
+    catalog.execute_many("INSERT OR REPLACE INTO groups VALUES (?, ?, ?, ?, ?, ?)", current)

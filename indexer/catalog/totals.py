@@ -1,15 +1,21 @@
-"""Counts over a whole catalog."""
+"""Counts over a whole catalog: by status, by date and by conversation."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from indexer.catalog.database import Database
-from indexer.catalog.filters import MEMORIES, STATUS
-from indexer.catalog.postings import LENGTHS, count_postings
-from indexer.sources.notice import Notice
+from indexer.catalog.bm25 import LENGTHS, count_postings
+from indexer.catalog.database import Database, as_list
+from indexer.catalog.filters import MEMORIES, STATUS, Filter
+from indexer.errors import Notice
+from indexer.memory import CLOCK_SLACK
 
 LACKS_VECTOR = "NOT EXISTS (SELECT 1 FROM slots WHERE slots.hash = c.hash AND model = ?)"
+
+# A date without a time of day is kept as midnight UTC, and means that day everywhere.
+_DAY = """CASE WHEN m.created % 86400 = 0 THEN date(m.created, 'unixepoch')
+          ELSE date(m.created, 'unixepoch', 'localtime') END"""
 
 
 def memories(catalog: Database) -> int:
@@ -85,3 +91,41 @@ def by_age(catalog: Database, now: datetime, ages: Mapping[str, int]) -> dict[st
 def _grouped(catalog: Database, expression: str, *arguments: object) -> dict[str, int]:
     query = f"SELECT {expression}, count(*) FROM {MEMORIES} WHERE NOT m.is_copy GROUP BY 1 ORDER BY 2 DESC, 1"
     return dict(catalog.execute(query, *arguments).fetchall())
+
+
+def newest(catalog: Database, where: Filter, limit: int | None) -> list[tuple[bool, float, int]]:
+    """Return keys that sort a listing from the largest: whether a date has come, the date, and the memory's number."""
+    condition, arguments = where.sql()
+    horizon = (where.valid_at + CLOCK_SLACK).timestamp() if where.valid_at else float("inf")
+    query = f"""SELECT m.created, m.number FROM {MEMORIES} WHERE {condition} AND m.created {{}} ?
+                ORDER BY m.created DESC, m.number DESC LIMIT ?"""
+    return [
+        (side == "<=", created, number)
+        for side in ("<=", ">")
+        for created, number in catalog.execute(query.replace("{}", side), *arguments, horizon, limit or -1)
+    ]
+
+
+def by_day(catalog: Database, where: Filter) -> list[tuple[str, str, str, str, int]]:
+    """Return the number of memories for each day, category, source and status, oldest first."""
+    condition, arguments = where.sql()
+    query = f"""SELECT {_DAY}, m.category, f.source, {STATUS}, count(*)
+                FROM {MEMORIES} CROSS JOIN files f ON f.key = m.file WHERE {condition} GROUP BY 1, 2, 3, 4"""
+    return catalog.execute(query, *arguments).fetchall()
+
+
+class TurnShape(NamedTuple):
+    length: int
+    """In characters, of its first chunk."""
+    asks: bool
+    """It holds a question."""
+    ends_asking: bool
+
+
+def shapes(catalog: Database, memories: Iterable[int]) -> dict[int, TurnShape]:
+    rows = catalog.execute(
+        """SELECT number, length(text), instr(text, '?') OR instr(text, '？'), substr(text, -1) IN ('?', '？')
+           FROM chunks WHERE number IN (SELECT value FROM json_each(?))""",
+        as_list(memories),
+    )
+    return {number: TurnShape(*shape) for number, *shape in rows}

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import accumulate
 
+from indexer.catalog.bm25 import Changes
 from indexer.catalog.database import Database
 from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of, ref_of
-from indexer.catalog.postings import Changes
 from indexer.memory import Memory, text_hash
-from indexer.text.link_names import wikilinks_to
+from indexer.text.headings import wikilinks_to
 
 
 class Writer:

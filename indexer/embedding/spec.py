@@ -1,4 +1,4 @@
-"""What a model is, read from its files: everything that decides its vectors."""
+"""What a model is: everything that decides its vectors, read from its files."""
 
 import json
 from dataclasses import dataclass

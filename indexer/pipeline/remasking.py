@@ -13,8 +13,8 @@ from indexer.memory import Memory
 from indexer.redaction import Redactor
 from indexer.store.changes import FileChanges
 from indexer.store.config import read_config
-from indexer.store.conflicts import has_conflict
 from indexer.store.layout import Layout
+from indexer.store.memory_file import has_conflict
 from indexer.store.store import Store
 
 _GIT_SECONDS = 10

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import FileRow
-from indexer.catalog.groups import write_groups
+from indexer.catalog.files import write_groups
 from indexer.catalog.parts import Named
 from indexer.catalog.standing import related, settle
 from indexer.catalog.tombstones import Tombstones
@@ -26,8 +26,7 @@ from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
-    from indexer.pipeline.dating import Dating
-    from indexer.pipeline.updates import Update
+    from indexer.pipeline.updates import Dating, Update
 
 FORGOTTEN = "it was forgotten, so it is left out; delete it from this file"
 _FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or file name"
@@ -171,7 +170,7 @@ class _Sync:
 
     def _read(self, found: Survey, readers: int = 0) -> None:
         """`readers` is the number of child processes to read in."""
-        from indexer.pipeline.dating import Dating
+        from indexer.pipeline.updates import Dating
 
         dating = Dating(self._store.sightings, min(self._budget.reading, _GIT_SECONDS))
         batch: list[Update] = []

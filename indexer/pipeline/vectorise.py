@@ -1,15 +1,17 @@
 """Embeds what is pending, and keeps the LanceDB table and its view equal."""
 
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import compress
+from typing import Self
 
 import numpy as np
 
-from indexer.catalog.database import Database
+from indexer.catalog.database import Database, store_errors
 from indexer.embedding.base import Embedder, Passage, Vectors
-from indexer.errors import StoreError, VectorsUnavailableError
+from indexer.errors import RecallError, StoreError, VectorsUnavailableError
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.sync import CatalogReplacedError, writing
 from indexer.store.store import Store
@@ -28,6 +30,8 @@ _COMMIT_ROWS = 8192
 _COMMIT_SECONDS = 15
 # Wide enough for vectors that a GPU made in half precision.
 _UNIT_TOLERANCE = 1e-2
+
+_PAUSE_SECONDS = 1.0
 
 
 def locally(embedder: Embedder) -> Compute:
@@ -241,3 +245,39 @@ def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[Ha
         held = hashes[last:], vectors[last:]
     if held:
         yield held
+
+
+class Alongside:
+    """A thread that embeds until the block ends. It has a connection and locks of its own, as a process would."""
+
+    def __init__(self, store: Store, live: Database, prepare: Callable[[], tuple[str, Compute]]) -> None:
+        """`prepare` loads the model, and returns its fingerprint and the way to its vectors."""
+        self._layout, self._path, self._prepare = store.layout, live.path, prepare
+        self._ended = threading.Event()
+        self._thread = threading.Thread(target=self._embed, daemon=True)
+        self.embedded = 0
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._ended.set()
+        if not failure:  # Ctrl-C does not wait for a download, or for a batch.
+            self._thread.join()
+
+    def _embed(self) -> None:
+        # The embedding that follows the reading meets the same fault, and reports it.
+        with suppress(RecallError, CatalogReplacedError), store_errors():
+            fingerprint, compute = self._prepare()
+
+            def until_ended(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
+                for result in compute(batches):
+                    yield result
+                    if self._ended.is_set():
+                        return
+
+            vectors = VectorStore(Store(self._layout), Database(self._path), fingerprint)
+            while not self._ended.is_set():
+                self.embedded += vectors.fill(until_ended)
+                self._ended.wait(_PAUSE_SECONDS)

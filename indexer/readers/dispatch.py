@@ -22,9 +22,7 @@ from indexer.readers.formats import (
     shipwright_cli,
     vault,
 )
-from indexer.readers.json_document import NO_MEMORIES, line_of, parse_document
-from indexer.readers.json_lines import JsonLines
-from indexer.readers.json_records import records_in
+from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of, parse_document, records_in
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, UnreadableError

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from indexer.readers.limits import MAX_DEPTH, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
+from indexer.readers.source_file import MAX_DEPTH, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
 
 INVALID = "the front matter is not valid YAML, or is over a limit; it was read one key at a time"
 UNCLOSED = "the front matter has no closing ---; it was read as far as its keys go"

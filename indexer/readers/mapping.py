@@ -8,8 +8,7 @@ from typing import Any, get_args
 
 from indexer.memory import SCHEMA_VERSION, Memory, Sensitivity, format_time
 from indexer.readers import values
-from indexer.readers.decoding import tidy
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.source_file import SourceFile, UnreadableError, tidy
 from indexer.readers.values import Fields
 from indexer.text.dates import ParsedTime, parse_time
 

@@ -1,22 +1,89 @@
-"""The file that a reader is reading: its text, its name, and what was wrong with it."""
+"""The file that a reader is reading: its limits, its text, its name, and what was wrong with it.
+
+chardet names the encoding. Alone, it would garble all of a UTF-8 log to which a Windows program has appended
+one line, and loading it for plain UTF-8 would add half to the time of a search.
+"""
 
 from __future__ import annotations
 
+import codecs
+import re
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
 from indexer.readers import known_paths
-from indexer.readers.decoding import UTF_8, decode, encoding_of, is_binary
-from indexer.readers.limits import MAX_FILE_BYTES, MAX_WARNINGS, TOO_LARGE
+
+MEGABYTE = 2**20
+MAX_FILE_BYTES = 32 * MEGABYTE  # For what is parsed whole. JSON Lines are streamed and have no limit.
+MAX_LINE_BYTES = 16 * MEGABYTE  # One record of JSON Lines. A transcript's pasted image takes a few MB.
+MAX_FRONT_MATTER_LINES = 5_000
+MAX_DEPTH = 64  # Of lists and objects within a field.
+MAX_YAML_SIZE = MEGABYTE  # Characters of front matter, counting an alias as what it stands for.
+MAX_WARNINGS = 20  # For one file; the rest are counted.
+
+TOO_LARGE = f"larger than {MAX_FILE_BYTES // MEGABYTE} MB; split it, or save it as JSON Lines"
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+
+SAMPLE_BYTES = 4096  # Enough to tell a binary from.
+MAX_CONTROL_SHARE = 0.05  # Random bytes have about 0.1, and text next to none.
+UTF_8 = "utf-8"
+WESTERN = "cp1252"
+
+# A sentence of Chinese or Russian scores over 0.2. A few accents score less, and fit any code page.
+_MIN_CONFIDENCE = 0.15
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PASTED = re.compile(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
 
 ID_HASH_LENGTH = 12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
 BINARY = "binary data, not text"
 
 Earlier = Callable[[Memory], bool | None]
 """Whether the lines before a cursor gave this very text under this id. None if they did not use the id."""
+
+
+def encoding_of(data: bytes) -> str:
+    """Return the name of the codec for data that is, or starts, like this."""
+    if b"\0" not in data:
+        # Only the lines that are not UTF-8 are evidence. Most files have none, and import no detector.
+        text = codecs.utf_8_decode(data, "surrogateescape")[0]
+        if not _NOT_UTF_8.search(text):
+            return UTF_8
+        data = "\n".join(filter(_NOT_UTF_8.search, text.split("\n"))).encode(UTF_8, "surrogateescape")
+    import chardet
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
+    return (found["encoding"] or UTF_8) if found["confidence"] >= _MIN_CONFIDENCE else WESTERN
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Return the text with `\\n` line ends."""
+    encoding = encoding or encoding_of(data)
+    if encoding in (UTF_8, WESTERN):  # These two mix, when a Windows program appends to a log.
+        text = _NOT_UTF_8.sub(_as_western, data.decode(UTF_8, "surrogateescape"))
+    else:
+        text = data.decode(encoding, "replace")
+    # Old editors end a file with Ctrl-Z, and a crash can pad it with zeros.
+    text = text.rstrip("\x00\x1a") or text
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_binary(text: str) -> bool:
+    sample = text[:SAMPLE_BYTES]
+    return len(_CONTROL.findall(sample)) > max(1, MAX_CONTROL_SHARE * len(sample))
+
+
+def tidy(text: str) -> str:
+    """Return the text without what pasting leaves behind: colour codes, stray zeros and no-break spaces."""
+    return _PASTED.sub("", text).replace("\xa0", " ")
+
+
+def _as_western(stray: re.Match[str]) -> str:
+    return stray[0].encode(UTF_8, "surrogateescape").decode(WESTERN, "replace")
 
 
 class UnreadableError(RecallError):
@@ -94,3 +161,13 @@ class SourceFile:
             [] if is_unicode else [f"not Unicode, and read as {self.encoding}; if that is wrong, save it as UTF-8"]
         )
         return guessed + self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])
+
+
+class JsonObject(dict[str, Any]):
+    """A JSON object that knows the line on which it starts."""
+
+    line = 1
+
+
+def line_of(value: object) -> int:
+    return value.line if isinstance(value, JsonObject) else 1

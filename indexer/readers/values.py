@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from indexer.memory import Link
-from indexer.readers.limits import MAX_DEPTH, TOO_DEEP
+from indexer.readers.source_file import MAX_DEPTH, TOO_DEEP
 
 LEVELS = {"critical": 1.0, "high": 0.9, "medium": 0.5, "low": 0.2}
 TRUTHS = {

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Literal
 
 from indexer.redaction import values
+from indexer.redaction.nearby import Shape, shape_of
 from indexer.redaction.rule import Match, text_of, word_set
-from indexer.redaction.shapes import Shape, shape_of
 from indexer.redaction.vocabulary import FACTS, FOREIGN, FOREIGN_PASSWORDS, FOREIGN_SECRETS, is_qualified
 
 Holds = Literal["password", "secret", "maybe"]

@@ -1,29 +1,50 @@
-"""The gate: text or a memory goes in, and comes out with its secrets masked."""
+"""The gate: text or a memory goes in, and comes out with its secrets masked for where it is going."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import cache, cached_property
 from itertools import combinations, islice
-from typing import Any, NamedTuple, TypeVar
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from indexer.errors import RecallError
-from indexer.memory import Memory, Redacted, Sensitivity, digest
-from indexer.redaction import masking, records
+from indexer.errors import RecallError, UsageError
+from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
 from indexer.redaction.addresses import EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
-from indexer.redaction.contexts import CONTEXTS
-from indexer.redaction.custom import Custom
-from indexer.redaction.destinations import Destination, policy
-from indexer.redaction.masking import Span
+from indexer.redaction.contexts import CONTEXTS, STATEMENTS, TABLE
 from indexer.redaction.names import holds, is_secret
 from indexer.redaction.nearby import NEARBY
 from indexer.redaction.private import hide_and_count, line_breaks
-from indexer.redaction.private_keys import PRIVATE_KEYS
-from indexer.redaction.rule import Rule, compiled, selector, text_of
-from indexer.redaction.statements import STATEMENTS
-from indexer.redaction.tables import TABLE
-from indexer.redaction.tokens import TOKENS
+from indexer.redaction.rule import (
+    TAG_LENGTH,
+    Mask,
+    Rule,
+    Span,
+    apply,
+    blank_masks,
+    compiled,
+    mask,
+    selector,
+    text_of,
+    uncovered,
+)
+from indexer.redaction.tokens import PRIVATE_KEYS, TOKENS
+
+Destination = Literal["local", "committed", "logs", "external", "cross-project"]
+
+_FIELDS = tuple(spec.name for spec in fields(Memory))
+_values_of = attrgetter(*_FIELDS)
+_IDENTITIES = frozenset({"id", "thread", "author", "key", "supersedes"})
+# Recall's own words. A user's pattern that matched one would otherwise leave an invalid record.
+_FIXED = {
+    "status": get_args(Status),
+    "sensitivity": get_args(Sensitivity),
+    "date_source": get_args(DateSource),
+}
+_LISTS = (list, tuple, set, frozenset)
 
 ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
@@ -38,9 +59,127 @@ _MOST_PASSES = 24
 # Enough for every choice among six secrets.
 _MOST_EARLIER_FORMS = 63
 _STAMP_LENGTH = 12
-_EMAIL_MASK = masking.mask(EMAIL.kind)
+_EMAIL_MASK = mask(EMAIL.kind)
 
 _Result = TypeVar("_Result")
+
+
+class Policy(NamedTuple):
+    admits: tuple[Sensitivity, ...]
+    hides_hosts: bool
+
+
+_POLICIES: dict[Destination, Policy] = {
+    "local": Policy(("public", "internal", "private", "secret"), hides_hosts=False),
+    "committed": Policy(("public", "internal"), hides_hosts=False),
+    "logs": Policy(("public", "internal"), hides_hosts=True),
+    "external": Policy(("public",), hides_hosts=True),
+    "cross-project": Policy(("public", "internal"), hides_hosts=True),
+}
+
+
+def policy(destination: Destination) -> Policy:
+    if destination not in _POLICIES:
+        raise UsageError(f"Unknown destination. Use one of: {', '.join(_POLICIES)}.")
+    return _POLICIES[destination]
+
+
+class Custom:
+    def __init__(self, patterns: Sequence[str], allow: Sequence[str]) -> None:
+        self.patterns = _listed("patterns", patterns)
+        self.allow = _listed("allow", allow)
+        self._compiled = [_compile(pattern) for pattern in self.patterns]
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        return (match.span() for pattern in self._compiled for match in pattern.finditer(data))
+
+    def allows(self, value: str) -> bool:
+        return bool(self.allow and self._allowed.fullmatch(value.encode("utf-8")))
+
+    @cached_property
+    def _allowed(self) -> Any:
+        choices = (".*".join(map(re.escape, entry.split("*"))) for entry in self.allow)
+        return compiled("(?i)" + "|".join(choices), unicode=True)
+
+
+def _listed(name: str, entries: Sequence[str]) -> list[str]:
+    if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
+        raise UsageError(f'Redaction `{name}` must be a list of strings. Write {name} = ["…"].')
+    return sorted(set(map(str, entries)))
+
+
+def _compile(pattern: str) -> Any:
+    import re2
+
+    try:
+        return compiled(pattern, unicode=True)
+    except (re2.error, UnicodeError):
+        raise UsageError(
+            f"The redaction pattern {pattern!r} is not valid. Use RE2 syntax, which has no look-around."
+        ) from None
+
+
+class Cleaners(NamedTuple):
+    text: Callable[[str], str]
+    identity: Callable[[str], str]
+    """For a string that names something, and must stay distinct."""
+    named: Callable[[str, str], str]
+    """For a value under a key that names a credential. It takes the key and the value."""
+
+
+def values_of(memory: Memory) -> dict[str, Any]:
+    return dict(zip(_FIELDS, _values_of(memory), strict=True))
+
+
+def strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
+    """Return every string, however deep. The keys of mappings are also added to `keys`."""
+    found: list[str] = []
+    for value in filter(None, values):
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, _LISTS):
+            found += strings_in(value, keys)
+        elif isinstance(value, Mapping):
+            keys += map(str, value)
+            keys.append(_label(value))
+            found += strings_in((*value, *value.values()), keys)
+    return found
+
+
+def cleaned(values: Mapping[str, Any], cleaners: Cleaners) -> dict[str, Any]:
+    """Return a memory's fields, with every string replaced."""
+
+    def clean(value: Any, text: Callable[[str], str], key: str = "") -> Any:
+        if isinstance(value, Link):
+            return Link(cleaners.identity(value.to), text(value.kind))
+        if isinstance(value, Mapping):
+            return clean_mapping(value, key)
+        if isinstance(value, _LISTS):
+            return type(value)(clean(item, text, key) for item in value)
+        if key and type(value) in (str, int):
+            masked = cleaners.named(key, str(value))
+            return value if masked == str(value) else masked
+        return text(value) if isinstance(value, str) else value
+
+    def clean_mapping(mapping: Mapping[Any, Any], outer: str) -> dict[Any, Any]:
+        result = {}
+        for original, value in mapping.items():
+            key = clean(original, cleaners.identity)
+            names = (str(key), cleaners.text(_label(mapping)) if key == "value" else "", outer)
+            result[key] = clean(value, cleaners.text, next(filter(holds, names), ""))
+        return result
+
+    return {
+        name: value
+        if value in _FIXED.get(name, ())
+        else clean(value, cleaners.identity if name in _IDENTITIES else cleaners.text)
+        for name, value in values.items()
+    }
+
+
+def _label(mapping: Mapping[Any, Any]) -> str:
+    """The name in a pair such as `{"name": "DB_PASSWORD", "value": …}`."""
+    return str(mapping.get("name") or mapping.get("key") or "") if "value" in mapping else ""
 
 
 class RedactionError(RecallError):
@@ -94,12 +233,12 @@ class Redactor:
         These hold secrets. They are only for recognising a hash that was recorded under such rules.
         """
         data = _encode(hide_and_count(text)[0])
-        blanked = masking.blank_masks(data, _KINDS)
-        found = masking.uncovered(_Job(self._custom, "local").find(blanked), blanked)
+        blanked = blank_masks(data, _KINDS)
+        found = uncovered(_Job(self._custom, "local").find(blanked), blanked)
         secrets = [span for span in found if span.kind != EMAIL.kind]
         choices = (left for count in range(1, len(secrets) + 1) for left in combinations(secrets, count))
         for left in islice(choices, _MOST_EARLIER_FORMS):
-            yield masking.apply(data, (span for span in found if span not in left), "").decode("utf-8", "replace")
+            yield apply(data, (span for span in found if span not in left), "").decode("utf-8", "replace")
 
     def address_terms(self, query: str) -> list[str]:
         """Return the keywords that stand for the e-mail addresses in a query, which `text` masks."""
@@ -135,27 +274,27 @@ class _Job:
         if not self.custom.patterns and not _selector(self.hides_hosts)(data):
             return data.decode("utf-8")
         for _ in range(_MOST_PASSES):
-            blanked = masking.blank_masks(data, _KINDS)
-            findings = masking.uncovered(self.find(blanked), blanked)
+            blanked = blank_masks(data, _KINDS)
+            findings = uncovered(self.find(blanked), blanked)
             if not findings:
                 return data.decode("utf-8", "replace")
             self.counts.update(finding.kind for finding in findings)
             addresses = (text_of(data[each.start : each.end]) for each in findings if each.kind == EMAIL.kind)
             self.addresses += map(address_hash, addresses)
-            data = masking.apply(data, findings, tag)
+            data = apply(data, findings, tag)
         raise RedactionError("Secrets were left after masking, so the text was withheld. Remove them at the source.")
 
     def fields(self, memory: Memory) -> dict[str, Any]:
-        values = records.values_of(memory)
+        values = values_of(memory)
         values["redaction"], values["address_hashes"] = None, ()
         if self._is_clean(values):
             return values
-        return records.cleaned(values, records.Cleaners(self.text, self._identity, self._named))
+        return cleaned(values, Cleaners(self.text, self._identity, self._named))
 
     def _is_clean(self, values: dict[str, Any]) -> bool:
         """One look at all strings together, which is enough for most memories."""
         keys: list[str] = []
-        strings = records.strings_in(values.values(), keys)
+        strings = strings_in(values.values(), keys)
         joined = "\n".join(strings)
         data = joined.encode("utf-8", "ignore")
         if any(map(holds, keys)) or b"[REDACTED" in data or b"[PRIVATE" in data or data.decode() != joined:
@@ -168,24 +307,24 @@ class _Job:
 
     def _identity(self, name: str) -> str:
         """Puts a hash of the name in its masks, so that different names stay different."""
-        tag = digest(name)[: masking.TAG_LENGTH]
+        tag = digest(name)[:TAG_LENGTH]
         masked = self.text(name, tag)
-        return masked if masked == name or f"-{tag}]" in masked else self.text(masked + masking.mask(_NAME, tag))
+        return masked if masked == name or f"-{tag}]" in masked else self.text(masked + mask(_NAME, tag))
 
     def _named(self, key: str, value: str) -> str:
         value = self.text(value)
-        rest = text_of(masking.blank_masks(value.encode(), _KINDS)).strip()
+        rest = text_of(blank_masks(value.encode(), _KINDS)).strip()
         if not is_secret(key, rest, literal=True) or self.custom.allows(rest):
             return value
         self.counts[_NAMED] += 1
-        return masking.mask(_NAMED) + line_breaks(value)
+        return mask(_NAMED) + line_breaks(value)
 
-    def find(self, data: bytes) -> Iterator[Span]:
+    def find(self, data: bytes) -> Iterator[Mask]:
         finders = [(rule.kind, rule.find) for rule in _selector(self.hides_hosts)(data)]
         for rank, (kind, find) in enumerate([*finders, (_CUSTOM, self.custom.find)]):
             for start, end in find(data):
                 if start < end and not self.custom.allows(text_of(data[start:end])):
-                    yield Span(start, end, rank, kind)
+                    yield Mask(start, end, rank, kind)
 
 
 def _fail_closed(work: Callable[[Any], _Result], subject: str | Memory) -> _Result:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from indexer.readers.conversations.files import belongs, folders_in
-from indexer.readers.json_document import parse_document
+from indexer.readers.json_files import parse_document
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from indexer.memory import digest
-from indexer.readers.decoding import decode
+from indexer.readers.source_file import decode
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -8,8 +8,8 @@ from typing import Any
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
-from indexer.store.conflicts import has_conflict
 from indexer.store.layout import Layout, user_folder
+from indexer.store.memory_file import has_conflict
 
 FORMAT = 1
 # Reading a statement at a time takes time in the square of a statement's length.

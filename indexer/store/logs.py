@@ -1,15 +1,20 @@
-"""Small logs under `state/logs/`: a JSON object a line, redacted by the caller, and capped in size."""
+"""Small logs under `state/logs/`, among them the failures that nobody was there to see. Callers redact the lines."""
 
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
 
+from indexer.errors import RecallError
 from indexer.memory import format_time
+from indexer.redaction import Redactor
+from indexer.store.config import NewerStoreError, config_of
 from indexer.store.layout import Layout
 
 MAX_LOG_BYTES = 256 * 1024
+
+_MAX_MESSAGE_CHARS = 500
 
 
 def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
@@ -34,3 +39,31 @@ def read_log(layout: Layout, name: str) -> list[dict[str, Any]]:
             with suppress(ValueError):
                 records.append(json.loads(line))
     return [record for record in records if isinstance(record, dict)]
+
+
+class LoggedFailure(NamedTuple):
+    at: datetime
+    task: str
+    message: str
+
+
+def record_failure(layout: Layout, task: str, message: str) -> None:
+    with suppress(RecallError, OSError):
+        layout.refuse_links()
+        try:
+            redactor = Redactor(config_of(layout).patterns)
+        except NewerStoreError:
+            return
+        except RecallError:  # A broken config may be the very failure.
+            redactor = Redactor()
+        append_log(layout, "failures", {"task": task, "message": redactor.text(message)[:_MAX_MESSAGE_CHARS]})
+
+
+def recent_failures(layout: Layout, within: timedelta = timedelta(days=3)) -> list[LoggedFailure]:
+    failures = []
+    for record in read_log(layout, "failures"):
+        with suppress(KeyError, ValueError, TypeError):
+            failure = LoggedFailure(datetime.fromisoformat(record["at"]), str(record["task"]), str(record["message"]))
+            if datetime.now(UTC) - failure.at < within:
+                failures.append(failure)
+    return failures

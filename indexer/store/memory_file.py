@@ -11,8 +11,14 @@ from typing import Any
 from indexer.catalog.entries import record_of
 from indexer.errors import UsageError
 from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest, is_shareable
-from indexer.readers.limits import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
-from indexer.store.conflicts import QUOTED, has_conflict
+from indexer.readers.source_file import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
+
+CONFLICT = "it holds the conflict markers of an unfinished merge, so it is left out; resolve the conflict"
+QUOTED = "# The conflict markers in the text are quoted on purpose."
+"""Recall puts this in the front matter of a memory whose text came with markers."""
+
+_MARKERS = (b"<" * 7, b"=" * 7, b">" * 7)
+_LINE = re.compile(rb"^(?:(<{7}|={7}|>{7})(?: .*)?\r?$| {0,3}(?:```|~~~))", re.MULTILINE)
 
 TOO_LARGE = "the memory is too large to be read back; split it, or `recall index` the file that holds it"
 
@@ -21,6 +27,21 @@ _DERIVED = ("path", "line", "verbatim", "date_source")
 _PLAIN_ID = re.compile(r"[0-9]{8}-[0-9a-f]{8}")
 # Text that would be read back as a word of YAML's, or with other line breaks.
 _NEEDS_QUOTES = re.compile("^(?:null|true|false)$|[\n\x85\u2028\u2029]", re.IGNORECASE)
+
+
+def has_conflict(data: bytes) -> bool:
+    """Return whether all three markers stand in order. In a code block they are taken for an example."""
+    if _MARKERS[0] not in data:
+        return False
+    if (excused := data.find(f"\n{QUOTED}".encode())) >= 0:
+        data = data[:excused]
+    seen, in_code = 0, False
+    for line in _LINE.finditer(data):
+        if line[1] is None:
+            in_code = not in_code
+        elif line[1] == _MARKERS[seen] and (seen or not in_code) and (seen := seen + 1) == len(_MARKERS):
+            return True
+    return False
 
 
 def new_id(created: datetime, *seed: str) -> str:

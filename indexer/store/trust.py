@@ -1,16 +1,17 @@
-"""What the user has allowed a store. It lives in their data folder, where no clone can put it."""
+"""What the user has allowed each store. It is in their data folder, out of a clone's reach."""
 
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
+from os import fsdecode, fsencode
 from pathlib import Path
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
-from indexer.store.layout import STORE_NAME, Layout, user_folder
+from indexer.store.layout import STORE_NAME, Layout, global_layout, user_folder
 from indexer.store.lock import Lock
 
 
@@ -157,3 +158,21 @@ def _note_place(layout: Layout, trust: Trust) -> None:
     if _noted_place(layout) != (trust.store, trust.token):
         with suppress(OSError):  # A read-only store can still be trusted.
             write_atomically(layout.state / "place", json.dumps([trust.store, trust.token]))
+
+
+def note_project(layout: Layout) -> None:
+    """Put a store on the list. Nothing but `recall projects` needs it, so that may fail."""
+    place = layout.in_main_worktree()
+    file = user_folder() / "projects" / digest(str(place))
+    with suppress(OSError):
+        if not file.exists():
+            write_atomically(file, fsencode(place))
+
+
+def known_projects(*, also: Layout) -> list[Layout]:
+    """Return the stores that are on the list or have a part in a grant, and are still there."""
+    places = {fsdecode(file.read_bytes()) for file in (user_folder() / "projects").glob("[!.]*")}
+    places.add(str(also.root))
+    places.update(place for trust in all_trust() for place in (trust.store, *trust.grants))
+    layouts = (Layout.at(Path(place)) for place in sorted(filter(None, places)))
+    return [each for each in layouts if each.exists() and not each.owner and each != global_layout()]

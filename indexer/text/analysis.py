@@ -13,8 +13,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from indexer.text.irregular_forms import PLAIN_FORMS
-from indexer.text.languages import ALWAYS_STOPPED, guess_language, language_by_script, stem, stop_words
+from indexer.text.languages import ALWAYS_STOPPED, PLAIN_FORMS, guess_language, language_by_script, stem, stop_words
 
 STEM_MARK = "~"
 

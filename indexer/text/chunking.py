@@ -1,5 +1,7 @@
 """Cuts a memory into passages that make sense alone. No text is dropped but encoded data.
 
+Every line keeps its number.
+
 A cut can fall between any two units of the text, at a price that depends on what it parts. Each section is
 cut where the prices and the passages' distances from the target size add up to the least.
 """
@@ -7,16 +9,37 @@ cut where the prices and the passages' distances from the target size add up to 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from indexer.memory import Memory, digest
-from indexer.text.condensing import condensed
 from indexer.text.headings import path_to, shortened, under, unlinked
-from indexer.text.properties import property_lines
 from indexer.text.structure import Unit, title_of, units
+
+OMITTED = "…"
+
+_DATA_URI = re.compile(r"(?<=data:)([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,3},[^\s)\"'>]{60,}")
+_QUERY = re.compile(r"(?<=[\w/][?#])(?=[\w.-]{1,40}=)(?:[\w%&=+.,;:/~*!@$'-]|\([^\s()]*+\)){300,}", re.ASCII)
+# Longer than any hash, id or path that a person would search for.
+_ENCODED = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{200,}={0,2}")
+# Base64 as mail and PEM wrap it, with its short last line.
+_WRAPPED = re.compile(r"^(?:[ \t]*+[A-Za-z0-9+/]{60,}\r?\n){3,}(?:[ \t]*+[A-Za-z0-9+/]+={0,2}\r?$)?", re.MULTILINE)
+_CLASS_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|AAAA|0000")
+_MIN_CHANGES = 0.1  # For each character. Base64 has about 0.35, and long identifiers or paths far fewer.
+
+_DRAWN_LINE = re.compile(r"^(?:[ \t>]*+\|.*|.*[\u2500-\u257f].*|[ \t>]*+[-=_*+|: ]{8,}+)$", re.MULTILINE)
+_RULER = re.compile(r"[ \t>]*\|[-|: \t]+")
+_RUN = re.compile(r"([-=_*\u2500-\u257f])\1{3,}")
+_PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
+
+# What editors, plugins and site generators keep there for themselves.
+_SETTING = re.compile(
+    r"css.*|layout|template|permalink|slug|uu?id|icon|banner.*|cover.*|image|thumbnail|weight|(?:nav|sidebar)[-_].*"
+    r"|order|position|toc.*|lang|lastmod|collapsed|.*-plugin|(?:excalidraw|obsidian|dg|ms)[-._].*|_.*",
+    re.IGNORECASE,
+)
 
 # UTF-8 bytes follow tokens across scripts better than characters do. Passages do not depend on the
 # model, so that keywords need none.
@@ -49,6 +72,48 @@ _LIST_MARKS = re.compile(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
 _STATEMENT = re.compile(r"[^\w)\]}]{0,3}\w")
 _GAP = re.compile(r"\n{3,}")
 _WORDS = re.compile(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
+
+
+def condensed(text: str) -> str:
+    return _DRAWN_LINE.sub(_squeezed, without_blobs(text))
+
+
+def without_blobs(text: str) -> str:
+    text = _DATA_URI.sub(rf"\1{OMITTED}", text)
+    text = _QUERY.sub(OMITTED, text)
+    text = _WRAPPED.sub(lambda match: match[0] if match[0].islower() else _omitted(match), text)  # Or hashes.
+    return _ENCODED.sub(_omitted, text)
+
+
+def _omitted(match: re.Match[str]) -> str:
+    sample = match[0][:1000]
+    if len(_CLASS_CHANGE.findall(sample)) < _MIN_CHANGES * len(sample):
+        return match[0]
+    return OMITTED + "\n" * match[0].count("\n")
+
+
+def _squeezed(match: re.Match[str]) -> str:
+    line = match[0]
+    if "-" in line and _RULER.fullmatch(line):
+        return re.sub(r"(?<=\|)[-: \t]+", "-", line.rstrip())
+    return _PADDING.sub(" ", _RUN.sub(r"\1\1\1", line))
+
+
+def property_lines(memory: Memory) -> Iterator[str]:
+    """Yield `key: value` for each field that Recall does not know, unless the note says it elsewhere."""
+    for key, value in memory.extra.items():
+        words = ", ".join(_words(value))
+        if words and words != memory.title and not _SETTING.fullmatch(key) and f"{key}::" not in memory.text:
+            yield f"{key}: {words}"
+
+
+def _words(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (f"{key} {words}" for key, item in value.items() if (words := ", ".join(_words(item))))
+    elif isinstance(value, list):
+        yield from (words for item in value for words in _words(item))
+    elif not isinstance(value, bool | None) and (text := " ".join(str(value).split())):
+        yield text
 
 
 class Chunk(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from indexer.memory import Memory
     from indexer.readers.conversations import Transcript
-    from recall.workspace.stores import Workspace
+    from recall.stores.workspace import Workspace
 
 __all__ = ["learn", "propose"]
 

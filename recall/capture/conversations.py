@@ -1,8 +1,8 @@
-"""Reads what `capture` is given: a transcript, JSON turns, a note, or plain text."""
+"""Reads what `capture` is given: a transcript, an application's messages, JSON turns, a note, or plain text."""
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +13,36 @@ from indexer.memory import Memory
 from indexer.readers import UnreadableError, known_paths, read
 from indexer.readers.conversations import Transcript
 from indexer.readers.conversations.files import conversations_in
-from indexer.readers.decoding import decode, is_binary
-from indexer.readers.source_file import SourceFile
+from indexer.readers.conversations.parser import spoken
+from indexer.readers.source_file import SourceFile, decode, is_binary
+from indexer.readers.values import as_body
 from indexer.store.sources import existing
 from recall.capture import learn, propose
-from recall.capture.messages import turns_in_messages
 from recall.results import HISTORY
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
+
+_SPEAKERS = {"human": "user", "ai": "assistant", "model": "assistant"}
+_NOT_SPEECH = ("system", "developer", "tool", "function", "reasoning")
+
+
+def turns_in_messages(messages: Iterable[Any]) -> Iterator[Memory]:
+    """Yield what was said in dicts or objects with a role and content. Instructions and tools' output are left out."""
+    if isinstance(messages, Mapping | bytes) or not isinstance(messages, Iterable):
+        raise UsageError("that is not a conversation; give a text, a Path or a list of messages")
+    for at, message in enumerate(messages):
+        role, content = _field(message, "role", "type"), _field(message, "content", "parts", "text")
+        if isinstance(message, str):
+            content = message
+        elif role is None and content is None:
+            raise UsageError(f"item {at} is not a message; give dicts such as {{'role': 'user', 'content': '…'}}")
+        speaker = str(getattr(role, "value", role) or "")
+        if speaker not in _NOT_SPEECH and (text := spoken(as_body(content) or "")):
+            yield Memory(id="", text=text, author=_SPEAKERS.get(speaker, speaker) or None)
+
+
+def _field(message: object, *names: str) -> Any:
+    values = (message.get(name) if isinstance(message, Mapping) else getattr(message, name, None) for name in names)
+    return next((value for value in values if value is not None), None)
 
 
 def capture(workspace: Workspace, conversation: str | Path | Iterable[Any]) -> list[Memory]:

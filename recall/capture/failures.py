@@ -1,6 +1,7 @@
 """Reads a failure out of a log, counts its repeats, and keeps its cause and fix."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
@@ -15,7 +16,7 @@ from recall.memories.succession import holders
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish
 from recall.results import Failure
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 _MAX_LINE_CHARS = 300
 _MAX_CONTEXT = 3
@@ -53,6 +54,13 @@ _VOLATILE = re.compile(
     re.IGNORECASE,
 )
 _LABELS = ("Cause", "Fix")
+
+_WORD = re.compile(r"\w+")
+# The words that errors of every kind are made of.
+_BOILERPLATE = re.compile(
+    r"\w*(?:error|exception)|e|err|fatal|fail(?:ed|ure)?|can(?:not)?|could|t|not|no|such|file|directory|found|find"
+    r"|module|named|command|open|connect|unable|(?:ba|z)?sh|npm|line|a|an|the|is|was|has|to|of|or|in|on|at|for|with"
+)
 
 
 def failing_line(log: str) -> str | None:
@@ -143,3 +151,11 @@ def _with(text: str, told: dict[str, str]) -> str:
     """The cause and the fix are lines of the text, where searches find them and an editor can change them."""
     kept = [line for line in text.split("\n") if line.partition(": ")[0] not in told]
     return "\n".join([*kept, *(f"{label}: {value}" for label, value in told.items())])
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def telling_words(words: Iterable[str]) -> set[str]:
+    return {word for word in words if not _BOILERPLATE.fullmatch(word)}

@@ -8,10 +8,9 @@ from indexer.memory import Memory
 from indexer.readers.conversations.transcript import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
-from recall.capture.error_words import telling_words, words_of
-from recall.capture.failures import classify, failing_line, key_of
+from recall.capture.failures import classify, failing_line, key_of, telling_words, words_of
 from recall.memories.fields import storable
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 _MAX_STEPS = 4  # With more, nobody can say which of them was the fix.
 _MAX_COMMAND_CHARS = 200

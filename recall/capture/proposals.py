@@ -14,14 +14,13 @@ from indexer.memory import Memory
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.memory_file import new_id
-from recall.capture.classifier import knows
 from recall.capture.failures import is_explained
 from recall.capture.prose import MAX_TURN_CHARS
-from recall.capture.statements import Statement, statements
+from recall.capture.statements import Statement, knows, statements
 from recall.memories.fields import storable
 from recall.memories.quotations import Forgotten, sentences, spaced, words_of
 from recall.memories.transaction import Transaction, change
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 # Each is a file to be flushed, so this bounds the time under the lock.
 _BATCH = 200

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
-from indexer.readers.conversations.speech import spoken
+from indexer.readers.conversations.parser import spoken
 
 # A turn longer than this is a pasted document, and a hook has no time for the rest.
 MAX_TURN_CHARS = 200_000

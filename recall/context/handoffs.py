@@ -8,7 +8,7 @@ from indexer.durable import write_atomically
 from indexer.memory import digest
 from indexer.store.store import Store
 from recall.context.items import Item
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 _TIME = "%Y%m%dT%H%M%S%fZ"
 # Enough for every conversation that may still be open.

@@ -6,7 +6,7 @@ from typing import Literal
 
 from indexer.memory import Memory, digest
 from recall.memories.succession import is_approved
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 Section = Literal["rule", "pinned", "task", "handoff", "failure", "relevant", "file", "stage", "recent", "todo"]
 

@@ -10,7 +10,7 @@ from indexer.catalog.filters import Filter
 from recall.context.handoffs import latest_handoff
 from recall.context.items import Item, Section, to_item
 from recall.context.stages import Stage
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 _PINNED = 20
 _FEW = 5

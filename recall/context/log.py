@@ -7,7 +7,7 @@ from indexer.errors import RecallError
 from indexer.store.logs import append_log
 from recall.context.items import Item
 from recall.results import Hit
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 _MAX_QUERY_CHARS = 200
 # A prompt that is kept is asked again in a prompt set, so more of it is needed.

@@ -10,13 +10,13 @@ from indexer.catalog.filters import Filter
 from indexer.store.layout import Layout
 from recall.context.excerpts import Focus
 from recall.context.items import Item, Section, to_item
-from recall.query.request import Request
 from recall.ranking.relevance import Ranking
 from recall.results import SearchResult
 from recall.search.pipeline import search
-from recall.search.related import granted_dependencies
+from recall.search.query import Request
 from recall.search.shortlist import Found
-from recall.workspace.stores import Workspace
+from recall.stores.projects import granted_dependencies
+from recall.stores.workspace import Workspace
 
 _MENTIONS = 5
 

@@ -17,12 +17,12 @@ from recall.context.log import log_recall
 from recall.context.matches import mentioning, relevant
 from recall.context.render import CUT, render, size
 from recall.context.stages import STAGES, Stage
-from recall.query.request import Request
 from recall.ranking.duplicates import repeats
 from recall.ranking.succession import newer_alike
 from recall.results import Mode
-from recall.workspace.stores import OpenStore, Workspace
-from recall.workspace.warming import STILL_LOADING
+from recall.search.query import Request
+from recall.stores.warming import STILL_LOADING
+from recall.stores.workspace import OpenStore, Workspace
 
 # An excerpt with its heading seldom takes less, so more hits than this allows would not fit.
 _TOKENS_PER_HIT = 70

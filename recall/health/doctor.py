@@ -4,26 +4,36 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 
-from indexer.catalog import totals
+from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
+from indexer.catalog.standing import circles
 from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
 from indexer.errors import BusyError, RecallError
+from indexer.ledger import numbered_entries
 from indexer.pipeline.opening import inspect
+from indexer.pipeline.remasking import is_remasked
 from indexer.pipeline.survey import survey
 from indexer.pipeline.tidying import needs_purge, vector_stores
+from indexer.pipeline.updates import misdating
 from indexer.redaction import Redactor
-from indexer.store.failures import recent_failures
+from indexer.store.logs import recent_failures
 from indexer.store.sources import own_sources, registered
+from indexer.store.store import Store
+from indexer.store.trust import move_warning
 from indexer.vectors.table import import_lancedb
-from recall.health.language import foreign_share
-from recall.health.oddities import oddities
 from recall.health.status import skipped_notes
 from recall.results import Finding
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 _LOW_DISK_BYTES = 200e6
 _LOCK_SECONDS = 2.0
 _MOST_FOREIGN = 0.25
+
+_MOST_NAMED = 10
+
+_SAMPLE_CHUNKS = 400
+# German and Spanish have about twice this share of letters outside ASCII. English has them only in names.
+_FOREIGN_LETTERS = 0.008
 
 
 def doctor(workspace: Workspace) -> list[Finding]:
@@ -132,3 +142,39 @@ def _failures(workspace: Workspace) -> Iterator[Finding]:
         cause, _, remedy = failure.message.rpartition("; ")
         message = f"failed at {failure.at:%Y-%m-%d %H:%M} UTC: {cause or remedy}"
         yield Finding(failure.task, "warning", message, remedy if cause else "run `recall index`, and try it again")
+
+
+def oddities(store: Store, catalog: Database) -> Iterator[tuple[str, str]]:
+    """Yield the name of a check, and a message in the form "cause; remedy"."""
+    if moved := move_warning(store.layout):
+        yield "store", moved
+    if not is_remasked(store):
+        yield "store", "its own files have not passed the present redaction rules; `recall reindex` masks them for good"
+    for ledger in (store.layout.ledger, store.layout.private_ledger):
+        misdated = [(line, entry) for line, entry in numbered_entries(ledger) if entry.is_misdated]
+        for line, entry in misdated[:_MOST_NAMED]:
+            place = f"{store.layout.name_of(str(ledger))}:{line}"
+            cause = f"line {line} of the ledger ({place}, {entry.action}) is dated in the future, {entry.at[:19]}Z"
+            yield "ledger", f"{cause}; correct its time, and the clock that wrote it"
+    for kept, *others in circles(catalog):
+        cause = f"{', '.join([kept, *others])} supersede one another in a cycle, so {kept} was kept"
+        yield "memories", f"{cause}; choose one with `recall edit ID --restore`"
+    for memory_id, paths in files.own_at_odds(catalog)[:_MOST_NAMED]:
+        yield "memories", f"{paths} hold different versions of {memory_id}; keep one, and delete the other"
+    for file in files.own_with_warnings(catalog):
+        for warning in file.all_warnings[:_MOST_NAMED]:
+            yield "memories", f"{file.path}: {warning}"
+    for memory in (each.memory for each in lookup.misdated(catalog, _MOST_NAMED)):
+        yield "memories", f"{memory.path}: {misdating(memory)}"
+
+
+def foreign_share(catalog: Database) -> float:
+    """Return the share of a sample of passages whose letters are not those of English."""
+    end = catalog.next_chunk
+    sample = lookup.chunks(catalog, range(1, end, max(1, end // _SAMPLE_CHUNKS))).values()
+    return sum(_is_foreign(chunk.text) for chunk in sample) / max(1, len(sample))
+
+
+def _is_foreign(text: str) -> bool:
+    letters = [character for character in text if character.isalpha()]
+    return sum(not letter.isascii() for letter in letters) > _FOREIGN_LETTERS * len(letters)

@@ -5,14 +5,13 @@ from datetime import UTC, datetime
 
 from indexer.catalog import totals
 from indexer.catalog.database import Database
-from indexer.errors import StoreError, VectorsUnavailableError
+from indexer.errors import Notice, StoreError, VectorsUnavailableError
 from indexer.pipeline.survey import survey
-from indexer.readers.json_document import NO_MEMORIES
-from indexer.sources.notice import Notice
+from indexer.readers.json_files import NO_MEMORIES
 from indexer.store.namespaces import names_in
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
-from recall.workspace.stores import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace
 
 _AGES = {"last week": 7, "last month": 30, "last year": 365}
 

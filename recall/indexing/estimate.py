@@ -19,7 +19,7 @@ from indexer.pipeline.vectorise import VectorStore
 from indexer.store.store import Store
 from indexer.vectors.segments import UnusableSegmentError
 from indexer.vectors.table import VectorTable
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 # A second or two of work.
 _SAMPLE_PASSAGES = 48

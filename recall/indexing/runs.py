@@ -1,37 +1,41 @@
-"""`index` and `reindex`: keywords first, then vectors if they can be had."""
+"""`init`, `index`, `reindex` and `sources`: keywords first, then vectors if they can be had."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.catalog import lookup, totals
-from indexer.catalog.database import Database
+from indexer.catalog.database import Database, store_errors
 from indexer.embedding import NO_MODEL
-from indexer.errors import DamagedIndexError, StoreError, VectorsUnavailableError
+from indexer.errors import DamagedIndexError, Notice, StoreError, VectorsUnavailableError
 from indexer.native import usable_cores
-from indexer.pipeline.dating import misdating
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.remasking import remask
 from indexer.pipeline.sync import Beside, Synced, sync
 from indexer.pipeline.tidying import tidy, vector_stores
-from indexer.sources.notice import Notice
-from indexer.store import sources
+from indexer.pipeline.updates import misdating
+from indexer.sources.discover import discover
+from indexer.store import sources as registry
+from indexer.store.namespaces import all_namespaces
 from indexer.store.store import Store
-from indexer.store.trust import move_warning
-from recall.results import UNSUPPORTED, IndexReport
-from recall.workspace.stores import Workspace
+from indexer.store.trust import follow_move, move_warning
+from recall.results import UNSUPPORTED, IndexReport, Initialised, Sources, SourceSummary
+from recall.stores.workspace import OpenStore, Workspace
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.vectorise import Compute
 
-
 _MOST_MISDATED = 5
+
+_COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "pending")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +58,12 @@ def index(
     progress: Progress = silent,
 ) -> IndexReport:
     """Bring the store up to date. With `create`, for a run that the user asked for, own files are masked anew."""
-    roots = [sources.readable(workspace.layout, path) for path in paths]
+    roots = [registry.readable(workspace.layout, path) for path in paths]
     store, report = workspace.create() if create else workspace.store, IndexReport()
 
     def work(catalog: Database) -> IndexReport:
         for root in roots:
-            sources.register(store, root, transcripts=transcripts)
+            registry.register(store, root, transcripts=transcripts)
         if create:
             remask(store, always=False)
         synced = sync(store, catalog, progress=progress, beside=_beside(workspace, catalog, embedding, report))
@@ -112,8 +116,7 @@ def _beside(workspace: Workspace, live: Database, how: Embedding, report: IndexR
         if workspace.models.name(store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
             yield
             return
-        from indexer.pipeline.alongside import Alongside
-        from indexer.pipeline.vectorise import locally
+        from indexer.pipeline.vectorise import Alongside, locally
 
         def prepare() -> tuple[str, Compute]:
             embedder = workspace.models.embedder(store, download=how.download, device=how.device)
@@ -185,3 +188,70 @@ def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, rep
         misdated = (each.memory for each in lookup.misdated(catalog, _MOST_MISDATED))
         report.warnings += dict.fromkeys(f"{open_store.path_of(each.path)}: {misdating(each)}" for each in misdated)
     report.warnings += [f"{clean(open_store.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]
+
+
+def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progress) -> IndexReport:
+    """Return the sum of their reports. A namespace that fails is named in a warning, and the others go on."""
+    total = reindex(workspace, embedding, progress=progress)
+    layouts = list(all_namespaces(workspace.layout))
+    for done, layout in enumerate(layouts, 1):
+        try:
+            report = reindex(workspace.inside(layout), embedding)
+        except StoreError as error:
+            report = IndexReport(warnings=[str(error)])
+        total = replace(total, **{name: getattr(total, name) + getattr(report, name) for name in _COUNTS})
+        total.degraded = total.degraded or report.degraded
+        total.skipped += report.skipped
+        total.warnings += [f"namespace {layout.name!r}: {warning}" for warning in report.warnings]
+        progress("namespaces", done, len(layouts))
+    return total
+
+
+def initialise(workspace: Workspace) -> Initialised:
+    existed = workspace.layout.exists()
+    store, models, degraded = workspace.create(), workspace.models, None
+    with store_errors():
+        former = follow_move(store.layout)
+    try:
+        name = models.name(store)
+        if name != NO_MODEL:
+            from recall.examples.vectors import example_vectors
+
+            example_vectors(embedder := models.embedder(store, download=True))
+            name = embedder.name
+        if models.explicit:
+            store.set_model(name)
+    except VectorsUnavailableError as error:
+        degraded = store.redactor.text(str(error))
+    open_store = workspace.open_store(workspace.layout)
+    found = [
+        each._asdict() | {"path": open_store.path_of(str(each.path))}
+        for each in discover(workspace.layout.project, Path.home())
+    ]
+    return Initialised(
+        store=str(workspace.layout.root), created=not existed, degraded=degraded, found=found, moved_from=former
+    )
+
+
+def list_sources(workspace: Workspace, remove: Sequence[str | os.PathLike[str]]) -> Sources:
+    store, notes = workspace.store, list[str]()
+    for path in remove:
+        with store_errors():
+            registry.unregister(store, path)
+    if remove:  # A search has too little time to notice it among many files.
+        healing(store, notes, partial(sync, store))
+    summaries = workspace.read(workspace.layouts("project"), notes, lambda open_stores: _summaries(open_stores[0]))
+    return Sources(sources=summaries, removed=[store.redactor.text(os.fspath(path)) for path in remove], warnings=notes)
+
+
+def _summaries(open_store: OpenStore) -> list[SourceSummary]:
+    clean = open_store.store.redactor.text
+    return [
+        SourceSummary(
+            path=clean(open_store.path_of(str(source.path))),
+            memories=totals.under(open_store.catalog, clean(open_store.store.layout.name_of(str(source.path)))),
+            transcripts=source.transcripts,
+            absent=not source.path.exists(),
+        )
+        for source in registry.registered(open_store.store)
+    ]

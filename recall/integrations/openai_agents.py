@@ -10,7 +10,7 @@ from indexer.errors import RecallError
 from recall.api import Recall, redact_message
 from recall.context.render import escape
 from recall.integrations import needing
-from recall.server.tools import Tools
+from recall.interfaces.mcp import Tools
 
 with needing("openai-agents"):
     from agents import Tool, function_tool

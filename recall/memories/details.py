@@ -1,26 +1,63 @@
-"""One memory with all that surrounds it, and lists of them."""
+"""Reads memories whole: one with all that surrounds it, lists of them, and what was learned when."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 from typing import get_args
 
-from indexer.catalog import lookup, timeline
+from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
-from indexer.errors import NotAllowedError, UsageError
+from indexer.catalog.totals import by_day
+from indexer.errors import NotAllowedError, RecallError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
-from indexer.text.link_names import wikilinks_to
+from indexer.pipeline.survey import file_key
+from indexer.readers import read
+from indexer.readers.source_file import decode
+from indexer.redaction import hide_private
+from indexer.redaction.private import PRIVATE
+from indexer.text.headings import section_at, wikilinks_to
 from recall.arguments import choice
-from recall.memories.resolve import Located, candidates, reference_to, resolve
+from recall.memories.resolve import Located, candidates, locate, reference_to, resolve
 from recall.memories.succession import is_approved
-from recall.memories.surroundings import beside, section
-from recall.results import Details, Event, Related, extended, opening
-from recall.workspace.stores import OpenStore, Scope, Workspace
+from recall.results import OWN_SOURCE, Details, Event, Learned, Related, extended, opening
+from recall.stores.workspace import OpenStore, Scope, Workspace
+
+_PLACE = re.compile(r"(.+):([0-9]{1,9})", re.DOTALL)
 
 # A key such as `task` gathers thousands of values. `recall list --key` shows them all.
 _MAX_VERSIONS = 50
 _MOST_AROUND = 100
+
+# It stands for the "<" of a tag while secrets are masked, which would otherwise hide the span again.
+_STAND_IN = "\ue000"
+_TAG_OPENING = re.compile(r"<(?=\s*/?\s*private)", re.IGNORECASE)
+_END = "\nend"
+
+
+def section(open_stores: list[OpenStore], reference: str) -> Located | None:
+    """Return the memory at `PATH:LINE`, cut down to that section. A memory with that very id comes first."""
+    place = _PLACE.fullmatch(str(reference))
+    if not place or any(lookup.by_id(each.catalog, place[0]) for each in open_stores):
+        return None
+    for open_store in open_stores:
+        file = file_key(open_store.store.layout.name_given(place[1]))
+        if number := lookup.at_line(open_store.catalog, file, int(place[2])):
+            (stored,) = lookup.load(open_store.catalog, [number])
+            text, line, _ = section_at(stored.memory, int(place[2]))
+            return Located(open_store, stored._replace(memory=replace(stored.memory, text=text, line=line)))
+    return None
+
+
+def beside(found: Located, count: int, *, shareable: bool) -> tuple[list[Located], list[Located]]:
+    """Return the active memories before and after one, each side in its order."""
+    open_store = found.open_store
+    sides = lookup.beside(open_store.catalog, found.stored.number, Filter(shareable=shareable), count)
+    before, after = ([Located(open_store, each) for each in lookup.load(open_store.catalog, side)] for side in sides)
+    return before, after
 
 
 def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
@@ -66,7 +103,7 @@ def listed(
         keys = [
             (has_come, created, -at, number)
             for at, open_store in enumerate(open_stores)
-            for has_come, created, number in timeline.newest(open_store.catalog, where, end)
+            for has_come, created, number in totals.newest(open_store.catalog, where, end)
         ]
         page = [(-at, number) for _, _, at, number in sorted(keys, reverse=True)[offset:end]]
         loaded = []
@@ -155,3 +192,49 @@ def _later(found: Located) -> list[Located]:
     stated = (link.to for link in found.stored.memory.links if link.kind == SUPERSEDED_BY)
     later = [Located(found.open_store, each) for each in naming]
     return (later or [each for name in stated for each in candidates([found.open_store], name)])[:1]
+
+
+def with_private(workspace: Workspace, reference: str) -> str:
+    """Return the memory's text with its private spans. Secrets within them are still masked."""
+    if os.environ.get("RECALL_SHOW_PRIVATE") != "1":
+        raise UsageError("--show-private needs RECALL_SHOW_PRIVATE=1 in the environment too")
+    found = locate(workspace, reference)
+    memory, store = found.stored.memory, found.open_store.store
+    if PRIVATE not in memory.text:
+        return memory.text
+    path = store.layout.project / memory.path
+    if memory.verbatim:
+        raw = _lines_of(path, memory.line - 1, memory.line + memory.text.count("\n"))
+    else:
+        on_line = (each.text for each in read(path, memory.path, transcripts=True) if each.line == memory.line)
+        raw = next((text for text in on_line if store.redactor.text(text) == memory.text), "")
+    if not raw:
+        raise RecallError(f"{found.memory.path} no longer has this memory in its place; run `recall index`")
+    return store.redactor.text(_TAG_OPENING.sub(_STAND_IN, raw)).replace(_STAND_IN, "<")
+
+
+def _lines_of(path: Path, start: int, end: int) -> str:
+    """A span at the end leaves only blank lines, which the memory does not count; so go on until it closes."""
+    lines = decode(path.read_bytes()).split("\n")
+    while end < len(lines) and not hide_private("\n".join(lines[start:end]) + _END).endswith(_END):
+        end += 1
+    return "\n".join(lines[start:end]).rstrip()
+
+
+def timeline(workspace: Workspace, *, shareable: bool) -> list[Learned]:
+    where = Filter(statuses=(), shareable=shareable)
+
+    def work(open_stores: list[OpenStore]) -> list[Learned]:
+        (open_store,) = open_stores
+        catalog = open_store.catalog
+        # Counting reads every memory, so it is kept until one of them, or its standing, changes.
+        stamp = (catalog.path, catalog.next_chunk, catalog.removed_chunks, catalog.verdicts, where)
+        if open_store.cache.get("timeline", (None,))[0] != stamp:
+            rows = [
+                Learned(day, category, source or OWN_SOURCE, status, memories)
+                for day, category, source, status, memories in by_day(catalog, where)
+            ]
+            open_store.cache["timeline"] = (stamp, rows)
+        return list(open_store.cache["timeline"][1])
+
+    return workspace.read(workspace.layouts("project"), [], work)

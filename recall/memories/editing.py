@@ -21,7 +21,7 @@ from recall.memories.succession import is_rule, succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import finish, with_references
 from recall.results import Saved
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)

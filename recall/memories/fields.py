@@ -6,8 +6,7 @@ from typing import Any, get_args
 
 from indexer.errors import UsageError
 from indexer.memory import Link, Sensitivity
-from indexer.readers.decoding import tidy
-from indexer.readers.limits import MAX_FILE_BYTES
+from indexer.readers.source_file import MAX_FILE_BYTES, tidy
 from indexer.readers.values import TooDeepError, as_json
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE

@@ -9,7 +9,7 @@ from recall.memories.fields import checked
 from recall.memories.succession import holders, succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import drafted, finish
-from recall.workspace.stores import Workspace
+from recall.stores.workspace import Workspace
 
 TOLERANCE = 0.2
 

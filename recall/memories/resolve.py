@@ -9,8 +9,8 @@ from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotFoundError
 from indexer.memory import Memory
 from indexer.pipeline.survey import file_key
-from indexer.text.link_names import page_name, wikilink
-from recall.workspace.stores import OpenStore, Workspace
+from indexer.text.headings import page_name, wikilink
+from recall.stores.workspace import OpenStore, Workspace
 
 
 class Located(NamedTuple):

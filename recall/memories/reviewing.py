@@ -13,7 +13,7 @@ from recall.memories.resolve import Located, reference_to, resolve
 from recall.memories.succession import RULE, is_rule, succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
-from recall.workspace.stores import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace
 
 
 def waiting(workspace: Workspace) -> list[Memory]:

@@ -24,7 +24,7 @@ from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
 from indexer.store.memory_file import file_name, is_opaque, stays_local
 from indexer.store.store import Store
-from recall.workspace.stores import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 """Adds a memory to Recall's own files, unless they have it already."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,16 +13,18 @@ from indexer.catalog.lookup import Stored
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity, is_future, is_shareable
-from indexer.pipeline.dating import misdating
+from indexer.pipeline.updates import misdating
+from indexer.store.layout import Layout
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
+from recall.arguments import strings
 from recall.memories.details import presented
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, reference_to, resolve
 from recall.memories.succession import ENTITY, is_approved, is_rule, succeed
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
-from recall.workspace.stores import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace
 
 # Looking for the like of a memory is a search, which would be most of the cost of a large batch.
 _MOST_COMPARED = 20
@@ -30,6 +32,11 @@ _LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
 _VALUES = ("title", "author", "confidence", "valid_until")
 # An entity without a title is named by how its text opens: "Ops team: the people on call".
 _ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
+
+_ARGUMENTS = (
+    "text", "category", "created", "title", "tags", "files", "evidence", "confidence", "pin", "valid_until",
+    "sensitivity", "thread", "author", "metadata", "links", "aliases", "supersedes", "key", "propose",
+)  # fmt: skip
 
 
 def add(
@@ -167,7 +174,7 @@ def finish_all(
             if indexed := workspace.read({"project": store.layout}, notes, current):
                 embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
             for stored in filter(None, (indexed.get(each.ref) for each in compress(written, compare))):
-                from recall.memories.pairs import similar_to
+                from recall.memories.likeness import similar_to
 
                 similar[stored.ref] = similar_to(workspace, open_store, stored)
     except RecallError as error:
@@ -225,3 +232,29 @@ def _thread_expiry(transaction: Transaction, draft: Memory) -> datetime | None:
     if not draft.thread:
         return None
     return lookup.end_of_thread(transaction.catalog, draft.thread)
+
+
+def draft_of(layout: Layout, arguments: Mapping[str, Any]) -> Memory:
+    """Return the memory that `add` would write for these arguments, before it is redacted."""
+    if unknown := [name for name in arguments if name not in _ARGUMENTS]:
+        raise UsageError(f"`add` has no argument {unknown[0]!r}; the words go in 'text', and your own in 'metadata'")
+    given = dict(arguments)
+    propose = bool(given.pop("propose", False))
+    given["pinned"], given["extra"] = given.pop("pin", None), given.pop("metadata", None)
+    given["files"] = tuple(map(layout.name_given, strings(given.get("files"))))
+    return drafted(checked(given), propose=propose)
+
+
+def drafts_of(layout: Layout, memories: Iterable[str | Mapping[str, Any]]) -> list[Memory]:
+    """Return a draft for each text or mapping of arguments. An error says which one is wrong."""
+    if isinstance(memories, str | bytes | Mapping) or not isinstance(memories, Iterable):
+        raise UsageError("`add_many` takes a list of texts or of dicts; give one memory to `add`")
+    drafts = []
+    for at, each in enumerate(memories):
+        try:
+            if not isinstance(each, str | Mapping):
+                raise UsageError(f"it is of type {type(each).__name__}; give a text, or a dict of `add`'s arguments")
+            drafts.append(draft_of(layout, {"text": each} if isinstance(each, str) else each))
+        except UsageError as error:
+            raise UsageError(f"nothing was added, because of item {at}: {error}") from None
+    return drafts

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from recall.query.question import Question
 from recall.ranking.pool import Column, Pool
+from recall.search.query import Question
 
 DAY = 86_400
 HALF_LIFE_DAYS = 30.0

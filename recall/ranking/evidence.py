@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from recall.query.question import Question
 from recall.ranking import decay
 from recall.ranking.meaning import MeaningMatch
 from recall.ranking.places import Places
 from recall.ranking.pool import Column, Pool
 from recall.ranking.words import WordMatch
 from recall.results import Mode
+from recall.search.query import Question
 
 
 class Evidence:

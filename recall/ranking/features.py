@@ -12,13 +12,13 @@ import numpy as np
 
 from indexer.text.analysis import count_terms
 from recall.examples.texts import term_counts
-from recall.query import cues
 from recall.ranking import decay
 from recall.ranking.evidence import Evidence
 from recall.ranking.fusion import fuse
 from recall.ranking.meaning import Likeness
 from recall.ranking.pool import Column, share_of_best
 from recall.results import Mode
+from recall.search import query
 
 _LAST_LATIN = "\u024f"
 _ROLES = ("user", "assistant")
@@ -83,13 +83,13 @@ def _author(e: Evidence) -> Column:
 
 def _speaker(e: Evidence) -> Column | float:
     roles = [(facts.author or "").casefold() for facts in e.pool.facts]
-    if set(roles).isdisjoint(_ROLES) or not (wanted := cues.speaker(e.question.text)):
+    if set(roles).isdisjoint(_ROLES) or not (wanted := query.speaker(e.question.text)):
         return 0.0
     return -np.array([role in _ROLES and role != wanted for role in roles], np.float64)
 
 
 def _tells_when(e: Evidence) -> Column | float:
-    return _of_turns(e, lambda text: bool(_TIME.search(text))) if cues.asks_when(e.question.text) else 0.0
+    return _of_turns(e, lambda text: bool(_TIME.search(text))) if query.asks_when(e.question.text) else 0.0
 
 
 def _date_alone(e: Evidence) -> Column:
@@ -105,7 +105,7 @@ def _substance(e: Evidence) -> Column:
 
 
 def _tells_why(e: Evidence) -> Column | float:
-    if e.question.is_long or not cues.asks_why(e.question.text):
+    if e.question.is_long or not query.asks_why(e.question.text):
         return 0.0
     pairs = zip(e.pool.facts, e.pool.passages, strict=True)
     return np.array([facts.category in _REASONED or bool(_REASON.search(each.text)) for facts, each in pairs], float)

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recall.arguments import DEFAULT_THRESHOLD
-from recall.query.request import Request
 from recall.ranking.duplicates import repeats
 from recall.ranking.evidence import Evidence
 from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature
 from recall.ranking.pool import Column
 from recall.ranking.succession import find_updates, newer_first
 from recall.ranking.weights import Regression, Weights, weights_for
+from recall.search.query import Request
 
 # A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
 _LEAST_SHARE = 0.05

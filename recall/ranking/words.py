@@ -10,8 +10,8 @@ import numpy as np
 from indexer.text.analysis import count_terms
 from indexer.text.languages import is_stop_word
 from recall.examples.texts import substance
-from recall.query.question import Question
 from recall.ranking.pool import Column, Pool, share_of_best
+from recall.search.query import Question
 
 _MAX_PAIRS = 60
 # A word counts half as a shared one if it is in so many passages, and this share of them.

@@ -6,8 +6,8 @@ from dataclasses import replace
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.text.analysis import count_terms
-from recall.query.question import Question
-from recall.workspace.stores import OpenStore
+from recall.search.query import Question
+from recall.stores.workspace import OpenStore
 
 _MAX_NAME_WORDS = 4
 _WORD = re.compile(r"[^\s,;:?!\"()]+")

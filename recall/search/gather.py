@@ -11,15 +11,14 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
 from indexer.embedding.base import Vectors
 from recall.examples.vectors import Examples
-from recall.query.question import Question
-from recall.query.request import Request
 from recall.ranking.places import REACH
 from recall.ranking.pool import Meaning, Pool
 from recall.ranking.words import earlier_weights, term_weights
 from recall.search.keywords import Bm25
 from recall.search.legs import NARROW, Depth, Retriever
+from recall.search.query import Question, Request
 from recall.search.vectors import VectorLeg
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 Key = tuple[int, int]
 """A store's place among those searched, and a passage's number there."""

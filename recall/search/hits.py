@@ -5,7 +5,7 @@ from typing import Any
 from indexer.catalog.lookup import Stored
 from indexer.text.chunking import Chunk
 from recall.results import Hit
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 
 def make_hit(

@@ -11,10 +11,10 @@ from indexer.catalog.bm25 import KeywordIndex, saturate
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.scores import Indices, Scores, highest
-from recall.query.question import Question
 from recall.ranking.pool import Words
 from recall.search.legs import Match, Scan, derived
-from recall.workspace.stores import OpenStore
+from recall.search.query import Question
+from recall.stores.workspace import OpenStore
 
 # Of a long query, only the terms that weigh most are looked up.
 MAX_TERMS = 40

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeVar
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
 from indexer.scores import Indices, Scores
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 T = TypeVar("T")
 

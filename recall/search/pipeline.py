@@ -13,17 +13,16 @@ from indexer.pipeline.vectorise import VectorStore
 from indexer.store.layout import Layout
 from indexer.vectors.segments import UnusableSegmentError
 from recall.examples.vectors import example_vectors
-from recall.query.question import Question, understand
-from recall.query.request import Request
 from recall.ranking.evidence import Evidence
 from recall.ranking.relevance import Ranking, rank
 from recall.results import Mode, SearchResult
 from recall.search.aliases import with_aliases
 from recall.search.gather import EmbeddedQuestion, gather
+from recall.search.query import Question, Request, understand
 from recall.search.shortlist import Found, shortlist
 from recall.search.spelling import with_spellings
 from recall.search.vectors import VectorLeg
-from recall.workspace.stores import OWN_SCOPES, OpenStore, Workspace
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
 
 _RERANKED = 30
 

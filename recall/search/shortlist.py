@@ -9,11 +9,11 @@ from indexer.catalog.lookup import Stored
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk
 from indexer.text.structure import blocks
-from recall.query.request import Request
 from recall.ranking.relevance import Ranking
 from recall.results import Hit
 from recall.search.hits import make_hit
-from recall.workspace.stores import OpenStore
+from recall.search.query import Request
+from recall.stores.workspace import OpenStore
 
 
 @dataclass

@@ -6,15 +6,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from indexer.catalog import lookup
+from indexer.catalog.bm25 import (
+    count_postings,
+    held_terms,
+    known_terms,
+    memories_of,
+    read_postings,
+    stemmed_languages,
+    terms_from,
+)
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.catalog.postings import count_postings, held_terms, read_postings
-from indexer.catalog.terms import known_terms, memories_of, stemmed_languages, terms_from
 from indexer.text.analysis import STEM_MARK, fold, split, stems, words
 from indexer.text.languages import is_stop_word, language_by_script, stem
 from recall.examples.texts import substance
-from recall.query.question import Question
-from recall.workspace.stores import OpenStore
+from recall.search.query import Question
+from recall.stores.workspace import OpenStore
 
 # Where a word is in the store as it was typed, its other forms count for less.
 _OTHER_FORM_WEIGHT = 0.5

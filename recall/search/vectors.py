@@ -9,10 +9,9 @@ from indexer.catalog.filters import Filter
 from indexer.durable import stamp
 from indexer.embedding.base import Vectors
 from indexer.scores import Indices, Scores
-from indexer.vectors.nearest import Nearest, OpenView
-from indexer.vectors.view import VectorView
+from indexer.vectors.view import Nearest, OpenView, VectorView
 from recall.search.legs import Match, Scan, derived
-from recall.workspace.stores import OpenStore
+from recall.stores.workspace import OpenStore
 
 
 class VectorLeg:

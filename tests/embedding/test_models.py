@@ -8,8 +8,8 @@ import pytest
 
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage
+from indexer.embedding.onnx_backend import Reranker
 from indexer.embedding.profiles import E5, RERANKER
-from indexer.embedding.reranker import Reranker
 from indexer.embedding.spec import describe
 from indexer.errors import VectorsUnavailableError
 

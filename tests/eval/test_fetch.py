@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from eval.cli.main import app
 from eval.data import public
-from eval.data.loading import load_dataset
+from eval.data.formats import load_dataset
 from eval.data.model import DataError
 
 

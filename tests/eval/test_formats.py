@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from eval_data import write_beir
 
-from eval.data.loading import load_dataset
+from eval.data.formats import load_dataset
 from eval.data.model import DataError
 from indexer.errors import UsageError
 

@@ -7,7 +7,7 @@ from eval_data import write_beir, write_lines
 from typer.testing import CliRunner
 
 from eval.cli.main import app
-from eval.data.loading import load_dataset
+from eval.data.formats import load_dataset
 from eval.data.model import DataError
 from eval.runner import Plan, evaluate
 from eval.systems.catalogue import SystemName

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from eval.data.loading import load_dataset
+from eval.data.formats import load_dataset
 from eval.runner import Plan, evaluate
 from eval.systems.catalogue import SystemName
 

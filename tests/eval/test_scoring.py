@@ -4,9 +4,8 @@ import pytest
 from scipy.stats import binomtest
 
 from eval.data.model import Query
-from eval.scoring.metrics import recall_curve, score
+from eval.scoring.metrics import difference, estimate, recall_curve, score
 from eval.scoring.results import Run
-from eval.scoring.statistics import difference, estimate
 
 
 def test_metrics_match_their_definitions():

@@ -18,8 +18,8 @@ from forked import recall
 from stores import found, snapshot
 
 from indexer.store.config import FORMAT
-from indexer.store.failures import record_failure
 from indexer.store.layout import Layout
+from indexer.store.logs import record_failure
 from indexer.store.store import Store
 from recall import Recall
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from driving import write
 
-from recall.hosts.hooks.adapters import ADAPTERS
-from recall.hosts.hooks.event import event_from
-from recall.hosts.hooks.instructions import loaded_by
+from recall.hosts.adapters import ADAPTERS
+from recall.hosts.event import event_from
+from recall.hosts.instructions import loaded_by
 
 CURSOR = {"conversation_id": "c1", "workspace_roots": ["/shop"], "cursor_version": "3.20"}
 COPILOT = {"sessionId": "c1", "cwd": "/shop", "timestamp": 1798219150786}

@@ -5,9 +5,9 @@ import shop
 from real_clis import TODO
 from recording import RECORDED, restore
 
-from recall.hosts.hooks.event import event_from
-from recall.hosts.hooks.hook import Hook
-from recall.hosts.hooks.options import parse
+from recall.hosts.event import event_from
+from recall.interfaces.hook.hook import Hook
+from recall.interfaces.hook.options import parse
 
 
 @pytest.mark.parametrize("host", sorted(path.name for path in RECORDED.iterdir()))

@@ -12,7 +12,7 @@ from other_tools import said
 from small_files import memories, read_all, write
 
 from indexer.readers import UnreadableError, read
-from indexer.readers.conversations import database, read_conversation, streaming
+from indexer.readers.conversations import database, exports, read_conversation
 
 DIALOGUE = [("user", QUESTION), ("assistant", ANSWER)]
 TIME = datetime(2026, 5, 4, 10, tzinfo=UTC)
@@ -176,8 +176,8 @@ def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, monkeypatc
         archive.writestr("user.json", '{"text": "ann@example.org"}')
         archive.writestr("data/conversations-000.json", json.dumps({"cut": "\ude00", "conversations": export}))
     assert seen(tmp_path / "export.zip", transcripts=True) == whole
-    monkeypatch.setattr(streaming, "MAX_LINE_BYTES", 100)
-    monkeypatch.setattr(streaming, "MEGABYTE", 200)
+    monkeypatch.setattr(exports, "MAX_LINE_BYTES", 100)
+    monkeypatch.setattr(exports, "MEGABYTE", 200)
     assert seen(path) == whole
     turns, (warning,) = read_all(tmp_path, "cut.json", json.dumps(export * 2)[:-20])
     assert (dialogue(turns), "breaks off after" in warning) == (DIALOGUE, True)

@@ -4,8 +4,8 @@ import pytest
 from other_tools import said
 from small_files import memories, one, read_all, utc, write
 
-from indexer.readers import UnreadableError, json_lines, read
-from indexer.readers.limits import MAX_WARNINGS
+from indexer.readers import UnreadableError, json_files, read
+from indexer.readers.source_file import MAX_WARNINGS
 
 RECORDS = [{"id": "a", "text": "Première // one"}, {"id": "b", "text": "two, }"}]
 FIRST, SECOND = map(json.dumps, RECORDS)
@@ -54,7 +54,7 @@ def test_a_record_knows_its_line(tmp_path):
 
 
 def test_bad_lines_are_reported_without_quoting_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_lines, "MAX_LINE_BYTES", 9000)
+    monkeypatch.setattr(json_files, "MAX_LINE_BYTES", 9000)
     lines = ['{"text": "hunter2', FIRST, "7", '{"x": 1}', '{"a":' * 1500, "x" * 20_000, SECOND]
     found, warnings = read_all(tmp_path, "a.jsonl", "\n".join(lines))
     assert [(memory.id, memory.line) for memory in found] == [("a", 2), ("b", 7)]

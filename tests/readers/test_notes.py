@@ -6,7 +6,7 @@ import pytest
 from small_files import memories, one, read_all, utc, write
 
 from indexer.readers import UnreadableError, read
-from indexer.readers.limits import MAX_FILE_BYTES
+from indexer.readers.source_file import MAX_FILE_BYTES
 
 NOTE = "---\ntitle: Café – menu\ntags: [food, prices]\ncreated: 2026-04-18\n---\n\n# Soup\n\nIt costs 4 €.\n"
 

@@ -13,7 +13,7 @@ from eval.redaction import surroundings
 from eval.redaction.secrets import PREFIXED, fill, pem
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity
-from indexer.redaction import Destination, RedactionError, Redactor, masking
+from indexer.redaction import Destination, RedactionError, Redactor, rule
 
 gate = Redactor()
 TOKEN = PREFIXED["GitHub classic"](Random(1))
@@ -163,7 +163,7 @@ def test_the_stamp_follows_the_settings_but_not_their_order():
 
 @pytest.mark.parametrize("fault", [lambda data, *_: data, lambda data, *_: int(data)], ids=["left over", "crash"])
 def test_a_fault_raises_and_quotes_nothing(fault, monkeypatch):
-    monkeypatch.setattr(masking, "apply", fault)
+    monkeypatch.setattr(rule, "apply", fault)
     for attempt in (lambda: gate.text(TOKEN, "external"), lambda: gate.memory(Memory(id="a", text=TOKEN))):
         with pytest.raises(RedactionError) as caught:
             attempt()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from driving import run, run_json, write
 
-from recall.cli.main import VERBS
+from recall.interfaces.cli.main import VERBS
 
 
 @pytest.fixture

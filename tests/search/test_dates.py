@@ -6,9 +6,9 @@ from babel.dates import format_date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.query.periods import find_dates
-from recall.query.periods.languages import LANGUAGES
-from recall.query.tense import tense
+from recall.search.dates import find_dates
+from recall.search.dates.languages import LANGUAGES
+from recall.search.query import tense
 
 NOW = datetime(2026, 9, 10, 12, tzinfo=UTC)  # A Thursday.
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from recall.query.question import understand
+from recall.search.query import understand
 
 NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)  # A Wednesday.
 

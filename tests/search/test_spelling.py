@@ -5,7 +5,7 @@ from driving import write
 
 from indexer.catalog.filters import Filter
 from indexer.text.analysis import count_terms
-from recall.query.question import understand
+from recall.search.query import understand
 from recall.search.spelling import with_spellings
 
 NOTES = [

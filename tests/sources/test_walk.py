@@ -5,7 +5,7 @@ import pytest
 from other_tools import STORES, TRANSCRIPT
 from small_files import git, write
 
-from indexer.readers.limits import MAX_FILE_BYTES
+from indexer.readers.source_file import MAX_FILE_BYTES
 from indexer.sources.walk import walk
 
 

@@ -4,8 +4,8 @@ import inspect
 import re
 from pathlib import Path
 
-from recall.agents.conversation import Conversation
 from recall.api import Recall
+from recall.conversations.conversation import Conversation
 
 FILE = Path(inspect.getfile(Recall)).with_name("asynchronous.py")
 BY_HAND = {"close", "conversation", "for_agent", "namespace", "watch"}

@@ -33,8 +33,14 @@ _PRELOADED = (
         "markdown_it",
         "fault_injection",
     ),
-    *("indexer.readers.dispatch", "indexer.pipeline.updates", "indexer.pipeline.dating", "indexer.pipeline.rebuild"),
-    *("recall.indexing.runs", "recall.search.pipeline", "recall.cli.running", "recall.cli.options", "recall.cli.main"),
+    *("indexer.readers.dispatch", "indexer.pipeline.updates", "indexer.pipeline.rebuild"),
+    *(
+        "recall.indexing.runs",
+        "recall.search.pipeline",
+        "recall.interfaces.cli.running",
+        "recall.interfaces.cli.options",
+        "recall.interfaces.cli.main",
+    ),
 )
 _asking = threading.Lock()
 
@@ -153,7 +159,7 @@ def _become_command(arguments, streams, cwd, environment, fault_injection):
     try:
         for name, values in fault_injection.items():
             getattr(import_module("fault_injection"), name)(*values)
-        import_module("recall.cli.main").main()
+        import_module("recall.interfaces.cli.main").main()
     except SystemExit as end:
         return end.code or 0
     except BaseException:

@@ -98,7 +98,7 @@ def attributes():
 
 
 def flags():
-    verbs = [("recall", verb) for verb in import_module("recall.cli.main").VERBS if verb != "hook"]
+    verbs = [("recall", verb) for verb in import_module("recall.interfaces.cli.main").VERBS if verb != "hook"]
     listed = run("recall-eval", "--help").partition("Commands:")[2]
     for program, verb in verbs + [("recall-eval", verb) for verb in re.findall(r"^  (\S+)", listed, re.MULTILINE)]:
         for line in re.findall(r"^  (-.*?)(?:  |$)", run(program, verb, "--help"), re.MULTILINE):
@@ -116,7 +116,7 @@ def json_keys():
 
 
 def tools():
-    from recall.server.serving import create
+    from recall.interfaces.mcp_stdio import create
 
     for tool in asyncio.run(create(recall.Recall()).list_tools()):
         required = tool.input_schema.get("required", [])

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import httpx2
 import uvicorn
 
-from recall.web.app import create
-from recall.web.guard import Tokens
+from recall.interfaces.http.guard import Tokens
+from recall.interfaces.serve import create
 
 
 @dataclass

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
-from indexer.readers.conversations.speech import between
+from indexer.readers.conversations.parser import Parser, Record, at, between, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER
 from indexer.readers.source_file import short_hash
 from indexer.readers.values import as_items

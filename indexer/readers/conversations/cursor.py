@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
-from indexer.readers.conversations.speech import between
+from indexer.readers.conversations.parser import Parser, Record, at, between, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER
 from indexer.readers.values import as_items
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from indexer.readers import known_paths
-from indexer.readers.conversations import database, openclaw, opencode, streaming
+from indexer.readers.conversations import database, exports, openclaw, opencode
 from indexer.readers.conversations.claude_code import ClaudeCode
 from indexer.readers.conversations.codex import Codex
 from indexer.readers.conversations.copilot import Copilot
@@ -19,10 +19,8 @@ from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.gemini import Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
 from indexer.readers.conversations.transcript import Transcript
-from indexer.readers.json_document import line_of, parse_document
-from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
-from indexer.readers.limits import MEGABYTE
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
+from indexer.readers.source_file import MEGABYTE, SourceFile, UnreadableError, line_of
 from indexer.readers.values import as_items
 
 EXPORTS = (ChatGpt, ClaudeAi)
@@ -66,7 +64,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
     if kind == "database":
         return _in_database(file.path, file.project, thread)
     if is_streamed(file):
-        return _in_export(file.path, (streaming.in_zip if kind == "zip" else streaming.in_json)(file))
+        return _in_export(file.path, (exports.in_zip if kind == "zip" else exports.in_json)(file))
     lines = JsonLines(file)
     sample = lines.sample()
     if (kind != "json" or all(isinstance(each, dict) for each in sample[:1])) and (parser := parser_for(sample)):
@@ -80,7 +78,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
 def is_streamed(file: SourceFile) -> bool:
     """Return whether it can be nothing but conversations, and cannot be read as a text."""
     kind = known_paths.kind_of(file.path.name, containers=True)
-    return kind in ("database", "zip") or (kind == "json" and streaming.is_large_export(file))
+    return kind in ("database", "zip") or (kind == "json" and exports.is_large_export(file))
 
 
 def parser_for(sample: Sequence[Any]) -> type[Parser] | None:

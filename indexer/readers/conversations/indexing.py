@@ -11,7 +11,7 @@ from indexer.readers.conversations import files
 from indexer.readers.conversations.parser import Parser
 from indexer.readers.conversations.transcript import Transcript
 from indexer.readers.file_pass import Reading
-from indexer.readers.json_lines import SAMPLE_LINES, JsonLines
+from indexer.readers.json_files import SAMPLE_LINES, JsonLines
 from indexer.readers.source_file import SourceFile, UnreadableError
 
 

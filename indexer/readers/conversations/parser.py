@@ -1,4 +1,4 @@
-"""What the parsers of all hosts share: building a conversation, and the tools that agents have in common."""
+"""What the parsers of all hosts share: building a conversation, and telling speech from what hosts wrap around it."""
 
 from __future__ import annotations
 
@@ -12,10 +12,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from indexer.readers.conversations.speech import spoken
 from indexer.readers.conversations.transcript import Command, Event, FileEdit, Todo, Transcript, Turn
+from indexer.readers.source_file import tidy
 from indexer.readers.values import as_items, as_text
 from indexer.text.dates import parse_time
+
+_WRAPPER = re.compile(
+    r"<(recalled-memories|system[-_](?:reminder|notification)|task-notification|user-prompt-submit-hook|ide_\w{1,30}"
+    r"|command-(?:name|message|args|contents)|local-command-(?:stdout|stderr|caveat)|bash-(?:input|stdout|stderr)"
+    r"|(?:hook|session|environment)_context|user_(?:instructions|info|shell_command)|attached_files|turn_aborted)"
+    r"(?=[\s>])"
+)
+_INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]\n]{0,40}\]")
 
 Record = dict[str, Any]
 
@@ -28,6 +36,34 @@ _CLOSED = ("completed", "cancelled", "deleted")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|\b(?:exited|completed) with (?:exit )?code) (\d+)", re.MULTILINE)
 _OUTPUT_END_CHARS = 10_000  # A failure shows at one end of a long output.
+
+
+def spoken(text: str) -> str:
+    """Return the text without injected context, reminders and command output."""
+    return _INTERRUPTED.sub("", _without_wrappers(tidy(text))).strip()
+
+
+def between(text: str, tag: str) -> str | None:
+    """Return what the first element with this tag holds, or None if there is none."""
+    inner, closer, _ = text.partition(f"<{tag}>")[2].partition(f"</{tag}>")
+    return inner.strip() if closer else None
+
+
+def _without_wrappers(text: str) -> str:
+    """An unclosed wrapper that starts a line was cut short. Within a line, it is someone naming the tag."""
+    kept, position = [], 0
+    unclosed: set[str] = set()
+    for opener in _WRAPPER.finditer(text):
+        if opener.start() < position:
+            continue
+        closer = f"</{opener[1]}>"
+        end = -1 if closer in unclosed else text.find(closer, opener.end())
+        if end >= 0 or opener.start() == position or text[opener.start() - 1] == "\n":
+            kept.append(text[position : opener.start()])
+            position = end + len(closer) if end >= 0 else len(text)
+        else:
+            unclosed.add(closer)
+    return "".join(kept) + text[position:]
 
 
 def at(value: Any, *keys: str) -> Any:

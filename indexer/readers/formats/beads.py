@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.decoding import tidy
 from indexer.readers.mapping import has_text, to_memory
-from indexer.readers.source_file import SourceFile
+from indexer.readers.source_file import SourceFile, tidy
 from indexer.readers.values import Fields, as_items, as_list
 
 FOLDER = ".beads"

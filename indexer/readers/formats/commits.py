@@ -7,10 +7,9 @@ import re
 from collections.abc import Iterator
 
 from indexer.memory import Memory
-from indexer.readers.decoding import UTF_8, decode
 from indexer.readers.file_pass import Reading
 from indexer.readers.git import LOG, git
-from indexer.readers.source_file import SourceFile
+from indexer.readers.source_file import UTF_8, SourceFile, decode
 from indexer.text.dates import parse_time
 
 MAX_COMMITS = 10_000

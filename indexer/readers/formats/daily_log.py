@@ -14,8 +14,7 @@ from datetime import datetime
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.note import Note
-from indexer.readers.outline import OutlineSection, content_lines, entry, journal_id, sections
+from indexer.readers.note import Note, OutlineSection, content_lines, entry, journal_id, sections
 from indexer.text.dates import find_time, parse_time
 
 MIN_FACT_BYTES = 40

@@ -14,7 +14,7 @@ from indexer.readers import known_paths
 from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields, as_list, as_text
-from indexer.text.link_names import number_in, wikilink
+from indexer.text.headings import number_in, wikilink
 
 HEAD_LINES = 30  # A record states its status near the top, unless it has a section for it.
 

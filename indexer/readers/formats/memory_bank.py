@@ -4,15 +4,40 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory, Status
 from indexer.readers import known_paths
-from indexer.readers.formats.memory_bank_entries import ENTRY_FILES, read_session
-from indexer.readers.note import Note, read_note
+from indexer.readers.mapping import read_time
+from indexer.readers.note import (
+    Note,
+    OutlineSection,
+    content_lines,
+    entry,
+    journal_id,
+    read_note,
+    section_entry,
+    sections,
+)
 from indexer.readers.source_file import SourceFile
 from indexer.readers.values import Fields, as_list
+from indexer.text.dates import find_time
+
+NUMBERED_CATEGORIES = {"ADR": "decision", "I": "idea", "L": "lesson"}
+GENERATED_TRACEABILITY = ("", "traceability matrix", "coverage", "matrix", "orphans")
+
+_NUMBERED = re.compile(r"(ADR|I|L)-\d+\b")
+_STATE = re.compile(r"\[(HIGH|MED|LOW), (NEW|TRIAGED|PLANNED|DONE|DEFERRED|DECLINED)\b")
+_BRACKET_DATE = re.compile(r"\d{4}-\d\d-\d\d(?=\])")
+_PLACEHOLDER = re.compile(r"### Auto-capture \d{4}-\d\d-\d\d")
+_BOILERPLATE = re.compile(r"\s*$|- (?:.*/mb (?:done|start|recall)\b|Commit SHA: )")
+_AGREEMENT = re.compile(r"\s*[-*] ((AGR|Q)-\d+)(?: \(([^)]*)\))?:")
+_TURN = re.compile(r"\s*- (\d\d):(\d\d) — User: \"(.*?)(?:\" · tools: (.*)|\"?$)")
+_TURN_FILES = re.compile(r" · files: (?!\(none\))(.*?)(?: \+\d+ more)? · ")
 
 GENERATED = (("session", "_recent.md"), ("session", "archive", "stubs"), ("codebase", "god-nodes.md"))
 HIDDEN_FOLDERS: dict[str, Status] = {"archive": "archived", "superseded": "superseded"}
@@ -30,6 +55,128 @@ CATEGORIES = {
 _MARKER = re.compile(r"<!-- (?:/?mb-|archived on ).*-->\s*|\*Auto-captured by MB .*\*\s*")
 _GENERATED_LIST = re.compile(r"<!-- (/?)(mb-(?:active-plans?|recent-done|roadmap-auto)) -->\s*")
 _SUPERSEDED = re.compile(r"(?<!`)\[SUPERSEDED: ?\d{4}-\d\d-\d\d(?: ?(?:->|→) ?([^\s#\]]+))?")
+
+
+def _journal(note: Note, category: str) -> Iterator[Memory]:
+    """An entry for each `##`, and for each deeper heading with a date of its own."""
+    in_placeholder = False
+    for index, line in enumerate(note.lines):
+        in_placeholder = bool(_PLACEHOLDER.match(line) or (in_placeholder and _BOILERPLATE.match(line)))
+        if in_placeholder:
+            note.lines[index] = ""
+    for section in sections(note, depth=2, also=find_time):
+        yield from section_entry(note, section, id=journal_id(note, section), category=category)
+
+
+def _sections(note: Note, category: str) -> Iterator[Memory]:
+    for section in sections(note, depth=2):
+        yield from section_entry(note, section, category=category)
+
+
+def _traceability(note: Note) -> Iterator[Memory]:
+    """Only what a person added to the generated tables."""
+    for section in sections(note, depth=2):
+        if section.heading.lower() not in GENERATED_TRACEABILITY:
+            yield from section_entry(note, section)
+
+
+def _numbered(note: Note, category: str) -> Iterator[Memory]:
+    """Lessons, ideas and ADRs: a memory for each `###`, under its number if it has one."""
+    for section in sections(note, depth=3):
+        fields: dict[str, Any] = {"category": category}
+        if number := _NUMBERED.match(section.heading):
+            fields = {"id": number[0], "category": NUMBERED_CATEGORIES[number[1]]}
+        if state := _STATE.search(section.heading):
+            fields["tags"] = (state[2].lower(),)
+        if stated := _BRACKET_DATE.search(section.heading):
+            fields["created"] = find_time(stated[0])
+        # Many ideas are a heading and nothing more.
+        yield from section_entry(note, section, keep=bool(number), **fields)
+
+
+def _agreements(note: Note) -> Iterator[Memory]:
+    for section in sections(note):
+        for bullet in section.bullets:
+            if match := _AGREEMENT.match(note.lines[bullet.start]):
+                text = "\n".join(note.lines[bullet.start : bullet.stop])
+                yield from entry(
+                    note,
+                    bullet,
+                    id=match[1],
+                    category="agreement" if match[2] == "AGR" else "question",
+                    created=find_time(match[3] or ""),
+                    status=_agreement_status(text, section),
+                    tags=("deferred",) * (section.heading.lower() == "deferred"),
+                    supersedes=tuple(re.findall(r"\[supersedes (AGR-\d+)\]", text)),
+                    links=tuple(map(Link, re.findall(r"→ (ADR-\d+)", text))),
+                )
+                note.blank(bullet.start, bullet.stop)
+        yield from section_entry(note, section, category="agreement", status=_agreement_status("", section))
+
+
+def _agreement_status(text: str, section: OutlineSection) -> str:
+    if "[superseded by " in text:
+        return "superseded"
+    is_closed = "[rejected]" in text or "~~ (resolved " in text or section.heading.lower() == "archive"
+    return "archived" if is_closed else "active"
+
+
+def read_session(note: Note) -> Iterator[Memory]:
+    """Each prompt of the live log, and the summary, as one thread."""
+    fields = Fields(note.fields)
+    thread = fields.text("session_id") or note.file.name
+    started = read_time(fields.get("started"), note.file, 1)
+    clock = find_time(note.file.path.name)
+    shared: dict[str, Any] = {"thread": thread, "date_source": "field"}
+    for section in sections(note, depth=2):
+        for bullet in section.bullets:
+            if turn := _TURN.match(note.lines[bullet.start]):
+                files = _TURN_FILES.search(turn[4] or "")
+                note.lines[bullet.start] = turn[3]
+                time = _turn_time(started, clock, int(turn[1]), int(turn[2]))
+                yield from entry(
+                    note,
+                    bullet,
+                    id=note.file.entry_id(*turn.group(1, 2, 3)),
+                    category="message",
+                    author="user",
+                    files=files and as_list(files[1]),
+                    created=time,
+                    **shared,
+                )
+                note.blank(bullet.start, bullet.stop)
+    for section in sections(note)[1:]:
+        if note.lines[section.start].startswith("###") and not any(
+            content_lines(note.lines[section.start : section.end])
+        ):
+            note.blank(section.start, section.end)
+    for section in sections(note, depth=2):
+        if section.heading.lower() != "auto-notes emitted":
+            yield from section_entry(note, section, category="session", created=started, **shared)
+
+
+def _turn_time(started: datetime | None, clock: datetime | None, hour: int, minute: int) -> datetime | None:
+    """Turns carry local time, like the file's name, so their distance from that is added to the UTC start."""
+    if not started:
+        return None
+    clock = clock or started
+    return started + timedelta(hours=hour - clock.hour, minutes=minute - clock.minute) % timedelta(days=1)
+
+
+ENTRY_FILES: dict[str, Callable[[Note], Iterator[Memory]]] = {
+    "progress.md": partial(_journal, category="progress"),
+    "progress-archive.md": partial(_journal, category="progress"),
+    "coordination.md": partial(_journal, category="coordination"),
+    "lessons.md": partial(_numbered, category="lesson"),
+    "backlog.md": partial(_numbered, category="idea"),
+    "agreements.md": _agreements,
+    "status.md": partial(_sections, category="state"),
+    "roadmap.md": partial(_sections, category="plan"),
+    "plan.md": partial(_sections, category="plan"),
+    "checklist.md": partial(_sections, category="todo"),
+    "research.md": partial(_sections, category="research"),
+    "traceability.md": _traceability,
+}
 
 
 def is_derived(file: SourceFile) -> bool:

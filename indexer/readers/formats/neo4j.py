@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers.json_document import line_of
 from indexer.readers.mapping import to_memory
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.source_file import SourceFile, UnreadableError, line_of
 from indexer.readers.values import Fields, as_items, as_list, as_text, is_blank
 
 # The labels that are memories, with their category and the properties that tell them without a label.

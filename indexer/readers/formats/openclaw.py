@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.formats.daily_log import read_log
-from indexer.readers.note import Note, read_note
-from indexer.readers.outline import section_entry, sections
+from indexer.readers.note import Note, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
 from indexer.text.dates import find_time
 

@@ -10,9 +10,8 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.json_document import line_of
 from indexer.readers.mapping import to_memory
-from indexer.readers.source_file import SourceFile, short_hash
+from indexer.readers.source_file import SourceFile, line_of, short_hash
 from indexer.readers.values import Fields, as_count, as_items, as_list, as_text, is_blank
 
 EXPORTED_FILES = ("patterns", "failures", "decisions", "metrics")

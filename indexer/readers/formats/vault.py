@@ -12,9 +12,8 @@ from indexer.readers import known_paths
 from indexer.readers.formats.decision_records import with_standing
 from indexer.readers.note import Note, read_note
 from indexer.readers.values import Fields, as_list
-from indexer.text.headings import is_telling
-from indexer.text.link_names import page_name, wikilink
-from indexer.text.properties import property_lines
+from indexer.text.chunking import property_lines
+from indexer.text.headings import is_telling, page_name, wikilink
 from indexer.text.structure import blocks
 
 _PROPERTY = re.compile(r"[ \t]*(?:- )?([\w][\w -]{0,40}):: +(\S.*)")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from recall.hosts.hooks.adapters import CLAUDE_CODE, Adapter
-from recall.hosts.hooks.event import SAVING, kind_of
+from recall.hosts.adapters import CLAUDE_CODE, Adapter
+from recall.hosts.event import SAVING, kind_of
 from recall.hosts.install.commands import powershell_line
 from recall.hosts.install.documents import Table, attach, child
 

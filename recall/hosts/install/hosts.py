@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from recall.hosts.hooks.adapters import CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, OPENCLAW, OPENCODE, Adapter
+from recall.hosts.adapters import CLAUDE_CODE, CODEX, COPILOT, CURSOR, GEMINI, OPENCLAW, OPENCODE, Adapter
 from recall.hosts.install.commands import powershell_line
 from recall.hosts.install.documents import Table, child, edit_block, edit_ignored, edit_json, edit_toml, edit_whole
 from recall.hosts.install.entries import SERVER, Setup, set_grouped_hooks, set_listed_hooks, set_server

@@ -18,8 +18,8 @@ from real_clis import Stage, prepare, script
 from recording import record
 from scripted_model import scripted_model
 
-from indexer.store.failures import recent_failures
 from indexer.store.layout import Layout
+from indexer.store.logs import recent_failures
 
 HOSTS = ["claude-code", "codex", "gemini", "copilot", "opencode"]
 # Codex lists a server's tools under its name, and the other hosts join the two.

@@ -1,0 +1,259 @@
+"""Recognises the format of a data set, and reads it: BEIR folders, golden queries, LoCoMo and LongMemEval."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+
+import yaml
+
+from eval.data.model import (
+    DataError,
+    Dataset,
+    Document,
+    Query,
+    Record,
+    Scope,
+    latest,
+    read_json,
+    read_json_lines,
+    read_text,
+    records,
+)
+
+_FILE_KEYS = ("queries", "now", "sources")
+_QUERY_KEYS = ("query", "relevant", "id", "category", "now", "before", "newest", "older")
+
+# The fifth category is adversarial: its evidence does not answer its questions.
+_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
+_SESSION = re.compile(r"session_\d+")
+# Loose, because the file has ids such as "D:11:26", "D30:05" and "D8:6; D9:17".
+_EVIDENCE = re.compile(r"D:?0*(\d+):0*(\d+)")
+_LOCOMO_TIME = "%I:%M %p on %d %B, %Y"
+
+_LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
+
+_FORMATS = "give a BEIR folder, a LoCoMo or LongMemEval .json file, or golden queries in .yaml or .jsonl"
+
+
+def read_beir(folder: Path) -> list[Scope]:
+    documents: dict[str, list[Document]] = defaultdict(list)
+    for record in read_json_lines(folder / "corpus.jsonl"):
+        documents[record.text("scope", "")].append(_document(record))
+
+    judged = _read_qrels(folder / "qrels" / "test.tsv")
+    times = {scope: latest(members) for scope, members in documents.items()}
+    queries: dict[str, list[Query]] = defaultdict(list)
+    for record in read_json_lines(folder / "queries.jsonl"):
+        name, scope, asked = record.text("_id"), record.text("scope", ""), record.time("timestamp")
+        if not judged.get(name):  # BEIR keeps the queries of all its splits in one file.
+            continue
+        if scope not in documents:
+            raise record.fault(f"no document has the scope {scope!r}; correct the query's scope")
+        earlier_only = record.fields.get("earlier_only")
+        if earlier_only and not asked:
+            raise record.fault("'earlier_only' needs a 'timestamp'")
+        query = Query(
+            id=name,
+            text=record.text("text"),
+            now=asked or times[scope],
+            before=asked if earlier_only else None,
+            category=record.text("category", ""),
+            relevant=judged[name],
+            newest=record.texts("newest"),
+            older=record.texts("older"),
+        )
+        queries[scope].append(query)
+    return [Scope(name=scope, queries=asked, documents=documents[scope]) for scope, asked in queries.items()]
+
+
+def _document(record: Record) -> Document:
+    return Document(
+        id=record.text("_id"),
+        text=record.text("text"),
+        title=record.text("title", ""),
+        created=record.time("timestamp"),
+        thread=record.text("session", ""),
+        author=record.text("speaker", ""),
+    )
+
+
+def _read_qrels(path: Path) -> dict[str, dict[str, int]]:
+    judged: dict[str, dict[str, int]] = defaultdict(dict)
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            query, document, grade = line.split("\t")
+            if int(grade) > 0:
+                judged[query][document] = int(grade)
+        except ValueError:
+            if number > 1 and line.strip():  # The first line may be a header.
+                raise DataError(f"{path}:{number}: expected query, document and grade, with tabs") from None
+    return judged
+
+
+def read_golden_lines(path: Path) -> Scope:
+    return Scope(queries=[_query(record, now=None) for record in read_json_lines(path)])
+
+
+def read_golden_yaml(path: Path) -> Scope:
+    try:
+        # The base loader builds only text, lists and maps, so ids such as 007 and `no` stay as written.
+        data = yaml.load(read_text(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise DataError(f"{path}: not valid YAML ({' '.join(str(error).split())}); repair it") from error
+    top = Record({"queries": data} if isinstance(data, list) else data, str(path))
+    _refuse_unknown(top, _FILE_KEYS)
+    sources = tuple((path.parent / source).resolve() for source in top.texts("sources"))
+    for source in sources:
+        if not source.exists():
+            raise top.fault(f"the source {source} does not exist; give it relative to this file")
+    now = top.time("now")
+    return Scope(queries=[_query(record, now) for record in top.children("queries")], sources=sources)
+
+
+def _query(record: Record, now: datetime | None) -> Query:
+    _refuse_unknown(record, _QUERY_KEYS)
+    text = record.text("query")
+    if not text.strip():
+        raise record.fault("'query' is empty; write the question")
+    newest, older = record.texts("newest"), record.texts("older")
+    if bool(newest) != bool(older):
+        raise record.fault("give both 'newest' and 'older', or neither")
+    return Query(
+        id=record.text("id", text),
+        text=text,
+        now=record.time("now") or now,
+        before=record.time("before"),
+        category=record.text("category", ""),
+        relevant=_grades(record),
+        newest=newest,
+        older=older,
+    )
+
+
+def _grades(record: Record) -> dict[str, int]:
+    relevant = record.fields.get("relevant")
+    if relevant in (None, ""):
+        raise record.fault("add 'relevant': the ids that answer the query, or [] if none does")
+    if not isinstance(relevant, dict):
+        return dict.fromkeys(record.texts("relevant"), 1)
+    try:
+        grades = {name: int(record.child("relevant").text(name)) for name in relevant}
+    except ValueError:
+        raise record.fault("the grades in 'relevant' must be whole numbers") from None
+    return {name: grade for name, grade in grades.items() if grade > 0}
+
+
+def _refuse_unknown(record: Record, known: tuple[str, ...]) -> None:
+    """A misspelt key would otherwise change the scores in silence."""
+    for key in record.fields:
+        if key not in known:
+            raise record.fault(f"unknown field {key!r}; use {', '.join(known)}")
+
+
+def read_locomo(sample: Record) -> Scope:
+    name = sample.text("sample_id")
+    documents = list(_locomo_turns(name, sample.child("conversation")))
+    known, now = {document.id for document in documents}, latest(documents)
+    queries = []
+    for number, item in enumerate(sample.children("qa")):
+        cited = (f"{name}/D{s}:{t}" for s, t in _EVIDENCE.findall(" ".join(item.texts("evidence"))))
+        relevant = {turn: 1 for turn in cited if turn in known}
+        if relevant and (category := _CATEGORIES.get(item.text("category"))):
+            text = item.text("question")
+            queries.append(Query(id=f"{name}/q{number}", text=text, now=now, category=category, relevant=relevant))
+    return Scope(name=name, queries=queries, documents=documents)
+
+
+def _locomo_turns(name: str, conversation: Record) -> Iterator[Document]:
+    for session in filter(_SESSION.fullmatch, conversation.fields):
+        created = conversation.parse_time(conversation.text(f"{session}_date_time"), _LOCOMO_TIME)
+        for turn in conversation.children(session):
+            caption = turn.text("blip_caption", "")
+            yield Document(
+                id=f"{name}/{turn.text('dia_id')}",
+                text=turn.text("text") + (caption and f" [image: {caption}]"),
+                created=created,
+                thread=session,
+                author=turn.text("speaker"),
+            )
+
+
+def read_longmemeval(item: Record) -> Scope:
+    name, category = item.text("question_id"), item.text("question_type")
+    turns = list(_longmemeval_turns(name, item))
+    # Like its authors' retrieval scores, these count only what the user said, and no abstention question.
+    evidence = [document for document, has_answer in turns if has_answer and document.author == "user"]
+    if name.endswith("_abs") or not evidence:
+        return Scope(name=name, queries=[])
+
+    updates, last = evidence if category == "knowledge-update" else [], latest(evidence)
+    older = tuple(document.id for document in updates if document.created != last)
+    query = Query(
+        id=name,
+        text=item.text("question"),
+        now=item.parse_time(item.text("question_date"), _LONGMEMEVAL_TIME),
+        category=category,
+        relevant={document.id: 1 for document in evidence},
+        newest=tuple(document.id for document in updates if older and document.created == last),
+        older=older,
+    )
+    return Scope(name=name, queries=[query], documents=[document for document, _ in turns])
+
+
+def _longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]]:
+    dates, sessions = item.texts("haystack_dates"), item.items("haystack_sessions")
+    if len(dates) != len(sessions):
+        raise item.fault("'haystack_dates' must have one date for each session")
+    for session, (date, turns) in enumerate(zip(dates, sessions, strict=True), 1):
+        created = item.parse_time(date, _LONGMEMEVAL_TIME)
+        for number, turn in enumerate(records(turns, f"{item.place}, session {session}")):
+            document = Document(
+                id=f"{name}/s{session}t{number}",
+                text=turn.text("content"),
+                created=created,
+                thread=f"s{session}",
+                author=turn.text("role"),
+            )
+            yield document, bool(turn.fields.get("has_answer"))
+
+
+def load_dataset(path: Path) -> Dataset:
+    if not path.exists():
+        raise DataError(f"{path} does not exist; check the path, or see `recall-eval fetch` for public sets")
+    name = path.resolve().name if path.is_dir() else path.stem
+    dataset = Dataset(name, [scope for scope in _read(path) if scope.queries])
+    if not dataset.scopes:
+        raise DataError(f"{path} has no labelled queries; add some")
+    _refuse_repeats(path, "queries", (query.id for query in dataset.queries))
+    for scope in dataset.scopes:
+        _refuse_repeats(path, "documents", (document.id for document in scope.documents))
+    return dataset
+
+
+def _read(path: Path) -> list[Scope]:
+    if (path / "corpus.jsonl").exists():
+        return read_beir(path)
+    match path.suffix.lower():
+        case ".yaml" | ".yml":
+            return [read_golden_yaml(path)]
+        case ".jsonl" | ".ndjson":
+            return [read_golden_lines(path)]
+        case ".json":
+            return [_read_benchmark(item) for item in records(read_json(path), str(path))]
+    raise DataError(f"{path} is not a data set; {_FORMATS}")
+
+
+def _read_benchmark(item: Record) -> Scope:
+    if "conversation" in item.fields:
+        return read_locomo(item)
+    if "haystack_sessions" in item.fields:
+        return read_longmemeval(item)
+    raise item.fault(f"unknown format; {_FORMATS}")
+
+
+def _refuse_repeats(path: Path, kind: str, ids: Iterable[str]) -> None:
+    for name, count in Counter(ids).items():
+        if count > 1:
+            raise DataError(f"{path}: {count} {kind} have the id {name!r}; give each its own")

@@ -1,0 +1,247 @@
+"""Reads JSON documents whole, and JSON Lines as a stream with a cursor for files that only grow."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, BinaryIO
+
+from indexer.readers.formats import beads
+from indexer.readers.mapping import has_text
+from indexer.readers.source_file import (
+    BINARY,
+    MAX_LINE_BYTES,
+    MEGABYTE,
+    TOO_DEEP,
+    UTF_8,
+    WESTERN,
+    JsonObject,
+    SourceFile,
+    UnreadableError,
+    decode,
+    encoding_of,
+    is_binary,
+)
+from indexer.readers.values import Fields
+
+MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
+
+NO_MEMORIES = 'JSON without memories; a record needs "text" or "content"'
+
+# Each pattern matches strings too, so that nothing inside one is mistaken for syntax.
+_STRING = r'("(?:[^"\\]++|\\.)*+"?)'
+_TOKEN = re.compile(_STRING + r"|[{}]", re.DOTALL)
+_COMMENT = re.compile(_STRING + r"|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
+_SPACE = re.compile(r"\s*")
+
+SAMPLE_LINES = 20  # Enough to tell the format, even after some broken lines.
+HEAD_BYTES = 2**16  # Enough to tell the encoding.
+
+Numbered = tuple[int, dict[str, Any]]
+
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
+    """The value itself if it is a record, else the members of each list or object of records within it."""
+    if _is_record(value):
+        yield value
+    elif isinstance(value, list | dict) and depth <= MAX_WRAPPING:
+        members = value if isinstance(value, list) else list(value.values())
+        if isinstance(value, list) and any(map(_is_record, members)):
+            yield from members  # Also those without text, so that they are reported.
+        elif isinstance(value, list) or all(map(_is_record, members)):
+            for member in members:
+                yield from records_in(member, depth + 1)
+        else:
+            for member in members:
+                if isinstance(member, list):
+                    yield from records_in(member, depth + 1)
+
+
+def _is_record(value: object) -> bool:
+    """It has text, or is an envelope or an issue around some."""
+    return has_text(value) or "stableId" in Fields(value) or beads.recognises_record(value)
+
+
+def relaxed(text: str) -> str:
+    """Return the text without the comments, trailing commas and code fences that people leave in JSON, line for line.
+
+    json5, pyjson5, rapidjson and hjson refuse fences and several values in a row. json-repair takes a cut-off
+    string for a whole one. None says on which line a record is.
+    """
+    for pattern in (_COMMENT, _TRAILING_COMMA):
+        text = pattern.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
+    return text
+
+
+def parse_document(text: str) -> Any:
+    """The value in the text. Several in a row, as jq prints them, make a list."""
+    try:
+        return _parse(text)
+    except UnreadableError:
+        return _parse(relaxed(text))
+
+
+def _parse(text: str) -> Any:
+    lines = _object_lines(text)
+
+    def locate(pairs: dict[str, Any]) -> JsonObject:
+        located = JsonObject(pairs)
+        located.line = next(lines, 1)
+        return located
+
+    decoder = json.JSONDecoder(object_hook=locate, strict=False)
+    found, end = [], 0
+    try:
+        while (start := _skip_space(text, end)) < len(text):
+            value, end = decoder.raw_decode(text, start)
+            found.append(value)
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"not valid JSON at line {error.lineno} ({error.msg})") from None
+    except RecursionError:
+        raise UnreadableError(TOO_DEEP) from None
+    except ValueError:
+        raise UnreadableError("not valid JSON (a number is too long)") from None
+    return found[0] if len(found) == 1 else found
+
+
+def _skip_space(text: str, position: int) -> int:
+    match = _SPACE.match(text, position)
+    return match.end() if match else position
+
+
+def _object_lines(text: str) -> Iterator[int]:
+    """The first line of each object, in the order in which they close, which is the decoder's order."""
+    open_lines = []
+    line, position = 1, 0
+    for token in _TOKEN.finditer(text):
+        if text[token.start()] == "{":
+            line += text.count("\n", position, token.start())
+            position = token.start()
+            open_lines.append(line)
+        elif text[token.start()] == "}" and open_lines:
+            yield open_lines.pop()
+
+
+class JsonLines:
+    """A place in a file, and a hash of all that comes before it."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self._file = file
+        self._offset = 0
+        self._line = 1
+        self._hash = hashlib.sha256()
+
+    @property
+    def cursor(self) -> str:
+        return f"{self._offset}:{self._hash.hexdigest()}"
+
+    def skip_to(self, cursor: str) -> bool:
+        """Moves to the cursor if everything before it is unchanged, and says whether it did."""
+        offset = cursor.partition(":")[0]
+        if not offset.isdecimal():
+            return False
+        ahead, last = JsonLines(self._file), b""
+        with self._open() as stream:
+            while block := stream.read(min(MEGABYTE, int(offset) - ahead._offset)):
+                ahead._advance(block)
+                last = block[-1:]
+            on_line_end = last == b"\n" or stream.read(1) in b"\r\n"
+        if not last or not on_line_end or ahead.cursor != cursor:
+            return False
+        self._offset, self._line, self._hash = ahead._offset, ahead._line, ahead._hash
+        return True
+
+    def skip_to_last(self, size: int) -> bool:
+        """Move to the first whole line within the last `size` bytes, and say whether that skipped any."""
+        with self._open() as stream:
+            start = stream.seek(0, io.SEEK_END) - size
+            stream.seek(self._offset)
+            while self._offset < start and (block := stream.read(min(MEGABYTE, start - self._offset))):
+                self._advance(block + stream.readline())
+        return start > 0
+
+    def sample(self) -> list[Any]:
+        """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
+        with self._open() as stream:
+            lines = (decode(raw, UTF_8).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
+            values = (value for value in map(_value_or_text, lines) if value is not None)
+            return list(islice(values, SAMPLE_LINES))
+
+    def before(self, holding: bytes = b"") -> Iterator[Numbered]:
+        """The records that `skip_to` passed over. Lines without the bytes `holding` are not parsed."""
+        return JsonLines(self._file).records(self._offset, holding)
+
+    def records(self, end: int | None = None, holding: bytes = b"") -> Iterator[Numbered]:
+        """Each object from here on, with its line. Other lines get a warning."""
+        with self._open() as stream:
+            stream.seek(self._offset)
+            while (end is None or self._offset < end) and (raw := stream.readline(MAX_LINE_BYTES + 1)):
+                line = self._line
+                if len(raw) > MAX_LINE_BYTES:
+                    self._file.warn(line, f"longer than {MAX_LINE_BYTES // MEGABYTE} MB; skipped")
+                    self._advance(raw)
+                    while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
+                        self._advance(raw)
+                    continue
+                record = self._parse(decode(raw, UTF_8).strip(), line) if holding in raw else None
+                if record is None and not raw.endswith(b"\n"):
+                    return  # It may be half written, so the cursor stays before it.
+                self._advance(raw)
+                if record is not None:
+                    yield line, record
+
+    def _parse(self, text: str, line: int) -> dict[str, Any] | None:
+        try:
+            value = _value(text)
+        except RecursionError:
+            problem = TOO_DEEP
+        except ValueError:
+            problem = "not valid JSON"
+        else:
+            if value is None or isinstance(value, dict):
+                return value
+            problem = "not a JSON object"
+        self._file.warn(line, f"{problem}; skipped")
+        return None
+
+    def _advance(self, data: bytes) -> None:
+        self._offset += len(data)
+        self._line += data.count(b"\n")
+        self._hash.update(data)
+
+    def _open(self) -> BinaryIO:
+        """Open the file as UTF-8 in which each line ends with 0x0A. Other files are converted whole."""
+        return self._file.path.open("rb") if self._converted is None else io.BytesIO(self._converted)
+
+    @cached_property
+    def _converted(self) -> bytes | None:
+        with self._file.path.open("rb") as stream:
+            head = stream.read(HEAD_BYTES)
+        self._file.encoding = encoding = encoding_of(head)
+        if is_binary(decode(head, encoding)):
+            raise UnreadableError(BINARY)
+        is_streamed = encoding in (UTF_8, "utf-8-sig", WESTERN) and (b"\n" in head or b"\r" not in head[:-1])
+        return None if is_streamed else self._file.text().encode(UTF_8)
+
+
+def _value(line: str) -> Any:
+    """None for a line that is blank or a comment."""
+    try:
+        return _DECODER.decode(line)
+    except ValueError:
+        return _DECODER.decode(relaxed(line).strip() or "null")
+
+
+def _value_or_text(line: str) -> Any:
+    try:
+        return _value(line)
+    except (ValueError, RecursionError):
+        return line

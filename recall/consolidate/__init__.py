@@ -1,1 +1,0 @@
-"""Keeps a store worth reading: finds duplicates, contradictions and what has gone stale."""

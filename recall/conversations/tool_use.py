@@ -1,0 +1,132 @@
+"""Finds what an agent needs at the moment that it touches a file or meets a failure.
+
+Nobody asked, and tools are used far more often than prompts are typed. So a memory must name the very file or
+quote the very error: being about something similar is not enough.
+"""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from difflib import SequenceMatcher
+
+from indexer.catalog import lookup
+from indexer.catalog.filters import Filter
+from indexer.text.headings import section_at
+from recall.capture.failures import telling_words, words_of
+from recall.context.items import Item, to_item
+from recall.context.listings import Listings
+from recall.context.matches import as_items, shareable_hits
+from recall.context.pack import Reader
+from recall.search.query import Request
+from recall.search.shortlist import Found
+from recall.stores.workspace import OpenStore, Workspace
+
+_CANDIDATES = 20
+_MOST_ABOUT_A_FILE, _MOST_ABOUT_A_FAILURE = 5, 2
+# Tools such as pip and npm wrap the one line that matters in several of their own.
+_LINES_TRIED = 8
+# Many folders have a file of such a name, so the name alone does not say which is meant.
+_COMMON_NAME = re.compile(r"(?:__init__|index|main|mod|lib|page|route|layout|readme|types|utils?)\.\w+", re.IGNORECASE)
+# Where an error arose, a numbered code that its words repeat, and the command that a wrapper echoes.
+# A quoted path is part of what went wrong.
+_INCIDENTAL = re.compile(
+    r"(?<!\S)[^\s'\"`]*[/\\]\S*?[^\s'\"`]:(?=\s)|\[Errno -?\d+\]|(?<![\w'\"])/\S+/|\b127\.0\.0\.1\b"
+    r"|\bCommand failed\b.*"
+)
+_QUOTATION = re.compile(r"`([^`\n]+)`|[\"“]([^\"”\n]+)[\"”]")
+_TROUBLE = re.compile(r"\b(?:errors?|fail\w*|crash\w*|dies|means)\b", re.IGNORECASE)
+_FAILURE_CATEGORIES = ("failure", "gotcha", "lesson", "learning")
+_LEAST_QUOTED_WORDS = 3
+_LEAST_EXPLAINING_WORDS = 3
+
+
+def about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) -> list[Item]:
+    """Return the memories that list the file or a folder above it, and then those that name it."""
+    reader = replace(reader, loaded=(*reader.loaded, path))  # The agent has just read what the file itself says.
+    name = posixpath.basename(path)
+    listed = workspace.read(
+        workspace.layouts("all"), [], lambda stores: Listings(stores, now, reader.loaded).about(path)
+    )
+    naming = [each for each in _search(workspace, name, reader, now) if _names(each.hit.text, path)]
+    items = [item for item in listed if posixpath.basename(item.path) != name] + as_items(workspace, naming, "file")
+    return items[:_MOST_ABOUT_A_FILE]
+
+
+def about_failure(workspace: Workspace, output: str, reader: Reader, now: datetime) -> list[Item]:
+    """Return the recorded failure with its cause or fix, or else the notes that quote the error and say more."""
+    from recall.capture.failures import failing_lines, is_explained, key_of, stable
+
+    lines = failing_lines(workspace.nearest_store.redactor.text(output), _LINES_TRIED)
+
+    def recorded(open_stores: list[OpenStore]) -> list[Item]:
+        return [
+            to_item(open_store, stored.memory, "failure")
+            for line in lines
+            for open_store in open_stores
+            for stored in lookup.listing(open_store.catalog, Filter(key=key_of(line), valid_at=now, shareable=True))
+            if is_explained(stored.memory)
+        ]
+
+    items = workspace.read(workspace.layouts("all"), [], recorded) if lines else []
+    for line in lines:
+        items = items or _quoting(workspace, words_of(_INCIDENTAL.sub(" ", stable(line))), reader, now)
+    return items[:_MOST_ABOUT_A_FAILURE]
+
+
+def _names(text: str, path: str) -> bool:
+    """Return whether the text has the path or an end of it, and not the same name in another folder."""
+    name = posixpath.basename(path)
+    if name.isalnum():  # A bare word, such as "build", is seldom meant as a file.
+        return "/" in path and path in text
+    written = re.findall(rf"(?<![\w./\\-])(?:[\w.-]*[/\\])*{re.escape(name)}(?![\w-]|\.\w)", text)
+    ends = (each.replace("\\", "/").lstrip("./") if each != name else name for each in written)
+    return any(
+        f"/{end}".endswith(f"/{path}") or (f"/{path}".endswith(f"/{end}") and not _COMMON_NAME.fullmatch(end))
+        for end in ends
+    )
+
+
+def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: datetime) -> list[Item]:
+    """Return the sections that have every telling word of an error, or give a part of it in quotation marks."""
+    if not (telling := telling_words(error)):
+        return []
+
+    def explains(found: Found, section: str) -> bool:
+        words = words_of(found.hit.text)
+        quoted = SequenceMatcher(None, error, words, autojunk=False).find_longest_match().size
+        is_about_it = quoted >= min(_LEAST_QUOTED_WORDS, len(error)) or (
+            len(telling) > 1 and found.hit.category in _FAILURE_CATEGORIES
+        )
+        says_more = len(set(words_of(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
+        return says_more and ((telling.issubset(words) and is_about_it) or _cites(found, error))
+
+    found = _search(workspace, " ".join(error), reader, now)
+    items = []
+    for each, item in zip(found, as_items(workspace, found, "failure"), strict=True):
+        section = section_at(each.stored.memory, each.hit.line)
+        if explains(each, section.text):
+            # The fix may stand in the passage after the error. Of a long section, the start would be shown.
+            is_whole = item.section == "rule" or len(section.text) > 3 * len(item.text)
+            items.append(item if is_whole else replace(item, text=section.text, line=section.line))
+    return items
+
+
+def _cites(found: Found, error: Sequence[str]) -> bool:
+    """Return whether a note on some trouble quotes a run of the error's words. Other notes quote commands."""
+    text = found.hit.text
+    if found.hit.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
+        return False
+    quotations = (words_of(code or speech) for code, speech in _QUOTATION.findall(text))
+    return any(
+        len(telling_words(words)) >= _LEAST_QUOTED_WORDS and f" {' '.join(words)} " in f" {' '.join(error)} "
+        for words in quotations
+    )
+
+
+def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Found]:
+    """Search by keyword. A conversation's turns are left out, as they name files and errors only in passing."""
+    where = Filter(valid_at=now, outside_files=reader.loaded)
+    _, found = shareable_hits(workspace, Request(query=query, where=where, limit=_CANDIDATES, mode="keyword", now=now))
+    return [each for each in found if each.hit.category != "message"]

@@ -1,0 +1,189 @@
+"""What agents were told, the user's marks for it, and the threshold that those marks suggest."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from indexer.durable import write_atomically
+from indexer.errors import AmbiguousIdError, NotFoundError, UsageError
+from indexer.memory import Memory, digest, format_time
+from indexer.store.config import update_config
+from indexer.store.logs import read_log
+from indexer.store.store import Store
+from indexer.store.trust import editing_trust
+from indexer.text.structure import units
+from recall.arguments import DEFAULT_THRESHOLD, choice
+from recall.memories.details import get
+from recall.results import LoggedRecall, Tuning, Verdict
+from recall.stores.workspace import Workspace
+
+_PASSAGE_CHARS = 600
+# A shorter phrase could stand in another memory by chance.
+_LEAST_CHARS = 25
+_MOST_PHRASES = 40
+
+# Of each side. Fewer marks would let one slip of the hand move the threshold.
+_LEAST_MARKS = 3
+_CANDIDATES = [percent / 100 for percent in range(5, 100)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mark:
+    recall: str
+    at: str
+    verdict: Verdict
+    prompt: str | None
+    previous: list[str]
+    chance: float | None
+    answers: dict[str, int | None]
+    """The memories that were or would have been useful, each with the line of its passage if that is known."""
+    was_near: bool
+    """What was missing would have been told at a lower threshold."""
+
+
+def recalls(store: Store) -> list[LoggedRecall]:
+    """Return the log, newest first. Lines that are damaged are left out."""
+    marks, found, repeats = read_marks(store), [], Counter[str]()
+    for record in read_log(store.layout, "recalls"):
+        with suppress(KeyError, TypeError, ValueError):
+            line = json.dumps(record)
+            repeats[line] += 1
+            name = digest(line, str(repeats[line]))[:12]
+            recall = LoggedRecall(
+                id=name,
+                at=datetime.fromisoformat(record["at"]),
+                via=record["via"],
+                query=record["query"],
+                previous=record.get("previous", []),
+                status=record["status"],
+                ids=list(record["ids"]),
+                lines=record.get("lines", {}),
+                near_misses=record.get("near_misses", []),
+                chance=record.get("chance"),
+            )
+            found.append(_with_mark(recall, marks.get(name)))
+    return found[::-1]
+
+
+def mark(workspace: Workspace, name: str, verdict: Verdict | None, wanted: str | None) -> LoggedRecall:
+    store = workspace.store
+    recall = next((each for each in recalls(store) if each.id == name), None)
+    if recall is None:
+        raise NotFoundError(f"no recall in the log has the id {name!r}; list them again")
+    made = None if verdict is None else _make(workspace, recall, verdict, wanted)
+    with store.lock():
+        marks = (each for each in (read_marks(store) | {name: made}).values() if each)
+        # `forget` finds a text by its words, so none may be escaped.
+        write_atomically(
+            store.layout.marks, "".join(json.dumps(asdict(each), ensure_ascii=False) + "\n" for each in marks)
+        )
+    return _with_mark(recall, made)
+
+
+def read_marks(store: Store) -> dict[str, Mark]:
+    marks = []
+    for line in store.layout.marks.read_bytes().splitlines() if store.layout.marks.is_file() else ():
+        with suppress(TypeError, ValueError):
+            marks.append(Mark(**json.loads(line)))
+    return {each.recall: each for each in marks}
+
+
+def _make(workspace: Workspace, recall: LoggedRecall, verdict: Verdict, wanted: str | None) -> Mark:
+    choice(verdict, get_args(Verdict), "verdict")
+    if verdict != "missing" and not recall.ids:
+        raise UsageError(f"nothing was told, so it cannot be {verdict}; mark it as missing, or not at all")
+    answers = {name: recall.lines.get(name) for name in recall.ids if verdict == "useful"}
+    if wanted is not None and verdict != "noise":
+        found, line = get(workspace, wanted), wanted.rpartition(":")[2]
+        answers = {found.id: int(line) if line.isdecimal() and not found.id.endswith(line) else answers.get(found.id)}
+    return Mark(
+        recall=recall.id,
+        at=format_time(recall.at),
+        verdict=verdict,
+        prompt=recall.query and " ".join(recall.query.split()),
+        previous=[" ".join(each.split()) for each in recall.previous],
+        chance=recall.chance,
+        answers=answers,
+        was_near=not answers.keys().isdisjoint(recall.near_misses),
+    )
+
+
+def _with_mark(recall: LoggedRecall, mark: Mark | None) -> LoggedRecall:
+    wanted = next(iter(mark.answers), None) if mark and mark.verdict == "missing" else None
+    return replace(recall, verdict=mark.verdict if mark else None, wanted=wanted)
+
+
+def prompt_set(workspace: Workspace) -> list[dict[str, Any]]:
+    """Return a record for each mark that has its prompt, and unless it is noise, a memory that still exists."""
+    clean, records = workspace.store.redactor.text, []
+    for mark in read_marks(workspace.store).values():
+        phrases = []
+        for name, line in mark.answers.items():
+            with suppress(NotFoundError, AmbiguousIdError):
+                phrases += _phrases(get(workspace, name), line)
+        if mark.prompt and (phrases or mark.verdict == "noise"):
+            records.append(
+                {
+                    "id": mark.recall,
+                    "prompt": clean(mark.prompt),
+                    "previous": list(map(clean, mark.previous)),
+                    "now": mark.at,
+                    "kind": "silent" if mark.verdict == "noise" else mark.verdict,
+                    "phrases": phrases,
+                }
+            )
+    return records
+
+
+def _phrases(memory: Memory, line: int | None) -> list[str]:
+    """Return the sentences of the passage at a line, or of the whole memory. A pack may hold any one of them."""
+    text = memory.text
+    start = sum(len(each) + 1 for each in text.split("\n")[: max(0, (line or 0) - memory.line)])
+    end = start + _PASSAGE_CHARS if line else len(text)
+    found = [
+        text[unit.start : unit.end] for unit in units(text) if start <= unit.start < end and unit.kind != "heading"
+    ]
+    return ([each for each in found if len(each) >= _LEAST_CHARS] or found)[:_MOST_PHRASES]
+
+
+def tune(store: Store, threshold: float | Literal["default"] | None, keep_prompts: bool | None) -> Tuning:
+    if threshold not in (None, "default") and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+        raise UsageError(f'the threshold cannot be {threshold!r}; give a number from 0 to 1, or "default"')
+    if threshold is not None:
+        with store.lock():
+            update_config(store.layout.config, threshold=None if threshold == "default" else float(threshold))
+    if keep_prompts is not None:
+        with editing_trust(store.layout) as trust:
+            trust.keep_prompts = bool(keep_prompts)
+    return _tuning(store)
+
+
+def _tuning(store: Store) -> Tuning:
+    marks, own = read_marks(store).values(), store.config.threshold
+    present = DEFAULT_THRESHOLD if own is None else own
+    # A memory that was not even near says nothing about the threshold.
+    judged = [
+        (mark.chance, mark.verdict != "noise")
+        for mark in marks
+        if mark.chance is not None and (mark.verdict != "missing" or mark.was_near)
+    ]
+
+    def fits(threshold: float) -> int:
+        return sum((chance >= threshold) == should_speak for chance, should_speak in judged)
+
+    wanted = sum(should_speak for _, should_speak in judged)
+    best = max([present, *_CANDIDATES], key=lambda threshold: (fits(threshold), -abs(threshold - present)))
+    suggested = best if min(wanted, len(judged) - wanted) >= _LEAST_MARKS else None
+    return Tuning(
+        keep_prompts=store.trust.keep_prompts,
+        threshold=present,
+        is_default=own is None,
+        marks=dict(Counter(mark.verdict for mark in marks)),
+        judged=len(judged),
+        fits=fits(present),
+        suggested=suggested,
+        would_fit=None if suggested is None else fits(suggested),
+    )

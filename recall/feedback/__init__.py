@@ -1,1 +1,0 @@
-"""What agents were told, how the user judged it, and what follows from that."""

@@ -1,0 +1,1 @@
+"""The ways in: the command, MCP, HTTP, the page and the hook. Each is thin, and calls only `Recall`."""

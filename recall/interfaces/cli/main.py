@@ -1,0 +1,97 @@
+"""Picks the verb. It imports nothing else first, so that `--help` and a hook's watchdog start at once."""
+
+import atexit
+import gc
+import os
+import sys
+from importlib import import_module
+
+# Imports and indexing make many objects and little garbage, and the default of 700 spends time looking for it.
+_ALLOCATIONS_PER_COLLECTION = 100_000
+
+_GROUPS = {
+    "Find": {
+        "search": "Search the memories",
+        "context": "Print what an agent should know for a task",
+        "get": "Show one memory whole, with its history",
+        "list": "List memories, newest first",
+    },
+    "Index": {
+        "init": "Create a store, and list what it could read",
+        "index": "Add files or folders, and catch up with changes",
+        "sources": "List or remove sources",
+        "reindex": "Rebuild the index, or change its model",
+    },
+    "Remember": {
+        "add": "Remember something",
+        "edit": "Correct a memory's text or state",
+        "capture": "Propose memories from a chat, a log or the project",
+        "metric": "Keep a baseline, and warn of a regression",
+        "review": "Accept or reject proposals and rules",
+        "consolidate": "Find duplicates, contradictions and stale memories",
+        "forget": "Remove memories for good",
+    },
+    "Share": {
+        "export, import": "Write memories out, or copy them in",
+        "namespaces": "List the namespaces, or drop one",
+        "projects, grant": "List your projects; let another search this one",
+        "redact": "Mask the secrets in a text",
+    },
+    "Agents": {
+        "install": "Connect an agent to Recall",
+        "mcp, hook": "What the agent then runs: the server, and the hooks",
+    },
+    "Check": {
+        "serve": "Open the page, and serve a JSON API and MCP over HTTP",
+        "status, doctor": "Show what the store holds, and what is wrong",
+    },
+}
+VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]
+_ABOUT_THE_PROJECT = ("grant", "install", "projects")
+"""The verbs that take no `--namespace`."""
+
+
+def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    # Python's last collections walk every loaded module, which takes a tenth of a search.
+    atexit.register(gc.freeze)
+    # Nothing here multiplies large matrices, and OpenBLAS's idle threads spin while NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    verb, *arguments = sys.argv[1:] or ["--help"]
+    if verb == "hook":
+        # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.
+        import_module("recall.interfaces.hook.main").main(arguments)
+    elif verb in ("--help", "-h", "help"):
+        print(_help())
+    elif verb == "--version":
+        from importlib.metadata import version
+
+        print(f"recall {version('recall-index')}")
+    else:
+        try:
+            _run(verb, arguments)
+        except KeyboardInterrupt:  # While the verb was still being imported.
+            sys.exit(130)
+
+
+def _help() -> str:
+    lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
+    for group, verbs in _GROUPS.items():
+        for at, (verb, summary) in enumerate(verbs.items()):
+            lines.append(f"{'' if at else group:<10}{verb:<16}{summary}")
+    return "\n".join(lines)
+
+
+def _run(verb: str, arguments: list[str]) -> None:
+    from recall.interfaces.cli.options import with_namespace
+    from recall.interfaces.cli.running import fail, run_verb
+
+    if verb not in VERBS:
+        from difflib import get_close_matches
+
+        guess = "".join(f"did you mean `recall {name}`? " for name in get_close_matches(verb, VERBS, 1))
+        hint = "options follow the verb; " if verb.startswith("-") else guess
+        fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
+    name = f"{verb}_" if verb in ("import", "list") else verb
+    function = getattr(import_module(f"recall.interfaces.cli.verbs.{name}"), name)
+    run_verb(verb, function if verb in _ABOUT_THE_PROJECT else with_namespace(function), arguments)

@@ -1,0 +1,277 @@
+"""`consolidate`: reports what wants attention, and archives what is safe to."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from difflib import SequenceMatcher
+from operator import itemgetter
+from typing import Literal, NamedTuple
+
+from indexer.catalog import lookup
+from indexer.catalog.filters import Filter
+from indexer.memory import SUPERSEDED_BY, Link, Memory
+from indexer.readers.formats.decision_records import is_decision_record
+from indexer.text.analysis import count_terms
+from indexer.text.headings import under
+from indexer.text.structure import title_of, units
+from recall.memories.details import presented
+from recall.memories.likeness import Claim, alike, is_same_wording, judge, vectors_of
+from recall.memories.resolve import Located, candidates, reference_to
+from recall.memories.succession import is_rule
+from recall.memories.transaction import Transaction, change
+from recall.results import opening
+from recall.stores.workspace import OpenStore, Workspace
+
+Kind = Literal["duplicate", "contradiction", "recorded", "expired", "stale", "tags", "recurring"]
+
+# Days without being said again or confirmed. Decisions, rules and lessons do not lapse with time alone.
+_STALE_DAYS = {"trace": 30, "todo": 90, "note": 180, "fact": 365}
+_LESSONS = ("learning", "failure", "preference", "insight")
+_RECURRING_TIMES = 3
+# Counters in a template, which differ by design.
+_NOT_COMPARED = ("metric", "message", "trace")
+
+_MIN_TERMS = 3
+_MIN_SHARE = 0.8  # Of a sentence's terms, that the decision must have too.
+_DECISION = re.compile(r"(?:\d+\.? )?(?:the )?decision(?: outcome)?:?", re.IGNORECASE)
+_OTHER_OPTIONS = re.compile(r"alternative|option|reject|context|consequence", re.IGNORECASE)
+_NAME = re.compile(r"(?<=\s)[A-Z`]\S*")
+_REJECTED = re.compile(r"(?:[,;—-] not|\binstead of|\brather than)\b[^,;.]*", re.IGNORECASE)
+_LEAD = re.compile(
+    r"\A(?:decision:|we (?:have )?(?:decided|agreed|chose)(?: that| to| on)?|adr[- ]?\d+:?)\s*", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    kind: Kind
+    ids: list[str]
+    texts: list[str]
+    """How each memory begins; for "tags", the spellings, the commonest first."""
+    advice: str
+    archive: list[str] = field(default_factory=list)
+    """Those of the memories that are safe to archive."""
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    findings: list[Suggestion]
+    archived: list[str]
+    by_meaning: bool
+    """Whether vectors helped to find duplicates."""
+
+
+def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = None) -> Consolidation:
+    now = now or datetime.now(UTC)
+    notes: list[str] = []
+
+    def survey(open_stores: list[OpenStore]) -> tuple[Consolidation, dict[str, Memory]]:
+        (open_store,) = open_stores
+        found = [Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter())][::-1]
+        shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
+        compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
+        vectors = vectors_of(
+            open_store, workspace.models.fingerprint(open_store.store), (found[at].stored for at in compared)
+        )
+        own = [memory for each, memory in zip(found, shown, strict=True) if each.stored.own]
+        names = {memory.id for memory in own}
+        findings = [
+            _about_pair(kind, shown[compared[first]], shown[compared[second]], names)
+            for kind, first, second in alike([shown[at] for at in compared], vectors)
+        ]
+        recorded = list(_about_decisions(own, [memory for memory in shown if memory.id not in names], now))
+        findings = [each for each in findings if not any(set(each.ids) == set(other.ids) for other in recorded)]
+        # Contradictions come first, and within a kind what the user said to Recall, before what files hold.
+        findings.sort(key=lambda each: (each.kind, names.isdisjoint(each.ids)))
+        findings = [
+            *_without_implied(findings),
+            *recorded,
+            *_about_age(own, now),
+            *_about_tags(shown),
+        ]
+        findings += _about_lessons(shown, findings, open_store.scope)
+        report = Consolidation(findings, [], any(vector is not None for vector in vectors))
+        return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
+
+    report, seen = workspace.read(workspace.layouts("project"), notes, survey)
+    if apply and any(each.archive for each in report.findings):
+        archived = change(workspace, workspace.layout, lambda transaction: _archive(transaction, report.findings, seen))
+        return replace(report, archived=archived)
+    return report
+
+
+def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
+    """A finding is dropped if any of its memories has changed meanwhile."""
+    archived: dict[str, lookup.Stored] = {}
+    records: dict[str, str] = {}
+    for finding in (each for each in findings if each.archive):
+        now = {name: each.stored for name in finding.ids for each in candidates([transaction.open_store], name)}
+        if all(name in now and now[name].memory == seen[name] for name in finding.ids):
+            archived |= {name: now[name] for name in finding.archive}
+            records |= dict([(finding.ids[0], finding.ids[1])] if finding.kind == "recorded" else [])
+    for name, stored in archived.items():
+        if name in records:
+            _point_to(transaction, stored, records[name])
+        else:
+            transaction.record("archive", stored)
+    return list(archived)
+
+
+def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> None:
+    """The memory keeps its text, so that `edit --restore` can bring it back."""
+    memory = transaction.written(stored)
+    links = tuple(dict.fromkeys((Link(record, SUPERSEDED_BY), *memory.links)))
+    transaction.put(replace(memory, links=links), stored)
+    transaction.record("supersede", stored)
+
+
+def _is_claim(memory: Memory, now: datetime) -> bool:
+    """Turns of conversations repeat and contradict each other by nature."""
+    return not (memory.thread or memory.category in _NOT_COMPARED or _has_expired(memory, now))
+
+
+def _has_expired(memory: Memory, now: datetime) -> bool:
+    return bool(memory.valid_until and memory.valid_until <= now)
+
+
+def _suggest(kind: Kind, memories: Sequence[Memory], advice: str, archive: Sequence[Memory] = ()) -> Suggestion:
+    names = [memory.id for memory in memories]
+    return Suggestion(kind, names, list(map(opening, memories)), advice, [memory.id for memory in archive])
+
+
+def _about_pair(kind: Kind, older: Memory, newer: Memory, own: set[str]) -> Suggestion:
+    if kind == "duplicate" and is_same_wording(older.text, newer.text):
+        for spare, kept in ((newer, older), (older, newer)):
+            if spare.id in own and _adds_nothing(spare, kept):
+                return _suggest(kind, (older, newer), "the same words; one is enough", [spare])
+    remedy = "`recall edit ID --archive`"
+    advice = f"if only one is true, {remedy} the other" if kind == "contradiction" else f"{remedy} the poorer one"
+    return _suggest(kind, (older, newer), advice)
+
+
+def _without_implied(findings: Sequence[Suggestion]) -> Iterator[Suggestion]:
+    """Leave out a pair that better ones already connect, so that ten copies are nine findings and not 45."""
+    groups: dict[tuple[Kind, str], set[str]] = {}
+    for finding in findings:
+        one, other = (groups.get((finding.kind, name), {name}) for name in finding.ids)
+        if one is not other or finding.archive:
+            yield finding
+        smaller, larger = sorted((one, other), key=len)
+        larger |= smaller
+        groups.update({(finding.kind, name): larger for name in (*smaller, *finding.ids)})
+
+
+def _adds_nothing(spare: Memory, kept: Memory) -> bool:
+    """Nothing that a search, a filter or a teammate could find is lost with it."""
+    lists = ("tags", "files", "aliases", "links", "evidence")
+    return (
+        not (spare.pinned or spare.key or is_rule(spare) or kept.valid_until)
+        and spare.category in (kept.category, "note")
+        and spare.title in (kept.title, "")
+        and (spare.sensitivity, spare.address_hashes) == (kept.sensitivity, kept.address_hashes)
+        and all(set(getattr(spare, name)) <= set(getattr(kept, name)) for name in lists)
+    )
+
+
+def _about_decisions(own: Sequence[Memory], others: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
+    for memory, record, adds_nothing in repeats([each for each in own if _is_claim(each, now)], others):
+        is_spare = adds_nothing and not (memory.pinned or memory.key or is_rule(memory))
+        remedy = "a pointer to it is enough" if is_spare else "`recall edit ID --archive` the memory if it adds nothing"
+        advice = f"the decision record is the authority; {remedy}"
+        yield _suggest("recorded", (memory, record), advice, [memory] if is_spare else [])
+
+
+def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
+    for memory in (each for each in memories if _has_expired(each, now)):
+        yield _suggest("expired", [memory], f"it was valid until {memory.valid_until:%Y-%m-%d}", [memory])
+    for memory in (each for each in memories if each.category in _STALE_DAYS):
+        age = now - max(memory.created or now, memory.last_seen or memory.created or now)
+        if age > timedelta(_STALE_DAYS[memory.category]) and not (memory.pinned or memory.valid_until):
+            advice = f"a {memory.category} untouched for {age.days} days; `recall edit ID --confirm` or `--archive` it"
+            yield _suggest("stale", [memory], advice)
+
+
+def _about_tags(memories: Sequence[Memory]) -> Iterator[Suggestion]:
+    """Letter case is left aside, as filters ignore it."""
+    uses = Counter(tag.casefold() for memory in memories for tag in memory.tags)
+    groups = defaultdict(list)
+    for tag, _ in uses.most_common():
+        plain = re.sub(r"(?<=[^\W\d])[-_ .]+(?=\w)", "", tag)
+        # "Installers" is "installer", but "planned" is not "planning", though each pair has one stem.
+        stem = next(iter(count_terms(plain)), plain) if plain.isalpha() else plain
+        groups[stem, re.sub(r"(?:ies|y|e?s|e)$", "", plain)].append(tag)
+    for commonest, *others in groups.values():
+        if others:
+            names = [each.id for each in memories if any(tag.casefold() in others for tag in each.tags)]
+            yield Suggestion("tags", names, [commonest, *others], f"one tag in several spellings; most use {commonest}")
+
+
+def _about_lessons(memories: Sequence[Memory], findings: Sequence[Suggestion], scope: str) -> list[Suggestion]:
+    """A lesson recurs when it is said again, in the same words or in others."""
+    restated = Counter(each.ids[0] for each in findings if each.kind == "duplicate")
+    remedy = "`recall edit ID --pin`" + ("" if scope == "global" else ", or `--to-global` if it holds everywhere")
+    return [
+        _suggest("recurring", [memory], f"seen {times} times; {remedy}")
+        for memory in memories
+        if (times := memory.seen_count + restated[memory.id]) >= _RECURRING_TIMES
+        and memory.category in _LESSONS
+        and not memory.pinned
+    ]
+
+
+class Repeat(NamedTuple):
+    memory: Memory
+    record: Memory
+    adds_nothing: bool
+    """Whether the record has every one of its words."""
+
+
+def repeats(own: Sequence[Memory], others: Sequence[Memory]) -> Iterator[Repeat]:
+    """Yield each of `own` of which every sentence is said by one record's title or decision."""
+    decisions = [_Decision(each) for each in others if each.verbatim and is_decision_record(each.path, each.title)]
+    for memory in own if decisions else ():
+        claims = [Claim.of(_LEAD.sub("", memory.text[unit.start : unit.end])) for unit in units(memory.text)]
+        claims = [claim for claim in claims if claim.terms]
+        if sum(len(claim.terms) for claim in claims) >= _MIN_TERMS:
+            share, record = max(
+                ((min(map(each.share_of, claims)), each.record) for each in decisions), key=itemgetter(0)
+            )
+            if share >= _MIN_SHARE:
+                yield Repeat(memory, record, share == 1)
+
+
+class _Decision:
+    """What a record decides. Its context and the options that it turned down are left out."""
+
+    def __init__(self, record: Memory) -> None:
+        self.record = record
+        self._sentences = [_LEAD.sub("", record.title), *_decided(record.text)]
+        self._terms = Claim.of("\n".join(self._sentences)).terms
+
+    def share_of(self, claim: Claim) -> float:
+        """Return the share of the claim's terms that one sentence has in the same order, and does not deny."""
+        names = Claim.of(" ".join(_NAME.findall(claim.text))).terms
+        if len(claim.terms & self._terms) < _MIN_SHARE * len(claim.terms) or not claim.values | names <= self._terms:
+            return 0
+        # In "A, not B", B is only said by a memory that turns it down too.
+        said = (Claim.of(each if _REJECTED.search(claim.text) else _REJECTED.sub("", each)) for each in self._sentences)
+        agreeing = (each for each in said if each.negated == claim.negated and judge(claim, each) != "contradiction")
+        matchers = (SequenceMatcher(None, claim.sequence, each.sequence, autojunk=False) for each in agreeing)
+        common = (sum(block.size for block in matcher.get_matching_blocks()) for matcher in matchers)
+        return max(common, default=0) / len(claim.sequence)
+
+
+def _decided(text: str) -> list[str]:
+    """Return the sentences under the heading "Decision", or if there is none, all but those about other options."""
+    above: dict[int, str] = {}
+    decided: list[str] = []
+    rest: list[str] = []
+    for unit in units(text):
+        if unit.kind == "heading":
+            above = under(above, unit.level, title_of(text, unit))
+        elif not any(_OTHER_OPTIONS.search(name) for level, name in above.items() if level > 1):
+            rest.append(text[unit.start : unit.end])
+            decided += rest[-1:] if any(map(_DECISION.fullmatch, above.values())) else []
+    return decided or rest

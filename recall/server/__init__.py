@@ -1,1 +1,0 @@
-"""`recall mcp`: the memory as tools for an agent."""

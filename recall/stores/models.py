@@ -1,0 +1,73 @@
+"""Which model is in use, loaded when first needed and then kept warm."""
+
+from __future__ import annotations
+
+import copy
+import os
+import threading
+from typing import TYPE_CHECKING
+
+from indexer.embedding import NO_MODEL, load_embedder
+from indexer.embedding.profiles import full_name
+from indexer.embedding.spec import describe
+from indexer.errors import VectorsUnavailableError
+from indexer.store.store import Store
+
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+    from indexer.embedding.onnx_backend import Reranker
+
+
+class Models:
+    def __init__(self, choice: str | Embedder | None) -> None:
+        self._choice = choice or os.environ.get("RECALL_MODEL") or None
+        self._loaded: dict[tuple[str, str | None], Embedder] = {}
+        self._reranker: Reranker | None = None
+        self._loading = threading.Lock()
+        self.explicit = choice if isinstance(choice, str) else None
+        """The name that the caller gave, as opposed to the environment or the config."""
+
+    def using(self, name: str) -> Models:
+        """Return a twin that shares what is loaded, and uses `name` without making it any store's own."""
+        twin = copy.copy(self)
+        twin._choice, twin.explicit = name if isinstance(self._choice, str | None) else self._choice, None  # noqa: SLF001
+        return twin
+
+    def name(self, store: Store) -> str:
+        if self._choice is None:
+            return store.model
+        return full_name(self._choice) if isinstance(self._choice, str) else self._choice.name
+
+    def embedder(self, store: Store, *, download: bool = False, device: str | None = None) -> Embedder:
+        if self._choice is not None and not isinstance(self._choice, str):
+            return self._choice
+        key = (self.name(store), device)
+        with self._loading:
+            if key not in self._loaded:
+                self._loaded[key] = load_embedder(key[0], download=download, device=device)
+            return self._loaded[key]
+
+    def fingerprint(self, store: Store) -> str | None:
+        """Return the fingerprint of the model in use without loading it, or None if it is not to be had."""
+        if self._choice is not None and not isinstance(self._choice, str):
+            return self._choice.fingerprint
+        try:
+            if (name := self.name(store)) == NO_MODEL:
+                return None
+            loaded = self._loaded.get((name, None))
+            return (loaded or describe(name, download=False)).fingerprint
+        except VectorsUnavailableError:
+            return None
+
+    def unload(self) -> None:
+        """Let go of what is loaded. It is loaded again if it is needed."""
+        with self._loading:
+            self._loaded.clear()
+            self._reranker = None
+
+    def reranker(self) -> Reranker:
+        from indexer.embedding.onnx_backend import Reranker
+
+        with self._loading:
+            self._reranker = self._reranker or Reranker(download=True)
+            return self._reranker

@@ -1,0 +1,180 @@
+"""The user's other projects: which have granted this one a search, and which it depends on."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from indexer.catalog import lookup
+from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import Stored
+from indexer.errors import RecallError, StoreError, UsageError
+from indexer.redaction import Redactor
+from indexer.store.config import read_config
+from indexer.store.layout import MARKER, STORE_NAME, Layout
+from indexer.store.trust import all_trust, editing_trust, known_projects
+from recall.results import WITHHELD, Hit, Project
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
+
+_NO_DATE = datetime.fromtimestamp(0, UTC)
+
+KEY = "project"
+"""The key of the memory that describes a project."""
+
+
+def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revoke: bool) -> list[str]:
+    """The stores that may now search this one."""
+    store = workspace.store
+    if project is not None:
+        other = _layout_at(project)
+        name = str(other.in_main_worktree())
+        if revoke and name not in store.trust.grants:
+            raise UsageError(f"{os.fspath(project)!r} has no grant; `recall grant` lists those that have")
+        if not revoke and not other.exists():
+            raise UsageError(f"there is no store in {os.fspath(project)!r}; give the other project's folder")
+        with editing_trust(store.layout) as trust:
+            trust.grants = [each for each in trust.grants if each != name] + [name] * (not revoke)
+    return list(store.trust.grants)
+
+
+def offers(asker: Layout) -> dict[Layout, str]:
+    """Return the stores that let this one search them, each with its project's name."""
+    place, offered = str(asker.in_main_worktree()), {}
+    for layout in (Layout(Path(trust.store)) for trust in all_trust() if place in trust.grants):
+        with suppress(StoreError):
+            if layout.exists():
+                offered[layout] = read_config(layout.config).project or layout.project.name
+    return offered
+
+
+def labelled(named: Mapping[Layout, str]) -> dict[str, Layout]:
+    """Label stores by name. One that would pose as another, or as a scope of the asker's, goes by its folder."""
+    taken = Counter([*OWN_SCOPES, *named.values()])
+    return {name if taken[name] == 1 else str(layout.project): layout for layout, name in named.items()}
+
+
+def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
+    """The store with this project name or folder, labelled, among those that let this one search them."""
+    offered, place = offers(workspace.store.layout), _layout_at(name).in_main_worktree()
+    named = [layout for layout, label in offered.items() if label == name]
+    found = named or [layout for layout in offered if layout.root == place]
+    if not found:
+        folder = workspace.layout.in_main_worktree().parent
+        raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {folder}` there")
+    if len(found) > 1:
+        raise UsageError(
+            f"several projects are called {name!r}; name one of {', '.join(str(e.project) for e in found)}"
+        )
+    return labelled({found[0]: offered[found[0]]})
+
+
+def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
+    """As another project may see it. Of a private or unreviewed memory, that is its id alone."""
+
+    def clean(text: str) -> str:
+        return redactor.text(text, "cross-project")
+
+    if stored.memory.status == "proposed" or not redactor.admits(stored.memory.sensitivity, "cross-project"):
+        blank = Hit(
+            id="", score=0.0, title="", text="", category="", tags=[], created=_NO_DATE, path="", line=0,
+            status=WITHHELD, scope=hit.scope,
+        )  # fmt: skip
+        return replace(blank, id=clean(hit.id))
+    return replace(
+        hit,
+        id=clean(hit.id),
+        title=clean(hit.title),
+        text=clean(hit.text),
+        category=clean(hit.category),
+        tags=list(map(clean, hit.tags)),
+        path=clean(hit.path),
+        author=hit.author and clean(hit.author),
+        thread=hit.thread and clean(hit.thread),
+        metadata=dict(redactor.memory(stored.memory, "cross-project").extra),
+        linked_from=hit.linked_from and clean(hit.linked_from),
+    )
+
+
+def _layout_at(path: str | os.PathLike[str]) -> Layout:
+    """Of a project's folder, or of a store's own."""
+    layout = Layout.at(path)
+    return (
+        layout
+        if layout.root.name == STORE_NAME or (layout.root / MARKER).is_file()
+        else Layout.at(layout.root / STORE_NAME)
+    )
+
+
+class _Profile(NamedTuple):
+    title: str
+    names: list[str]
+    """Under which others depend on it."""
+    purpose: str
+    stack: list[str]
+    dependencies: list[str]
+
+    def depends_on(self, other: "_Profile") -> bool:
+        return not set(map(_folded, self.dependencies)).isdisjoint(map(_folded, other.names or [other.title]))
+
+
+def granted_dependencies(workspace: Workspace) -> dict[str, Layout]:
+    """Return the stores, labelled, of the projects that this one depends on and that have granted it a search."""
+    here = workspace.layout
+    if here.owner or not here.exists() or not (offered := offers(here)):
+        return {}
+    own, wanted = _profile(workspace, here), {}
+    for layout, name in offered.items() if own.dependencies else ():
+        with suppress(RecallError):  # Another project's trouble is no reason for this one's pack to fail.
+            if layout.root != here.in_main_worktree() and own.depends_on(_profile(workspace, layout)):
+                wanted[layout] = name
+    return labelled(wanted)
+
+
+def projects(workspace: Workspace) -> list[Project]:
+    """Describe each of the user's projects. One whose store cannot be read is listed with the error."""
+    here = Layout(workspace.layout.in_main_worktree())
+    found: dict[Layout, tuple[_Profile, list[str], str | None]] = {}
+    for layout in known_projects(also=here):
+        try:
+            found[layout] = _profile(workspace, layout), workspace.open_store(layout).store.trust.grants, None
+        except RecallError as error:
+            found[layout] = _Profile(layout.project.name, [], "", [], []), [], str(error)
+    return [
+        Project(
+            name=profile.title,
+            store=str(layout.root),
+            packages=profile.names,
+            purpose=profile.purpose,
+            stack=profile.stack,
+            grants=list(grants),
+            depends_on=[str(each.root) for each in found if each != layout and profile.depends_on(found[each][0])],
+            error=error,
+        )
+        for layout, (profile, grants, error) in found.items()
+    ]
+
+
+def _profile(workspace: Workspace, layout: Layout) -> _Profile:
+    def work(open_stores: list[OpenStore]) -> _Profile:
+        described = lookup.listing(open_stores[0].catalog, Filter(key=KEY, shareable=True), 1)
+        facts: Mapping[str, Any] = next((each.memory.extra for each in described), {})
+        title = open_stores[0].store.config.project or layout.project.name
+        lists = {name: _texts(facts.get(name)) for name in ("names", "stack", "dependencies")}
+        return _Profile(title, purpose=" ".join(_texts(facts.get("purpose"))), **lists)
+
+    return workspace.read({"project": layout}, [], work)
+
+
+def _texts(value: object) -> list[str]:
+    """Return the texts in a field of a committed file, which anyone may have edited."""
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
+
+
+def _folded(name: str) -> str:
+    """Python and Rust take `Shop_API` and `shop-api` for one name."""
+    return re.sub(r"[-_.]+", "-", name).casefold()

@@ -1,0 +1,312 @@
+"""The stores that one `Recall` object works with: opened, kept fresh and repaired before they are read."""
+
+from __future__ import annotations
+
+import copy
+import os
+import threading
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
+from weakref import WeakSet
+
+from indexer.catalog import files
+from indexer.catalog.database import Database, store_errors
+from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
+from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog, retrying
+from indexer.pipeline.sync import Budget, Synced, sync
+from indexer.pipeline.tidying import needs_purge
+from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
+from indexer.store.memory_file import CONFLICT
+from indexer.store.store import Store
+from indexer.store.trust import move_warning, note_project
+from indexer.store.worktrees import leave_worktree
+from recall.stores.models import Models
+
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+
+T = TypeVar("T")
+
+MOST_NAMESPACES = 32
+"""An open namespace holds about five files, and macOS allows a process 256."""
+
+Scope = Literal["all", "project", "global"]
+OWN_SCOPES = ("project", "global")
+"""The labels of the stores that are the asker's own, and not another project's."""
+
+CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=1e6)
+"""What a search spends on catching up with the files. A megabyte takes a second or two to read."""
+_HURRIED = Budget(listing=0.3, reading=0.2, waiting=0.1, file_bytes=1.5e5)
+_REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
+# A long-lived process checks a store of many files once a second, and a small one every time.
+_FEW_FILES = 200
+_CHECK_INTERVAL_SECONDS = 1.0
+
+
+class _Held(Generic[T]):
+    """What one thread has open, which no other takes from it in the middle of a call."""
+
+    def __init__(self) -> None:
+        self.stores: dict[Layout, T] = {}
+
+
+class _Process(Generic[T]):
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.local = threading.local()
+        self.threads: WeakSet[_Held[T]] = WeakSet()
+        self.recent: OrderedDict[tuple[int, Layout], T] = OrderedDict()
+        """The namespaces that were used last, by thread."""
+
+
+class StorePool(Generic[T]):
+    """A store closes when the pool lets go of it and the last call that uses it has returned."""
+
+    def __init__(self) -> None:
+        # Neither a connection nor a lock may cross a fork, and a child must not close its parent's.
+        self._processes: defaultdict[int, _Process[T]] = defaultdict(_Process)
+
+    def get(self, layout: Layout, open_store: Callable[[], T]) -> T:
+        """Return this thread's open store. Of the namespaces, a thread holds on to its latest only."""
+        process, held = self._processes[os.getpid()], self.held()
+        if (found := held.get(layout)) is not None:
+            return found
+        key = (threading.get_ident(), layout)
+        found = process.recent.get(key) or open_store()
+        released = []  # They close on return, outside the lock.
+        with process.lock:
+            if layout.owner:
+                released += [held.pop(other) for other in list(held) if other.owner]
+                process.recent[key] = found
+                process.recent.move_to_end(key)
+                if len(process.recent) > MOST_NAMESPACES:
+                    released.append(process.recent.popitem(last=False)[1])
+            held[layout] = found
+        return found
+
+    def held(self) -> dict[Layout, T]:
+        """Return the stores that this thread holds."""
+        process = self._processes[os.getpid()]
+        if not hasattr(process.local, "held"):
+            process.local.held = _Held()
+            with process.lock:
+                process.threads.add(process.local.held)
+        stores: dict[Layout, T] = process.local.held.stores
+        return stores
+
+    def release(self, is_meant: Callable[[Layout], bool]) -> None:
+        """Let go of some stores, in every thread."""
+        process = self._processes[os.getpid()]
+        with process.lock:
+            released = [process.recent.pop(key) for key in list(process.recent) if is_meant(key[1])]
+            for held in process.threads:
+                released += [held.stores.pop(layout) for layout in list(held.stores) if is_meant(layout)]
+
+
+@dataclass
+class OpenStore:
+    """One store as one thread reads it."""
+
+    store: Store
+    scope: str = "project"
+    catalog: Database = field(init=False)
+    behind: bool = False
+    """Whether the files may hold something that the catalog does not."""
+    cache: dict[str, Any] = field(default_factory=dict)
+    """For what searches derive from the catalog."""
+    checked_until: float = 0.0
+    is_stale: bool = False
+    stand_in: Database | None = None
+    """A catalog in memory, for a store whose own can be neither used nor replaced."""
+
+    def path_of(self, name: str) -> str:
+        """Return a stored path, as one that opens from the working directory."""
+        path = self.store.layout.path_of(name)
+        with suppress(ValueError, OSError):
+            return path.relative_to(Path.cwd()).as_posix()
+        return str(path)
+
+
+class Workspace:
+    def __init__(self, store: str | os.PathLike[str] | None, model: str | Embedder | None) -> None:
+        named = store or os.environ.get("RECALL_STORE")
+        self.is_named = bool(named)
+        self.layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
+        self.models = Models(model)
+        self.wants_indexing = False
+        """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
+        self.is_hurried = False
+        """Whether a host is waiting, which gives a hook two seconds for everything."""
+        self._pool: StorePool[OpenStore] = StorePool()
+        self._threads = threading.local()
+
+    def at(self, layout: Layout, model: str) -> Workspace:
+        """Return a workspace for another store, which uses this one's loaded models."""
+        other = Workspace(layout.root, None)
+        other.layout, other.models = layout, self.models.using(model)
+        return other
+
+    def inside(self, namespace: Layout) -> Workspace:
+        """Return a workspace for a namespace, which shares this one's models and its bound on open files."""
+        other = copy.copy(self)
+        other.layout, other.wants_indexing = namespace, False
+        return other
+
+    def close(self) -> None:
+        """Close the store's files and its namespaces'. The model goes too, unless an owner may still need it."""
+        root, is_namespace = self.layout.root, bool(self.layout.owner)
+        self._pool.release(lambda layout: not is_namespace or layout.root.is_relative_to(root))
+        if not is_namespace:
+            self.models.unload()
+
+    @property
+    def store(self) -> Store:
+        """The store that writes go to."""
+        return self.open_store(self.layout).store
+
+    @property
+    def nearest_store(self) -> Store:
+        """The project's store, or outside any project the global one."""
+        return self.open_store(next(iter(self.layouts("all").values()))).store
+
+    def create(self) -> Store:
+        with store_errors():
+            Store.create(self.layout)
+        if self.layout.root.name == STORE_NAME:
+            note_project(self.layout)
+        return self.store
+
+    def open_store(self, layout: Layout) -> OpenStore:
+        with store_errors():
+            if not layout.owner:
+                layout.require()
+            return self._pool.get(layout, lambda: _opened(layout))
+
+    def layouts(self, scope: Scope) -> dict[str, Layout]:
+        """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
+        if scope not in get_args(Scope):
+            raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
+        if self.layout.owner:
+            if scope == "global":
+                raise UsageError("a namespace does not see the global store; leave out the scope, or the namespace")
+            return {"project": self.layout}
+        shared = global_layout()
+        if scope == "global" or self.layout == shared:
+            return {"global": shared}
+        if scope == "project" or not shared.exists():
+            return {"project": self.layout}
+        if self.is_named or self.layout.exists():
+            return {"project": self.layout, "global": shared}
+        return {"global": shared}
+
+    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[OpenStore]], T]) -> T:
+        """Run `work` on a snapshot of each store, once that has caught up with its files as far as time allows.
+
+        It never waits long for a writer. What the user should know is added to `notes`.
+        """
+        open_stores = [self.open_store(layout) for layout in layouts.values()]
+        for open_store, scope in zip(open_stores, layouts, strict=True):
+            open_store.scope = scope
+
+        def attempt() -> T:
+            with ExitStack() as snapshots:
+                for open_store in open_stores:
+                    self._refresh(open_store, notes)
+                for open_store in open_stores:
+                    snapshots.enter_context(open_store.catalog.transaction())
+                return work(open_stores)
+
+        def repair() -> None:
+            opened = [open_store for open_store in open_stores if hasattr(open_store, "catalog")]
+            for open_store in [open_store for open_store in opened if not open_store.catalog.is_sound()] or opened:
+                self._discard(open_store, notes)
+
+        try:
+            return retrying(attempt, repair, self.layout)
+        finally:
+            notes[:] = dict.fromkeys(notes)
+
+    @contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """Let this thread's reads skip listing the files, which would make a write's cost grow with the store."""
+        before, self._threads.unchecked = self._is_unchecked, True
+        try:
+            yield
+        finally:
+            self._threads.unchecked = before
+
+    @property
+    def _is_unchecked(self) -> bool:
+        return getattr(self._threads, "unchecked", False)
+
+    def changed(self) -> None:
+        """Make this thread's next read check the files, as it has written some that the index lacks."""
+        for open_store in list(self._pool.held().values()):
+            open_store.checked_until, open_store.is_stale = 0.0, True
+
+    def _refresh(self, open_store: OpenStore, notes: list[str]) -> None:
+        store = open_store.store
+        store.redactor  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
+        if store.layout.owner and not store.layout.exists():  # Reading a namespace does not make it.
+            store.catalogs.reopen()
+            open_store.catalog, open_store.cache = Database(None, new=True), {}
+            return
+        try:
+            with store_errors():
+                open_store.catalog = open_catalog(store, notes, CHECK.waiting)
+                if open_store.stand_in and not open_store.catalog.is_sound():
+                    raise DamagedIndexError(DAMAGED)
+                open_store.stand_in = None
+                verdicts = open_store.catalog.verdicts
+                is_due = not self._is_unchecked and time.monotonic() >= open_store.checked_until
+                if verdicts != store.verdict_stamp or is_due or open_store.is_stale:
+                    budget = (_HURRIED if self.is_hurried else CHECK) if verdicts else _REBUILD
+                    self._note(open_store, sync(store, open_store.catalog, budget), notes)
+                    # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
+                    self.wants_indexing |= verdicts != store.verdict_stamp and needs_purge(store)
+        except StoreError as error:
+            if isinstance(error, DamagedIndexError) and not open_store.stand_in:
+                raise
+            self._make_do(open_store, error, notes)
+        self.wants_indexing |= open_store.behind
+        notes += map(store.redactor.text, filter(None, [move_warning(store.layout)]))
+        notes += [f"{open_store.path_of(path)}: {CONFLICT}" for path in files.skipped_for(open_store.catalog, CONFLICT)]
+
+    def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
+        """The store is busy or read-only: answer from what is there, or else straight from the files."""
+        found = inspect(open_store.store)
+        if isinstance(found, Database) and not open_store.stand_in and found.verdicts:
+            open_store.catalog, open_store.behind = found, True
+            cause = "another process is writing to the store" if isinstance(error, BusyError) else str(error)
+            notes.append(f"results may be behind the files: {cause}")
+        else:
+            open_store.catalog = open_store.stand_in = open_store.stand_in or Database(None, new=True)
+            notes.append(f"the index cannot be rebuilt now, so the files were read directly: {error}")
+            self._note(open_store, sync(open_store.store, open_store.catalog, _REBUILD), notes)
+
+    def _note(self, open_store: OpenStore, synced: Synced, notes: list[str]) -> None:
+        open_store.behind, open_store.is_stale = not synced.complete, False
+        if synced.survey.files > _FEW_FILES and synced.complete:
+            open_store.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
+        if open_store.behind:
+            notes.append("results may be behind the files: time ran out while checking them; `recall index` catches up")
+        notes += [open_store.store.redactor.text(f"{path}: {reason}") for path, reason in synced.survey.problems]
+
+    def _discard(self, open_store: OpenStore, notes: list[str]) -> None:
+        self.wants_indexing = True
+        try:
+            with store_errors():
+                discard(open_store.store, open_store.catalog.path, notes, _REBUILD.waiting)
+        except StoreError:
+            open_store.stand_in = Database(None, new=True)
+
+
+def _opened(layout: Layout) -> OpenStore:
+    with suppress(StoreError, OSError):  # A busy or read-only store is left to the next process.
+        leave_worktree(layout, CHECK.waiting)
+    return OpenStore(Store(layout))

@@ -1,0 +1,68 @@
+import os
+import time
+
+from driving import files_holding
+
+from recall.conversations.state import RecentPrompts
+
+TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+
+
+def kept(memory, name="first"):
+    return RecentPrompts(memory._workspace.store, name).read()
+
+
+def hear(memory, *prompts, name="first"):
+    for prompt in prompts:
+        memory.conversation(name).heard(prompt)
+
+
+def test_the_last_three_prompts_are_kept_redacted_and_short(memory):
+    hear(memory, "one", "two", f"use {TOKEN} <private>my landlord</private>", "word " * 5000)
+    hear(memory, "another conversation", name="second")
+    two, secret, long = kept(memory)
+    assert (two, secret[:4]) == ("two", "use ")
+    assert len(long) < 700
+    assert files_holding(memory.path, TOKEN) == files_holding(memory.path, "landlord") == []
+
+
+def test_kept_prompts_expire_and_are_erased_by_forget(memory):
+    hear(memory, "the walrus is asleep", name="old")
+    for path in files_holding(memory.path, "walrus"):
+        os.utime(path, (0, 0))
+    hear(memory, "the code is under the zebra mat")
+    assert len(kept(memory)) == 1
+    assert files_holding(memory.path, "walrus") == []
+    memory.forget(memory.add("The code is under the zebra mat").id)
+    assert files_holding(memory.path, "zebra") == []
+
+
+def test_a_follow_up_is_searched_with_the_prompts_before_it_and_not_with_itself(memory, monkeypatch):
+    searched = []
+    monkeypatch.setattr("recall.conversations.conversation.build", lambda *_, previous, **__: searched.append(previous))
+    hear(memory, "deploy the invoice worker", "roll that release back", "roll that release back")
+    memory.conversation("first").context("roll that release back")
+    assert searched == [["deploy the invoice worker"]]
+
+
+def test_a_start_that_two_hooks_report_tells_the_orientation_once(memory):
+    memory.add("Amounts are whole cents.", pin=True)
+    chat, both_started = memory.conversation("first"), time.time() - 1
+
+    def start(**how):
+        chat.reset(**how)
+        return bool(chat.context().text)
+
+    assert [start(asked_at=both_started), start(asked_at=both_started)] == [True, False]
+    assert [start(cause="start at noon"), start(cause="start at noon"), start(cause="compaction")] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_requests_about_two_addresses_are_two_memories_and_each_is_announced_once(memory):
+    chat, asked = memory.conversation("first"), "Remember that billing questions go to {}@example.org."
+    told = [chat.remember(asked.format(name)) for name in ("ana", "bob", "bob")]
+    assert list(map(bool, told)) == [True, True, False]
+    assert len(memory.list()) == 2 and "example.org" not in "".join(told)
