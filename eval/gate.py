@@ -19,9 +19,9 @@ from indexer.catalog.filters import Filter
 from indexer.embedding import NO_MODEL
 from indexer.errors import VectorsUnavailableError
 from recall.results import Mode
+from recall.search.passages import Passage
 from recall.search.pipeline import search
 from recall.search.query import Request
-from recall.search.shortlist import Found
 
 Kind = Literal["own", "foreign", "chatter", "aside"]
 
@@ -64,7 +64,7 @@ class GateTrial:
     mode: Mode
     kind: Kind
     query: Query
-    found: list[Found]
+    found: list[Passage]
     answers: list[bool]
     """Which of the hits answer it."""
 
@@ -89,7 +89,7 @@ def tally(trials: Iterator[GateTrial]) -> list[Row]:
     counts: defaultdict[tuple[str, Mode], Counter[str]] = defaultdict(Counter)
     for trial in trials:
         count = counts[trial.store, trial.mode]
-        passed = [not each.hit.weak for each in trial.found]
+        passed = [not each.weak for each in trial.found]
         if trial.kind == "own":
             count["answered"] += any(trial.answers)
             count["kept"] += any(map(min, passed, trial.answers))
@@ -143,10 +143,12 @@ def _put(name: str, corpus: Corpus, modes: Sequence[Mode], prompts: dict[Kind, l
                 now, before = (query.now or newest, query.before) if kind == "own" else (newest, None)
                 request = Request(query=query.text, where=Filter(before=before), limit=TOP, mode=mode, now=now)
                 outcome = search(workspace, workspace.layouts("project"), request)
-                if outcome.result.mode != mode:
-                    raise VectorsUnavailableError(f"cannot measure {mode} search: {outcome.result.degraded}")
-                answers = [kind == "own" and corpus.real_id(each.hit.id) in query.relevant for each in outcome.found]
-                yield GateTrial(name, mode, kind, query, outcome.found, answers)
+                if outcome.mode != mode:
+                    raise VectorsUnavailableError(f"cannot measure {mode} search: {outcome.degraded}")
+                answers = [
+                    kind == "own" and corpus.real_id(each.memory.id) in query.relevant for each in outcome.passages
+                ]
+                yield GateTrial(name, mode, kind, query, outcome.passages, answers)
 
 
 def _shrunk(draw: random.Random, dataset: Dataset, size: int) -> list[Scope]:

@@ -15,7 +15,7 @@ from eval.systems.base import Answer, System, full_text
 from eval.systems.catalogue import RECALL_MODES, SystemName, build
 from eval.systems.corpus import Corpus, FilesCorpus, OwnCorpus
 from indexer.errors import UsageError
-from recall.ranking.features import SIGNALS
+from recall.search.features import SIGNALS
 
 # More than a report shows, and little enough to keep for every document of a large set.
 _EXCERPT_CHARACTERS = 1000

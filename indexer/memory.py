@@ -39,6 +39,10 @@ class Memory:
     """Paths that the memory is about."""
     aliases: tuple[str, ...] = ()
     """Other names of the entity that `title` names."""
+    when: tuple[str, ...] = ()
+    """Cues: requests that should bring it up. They are searched with it, and never shown as its text."""
+    commands: tuple[str, ...] = ()
+    """Shell patterns of the commands before which a rule is told."""
     project: str | None = None
     thread: str | None = None
     """The conversation or task that it belongs to. File order is thread order."""
@@ -103,7 +107,7 @@ class Memory:
 
 _FIELDS = tuple(spec.name for spec in fields(Memory))
 _TIMES = ("created", "last_seen", "valid_until")
-_LISTS = ("tags", "files", "aliases", "supersedes", "evidence", "address_hashes")
+_LISTS = ("tags", "files", "aliases", "when", "commands", "supersedes", "evidence", "address_hashes")
 
 Redacted = NewType("Redacted", Memory)
 """A memory that has passed the gate. Only the redactor makes one, and the stores accept nothing else."""

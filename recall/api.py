@@ -246,6 +246,7 @@ class Recall:
         since: Time | None = None,
         before: Time | None = None,
         *,
+        queries: Strings = (),
         category: Strings = (),
         tags: Strings = (),
         files: Strings = (),
@@ -263,6 +264,7 @@ class Recall:
     ) -> SearchResult:
         """The memories that best answer `query`. `before` is exclusive; `all` includes hidden ones.
 
+        `queries` are other wordings of it, which are fused with it into one ranking.
         `where` has conditions on metadata, such as `{"plan": "pro", "visits": {"$gte": 2}}`.
         `expand` adds one hop of links. `project` names another project, which must have granted this one.
         """
@@ -273,6 +275,7 @@ class Recall:
         wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
         request = Request(
             query=query,
+            queries=strings(queries),
             where=replace(wanted, statuses=()) if all else replace(wanted, valid_at=now),
             limit=limit,
             mode=self._warming.mode(mode),
@@ -294,6 +297,7 @@ class Recall:
         self,
         task: str | None = None,
         *,
+        queries: Strings = (),
         previous: Strings = (),
         budget: int = DEFAULT_BUDGET,
         stage: str | None = None,
@@ -306,6 +310,7 @@ class Recall:
     ) -> Pack:
         """What an agent should know for `task`, within `budget` tokens.
 
+        `queries` are other wordings of it, which are fused with it. With them, the nearest passages are always told.
         `previous` holds the prompts before it, oldest first, which say what "roll that back" is about.
         Without `log`, the pack is only a trial, and does not show among the `recalls`.
         """
@@ -317,6 +322,7 @@ class Recall:
         return build(
             self._workspace,
             task,
+            queries=queries,
             previous=previous,
             budget=budget,
             stage=stage,
@@ -393,6 +399,8 @@ class Recall:
         metadata: Metadata | None = None,
         links: Links = (),
         aliases: Strings = (),
+        when: Strings = (),
+        commands: Strings = (),
         supersedes: Strings = (),
         key: str | None = None,
         propose: bool = False,
@@ -404,7 +412,8 @@ class Recall:
             "text": text, "category": category, "created": created, "title": title, "tags": tags, "files": files,
             "evidence": evidence, "confidence": confidence, "pin": pin, "valid_until": valid_until,
             "sensitivity": sensitivity, "thread": thread, "author": author, "metadata": metadata, "links": links,
-            "aliases": aliases, "supersedes": supersedes, "key": key, "propose": propose,
+            "aliases": aliases, "supersedes": supersedes, "key": key, "propose": propose, "when": when,
+            "commands": commands,
         }  # fmt: skip
         return self._add([draft_of(self._workspace.layout, given)])[0]
 
@@ -432,6 +441,8 @@ class Recall:
         metadata: Metadata | None = None,
         links: Links | None = None,
         aliases: Strings | None = None,
+        when: Strings | None = None,
+        commands: Strings | None = None,
         supersedes: Strings | None = None,
         status: str | None = None,
         pin: bool | None = None,
@@ -456,6 +467,7 @@ class Recall:
             "text": text, "title": title, "category": category, "tags": tags, "files": files and self._paths(files),
             "evidence": evidence, "confidence": confidence, "valid_until": valid_until, "sensitivity": sensitivity,
             "author": author, "extra": metadata, "links": links, "aliases": aliases, "supersedes": supersedes,
+            "when": when, "commands": commands,
         }  # fmt: skip
         wanted = Edit(
             fields=checked(given), status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on

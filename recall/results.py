@@ -62,6 +62,8 @@ class SearchResult:
     pending: int
     """Chunks without vectors."""
     hits: list[Hit]
+    missing: list[str] = field(default_factory=list)
+    """The query's key words that no memory has."""
     warnings: list[str] = field(default_factory=list)
 
 

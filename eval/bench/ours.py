@@ -20,7 +20,7 @@ from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.vectors.view import Nearest, OpenView
 from recall import Recall
-from recall.examples.vectors import example_vectors
+from recall.examples import example_vectors
 
 TOP = 10
 WARM_UPS = 5

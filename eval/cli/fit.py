@@ -13,8 +13,8 @@ from recall.interfaces.cli.output import counted, inform
 from recall.results import to_json
 
 if TYPE_CHECKING:
-    from recall.ranking.weights import Weights
     from recall.results import Mode
+    from recall.search.rank import Weights
 
 
 def fit(

@@ -27,7 +27,7 @@ def require_extra() -> None:
 
 
 def weights_of(name: str, folder: Path | None) -> AbstractContextManager[None]:
-    from recall.ranking.weights import using_weights
+    from recall.search.rank import using_weights
 
     if folder is None:
         return nullcontext()

@@ -11,11 +11,10 @@ from eval.data.model import DataError
 from eval.fitting.regression import fit_passages, fit_question
 from eval.fitting.trials import Kind, Trial
 from recall.arguments import DEFAULT_THRESHOLD
-from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
-from recall.ranking.pool import Column
-from recall.ranking.relevance import softmax
-from recall.ranking.weights import Regression, Weights
 from recall.results import Mode
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.search.passages import Column
+from recall.search.rank import Regression, Weights, softmax
 
 # What each kind of question counts for in a store, however many there are of it.
 _IMPORTANCE: dict[Kind, float] = {"answer": 1.0, "silent": 1.0, "foreign": 1.0, "lookup": 0.1}

@@ -8,7 +8,7 @@ from scipy.optimize import nnls
 from scipy.special import expit
 
 from eval.fitting.trials import Trial
-from recall.ranking.pool import Column
+from recall.search.passages import Column
 
 Loss = Callable[[Column], tuple[float, Column, NDArray[np.float64]]]
 """From the weights to the loss, its gradient and its curvature."""

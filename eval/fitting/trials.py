@@ -21,12 +21,12 @@ from indexer.embedding.base import Embedder
 from indexer.errors import VectorsUnavailableError
 from indexer.text.analysis import split
 from recall import Recall
-from recall.ranking.evidence import Evidence
-from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
-from recall.ranking.pool import Column, Matrix, Numbers
 from recall.results import Mode
 from recall.search.dates import find_dates
-from recall.search.pipeline import Outcome, search
+from recall.search.evidence import Evidence
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.search.passages import Column, Matrix, Numbers
+from recall.search.pipeline import Found, search
 from recall.search.query import Request
 from recall.stores.workspace import Workspace
 
@@ -64,7 +64,7 @@ class Trial:
     """What each answer counts for. It is empty if the pool has none."""
 
 
-Labels = Callable[[Outcome], tuple[list[int], list[float]]]
+Labels = Callable[[Found], tuple[list[int], list[float]]]
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class _Asker:
     def ask(self, request: Request, kind: Kind, source: str, labels: Labels | None = None) -> Iterator[Trial]:
         for mode in MODES:
             outcome = search(self.workspace, self.workspace.layouts("project"), replace(request, mode=mode))
-            if outcome.result.mode != mode:
-                raise VectorsUnavailableError(f"cannot fit {mode} search: {outcome.result.degraded}")
+            if outcome.mode != mode:
+                raise VectorsUnavailableError(f"cannot fit {mode} search: {outcome.degraded}")
             evidence = outcome.ranking.evidence if outcome.ranking else None
             answers, shares = labels(outcome) if labels and evidence else ([], [])
             yield Trial(
@@ -94,7 +94,7 @@ class _Asker:
             )
 
     def ask_prompt(self, prompt: Prompt, kind: Kind, source: str) -> Iterator[Trial]:
-        def labels(outcome: Outcome) -> tuple[list[int], list[float]]:
+        def labels(outcome: Found) -> tuple[list[int], list[float]]:
             assert outcome.ranking
             holds = [prompt.is_answered_by(each.text) for each in outcome.ranking.evidence.pool.passages]
             return [each - 1 for each in holds], [1.0] * any(holds)
@@ -177,7 +177,7 @@ def dataset_trials(
 
 
 def _by_qrels(query: Query, corpus: Corpus) -> Labels:
-    def labels(outcome: Outcome) -> tuple[list[int], list[float]]:
+    def labels(outcome: Found) -> tuple[list[int], list[float]]:
         assert outcome.ranking
         ids = [corpus.real_id(facts.id) for facts in outcome.ranking.evidence.pool.facts]
         found = [name for name in query.relevant if name in ids]

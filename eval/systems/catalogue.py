@@ -33,7 +33,7 @@ RECALL_MODES: dict[SystemName, Mode] = {
 
 def build(name: SystemName, corpus: Corpus, without: str | None = None) -> System:
     from eval.systems import baselines, shipped
-    from recall.ranking.features import SIGNALS
+    from recall.search.features import SIGNALS
 
     if name is SystemName.TEXTBOOK:
         return baselines.Textbook(corpus.documents, corpus.embedder(baselines.MODEL))

@@ -42,6 +42,7 @@ class Entry:
     thread: str | None
     position: int
     chunks: list[Chunk]
+    """Its passages, and then one for each of its cues."""
     keywords: str
     """What else finds the first chunk: tags, related files, aliases and the file's name."""
     terms: list[Counter[str]]
@@ -50,6 +51,7 @@ class Entry:
     @classmethod
     def of(cls, memory: Redacted, file: FileRow, version: str, position: int, *, properties: bool = False) -> "Entry":
         chunks, keywords = chunk(memory, properties=properties), _keywords(memory, file)
+        chunks += [Chunk("", cue, memory.line) for cue in memory.when]
         terms = [chunk_terms(each.heading, "" if at else keywords, each.text) for at, each in enumerate(chunks)]
         thread = thread_key(file, memory.thread) if memory.thread else None
         ref = ref_of(file, memory.id)

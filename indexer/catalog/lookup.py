@@ -34,6 +34,8 @@ class Facts(NamedTuple):
 
     number: int
     chunks: int
+    """How many passages it has. A chunk for each of its cues follows them."""
+    cues: int
     category: str
     created: float
     refreshed: float
@@ -46,8 +48,13 @@ class Facts(NamedTuple):
     date_source: DateSource | None
     id: str
 
+    @property
+    def cue_chunks(self) -> range:
+        return range(self.number + self.chunks, self.number + self.chunks + self.cues)
 
-_FACTS = """m.number, m.chunks, m.category, m.created,
+
+_CUES = "coalesce(json_array_length(m.record, '$.when'), 0)"
+_FACTS = f"""m.number, m.chunks - {_CUES}, {_CUES}, m.category, m.created,
     max(m.created, coalesce(m.last_seen, m.created), coalesce(s.confirmed, m.created)),
     coalesce(s.pinned, m.pinned), m.thread, m.position, m.author,
     (SELECT own FROM files WHERE key = m.file), json_extract(m.record, '$.date_source'), m.id"""

@@ -30,6 +30,11 @@ def _as_sensitivity(value: object) -> str | None:
     return word if word in get_args(Sensitivity) else None
 
 
+def _as_texts(value: object) -> tuple[str, ...] | None:
+    """Only a list of texts counts: other tools write a date under `when`."""
+    return tuple(value) if isinstance(value, list) and all(isinstance(each, str) for each in value) else None
+
+
 # Each field of Memory, how its value is read, and its other names in order of preference.
 FIELDS: dict[str, tuple[Callable[[object], Any], tuple[str, ...]]] = {
     "id": (values.as_text, ("_id",)),
@@ -39,6 +44,8 @@ FIELDS: dict[str, tuple[Callable[[object], Any], tuple[str, ...]]] = {
     "tags": (values.as_list, ("tag",)),
     "files": (values.as_list, ("related_files",)),
     "aliases": (values.as_list, ("alias",)),
+    "when": (_as_texts, ()),
+    "commands": (_as_texts, ()),
     "project": (values.as_name, ()),
     "thread": (values.as_name, ("session", "thread_id", "session_id", "conversation_id")),
     "author": (values.as_name, ("speaker", "role")),

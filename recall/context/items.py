@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Literal
 
 from indexer.memory import Memory, digest
-from recall.memories.succession import is_approved
+from recall.memories.rules import is_approved
+from recall.search.passages import Passage
 from recall.stores.workspace import OpenStore
 
 Section = Literal["rule", "pinned", "task", "handoff", "failure", "relevant", "file", "stage", "recent", "todo"]
@@ -27,7 +28,9 @@ class Item:
     heading: str | None = None
     """Of a passage, the heading that it stands under or its speaker, which is shown in place of the title."""
     newer: str | None = None
-    """The id of a later memory on the same subject."""
+    """The id of a memory that is known to replace it."""
+    stale: str | None = None
+    """Why the code no longer bears it out."""
 
     @property
     def mark(self) -> str:
@@ -56,3 +59,7 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
         status=memory.status,
         scope=open_store.scope,
     )
+
+
+def passage_item(passage: Passage, section: Section) -> Item:
+    return to_item(passage.store, passage.memory, section, (passage.text, passage.line))

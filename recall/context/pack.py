@@ -1,34 +1,36 @@
 """A context pack, from top to bottom."""
 
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from indexer.catalog.filters import Filter
 from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
 from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
-from recall.context.budget import fit, tokens
-from recall.context.excerpts import Focus
-from recall.context.items import Item, Section
-from recall.context.listings import Listings
+from recall.context.budget import Focus, fit, tokens
+from recall.context.items import Item, Section, passage_item
+from recall.context.listings import STAGES, Listings, Stage
 from recall.context.log import log_recall
-from recall.context.matches import mentioning, relevant
 from recall.context.render import CUT, render, size
-from recall.context.stages import STAGES, Stage
-from recall.ranking.duplicates import repeats
-from recall.ranking.succession import newer_alike
 from recall.results import Mode
+from recall.search.passages import Passage
+from recall.search.pipeline import search
 from recall.search.query import Request
+from recall.search.updates import newer_alike, repeats
+from recall.stores.projects import granted_dependencies
 from recall.stores.warming import STILL_LOADING
-from recall.stores.workspace import OpenStore, Workspace
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
 
 # An excerpt with its heading seldom takes less, so more hits than this allows would not fit.
 _TOKENS_PER_HIT = 70
 _LEAST_HITS, _MOST_HITS = 5, 50
 _NEAR_MISSES = 5
 _NOTE_BYTES = 400
+
+_MENTIONS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,10 @@ class Pack:
     """Whether the store had something to say, had nothing, or could not be read."""
     text: str = ""
     """The Markdown block."""
+    hint: str = ""
+    """A line or two that ask the agent to search in its own words. They are not part of `text`."""
+    missing: list[str] = field(default_factory=list)
+    """The task's key words that no memory has."""
     tokens: int = 0
     items: list[Item] = field(default_factory=list)
     omitted: int = 0
@@ -75,6 +81,7 @@ def build(
     workspace: Workspace,
     task: str | None = None,
     *,
+    queries: Strings = (),
     previous: Strings = (),
     budget: int = DEFAULT_BUDGET,
     stage: str | None = None,
@@ -95,6 +102,7 @@ def build(
         if task:
             request = Request(
                 query=task,
+                queries=strings(queries),
                 previous=previous,
                 where=replace(reader.only, valid_at=now, outside_files=reader.loaded),
                 limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
@@ -125,17 +133,26 @@ def build(
 
 
 def _searched(workspace: Workspace, request: Request, reader: Reader) -> tuple[Pack, Focus | None]:
-    result, items, focus, chance, missed = relevant(workspace, request, reader.conversation)
+    """Search for the passages that bear on a task, here and in the dependencies that have granted it."""
+    where = replace(request.where, shareable=True, outside_thread=reader.conversation)
+    others = granted_dependencies(workspace)
+    found = search(workspace, workspace.layouts("all") | others, replace(request, where=where, by_passage=True))
+    for layout in others.values():
+        clean = workspace.open_store(layout).store.redactor.text
+        found.warnings = [clean(warning, "cross-project") for warning in found.warnings]
+    strong = [each for each in found.passages if not each.weak]
+    items = {_relevant_item(told): each.probability for each in strong for told in (each, *each.later)}
     pack = Pack(
         status="none",
-        items=items,
-        chance=round(chance, 4),
-        near_misses=missed,
-        mode=result.mode,
-        degraded=result.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
-        warnings=result.warnings,
+        items=list(items),
+        chance=round(found.ranking.chance, 4) if found.ranking else 0.0,
+        near_misses=[each.memory.id for each in found.passages if each.weak],
+        mode=found.mode,
+        degraded=found.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
+        warnings=found.warnings,
     )
-    return pack, focus
+    likelihoods = {item.mark: probability for item, probability in items.items()}
+    return pack, Focus(likelihoods, found.ranking.terms) if found.ranking else None
 
 
 def _looked_up(
@@ -150,7 +167,7 @@ def _looked_up(
 ) -> Pack:
     """Add what belongs in the pack without being searched for, in order of need."""
     favour = stage.favour if stage else {}
-    mentions = [item for path in paths for item in mentioning(workspace, path, now, favour, reader.only)]
+    mentions = [item for path in paths for item in _mentioning(workspace, path, now, favour, reader.only)]
 
     def look_up(open_stores: list[OpenStore]) -> Pack:
         listed = Listings(open_stores, now, reader.loaded, reader.only)
@@ -232,3 +249,37 @@ def _without_repeats(items: Sequence[Item]) -> list[Item]:
         for item, count in zip(kept, counts, strict=True)
         if not count or item.section == "rule" or item.id in updates
     ]
+
+
+def search_for_agent(workspace: Workspace, request: Request) -> list[Passage]:
+    """Return the best passages of the user's own stores that an agent may see."""
+    where = replace(request.where, shareable=True)
+    return search(workspace, workspace.layouts("all"), replace(request, where=where)).passages
+
+
+def _relevant_item(passage: Passage) -> Item:
+    item = passage_item(passage, "relevant")
+    if item.section != "rule":
+        # The innermost heading is enough, unless the passage opens with one. Its path tells the rest.
+        heading = "" if passage.text.startswith("#") else passage.heading.rpartition(" > ")[2]
+        item = replace(item, heading=passage.memory.author or heading, newer=passage.outdated_by)
+    if passage.store.scope in OWN_SCOPES:
+        return item
+    # Another project's item is masked for this one. What was approved there is no rule here.
+    clean = passage.store.store.redactor.text
+    texts = {name: getattr(item, name) for name in ("id", "title", "text", "category", "path", "heading", "newer")}
+    masked: dict[str, Any] = {name: text and clean(text, "cross-project") for name, text in texts.items()}
+    return replace(item, section="relevant", **masked)
+
+
+def _mentioning(
+    workspace: Workspace, path: str, now: datetime, favour: Mapping[str, float], only: Filter
+) -> list[Item]:
+    """Memories that name a file in their text alone. A bare word is too common to tell a folder by."""
+    name = posixpath.basename(path)
+    wanted = name if "." in name.strip(".") else path
+    if wanted.isalnum() or not wanted.strip(". "):
+        return []
+    where = replace(only, valid_at=now)
+    request = Request(query=path, where=where, limit=_MENTIONS, mode="keyword", now=now, favour=favour)
+    return [passage_item(each, "file") for each in search_for_agent(workspace, request) if wanted in each.text]

@@ -14,7 +14,7 @@ from recall.context.log import log_recall
 from recall.context.pack import Pack, Reader, build, fitted_pack
 from recall.context.render import escape
 from recall.conversations.state import RecentPrompts, locked_state
-from recall.examples.texts import names_a_subject
+from recall.examples import names_a_subject
 from recall.results import Mode
 from recall.stores.warming import Warming
 from recall.stores.workspace import Workspace

@@ -12,7 +12,7 @@ from indexer.readers.conversations.transcript import Transcript, Turn
 from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.context.handoffs import save_handoff
-from recall.examples.texts import names_a_subject
+from recall.examples import names_a_subject
 from recall.memories.quotations import Forgotten
 from recall.stores.workspace import Workspace
 

@@ -15,12 +15,11 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.text.headings import section_at
 from recall.capture.failures import telling_words, words_of
-from recall.context.items import Item, to_item
+from recall.context.items import Item, passage_item, to_item
 from recall.context.listings import Listings
-from recall.context.matches import as_items, shareable_hits
-from recall.context.pack import Reader
+from recall.context.pack import Reader, search_for_agent
+from recall.search.passages import Passage
 from recall.search.query import Request
-from recall.search.shortlist import Found
 from recall.stores.workspace import OpenStore, Workspace
 
 _CANDIDATES = 20
@@ -49,8 +48,10 @@ def about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) -
     listed = workspace.read(
         workspace.layouts("all"), [], lambda stores: Listings(stores, now, reader.loaded).about(path)
     )
-    naming = [each for each in _search(workspace, name, reader, now) if _names(each.hit.text, path)]
-    items = [item for item in listed if posixpath.basename(item.path) != name] + as_items(workspace, naming, "file")
+    naming = [each for each in _search(workspace, name, reader, now) if _names(each.text, path)]
+    items = [item for item in listed if posixpath.basename(item.path) != name] + [
+        passage_item(each, "file") for each in naming
+    ]
     return items[:_MOST_ABOUT_A_FILE]
 
 
@@ -93,19 +94,18 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
     if not (telling := telling_words(error)):
         return []
 
-    def explains(found: Found, section: str) -> bool:
-        words = words_of(found.hit.text)
+    def explains(found: Passage, section: str) -> bool:
+        words = words_of(found.text)
         quoted = SequenceMatcher(None, error, words, autojunk=False).find_longest_match().size
         is_about_it = quoted >= min(_LEAST_QUOTED_WORDS, len(error)) or (
-            len(telling) > 1 and found.hit.category in _FAILURE_CATEGORIES
+            len(telling) > 1 and found.memory.category in _FAILURE_CATEGORIES
         )
         says_more = len(set(words_of(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
         return says_more and ((telling.issubset(words) and is_about_it) or _cites(found, error))
 
-    found = _search(workspace, " ".join(error), reader, now)
     items = []
-    for each, item in zip(found, as_items(workspace, found, "failure"), strict=True):
-        section = section_at(each.stored.memory, each.hit.line)
+    for each in _search(workspace, " ".join(error), reader, now):
+        item, section = passage_item(each, "failure"), section_at(each.memory, each.line)
         if explains(each, section.text):
             # The fix may stand in the passage after the error. Of a long section, the start would be shown.
             is_whole = item.section == "rule" or len(section.text) > 3 * len(item.text)
@@ -113,10 +113,10 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
     return items
 
 
-def _cites(found: Found, error: Sequence[str]) -> bool:
+def _cites(found: Passage, error: Sequence[str]) -> bool:
     """Return whether a note on some trouble quotes a run of the error's words. Other notes quote commands."""
-    text = found.hit.text
-    if found.hit.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
+    text = found.text
+    if found.memory.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
         return False
     quotations = (words_of(code or speech) for code, speech in _QUOTATION.findall(text))
     return any(
@@ -125,8 +125,8 @@ def _cites(found: Found, error: Sequence[str]) -> bool:
     )
 
 
-def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Found]:
+def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Passage]:
     """Search by keyword. A conversation's turns are left out, as they name files and errors only in passing."""
     where = Filter(valid_at=now, outside_files=reader.loaded)
-    _, found = shareable_hits(workspace, Request(query=query, where=where, limit=_CANDIDATES, mode="keyword", now=now))
-    return [each for each in found if each.hit.category != "message"]
+    found = search_for_agent(workspace, Request(query=query, where=where, limit=_CANDIDATES, mode="keyword", now=now))
+    return [each for each in found if each.memory.category != "message"]

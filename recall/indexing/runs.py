@@ -159,7 +159,7 @@ def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Pr
     if models.name(store) == NO_MODEL:
         raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
     from indexer.pipeline.vectorise import VectorStore, locally
-    from recall.examples.vectors import are_cached, example_vectors
+    from recall.examples import are_cached, example_vectors
 
     def load() -> Embedder:
         return models.embedder(store, download=how.download, device=how.device)
@@ -215,7 +215,7 @@ def initialise(workspace: Workspace) -> Initialised:
     try:
         name = models.name(store)
         if name != NO_MODEL:
-            from recall.examples.vectors import example_vectors
+            from recall.examples import example_vectors
 
             example_vectors(embedder := models.embedder(store, download=True))
             name = embedder.name

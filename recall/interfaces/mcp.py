@@ -12,8 +12,8 @@ from indexer.text.plain import both_ends
 from recall.api import Recall
 from recall.arguments import DEFAULT_BUDGET, strings
 from recall.context.items import Item
+from recall.context.listings import StageName
 from recall.context.render import NOTICE, escape, render
-from recall.context.stages import StageName
 from recall.results import Details, Hit, Mode, to_json
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.

@@ -19,7 +19,7 @@ from indexer.text.structure import title_of, units
 from recall.memories.details import presented
 from recall.memories.likeness import Claim, alike, is_same_wording, judge, vectors_of
 from recall.memories.resolve import Located, candidates, reference_to
-from recall.memories.succession import is_rule
+from recall.memories.rules import is_rule
 from recall.memories.transaction import Transaction, change
 from recall.results import opening
 from recall.stores.workspace import OpenStore, Workspace

@@ -22,7 +22,7 @@ from indexer.redaction.private import PRIVATE
 from indexer.text.headings import section_at, wikilinks_to
 from recall.arguments import choice
 from recall.memories.resolve import Located, candidates, locate, reference_to, resolve
-from recall.memories.succession import is_approved
+from recall.memories.rules import is_approved
 from recall.results import OWN_SOURCE, Details, Event, Learned, Related, extended, opening
 from recall.stores.workspace import OpenStore, Scope, Workspace
 

@@ -17,7 +17,8 @@ from indexer.store.store import Store
 from recall.arguments import choice
 from recall.memories.details import presented
 from recall.memories.resolve import Located, locate, resolve
-from recall.memories.succession import is_rule, succeed
+from recall.memories.rules import is_rule
+from recall.memories.succession import succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import finish, with_references
 from recall.results import Saved

@@ -98,6 +98,8 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "tags": lambda values: _names(tag.strip().removeprefix("#") for tags in strings(values) for tag in tags.split(",")),
     "files": _names,
     "aliases": _names,
+    "when": _names,
+    "commands": _names,
     "evidence": _names,
     "supersedes": strings,
     "links": _links,

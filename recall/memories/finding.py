@@ -4,10 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from indexer.catalog import lookup
 from indexer.catalog.conditions import conditions_in
 from indexer.catalog.filters import Filter
-from indexer.catalog.lookup import Stored
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from indexer.redaction import Redactor
@@ -17,14 +15,12 @@ from recall.arguments import Metadata, json_object
 from recall.memories.details import latest, linking_to
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, candidates
-from recall.memories.succession import is_approved, is_rule
+from recall.memories.rules import is_approved
 from recall.results import Hit, SearchResult
-from recall.search.hits import make_hit
-from recall.search.pipeline import Outcome, search
+from recall.search.passages import Passage, openings
+from recall.search.pipeline import search
 from recall.search.query import Request
 from recall.stores.workspace import OpenStore, Scope, Workspace
-
-Neighbour = tuple[Hit, lookup.Stored]
 
 
 def narrowed(
@@ -50,29 +46,25 @@ def narrowed(
     )
 
 
-def neighbours(
-    workspace: Workspace, layouts: Mapping[str, Layout], request: Request, outcome: Outcome, *, foreign: bool
-) -> list[Neighbour]:
-    """Follow one hop of links, through the search's own filters and up to its limit."""
+def _neighbours(
+    workspace: Workspace, layouts: Mapping[str, Layout], request: Request, found: list[Passage], *, foreign: bool
+) -> dict[Passage, str]:
+    """Follow one hop of links, through the search's own filters and up to its limit. Each has its origin's id."""
 
-    def work(open_stores: list[OpenStore]) -> list[Neighbour]:
-        by_scope = {open_store.scope: open_store for open_store in open_stores}
-        seen = {(each.hit.scope, each.stored.ref) for each in outcome.found}
-        # Scores go on falling down the list.
-        score = min((each.hit.score for each in outcome.found), default=0.0) / 2
-        added: list[Neighbour] = []
-        for origin in outcome.found:
-            if foreign and not Redactor.admits(origin.stored.memory.sensitivity, "cross-project"):
+    def work(open_stores: list[OpenStore]) -> dict[Passage, str]:
+        seen = {(each.store.scope, each.stored.ref) for each in found}
+        score = min((each.probability for each in found), default=0.0) / 2  # Scores go on falling down the list.
+        added: dict[Passage, str] = {}
+        for origin in found:
+            if foreign and not Redactor.admits(origin.memory.sensitivity, "cross-project"):
                 continue  # Its links are as private as its text.
-            for open_store, stored in _linked(open_stores, Located(by_scope[origin.hit.scope], origin.stored)):
-                if (open_store.scope, stored.ref) not in seen and lookup.admitted(
-                    open_store.catalog, request.where, [stored.number]
-                ):
+            for open_store, stored in _linked(open_stores, Located(origin.store, origin.stored)):
+                if (open_store.scope, stored.ref) not in seen:
                     seen.add((open_store.scope, stored.ref))
-                    passage = lookup.chunks(open_store.catalog, [stored.number])[stored.number]
-                    hit = make_hit(open_store, stored, passage, score, origin.hit.weak)
-                    added.append((replace(hit, linked_from=origin.hit.id), stored))
-        return added[: request.limit]
+                    for passage in openings(open_store, [stored.number], request.where):
+                        passage.stored, passage.probability, passage.weak = stored, score, origin.weak
+                        added[passage] = origin.memory.id
+        return dict(list(added.items())[: request.limit])
 
     return workspace.read(layouts, [], work)
 
@@ -91,26 +83,22 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
         from recall.stores.projects import granting
 
         layouts = granting(workspace, project)
-    outcome = search(workspace, layouts, request)
-    result, found = outcome.result, [(each.hit, each.stored) for each in outcome.found]
-    if expand:
-        found += neighbours(workspace, layouts, request, outcome, foreign=project is not None)
+    found = search(workspace, layouts, request)
+    linked = _neighbours(workspace, layouts, request, found.passages, foreign=project is not None) if expand else {}
+    hits = {each: replace(each.hit(), linked_from=linked.get(each)) for each in (*found.passages, *linked)}
     if project is None:
-        return replace(result, hits=[_marked(workspace, layouts, *each, request.where.shareable) for each in found])
+        return found.result([_marked(hit, passage, request.where.shareable) for passage, hit in hits.items()])
     from recall.stores.projects import gated
 
     redactor = workspace.open_store(*layouts.values()).store.redactor
-    warnings = [redactor.text(warning, "cross-project") for warning in result.warnings]
-    return replace(result, hits=[gated(hit, stored, redactor) for hit, stored in found], warnings=warnings)
+    found.warnings = [redactor.text(warning, "cross-project") for warning in found.warnings]
+    return found.result([gated(hit, passage.stored, redactor) for passage, hit in hits.items()])
 
 
-def _marked(workspace: Workspace, layouts: Mapping[str, Layout], hit: Hit, stored: Stored, whole: bool) -> Hit:
+def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
     """Mark an approved rule. An approval binds its whole text and not its title, so an agent gets just that."""
-    memory = stored.memory
-    if not (is_rule(memory) and is_approved(workspace.open_store(layouts[hit.scope]).store, memory)):
+    memory = passage.memory
+    if not is_approved(passage.store.store, memory):
         return hit
-    return (
-        replace(hit, approved=True, title="", text=memory.text, line=memory.line)
-        if whole
-        else replace(hit, approved=True)
-    )
+    hit = replace(hit, approved=True)
+    return replace(hit, title="", text=memory.text, line=memory.line) if whole else hit

@@ -27,7 +27,7 @@ from indexer.store.memory_file import is_opaque, render_memory
 from indexer.store.sources import existing
 from indexer.store.store import Store
 from recall.memories.fields import storable
-from recall.memories.succession import is_rule
+from recall.memories.rules import is_rule
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
 from recall.results import HISTORY

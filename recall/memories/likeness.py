@@ -236,7 +236,7 @@ def similar_to(workspace: Workspace, open_store: OpenStore, stored: Stored) -> l
     layouts, text = {"project": open_store.store.layout}, stored.memory.text
     where = Filter(valid_at=datetime.now(UTC))
     request = Request(query=text[:_MAX_QUERY_CHARS], where=where, limit=_NEIGHBOURS + 1, mode="keyword")
-    others = [each.stored for each in search(workspace, layouts, request).found if each.stored.ref != stored.ref]
+    others = [each.stored for each in search(workspace, layouts, request).passages if each.stored.ref != stored.ref]
     if not others:
         return []
     own, *vectors = vectors_of(open_store, workspace.models.fingerprint(open_store.store), [stored, *others])

@@ -10,7 +10,8 @@ from indexer.errors import RecallError, UsageError
 from indexer.memory import Memory, has_hash
 from recall.memories.details import presented
 from recall.memories.resolve import Located, reference_to, resolve
-from recall.memories.succession import RULE, is_rule, succeed
+from recall.memories.rules import RULE, is_rule
+from recall.memories.succession import succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
 from recall.stores.workspace import OpenStore, Workspace

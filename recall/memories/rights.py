@@ -10,7 +10,7 @@ from indexer.memory import is_shareable
 from recall.memories.details import require_shareable
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, candidates, copies
-from recall.memories.succession import is_approved
+from recall.memories.rules import is_approved
 from recall.results import Saved
 from recall.stores.workspace import OpenStore, Workspace
 

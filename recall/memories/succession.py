@@ -6,18 +6,12 @@ from datetime import UTC, datetime
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.memory import Memory, has_hash
+from indexer.memory import Memory
 from indexer.store.memory_file import stays_local
-from indexer.store.store import Store
 from recall.memories.resolve import Located, candidates, reference_to
 from recall.memories.transaction import Transaction
 
-RULE = "rule"
 ENTITY = "entity"
-
-
-def is_rule(memory: Memory) -> bool:
-    return memory.category.casefold() == RULE
 
 
 def holders(transaction: Transaction, key: str, statuses: tuple[str, ...] = ()) -> list[Stored]:
@@ -88,8 +82,3 @@ def _absorbing(memory: Memory, old: Memory) -> Memory:
 
 def _seconds(memory: Memory) -> float:
     return memory.created.timestamp() if memory.created else 0.0
-
-
-def is_approved(store: Store, memory: Memory) -> bool:
-    """Return whether this is an active rule whose present text the user has approved."""
-    return is_rule(memory) and memory.status == "active" and has_hash(memory, store.trust.rules.get(memory.id))

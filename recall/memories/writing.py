@@ -21,7 +21,8 @@ from recall.arguments import strings
 from recall.memories.details import presented
 from recall.memories.fields import checked
 from recall.memories.resolve import Located, reference_to, resolve
-from recall.memories.succession import ENTITY, is_approved, is_rule, succeed
+from recall.memories.rules import is_approved, is_rule
+from recall.memories.succession import ENTITY, succeed
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
 from recall.stores.workspace import OpenStore, Workspace
@@ -36,6 +37,7 @@ _ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] 
 _ARGUMENTS = (
     "text", "category", "created", "title", "tags", "files", "evidence", "confidence", "pin", "valid_until",
     "sensitivity", "thread", "author", "metadata", "links", "aliases", "supersedes", "key", "propose",
+    "when", "commands",
 )  # fmt: skip
 
 

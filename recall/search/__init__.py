@@ -1,1 +1,1 @@
-"""Search: query → terms, dates, filters → BM25 ‖ vectors → context → decay → RRF → hits."""
+"""Search: understand the request, retrieve a pool of passages from a snapshot, and rank it."""

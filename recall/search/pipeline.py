@@ -1,9 +1,8 @@
 """A search, from top to bottom."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,111 +10,201 @@ from indexer.catalog import totals
 from indexer.errors import VectorsUnavailableError
 from indexer.pipeline.vectorise import VectorStore
 from indexer.store.layout import Layout
+from indexer.text.analysis import count_terms
+from indexer.text.structure import blocks
 from indexer.vectors.segments import UnusableSegmentError
-from recall.examples.vectors import example_vectors
-from recall.ranking.evidence import Evidence
-from recall.ranking.relevance import Ranking, rank
-from recall.results import Mode, SearchResult
-from recall.search.aliases import with_aliases
-from recall.search.gather import EmbeddedQuestion, gather
-from recall.search.query import Question, Request, understand
-from recall.search.shortlist import Found, shortlist
-from recall.search.spelling import with_spellings
-from recall.search.vectors import VectorLeg
-from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
+from recall.examples import example_vectors
+from recall.results import Hit, Mode, SearchResult
+from recall.search.legs import VectorLeg
+from recall.search.passages import Column, Passage, with_memories
+from recall.search.query import Question, Request, parse
+from recall.search.rank import Ranking, explain, rank
+from recall.search.retrieve import Embedding, retrieve
+from recall.search.spelling import with_aliases, with_spellings
+from recall.search.updates import note_updates
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace, snapshot
 
 _RERANKED = 30
+_DAMAGED = "the stored vectors are damaged; `recall index` restores them"
 
 
-@dataclass
-class Outcome:
-    result: SearchResult
-    found: list[Found]
-    """The memory behind each hit."""
+@dataclass(kw_only=True)
+class Found:
+    """The best passages, and how the search went."""
+
+    query: str
+    passages: list[Passage]
     ranking: Ranking | None
     """None if the legs found nothing."""
+    missing: list[str]
+    mode: Mode
+    degraded: str | None
+    pending: int
+    warnings: list[str]
+
+    def result(self, hits: list[Hit]) -> SearchResult:
+        return SearchResult(
+            query=self.query,
+            mode=self.mode,
+            degraded=self.degraded,
+            pending=self.pending,
+            hits=hits,
+            missing=self.missing,
+            warnings=self.warnings,
+        )
 
 
-def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request) -> Outcome:
-    notes: list[str] = []
-    # A writer that merges vector files can take one from under a snapshot. Twice running, it is damage.
-    for _ in range(2):
-        with suppress(UnusableSegmentError):
-            return workspace.read(layouts, notes, partial(_search, workspace, request, notes, None))
-    workspace.wants_indexing = True
-    reason = "the stored vectors are damaged; `recall index` restores them"
-    return workspace.read(layouts, notes, partial(_search, workspace, request, notes, reason))
+def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request) -> Found:
+    """Catch up with the files, and search a snapshot of the stores. A damaged index is replaced on the way."""
+    warnings: list[str] = []
+    lost_vectors = 0
+
+    def attempt() -> Found:
+        nonlocal lost_vectors
+        stores = workspace.refresh(layouts, warnings)
+        try:
+            with snapshot(stores):
+                return _search(workspace, stores, request, warnings, is_damaged=lost_vectors > 1)
+        except UnusableSegmentError:
+            # A writer that merges vector files can take one from under a snapshot. Twice running, it is damage.
+            lost_vectors += 1
+            workspace.wants_indexing |= lost_vectors > 1
+            return attempt()
+
+    return workspace.repairing(layouts, warnings, attempt)
 
 
 def _search(
-    workspace: Workspace, request: Request, notes: list[str], damage: str | None, open_stores: list[OpenStore]
-) -> Outcome:
-    store = open_stores[0].store
-    redact = store.redactor.text
+    workspace: Workspace, stores: list[OpenStore], request: Request, warnings: list[str], *, is_damaged: bool
+) -> Found:
+    home = stores[0].store
     if request.threshold is None:
-        request = replace(request, threshold=store.config.threshold)
-    question = understand(redact(request.query), request.now, request.previous, redact)
-    question, corrections = with_spellings(question, open_stores, request.where)
-    # A masked address is still found by its hash.
-    question = replace(question, terms=question.terms | dict.fromkeys(store.redactor.address_terms(request.query), 1.0))
-    question = with_aliases(question, open_stores, request.where)
-    embedded, degraded = _embed(workspace, question, open_stores, request.mode, damage)
-    mode: Mode = request.mode if embedded else "keyword"
-    pool = gather(open_stores, question, embedded, request)
-    ranking = rank(Evidence(question, pool, mode, request.half_life), request) if pool.passages else None
+        request = replace(request, threshold=home.config.threshold)
+    questions = understand(stores, request, warnings)
+    embedding, degraded = (None, _DAMAGED) if is_damaged else _embed(workspace, stores, questions, request.mode)
+    request = request if embedding else replace(request, mode="keyword")
+    pool = retrieve(stores, questions, embedding, request)
+    ranking = rank(pool, request) if pool.passages else None
     if ranking and request.rerank:
         try:
-            ranking = _reranked(workspace, ranking, request)
+            ranking = rank(pool, request, _verdicts(workspace, ranking))
         except VectorsUnavailableError as error:
             degraded = degraded or str(error)
-    found = shortlist(open_stores, ranking, request) if ranking else []
-    notes += [f"searched for {each.found!r} in place of {each.typed!r}" for each in corrections]
-    result = SearchResult(
-        query=question.text,
-        mode=mode,
-        degraded=degraded and redact(degraded),
-        pending=_pending(workspace, open_stores, [] if damage else notes),
-        hits=[each.hit for each in found],
-        warnings=notes,
+    passages = _leading(ranking, request) if ranking else []
+    if ranking:
+        note_updates(passages, ranking.evidence, request)
+    return Found(
+        query=questions[0].text,
+        passages=passages,
+        ranking=ranking,
+        missing=[],
+        mode=request.mode,
+        degraded=degraded and home.redactor.text(degraded),
+        pending=_pending(workspace, stores, [] if is_damaged else warnings),
+        warnings=warnings,
     )
-    return Outcome(result, found, ranking)
+
+
+def understand(stores: list[OpenStore], request: Request, warnings: list[str]) -> list[Question]:
+    """Read each wording of a request, redacted, and find its words in the forms that the stores have."""
+    redactor, questions = stores[0].store.redactor, list[Question]()
+    for text in dict.fromkeys(filter(str.strip, (request.query, *request.queries))):
+        question = parse(redactor.text(text), request.now, () if questions else request.previous, redactor.text)
+        question, corrections = with_spellings(question, stores, request.where)
+        warnings += [f"searched for {each.found!r} in place of {each.typed!r}" for each in corrections]
+        # A masked address is still found by its hash.
+        question = replace(question, terms=question.terms | dict.fromkeys(redactor.address_terms(text), 1.0))
+        question = replace(question, periods=[]) if "dates" in request.without else question
+        questions.append(with_aliases(question, stores, request.where))
+    return questions
 
 
 def _embed(
-    workspace: Workspace, question: Question, open_stores: list[OpenStore], mode: Mode, damage: str | None
-) -> tuple[EmbeddedQuestion | None, str | None]:
+    workspace: Workspace, stores: list[OpenStore], questions: list[Question], mode: Mode
+) -> tuple[Embedding | None, str | None]:
     """Return what the vector leg needs, or why it cannot run although it was asked to."""
-    if mode == "keyword" or damage:
-        return None, damage
+    if mode == "keyword":
+        return None, None
     try:
-        embedder = workspace.models.embedder(open_stores[0].store)
-        legs = [VectorLeg(open_store, embedder.fingerprint) for open_store in open_stores]
-        if not any(leg.size for leg in legs) and any(totals.chunks(each.catalog) for each in open_stores):
+        embedder = workspace.models.embedder(stores[0].store)
+        legs = [VectorLeg(store, embedder.fingerprint) for store in stores]
+        if not any(leg.size for leg in legs) and any(totals.chunks(each.catalog) for each in stores):
             return None, f"there are no vectors of {embedder.name} yet; `recall index` makes them"
-        vectors = embedder.embed_queries([question.text, question.in_context] if question.earlier else [question.text])
-        return EmbeddedQuestion(legs, vectors[0], vectors[-1], example_vectors(embedder)), None
+        texts = [each.text for each in questions] + [each.in_context for each in questions if each.earlier]
+        vectors = embedder.embed_queries(texts)
+        in_context = vectors[-1] if questions[0].earlier else None
+        return Embedding(legs, vectors[: len(questions)], in_context, example_vectors(embedder)), None
     except VectorsUnavailableError as error:
         return None, str(error)
 
 
-def _reranked(workspace: Workspace, ranking: Ranking, request: Request) -> Ranking:
-    """Let a cross-encoder read the leading passages, and rank again with its verdicts."""
-    evidence, leading = ranking.evidence, ranking.order()[:_RERANKED]
-    passages = [f"{each.heading} {each.text}" for each in map(evidence.pool.passages.__getitem__, leading)]
-    verdicts = workspace.models.reranker().scores(evidence.question.text, passages)
-    judged = np.zeros(len(evidence.pool.passages))
-    judged[leading] = np.array(verdicts) - min(verdicts)
-    return rank(evidence, request, judged)
+def _verdicts(workspace: Workspace, ranking: Ranking) -> Column:
+    """Let a cross-encoder read the leading passages."""
+    passages, leading = ranking.evidence.pool.passages, ranking.order()[:_RERANKED]
+    texts = [f"{passages[at].heading} {passages[at].text}" for at in leading]
+    scores = workspace.models.reranker().scores(ranking.evidence.question.text, texts)
+    verdicts = np.zeros(len(passages))
+    verdicts[leading] = np.array(scores) - min(scores)
+    return verdicts
 
 
-def _pending(workspace: Workspace, open_stores: list[OpenStore], notes: list[str]) -> int:
-    model = workspace.models.fingerprint(open_stores[0].store)
+def _leading(ranking: Ranking, request: Request) -> list[Passage]:
+    """Return the best passages with their memories, and unless the request says otherwise only one of each memory."""
+    leading: dict[object, Passage] = {}
+    for at, passage in _in_order(ranking, request):
+        # Each catalog has set its own copies aside, but two stores may hold the same memory.
+        identity = (passage.memory.id, passage.memory.text, request.by_passage and passage.text)
+        if identity in leading or (passage.store.behind and _is_deleted(passage)):
+            continue
+        passage.probability, passage.weak = float(ranking.probabilities[at]), bool(ranking.weak[at])
+        passage.explanation = explain(ranking, at) if request.explain else None
+        leading[identity] = passage if request.by_passage else _best_section(passage, ranking)
+        if len(leading) == request.limit:
+            break
+    return list(leading.values())
+
+
+def _in_order(ranking: Ranking, request: Request) -> Iterator[tuple[int, Passage]]:
+    """Yield the passages with their places in the pool. Their memories are read a limit's worth at a time."""
+    pool, order = ranking.evidence.pool, ranking.order()
+    if not request.by_passage:
+        memories = pool.places.memories.tolist()
+        best = {memories[at]: at for at in reversed(order)}
+        order = [at for at in order if best[memories[at]] == at]
+    for start in range(0, len(order), request.limit):
+        places = order[start : start + request.limit]
+        yield from zip(places, with_memories([pool.passages[at] for at in places]), strict=True)
+
+
+def _best_section(passage: Passage, ranking: Ranking) -> Passage:
+    """Narrow a passage that joins small sections to the one that has the question's words, if only one has."""
+    if "\n#" not in passage.text or not passage.memory.verbatim:
+        return passage
+    weights, text = ranking.terms, passage.text
+    starts = sorted({0, *(unit.start for unit in blocks(text) if unit.kind == "heading")})
+    sections = [(start, text[start:end].rstrip()) for start, end in pairwise([*starts, len(text)])]
+    matching = [(start, each) for start, each in sections if any(map(weights.get, count_terms(each)))]
+    if len(matching) == 1 and "\n" in matching[0][1]:
+        start, passage.text = matching[0]
+        passage.line += text.count("\n", 0, start)
+    return passage
+
+
+def _is_deleted(passage: Passage) -> bool:
+    path = passage.store.store.layout.path_of(passage.memory.path)
+    return "[REDACTED" not in path.name and path.parent.is_dir() and not path.exists()
+
+
+def _pending(workspace: Workspace, stores: list[OpenStore], warnings: list[str]) -> int:
+    model = workspace.models.fingerprint(stores[0].store)
     # Indexing from here would not reach the projects that this one depends on.
-    open_stores = [each for each in open_stores if each.scope in OWN_SCOPES] or open_stores
-    pending = sum(totals.pending(open_store.catalog, model) for open_store in open_stores)
+    stores = [each for each in stores if each.scope in OWN_SCOPES] or stores
+    pending = sum(totals.pending(each.catalog, model) for each in stores)
     workspace.wants_indexing |= bool(model and pending)
-    for open_store in open_stores:
-        if model and not pending and VectorStore(open_store.store, open_store.catalog, model).table_is_damaged():
-            notes.append("the vector table has changed on disk; its view still answers, and `recall index` repairs it")
+    for each in stores:
+        if model and not pending and VectorStore(each.store, each.catalog, model).table_is_damaged():
+            warnings.append(
+                "the vector table has changed on disk; its view still answers, and `recall index` repairs it"
+            )
             workspace.wants_indexing = True
     return pending

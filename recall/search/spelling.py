@@ -1,5 +1,6 @@
-"""Finds a question's words in the forms that the stores have: otherwise inflected, rightly spelt, or in full."""
+"""Finds a question's words in the forms that the stores have: inflected, rightly spelt, or under another name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -17,9 +18,9 @@ from indexer.catalog.bm25 import (
 )
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.text.analysis import STEM_MARK, fold, split, stems, words
+from indexer.text.analysis import STEM_MARK, count_terms, fold, split, stems, words
 from indexer.text.languages import is_stop_word, language_by_script, stem
-from recall.examples.texts import substance
+from recall.examples import substance
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore
 
@@ -36,6 +37,10 @@ _MAX_UNKNOWN = 3
 _MAX_COMPLETIONS, _MAX_PASSAGES = 20, 30
 _KEYBOARDS = (("qwertyuiop", "asdfghjkl", "zxcvbnm"), ("йцукенгшщзх", "фывапролджэ", "ячсмитьбю"))
 _SOUND_ALIKE = ("aeiouy", "csz", "ck", "аоеия")
+
+_MAX_NAME_WORDS = 4
+_WORD = re.compile(r"[^\s,;:?!\"()]+")
+_POSSESSIVE = re.compile(r"(?:['’]s)?\.?$")
 
 
 class Correction(NamedTuple):
@@ -153,3 +158,16 @@ def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
     for catalog in catalogs if wanted else ():
         holders.update(count_postings(catalog, wanted))
     return sorted(holders, key=lambda term: (-holders[term], term))
+
+
+def with_aliases(question: Question, open_stores: list[OpenStore], where: Filter) -> Question:
+    if question.is_long:
+        return question
+    words = [_POSSESSIVE.sub("", word) for word in _WORD.findall(question.text.casefold())]
+    names = {" ".join(words[at : at + size]) for at in range(len(words)) for size in range(1, _MAX_NAME_WORDS + 1)}
+    terms: dict[str, float] = {}
+    for open_store in open_stores:
+        for entity in (stored.memory for stored in lookup.by_label(open_store.catalog, "alias", names)):
+            if entity.status in (where.statuses or (entity.status,)):
+                terms |= dict.fromkeys(count_terms(" ".join((entity.title, *entity.aliases))), 1.0)
+    return replace(question, terms=terms | question.terms) if terms else question

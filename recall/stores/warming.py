@@ -32,7 +32,7 @@ class Warming:
     def _load(self) -> None:
         with suppress(Exception):  # The search meets the same fault, and reports it.
             embedder = self._workspace.models.embedder(self._workspace.nearest_store)
-            from recall.examples.vectors import are_cached, example_vectors
+            from recall.examples import are_cached, example_vectors
 
             self._workspace.wants_indexing |= not are_cached(embedder.fingerprint)
             example_vectors(embedder)

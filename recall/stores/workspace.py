@@ -204,25 +204,22 @@ class Workspace:
             return {"project": self.layout, "global": shared}
         return {"global": shared}
 
-    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[OpenStore]], T]) -> T:
-        """Run `work` on a snapshot of each store, once that has caught up with its files as far as time allows.
+    def refresh(self, layouts: Mapping[str, Layout], notes: list[str]) -> list[OpenStore]:
+        """Open the stores, and let each catch up with its files as far as time allows.
 
         It never waits long for a writer. What the user should know is added to `notes`.
         """
         open_stores = [self.open_store(layout) for layout in layouts.values()]
         for open_store, scope in zip(open_stores, layouts, strict=True):
             open_store.scope = scope
+            self._refresh(open_store, notes)
+        return open_stores
 
-        def attempt() -> T:
-            with ExitStack() as snapshots:
-                for open_store in open_stores:
-                    self._refresh(open_store, notes)
-                for open_store in open_stores:
-                    snapshots.enter_context(open_store.catalog.transaction())
-                return work(open_stores)
+    def repairing(self, layouts: Mapping[str, Layout], notes: list[str], attempt: Callable[[], T]) -> T:
+        """Run `attempt`, and if it meets a damaged catalog, discard that and run it again."""
 
         def repair() -> None:
-            opened = [open_store for open_store in open_stores if hasattr(open_store, "catalog")]
+            opened = [each for each in map(self.open_store, layouts.values()) if hasattr(each, "catalog")]
             for open_store in [open_store for open_store in opened if not open_store.catalog.is_sound()] or opened:
                 self._discard(open_store, notes)
 
@@ -230,6 +227,16 @@ class Workspace:
             return retrying(attempt, repair, self.layout)
         finally:
             notes[:] = dict.fromkeys(notes)
+
+    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[OpenStore]], T]) -> T:
+        """Run `work` on a snapshot of the refreshed stores."""
+
+        def attempt() -> T:
+            open_stores = self.refresh(layouts, notes)
+            with snapshot(open_stores):
+                return work(open_stores)
+
+        return self.repairing(layouts, notes, attempt)
 
     @contextmanager
     def unchecked(self) -> Iterator[None]:
@@ -304,6 +311,15 @@ class Workspace:
                 discard(open_store.store, open_store.catalog.path, notes, _REBUILD.waiting)
         except StoreError:
             open_store.stand_in = Database(None, new=True)
+
+
+@contextmanager
+def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
+    """Hold each store's catalog as it is now, whatever is written meanwhile."""
+    with ExitStack() as held:
+        for open_store in open_stores:
+            held.enter_context(open_store.catalog.transaction())
+        yield
 
 
 def _opened(layout: Layout) -> OpenStore:

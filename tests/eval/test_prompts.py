@@ -17,10 +17,9 @@ from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage
 from recall import Recall
 from recall.api import global_store
-from recall.examples.texts import PROMPT_KINDS, count_example_terms, term_counts, texts
-from recall.examples.vectors import SHIPPED, example_vectors, file_name
-from recall.ranking.features import PASSAGE_FEATURES, QUESTION_FEATURES
-from recall.ranking.weights import WEIGHTS_FILE
+from recall.examples import DATA, PROMPT_KINDS, count_example_terms, example_vectors, file_name, term_counts, texts
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES
+from recall.search.rank import WEIGHTS_FILE
 
 SETS = Path(__file__).parents[2] / "datasets" / "prompts"
 
@@ -110,7 +109,7 @@ def test_the_saved_terms_are_those_of_the_examples():
 
 def test_the_shipped_vectors_are_the_default_models():
     embedder = load_embedder(DEFAULT_MODEL)
-    assert [path.name for path in SHIPPED.glob("*.npy")] == [file_name(embedder.fingerprint)]
+    assert [path.name for path in DATA.glob("*.npy")] == [file_name(embedder.fingerprint)]
     (last,) = embedder.embed_passages([Passage("", texts("notes")[-1])]).vectors
     assert example_vectors(embedder).notes[-1] @ last > 0.995
 

@@ -14,7 +14,7 @@ from eval.systems.catalogue import SystemName
 from eval.systems.shipped import Shipped
 from indexer.errors import UsageError, VectorsUnavailableError
 from recall import Recall
-from recall.ranking.features import SIGNALS
+from recall.search.features import SIGNALS
 
 MEMORIES = [
     {"id": "queue", "text": "Background jobs are queued in Postgres"},

@@ -125,7 +125,7 @@ def test_keywords_answer_while_the_model_loads(memory, embedder, monkeypatch):
 
 NOISY = """
 import os
-from recall.cli.main import main
+from recall.interfaces.cli.main import main
 from recall.search import pipeline
 
 quiet = pipeline.understand

@@ -25,7 +25,7 @@ def notes(hybrid):
 
 def modules_after(*arguments):
     code = "import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))\n"
-    code += "from recall.cli.main import main; main()"
+    code += "from recall.interfaces.cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
     return {name.partition(".")[0] for name in json.loads(done.stderr.splitlines()[-1])}
 

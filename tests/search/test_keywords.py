@@ -10,7 +10,7 @@ from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.text.analysis import count_terms
 from recall import Recall
-from recall.examples.texts import substance
+from recall.examples import substance
 
 NOTES = {
     "ticket": "Recorded as DEC-0054 last spring",

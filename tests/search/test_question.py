@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from recall.search.query import understand
+from recall.search.query import parse
 
 NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)  # A Wednesday.
 
@@ -20,15 +20,15 @@ NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)  # A Wednesday.
     ],
 )
 def test_tense(text, tense):
-    assert understand(text, NOW).tense == tense
+    assert parse(text, NOW).tense == tense
 
 
 def test_literals():
-    question = understand('is "half open" in parseConfig, a.py or DEC-0054 well-known?', NOW)
+    question = parse('is "half open" in parseConfig, a.py or DEC-0054 well-known?', NOW)
     assert question.literals == ["half open", "parseConfig", "a.py", "DEC-0054"]
 
 
 def test_the_dates_and_quotes_of_a_pasted_log_are_not_the_question():
-    question = understand("Upload fails\n" + '2026-03-02 the latest "worker" stopped\n' * 20, NOW)
+    question = parse("Upload fails\n" + '2026-03-02 the latest "worker" stopped\n' * 20, NOW)
     assert (question.periods, question.tense, question.literals) == ([], "any", [])
     assert question.terms["upload"] == 2

@@ -5,7 +5,7 @@ from driving import write
 
 from indexer.catalog.filters import Filter
 from indexer.text.analysis import count_terms
-from recall.search.query import understand
+from recall.search.query import parse
 from recall.search.spelling import with_spellings
 
 NOTES = [
@@ -24,7 +24,7 @@ def spell(memory):
     workspace = memory._workspace
 
     def spell(text, where=None):
-        question = understand(text, datetime.now(UTC))
+        question = parse(text, datetime.now(UTC))
         layouts = workspace.layouts("all")
         return workspace.read(layouts, [], lambda stores: with_spellings(question, stores, where or Filter()))
 

@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from indexer.embedding import load_embedder
-from recall.examples.vectors import example_vectors
+from recall.examples import example_vectors
 
 _WIDTH, _LENGTH = 64, 512
 

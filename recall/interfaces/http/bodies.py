@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from indexer.memory import Sensitivity
 from indexer.redaction import Destination
 from recall.arguments import DEFAULT_BUDGET
-from recall.context.stages import StageName
+from recall.context.listings import StageName
 from recall.results import Verdict
 
 MOST_ITEMS = 1000

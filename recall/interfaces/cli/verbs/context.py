@@ -4,7 +4,7 @@ import typer
 
 from indexer.errors import StoreError
 from recall.arguments import DEFAULT_BUDGET
-from recall.context.stages import StageName
+from recall.context.listings import StageName
 from recall.interfaces.cli.conditions import where_of
 from recall.interfaces.cli.options import (
     AuthorFilter,

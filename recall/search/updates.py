@@ -5,15 +5,15 @@ two answers is the current one, so these steps are rules and are not fitted.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from indexer.text.analysis import count_terms
-from recall.examples.texts import term_counts
-from recall.ranking.decay import is_ageless, refreshed
-from recall.ranking.evidence import Evidence
-from recall.ranking.pool import Column, Matrix
+from recall.examples import term_counts
+from recall.search.evidence import Evidence, is_ageless, refreshed
+from recall.search.passages import Column, Matrix, Passage, with_memories
+from recall.search.query import Request
 
 # The best few memories are rivals if their log-odds lie this close, by what the question asks for.
 _RIVALS = 3
@@ -30,6 +30,18 @@ _COMPARED = 24
 _ALIKE_IN_WORDS, _ALIKE_WITH_VECTORS = 0.22, 0.56
 _JUST_AHEAD = 0.01
 
+_OVERLAP = 0.9
+
+
+def note_updates(passages: list[Passage], evidence: Evidence, request: Request) -> None:
+    """Give each of the leading passages the later memories on its subject."""
+    pool = evidence.pool
+    updates = find_updates(evidence, np.array([each.probability for each in pool.passages]))
+    for old, new in ((pool.passages[old], pool.passages[new]) for old, new in updates.items()):
+        if old in passages:
+            old.later = with_memories([new])
+            old.outdated_by = new.memory.id
+
 
 def find_updates(evidence: Evidence, odds: Column) -> dict[int, int]:
     """Map each leading note that Recall was told to the newest one that is on the same subject."""
@@ -39,7 +51,7 @@ def find_updates(evidence: Evidence, odds: Column) -> dict[int, int]:
     if len(notes := notes[:_COMPARED]) < 2:
         return {}
     has_vectors = evidence.mode != "keyword" and evidence.meaning.embedded[notes].all()
-    directions = evidence.meaning.directions(notes) if has_vectors else None
+    directions = pool.space.comparable(notes) if pool.space and has_vectors else None
     newer = newer_alike([pool.passages[at].text for at in notes], times[notes].tolist(), directions)
     return {notes[old]: notes[new] for old, new in newer.items() if _is_as_exact(evidence, notes[new], notes[old])}
 
@@ -102,5 +114,21 @@ def _rivals(evidence: Evidence, odds: Column) -> list[int]:
 def _is_as_exact(evidence: Evidence, one: int, other: int) -> bool:
     """Tell whether `one` has each number and identifier of the question that `other` has."""
     words, literals = evidence.words, {each.casefold() for each in evidence.question.literals}
-    exact = [term in literals or any(map(str.isdigit, term)) for term in evidence.pool.words.terms]
+    exact = [term in literals or any(map(str.isdigit, term)) for term in words.terms]
     return not (words.holds[:, other] & ~words.holds[:, one] & (words.weights > 0) & np.array(exact, np.bool_)).any()
+
+
+def repeats(texts: Iterable[str]) -> list[int]:
+    """Return for each text how many of those before it have nearly all of its words, and no others."""
+    counts: list[int] = []
+    seen: list[frozenset[str]] = []
+    for text in texts:
+        own = frozenset(text.casefold().split())
+        counts.append(sum(_are_alike(own, other) for other in seen))
+        seen.append(own)
+    return counts
+
+
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    needed = _OVERLAP * max(len(one), len(other), 1)
+    return min(len(one), len(other)) >= needed and len(one & other) >= needed

@@ -4,32 +4,26 @@ Each is turned so that more is better, and its weight comes from `recall-eval fi
 """
 
 import math
-import re
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from indexer.text.analysis import count_terms
-from recall.examples.texts import term_counts
-from recall.ranking import decay
-from recall.ranking.evidence import Evidence
-from recall.ranking.fusion import fuse
-from recall.ranking.meaning import Likeness
-from recall.ranking.pool import Column, share_of_best
+from recall.examples import term_counts
 from recall.results import Mode
-from recall.search import query
+from recall.search.evidence import Evidence, Likeness, freshness
+from recall.search.passages import Column, share_of_best
+from recall.search.query import phrases_in
 
 _LAST_LATIN = "\u024f"
-_ROLES = ("user", "assistant")
-_TIME = re.compile(r"\b(?:yesterday|last|ago|next|today|week|month|20\d\d)\b", re.IGNORECASE)
-_REASON = re.compile(
-    r"because|so that|reason|cause|\bwhy\b|因为|原因|потому|причин|weil |parce |porque ", re.IGNORECASE
-)
+_ROLES = ("assistant", "user")
 _REASONED = ("decision", "failure")
-_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 # Beyond these numbers of passages, the fit has too few stores to tell what the size does.
 _SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
+
+# Far below the customary 60, under which being 60th in both legs beats being first in one.
+RRF_K = 10
 
 
 class Feature(NamedTuple):
@@ -75,6 +69,10 @@ def _of_turns(e: Evidence, read: Callable[[str], float]) -> Column:
     return np.array([read(passage.text) if is_turn else 0.0 for is_turn, passage in turns], np.float64)
 
 
+def _first_person(e: Evidence) -> Column:
+    return _of_turns(e, lambda text: math.log1p(len(phrases_in(text, "first person"))))
+
+
 def _author(e: Evidence) -> Column:
     authors = {facts.author for facts in e.pool.facts if facts.author and facts.author.casefold() not in _ROLES}
     named = {author for author in authors if not e.question.terms.keys().isdisjoint(count_terms(author))}
@@ -83,13 +81,17 @@ def _author(e: Evidence) -> Column:
 
 def _speaker(e: Evidence) -> Column | float:
     roles = [(facts.author or "").casefold() for facts in e.pool.facts]
-    if set(roles).isdisjoint(_ROLES) or not (wanted := query.speaker(e.question.text)):
+    if set(roles).isdisjoint(_ROLES) or not (
+        wanted := next((role for role in _ROLES if phrases_in(e.question.text, role)), None)
+    ):
         return 0.0
     return -np.array([role in _ROLES and role != wanted for role in roles], np.float64)
 
 
 def _tells_when(e: Evidence) -> Column | float:
-    return _of_turns(e, lambda text: bool(_TIME.search(text))) if query.asks_when(e.question.text) else 0.0
+    return (
+        _of_turns(e, lambda text: bool(phrases_in(text, "times"))) if phrases_in(e.question.text[:40], "when") else 0.0
+    )
 
 
 def _date_alone(e: Evidence) -> Column:
@@ -100,15 +102,17 @@ def _date_alone(e: Evidence) -> Column:
 
 def _substance(e: Evidence) -> Column:
     """A turn of a few words is seldom an answer, unless they are the very words that were asked for."""
-    lack: Column = (e.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
+    lack: Column = (e.pool.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
     return lack
 
 
 def _tells_why(e: Evidence) -> Column | float:
-    if e.question.is_long or not query.asks_why(e.question.text):
+    if e.question.is_long or not phrases_in(e.question.text[:80], "why"):
         return 0.0
     pairs = zip(e.pool.facts, e.pool.passages, strict=True)
-    return np.array([facts.category in _REASONED or bool(_REASON.search(each.text)) for facts, each in pairs], float)
+    return np.array(
+        [facts.category in _REASONED or bool(phrases_in(each.text, "reasons")) for facts, each in pairs], float
+    )
 
 
 def _all_words(e: Evidence) -> Column:
@@ -117,7 +121,7 @@ def _all_words(e: Evidence) -> Column:
 
 
 def _store_size(e: Evidence) -> float:
-    return math.log(min(max(e.pool.words.size, _SMALLEST_STORE), _LARGEST_STORE))
+    return math.log(min(max(e.words.store_size, _SMALLEST_STORE), _LARGEST_STORE))
 
 
 def _wording(terms: Iterable[str]) -> float:
@@ -150,7 +154,7 @@ def _other_script(e: Evidence) -> float:
 PASSAGE_FEATURES = [
     Feature("rrf", "rrf", "any", lambda e: fuse(list(e.legs.values())),
             "it ranks high among the matches"),
-    Feature("decay", "decay", "any", lambda e: decay.freshness(e.question, e.pool, e.half_life),
+    Feature("decay", "decay", "any", lambda e: freshness(e.question, e.pool, e.half_life),
             "it is recent, as far as the question cares"),
     Feature("bm25", "words", "keyword", lambda e: np.log1p(e.words.scores),
             "it has the question's rare words"),
@@ -186,19 +190,19 @@ PASSAGE_FEATURES = [
             "a turn near it matches"),
     Feature("thread", "neighbours", "any", lambda e: _lift(e, e.places.best_around(e.strength)),
             "some turn of its thread matches"),
-    Feature("own", "own", "any", lambda e: e.own,
+    Feature("own", "own", "any", lambda e: e.pool.own,
             "Recall was told it"),
-    Feature("own among many", "own", "any", lambda e: e.own * max(0, _store_size(e) - 4),
+    Feature("own among many", "own", "any", lambda e: e.pool.own * max(0, _store_size(e) - 4),
             "it was told to Recall, among many passages of documents"),
     Feature("focus", "shape", "any", lambda e: -np.log([facts.chunks for facts in e.pool.facts]),
             "it is not one of very many passages of its memory"),
-    Feature("short", "shape", "any", lambda e: -e.length * ~e.places.is_turn * (1 - e.own),
+    Feature("short", "shape", "any", lambda e: -e.pool.length * ~e.places.is_turn * (1 - e.pool.own),
             "it is short, so its words are not there by chance"),
-    Feature("long match", "shape", "vector", lambda e: e.length * e.meaning.centred * 10,
+    Feature("long match", "shape", "vector", lambda e: e.pool.length * e.meaning.centred * 10,
             "it is close although it is long"),
     Feature("substance", "shape", "any", _substance,
             "it is more than a turn of a few words"),
-    Feature("first person", "shape", "any", lambda e: _of_turns(e, lambda t: math.log1p(len(_FIRST_PERSON.findall(t)))),
+    Feature("first person", "shape", "any", _first_person,
             "its speaker tells of themselves"),
     Feature("author", "authors", "any", _author,
             "the question names its author"),
@@ -246,7 +250,7 @@ QUESTION_FEATURES = [
             "the best passages have few of its words"),
     Feature("shared pairs", "phrases", "any", lambda e: np.log1p(e.words.pairs),
             "the best passages do not have its words side by side"),
-    Feature("short match", "shape", "any", lambda e: -e.length,
+    Feature("short match", "shape", "any", lambda e: -e.pool.length,
             "the best passages are long, so words match by chance"),
     Feature("closeness", "meaning", "vector", lambda e: 10 * e.meaning.centred,
             "no passage is close to it in meaning"),
@@ -270,3 +274,14 @@ A column counts by its mean over the likely passages. Their reasons say what it 
 # fmt: on
 
 SIGNALS = (*dict.fromkeys(each.signal for each in PASSAGE_FEATURES), "duplicates")
+
+
+def ranks(scores: Column) -> Column:
+    """Return ranks from 1. Equal scores share a rank, and NaN, which is no match, has none."""
+    return np.where(np.isnan(scores), np.nan, 1.0 + np.searchsorted(np.sort(-scores), -scores))
+
+
+def fuse(legs: list[Column]) -> Column:
+    """Return the sum of reciprocal ranks, scaled so that first place in a leg is worth 1."""
+    fused: Column = np.sum([np.nan_to_num((RRF_K + 1) / (RRF_K + ranks(scores))) for scores in legs], axis=0)
+    return fused

@@ -1,0 +1,293 @@
+"""All that the features are read from: what the words, the vectors and the dates show of each passage."""
+
+import math
+import re
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.text.analysis import count_terms
+from indexer.text.languages import is_stop_word
+from recall.examples import substance
+from recall.results import Mode
+from recall.search.passages import Column, Matrix, Pool, Space, Wording, Words, share_of_best, unit
+from recall.search.query import Question
+
+_MAX_PAIRS = 60
+# A word counts half as a shared one if it is in so many passages, and this share of them.
+_COMMON_HOLDERS, _COMMON_SHARE = 5, 0.05
+_UNSPACED = "\u3040"
+# Without spaces, a word makes several terms: characters and pairs. And a question is often too short to show its
+# language, which leaves that language's stop words in it. Each counts as so much of a word.
+_PART_SHARE = 0.35
+
+# The lead is measured from this place down.
+_FIELD = 50
+# The nearest few dozen examples then decide a likeness.
+_SHARPNESS = 10
+
+DAY = 86_400
+HALF_LIFE_DAYS = 30.0
+# How much age counts, by what the question asks for.
+_CARE = {"current": 1.0, "present": 0.6, "any": 0.4, "past": 0.0}
+EVERGREEN = frozenset({"rule", "entity", "evergreen"})
+# Closeness halves in this many days outside a period. People write of things after they happen.
+_DAYS_BEFORE, _DAYS_AFTER = 1.0, 4.0
+# A date says half as much when its period is this long.
+_WIDE_DAYS = 7
+
+
+def term_weights(question: Question) -> dict[str, float]:
+    """Return what each of the question's terms counts for, before its rarity in the store."""
+    return {term: weight * substance(term) for term, weight in question.terms.items()}
+
+
+def earlier_weights(question: Question) -> dict[str, float]:
+    """Return the same for the terms that only the prompts before it have."""
+    earlier = question.earlier_terms.items()
+    return {term: weight * substance(term) for term, weight in earlier if term not in question.terms}
+
+
+class WordMatch:
+    """What the words of a question show of each passage."""
+
+    def __init__(self, question: Question, words: Words, pool: Pool, *, dated: bool) -> None:
+        """With `dated`, some passage is from the period that the question names, and its words are no subject."""
+        self._question, self._pool, self._words = question, pool, words
+        weights = term_weights(question)
+        self.subject = {term: weights[term] for term in weights if not (dated and term in question.date_terms)}
+        self.terms, self.store_size = words.terms, words.size
+        self.weights = self._by_term(self.subject)
+        self.holds = self._words.passage > 0
+        self.scores: Column = self.weights @ self._words.passage
+        # Most words of something pasted are new to any store, which shows nothing.
+        unknown = 0 if question.is_long else sum(self.subject.get(term, 0.0) for term in self._words.unknown)
+        self.missing = unknown * math.log(2 * self._words.size + 2)
+        """The weight of the terms that no passage has."""
+        self.total = max(float(self.weights.sum()) + self.missing, 1e-9)
+
+    @cached_property
+    def lead(self) -> Column:
+        return share_of_best(self.scores)
+
+    @cached_property
+    def coverage(self) -> Column:
+        """The share of the question's weight that each passage holds."""
+        return self.weights @ self.holds / self.total
+
+    @cached_property
+    def whole(self) -> Column:
+        """BM25 of each passage's whole memory."""
+        return self.weights @ self._words.whole
+
+    @cached_property
+    def earlier(self) -> Column:
+        """BM25 for what only the prompts before the question say."""
+        return self._by_term(earlier_weights(self._question)) @ self._words.passage
+
+    @cached_property
+    def size(self) -> float:
+        """About how many telling words the question has."""
+        return sum(self.sizes.values())
+
+    @cached_property
+    def shared(self) -> Column:
+        """About how many of them each passage has."""
+        sizes: Column = np.array([self.sizes.get(term, 0.0) for term in self._words.terms])
+        # Words that the store is full of are its language's stop words, or its one subject.
+        holders = (self._words.size + 1) * np.exp(-self._words.idf)
+        shared: Column = (sizes / (1 + holders / (_COMMON_HOLDERS + _COMMON_SHARE * self._words.size))) @ self.holds
+        return shared
+
+    @cached_property
+    def sizes(self) -> dict[str, float]:
+        """How much of a telling word each term is."""
+        return {
+            term: min(1.0, weight) * (_PART_SHARE if term >= _UNSPACED or is_stop_word(term) else 1)
+            for term, weight in self.subject.items()
+            if term not in self._question.other_forms
+        }
+
+    def telling(self) -> dict[str, float]:
+        """Return the weight of each term that the stores have. Those of the prompts before count half."""
+        weights = self.weights + self._by_term(earlier_weights(self._question)) / 2
+        return dict(zip(self._words.terms, weights.tolist(), strict=True))
+
+    @cached_property
+    def pairs(self) -> Column:
+        """How many pairs of neighbouring words of the question each passage has."""
+        words = re.findall(r"\w+", self._question.text.casefold())[:_MAX_PAIRS]
+        pairs = {f"{one} {other}" for one, other in pairwise(words) if count_terms(one) and count_terms(other)}
+        return np.array([sum(pair in text for pair in pairs) for text in self._pool.folded], np.float64)
+
+    def literals(self) -> Column:
+        """Return each passage's share of the literals. One that all passages hold tells nothing."""
+        shares = np.zeros(len(self._pool.passages))
+        for literal in (" ".join(each.casefold().split()) for each in self._question.literals):
+            pattern = re.compile(rf"(?<![a-z0-9_]){re.escape(literal)}(?![a-z0-9_])")
+            holds = np.array([literal in text and bool(pattern.search(text)) for text in self._pool.folded], np.float64)
+            shares += holds / max(1.0, holds.sum()) ** 0.5
+        return shares / max(1, len(self._question.literals))
+
+    def _by_term(self, weights: dict[str, float]) -> Column:
+        return self._words.idf * np.array([weights.get(term, 0.0) for term in self._words.terms], np.float64)
+
+
+class Likeness(NamedTuple):
+    """How densely each kind of example lies around a question, as a logarithm."""
+
+    null: float
+    memory: float
+    follow_up: float
+
+
+class MeaningMatch:
+    """What the vectors show of each passage.
+
+    A cosine means something else in every model, so each is measured against the store and the examples. That is why
+    one set of weights serves models that it was not fitted on.
+    """
+
+    def __init__(self, space: Space, query: Matrix, in_context: Matrix) -> None:
+        self._space, self._examples, self._query, self._in_context = space, space.examples, query, in_context
+        self.embedded = space.embedded
+        self.scores = self._deviations(query, space.sample)
+        """How many standard deviations each cosine is above the store's."""
+
+    @cached_property
+    def outright(self) -> Column:
+        """The same against the example notes, which shows whether the store is on the subject at all."""
+        return self._deviations(self._query, self._examples.notes)
+
+    @cached_property
+    def outright_in_context(self) -> Column:
+        return self._deviations(self._in_context, self._examples.notes)
+
+    @cached_property
+    def centred(self) -> Column:
+        """The cosine without what all prompts, and all of the store's passages, have in common."""
+        return self._centred(self._query)
+
+    @cached_property
+    def centred_in_context(self) -> Column:
+        return self._centred(self._in_context)
+
+    @cached_property
+    def lead(self) -> Column:
+        """From 1 for the closest passage down to 0 for one of the field."""
+        scores = self.centred
+        floor = np.sort(scores)[-_FIELD] if len(scores) >= _FIELD else min(0.0, scores.min())
+        lead: Column = ((scores - floor) / max(scores.max() - floor, 1e-9)).clip(0)
+        return lead
+
+    @cached_property
+    def distinctness(self) -> Column:
+        """How far each passage is from the store's mean. One that is near it is close to every question."""
+        usual = np.linalg.norm(self._space.sample[::8] - self._space.centre, axis=1).mean()
+        distances: Column = np.linalg.norm(self._space.vectors - self._space.centre, axis=1).astype(np.float64)
+        ratios: Column = (distances / max(float(usual), 1e-6)).clip(0.5, 2)
+        return np.log(ratios)
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        return self._likeness(self._query)
+
+    @cached_property
+    def likeness_in_context(self) -> Likeness:
+        return self._likeness(self._in_context)
+
+    def _likeness(self, query: Matrix) -> Likeness:
+        direction, examples = unit(query - self._examples.prompt_mean), self._examples
+        kinds = (examples.null_prompts, examples.memory_prompts, examples.follow_ups)
+        return Likeness(*(math.log(np.exp(_SHARPNESS * np.vecdot(each, direction)).mean()) for each in kinds))
+
+    def _centred(self, query: Matrix) -> Column:
+        return np.asarray(np.vecdot(self._space.directions, unit(query - self._examples.prompt_mean)), np.float64)
+
+    def _deviations(self, query: Matrix, others: Matrix) -> Column:
+        usual = np.vecdot(others, query)
+        deviations: Column = (np.vecdot(self._space.vectors, query) - usual.mean()) / max(usual.std(), 1e-6)
+        return deviations.astype(np.float64)
+
+
+def is_ageless(pool: Pool) -> Column:
+    return np.array([facts.pinned or facts.category in EVERGREEN for facts in pool.facts], np.float64)
+
+
+def refreshed(question: Question, pool: Pool) -> Column:
+    """Return when each passage was last known to be true. A date in the future is a mistake, and gives NaN."""
+    times = np.array([facts.refreshed for facts in pool.facts], np.float64)
+    return np.where(times > question.now.timestamp() + DAY, np.nan, times)
+
+
+def freshness(question: Question, pool: Pool, half_life: float | None) -> Column:
+    """Return a value that halves with each half-life, as far as the question cares.
+
+    A note that has no date but the day on which Recall first saw it may be of any age, and gains nothing.
+    """
+    days = (question.now.timestamp() - refreshed(question, pool)).clip(0) / DAY
+    fresh: Column = np.nan_to_num(0.5 ** (days / (half_life or HALF_LIFE_DAYS))) * _is_dated(pool)
+    return _CARE[question.tense] * np.maximum(fresh, is_ageless(pool))
+
+
+def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
+    """Return whether each passage is from a named period, and how close it is to a short one."""
+    inside, close = np.zeros((2, len(pool.facts)))
+    if not question.periods:
+        return inside, close
+    # A date without a zone, such as a daily note's, is a day on the asker's own calendar.
+    offset = (question.now.utcoffset() or question.now - question.now).total_seconds()
+    is_local = [facts.date_source in ("heading", "file name") or not facts.created % DAY for facts in pool.facts]
+    times = np.array([facts.created for facts in pool.facts]) - offset * np.array(is_local)
+    for period in question.periods:
+        start = period.start.timestamp() if period.start else -np.inf
+        end = period.end.timestamp() if period.end else np.inf
+        inside = np.maximum(inside, (start <= times) & (times < end))
+        halvings = ((start - times).clip(0) / _DAYS_BEFORE + (times - end).clip(0) / _DAYS_AFTER) / DAY
+        close = np.maximum(close, 0.5**halvings / (1 + (end - start) / DAY / _WIDE_DAYS))
+    return inside * _is_dated(pool), close * _is_dated(pool)
+
+
+def _is_dated(pool: Pool) -> Column:
+    return np.array([facts.date_source != "first seen" for facts in pool.facts], np.float64)
+
+
+class Evidence:
+    """What a pool shows for one wording. Each part is worked out once."""
+
+    def __init__(self, pool: Pool, wording: Wording, mode: Mode, half_life: float | None = None) -> None:
+        """`pool` is not empty, and has vectors unless `mode` is "keyword"."""
+        self.pool, self.wording, self.mode, self.half_life = pool, wording, mode, half_life
+        self.question, self.places = wording.question, pool.places
+        self.in_period, self.near_period = in_periods(self.question, pool)
+        self.words = WordMatch(self.question, wording.words, pool, dated=bool(self.in_period.any()))
+
+    @cached_property
+    def meaning(self) -> MeaningMatch:
+        _, _, vector, in_context = self.wording
+        assert self.pool.space and vector is not None, "only the features of the vector leg ask for it"
+        return MeaningMatch(self.pool.space, vector, vector if in_context is None else in_context)
+
+    @cached_property
+    def legs(self) -> dict[str, Column]:
+        """The scores of the legs that ran. NaN is no match."""
+        legs = {}
+        if self.mode != "vector":
+            legs["keyword"] = np.where(self.words.scores > 0, self.words.scores, np.nan)
+        if self.mode != "keyword":
+            legs["vector"] = np.where(self.meaning.embedded, self.meaning.centred, np.nan)
+        return legs
+
+    @cached_property
+    def strength(self) -> Column:
+        """The mean of the legs' leads, from 0 to 1."""
+        leads = [self.words.lead if leg == "keyword" else self.meaning.lead for leg in self.legs]
+        strength: Column = np.mean(leads, axis=0)
+        return strength
+
+    @cached_property
+    def dependence(self) -> float:
+        """Near 1 for a question with so few words of its own that it leans on what came before."""
+        return 1 / (1 + self.words.size / 3)
