@@ -36,6 +36,11 @@ _CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$|^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|s
 _GROUPED_NUMBER = r"[1-9][0-9]{0,2}([,.'_])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)\.[0-9]+)?"
 _SEGMENT_BREAK = re.compile(r"[/,]|::")
 _PART_BREAK = re.compile(r"[-_./':,]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+# Between digits a joiner tells numbers apart, so there it stays.
+_JOINER = re.compile(r"(?<![0-9])[-_]+|[-_]+(?![0-9])")
+_VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+_VERSION_MARK = re.compile(r"\Av\.?(?=[0-9]+\.[0-9])")
+_NUMBERED = re.compile(r"[A-Za-z]+[-_]([0-9]{3,})")
 _LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i", "ٱ": "ا"})
 _STOPPED = frozenset(word.casefold() for word in ALWAYS_STOPPED)
 _MAX_TERM_CHARS = 128
@@ -144,21 +149,31 @@ def _analyse(word: str) -> Word:
     # src/app/a.py is also found as a.py, and pkg.write_json as write_json.
     segments = _SEGMENT_BREAK.split(word)
     names = [name for segment in segments for name in segment.split(".")]
-    parts = dict.fromkeys(map(_term, dict.fromkeys([*segments, *names, *_PART_BREAK.split(word)])))
+    pieces = _PART_BREAK.split(word)
+    # APP_MAX_RETRIES is also found as max_retries, and lib-2.3.1 as 2.3.1.
+    unprefixed = ["_".join(pieces[1:])] if len(names) == 1 and word[0].isalpha() else _VERSION.findall(word)
+    parts = dict.fromkeys(map(_term, dict.fromkeys([*segments, *names, *pieces, *unprefixed])))
     if word[0].isdigit() and (grouped := re.fullmatch(_GROUPED_NUMBER, word)):
         # 12,500 is 12500, and its parts stay for lists such as 80,443. 12.500 may as well be a fraction.
         digits = word.replace(grouped[1], "")
         whole, parts = (whole, {digits: None}) if grouped[1] == "." else (digits, parts)
         parts.pop(word, None)
-    return Word((whole,), tuple(part for part in parts if part and part != whole))
+    # The number of DEC-0054 names it too, as #0054 does.
+    wholes = (whole, numbered[1]) if (numbered := _NUMBERED.fullmatch(word)) else (whole,)
+    return Word(wholes, tuple(part for part in parts if part and part not in wholes))
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
 def _term(word: str) -> str:
-    """Return the folded and stemmed form, or nothing for a stop word. "IT" and "WHO" are no stop words."""
+    """Return the folded and stemmed form, or nothing for a stop word. "IT" and "WHO" are no stop words.
+
+    max-retries, max_retries and maxRetries have one form, and so have v2.3.1 and 2.3.1.
+    """
     folded = fold(word).strip("_")[:_MAX_TERM_CHARS]
     if folded in _STOPPED or word.casefold() in _STOPPED:
         return folded if _is_acronym(word) else ""
+    if not folded.isalnum():
+        folded = _VERSION_MARK.sub("", _JOINER.sub("", folded).replace("_", "-"))
     if not folded or not _is_letters(folded):
         return folded
     return stem([PLAIN_FORMS.get(folded, folded)], language_by_script(folded))[0] or folded

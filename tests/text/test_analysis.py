@@ -12,13 +12,13 @@ from indexer.text.languages import guess_language
         ("The booking was picked", {"book", "pick"}),
         ("She bought CAFÉS in Bjørnø", {"buy", "cafe", "bjorno"}),
         ("cafe\u0301 ＡＢＣ", {"cafe", "abc"}),
-        ("DEC-0054", {"dec-0054", "dec", "0054"}),
-        ("atomic_write_json", {"atomic_write_json", "atom", "write", "json"}),
+        ("DEC-0054", {"dec0054", "dec", "0054"}),
+        ("atomic_write_json", {"atomicwritejson", "writejson", "atom", "write", "json"}),
         ("parseConfig", {"parseconfig", "pars", "config"}),
         ("src/a.py", {"src/a.py", "src", "a.py", "py"}),
         ("src\\a.py", {"src/a.py", "src", "a.py", "py"}),
         ("C++ and C#, not C", {"c++", "c#", "c"}),
-        ("--no-verify", {"no-verify", "verifi"}),
+        ("--no-verify", {"noverifi", "verifi"}),
         ("Maria’s don't", {"maria"}),
         ("GitHub备份", {"github", "git", "hub", "备份", "备", "份"}),
         ("ёлки и блокировками", {"елк", "блокировк"}),
@@ -52,6 +52,11 @@ def test_terms(text, terms):
         ("12\u202f500", "12500"),
         ("ports 80,443", "443"),
         ("IT-Abteilung", "IT"),
+        ("lib-2.3.1.tar.gz", "v2.3.1"),
+        ("release/v2.3.1", "2.3.1"),
+        ("APP_MAX_RETRIES", "maxRetries"),
+        ("config.max_retries", "--max-retries"),
+        ("DEC-0054", "#0054"),
     ],
 )
 def test_a_word_is_found_in_another_form(written, typed):
@@ -90,10 +95,22 @@ def test_english_and_code_are_not_taken_for_another_language(text):
     assert guess_language(text) is None
 
 
+@pytest.mark.parametrize(
+    "spellings", ["v2.3.1 2.3.1 V2.3.1", "DEC-0054 DEC_0054 dec-0054", "max-retries max_retries maxRetries MAX_RETRIES"]
+)
+def test_spellings_of_an_identifier_are_one_whole_token(spellings):
+    assert len({word.whole for word in words(spellings)}) == 1
+
+
+def test_a_number_counts_whole_and_numbers_stay_apart():
+    assert "0054" in words("DEC-0054")[0].whole
+    assert len({word.whole for word in words("1-23 12-3 123 1.23 v1")}) == 5
+
+
 def test_an_identifier_is_one_word_with_parts():
     (word,) = words("pkg.write_json")
-    assert word.whole == ("pkg.write_json",)
-    assert "write_json" in word.parts
+    assert word.whole == ("pkg.writejson",)
+    assert "writejson" in word.parts
 
 
 def test_matches_are_spans_of_the_original_text():
