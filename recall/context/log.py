@@ -1,55 +1,183 @@
-"""`state/logs/recalls.jsonl`, by which the user sees what agents were told, and a workflow shows that it searched."""
+"""Records what each agent was told, or why it was told nothing, and counts how often each memory was told.
 
-from collections.abc import Iterable, Sequence
+A hook's watchdog imports this after a timeout, so it imports little itself.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
 
+from indexer.durable import write_atomically
 from indexer.errors import RecallError
-from indexer.store.logs import append_log
-from recall.context.items import Item
-from recall.results import Hit
-from recall.stores.workspace import Workspace
+from indexer.memory import digest
+from indexer.store.layout import Layout, global_layout
+from indexer.store.logs import append_log, read_log
+
+if TYPE_CHECKING:
+    from indexer.store.store import Store
+    from recall.context.items import Item
+    from recall.context.pack import Pack
+    from recall.results import Hit
+    from recall.stores.workspace import Workspace
+
+Silence = Literal["no answer", "no subject", "already told", "no room", "timeout", "offline", "failed"]
+"""Why an agent was told nothing."""
 
 _MAX_QUERY_CHARS = 200
 # A prompt that is kept is asked again in a prompt set, so more of it is needed.
 _MAX_KEPT_CHARS = 1000
 _MOST_PREVIOUS = 3
+# Each time the file of counts has grown by this much, its lines are added up.
+_SUMMING_BYTES = 64 * 1024
+_GLOBAL_PART = re.compile("\0([0-9a-f]+)\0")
+
+
+def log_pack(
+    workspace: Workspace,
+    via: str,
+    pack: Pack,
+    task: str | None = None,
+    *,
+    why: Silence = "no answer",
+    is_orientation: bool = False,
+    is_overheard: bool = False,
+    previous: Sequence[str] = (),
+    stage: str | None = None,
+) -> None:
+    """Log a pack, and `why` if it is empty. A task that `is_overheard` is left out unless the user keeps prompts."""
+    from recall.context.render import entry
+
+    if pack.status != "none":
+        why = "offline" if pack.status == "offline" else "no room"
+    try:
+        store = workspace.nearest_store
+        keeps, clean, hint = store.trust.keep_prompts, store.redactor.text, pack.hint
+    except RecallError:
+        log_answer(workspace.layout, via, why="offline")
+        return
+    if is_overheard and not keeps:
+        task = None
+        for word in pack.missing:  # The hint may quote these words of the prompt.
+            hint = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", "…", hint, flags=re.IGNORECASE)
+    text, parts = _set_apart(pack.text, [(item.scope, entry(item)) for item in pack.items])
+    # A text is cut after it is masked, since half of a secret is no longer recognised.
+    log_answer(
+        store.layout,
+        via,
+        text,
+        [item.id for item in pack.items],
+        why=None if pack.items else why,
+        global_parts=parts,
+        counts=not is_orientation,
+        query=task and clean(task, "logs")[: _MAX_KEPT_CHARS if keeps else _MAX_QUERY_CHARS],
+        previous=[clean(each, "logs")[:_MAX_QUERY_CHARS] for each in previous[-_MOST_PREVIOUS:] if keeps],
+        stage=stage,
+        status=pack.status,
+        hint=clean(hint),
+        degraded=pack.degraded and clean(pack.degraded, "logs"),
+        lines={item.id: item.line for item in reversed(pack.items)},
+        near_misses=pack.near_misses,
+        chance=pack.chance,
+    )
 
 
 def log_recall(
-    workspace: Workspace,
-    via: str,
-    query: str | None,
-    status: str,
-    told: Iterable[Item | Hit],
-    *,
-    stage: str | None = None,
-    is_overheard: bool = False,
-    previous: Sequence[str] = (),
-    chance: float | None = None,
-    near_misses: Sequence[str] = (),
+    workspace: Workspace, via: str, query: str | None, status: str, told: Iterable[Item | Hit], **_: Any
 ) -> None:
-    """Add a line to the log. A query that `is_overheard`, as by a hook, is left out unless the user keeps prompts."""
+    """Log an agent's search, with the passages that it was given."""
     with suppress(RecallError):
-        store = workspace.nearest_store
-        keeps = store.trust.keep_prompts
+        store, hits = workspace.nearest_store, list(told)
+        entries = [(hit.scope, f"- [id {hit.id}] {hit.title}\n{hit.text}") for hit in hits]
+        text, parts = _set_apart("\n\n".join(entry for _, entry in entries), entries)
+        log_answer(
+            store.layout,
+            via,
+            text,
+            [hit.id for hit in hits],
+            why=None if hits else "no answer",
+            global_parts=parts,
+            counts=False,
+            query=query and store.redactor.text(query, "logs")[:_MAX_QUERY_CHARS],
+            status=status,
+            lines={hit.id: hit.line for hit in reversed(hits)},
+        )
 
-        def clean(text: str, most: int | None = None) -> str:
-            # It is cut afterwards, since half of a secret is no longer recognised.
-            return store.redactor.text(text, "logs")[:most]
 
-        lines: dict[str, int] = {}
-        for each in told:
-            lines.setdefault(clean(each.id), each.line)
-        most = _MAX_KEPT_CHARS if keeps else _MAX_QUERY_CHARS
-        record = {
-            "via": via,
-            "query": query and clean(query, most) if keeps or not is_overheard else None,
-            "previous": [clean(each, _MAX_QUERY_CHARS) for each in previous[-_MOST_PREVIOUS:] if keeps],
-            "stage": stage,
-            "status": status,
-            "ids": list(lines),
-            "lines": lines,
-            "near_misses": list(map(clean, near_misses)),
-            "chance": chance,
-        }
-        append_log(store.layout, "recalls", record)
+def log_answer(
+    layout: Layout,
+    via: str,
+    text: str = "",
+    ids: Iterable[str] = (),
+    *,
+    why: Silence | None = None,
+    global_parts: Sequence[str] = (),
+    counts: bool = True,
+    **more: Any,
+) -> None:
+    """Log a text that is redacted already, as all from the index is. A hook's `via` is `hook/HOST/EVENT`.
+
+    `forget` clears the logs of the memory's own store. So the `global_parts` of the text, which quote the global
+    store, are kept there, and this log only refers to them.
+    """
+    for part in global_parts if layout != global_layout() else ():
+        append_log(global_layout(), "quoted", {"key": digest(part), "text": part})
+        text = text.replace(part, f"\0{digest(part)}\0")
+    via, host, event, *_ = *via.split("/", 2), None, None
+    names = list(dict.fromkeys(ids))
+    status = "hits" if text else "offline" if why in ("timeout", "offline", "failed") else "none"
+    record = {"via": via, "host": host, "event": event, "query": None, "stage": None, "status": status, "ids": names}
+    append_log(layout, "recalls", record | {"text": text, "why": why} | more)
+    if counts and names:
+        with suppress(OSError):
+            _count(layout, names)
+
+
+def _set_apart(text: str, entries: Sequence[tuple[str, str]]) -> tuple[str, list[str]]:
+    """Return the text without what other projects gave, which they could not erase here, and its global entries."""
+    for scope, entry in entries:
+        if scope not in ("project", "global"):
+            text = text.replace(entry, f"- [a memory of the project {scope}, which this log does not keep]")
+    return text, [entry for scope, entry in entries if scope == "global"]
+
+
+def read_answers(layout: Layout) -> list[dict[str, Any]]:
+    """Return the log's records, oldest first. Each has its whole text under `told`."""
+    quoted = {each.get("key"): str(each.get("text")) for each in read_log(global_layout(), "quoted")}
+
+    def part(found: re.Match[str]) -> str:
+        return quoted.get(found[1], "- [a global memory, whose text is no longer kept]")
+
+    return [each | {"told": _GLOBAL_PART.sub(part, str(each.get("text", "")))} for each in read_log(layout, "recalls")]
+
+
+def times_told(store: Store) -> dict[str, int]:
+    """Return how often each memory was told for a task or at an action, by its id. Orientations do not count."""
+    return _read_counts(store.layout)
+
+
+def _read_counts(layout: Layout) -> dict[str, int]:
+    counts = Counter[str]()
+    with suppress(OSError):
+        for line in (layout.state / "told.jsonl").read_bytes().splitlines():
+            with suppress(TypeError, ValueError):
+                name, times = json.loads(line)
+                counts[name] += times
+    return dict(counts)
+
+
+def _count(layout: Layout, ids: Sequence[str]) -> None:
+    """Appending needs no lock, so hooks that run at once do not wait for each other."""
+
+    def lines(counts: Mapping[str, int]) -> bytes:
+        return "".join(json.dumps(pair, ensure_ascii=False) + "\n" for pair in counts.items()).encode(errors="replace")
+
+    with (path := layout.state / "told.jsonl").open("ab") as file:
+        before = file.tell()
+        after = before + file.write(lines(dict.fromkeys(ids, 1)))
+    if before // _SUMMING_BYTES != after // _SUMMING_BYTES:
+        write_atomically(path, lines(_read_counts(layout)))
