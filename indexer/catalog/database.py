@@ -15,7 +15,7 @@ CatalogError = sqlite3.Error
 """What any use of a catalog may raise, until `store_errors` has named its cause."""
 
 # Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
-VERSION = 2
+VERSION = 3
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
