@@ -91,8 +91,8 @@ class Layout:
         return self.state / "marks.jsonl"
 
     def quoting_files(self) -> list[Path]:
-        """Return the files that are no memories but may quote one, or a secret: the handoffs and the marks."""
-        return [*self.handoffs.glob("*.md"), *filter(Path.is_file, [self.marks])]
+        """Return the files that are no memories but may quote one, or a secret: handoffs, marks and counts."""
+        return [*self.handoffs.glob("*.md"), *filter(Path.is_file, [self.marks, self.state / "told.jsonl"])]
 
     @property
     def index(self) -> Path:

@@ -12,7 +12,7 @@ from indexer.redaction import Redactor
 from indexer.store.config import NewerStoreError, config_of
 from indexer.store.layout import Layout
 
-MAX_LOG_BYTES = 256 * 1024
+MAX_LOG_BYTES = 1024 * 1024
 
 _MAX_MESSAGE_CHARS = 500
 
