@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -24,6 +24,10 @@ class Prompt:
     phrases: tuple[str, ...] = ()
     """Any one of them is the answer. A prompt without any should bring nothing."""
     outdated: tuple[str, ...] = ()
+    implicit: bool = False
+    """It is a task, and its answer a standing rule that it does not mention."""
+    queries: tuple[str, ...] = ()
+    """Other wordings, by a model that saw neither the store nor the answer."""
 
     def is_answered_by(self, text: str) -> bool:
         return _holds(text, self.phrases)
@@ -37,29 +41,29 @@ class Note:
     text: str
     category: str
     created: datetime | None
+    when: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class PromptSet:
     name: str
     files: Path | None
-    """None for prompts on the user's own store."""
+    """None for a store of notes alone, and for prompts on the user's own store."""
     notes: list[Note]
     prompts: list[Prompt]
 
-    def build(self, folder: Path, model: Embedder | str) -> Recall:
+    def build(self, folder: Path, model: Embedder | str, *, cues: bool = True) -> Recall:
         """Index a copy of the files in `folder`, and add the notes, oldest first."""
-        if self.files is None:
-            raise DataError(f"{self.name} has no store/; put the files that its prompts ask about there")
-        shutil.copytree(
-            self.files, folder, ignore=shutil.ignore_patterns(".git", ".recall"), copy_function=shutil.copyfile
-        )
-        for path in (folder, *folder.rglob("*/")):
-            path.chmod(0o755)  # The original may be read-only.
         memory = Recall(folder / ".recall", model=model)
-        memory.index(folder)
-        for note in sorted(self.notes, key=lambda note: note.created or _DEFAULT_NOW):
-            memory.add(note.text, note.category, note.created)
+        if self.files:
+            ignored = shutil.ignore_patterns(".git", ".recall")
+            shutil.copytree(self.files, folder, ignore=ignored, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            for path in (folder, *folder.rglob("*/")):
+                path.chmod(0o755)  # The original may be read-only.
+            memory.index(folder)
+        notes = sorted(self.notes, key=lambda note: note.created or _DEFAULT_NOW)
+        memory.add_many(asdict(note) | {"when": note.when if cues else ()} for note in notes)
+        memory.index()
         return memory
 
 
@@ -83,15 +87,12 @@ def load_prompt_sets(paths: Sequence[Path]) -> list[PromptSet]:
 
 
 def _load(folder: Path) -> PromptSet:
-    if not (folder / "store").is_dir():
+    records = read_json_lines(folder / "notes.jsonl") if (folder / "notes.jsonl").exists() else ()
+    notes = [Note(e.text("text"), e.text("category", "note"), e.time("created"), e.texts("when")) for e in records]
+    prompts, files = _prompts(folder / "prompts.jsonl"), (folder / "store").resolve()
+    if not files.is_dir() and (not notes or any(prompt.kind == "document" for prompt in prompts)):
         raise DataError(f"{folder} has no store/; put the files that its prompts ask about there")
-    notes = read_json_lines(folder / "notes.jsonl") if (folder / "notes.jsonl").exists() else ()
-    return PromptSet(
-        folder.resolve().name,
-        (folder / "store").resolve(),
-        [Note(each.text("text"), each.text("category", "note"), each.time("created")) for each in notes],
-        _prompts(folder / "prompts.jsonl"),
-    )
+    return PromptSet(folder.resolve().name, files if files.is_dir() else None, notes, prompts)
 
 
 def _prompts(path: Path) -> list[Prompt]:
@@ -103,8 +104,8 @@ def _prompts(path: Path) -> list[Prompt]:
 def _prompt(record: Record, number: int) -> Prompt:
     now, phrases = record.time("now"), record.texts("phrases")
     kind = record.text("kind", "document" if phrases else "silent")
-    if (kind == "silent") == bool(phrases):
-        raise record.fault("a silent prompt has no 'phrases', and any other has some; correct one of the two")
+    if (kind in ("silent", "unanswerable")) == bool(phrases):
+        raise record.fault("a silent prompt has no 'phrases', nor an unanswerable one, and any other has some; correct one of the two")
     if not all(map(_letters, phrases)):
         raise record.fault("a phrase has no letter or digit; quote some words of the answer")
     if not record.text("prompt").strip():
@@ -119,6 +120,8 @@ def _prompt(record: Record, number: int) -> Prompt:
         language=record.text("language", ""),
         phrases=phrases,
         outdated=tuple(filter(_letters, record.texts("outdated"))),
+        implicit=record.fields.get("implicit") is True,
+        queries=record.texts("queries"),
     )
 
 
