@@ -13,7 +13,7 @@ from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import Focus, fit, tokens
 from recall.context.items import Item, Section, passage_item
 from recall.context.listings import STAGES, Listings, Stage
-from recall.context.log import log_recall
+from recall.context.log import log_pack
 from recall.context.render import CUT, render, size
 from recall.results import Mode
 from recall.search.passages import Passage
@@ -97,7 +97,7 @@ def build(
     reader, now, needs = reader or Reader(), asking_time(now), STAGES.get(stage or "")
     task, previous = "".join(strings(task)).strip() or None, strings(previous)
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
-    pack, focus = Pack(status="none"), None
+    pack, focus, has_found = Pack(status="none"), None, False
     try:
         if task:
             request = Request(
@@ -113,21 +113,21 @@ def build(
             pack, focus = _searched(workspace, request, reader)
         if not (task and reader.conversation):
             pack = _looked_up(workspace, pack, needs, paths, now, reader, orients=not task and not paths)
+        has_found = bool(pack.items)
         pack = fitted_pack(pack, budget, reader, focus)
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
     if reader.is_logged:
-        log_recall(
+        log_pack(
             workspace,
             reader.via,
+            pack,
             task,
-            pack.status,
-            pack.items,
-            stage=stage,
+            why="already told" if has_found else "no answer",
+            is_orientation=not task and not paths,
             is_overheard=bool(reader.conversation),
             previous=previous,
-            chance=pack.chance,
-            near_misses=pack.near_misses,
+            stage=stage,
         )
     return pack
 
