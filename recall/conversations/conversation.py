@@ -10,7 +10,7 @@ from pathlib import Path
 from indexer.text.headings import shortened
 from recall.arguments import DEFAULT_BUDGET, Strings, strings
 from recall.context.items import Item, mark_of
-from recall.context.log import log_recall
+from recall.context.log import log_answer, log_pack
 from recall.context.pack import Pack, Reader, build, fitted_pack
 from recall.context.render import escape
 from recall.conversations.state import RecentPrompts, locked_state
@@ -37,6 +37,7 @@ class Conversation:
         """Return what bears on a prompt, or without one an orientation, less what has been told already."""
         previous = self._prompts.before(task or "")
         if task is not None and not names_a_subject(task):
+            log_pack(self._workspace, self._via, Pack(status="none"), task, why="no subject", is_overheard=True)
             return Pack(status="none")
         with self._reader(self._warming.mode("hybrid") if task else "hybrid") as reader:
             return build(self._workspace, task, previous=previous, budget=budget, reader=reader)
@@ -78,7 +79,9 @@ class Conversation:
             reader.told.update(mark_of(text) for each in news for text in (f"saved {each.id}", each.text))
         lines = [escape(f"- [id {each.id}] {shortened(each.text, _NAMED_BYTES)}") for each in news[:_MOST_NAMED]]
         heading = "Recall has saved what the user asked to be remembered, so do not save it again:"
-        return "\n".join([heading, *lines]) if lines else ""
+        if text := "\n".join([heading, *lines]) if lines else "":
+            log_answer(self._store.layout, self._via, text)
+        return text
 
     def heard(self, prompt: str) -> None:
         """Keep a prompt for a while, redacted, so that `context` can tell what the next ones refer to."""
@@ -114,7 +117,7 @@ class Conversation:
         with self._reader("keyword") as reader:
             pack = fitted_pack(Pack(status="none", items=gather(reader, datetime.now(UTC))), budget, reader)
         if pack.items:  # Agents use tools so often that the silent answers would fill the log.
-            log_recall(self._workspace, self._via, None, pack.status, pack.items)
+            log_pack(self._workspace, self._via, pack)
         return pack
 
     @contextmanager

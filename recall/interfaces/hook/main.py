@@ -39,6 +39,7 @@ def main(arguments: Sequence[str]) -> NoReturn:
 def _supervise(arguments: Sequence[str], started: float) -> None:
     options = parse(arguments)
     deadline, folder, faults = options.deadline or _DEADLINE_SECONDS, None, options.faults
+    unanswered = None
 
     def left(reserve: float) -> float:
         return max(0.0, started + deadline - _UNSEEN_SECONDS - min(reserve, deadline / 4) - time.monotonic())
@@ -50,11 +51,13 @@ def _supervise(arguments: Sequence[str], started: float) -> None:
         threading.Timer(left(0), os._exit, [0]).start()  # Even killing a child, or writing to a pipe, can hang.
         folder = _folder(event)
         if event.kind:
-            faults += _work(event, arguments, folder, left(_REPORTING_SECONDS))
+            failed = _work(event, arguments, folder, left(_REPORTING_SECONDS))
+            faults += failed
+            unanswered = event if failed and event.kind not in SAVING else None
     except (ValueError, OSError, RecursionError) as error:
         faults.append(str(error))
     if faults:
-        _within(left(0), lambda: report(options, folder, faults))
+        _within(left(0), lambda: report(options, folder, faults, unanswered))
 
 
 def _read_event(host: str | None, seconds: float) -> HookEvent:
@@ -96,16 +99,20 @@ def _work(event: HookEvent, arguments: Sequence[str], folder: Path, seconds: flo
     return [f"{event.name} {fault}"] if fault else []
 
 
-def report(options: Options, folder: Path | None, faults: list[str]) -> None:
-    """Record the faults for `recall doctor`."""
+def report(options: Options, folder: Path | None, faults: list[str], unanswered: HookEvent | None = None) -> None:
+    """Record the faults for `recall doctor`, and an event that they left unanswered for the page."""
     from indexer.store.layout import Layout, find_layout, global_layout
     from indexer.store.logs import record_failure
+    from recall.context.log import log_answer
 
     folder = folder or Path.cwd()
     named = options.store or os.environ.get("RECALL_STORE")
     places = (named and Layout.at(folder / Path(named).expanduser()), find_layout(folder), global_layout())
     layout = next((place for place in places if place and place.exists()), None)
     if layout:
+        if unanswered:
+            via = f"hook/{unanswered.host}/{unanswered.name}"
+            log_answer(layout, via, why="timeout" if "ran out of time" in faults[-1] else "failed")
         for fault in faults:
             record_failure(layout, "hook", fault)
     print("recall hook:", "`recall doctor` shows what failed" if layout else faults[0], file=sys.stderr, flush=True)

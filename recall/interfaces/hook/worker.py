@@ -30,7 +30,8 @@ def work(event: HookEvent, ends_at: str, *arguments: str) -> NoReturn:
     os.dup2(2, 1)
     native.probing = True
     options = parse(arguments)
-    memory = Recall(options.store, model=options.model, create=False, background="process").for_agent("hook")
+    memory = Recall(options.store, model=options.model, create=False, background="process")
+    memory = memory.for_agent(f"hook/{event.host}/{event.name}")
     if not (options.store or os.environ.get("RECALL_STORE") or memory.exists() or Recall(global_store()).exists()):
         os._exit(0)  # A hook in the user's own settings also runs in projects that have no store.
 
