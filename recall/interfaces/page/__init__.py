@@ -1,5 +1,5 @@
 """The screens. They only read: their buttons and forms call the API."""
 
-from recall.interfaces.page import inbox, memory, overview, recalls, search, timeline
+from recall.interfaces.page import browsing, reviewing
 
-ROUTERS = [screen.router for screen in (search, memory, timeline, inbox, recalls, overview)]
+ROUTERS = [browsing.router, reviewing.router]
