@@ -1,5 +1,6 @@
-"""Finds a model's files, and downloads them when asked to. The only module that uses the network."""
+"""Finds a model's files, and downloads them when asked to."""
 
+import json
 import os
 import re
 import sys
@@ -12,7 +13,7 @@ from indexer.errors import VectorsUnavailableError
 # The client's own time-outs can be raised without limit from the environment, so we ask first with ours.
 HUB_TIMEOUT_SECONDS = 8
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 _TOKENIZERS = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 # What decides a known model's vectors. Another program may have fetched only some of its files.
 _SETTINGS = ("tokenizer.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json")
@@ -20,7 +21,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 
 
 def locate(name: str, *, download: bool) -> Path:
-    """The folder that holds the model `name`."""
+    """Return the folder that holds the model `name`."""
     folder = Path(name).expanduser()
     # A known name is never a folder, or a repository could swap the model by holding one of that name.
     if name not in PROFILES and (folder / "config.json").is_file():
@@ -51,10 +52,20 @@ def _cached(name: str) -> Path | None:
 
 
 def _is_whole(name: str, folder: Path) -> bool:
-    needs: list[tuple[str, ...]] = [("config.json",), _WEIGHTS, _TOKENIZERS]
+    needs: list[tuple[str, ...]] = [("config.json",), _TOKENIZERS]
     if name in PROFILES:
         needs += [(file,) for file in ("model.safetensors", *(_SETTINGS[:1] if name == RERANKER else _SETTINGS))]
-    return all(any(file.exists() for pattern in either for file in folder.glob(pattern)) for either in needs)
+    has_files = all(any(file.exists() for pattern in either for file in folder.glob(pattern)) for either in needs)
+    return has_files and any(all(part.exists() for part in _shards(folder / weights)) for weights in _WEIGHTS)
+
+
+def _shards(weights: Path) -> list[Path]:
+    """Return the files that hold these weights. A large model lists several in an index."""
+    try:
+        names = json.loads(weights.with_name(f"{weights.name}.index.json").read_bytes())["weight_map"].values()
+    except (OSError, ValueError, LookupError):
+        return [weights]
+    return [weights.parent / name for name in set(names)]
 
 
 def _download(name: str) -> Path:

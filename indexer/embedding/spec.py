@@ -1,9 +1,14 @@
-"""What a model is: everything that decides its vectors, read from its files."""
+"""A local model: everything that decides its vectors, read from its files, and the files derived from them."""
 
 import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
+
+from platformdirs import user_cache_path
 
 from indexer.embedding.hub import locate
 from indexer.embedding.profiles import GRANITE, PROFILES, Profile, full_name
@@ -15,6 +20,7 @@ _GRAPH_VERSION = "onnx-int8-1"
 _PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _POOLING_FLAGS = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 
+T = TypeVar("T")
 Architecture = Literal["bert", "modernbert"]
 
 
@@ -113,3 +119,39 @@ def _stamp(folder: Path) -> str:
     """Stands in for the revision of a folder: it changes when one of its files is replaced."""
     files = sorted((file.name, file.stat()) for file in folder.iterdir() if file.is_file())
     return digest(*(f"{name} {stat.st_size} {stat.st_mtime_ns}" for name, stat in files))
+
+
+def open_derived(spec: ModelSpec, load: Callable[[Path], T], build: Callable[[ModelSpec, Path], None]) -> T:
+    """Load from the model's folder in the cache. What is missing or damaged there is first built."""
+    folder = user_cache_path("recall") / "graphs" / spec.fingerprint
+    with suppress(Exception):
+        return load(folder)
+    with loading(spec):
+        _publish(spec, build, folder)
+        return load(folder)
+
+
+@contextmanager
+def loading(spec: ModelSpec) -> Iterator[None]:
+    """Report any failure as one of the model's files."""
+    try:
+        yield
+    except Exception as error:
+        raise VectorsUnavailableError(
+            f"the model {spec.name} cannot be loaded ({error}); delete {spec.folder} and fetch it again"
+        ) from error
+
+
+def _publish(spec: ModelSpec, build: Callable[[ModelSpec, Path], None], folder: Path) -> None:
+    import tempfile
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as draft:
+        build(spec, Path(draft))
+        # A graph goes last, after the weights that it names. Racing builders write the same bytes,
+        # so whichever finishes last does no harm.
+        for path in sorted(Path(draft).iterdir(), key=lambda path: path.suffix == ".onnx"):
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+            with suppress(PermissionError):
+                path.replace(folder / path.name)

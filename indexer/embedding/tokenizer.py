@@ -10,8 +10,7 @@ from heapq import heapify, heappop, heappush
 from pathlib import Path
 from typing import Any
 
-from indexer.embedding.derived import loading, open_derived
-from indexer.embedding.spec import ModelSpec
+from indexer.embedding.spec import ModelSpec, loading, open_derived
 from indexer.native import import_native
 
 _TABLES = "tokenizer.sqlite"

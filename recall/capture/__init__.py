@@ -22,8 +22,8 @@ def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
 
 def learn(workspace: Workspace, conversation: Transcript, after: str = "") -> list[Memory]:
     """Propose what was said after the turn with this id, and each failure that was fixed."""
-    from recall.capture import fixes, proposals
+    from recall.capture import failures, proposals
 
     turns, new = conversation.turns, conversation.after(after).turns
     drafts = proposals.from_turns(workspace, new, earlier=turns[: len(turns) - len(new)])
-    return proposals.file_new(workspace, [*fixes.from_conversation(workspace, conversation, drafts), *drafts])
+    return proposals.file_new(workspace, [*failures.fixed_in(workspace, conversation, drafts), *drafts])

@@ -22,7 +22,6 @@ from numpy.typing import NDArray
 from indexer.embedding import NO_MODEL
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import Memory
-from recall.capture import cues
 from recall.capture.prose import TYPED_CHARS, own_words, split_sentences
 from recall.capture.requests import asked_to_remember
 
@@ -31,7 +30,8 @@ if TYPE_CHECKING:
 
 Matrix = NDArray[np.float64]
 
-WEIGHTS = Path(__file__).with_name("weights.toml")
+_DATA = Path(__file__).parents[1] / "data"
+WEIGHTS = _DATA / "capture_weights.toml"
 CATEGORIES = ("decision", "preference", "learning", "fact", "todo")
 MAX_EMBEDDED = 500
 """A few seconds of one core. Beyond that many sentences, the least promising are judged without the model."""
@@ -41,6 +41,20 @@ _MIN_SIZE = 12
 _MAX_CHARS = 400
 _ASSISTANTS = ("assistant", "ai", "claude")
 _LEAD = re.compile(r"(?:[-*+•] +|\d+[.)] +)?(?:(?P<speaker>user|human|assistant|ai|claude|me): *)?", re.IGNORECASE)
+
+
+def _cues() -> Iterator[dict[str, re.Pattern[str]]]:
+    tables = tomllib.loads((_DATA / "capture_cues.toml").read_text("utf-8"))
+
+    def compiled(spaced: str, unspaced: str = "") -> re.Pattern[str]:
+        either = "|".join(filter(None, (rf"(?<!\w)(?:{spaced})(?!\w)", unspaced)))
+        return re.compile(either.replace("\n", "").replace("{we}", tables["we"]), re.IGNORECASE)
+
+    for table in ("labels", "phrases", "hints", "traits", "signs"):
+        yield {name: compiled(**cue) for name, cue in tables[table].items()}
+
+
+_LABELS, _PHRASES, _HINTS, _TRAITS, _SIGNS = _cues()
 
 
 class Sentence(NamedTuple):
@@ -67,18 +81,18 @@ def size_of(text: str) -> int:
 
 @lru_cache(maxsize=1)
 def _reports_trouble(prompt: str) -> bool:
-    return bool(cues.TROUBLE.search(prompt))
+    return bool(_SIGNS["trouble"].search(prompt))
 
 
-_WORDINGS = {f"hint of {name}": cue for name, cue in cues.HINTS.items()} | cues.TRAITS | {"trouble": cues.TROUBLE}
+_WORDINGS = {f"hint of {name}": cue for name, cue in _HINTS.items()} | _TRAITS | {"trouble": _SIGNS["trouble"]}
 _SURROUNDINGS: dict[str, Callable[[Sentence], float]] = {
     "bias": lambda sentence: 1,
     "size": lambda sentence: math.log2(min(size_of(sentence.text), _LONG_SIZE) / _TYPICAL_SIZE),
     "sets the task": lambda sentence: not sentence.prompt and bool(sentence.reply),
     "after trouble": lambda sentence: _reports_trouble(sentence.prompt),
     "after a question": lambda sentence: sentence.prompt.endswith(("?", "？")),
-    "before own work": lambda sentence: bool(cues.TRAITS["own work"].search(sentence.following)),
-    "before assent": lambda sentence: bool(cues.ASSENT.search(sentence.reply)),
+    "before own work": lambda sentence: bool(_TRAITS["own work"].search(sentence.following)),
+    "before assent": lambda sentence: bool(_SIGNS["assent"].search(sentence.reply)),
 }
 TRAITS = (*_SURROUNDINGS, *_WORDINGS)
 
@@ -108,10 +122,10 @@ def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[R
         with suppress(VectorsUnavailableError):
             vectors = embedder.embed_queries([sentences[at].text for at in best])
             scores[best] = np.hstack([traits[best], vectors]) @ _weights()[embedder.name].T
-    return [_verdict(sentence, *row) for sentence, row in zip(sentences, scores, strict=True)]
+    return [_rating(sentence, *row) for sentence, row in zip(sentences, scores, strict=True)]
 
 
-def _verdict(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> Rating:
+def _rating(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> Rating:
     if sentence.by_assistant:  # All that an assistant can add is what it has found out.
         return Rating("learning", as_assistant)
     return Rating(CATEGORIES[categories.index(max(categories))], as_person)
@@ -162,13 +176,13 @@ def statements(turns: Sequence[Memory], embedder: Embedder | None = None, start:
     """Return the statements in the turns from `start` on. Those before it are only context."""
     found = [each for each in candidates(turns) if each.turn >= start]
     undecided = [each for each in found if each.category is None]
-    verdicts = zip(undecided, classify([each.sentence for each in undecided], embedder), strict=True)
+    ratings = zip(undecided, classify([each.sentence for each in undecided], embedder), strict=True)
     chosen, answers = [(each, each.category) for each in found if each.category], set[tuple[int, str]]()
-    for each, verdict in sorted(verdicts, key=lambda pair: -pair[1].score):
+    for each, rating in sorted(ratings, key=lambda pair: -pair[1].score):
         # A long explanation is full of sentences that read like findings, so an answer gives only its best.
         answer = (each.turn, each.sentence.prompt)
-        if verdict.score > 0 and not (each.sentence.by_assistant and answer in answers):
-            chosen.append((each, verdict.category))
+        if rating.score > 0 and not (each.sentence.by_assistant and answer in answers):
+            chosen.append((each, rating.category))
             answers.update([answer] * each.sentence.by_assistant)
     picked = (Statement(category, each.sentence.text, each.turn, each.place) for each, category in chosen)
     return sorted(picked, key=lambda each: (each.turn, each.place))
@@ -206,21 +220,21 @@ def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candida
         plain = text.replace("’", "'")
         if not speech.by_assistant and (asked := asked_to_remember(text)):
             text, category = asked[0], "note"
-        elif plain.endswith(("?", "？", ":", "：")) or cues.UNSETTLED.search(plain) or cues.POINTING.search(plain):
+        elif plain.endswith(("?", "？", ":", "：")) or _SIGNS["unsettled"].search(plain) or _SIGNS["pointing"].search(plain):
             continue
         else:
             category = _plain_category(plain, speech.by_assistant)
-        if is_document and not (category := category or _named(cues.HINTS, plain)):
+        if is_document and not (category := category or _named(_HINTS, plain)):
             continue
         sentence = Sentence(text.removeprefix("[ ] "), speech.by_assistant, prompt, following, reply)
         yield Candidate(sentence, speech.turn, place, category or None)
 
 
 def _plain_category(sentence: str, by_assistant: bool) -> str:
-    """An assistant's plans and likes are narration of its work, unless it labels them."""
-    phrased = _named(cues.PHRASES, sentence) or ("preference" if cues.CORRECTION.search(sentence) else "")
-    is_narration = by_assistant and (phrased in ("todo", "preference") or cues.PLANNING.search(sentence))
-    return _named(cues.LABELS, sentence) or ("" if is_narration else phrased)
+    """Return the category that the wording shows. An assistant's plans and likes count only if it labels them."""
+    phrased = _named(_PHRASES, sentence) or ("preference" if _SIGNS["correction"].search(sentence) else "")
+    is_narration = by_assistant and (phrased in ("todo", "preference") or _SIGNS["planning"].search(sentence))
+    return _named(_LABELS, sentence) or ("" if is_narration else phrased)
 
 
 def _named(table: Mapping[str, re.Pattern[str]], sentence: str) -> str:

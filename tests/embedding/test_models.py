@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from driving import write
 
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage
@@ -64,7 +65,7 @@ def test_the_torch_backend_shares_the_vectors_of_a_model_that_onnx_runs(embedder
 @pytest.fixture
 def copy(tmp_path, monkeypatch):
     folder = shutil.copytree(describe(MINI, download=True).folder, tmp_path / "model")
-    monkeypatch.setattr("indexer.embedding.derived.user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr("indexer.embedding.spec.user_cache_path", lambda name: tmp_path / "cache")
     return folder
 
 
@@ -114,3 +115,17 @@ def test_the_reranker_agrees_with_sentence_transformers():
     np.testing.assert_allclose(
         ours, reference.predict([("how are amounts stored?", each) for each in passages]), atol=0.5
     )
+
+
+@pytest.mark.parametrize("weights", ["model.safetensors", "pytorch_model.bin"])
+def test_a_sharded_model_is_whole_only_with_every_shard(tmp_path, monkeypatch, weights):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    folder = tmp_path / "models--some--model/snapshots/abc"
+    write(tmp_path / "models--some--model/refs/main", "abc")
+    write(folder / f"{weights}.index.json", json.dumps({"weight_map": {"a": f"1-{weights}", "b": f"2-{weights}"}}))
+    for name in ("config.json", "tokenizer.json", f"1-{weights}"):
+        write(folder / name, "{}")
+    with pytest.raises(VectorsUnavailableError, match="only in part"):
+        describe("some/model", download=False)
+    write(folder / f"2-{weights}", "")
+    assert describe("some/model", download=False).folder == folder
