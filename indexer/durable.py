@@ -87,6 +87,12 @@ def stamp(path: Path) -> str:
     return f"{stat.st_size}-{stat.st_mtime_ns}"
 
 
+def sqlite_uri(path: Path) -> str:
+    """Return a file's URI for SQLite, which refuses a host's name there and takes a network share as a path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
 def flush_files(paths: Iterable[Path]) -> None:
     for path in paths:
         with path.open("r+b") as file:

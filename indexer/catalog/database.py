@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from indexer.catalog.conditions import meets
+from indexer.durable import sqlite_uri
 from indexer.errors import BusyError, DamagedIndexError, StoreError
 
 T = TypeVar("T", str, int)
@@ -141,7 +142,7 @@ class Database:
             raise DamagedIndexError("the index is cut short; run `recall reindex`")
 
     def _connect(self, mode: str) -> None:
-        uri = f"{self.path.as_uri()}?mode={mode}" if self.path else "file::memory:"
+        uri = f"{sqlite_uri(self.path)}?mode={mode}" if self.path else "file::memory:"
         self._db = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         self._db.create_function("meets", 3, meets, deterministic=True)
         # Temporary tables stay in memory, so that no text is written outside the store.

@@ -28,6 +28,7 @@ class FileChanges:
         self._last_steps: list[Callable[[], object]] = []
         self._entries: dict[tuple[bool, Path], list[LedgerEntry]] = {}
         self._approvals: dict[str, str] = {}
+        self._patterns: dict[str, dict[str, list[str]]] = {}
         self._withdrawn: set[str] = set()
 
     def write(self, path: Path, memory: Redacted) -> None:
@@ -50,8 +51,8 @@ class FileChanges:
         ledger = self._layout.private_ledger if private else self._layout.ledger
         self._entries.setdefault((first, ledger), []).append(entry)
 
-    def approve(self, rule_id: str, content_hash: str) -> None:
-        self._approvals[rule_id] = content_hash
+    def approve(self, rule_id: str, content_hash: str, patterns: dict[str, list[str]] | None = None) -> None:
+        self._approvals[rule_id], self._patterns[rule_id] = content_hash, patterns or {}
 
     def withdraw(self, rule_id: str) -> None:
         """Withdraw an approval. That precedes the files, as an approval follows them."""
@@ -68,6 +69,7 @@ class FileChanges:
             if self._withdrawn:
                 with editing_trust(self._layout) as trust:
                     trust.rules = {name: text for name, text in trust.rules.items() if name not in self._withdrawn}
+                    trust.patterns = {name: each for name, each in trust.patterns.items() if name in trust.rules}
             self._record(first=True)
             self._take(self._steps)
         except BaseException:
@@ -79,6 +81,7 @@ class FileChanges:
         if self._approvals:
             with editing_trust(self._layout) as trust:
                 trust.rules |= self._approvals
+                trust.patterns |= self._patterns
 
     def _take(self, steps: list[Callable[[], object]]) -> None:
         for step in steps:

@@ -17,6 +17,9 @@ CONFLICT = "it holds the conflict markers of an unfinished merge, so it is left 
 QUOTED = "# The conflict markers in the text are quoted on purpose."
 """Recall puts this in the front matter of a memory whose text came with markers."""
 
+ONLY_ME = "only-me"
+"""The tag of a memory that the user's own agents are told, and that is never committed."""
+
 _MARKERS = (b"<" * 7, b"=" * 7, b">" * 7)
 _LINE = re.compile(rb"^(?:(<{7}|={7}|>{7})(?: .*)?\r?$| {0,3}(?:```|~~~))", re.MULTILINE)
 
@@ -54,8 +57,8 @@ def is_opaque(memory_id: str) -> bool:
 
 
 def stays_local(memory: Memory) -> bool:
-    """Return whether a memory must stay out of git, as it is sensitive or has not been reviewed."""
-    return not is_shareable(memory) or memory.status == "proposed"
+    """Return whether a memory must stay out of git, as it is sensitive, personal or not yet reviewed."""
+    return not is_shareable(memory) or ONLY_ME in memory.tags or memory.status == "proposed"
 
 
 def file_name(memory: Memory) -> str:

@@ -24,6 +24,8 @@ class Trust:
     """Models without a built-in profile that the config may name."""
     rules: dict[str, str] = field(default_factory=dict)
     """The content hash of each approved rule, by its id."""
+    patterns: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """The `commands` and `files` that were approved with each rule. The hook reads these before every tool call."""
     grants: list[str] = field(default_factory=list)
     """The stores that may search this one."""
     keep_prompts: bool = False
@@ -108,6 +110,7 @@ def follow_move(layout: Layout) -> str | None:
     with editing_trust(layout) as trust:
         trust.sources = {relocated(path): value for path, value in former.sources.items()} | trust.sources
         trust.rules = former.rules | trust.rules
+        trust.patterns = former.patterns | trust.patterns
         trust.models = list(dict.fromkeys(former.models + trust.models))
         trust.grants = list(dict.fromkeys([*map(relocated, former.grants), *trust.grants]))
     for other in (Layout(Path(each.store)) for each in all_trust() if former.store in each.grants):
