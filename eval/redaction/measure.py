@@ -1,77 +1,55 @@
-"""Runs the gate, and Kingfisher if it is installed, over made-up secrets and real notes."""
+"""Measures what the gate masks of made-up secrets, and what it masks wrongly in look-alikes and real notes.
+
+No rule is tuned on `blind.txt`. Before mending a miss there, move its line to tests/redaction/tuned.txt, and have a
+new one written without sight of the rules.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from eval.redaction import speed
-from eval.redaction.batches import BATCHES, batch
-from eval.redaction.cases import Case, groups
-from eval.redaction.second_opinion import kingfisher
+from eval.redaction.secrets import Case, batch, with_a_prefix
 from indexer.errors import UsageError
+from indexer.readers.source_file import decode
 from indexer.redaction import Redactor
 
-_NOTE_TYPES = (".md", ".markdown", ".txt")
 # Masked by design, so they say nothing about false alarms.
-_INTENDED = ("email", "private")
-_PER_LINES = 10_000
-_EXCERPT = 120
-_LEAD = 40
+_INTENDED = {"email", "private"}
+_EXCERPT, _LEAD = 120, 40
 
 
 def measure(notes: Path | None, seed: int) -> dict[str, Any]:
-    """The whole report, as JSON values."""
-    texts = _read(notes) if notes else {}
-    gate, other = Redactor(), kingfisher()
-    batches = {name: batch(name, seed) for name in BATCHES}
-    secrets = groups(seed) | {f"without a prefix, {name} batch": each.secrets for name, each in batches.items()}
+    """Return the whole report, as JSON values."""
+    gate = Redactor()
+    secrets, harmless = batch(Path(__file__).with_name("blind.txt").read_text("utf-8"), seed)
+    groups = {"with a prefix": list(with_a_prefix(seed)), "without a prefix, blind batch": secrets}
+    damaged = [text for text in harmless if gate.scan(text).masked.keys() - _INTENDED]
     return {
         "stamp": gate.stamp,
         "seed": seed,
-        "recall": {name: _recall(cases, gate, other) for name, cases in secrets.items()},
-        "look_alikes": {f"{name} batch": _damage(each.harmless, gate) for name, each in batches.items()},
-        "notes": _on_notes(texts, gate, other) if texts else None,
-        "hostile": speed.on_hostile_input(lambda text: gate.text(text, "external")),
+        "notes": _on_notes(notes, gate) if notes else None,
+        "recall": {name: _recall(cases, gate) for name, cases in groups.items()},
+        "look_alikes": {"blind batch": {"cases": len(harmless), "damaged": damaged}},
     }
 
 
-def _recall(cases: Sequence[Case], gate: Redactor, other: Callable[[str], list[str]] | None) -> dict[str, Any]:
+def _recall(cases: Sequence[Case], gate: Redactor) -> dict[str, Any]:
     missed = Counter(case.place for case in cases if case.leaks(gate.text(case.text)))
-    return {
-        "cases": len(cases),
-        "masked": len(cases) - missed.total(),
-        # Kingfisher reports and does not mask, so any finding in the text counts for it.
-        "kingfisher": sum(bool(other(case.text)) for case in cases) if other else None,
-        "missed": dict(missed),
-    }
+    return {"cases": len(cases), "masked": len(cases) - missed.total(), "missed": dict(missed)}
 
 
-def _damage(texts: Sequence[str], gate: Redactor) -> dict[str, Any]:
-    damaged = [text for text in texts if gate.scan(text).masked.keys() - set(_INTENDED)]
-    return {"cases": len(texts), "damaged": damaged}
-
-
-def _on_notes(texts: Mapping[str, str], gate: Redactor, other: Callable[[str], list[str]] | None) -> dict[str, Any]:
-    scans = {path: gate.scan(text) for path, text in texts.items()}
-    kinds = sum((scan.masked for scan in scans.values()), Counter[str]())
-    spans = kinds.total() - sum(kinds[kind] for kind in _INTENDED)
-    lines = sum(text.count("\n") + (not text.endswith("\n")) for text in texts.values())
-    contents = list(texts.values())
+def _on_notes(folder: Path, gate: Redactor) -> dict[str, Any]:
+    paths = [path for path in folder.rglob("*") if path.suffix.lower() in (".md", ".txt") and path.is_file()]
+    if not paths:
+        raise UsageError(f"No notes under {folder}. Give --notes a folder of Markdown or text files.")
+    texts = {gate.text(path.relative_to(folder).as_posix()): decode(path.read_bytes()) for path in sorted(paths)}
+    scans = {name: gate.scan(text) for name, text in texts.items()}
     return {
         "files": len(texts),
-        "lines": lines,
-        "spans": spans,
-        "spans_per_10000_lines": round(_PER_LINES * spans / lines, 2),
-        "kinds": dict(kinds.most_common()),
-        "mb_per_s": round(speed.megabytes_per_second(gate.text, contents), 1),
-        "kingfisher_spans": sum(len(other(text)) for text in contents) if other else None,
-        "kingfisher_mb_per_s": round(speed.megabytes_per_second(other, contents), 1) if other else None,
-        "masked_lines": [
-            f"{gate.text(path)}:{line}"
-            for path, scan in scans.items()
-            for line in _masked_lines(texts[path], scan.text)
-        ],
+        "lines": sum(text.count("\n") + (not text.endswith("\n")) for text in texts.values()),
+        "spans": sum(count for scan in scans.values() for kind, count in scan.masked.items() if kind not in _INTENDED),
+        "masked_lines": [f"{name}:{line}" for name in texts for line in _masked_lines(texts[name], scans[name].text)],
     }
 
 
@@ -81,13 +59,3 @@ def _masked_lines(text: str, masked: str) -> Iterator[str]:
         if before != after and "[REDACTED:" in after.replace("[REDACTED:email]", ""):
             start = max(after.index("[REDACTED:") - _LEAD, 0)
             yield f"{number}: {after[start : start + _EXCERPT].strip()}"
-
-
-def _read(folder: Path) -> dict[str, str]:
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in _NOTE_TYPES and path.is_file())
-    if not paths:
-        raise UsageError(f"No notes under {folder}. Give --notes a folder of Markdown or text files.")
-    try:
-        return {path.relative_to(folder).as_posix(): path.read_text("utf-8", "replace") for path in paths}
-    except OSError as error:
-        raise UsageError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from None

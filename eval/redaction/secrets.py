@@ -1,4 +1,4 @@
-"""Made-up secrets, built at run time in the formats that vendors issue. Nothing here reads the rule table."""
+"""Made-up secrets, built at run time, in the places where people leave them. Nothing here reads the rule table."""
 
 import base64
 import json
@@ -6,8 +6,10 @@ import re
 import string
 import textwrap
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 from random import Random
+from typing import NamedTuple
 
 _ALPHABETS = {
     "a": string.ascii_letters + string.digits,
@@ -18,7 +20,6 @@ _ALPHABETS = {
     "l": string.ascii_letters,
     "h": "0123456789abcdef",
     "d": string.digits,
-    "p": string.ascii_letters + string.digits + "!#%*+-_^~",
 }
 
 # `{a36}` is 36 characters of alphabet `a`.
@@ -101,23 +102,52 @@ FORMATS = {
     "Vault": "hvs.CAES{u91}",
     "xAI": "xai-{a80}",
 }
-_WORDS = [
-    "amber",
-    "autumn",
-    "badger",
-    "canyon",
-    "copper",
-    "falcon",
-    "harbor",
-    "lantern",
-    "meadow",
-    "orchid",
-    "pepper",
-    "summer",
-    "tiger",
-    "walnut",
-]
+# `§` stands for the secret.
+ANYWHERE = (
+    "§",
+    "I pasted § into the chat by mistake.",
+    "Try again with `§`.",
+    '{"note": "first line\\n§\\nlast line"}',
+    "| staging | § | rotated |",
+    "export THING=§",
+    "- value: '§'",
+    "https://example.org/callback?state=1&t=§&next=home",
+    "https://example.org/?q=see%20§",
+    "(§)",
+    "这是§请保存",
+    "\x1b[32m§\x1b[0m",
+    "notes/backup_§.md",
+)
+_PEM_LAYOUTS: dict[str, Callable[[list[str]], str]] = {
+    "whole": "\n".join,
+    "without its end": lambda lines: "\n".join(lines[:4]),
+    "without its start": lambda lines: "\n".join(lines[2:]),
+    "in JSON": lambda lines: json.dumps({"pem": "\n".join(lines)}),
+    "in YAML": lambda lines: "pem: |\n  " + "\r\n  ".join(lines),
+    "quoted": lambda lines: "> " + "\n> ".join(lines),
+    "on one line": " ".join,
+    "in source code": lambda lines: " +\n".join(f'"{line}\\n"' for line in lines),
+}
+_USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
+_WORDS = """amber badger copper dragon falcon garden harbor island jasper kettle lantern meadow nutmeg orchid pepper
+quartz river saffron tiger velvet walnut winter""".split()  # noqa: SIM905
+_ALPHANUMERIC, _SYMBOLS, _HEX = string.ascii_letters + string.digits, "!#%^*+-_", "0123456789abcdef"
+# So many characters in a row are a leak. It is the length of the shortest secret.
+_LEAK_LENGTH = 8
 _PEM_WIDTH = 64
+
+
+class Case(NamedTuple):
+    place: str
+    secret: str
+    text: str
+
+    def leaks(self, output: str) -> bool:
+        """Return whether any stretch of the secret is still there."""
+        output = re.sub(r"\[REDACTED:[\w-]+\]", "\0", output)
+        starts = range(max(len(self.secret) - _LEAK_LENGTH, 0) + 1)
+        stretches = (self.secret[start : start + _LEAK_LENGTH] for start in starts)
+        return any(stretch in output and stretch not in self.place for stretch in stretches)
 
 
 def fill(template: str, random: Random) -> str:
@@ -147,24 +177,74 @@ def _of(template: str) -> Callable[[Random], str]:
 
 PREFIXED = {name: _of(template) for name, template in FORMATS.items()} | {"JWT": jwt}
 
-KEYS: dict[str, Callable[[Random], str]] = {
-    "32 hex": _of("{h32}"),
-    "40 hex": _of("{h40}"),
-    "64 hex": _of("{h64}"),
-    "20 alphanumeric": _of("{a20}"),
-    "32 alphanumeric": _of("{a32}"),
-    "25 lower case": _of("{s25}"),
-    "40 base64": _of("{b40}"),
-    "padded base64": _of("{b43}="),
-    "URL-safe": _of("{u43}"),
-    "UUID": lambda random: str(uuid.UUID(int=random.getrandbits(128), version=4)),
-}
 
-PASSWORDS: dict[str, Callable[[Random], str]] = {
-    "generated": _of("{a12}"),
-    "generated with symbols": _of("{a1}{p14}{a1}"),
-    "word and digits": lambda random: random.choice(_WORDS) + fill("{d3}", random),
-    "word, year and mark": lambda random: random.choice(_WORDS).title() + fill("20{d2}!", random),
-    "leet": lambda random: "".join(random.sample(_WORDS, 2)).title().translate(str.maketrans("aeo", "@30")),
-    "passphrase": lambda random: "-".join(random.sample(_WORDS, 4)),
+def with_a_prefix(seed: int) -> Iterator[Case]:
+    """Yield each vendor's token in each place, and private keys in each layout."""
+    random = Random(seed)
+    for make, place in product(PREFIXED.values(), ANYWHERE):
+        secret = make(random)
+        # Of a webhook's address, only the path is secret.
+        hidden = secret.split("/", 5)[-1] if secret.startswith("https://") else secret
+        yield Case(place, hidden, place.replace("§", secret))
+    for label, (place, lay_out) in product(("", "RSA ", "EC ", "OPENSSH ", "ENCRYPTED "), _PEM_LAYOUTS.items()):
+        lines = pem(random, label)
+        yield Case(place, "".join(lines[1:-1]), lay_out(lines))
+
+
+def _pick(random: Random, letters: str, count: int) -> str:
+    return "".join(random.choices(letters, k=count))
+
+
+def _human(random: Random) -> str:
+    """Return a password as people make them."""
+    one, other = random.choices(_WORDS, k=2)
+    return random.choice(
+        [
+            f"{one.title()}{random.randint(1, 2026)}{random.choice('!#*')}",
+            f"{one}{random.randint(10, 999)}",
+            f"{one.title()}{other.title()}{random.randint(1, 99)}",
+            f"{one}-{other}-{random.randint(10, 99)}",
+            f"{one.title().translate(str.maketrans('eao', '340'))}_{random.randint(1, 99)}",
+        ]
+    )
+
+
+_SHAPES: dict[str, Callable[[Random], str]] = {
+    "human": _human,
+    "mixed": lambda random: _pick(random, _ALPHANUMERIC, random.randint(12, 32)),
+    "symbols": lambda random: (
+        _pick(random, _ALPHANUMERIC, 4)
+        + _pick(random, _SYMBOLS, 1)
+        + _pick(random, _ALPHANUMERIC + _SYMBOLS, random.randint(8, 16))
+    ),
+    "hex": lambda random: _pick(random, _HEX, 32),
+    "sha": lambda random: _pick(random, _HEX, 40),
+    "sha256": lambda random: _pick(random, _HEX, 64),
+    "base64": lambda random: base64.b64encode(random.randbytes(32)).decode(),
+    "base32": lambda random: base64.b32encode(random.randbytes(20)).decode(),
+    "uuid": lambda random: str(uuid.UUID(int=random.getrandbits(128), version=4)),
+    "phrase": lambda random: " ".join(random.sample(_WORDS, 4)),
+    "word": lambda random: "".join(random.sample(_WORDS, 2)),
+    "pin": lambda random: _pick(random, string.digits, random.choice([4, 6])),
+    "licence": lambda random: "-".join(_pick(random, string.ascii_uppercase + string.digits, 5) for _ in range(4)),
 }
+_SHAPE = re.compile(rf"\{{({'|'.join(_SHAPES)})\}}")
+
+
+def batch(text: str, seed: int) -> tuple[list[Case], list[str]]:
+    """Return five secrets in each of a batch's surroundings, and each of its harmless look-alikes once.
+
+    A line is one case, with `\\n` for a line break and a shape such as `{hex}` for a made-up value. A bare `{}` takes
+    each of five usual shapes in turn.
+    """
+    random = Random(seed)
+    places, harmless = (
+        [line.replace("\\n", "\n") for line in part.splitlines()]
+        for part in text.removeprefix("# secrets\n").split("# harmless\n")
+    )
+    secrets = []
+    for usual, place in product(_USUAL_SHAPES, places):
+        before, shape, after = _SHAPE.split(place if _SHAPE.search(place) else place.replace("{}", f"{{{usual}}}", 1))
+        secret = _SHAPES[shape](random)
+        secrets.append(Case(place, secret, before + secret + after))
+    return (secrets, [_SHAPE.sub(lambda shape: _SHAPES[shape[1]](random), line) for line in harmless])

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from indexer.memory import Memory
-from indexer.readers.file_pass import Reading
-from indexer.readers.source_file import Earlier, SourceFile, UnreadableError
+from indexer.readers.source_file import Earlier, Reading, SourceFile, UnreadableError
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "read"]
 

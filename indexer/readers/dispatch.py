@@ -9,8 +9,7 @@ from typing import Any, Protocol
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.conversations import indexing as conversations
-from indexer.readers.file_pass import Reading
+from indexer.readers.conversations import files as conversations
 from indexer.readers.formats import (
     beads,
     claude_memory,
@@ -25,7 +24,7 @@ from indexer.readers.formats import (
 from indexer.readers.json_files import NO_MEMORIES, JsonLines, parse_document, records_in
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
-from indexer.readers.source_file import SourceFile, UnreadableError, line_of
+from indexer.readers.source_file import Reading, SourceFile, UnreadableError, line_of
 
 
 class NoteFormat(Protocol):

@@ -19,7 +19,6 @@ from indexer.readers.source_file import (
     MEGABYTE,
     TOO_DEEP,
     UTF_8,
-    WESTERN,
     JsonObject,
     SourceFile,
     UnreadableError,
@@ -191,7 +190,7 @@ class JsonLines:
                     while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
                         self._advance(raw)
                     continue
-                record = self._parse(decode(raw, UTF_8).strip(), line) if holding in raw else None
+                record = self._parse(decode(raw).strip(), line) if holding in raw else None
                 if record is None and not raw.endswith(b"\n"):
                     return  # It may be half written, so the cursor stays before it.
                 self._advance(raw)
@@ -219,16 +218,16 @@ class JsonLines:
 
     def _open(self) -> BinaryIO:
         """Open the file as UTF-8 in which each line ends with 0x0A. Other files are converted whole."""
-        return self._file.path.open("rb") if self._converted is None else io.BytesIO(self._converted)
+        return self._file.open() if self._converted is None else io.BytesIO(self._converted)
 
     @cached_property
     def _converted(self) -> bytes | None:
-        with self._file.path.open("rb") as stream:
+        with self._file.open() as stream:
             head = stream.read(HEAD_BYTES)
         self._file.encoding = encoding = encoding_of(head)
         if is_binary(decode(head, encoding)):
             raise UnreadableError(BINARY)
-        is_streamed = encoding in (UTF_8, "utf-8-sig", WESTERN) and (b"\n" in head or b"\r" not in head[:-1])
+        is_streamed = encoding in (UTF_8, "utf-8-sig") and (b"\n" in head or b"\r" not in head[:-1])
         return None if is_streamed else self._file.text().encode(UTF_8)
 
 

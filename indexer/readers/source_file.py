@@ -1,21 +1,22 @@
-"""The file that a reader is reading: its limits, its text, its name, and what was wrong with it.
-
-chardet names the encoding. Alone, it would garble all of a UTF-8 log to which a Windows program has appended
-one line, and loading it for plain UTF-8 would add half to the time of a search.
-"""
+"""The file that a reader is reading: its limits and its text, and what holds for the memories of every format."""
 
 from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
 from indexer.readers import known_paths
+from indexer.text.dates import find_time
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 32 * MEGABYTE  # For what is parsed whole. JSON Lines are streamed and have no limit.
@@ -31,11 +32,7 @@ TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 SAMPLE_BYTES = 4096  # Enough to tell a binary from.
 MAX_CONTROL_SHARE = 0.05  # Random bytes have about 0.1, and text next to none.
 UTF_8 = "utf-8"
-WESTERN = "cp1252"
 
-# A sentence of Chinese or Russian scores over 0.2. A few accents score less, and fit any code page.
-_MIN_CONFIDENCE = 0.15
-_NOT_UTF_8 = re.compile("[\udc80-\udcff]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _PASTED = re.compile(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
 
@@ -48,25 +45,19 @@ Earlier = Callable[[Memory], bool | None]
 
 def encoding_of(data: bytes) -> str:
     """Return the name of the codec for data that is, or starts, like this."""
-    if b"\0" not in data:
-        # Only the lines that are not UTF-8 are evidence. Most files have none, and import no detector.
-        text = codecs.utf_8_decode(data, "surrogateescape")[0]
-        if not _NOT_UTF_8.search(text):
-            return UTF_8
-        data = "\n".join(filter(_NOT_UTF_8.search, text.split("\n"))).encode(UTF_8, "surrogateescape")
+    with suppress(UnicodeDecodeError):
+        if "\0" not in codecs.utf_8_decode(data)[0]:
+            return UTF_8  # Importing chardet would add half to the time of a search.
     import chardet
 
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, compat_names=False)
-    return (found["encoding"] or UTF_8) if found["confidence"] >= _MIN_CONFIDENCE else WESTERN
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True, compat_names=False)
+    return found["encoding"] or UTF_8
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
     """Return the text with `\\n` line ends."""
-    encoding = encoding or encoding_of(data)
-    if encoding in (UTF_8, WESTERN):  # These two mix, when a Windows program appends to a log.
-        text = _NOT_UTF_8.sub(_as_western, data.decode(UTF_8, "surrogateescape"))
-    else:
-        text = data.decode(encoding, "replace")
+    text = data.decode(encoding or encoding_of(data), "replace")
     # Old editors end a file with Ctrl-Z, and a crash can pad it with zeros.
     text = text.rstrip("\x00\x1a") or text
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -82,12 +73,16 @@ def tidy(text: str) -> str:
     return _PASTED.sub("", text).replace("\xa0", " ")
 
 
-def _as_western(stray: re.Match[str]) -> str:
-    return stray[0].encode(UTF_8, "surrogateescape").decode(WESTERN, "replace")
+def zstd() -> Any:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 
 class UnreadableError(RecallError):
     """Nothing can be read from a file. The message is the reason, without the path."""
+
+
+class SpoiltError(UnreadableError):
+    """A file holds something that cannot be read now, so what was read from it before is still the best there is."""
 
 
 def short_hash(*parts: str) -> str:
@@ -129,10 +124,15 @@ class SourceFile:
             return ()
         return tuple(part.lower() for part in self.path.relative_to(self.store.path).parts)
 
+    def open(self) -> BinaryIO:
+        """Open the file's bytes. Hosts compress their old logs."""
+        opened: BinaryIO = zstd().open(self.path) if self.path.suffix == ".zst" else self.path.open("rb")
+        return opened
+
     def text(self) -> str:
-        if self.path.stat().st_size > MAX_FILE_BYTES:
-            raise UnreadableError(TOO_LARGE)
-        data = self.path.read_bytes()
+        with self.open() as stream:
+            if len(data := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+                raise UnreadableError(TOO_LARGE)
         self.encoding = encoding_of(data)
         text = decode(data, self.encoding)
         if is_binary(text):
@@ -171,3 +171,74 @@ class JsonObject(dict[str, Any]):
 
 def line_of(value: object) -> int:
     return value.line if isinstance(value, JsonObject) else 1
+
+
+class Reading:
+    """Streams a file's memories, once. `cursor` and `warnings` are final when it is exhausted."""
+
+    def __init__(
+        self,
+        file: SourceFile,
+        memories: Iterable[Memory],
+        *,
+        resumed: bool = False,
+        earlier: Earlier | None = None,
+        cursor: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        self.resumed = resumed
+        """The file only grew, and only the memories of its new lines follow."""
+        self.parts: list[Memory] = []
+        """The parts, with ids of their own, of the memory that was yielded last."""
+        self._file = file
+        self._cursor = cursor
+        self._texts: dict[int, int] = {}  # Hashes alone, so that a huge file costs little memory.
+        self._earlier = earlier if resumed else None
+        self._memories = self._finish(memories)
+
+    def __iter__(self) -> Iterator[Memory]:
+        return self._memories
+
+    @property
+    def cursor(self) -> str | None:
+        """Lets a later reading of a JSON Lines file start where this one ended."""
+        return self._cursor()
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._file.warnings
+
+    @property
+    def has_properties(self) -> bool:
+        return self._file.has_properties
+
+    def _finish(self, memories: Iterable[Memory]) -> Iterator[Memory]:
+        named = find_time(self._file.path.name) or find_time("/".join(self._file.name.split("/")[-4:]))
+
+        def dated(memory: Memory) -> Memory:
+            return replace(memory, created=named, date_source="file name") if named and not memory.created else memory
+
+        for memory in memories:
+            if unique := self._with_unique_id(memory):
+                self.parts = list(map(dated, self._file.parts.pop((memory.id, memory.line), ())))
+                yield dated(unique)
+
+    def _with_unique_id(self, memory: Memory) -> Memory | None:
+        """None for a repeat. Another text under a used id gets a suffix."""
+        text = hash(" ".join(memory.text.split()))
+        unique = memory.id
+        while (is_repeat := self._is_repeat(memory, unique, text)) is not None:
+            if is_repeat:
+                return None
+            unique += "~" + short_hash(memory.text)
+        self._texts[hash(unique)] = text
+        if unique == memory.id:
+            return memory
+        if not memory.id.startswith(self._file.name + ":"):
+            self._file.warn(memory.line, "an earlier entry has the same id; this one's id got a suffix")
+        return replace(memory, id=unique)
+
+    def _is_repeat(self, memory: Memory, unique: str, text: int) -> bool | None:
+        """None if the id is free."""
+        if (known := self._texts.get(hash(unique))) is not None:
+            return known == text
+        return self._earlier(replace(memory, id=unique)) if self._earlier else None

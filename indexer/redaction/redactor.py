@@ -14,8 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 from indexer.errors import RecallError, UsageError
 from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
 from indexer.redaction.addresses import EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
-from indexer.redaction.contexts import CONTEXTS, STATEMENTS, TABLE
-from indexer.redaction.names import holds, is_secret
+from indexer.redaction.contexts import CONTEXTS, STATEMENTS, TABLE, holds, is_secret
 from indexer.redaction.nearby import NEARBY
 from indexer.redaction.private import hide_and_count, line_breaks
 from indexer.redaction.rule import (

@@ -6,7 +6,8 @@ These judge short strings that a rule has already picked out, so Python's own en
 import re
 from collections.abc import Callable, Iterator
 
-from indexer.redaction.rule import Match, Span, compiled, text_of, word_set
+from indexer.redaction.rule import Match, Span, compiled, text_of
+from indexer.redaction.vocabulary import listed
 
 LONGEST_JUDGED = 256
 """A longer value is judged by its start."""
@@ -42,14 +43,7 @@ _TECHNICAL = (
 )
 _LICENCE_KEY = r"(?=.*\d)(?!.*\d{4})(?:[A-Z0-9]{4,6}-){3,}[A-Z0-9]{4,6}"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-# What stands where a password would, in examples, schemas and prose.
-_STAND_INS = word_set(
-    """password passwords passwd pass pwd pw passphrase secret secrets token tokens key apikey credentials
-    string str text varchar char bytes int integer number bool boolean any object optional required
-    none null nil true false undefined empty blank unset yes no hidden masked filtered unknown same
-    example sample dummy fake test testing foo bar baz foobar value todo tbd env await
-    a an the my your some new old current user username db api access auth here goes"""
-)
+_STAND_INS = listed("stand_ins")
 
 QUOTE = r"""(?:\\*["'`])"""
 # Printable ASCII but quotes and backslashes, two-byte letters such as é, and masks.

@@ -46,10 +46,8 @@ def test_a_legacy_encoding_is_read_and_named(tmp_path, name, text, encoding, nam
     assert f"read as {named};" in warning
 
 
-def test_a_windows_line_in_a_utf_8_file_garbles_neither(tmp_path):
-    first, second = "数据库 – über alles\n" * 30, "Zoë’s café opens late"
-    (memory,), _ = read_all(tmp_path, "a.md", first.encode() + second.encode("cp1252") + b"\x1a")
-    assert memory.text == first + second
+def test_a_utf_8_file_that_is_cut_within_a_letter_loses_only_that(tmp_path):
+    assert one(tmp_path, "a.md", "数据库 – über alles 数".encode()[:-1]).text == "数据库 – über alles \ufffd"
 
 
 @pytest.mark.parametrize(

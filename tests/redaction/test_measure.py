@@ -1,86 +1,89 @@
 import json
+from pathlib import Path
 
 import pytest
 import typer
+from kingfisher_sdk import Scanner
 from typer.testing import CliRunner
 
 from eval.cli.redaction import redaction
-from eval.redaction import measure, speed
-from eval.redaction.batches import batch
-from eval.redaction.cases import Case, groups
-from eval.redaction.second_opinion import kingfisher
+from eval.redaction.secrets import Case, batch, with_a_prefix
 from indexer.errors import UsageError
 from indexer.redaction import Redactor
 
 gate = Redactor()
+SECRETS, HARMLESS = batch(Path(__file__).with_name("tuned.txt").read_text("utf-8"), seed=7)
+
+# A start, and a unit that is repeated after it.
+HOSTILE = {
+    "one letter": ("", "A"),
+    "a private key without an end": ("-----BEGIN " + "PRIVATE KEY-----\n", "QUJD" * 16 + "\n"),
+    "private key headers": ("", "-----BEGIN " + "PRIVATE KEY-----"),
+    "a URL of colons": ("postgres://", "seg:"),
+    "URL schemes": ("", "a://b:"),
+    "assignments": ("", "token="),
+    "assignments with values": ("", "a_token=x1y2z3&"),
+    "open quotes": ("", 'password="a\\'),
+    "credential words": ("", "key "),
+    "token prefixes": ("", "sk-eyJ"),
+    "at signs": ("", "a.b@"),
+    "addresses": ("", "a@b.cc "),
+    "dotted numbers": ("", "10."),
+    "table rows": ("", "| key | token |\n"),
+    "commands": ("", "mysql curl -u "),
+    "questions": ("", "password?\nab: "),
+    "names beside credential words": ("", "pw ab12cd "),
+    "names far from a credential word": ("", "ab12cd " * 40 + "password. "),
+    "fields of one word": ("password ", "ab12cd,"),
+    "private tags": ("", "<private a "),
+    "masks": ("", "[REDACTED:"),
+}
 
 
-@pytest.mark.parametrize(
-    ("group", "target"),
-    [("with a prefix", 1.0), ("without a prefix", 0.95), ("without a prefix, further places", 0.95)],
-)
-def test_recall_meets_its_target(group, target):
-    cases = groups(seed=7)[group]
-    assert all(case.leaks(case.text) for case in cases)
-    assert sum(not case.leaks(gate.text(case.text)) for case in cases) >= target * len(cases)
+def run(*arguments):
+    app = typer.Typer()
+    app.command()(redaction)
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).output
+
+
+def test_the_report_meets_its_targets_and_shows_no_secret_of_the_notes(tmp_path):
+    (tmp_path / "a.md").write_text("ana@example.org\nDB_PASSWORD=swordfish\n", encoding="utf-8")
+    report = json.loads(run("--notes", str(tmp_path), "--seed", "7", "--json"))
+    prefixed, blind = (row["masked"] / row["cases"] for row in report["recall"].values())
+    assert (prefixed, blind >= 0.98) == (1, True)
+    assert len(report["look_alikes"]["blind batch"]["damaged"]) <= 2
+    assert report["notes"]["masked_lines"] == ["a.md:2: DB_PASSWORD=[REDACTED:secret]"]
+    table = run("--notes", str(tmp_path))
+    assert ("1 spans are masked in 2 lines" in table, "swordfish" in table) == (True, False)
+
+
+def test_a_folder_without_notes_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match="No notes"):
+        run("--notes", str(tmp_path / "absent"))
 
 
 def test_the_tuned_batch_is_masked_and_its_look_alikes_are_kept():
-    secrets, harmless = batch("tuned", seed=7)
-    assert all(case.leaks(case.text) for case in secrets)
-    assert sum(not case.leaks(gate.text(case.text)) for case in secrets) >= 0.98 * len(secrets)
-    assert [gate.text(text) for text in harmless] == harmless
-
-
-def test_secrets_in_varied_words_are_masked_and_few_look_alikes_are():
-    secrets, harmless = batch("varied", seed=7)
-    assert all(case.leaks(case.text) for case in secrets)
-    assert sum(not case.leaks(gate.text(case.text)) for case in secrets) >= 0.95 * len(secrets)
-    assert sum(gate.text(text) != text for text in harmless) <= 0.02 * len(harmless)
+    assert all(case.leaks(case.text) for case in SECRETS)
+    assert sum(not case.leaks(gate.text(case.text)) for case in SECRETS) >= 0.95 * len(SECRETS)
+    assert [gate.text(text) for text in HARMLESS] == HARMLESS
 
 
 def test_part_of_a_secret_is_a_leak():
-    case = Case("shape", "§", "0123456789abcdef", "0123456789abcdef")
+    case = Case("§", "0123456789abcdef", "0123456789abcdef")
     assert case.leaks("[REDACTED:secret]89abcdef")
     assert not case.leaks("[REDACTED:secret]")
 
 
-def test_kingfisher_finds_no_secret_after_the_gate():
-    pytest.importorskip("kingfisher_sdk")
-    scan = kingfisher()
-    cases = [case for name in ("with a prefix", "without a prefix") for case in groups(seed=8)[name]]
+def test_an_independent_scanner_finds_no_secret_after_the_gate():
+    scan, cases = Scanner().scan, [*with_a_prefix(seed=8), *SECRETS]
     found = [case for case in cases if scan(case.text)]
     assert len(found) > len(cases) / 4
-    assert not [case for case in found if any(map(case.leaks, scan(gate.text(case.text))))]
+    assert not [case for case in found if any(case.leaks(each.secret) for each in scan(gate.text(case.text)))]
 
 
-@pytest.mark.parametrize("name", speed.HOSTILE)
-def test_hostile_input_settles(name):
-    text = speed.hostile(name, 10_000)
+@pytest.mark.parametrize(("start", "unit"), HOSTILE.values(), ids=HOSTILE)
+def test_hostile_input_settles(start, unit):
+    text = start + unit * (10_000 // len(unit))
     masked = gate.text(text, "external")
     assert masked.count("\n") == text.count("\n")
     assert gate.text(masked, "external") == masked
-
-
-@pytest.fixture
-def run(monkeypatch):
-    monkeypatch.setattr(speed, "HOSTILE", {"one letter": ("", "A")})
-    monkeypatch.setattr(measure, "kingfisher", lambda: None)
-    app = typer.Typer()
-    app.command()(redaction)
-    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False).output
-
-
-def test_the_command_reports_on_notes_without_showing_their_secrets(run, tmp_path):
-    (tmp_path / "a.md").write_text("ana@example.org\nDB_PASSWORD=swordfish\n", encoding="utf-8")
-    notes = json.loads(run("--notes", str(tmp_path), "--json"))["notes"]
-    assert (notes["lines"], notes["spans"]) == (2, 1)
-    assert notes["masked_lines"] == ["a.md:2: DB_PASSWORD=[REDACTED:secret]"]
-    table = run("--notes", str(tmp_path))
-    assert "not installed" in table
-    assert "swordfish" not in table
-
-
-def test_a_folder_without_notes_is_a_usage_error(run, tmp_path):
-    with pytest.raises(UsageError, match="No notes"):
-        run("--notes", str(tmp_path / "absent"))

@@ -1,7 +1,9 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import fields, replace
+from pathlib import Path
 from random import Random
 from typing import get_args
 
@@ -9,20 +11,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval.redaction import surroundings
-from eval.redaction.secrets import PREFIXED, fill, pem
+from eval.redaction.secrets import ANYWHERE, PREFIXED, fill, pem
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity
-from indexer.redaction import Destination, RedactionError, Redactor, rule
+from indexer.redaction import Destination, RedactionError, Redactor, redactor
 
 gate = Redactor()
 TOKEN = PREFIXED["GitHub classic"](Random(1))
 DESTINATIONS = get_args(Destination)
 OUTWARD = ("logs", "external", "cross-project")
 
-PLACES = (*surroundings.ANYWHERE, *surroundings.FOR_KEYS, *surroundings.FOR_PASSWORDS)
+TUNED = Path(__file__).with_name("tuned.txt").read_text("utf-8").replace("\\n", "\n")
 FRAGMENTS = [
-    *(part for place in PLACES for part in place.split("§")),
+    *(part for place in ANYWHERE for part in place.split("§")),
+    *re.split(r"\{\w*\}|\n", TUNED),
     *pem(Random(2))[:2],
     *[TOKEN, fill("{a24}", Random(3)), "hunter22", "a@b.example", "10.1.2.3", "db.internal", "\ud800"],
     *["<private>", "</private>", "[PRIVATE]", "[REDACTED:email]", "[REDACTED:", *"\n\r\"'\\ =:|,@]é"],
@@ -163,7 +165,7 @@ def test_the_stamp_follows_the_settings_but_not_their_order():
 
 @pytest.mark.parametrize("fault", [lambda data, *_: data, lambda data, *_: int(data)], ids=["left over", "crash"])
 def test_a_fault_raises_and_quotes_nothing(fault, monkeypatch):
-    monkeypatch.setattr(rule, "apply", fault)
+    monkeypatch.setattr(redactor, "apply", fault)
     for attempt in (lambda: gate.text(TOKEN, "external"), lambda: gate.memory(Memory(id="a", text=TOKEN))):
         with pytest.raises(RedactionError) as caught:
             attempt()

@@ -1,4 +1,4 @@
-"""Tells whose history a file is, by its content, and reads the conversations in it."""
+"""Tells whose history a file is, by its content, and reads the conversations in it, whole or from where it grew."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
+from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.conversations import database, exports, openclaw, opencode
 from indexer.readers.conversations.claude_code import ClaudeCode
@@ -20,7 +21,7 @@ from indexer.readers.conversations.gemini import Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
 from indexer.readers.conversations.transcript import Transcript
 from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
-from indexer.readers.source_file import MEGABYTE, SourceFile, UnreadableError, line_of
+from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, UnreadableError, line_of
 from indexer.readers.values import as_items
 
 EXPORTS = (ChatGpt, ClaudeAi)
@@ -145,3 +146,47 @@ def _host_of(connection: sqlite3.Connection) -> _DatabaseFormat:
     if "transcript_events" in tables:
         return openclaw
     raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")
+
+
+def open_streamed(file: SourceFile) -> Reading | None:
+    """Open a database, a zip or a large export. Return None for any other file."""
+    return Reading(file, _turns(conversations_in(file))) if is_streamed(file) else None
+
+
+def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor: str | None) -> Reading | None:
+    """Open JSON Lines that begin with `sample`. Return None if they are not a conversation."""
+    if (parser := _wanted_parser(sample, asked_for)) is None:
+        return None
+    lines, head = JsonLines(file), head_of(file)
+    if parser.shared and not parser.whole and not belongs(parser(file.path).feed(head).folder, file.project):
+        return Reading(file, ())
+    if not parser.appends:
+        return Reading(file, _turns(parsed(parser, file.path, lines.records())))
+    log, title = parser(file.path), None
+    if cursor and lines.skip_to(cursor):
+        title = log.feed([*head, *lines.before(holding=parser.title_mark)]).title
+        log.events.clear()
+        file.forget_warnings()
+    conversation = log.feed(lines.records())
+    if title not in (None, conversation.title):  # The earlier turns get the new title too.
+        return open_lines(file, sample, asked_for, None)
+    return Reading(file, conversation.turns, resumed=title is not None, cursor=lambda: lines.cursor)
+
+
+def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:
+    """Read a parsed JSON file. Return None if it holds no conversation."""
+    records = records_of(document)
+    parser = _wanted_parser([record for _, record in records[:SAMPLE_LINES]], asked_for)
+    return _turns(parsed(parser, file.path, records)) if parser else None
+
+
+def _wanted_parser(sample: Sequence[Any], asked_for: bool) -> type[Parser] | None:
+    """A host's history lies where the host put it. An export was put there by a person, and needs no asking."""
+    parser = parser_for(sample)
+    if parser and not asked_for and parser not in EXPORTS:
+        raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)
+    return parser
+
+
+def _turns(conversations: Iterable[Transcript]) -> Iterator[Memory]:
+    return (turn for conversation in conversations for turn in conversation.turns)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import sqlite3
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from indexer.readers.conversations.database import loads, tables_of
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
+from indexer.readers.source_file import zstd
 from indexer.readers.values import as_items
 
 TABLES = ("transcript_events", "session_windows")
@@ -64,14 +64,9 @@ def read(database: sqlite3.Connection, session: Transcript, path: Path) -> Trans
 
 
 def _events(database: sqlite3.Connection, session: str) -> Iterator[Record]:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
     rows = database.execute("SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", (session,))
     for row in rows:  # Only later versions have the column `event_zstd`.
         try:
-            yield loads(row["event_json"] or zstd.decompress(row["event_zstd"]))
-        except (zstd.ZstdError, IndexError, TypeError):
+            yield loads(row["event_json"] or zstd().decompress(row["event_zstd"]))
+        except (zstd().ZstdError, IndexError, TypeError):
             continue

@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 
 from indexer.memory import Memory
-from indexer.readers.file_pass import Reading
 from indexer.readers.git import LOG, git
-from indexer.readers.source_file import UTF_8, SourceFile, decode
+from indexer.readers.source_file import UTF_8, Reading, SourceFile, decode
 from indexer.text.dates import parse_time
 
 MAX_COMMITS = 10_000
