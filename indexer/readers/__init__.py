@@ -10,7 +10,7 @@ from indexer.readers.source_file import Earlier, Reading, SourceFile, Unreadable
 
 __all__ = ["READERS_VERSION", "Reading", "UnreadableError", "read"]
 
-READERS_VERSION = 3
+READERS_VERSION = 4
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
 
 

@@ -51,6 +51,8 @@ _SESSION_SCRATCH = re.compile(
     r"|/agents/[^/]+/sessions/sessions\.json$"
 )
 _HISTORY_DATABASES = ("opencode.db", "openclaw-agent.sqlite")
+# A log that its host has compressed, or renamed when the conversation was reset.
+_SET_ASIDE = re.compile(r"\.jsonl\.(?:zst|reset\.[^/\\]+)\Z")
 _STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
 
 
@@ -60,6 +62,8 @@ class ToolFolder(NamedTuple):
 
 
 def kind_of(name: str, *, containers: bool = False) -> Kind | None:
+    if containers and _SET_ASIDE.search(name):
+        return "jsonl"
     _, dot, suffix = name.lower().rpartition(".")
     return (KINDS.get(suffix) or (CONTAINERS.get(suffix) if containers else None)) if dot else None
 
@@ -70,7 +74,7 @@ def is_transcript(path: str) -> bool:
 
 def may_hold_conversations(name: str) -> bool:
     """Return whether a file of one of the `CONTAINERS` is worth opening when nobody has named it."""
-    return name in _HISTORY_DATABASES or name.lower().endswith(".zip")
+    return name in _HISTORY_DATABASES or name.lower().endswith(".zip") or bool(_SET_ASIDE.search(name))
 
 
 def is_session_scratch(path: str) -> bool:

@@ -176,7 +176,7 @@ def _claude_code(project: Path, home: Path) -> Iterator[Path]:
 
 def _codex(project: Path, home: Path) -> Iterator[Path]:
     places = (_moved("CODEX_HOME", home / ".codex") / name for name in ("sessions", "archived_sessions"))
-    return (place for place in places if _any_belongs(place.rglob("rollout-*.jsonl"), project))
+    return (place for place in places if _any_belongs(place.rglob("rollout-*.jsonl*"), project))
 
 
 def _gemini(project: Path, home: Path) -> Iterator[Path]:
@@ -212,7 +212,7 @@ def _openclaw_sessions(project: Path, home: Path) -> Iterator[Path]:
     for agent in sorted((openclaw_home(home) / "agents").glob("*")):
         if _any_belongs([database := agent / "agent" / "openclaw-agent.sqlite"], project):
             yield database
-        if _any_belongs((agent / "sessions").glob("*.jsonl"), project):
+        if _any_belongs((agent / "sessions").glob("*.jsonl*"), project):
             yield agent / "sessions"
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ class ClaudeCode(Parser):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._own_title = ""
+        self._is_linked = False
         self._new_tasks: dict[str, str] = {}
 
     @staticmethod
@@ -36,7 +39,12 @@ class ClaudeCode(Parser):
         about.id = about.id or text_at(record, "sessionId")
         about.folder = about.folder or text_at(record, "cwd")
         about.branch = text_at(record, "gitBranch") or about.branch
-        if any(map(record.get, _NOT_SPOKEN)) or at(record, "message", "model") == "<synthetic>":
+        is_spoken = _is_spoken(record)
+        if not record.get("isSidechain"):
+            self._place(
+                record, is_prompt=is_spoken and kind == USER and any(texts_of(at(record, "message", "content")))
+            )
+        if not is_spoken:
             return
         if kind in (USER, ASSISTANT):
             content = at(record, "message", "content")
@@ -45,6 +53,18 @@ class ClaudeCode(Parser):
                 self._take_block(block, record)
         elif kind == "attachment" and _is_typed_meanwhile(record.get("attachment")):
             self._say(USER, at(record, "attachment", "prompt"), record)
+
+    def _place(self, record: Record, *, is_prompt: bool) -> None:
+        """A rewind leaves the undone turns in the log, and the next prompt names an earlier parent, or none."""
+        if uuid := text_at(record, "uuid"):
+            if is_prompt and self._is_linked and record.get("parentUuid", "") is None:
+                self.branches.undo(sys.maxsize)
+            self._is_linked |= bool(parent := text_at(record, "parentUuid"))
+            self.branches.add(uuid, parent, is_prompt=is_prompt)
+
+    def resume(self, ends: Iterable[str]) -> None:
+        super().resume(ends)
+        self._is_linked = True
 
     def _say(self, author: str, content: Any, record: Record) -> None:
         if texts := texts_of(content):
@@ -64,13 +84,28 @@ class ClaudeCode(Parser):
             call = text_at(block, "tool_use_id")
             if task := text_at(record, "toolUseResult", "task", "id"):
                 self.plan(task, self._new_tasks.pop(call, ""), "pending")
-            self.finish(call, "\n".join(texts_of(at(block, "content"))), failed=bool(at(block, "is_error")))
+            output, answers = "\n".join(texts_of(at(block, "content"))), at(record, "toolUseResult", "answers")
+            if answers and (questions := at(record, "toolUseResult", "questions")):
+                self.use(call, "AskUserQuestion", {"questions": questions})
+            self.finish(call, output, failed=bool(at(block, "is_error")), answers=answers)
+
+
+def _is_spoken(record: Record) -> bool:
+    is_automatic = (
+        at(record, "origin", "kind") not in (None, "human")
+        or record.get("promptSource") == "system"
+        or record.get("turnOrigin") == "scheduled"
+    )
+    is_flagged = any(map(record.get, _NOT_SPOKEN))
+    # The replies and tool results within such a turn may carry its origin too.
+    is_prompt = record.get("type") == USER and "toolUseResult" not in record
+    return not (is_flagged or (is_prompt and is_automatic) or at(record, "message", "model") == "<synthetic>")
 
 
 def _is_typed_meanwhile(attachment: Any) -> bool:
     """What the person types while a tool runs has no `user` record."""
     is_prompt = at(attachment, "type") == "queued_command" and at(attachment, "commandMode") == "prompt"
-    return is_prompt and not at(attachment, "isMeta")
+    return is_prompt and not at(attachment, "isMeta") and at(attachment, "origin", "kind") in (None, "human")
 
 
 def _as_typed(text: str) -> str:

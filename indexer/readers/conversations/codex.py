@@ -6,6 +6,7 @@ from typing import Any
 
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER
+from indexer.readers.values import as_count
 
 _SPEAKERS = {"user_message": USER, "UserMessage": USER, "agent_message": ASSISTANT, "AgentMessage": ASSISTANT}
 _AFTER_EDITOR_CONTEXT = "## My request for Codex:"
@@ -29,6 +30,8 @@ class Codex(Parser):
                 self.is_delegated = bool(at(payload, "source", "subagent"))
             case "event_msg", "thread_name_updated":
                 self.about.title = text_at(payload, "thread_name")
+            case "event_msg", "thread_rolled_back":
+                self.branches.undo(as_count(at(payload, "num_turns")) or 0)
             case "event_msg", "item_completed":
                 self._take_event(at(payload, "item"))
             case "event_msg", _:
@@ -42,6 +45,8 @@ class Codex(Parser):
     def _take_event(self, event: Any) -> None:
         kind, call = text_at(event, "type"), text_at(event, "call_id") or text_at(event, "id")
         if kind in _SPEAKERS:
+            if _SPEAKERS[kind] == USER:
+                self.branches.add(str(self.line), is_prompt=True)
             texts = texts_of(at(event, "message") or at(event, "content"), ("text", "Text"))
             self.say(_SPEAKERS[kind], (text.rpartition(_AFTER_EDITOR_CONTEXT)[2] for text in texts))
         elif kind in ("CommandExecution", "exec_command_end"):

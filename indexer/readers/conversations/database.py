@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import errno
-import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from indexer.readers.source_file import UnreadableError
 
@@ -41,11 +39,3 @@ def opened(path: Path, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
 
 def tables_of(database: sqlite3.Connection) -> set[str]:
     return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-
-
-def loads(data: Any) -> dict[str, Any]:
-    """Return the JSON object in a column, or an empty one."""
-    with suppress(ValueError, TypeError, RecursionError):
-        if isinstance(value := json.loads(data), dict):
-            return value
-    return {}

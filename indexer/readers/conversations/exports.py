@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
-from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, UnreadableError
+from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, SpoiltError, UnreadableError
 from indexer.readers.values import as_items
 
 _MAX_CONVERSATION_CHARS = 256 * MEGABYTE  # Beyond that, it is more likely that the JSON is broken.
@@ -52,7 +52,7 @@ def in_zip(file: SourceFile) -> Iterator[Record]:
                 with archive.open(member) as stream:
                     yield from _records(stream, file)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise UnreadableError("a zip that is damaged or encrypted; download it again, or unpack it") from None
+        raise SpoiltError("a zip that is damaged or encrypted; download it again, or unpack it") from None
 
 
 def _records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:

@@ -107,7 +107,7 @@ def head_of(file: SourceFile) -> list[tuple[int, Record]]:
 
 def folders_in(path: Path) -> list[str]:
     """Return the working directory of each conversation in a log or a database, and read no further."""
-    if known_paths.kind_of(path.name) == "jsonl":
+    if known_paths.kind_of(path.name, containers=True) == "jsonl":
         start = list(islice(JsonLines(SourceFile(path, path.name)).records(), SAMPLE_LINES))
         parser = parser_for([record for _, record in start])
         return [parser(path).feed(start).folder] if parser else []
@@ -163,14 +163,16 @@ def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor:
     if not parser.appends:
         return Reading(file, _turns(parsed(parser, file.path, lines.records())))
     log, title = parser(file.path), None
-    if cursor and lines.skip_to(cursor):
+    place, *ends = (cursor or "").split(" ")
+    if lines.skip_to(place):
         title = log.feed([*head, *lines.before(holding=parser.title_mark)]).title
-        log.events.clear()
+        log.resume(ends)
         file.forget_warnings()
-    conversation = log.feed(lines.records())
-    if title not in (None, conversation.title):  # The earlier turns get the new title too.
+    conversation, resumed = log.feed(lines.records()), title is not None
+    if resumed and (log.looks_back or title != conversation.title):  # The earlier turns change too.
         return open_lines(file, sample, asked_for, None)
-    return Reading(file, conversation.turns, resumed=title is not None, cursor=lambda: lines.cursor)
+    cursor = " ".join([lines.cursor, *log.branches.ends()])
+    return Reading(file, conversation.turns, resumed=resumed, cursor=lambda: cursor)
 
 
 def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.readers.conversations.database import loads, tables_of
-from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
+from indexer.readers.conversations.database import tables_of
+from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.source_file import zstd
 from indexer.readers.values import as_items
 
 TABLES = ("transcript_events", "session_windows")
-
-# What the gateway adds to a message, and the answers that mean silence.
-_ENVELOPE = re.compile(
-    r"^[^\n]{1,60}\(untrusted[^)\n]*\):\n```json\n[^`]*```\s*|\[\[reply_to[^\]\n]*\]\]|\A(?:NO_REPLY|HEARTBEAT_OK)\Z",
-    re.MULTILINE,
-)
 
 
 class OpenClaw(Parser):
@@ -30,17 +23,18 @@ class OpenClaw(Parser):
         return record.get("type") == "message" and "parentId" in record and bool(at(record, "message", "role"))
 
     def take(self, record: Record) -> None:
+        message, name = record.get("message"), text_at(record, "id")
+        role, content = at(message, "role"), at(message, "content")
+        self.branches.add(name or str(self.line), text_at(record, "parentId"), is_prompt=role == USER)
         if record.get("type") == "session":
-            self.about.id, self.about.folder = text_at(record, "id"), text_at(record, "cwd")
+            self.about.id, self.about.folder = name, text_at(record, "cwd")
         elif record.get("type") == "message":
-            message = record.get("message")
-            role, content = at(message, "role"), at(message, "content")
             if role == "toolResult":
                 failed = bool(at(message, "isError") or at(message, "details", "exitCode"))
                 self.finish(text_at(message, "toolCallId"), "\n".join(texts_of(content)), failed=failed)
             elif role in (USER, ASSISTANT):
-                turn_id = f"{self.about.id}:{text_at(record, 'id') or self.line}"
-                self.say(role, (_ENVELOPE.sub("", text) for text in texts_of(content)), turn_id)
+                if role == ASSISTANT or at(message, "provenance", "kind") in (None, "external_user"):
+                    self.say(role, texts_of(content), f"{self.about.id}:{name or self.line}")
                 for block in as_items(content):
                     if at(block, "type") == "toolCall":
                         self.use(text_at(block, "id"), text_at(block, "name"), at(block, "arguments"))

@@ -7,8 +7,7 @@ import sqlite3
 from collections import defaultdict
 from pathlib import Path
 
-from indexer.readers.conversations.database import loads
-from indexer.readers.conversations.parser import Parser, Record, at, text_at
+from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
@@ -33,6 +32,9 @@ class OpenCode(Parser):
             self.about.title = ""
         self.is_delegated = bool(at(info, "parentID"))
         for message in as_items(record.get("messages")):
+            # What was undone stays until the next prompt, so that it can be redone.
+            if (undone := at(info, "revert", "messageID")) and undone == at(message, "info", "id"):
+                break
             self._take_message(at(message, "info"), as_items(at(message, "parts")))
 
     def _take_message(self, info: Record, parts: list[Record]) -> None:
@@ -47,7 +49,8 @@ class OpenCode(Parser):
                 self.use(call, text_at(part, "tool"), at(state, "input"))
                 if at(state, "status") in ("completed", "error"):
                     failed = bool(at(state, "error") or at(state, "metadata", "exit"))
-                    self.finish(call, text_at(state, "output") or text_at(state, "error"), failed=failed)
+                    output = text_at(state, "output") or text_at(state, "error")
+                    self.finish(call, output, failed=failed, answers=at(state, "metadata", "answers"))
 
 
 def as_typed(text: str) -> str:
@@ -72,5 +75,6 @@ def read(database: sqlite3.Connection, session: Transcript, path: Path) -> Trans
         {"info": loads(data) | {"id": message, "time": {"created": created}}, "parts": parts[message]}
         for message, created, data in database.execute(query, (session.id,))
     ]
-    info = {"id": session.id, "title": session.title, "directory": session.folder}
+    row = dict(database.execute("SELECT * FROM session WHERE id = ?", (session.id,)).fetchone() or {})
+    info = {"id": session.id, "title": session.title, "directory": session.folder, "revert": loads(row.get("revert"))}
     return OpenCode(path).feed([(1, {"info": info, "messages": messages})])
