@@ -6,8 +6,7 @@ from babel.dates import format_date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.search.dates import find_dates
-from recall.search.dates.languages import LANGUAGES
+from recall.search.dates import find_dates, named_periods
 from recall.search.query import tense
 
 NOW = datetime(2026, 9, 10, 12, tzinfo=UTC)  # A Thursday.
@@ -69,6 +68,29 @@ SAYINGS = """
 07-01 ... | after June | nach Juni | après juin | depois de junho | после июня
 07-01 ... | 6月以后 | since July | seit Juli | с июля
 09-07 ... | since Monday | depuis lundi | desde el lunes | 周一以来 | 月曜日から | 월요일부터
+09-10 | tonight | heute Abend | heute Morgen | ce soir | esta noche | esta noite | 今晚 | 今夜 | 오늘 밤
+09-11 | What do I have tomorrow? | Was habe ich morgen? | demain | mañana por la mañana | amanhã | завтра
+09-11 | 明天 | 明日の予定 | 내일 뭐 해
+09-12 | the day after tomorrow | übermorgen | après-demain | pasado mañana | depois de amanhã | послезавтра
+09-12 | 后天 | 明後日 | 모레
+09-13 | in three days | 3 days from now | in drei Tagen | dans trois jours | dentro de tres días | daqui a 3 dias
+09-13 | через три дня | 三天后 | 3日後 | 3일 후에
+09-14 09-20 | next week | nächste Woche | la semaine prochaine | la semana que viene | na próxima semana
+09-14 09-20 | на следующей неделе | 下周 | 来週 | 다음 주
+09-21 09-27 | the week after next | übernächste Woche | 下下周 | 再来週 | 다다음 주
+10-01 10-31 | next month | nächsten Monat | le mois prochain | el próximo mes | no mês que vem | в следующем месяце
+10-01 10-31 | 下个月 | 来月 | 다음 달 | next October | what is planned in October?
+2027-01-01 2027-12-31 | next year | l'an prochain | 明年 | 来年 | 내년
+09-11 | next Friday | nächsten Freitag | vendredi prochain | el próximo viernes | na próxima sexta-feira
+09-11 | в следующую пятницу | 次の金曜日 | 다음 금요일 | what do I have on Friday? | 周五有什么安排
+09-18 | Friday next week | 下周五 | 来週の金曜日 | 다음 주 금요일
+09-12 09-13 | this weekend | dieses Wochenende | ce week-end | este fin de semana | neste fim de semana
+09-12 09-13 | в эти выходные | 这个周末 | 今週末 | 이번 주말
+09-10 09-20 | in the next 10 days | in den nächsten 10 Tagen | les 10 prochains jours | en los próximos 10 días
+09-10 09-20 | nos próximos 10 dias | в ближайшие 10 дней | 未来十天 | 今後10日間 | 앞으로 10일
+2027-01-03 | What do I have on 3 January? | Was steht am 3. Januar an? | qu'est-ce qui est prévu le 3 janvier ?
+2027-01-03 | ¿qué tengo el 3 de enero? | o que tenho em 3 de janeiro? | что будет 3 января
+2027-01-03 | 1月3日有什么安排 | 1月3日の予定 | 1월 3일 일정
 """
 
 
@@ -88,7 +110,7 @@ def test_a_period_is_read_in_each_language(line):
     assert {saying: days(saying) for saying in sayings if days(saying) != expected} == {}
 
 
-@pytest.mark.parametrize("language", [language.code for language in LANGUAGES])
+@pytest.mark.parametrize("language", ["en", "de", "fr", "es", "pt", "ru", "zh", "ja", "ko"])
 def test_dates_are_read_as_cldr_writes_them(language):
     for month in range(1, 13):
         written = date(2025, month, month + 12)
@@ -102,10 +124,12 @@ How are retries configured in Spring Boot? | beans in Spring | how do i do this 
 batch size of 2000 | it fails after 2000 steps | in 2048 dimensions | from 2000 to 4000 rows | Visual Studio 2022
 may I march on port 2024? | this may be wrong | 2 may be too few | what did April say? | when do we fall back
 CVE-2021-12-3 and DEC-0054 | upgrade to 3.11.2 | IntelliJ 2024.1 | since 2024.1.2 | 10.1.20.24 | 3/4 of them | 2026-13
-on Saturday mornings | every Monday | my Sunday rides | next October | tomorrow | the last day of the trip | 3 out of 5
+on Saturday mornings | every Monday | my Sunday rides | the last day of the trip | 3 out of 5
 what does `last week` parse to | datetime.today() | the last_week column | how many days ago was it? | a week of work
 Was steht hier? | voo para o Rio de Janeiro | o que disse o Marco | il a été corrigé | в среду разработки | los lunes
 以上周期 | 目前天气 | 每周三 | 3号线 | 版本月报 | 用了三个月 | 毎週月曜日 | 이번 주문 | 지난 해결 방법
+we built it in three days | for three days | how many commits in a day | the next day | the next step | Next.js
+Guten Morgen | jeden Morgen | por la mañana | 看一下周报 | 내 주문
 """
 
 
@@ -140,6 +164,36 @@ def test_yesterday_is_the_askers(zone, hour):
     assert period == (datetime(2026, 3, 8, tzinfo=zone), datetime(2026, 3, 9, tzinfo=zone))
 
 
+@pytest.mark.parametrize(
+    ("text", "year"),
+    [("on 3 January", 2027), ("what happened on 3 January?", 2026), ("since 3 January", 2026), ("on 3 March", 2026)],
+)
+def test_a_day_that_is_near_is_the_coming_one_unless_the_question_looks_back(text, year):
+    (period,) = find_dates(text, datetime(2026, 12, 20, tzinfo=UTC)).periods
+    assert period.start.year == year
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("dentist tomorrow", "09-11"),
+        ("Release: 2026-09-16", "09-16"),
+        ("Der Termin ist am 16. September.", "09-16"),
+        ("Zahnarzt am 16. November", "11-16"),
+        ("We moved on 16 November.", "2025-11-16"),
+        ("Party on 3 August", "08-03"),
+        ("We talked on Monday. Dentist on Tuesday.", "09-07 09-15"),
+        ("Down since Monday", "09-07"),
+        ("The report is due by Friday", "09-11"),
+        ("Write the summary, and then 明天开会", "09-11"),
+        ("Spring Boot 3.2 may need 2048 MB a day", ""),
+    ],
+)
+def test_a_memory_names_days_from_when_it_was_written(text, expected):
+    found = [(start.date(), end - start) for start, end in named_periods(text, NOW)]
+    assert found == [(day(each), timedelta(days=1)) for each in expected.split()]
+
+
 WORDS = sorted({*SAYINGS.split(), "0", "999", "٣", "²", "1-²", "İ", "第", "月"})
 
 
@@ -147,6 +201,7 @@ WORDS = sorted({*SAYINGS.split(), "0", "999", "٣", "²", "1-²", "İ", "第", "
 def test_any_text_gives_periods_that_run_forwards(words, space):
     periods = find_dates(space.join(words), NOW).periods
     assert all(start is None or end is None or start <= end for start, end in periods)
+    assert all(start <= end for start, end in named_periods(space.join(words), NOW))
 
 
 @pytest.mark.parametrize(
