@@ -49,5 +49,5 @@ $(BIN)/python:
 .venv/dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet "uv>=0.13,<1"
 	$(BIN)/uv pip install --quiet --python $(BIN)/python $(addprefix --find-links=,$(PIP_FIND_LINKS)) \
-		--editable ".[dev,eval,langchain,langgraph,llama-index,openai-agents,ray,torch]"
+		--editable ".[dev,eval,langchain,langgraph,llama-index,llm,openai-agents,ray,torch]"
 	@touch $@ .venv/base

@@ -1,5 +1,7 @@
 """Every test has a project and a user's data folder of its own. Only the models' caches are shared."""
 
+import os
+
 import pytest
 
 from indexer.embedding import DEFAULT_MODEL, load_embedder
@@ -13,6 +15,8 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RECALL_BACKGROUND", "0")
     for name in ("RECALL_STORE", "RECALL_MODEL", "RECALL_SHOW_PRIVATE", "RECALL_DEBUG", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+    for name in [name for name in os.environ if name.startswith(("RECALL_LLM_", "RECALL_EMBED_"))]:
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture(scope="session", autouse=True)

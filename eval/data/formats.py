@@ -26,7 +26,7 @@ _FILE_KEYS = ("queries", "now", "sources")
 _QUERY_KEYS = ("query", "relevant", "id", "category", "now", "before", "newest", "older")
 
 # The fifth category is adversarial: its evidence does not answer its questions.
-_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
+LOCOMO_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
 _SESSION = re.compile(r"session_\d+")
 # Loose, because the file has ids such as "D:11:26", "D30:05" and "D8:6; D9:17".
 _EVIDENCE = re.compile(r"D:?0*(\d+):0*(\d+)")
@@ -160,7 +160,7 @@ def read_locomo(sample: Record) -> Scope:
     for number, item in enumerate(sample.children("qa")):
         cited = (f"{name}/D{s}:{t}" for s, t in _EVIDENCE.findall(" ".join(item.texts("evidence"))))
         relevant = {turn: 1 for turn in cited if turn in known}
-        if relevant and (category := _CATEGORIES.get(item.text("category"))):
+        if relevant and (category := LOCOMO_CATEGORIES.get(item.text("category"))):
             text = item.text("question")
             queries.append(Query(id=f"{name}/q{number}", text=text, now=now, category=category, relevant=relevant))
     return Scope(name=name, queries=queries, documents=documents)
@@ -182,7 +182,7 @@ def _locomo_turns(name: str, conversation: Record) -> Iterator[Document]:
 
 def read_longmemeval(item: Record) -> Scope:
     name, category = item.text("question_id"), item.text("question_type")
-    turns = list(_longmemeval_turns(name, item))
+    turns = list(longmemeval_turns(name, item))
     # Like its authors' retrieval scores, these count only what the user said, and no abstention question.
     evidence = [document for document, has_answer in turns if has_answer and document.author == "user"]
     if name.endswith("_abs") or not evidence:
@@ -202,7 +202,7 @@ def read_longmemeval(item: Record) -> Scope:
     return Scope(name=name, queries=[query], documents=[document for document, _ in turns])
 
 
-def _longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]]:
+def longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]]:
     dates, sessions = item.texts("haystack_dates"), item.items("haystack_sessions")
     if len(dates) != len(sessions):
         raise item.fault("'haystack_dates' must have one date for each session")
