@@ -61,6 +61,8 @@ class Consolidation:
     archived: list[str]
     by_meaning: bool
     """Whether vectors helped to find duplicates."""
+    degraded: str | None = None
+    """Why the user's language model could not judge the findings."""
 
 
 def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = None) -> Consolidation:
