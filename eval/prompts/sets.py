@@ -105,7 +105,7 @@ def _prompt(record: Record, number: int) -> Prompt:
     now, phrases = record.time("now"), record.texts("phrases")
     kind = record.text("kind", "document" if phrases else "silent")
     if (kind in ("silent", "unanswerable")) == bool(phrases):
-        raise record.fault("a silent prompt has no 'phrases', nor an unanswerable one, and any other has some; correct one of the two")
+        raise record.fault("a silent prompt has no 'phrases', nor an unanswerable one; any other needs some")
     if not all(map(_letters, phrases)):
         raise record.fault("a phrase has no letter or digit; quote some words of the answer")
     if not record.text("prompt").strip():
