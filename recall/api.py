@@ -1,4 +1,7 @@
-"""The front door. The commands, the MCP server and the hooks call nothing else."""
+"""The front door. The commands, the servers and the hooks call nothing else.
+
+Each public method declares an operation for all of them; `recall/operations.py` says how.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, RecallError, UsageError
@@ -18,7 +20,19 @@ from indexer.pipeline.progress import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import config_of
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
-from recall.arguments import DEFAULT_BUDGET, ExportFormat, Metadata, Strings, Time, asking_time, choice, moment, strings
+from recall.arguments import (
+    DEFAULT_BUDGET,
+    ExportFormat,
+    Listed,
+    Stage,
+    Strings,
+    Time,
+    asking_time,
+    choice,
+    moment,
+    strings,
+)
+from recall.operations import Conditions, Fields, Filters, NewFields, spelled_out
 from recall.results import (
     OWN_SOURCE,
     Details,
@@ -50,7 +64,6 @@ if TYPE_CHECKING:
     from recall.indexing.estimate import Estimate
     from recall.memories.consolidation import Consolidation
     from recall.memories.exporting import Export
-    from recall.memories.fields import Links
     from recall.memories.forgetting import Erased
     from recall.memories.importing import ImportReport
     from recall.memories.metrics import Measurement
@@ -156,7 +169,10 @@ class Recall:
             background.start(self._workspace, detach=not self._embeds)
 
     def redact(self, text: str, destination: Destination = "local") -> Scanned:
-        """Mask the secrets in `text` by the store's rules. Return the text, and how many spans of each kind."""
+        """Mask the secrets in a text by the store's rules. Return the text, and how many spans of each kind.
+
+        destination: Where the text is going. The last three mask more.
+        """
         config = config_of(self._workspace.layout)
         return Redactor(config.patterns, config.allow).scan(text, destination)
 
@@ -191,7 +207,10 @@ class Recall:
     # Indexing
 
     def index(self, *paths: PathLike, transcripts: bool = False, progress: Progress = silent) -> IndexReport:
-        """Register `paths` as sources, and bring the store up to date with all of its sources."""
+        """Register `paths` as sources, and bring the store up to date with all of its sources.
+
+        transcripts: Read conversations with agents in them too.
+        """
         from recall.indexing.runs import Embedding, index
 
         workspace = self._owned("index files")
@@ -211,7 +230,12 @@ class Recall:
         namespaces: bool = False,
         progress: Progress = silent,
     ) -> IndexReport:
-        """Rebuild the index beside the live one, keeping unchanged text's vectors. `ray` is a cluster's HOST:PORT."""
+        """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors.
+
+        device: Embed with sentence-transformers on cuda, mps, cpu or auto.
+        ray: Embed on the Ray cluster whose head is at this HOST:PORT.
+        namespaces: Cover the store's namespaces too.
+        """
         from recall.indexing.runs import Embedding, reindex, reindex_all
 
         workspace, run = self._owned("rebuild the index"), reindex_all if namespaces else reindex
@@ -237,22 +261,17 @@ class Recall:
 
     # Reading
 
+    @spelled_out(Filters)
     def search(
         self,
         query: str,
         limit: int = 10,
         mode: Mode = "hybrid",
-        now: datetime | None = None,
+        now: Time | None = None,
         since: Time | None = None,
         before: Time | None = None,
         *,
         queries: Strings = (),
-        category: Strings = (),
-        tags: Strings = (),
-        files: Strings = (),
-        where: Metadata | None = None,
-        thread: str | None = None,
-        author: str | None = None,
         all: bool = False,
         scope: Scope = "all",
         decay: bool = True,
@@ -261,18 +280,31 @@ class Recall:
         explain: bool = False,
         expand: bool = False,
         project: str | None = None,
+        **filters: Unpack[Filters],
     ) -> SearchResult:
-        """The memories that best answer `query`. `before` is exclusive; `all` includes hidden ones.
+        """Return the memories that best answer a query, by keyword and by meaning.
 
-        `queries` are other wordings of it, which are fused with it into one ranking.
-        `where` has conditions on metadata, such as `{"plan": "pro", "visits": {"$gte": 2}}`.
-        `expand` adds one hop of links. `project` names another project, which must have granted this one.
+        query: A question, keywords, an identifier or an error message.
+        limit: How many hits at most.
+        mode: Whether to search by keyword, by meaning or both.
+        now: When the question is asked. "Yesterday" counts from it, in its zone.
+        since: Only from this date or time on.
+        before: Only before this date or time.
+        queries: Other wordings of it, which are fused with it into one ranking.
+        all: Also what is superseded, archived, expired or proposed.
+        scope: Which stores to search.
+        decay: Whether age counts.
+        half_life: Of the decay, in days. Default: 30.
+        rerank: Let a cross-encoder judge the best hits; slower.
+        explain: Give the figures behind each score.
+        expand: Add what the hits link to, and what links to them.
+        project: Search another project, which has granted this one.
         """
         from recall.memories.finding import find
         from recall.search.query import Request
 
         now = asking_time(now)
-        wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
+        wanted = self._filter(filters, since, before)
         request = Request(
             query=query,
             queries=strings(queries),
@@ -293,6 +325,7 @@ class Recall:
             log_recall(self._workspace, f"{self._agent} search", query, status, result.hits)
         return result if request.mode == mode else replace(result, degraded=result.degraded or STILL_LOADING)
 
+    @spelled_out(Conditions)
     def context(
         self,
         task: str | None = None,
@@ -300,24 +333,27 @@ class Recall:
         queries: Strings = (),
         previous: Strings = (),
         budget: int = DEFAULT_BUDGET,
-        stage: str | None = None,
+        stage: Stage | None = None,
         files: Strings = (),
-        where: Metadata | None = None,
-        thread: str | None = None,
-        author: str | None = None,
-        now: datetime | None = None,
+        now: Time | None = None,
         log: bool = True,
+        **conditions: Unpack[Conditions],
     ) -> Pack:
-        """What an agent should know for `task`, within `budget` tokens.
+        """Return what an agent should know for a task: approved rules, then the memories that bear on it.
 
-        `queries` are other wordings of it, which are fused with it. With them, the nearest passages are always told.
-        `previous` holds the prompts before it, oldest first, which say what "roll that back" is about.
-        Without `log`, the pack is only a trial, and does not show among the `recalls`.
+        task: What is to be done. Without it, an orientation.
+        queries: Other wordings of it, which are fused with it. With them, the nearest passages are always told.
+        previous: The prompts before it, oldest first, which say what "roll that back" is about.
+        budget: The most tokens that the pack may take.
+        stage: Favour what this stage of the work needs.
+        files: Add what is known of these paths.
+        now: When the task is set.
+        log: Whether the pack shows among the `recalls`, or is only a trial.
         """
         from recall.context.pack import Reader, build
 
         via = f"{self._agent} context" if self._agent else "context"
-        only = self._narrowed(Filter(), where, thread, author)
+        only = self._narrowed(Filter(), conditions)
         reader = Reader(via=via, is_logged=log, only=only, mode=self._warming.mode("hybrid") if task else "hybrid")
         return build(
             self._workspace,
@@ -327,15 +363,16 @@ class Recall:
             budget=budget,
             stage=stage,
             files=strings(files),
-            now=now,
+            now=asking_time(now),
             reader=reader,
         )
 
     def get(self, id: str, *, around: int = 0, show_private: bool = False) -> Details:
-        """The whole memory, whatever its status, with its history and backlinks. Of `PATH:LINE`, that section.
+        """Return one memory whole, whatever its status, with its history and backlinks.
 
-        `around` adds so many of the turns or entries on each side of it.
-        `show_private` reads `<private>` text back from a source's file, and needs `RECALL_SHOW_PRIVATE=1` too.
+        id: As a search or a list gave it, PATH#ID, or PATH:LINE for the section around that line.
+        around: Also so many turns or entries on each side of it.
+        show_private: Read <private> text back from a source's file. It needs RECALL_SHOW_PRIVATE=1 too.
         """
         from recall.memories.details import get
 
@@ -346,17 +383,12 @@ class Recall:
 
         return replace(found, text=with_private(self._owned("read private text"), id))
 
+    @spelled_out(Filters)
     def list(
         self,
         *,
-        category: Strings = (),
-        tags: Strings = (),
-        files: Strings = (),
-        where: Metadata | None = None,
-        thread: str | None = None,
-        author: str | None = None,
         key: str | None = None,
-        status: str = "active",
+        status: Listed = "active",
         pinned: bool = False,
         since: Time | None = None,
         before: Time | None = None,
@@ -364,11 +396,23 @@ class Recall:
         source: str | None = None,
         limit: int | None = None,
         offset: int = 0,
+        **filters: Unpack[Filters],
     ) -> builtins.list[Memory]:
-        """Newest first. `status` may also be "expired" or "all". `source` is named as `timeline` names it."""
+        """Return memories, newest first.
+
+        key: Only values of this key.
+        status: Which to list.
+        pinned: Only what is pinned.
+        since: Only from this date or time on.
+        before: Only before this date or time.
+        scope: Which stores to list.
+        source: Only from this source, named as `timeline` names it.
+        limit: How many at most.
+        offset: How many to skip.
+        """
         from recall.memories.details import listed
 
-        wanted = self._narrowed(self._where(category, tags, files, since, before), where, thread, author)
+        wanted = self._filter(filters, since, before)
         wanted = replace(wanted, key=key, pinned=pinned, source="" if source == OWN_SOURCE else source)
         return listed(self._workspace, scope, wanted, status, limit, offset)
 
@@ -380,41 +424,17 @@ class Recall:
 
     # Writing
 
-    def add(
-        self,
-        text: str,
-        category: str = "note",
-        created: Time | None = None,
-        *,
-        title: str | None = None,
-        tags: Strings = (),
-        files: Strings = (),
-        evidence: Strings = (),
-        confidence: float | None = None,
-        pin: bool = False,
-        valid_until: Time | None = None,
-        sensitivity: str | None = None,
-        thread: str | None = None,
-        author: str | None = None,
-        metadata: Metadata | None = None,
-        links: Links = (),
-        aliases: Strings = (),
-        when: Strings = (),
-        commands: Strings = (),
-        supersedes: Strings = (),
-        key: str | None = None,
-        propose: bool = False,
-    ) -> Saved:
-        """Remember `text`, redacted, in a file of the store. A repeat returns the memory that has it."""
+    @spelled_out(NewFields)
+    def add(self, text: str, category: str = "note", created: Time | None = None, **fields: Unpack[NewFields]) -> Saved:
+        """Remember a text, redacted, in a file of the store. A repeat returns the memory that has it.
+
+        text: What to remember.
+        category: decision, learning, preference, fact, todo, failure, rule, entity, note, or one of your own.
+        created: When it was learned. Default: now.
+        """
         from recall.memories.writing import draft_of
 
-        given = {
-            "text": text, "category": category, "created": created, "title": title, "tags": tags, "files": files,
-            "evidence": evidence, "confidence": confidence, "pin": pin, "valid_until": valid_until,
-            "sensitivity": sensitivity, "thread": thread, "author": author, "metadata": metadata, "links": links,
-            "aliases": aliases, "supersedes": supersedes, "key": key, "propose": propose, "when": when,
-            "commands": commands,
-        }  # fmt: skip
+        given = {"text": text, "category": category, "created": created, **fields}
         return self._add([draft_of(self._workspace.layout, given)])[0]
 
     def add_many(self, memories: Iterable[str | Mapping[str, Any]]) -> builtins.list[Saved]:
@@ -424,35 +444,30 @@ class Recall:
         drafts = drafts_of(self._workspace.layout, memories)
         return self._add(drafts) if drafts else []
 
+    @spelled_out(Fields)
     def edit(
         self,
         id: str,
         *,
         text: str | None = None,
-        title: str | None = None,
         category: str | None = None,
-        tags: Strings | None = None,
-        files: Strings | None = None,
-        evidence: Strings | None = None,
-        confidence: float | None = None,
-        valid_until: Time | None = None,
-        sensitivity: str | None = None,
-        author: str | None = None,
-        metadata: Metadata | None = None,
-        links: Links | None = None,
-        aliases: Strings | None = None,
-        when: Strings | None = None,
-        commands: Strings | None = None,
-        supersedes: Strings | None = None,
-        status: str | None = None,
+        status: Literal["active", "archived"] | None = None,
         pin: bool | None = None,
         confirm: bool = False,
         to_global: bool = False,
         based_on: str | None = None,
+        **fields: Unpack[Fields],
     ) -> Saved:
-        """Change what is given, and keep the id. `status` is "archived" or "active"; lists and metadata are replaced.
+        """Change what is given, and keep the id. Lists and metadata are replaced.
 
-        With `based_on`, a `content_hash`, the change is refused if the text is no longer that one.
+        id: The memory to change.
+        text: The new text.
+        category: The new category.
+        status: Hide it, or make it active again.
+        pin: Keep it in view, and from fading with age.
+        confirm: Record that it is still true.
+        to_global: Move it to your global store.
+        based_on: The `content_hash` that was read. The change is refused if the text is no longer that one.
         """
         from recall.memories.editing import Edit, edit
         from recall.memories.fields import checked
@@ -461,14 +476,14 @@ class Recall:
             self._owned("restore a memory, or move it to the global store")
         if to_global:
             self._of_a_project("move a memory to the global store")
-        supersedes = supersedes and strings(supersedes)
-        self._check_replaceable([id, *(supersedes or ())])
-        given = {
-            "text": text, "title": title, "category": category, "tags": tags, "files": files and self._paths(files),
-            "evidence": evidence, "confidence": confidence, "valid_until": valid_until, "sensitivity": sensitivity,
-            "author": author, "extra": metadata, "links": links, "aliases": aliases, "supersedes": supersedes,
-            "when": when, "commands": commands,
-        }  # fmt: skip
+        given: dict[str, Any] = {"text": text, "category": category, **fields}
+        given["extra"] = given.pop("metadata", None)
+        for name, put in (("supersedes", strings), ("when", strings), ("files", self._paths)):
+            given[name] = given.get(name) and put(given[name])
+        only_cues = {name for name, value in given.items() if value is not None} == {"when"}
+        # More cues take nothing from a rule that the user has approved.
+        if not (only_cues and not (status or confirm) and pin is None and self._keeps_cues(id, given["when"])):
+            self._check_replaceable([id, *(given["supersedes"] or ())])
         wanted = Edit(
             fields=checked(given), status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
         )
@@ -477,7 +492,9 @@ class Recall:
     def forget(self, id: Strings = (), *, all: bool = False, alone: bool = False) -> Erased:
         """Remove memories from every byte under the store. A source's own file is not touched.
 
-        With `alone`, other memories that were added with the same text, or quote it, are left as they are.
+        id: The memories to forget.
+        all: Every memory of this store.
+        alone: Leave other memories that have the same text, or quote it, as they are.
         """
         from recall.memories.forgetting import forget
 
@@ -494,7 +511,12 @@ class Recall:
     def capture_failure(
         self, log: str, *, stage: str | None = None, cause: str | None = None, fix: str | None = None
     ) -> Failure | None:
-        """Count the failure in a log's text, and return what is known of it."""
+        """Count the failure in a log's text, and return what is known of it.
+
+        stage: The step that wrote the log, such as test.
+        cause: Why the log's failure happens.
+        fix: What cures the log's failure.
+        """
         from recall.capture.failures import record
 
         workspace, by_agent = self._writable(), bool(self._agent)
@@ -510,7 +532,13 @@ class Recall:
     def metric(
         self, name: str, value: float, *, higher_is_better: bool | None = None, reset: bool = False
     ) -> Measurement:
-        """Compare `value` with the baseline, which is the first value given, or the last with `reset`."""
+        """Keep a metric's first value as its baseline, and say when a later one is more than 20% worse.
+
+        name: Such as test_seconds or coverage.
+        value: What was measured.
+        higher_is_better: Which way is better. It is remembered. Default: lower.
+        reset: Make this value the baseline.
+        """
         from recall.memories.metrics import measure
 
         self._owned("keep a metric")
@@ -522,7 +550,7 @@ class Recall:
     ) -> builtins.list[Memory]:
         """Accept and reject proposals and rules, and return those that are still waiting.
 
-        `seen` has the `content_hash` of what the reviewer was shown, by id. A memory that has changed is refused.
+        seen: The `content_hash` of what the reviewer was shown, by id. A memory that has changed is refused.
         """
         from recall.memories.reviewing import decide, waiting
 
@@ -532,7 +560,10 @@ class Recall:
         return waiting(workspace)
 
     def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
-        """Report duplicates, contradictions and what is stale. `apply` archives what is safe to."""
+        """Report duplicates, contradictions, stale memories, stray tags and recurring lessons. It never deletes.
+
+        apply: Archive what has expired, or repeats a memory or a decision record.
+        """
         from recall.memories.consolidation import consolidate
 
         return consolidate(self._owned("consolidate"), apply=apply, now=moment(now, "now"))
@@ -578,9 +609,12 @@ class Recall:
         own: bool = False,
         output: PathLike | None = None,
     ) -> Export:
-        """Every memory that may go to `destination`, as JSON values. `own` leaves out those of sources.
+        """Return every memory that may go to a destination, hidden ones included, as JSON values.
 
-        They are also written to `output`, which is a file, or for "okf" a new folder.
+        format: Recall's own, Shipwright's envelope v2, or an OKF folder.
+        destination: Where it is going, which decides what may.
+        own: Leave out the memories of indexed sources.
+        output: A file to write them to, or for "okf" a new folder.
         """
         from recall.memories.exporting import export, write
 
@@ -590,7 +624,10 @@ class Recall:
         return result
 
     def import_(self, path: PathLike | bytes, *, dry_run: bool = False) -> ImportReport:
-        """Copy in the memories of a file or folder that `index` could read, or of such a file's bytes."""
+        """Copy in the memories of a file or folder that `index` could read, or of such a file's bytes.
+
+        dry_run: Only say what would happen.
+        """
         from recall.capture.conversations import as_file
         from recall.memories.importing import import_from
 
@@ -600,7 +637,10 @@ class Recall:
             return import_from(workspace if dry_run else self._writable(), path, dry_run=dry_run, embed=self._embeds)
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
-        """Let the project in this folder search this store. Returns the stores that may."""
+        """Let the project in this folder search this store. Return the stores that may.
+
+        revoke: Take the grant back.
+        """
         from recall.stores.projects import grant
 
         return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
@@ -614,13 +654,16 @@ class Recall:
     # Health
 
     def status(self, *, namespaces: bool = False) -> Status:
-        """Count what the store holds, and with `namespaces` what each of those does."""
+        """Count what the store holds.
+
+        namespaces: Cover the store's namespaces too.
+        """
         from recall.health.status import status, with_namespaces
 
         return with_namespaces(self._owned("list namespaces")) if namespaces else status(self._workspace)
 
     def doctor(self) -> builtins.list[Finding]:
-        """What is wrong, if anything, each finding with its remedy."""
+        """Return what is wrong, if anything, each finding with its remedy."""
         from recall.health.doctor import doctor
 
         return doctor(self._owned("run the doctor"))
@@ -651,6 +694,9 @@ class Recall:
 
             check_replaceable(self._workspace, ids, key)
 
+    def _keeps_cues(self, id: str, when: Strings) -> bool:
+        return not self._agent or set(self.get(id).when) <= set(strings(when))
+
     def _shown(self, saved: Saved) -> Saved:
         if not self._agent:
             return saved
@@ -663,19 +709,20 @@ class Recall:
             self._workspace.create()
         return self._workspace
 
-    def _where(
-        self, category: Strings, tags: Strings, files: Strings, since: Time | None, before: Time | None
-    ) -> Filter:
-        return Filter(
-            categories=strings(category),
-            tags=strings(tags),
-            files=(*strings(files), *self._paths(files)),
+    def _filter(self, filters: Filters, since: Time | None, before: Time | None) -> Filter:
+        files = strings(filters.get("files"))
+        base = Filter(
+            categories=strings(filters.get("category")),
+            tags=strings(filters.get("tags")),
+            files=(*files, *self._paths(files)),
             since=moment(since, "since"),
             before=moment(before, "before"),
             shareable=bool(self._agent),
         )
+        return self._narrowed(base, filters)
 
-    def _narrowed(self, base: Filter, where: Metadata | None, thread: str | None, author: str | None) -> Filter:
+    def _narrowed(self, base: Filter, conditions: Conditions) -> Filter:
+        where, thread, author = conditions.get("where"), conditions.get("thread"), conditions.get("author")
         if where is None and thread is None and author is None:
             return base
         from recall.memories.finding import narrowed

@@ -13,6 +13,8 @@ Strings = str | Iterable[str]
 Time = datetime | str
 Metadata = Mapping[str, Any]
 ExportFormat = Literal["jsonl", "envelope", "okf"]
+Listed = Literal["active", "proposed", "superseded", "archived", "expired", "all"]
+Stage = Literal["plan", "design", "build", "test", "review"]
 
 DEFAULT_BUDGET = 1500
 """The tokens that a context pack may take."""

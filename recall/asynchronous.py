@@ -134,7 +134,7 @@ class AsyncRecall(_Awaiting[Recall]):
     for_agent = _view(Recall.for_agent)
     conversation = _conversing(Recall.conversation)
 
-    # `python tests/support/derive_async.py` writes a line here for each other method of Recall.
+    # A line for each method, as type checkers cannot follow a loop.
     add = _awaited(Recall.add)
     add_many = _awaited(Recall.add_many)
     capture = _awaited(Recall.capture)
@@ -180,7 +180,6 @@ class AsyncConversation(_Awaiting[Conversation]):
     def __init__(self, conversation: Conversation, running: tuple[set[Future[Any]], ...]) -> None:
         self._sync, self._running = conversation, running
 
-    # `python tests/support/derive_async.py` writes a line here for each other method of Conversation.
     about_failure = _awaited(Conversation.about_failure)
     about_files = _awaited(Conversation.about_files)
     context = _awaited(Conversation.context)

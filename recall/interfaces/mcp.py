@@ -1,30 +1,108 @@
-"""The MCP server: its tools, whose docstrings are what the model reads, and their answers."""
+"""The tools of an agent, over MCP or in a framework. Their docstrings are what the model reads."""
 
+import inspect
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, TypeVar
 
+from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from indexer.errors import RecallError
 from indexer.text.headings import shortened
 from indexer.text.plain import both_ends
-from recall.api import Recall
+from recall.api import Recall, redact_message
 from recall.arguments import DEFAULT_BUDGET, strings
 from recall.context.items import Item
-from recall.context.listings import StageName
 from recall.context.render import NOTICE, escape, render
+from recall.operations import keyword, parameters, taking
 from recall.results import Details, Hit, Mode, to_json
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.
 _MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000
 _MOST_AROUND, _BESIDE_BYTES = 5, 1200
-_ECHOED_END_CHARS = 250
+_MOST_QUERIES = 8
+_ECHOED_END_CHARS, _ERROR_END_CHARS = 250, 500
 
-Several = list[str] | str | None
+F = TypeVar("F", bound=Callable[..., CallToolResult])
+Effect = Literal["reads", "adds", "hides"]
+
+
+def _as_given(value: object) -> object:
+    """Undo the SDK's reading of a text as JSON, unless that gave a list of texts."""
+    is_parsed = isinstance(value, dict) or (
+        isinstance(value, list) and not all(isinstance(each, str) for each in value)
+    )
+    return json.dumps(value, ensure_ascii=False) if is_parsed else value
+
+
+Several = Annotated[list[str] | str | None, BeforeValidator(_as_given)]
 """Models often give one value where a list is asked for."""
 Id = Annotated[str, Field(description="A memory's id, as `search` or `context` gave it.")]
-Day = Annotated[str | None, Field(description="A date or time, such as 2026-04-18.")]
+Queries = Annotated[
+    Several,
+    Field(
+        description="Give three other wordings, each complete in itself. Say what 'it' and 'that' stand for, put plain "
+        "terms in place of slang, and write in the language of the store's notes. Before an action, let one ask for "
+        "the user's rules on that kind of action. Guess no names or answers."
+    ),
+]
+Cues = Annotated[
+    Several,
+    Field(
+        description="Four or five different requests, worded as the user would type them, on which this must come up "
+        "though they do not mention it. For 'never push to main': 'ship it', 'looks good, check it in'."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    effect: Effect
+    function: Callable[..., CallToolResult]
+    parameters: list[inspect.Parameter]
+
+    def of(self, memory: Recall) -> Callable[..., CallToolResult]:
+        """Return the tool as a function on one store, which raises `ToolError` with what the model should read."""
+
+        def call(**given: Any) -> CallToolResult:
+            required = [each.name for each in self.parameters if each.default is each.empty]
+            # Models often fill in what they mean to leave out.
+            given = {name: value for name, value in given.items() if name in required or value not in (None, "")}
+            try:
+                return self.function(memory, **given)
+            except (RecallError, OSError) as error:
+                # It may quote an argument of any size. The last cut follows the masking, which needs whole secrets.
+                message = redact_message(both_ends(str(error)), memory)
+                raise ToolError(escape(both_ends(message, _ERROR_END_CHARS))) from None
+            finally:
+                memory.catch_up()
+
+        call.__name__ = self.name
+        return taking(call, self.parameters, inspect.signature(self.function).return_annotation)
+
+
+TOOLS: list[Tool] = []
+
+
+def _tool(effect: Effect, operation: Callable[..., object] | None = None, offered: str = "") -> Callable[[F], F]:
+    """Declare a tool. After its own parameters it takes the `offered` ones of an operation, in its `**options`."""
+
+    def declare(function: F) -> F:
+        _, *own = inspect.signature(function).parameters.values()
+        named = [keyword(each.name, each.annotation, each.default) for each in own if each.kind != each.VAR_KEYWORD]
+        for name, kind, default, description in (parameters(operation) if operation else {}).values():
+            if name in offered.split():
+                kind = Several if kind == list[str] else kind | None
+                named.append(keyword(name, Annotated[kind, Field(description=description)], default))
+        TOOLS.append(Tool(function.__name__, " ".join((function.__doc__ or "").split()), effect, function, named))
+        return function
+
+    return declare
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,16 +115,19 @@ class Searched:
     degraded: str | None
     pending: int
     hits: list[Hit]
+    missing: list[str]
     approved_rules: list[str]
     warnings: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recalled:
-    """A Markdown block, and the ids of the memories in it."""
+    """A Markdown block, and the ids of the memories in it. `hint` says how to find what it may have missed."""
 
     status: str
     text: str
+    hint: str
+    missing: list[str]
     ids: list[str]
     omitted: int
     degraded: str | None
@@ -61,6 +142,8 @@ class Fetched:
     memory: Item
     tags: list[str]
     files: list[str]
+    when: list[str]
+    commands: list[str]
     supersedes: list[str]
     superseded_by: str | None
     links: list[str]
@@ -79,6 +162,14 @@ class Remembered:
     masked: dict[str, int]
     similar: dict[str, str]
     warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cued:
+    """All the cues that the memory now has."""
+
+    id: str
+    when: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,161 +211,160 @@ def _escaped(value: Any) -> Any:
     return escape(value) if isinstance(value, str) else value
 
 
-class Tools:
-    def __init__(self, memory: Recall) -> None:
-        self._memory = memory
-
-    def search(
-        self,
-        query: Annotated[str, Field(description="A question, keywords, an identifier or an error message.")],
-        limit: Annotated[int, Field(ge=1, description=f"Up to {_MOST_HITS}.")] = 5,
-        category: Annotated[str | None, Field(description="Only this one, such as decision or failure.")] = None,
-        tags: Annotated[Several, Field(description="Only memories with all of these.")] = None,
-        since: Day = None,
-        before: Day = None,
-    ) -> Annotated[CallToolResult, Searched]:
-        """Search this project's long-term memory by keyword and meaning: past decisions, failures and their fixes,
-        preferences, notes. Use it when something fails, or before a choice that may have been made before."""
-        result = self._memory.search(
-            both_ends(query),
-            min(limit, _MOST_HITS),
-            since=since or None,
-            before=before or None,
-            category=category or (),
-            tags=_tags(tags),
-        )
-        items = list(map(_item, result.hits))
-        weak = [hit.id for hit in result.hits if hit.weak]
-        searched = Searched(
-            query=both_ends(result.query, _ECHOED_END_CHARS),
-            mode=result.mode,
-            degraded=result.degraded,
-            pending=result.pending,
-            hits=result.hits,
-            approved_rules=[hit.id for hit in result.hits if hit.approved],
-            warnings=result.warnings,
-        )
-        remarks = [] if items else ["Nothing matches."]
-        remarks += [f"Weak matches, which may not be about the query: {', '.join(weak)}."] * bool(weak)
-        remarks += [f"Only keywords were searched: {searched.degraded}."] * bool(searched.degraded)
-        return answer(searched, render(items, remarks + result.warnings))
-
-    def context(
-        self,
-        task: Annotated[str | None, Field(description="What you are about to do.")] = None,
-        stage: StageName | None = None,
-        files: Annotated[Several, Field(description="Paths that you will work on.")] = None,
-        budget: Annotated[int, Field(ge=1, description=f"In tokens, up to {_MOST_TOKENS}.")] = DEFAULT_BUDGET,
-        previous: Annotated[
-            Several, Field(description="The user's last prompts, oldest first, if the task refers to them.")
-        ] = None,
-    ) -> Annotated[CallToolResult, Recalled]:
-        """Call this before you start a task. It returns the user's approved rules and the memories that bear on the
-        task. Without a task it orients you: rules, the current task, the last handoff, recent notes and to-dos."""
-        pack = self._memory.context(
-            task and both_ends(task),
-            previous=list(map(both_ends, strings(previous))),
-            budget=min(budget, _MOST_TOKENS),
-            stage=stage,
-            files=files or (),
-        )
-        recalled = Recalled(
-            status=pack.status,
-            text=pack.text,
-            ids=[item.id for item in pack.items],
-            omitted=pack.omitted,
-            degraded=pack.degraded,
-            warnings=pack.warnings,
-        )
-        return answer(recalled, pack.text)
-
-    def get(
-        self,
-        id: Annotated[str, Field(description="A memory's id, or PATH:LINE for the section around that line.")],
-        offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0,
-        around: Annotated[
-            int, Field(ge=0, description=f"Also so many turns or entries on each side, up to {_MOST_AROUND}.")
-        ] = 0,
-    ) -> Annotated[CallToolResult, Fetched]:
-        """Read one memory whole, whatever its status, when an excerpt is not enough."""
-        memory, end = self._memory.get(id, around=min(around, _MOST_AROUND)), offset + _PAGE_CHARS
-        before, after = (
-            [replace(_item(each), text=shortened(each.text, _BESIDE_BYTES)) for each in side]
-            for side in (memory.before, memory.after)
-        )
-        fetched = Fetched(
-            memory=replace(_item(memory), text=memory.text[offset:end]),
-            tags=list(memory.tags),
-            files=list(memory.files),
-            supersedes=list(memory.supersedes),
-            superseded_by=memory.superseded_by,
-            links=[link.to for link in memory.links],
-            next_offset=end if end < len(memory.text) else None,
-            before=before,
-            after=after,
-        )
-        facts = {
-            "Superseded by": fetched.superseded_by,
-            "Valid until": memory.valid_until,
-            "Links": ", ".join(fetched.links),
-            "The text goes on at offset": fetched.next_offset,
-        }
-        remarks = [f"{name}: {fact}" for name, fact in facts.items() if fact]
-        return answer(fetched, render([*before, fetched.memory, *after], remarks))
-
-    def remember(
-        self,
-        text: Annotated[str, Field(description="One fact that makes sense on its own, with its reason.")],
-        category: Annotated[
-            str, Field(description="decision, learning, preference, fact, failure, todo, rule or note.")
-        ] = "note",
-        title: str | None = None,
-        tags: Several = None,
-        files: Annotated[Several, Field(description="Paths that it is about, from the project's root.")] = None,
-        supersedes: Annotated[
-            Several, Field(description="The ids of memories that this corrects. They are hidden.")
-        ] = None,
-        key: Annotated[
-            str | None, Field(description="A name with one current value. Use `task` for the state of the work.")
-        ] = None,
-    ) -> Annotated[CallToolResult, Remembered]:
-        """Save what a later conversation will need and the code does not show: a decision and why, a failure and its
-        fix, a preference of the user's. Do not save guesses or what you have just recalled. Secrets are masked.
-        A rule waits for the user's approval."""
-        saved = self._memory.add(
-            text,
-            category,
-            title=title,
-            tags=_tags(tags),
-            files=files or (),
-            supersedes=supersedes or (),
-            key=key or None,
-        )
-        return answer(
-            Remembered(
-                id=saved.id,
-                status=saved.status,
-                repeat=saved.repeat,
-                masked=saved.masked,
-                similar={each.id: each.kind for each in saved.similar},
-                warnings=saved.warnings,
-            )
-        )
-
-    def archive(self, id: Id) -> Annotated[CallToolResult, Archived]:
-        """Hide a memory that no longer holds, or close a to-do. The user can restore it. To correct one, use
-        `remember` with `supersedes`."""
-        saved = self._memory.edit(id, status="archived")
-        return answer(Archived(id=saved.id, status=saved.status))
-
-    def status(self) -> Annotated[CallToolResult, Counted]:
-        """Show where the store is and how much it holds, to tell an empty memory from a broken one."""
-        status = self._memory.status()
-        return answer(Counted(**{name: getattr(status, name) for name in Counted.__dataclass_fields__}))
+@_tool("reads", Recall.search, "category tags since before")
+def search(
+    memory: Recall,
+    query: Annotated[str, Field(description="A question, keywords, an identifier or an error message.")],
+    queries: Queries = None,
+    limit: Annotated[int, Field(ge=1, description=f"Up to {_MOST_HITS}.")] = 5,
+    **options: Any,
+) -> Annotated[CallToolResult, Searched]:
+    """Search this project's long-term memory by keyword and meaning: past decisions, failures and their fixes,
+    preferences, notes. Use it when something fails, before a choice that may have been made before, and before you say
+    that you do not know. One call with three `queries` finds more than three calls. The nearest passages always come
+    back: answer only from one that says it."""
+    if isinstance(tags := options.get("tags"), str):
+        options["tags"] = [tag.strip() for tag in tags.split(",") if tag.strip()]
+    result = memory.search(both_ends(query), min(limit, _MOST_HITS), queries=_cut(queries)[:_MOST_QUERIES], **options)
+    searched = Searched(
+        query=both_ends(result.query, _ECHOED_END_CHARS),
+        mode=result.mode,
+        degraded=result.degraded,
+        pending=result.pending,
+        hits=result.hits,
+        missing=result.missing,
+        approved_rules=[hit.id for hit in result.hits if hit.approved],
+        warnings=result.warnings,
+    )
+    weak = "all of these" if all(hit.weak for hit in result.hits) else ", ".join(h.id for h in result.hits if h.weak)
+    remarks = [f"Nearest, may not answer: {weak}."] * bool(weak) if result.hits else ["Nothing matches."]
+    remarks += [f"No memory has these words: {', '.join(result.missing)}."] * bool(result.missing)
+    remarks += [f"Only keywords were searched: {result.degraded}."] * bool(result.degraded)
+    return answer(searched, render(list(map(_item, result.hits)), remarks + result.warnings))
 
 
-def _tags(given: Several) -> list[str]:
-    return [tag.strip() for tag in given.split(",") if tag.strip()] if isinstance(given, str) else given or []
+@_tool("reads", Recall.context, "stage files")
+def context(
+    memory: Recall,
+    task: Annotated[str | None, Field(description="What you are about to do, or were asked.")] = None,
+    queries: Queries = None,
+    budget: Annotated[int, Field(ge=1, description=f"In tokens, up to {_MOST_TOKENS}.")] = DEFAULT_BUDGET,
+    previous: Annotated[
+        Several, Field(description="The user's last prompts, oldest first, if the task refers to them.")
+    ] = None,
+    **options: Any,
+) -> Annotated[CallToolResult, Recalled]:
+    """Call this before you start a task, with three `queries`. It returns the user's approved rules and the memories
+    that bear on the task. Without a task it orients you: rules, the current task, the last handoff, recent notes,
+    to-dos, and what the store is about."""
+    pack = memory.context(
+        task and both_ends(task),
+        queries=_cut(queries)[:_MOST_QUERIES],
+        previous=_cut(previous),
+        budget=min(budget, _MOST_TOKENS),
+        **options,
+    )
+    recalled = Recalled(
+        status=pack.status,
+        text=pack.text,
+        hint=pack.hint,
+        missing=pack.missing,
+        ids=[item.id for item in pack.items],
+        omitted=pack.omitted,
+        degraded=pack.degraded,
+        warnings=pack.warnings,
+    )
+    silence = "Nothing was recalled. With `queries`, the nearest passages always come back." if task else "No memories."
+    told = "\n".join(filter(None, (pack.text, pack.hint)))
+    return answer(recalled, told or (None if pack.status == "offline" else silence))
+
+
+@_tool("reads")
+def get(
+    memory: Recall,
+    id: Annotated[str, Field(description="A memory's id, or PATH:LINE for the section around that line.")],
+    offset: Annotated[int, Field(ge=0, description="Where to go on in a long text.")] = 0,
+    around: Annotated[
+        int, Field(ge=0, description=f"Also so many turns or entries on each side, up to {_MOST_AROUND}.")
+    ] = 0,
+) -> Annotated[CallToolResult, Fetched]:
+    """Read one memory whole, whatever its status, when an excerpt is not enough."""
+    found, end = memory.get(id, around=min(around, _MOST_AROUND)), offset + _PAGE_CHARS
+    before, after = (
+        [replace(_item(each), text=shortened(each.text, _BESIDE_BYTES)) for each in side]
+        for side in (found.before, found.after)
+    )
+    fetched = Fetched(
+        memory=replace(_item(found), text=found.text[offset:end]),
+        **{name: list(getattr(found, name)) for name in ("tags", "files", "when", "commands", "supersedes")},
+        superseded_by=found.superseded_by,
+        links=[link.to for link in found.links],
+        next_offset=end if end < len(found.text) else None,
+        before=before,
+        after=after,
+    )
+    facts = {
+        "Superseded by": found.superseded_by,
+        "Valid until": found.valid_until,
+        "Cues": "; ".join(found.when),
+        "Commands": "; ".join(found.commands),
+        "Links": ", ".join(fetched.links),
+        "The text goes on at offset": fetched.next_offset,
+    }
+    remarks = [f"{name}: {fact}" for name, fact in facts.items() if fact]
+    return answer(fetched, render([*before, fetched.memory, *after], remarks))
+
+
+@_tool("reads")
+def status(memory: Recall) -> Annotated[CallToolResult, Counted]:
+    """Show where the store is and how much it holds, to tell an empty memory from a broken one."""
+    counts = memory.status()
+    return answer(Counted(**{name: getattr(counts, name) for name in Counted.__dataclass_fields__}))
+
+
+@_tool("hides", Recall.add, "category title tags files commands supersedes key")
+def remember(
+    memory: Recall,
+    text: Annotated[str, Field(description="One fact that makes sense on its own, with its reason.")],
+    when: Cues = None,
+    **options: Any,
+) -> Annotated[CallToolResult, Remembered]:
+    """Save what a later conversation will need and the code does not show: a decision and why, a failure and its
+    fix, a preference of the user's. Do not save guesses or what you have just recalled. Secrets are masked. Give `when`
+    for whatever should come up unasked. How the user wants things done is a `rule`, which waits for their approval:
+    give it narrow `commands` and `files` patterns, and you are reminded before a call that matches. The `key` "task"
+    holds the state of the work."""
+    saved = memory.add(text, when=when, **options)
+    return answer(
+        Remembered(
+            id=saved.id,
+            status=saved.status,
+            repeat=saved.repeat,
+            masked=saved.masked,
+            similar={each.id: each.kind for each in saved.similar},
+            warnings=saved.warnings,
+        )
+    )
+
+
+@_tool("adds")
+def add_cues(memory: Recall, id: Id, when: Cues) -> Annotated[CallToolResult, Cued]:
+    """Say when a saved memory or rule should come up, if it has no cues or did not come up when it should have. Its
+    text and its other cues stay, and an approved rule stays approved."""
+    saved = memory.edit(id, when=[*memory.get(id).when, *strings(when)])
+    return answer(Cued(id=saved.id, when=list(saved.when)))
+
+
+@_tool("hides")
+def archive(memory: Recall, id: Id) -> Annotated[CallToolResult, Archived]:
+    """Hide a memory that no longer holds, or close a to-do. The user can restore it. To correct one, use
+    `remember` with `supersedes`."""
+    saved = memory.edit(id, status="archived")
+    return answer(Archived(id=saved.id, status=saved.status))
+
+
+def _cut(texts: Several) -> list[str]:
+    return [both_ends(text) for text in strings(texts) if text.strip()]
 
 
 def _item(found: Hit | Details) -> Item:

@@ -4,11 +4,12 @@ import asyncio
 import inspect
 import threading
 
-import derive_async
 import pytest
 from driving import write
 
 from recall import AsyncRecall, Recall, RecallError
+from recall.asynchronous import AsyncConversation
+from recall.conversations.conversation import Conversation
 
 
 @pytest.fixture
@@ -16,15 +17,13 @@ def awaited(memory):
     return AsyncRecall(memory.path, model="none")
 
 
-def test_it_has_every_method_of_recall_with_its_signature():
-    assert derive_async.FILE.read_text("utf-8") == derive_async.derived(), "run `python tests/support/derive_async.py`"
-    assert {name for name in vars(Recall) if not name.startswith("_")} <= set(dir(AsyncRecall))
-    for name in {"__init__", *derive_async.methods(Recall)} - {"watch"}:
-        assert inspect.signature(getattr(AsyncRecall, name)) == inspect.signature(getattr(Recall, name))
-    plain = {
-        name for name in derive_async.methods(AsyncRecall) if not inspect.iscoroutinefunction(vars(AsyncRecall)[name])
-    }
-    assert plain == {"namespace", "for_agent", "watch"}
+@pytest.mark.parametrize(("plain", "mirror"), [(Recall, AsyncRecall), (Conversation, AsyncConversation)])
+def test_it_has_every_method_with_its_signature(plain, mirror):
+    methods = {name for name, _ in inspect.getmembers(plain, inspect.isfunction) if not name.startswith("_")}
+    assert methods - set(dir(mirror)) == set()
+    for name in methods - {"watch"}:
+        assert inspect.signature(getattr(mirror, name)) == inspect.signature(getattr(plain, name))
+        assert inspect.iscoroutinefunction(getattr(mirror, name)) == (name not in ("namespace", "for_agent"))
 
 
 async def test_many_users_are_served_at_once(awaited):

@@ -10,7 +10,7 @@ import pytest
 from claude_code import approve, process, talk
 from driving import RECALL, write
 
-from recall import Recall
+from recall import Recall, RecallError
 from recall.interfaces import mcp_stdio
 from recall.interfaces.mcp_stdio import create
 
@@ -31,9 +31,14 @@ def refusal(memory, tool, **arguments):
     return answer.content[0].text
 
 
-def test_there_are_six_tools_with_typed_results(memory):
+def test_the_tools_have_typed_results_and_say_what_they_change(memory):
     listed = talk(create(memory), lambda client: client.list_tools()).tools
-    assert {tool.name for tool in listed} == {"search", "context", "get", "remember", "archive", "status"}
+    effects = {tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in listed}
+    assert effects == {
+        **dict.fromkeys(("search", "context", "get", "status"), (True, False)),
+        **dict.fromkeys(("remember", "archive"), (False, True)),
+        "add_cues": (False, False),
+    }
     assert all(tool.output_schema["properties"] and 0 < len(tool.description) < 2000 for tool in listed)
 
 
@@ -61,6 +66,24 @@ def test_an_agent_can_neither_approve_nor_displace_a_rule(memory):
     ]:
         assert "approved rule" in refusal(memory, tool, **arguments)
     assert sorted(result(memory, "context", task="tests")["ids"]) == sorted([rule.id, other.id])
+
+
+def test_an_agent_adds_cues_to_an_approved_rule_and_takes_none_away(memory):
+    saved = result(
+        memory, "remember", text="Never push to main.", category="rule", when="ship it", commands="git push*"
+    )
+    approve(memory, memory.get(saved["id"]))
+    assert result(memory, "add_cues", id=saved["id"], when=["check it in"])["when"] == ["ship it", "check it in"]
+    rule = memory.get(saved["id"])
+    assert (rule.approved, rule.commands) == (True, ("git push*",))
+    for change in ({"when": ["check it in"]}, {"when": rule.when, "commands": []}, {"when": rule.when, "pin": True}):
+        with pytest.raises(RecallError, match="approved rule"):
+            memory.for_agent().edit(rule.id, **change)
+
+
+@pytest.mark.parametrize("text", ['{"a": 1}', "[1, 2]"])
+def test_a_text_may_look_like_json(memory, text):
+    assert result(memory, "context", task=text, previous=text, queries=text)["status"] == "none"
 
 
 def test_private_text_stays_hidden(memory, monkeypatch):

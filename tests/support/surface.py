@@ -55,7 +55,7 @@ OPEN = ("explain", "extra", "metadata", "masked", "renamed", "by_status", "by_ca
 def run(program, *arguments):
     sys.argv, output = [program, *arguments], io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(io.StringIO()), contextlib.suppress(SystemExit):
-        import_module(f"{'eval' if program == 'recall-eval' else 'recall'}.cli.main").main()
+        import_module(f"{'eval' if program == 'recall-eval' else 'recall.interfaces'}.cli.main").main()
     return output.getvalue()
 
 

@@ -9,46 +9,45 @@ from importlib import import_module
 # Imports and indexing make many objects and little garbage, and the default of 700 spends time looking for it.
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
+# By the heading in the help: each verb's module in `verbs/`, and what it does.
 _GROUPS = {
     "Find": {
-        "search": "Search the memories",
-        "context": "Print what an agent should know for a task",
-        "get": "Show one memory whole, with its history",
-        "list": "List memories, newest first",
+        "search": ("find", "Search the memories"),
+        "context": ("find", "Print what an agent should know for a task"),
+        "get": ("find", "Show one memory whole, with its history"),
+        "list": ("find", "List memories, newest first"),
     },
     "Index": {
-        "init": "Create a store, and list what it could read",
-        "index": "Add files or folders, and catch up with changes",
-        "sources": "List or remove sources",
-        "reindex": "Rebuild the index, or change its model",
+        "init": ("index", "Create a store, and list what it could read"),
+        "index": ("index", "Add files or folders, and catch up with changes"),
+        "sources": ("index", "List or remove sources"),
+        "reindex": ("index", "Rebuild the index, or change its model"),
     },
     "Remember": {
-        "add": "Remember something",
-        "edit": "Correct a memory's text or state",
-        "capture": "Propose memories from a chat, a log or the project",
-        "metric": "Keep a baseline, and warn of a regression",
-        "review": "Accept or reject proposals and rules",
-        "consolidate": "Find duplicates, contradictions and stale memories",
-        "forget": "Remove memories for good",
+        "add": ("remember", "Remember something"),
+        "edit": ("remember", "Correct a memory's text or state"),
+        "capture": ("remember", "Propose memories from a chat, a log or the project"),
+        "metric": ("remember", "Keep a baseline, and warn of a regression"),
+        "review": ("review", "Accept or reject proposals and rules"),
+        "consolidate": ("review", "Find duplicates, contradictions and stale memories"),
+        "forget": ("remember", "Remove memories for good"),
     },
     "Share": {
-        "export, import": "Write memories out, or copy them in",
-        "namespaces": "List the namespaces, or drop one",
-        "projects, grant": "List your projects; let another search this one",
-        "redact": "Mask the secrets in a text",
+        "export, import": ("share", "Write memories out, or copy them in"),
+        "namespaces": ("share", "List the namespaces, or drop one"),
+        "projects, grant": ("share", "List your projects; let another search this one"),
+        "redact": ("share", "Mask the secrets in a text"),
     },
     "Agents": {
-        "install": "Connect an agent to Recall",
-        "mcp, hook": "What the agent then runs: the server, and the hooks",
+        "install": ("install", "Connect an agent to Recall"),
+        "mcp, hook": ("servers", "What the agent then runs: the server, and the hooks"),
     },
     "Check": {
-        "serve": "Open the page, and serve a JSON API and MCP over HTTP",
-        "status, doctor": "Show what the store holds, and what is wrong",
+        "serve": ("servers", "Open the page, and serve a JSON API and MCP over HTTP"),
+        "status, doctor": ("check", "Show what the store holds, and what is wrong"),
     },
 }
-VERBS = [verb for rows in _GROUPS.values() for row in rows for verb in row.split(", ")]
-_ABOUT_THE_PROJECT = ("grant", "install", "projects")
-"""The verbs that take no `--namespace`."""
+VERBS = {verb: module for rows in _GROUPS.values() for row, (module, _) in rows.items() for verb in row.split(", ")}
 
 
 def main() -> None:
@@ -77,13 +76,12 @@ def main() -> None:
 def _help() -> str:
     lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
     for group, verbs in _GROUPS.items():
-        for at, (verb, summary) in enumerate(verbs.items()):
+        for at, (verb, (_, summary)) in enumerate(verbs.items()):
             lines.append(f"{'' if at else group:<10}{verb:<16}{summary}")
     return "\n".join(lines)
 
 
 def _run(verb: str, arguments: list[str]) -> None:
-    from recall.interfaces.cli.options import with_namespace
     from recall.interfaces.cli.running import fail, run_verb
 
     if verb not in VERBS:
@@ -93,5 +91,4 @@ def _run(verb: str, arguments: list[str]) -> None:
         hint = "options follow the verb; " if verb.startswith("-") else guess
         fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
     name = f"{verb}_" if verb in ("import", "list") else verb
-    function = getattr(import_module(f"recall.interfaces.cli.verbs.{name}"), name)
-    run_verb(verb, function if verb in _ABOUT_THE_PROJECT else with_namespace(function), arguments)
+    run_verb(verb, getattr(import_module(f"recall.interfaces.cli.verbs.{VERBS[verb]}"), name), arguments)

@@ -73,7 +73,7 @@ def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
         **{name: [", ".join(getattr(memory, name))] for name in ("tags", "files", "aliases", "supersedes")},
         "confidence": [None if memory.confidence is None else f"{memory.confidence:g}"],
         "sensitivity": [None if memory.sensitivity == "internal" else memory.sensitivity],
-        "evidence": memory.evidence,
+        **{name: getattr(memory, name) for name in ("when", "commands", "evidence")},
         "links": [f"{link.to} ({link.kind})" for link in memory.links],
     }
     if isinstance(memory, Details):

@@ -1,102 +1,134 @@
-"""The options that many verbs share."""
+"""Makes a verb's options: those that choose the store, and those of the operation that it calls."""
 
-import functools
 import inspect
+import json
+import re
 import sys
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from indexer.errors import UsageError
-from indexer.memory import Sensitivity
 from recall.api import Background, Recall, global_store
+from recall.operations import Parameter, keyword, parameters, summary, taking
 
+Verb = Callable[..., None]
+Place = dict[str, Any]
+"""The arguments of `open_recall`, for a verb that opens the store in its own way."""
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 StoreOption = Annotated[
     str | None,
     typer.Option("--store", metavar="DIR", help="The store. Default: RECALL_STORE, else the nearest .recall/."),
 ]
-GlobalOption = Annotated[bool, typer.Option("--global", help="Use your own store, which all projects share.")]
-_NamespaceOption = Annotated[
-    str | None, typer.Option("--namespace", metavar="NAME", help="Use only this namespace of the store.")
-]
-AllNamespacesOption = Annotated[bool, typer.Option("--all-namespaces", help="Cover the store's namespaces too.")]
-ModelOption = Annotated[
-    str | None,
-    typer.Option(
-        "--model",
-        metavar="NAME",
-        help="A hub name, a folder, or none. Default: RECALL_MODEL, else the store's.",
+_MODEL = "A hub name, a folder, or none. Default: RECALL_MODEL, else the store's."
+_PLACE = {
+    "store": (StoreOption, None),
+    "use_global": (
+        Annotated[bool, typer.Option("--global", help="Use your own store, which all projects share.")],
+        False,
     ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-CategoryFilter = Annotated[
-    list[str] | None,
-    typer.Option("--category", metavar="NAME", help="Only this category; repeat for any of several."),
-]
-TagFilter = Annotated[
-    list[str] | None,
-    typer.Option("--tag", metavar="NAME", help="Only with this tag; repeat for all of several."),
-]
-WhereFilter = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--where",
-        metavar="CONDITION",
-        help="Only with such metadata or front matter: plan=pro, visits>=2, or a JSON object. Repeat for all.",
+    "namespace": (
+        Annotated[str | None, typer.Option(metavar="NAME", help="Use only this namespace of the store.")],
+        None,
     ),
-]
-ThreadFilter = Annotated[str | None, typer.Option("--thread", metavar="NAME", help="Only this thread.")]
-AuthorFilter = Annotated[str | None, typer.Option("--author", metavar="NAME", help="Only by this author.")]
-SinceFilter = Annotated[str | None, typer.Option("--since", metavar="DATE", help="Only from this time on.")]
-BeforeFilter = Annotated[str | None, typer.Option("--before", metavar="DATE", help="Only before this time.")]
+    "model": (Annotated[str | None, typer.Option(metavar="NAME", help=_MODEL)], None),
+}
 
-Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME", help="A tag; repeat for several.")]
-Files = Annotated[list[str] | None, typer.Option("--file", metavar="PATH", help="A file that it is about.")]
-Evidence = Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A commit, address or other ground for it.")]
-Links = Annotated[list[str] | None, typer.Option("--link", metavar="[KIND=]ID", help="A memory that it relates to.")]
-Aliases = Annotated[list[str] | None, typer.Option("--alias", metavar="NAME", help="Another name of this entity.")]
-Supersedes = Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory that it replaces, and hides.")]
-Title = Annotated[str | None, typer.Option(metavar="TEXT", help="A title, or an entity's name.")]
-Metadata = Annotated[
-    list[str] | None, typer.Option("--metadata", metavar="NAME=VALUE", help="A field of your own, or a JSON object.")
-]
-Confidence = Annotated[float | None, typer.Option(metavar="0..1", help="How sure it is.")]
-ValidUntil = Annotated[str | None, typer.Option(metavar="WHEN", help="A date, a span such as 12h, 7d or 2w, or never.")]
-SensitivityOption = Annotated[Sensitivity | None, typer.Option(help="Private and secret memories stay out of git.")]
+# Any other option is spelt as its parameter is named. The capitals stand for its value in the help.
+_SPELLINGS = {
+    "aliases": "--alias NAME",
+    "before": "--before DATE",
+    "budget": "--budget TOKENS",
+    "commands": "--command PATTERN",
+    "created": "--created DATE",
+    "decay": "--decay/--no-decay",
+    "files": "--file PATH",
+    "limit": "--limit -n N",
+    "links": "--link [KIND=]ID",
+    "metadata": "--metadata NAME=VALUE",
+    "namespaces": "--all-namespaces",
+    "queries": "--query TEXT",
+    "since": "--since DATE",
+    "supersedes": "--supersedes ID",
+    "tags": "--tag NAME",
+    "valid_until": "--valid-until WHEN",
+    "where": "--where CONDITION",
+}
+_REMARKS = {"where": "As plan=pro, visits>=2 or a JSON object.", "metadata": "Or a JSON object."}
+_SIGNS = {"=": "$eq", "!=": "$ne", ">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
+_COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(!=|>=|<=|=|>|<)\s*(.*)", re.DOTALL)
 
-_namespace: ContextVar[str | None] = ContextVar("namespace", default=None)
+
+def verb(
+    operation: Callable[..., object] | None = None, *, without: str = "", of_a_project: bool = False, **spellings: str
+) -> Callable[[Verb], Verb]:
+    """Declare a verb. Its `command` is made on demand, so that only the verb that runs has its options built.
+
+    The function takes the `memory`, or the `place` from which to open it, and then its own parameters. The operation's
+    other parameters, but those `without`, become options too, and those that are given arrive in its `**options`.
+    """
+
+    def command_of(function: Verb) -> Verb:
+        first, *rest = inspect.signature(function).parameters.values()
+        own = {each.name: each.replace(kind=each.KEYWORD_ONLY) for each in rest if each.kind != each.VAR_KEYWORD}
+        if "as_json" in own and own["as_json"].annotation is bool:
+            own["as_json"] = keyword("as_json", JsonOption, False)
+        taken = {
+            name: _option(each, spellings.get(name) or _SPELLINGS.get(name) or f"--{name.replace('_', '-')}")
+            for name, each in (parameters(operation) if operation else {}).items()
+            if name not in own and name not in without.split()
+        }
+        place = {name: keyword(name, *_PLACE[name]) for name in (["store"] if of_a_project else _PLACE)}
+
+        def command(**given: Any) -> None:
+            chosen = {name: given.pop(name) for name in place}
+            options = {
+                name: _READERS[name](value) if name in _READERS else value
+                for name in taken
+                if (value := given.pop(name)) is not None
+            }
+            function(chosen if first.name == "place" else open_recall(**chosen), **given, **options)
+
+        command.__doc__ = function.__doc__ or (operation and summary(operation))
+        return taking(command, sorted((own | taken | place).values(), key=lambda each: each.name == "as_json"))
+
+    def declare(function: Verb) -> Verb:
+        vars(function)["command"] = lambda: command_of(function)
+        return function
+
+    return declare
 
 
-def with_namespace(verb: Callable[..., None]) -> Callable[..., None]:
-    """Give a verb the option `--namespace`, which `open_recall` then follows, so that no verb can overlook it."""
-
-    @functools.wraps(verb)
-    def command(*, namespace: str | None, **arguments: Any) -> None:
-        token = _namespace.set(namespace)
-        try:
-            verb(**arguments)
-        finally:
-            _namespace.reset(token)
-
-    signature = inspect.signature(verb, eval_str=True)
-    option = inspect.Parameter("namespace", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_NamespaceOption)
-    vars(command)["__signature__"] = signature.replace(parameters=[*signature.parameters.values(), option])
-    command.__annotations__ = verb.__annotations__ | {"namespace": _NamespaceOption}
-    return command
+def _option(parameter: Parameter, spelling: str) -> inspect.Parameter:
+    name, kind, default, description = parameter
+    if parameter.is_required:
+        return keyword(name, Annotated[kind, typer.Argument(help=description)])
+    flags = [word for word in spelling.split() if word.startswith("-")]
+    metavar = next((word for word in spelling.split() if word not in flags), None)
+    if name in _READERS:
+        kind, description = list[str], f"{description} {_REMARKS[name]}"
+    description += " Repeat for several." * (kind == list[str])
+    metavar = metavar or {str: "TEXT", list[str]: "TEXT", int: "N", float: "NUMBER"}.get(kind)
+    return keyword(name, Annotated[kind | None, typer.Option(*flags, metavar=metavar, help=description)], default)
 
 
 def open_recall(
-    store: str | None, use_global: bool = False, model: str | None = None, background: Background = "process"
+    store: str | None,
+    use_global: bool = False,
+    model: str | None = None,
+    namespace: str | None = None,
+    background: Background = "process",
 ) -> Recall:
     if store and use_global:
         raise UsageError("--store and --global name two stores; give one of them")
     memory = Recall(global_store() if use_global else store, model=model, create=False, background=background)
     if use_global:
         memory.create()
-    return memory if (name := _namespace.get()) is None else memory.namespace(name)
+    return memory if namespace is None else memory.namespace(namespace)
 
 
 def read_input(path: Path | None, wanted: str) -> bytes:
@@ -108,3 +140,42 @@ def read_input(path: Path | None, wanted: str) -> bytes:
     if not path.exists() or path.is_dir():
         raise UsageError(f"there is no file {str(path)!r}; check the path")
     return path.read_bytes()
+
+
+def _where(texts: list[str]) -> dict[str, Any]:
+    """Return the conditions as the library takes them."""
+    where: dict[str, dict[str, Any]] = {}
+    for name, sign, value in (each for text in texts for each in _comparisons(text, "--where")):
+        has_operators = isinstance(value, dict) and any(key.startswith("$") for key in value)
+        conditions = value if has_operators else {_SIGNS[sign]: value}
+        if where.setdefault(name, {}).keys() & conditions.keys():
+            raise UsageError(f'--where says that twice of {name!r}; for several values, use "$in" or "$nin" in JSON')
+        where[name] |= conditions
+    return where
+
+
+def _metadata(texts: list[str]) -> dict[str, Any]:
+    """Return the fields as the library takes them."""
+    pairs = [each for text in texts for each in _comparisons(text, "--metadata")]
+    if any(sign != "=" for _, sign, _ in pairs):
+        raise UsageError("--metadata sets values and compares none; write NAME=VALUE")
+    return {name: value for name, _, value in pairs}
+
+
+def _comparisons(text: str, option: str) -> list[tuple[str, str, Any]]:
+    if isinstance(values := _value(text), dict):
+        return [(name, "=", value) for name, value in values.items()]
+    if text.lstrip().startswith("{") or not (match := _COMPARISON.fullmatch(text)):
+        raise UsageError(f"{option} cannot read {text!r}; write NAME=VALUE, or a JSON object with double quotes")
+    return [(match[1], match[2], _value(match[3]))]
+
+
+def _value(text: str) -> Any:
+    """Return what the text means in JSON, such as 3 or true, or else the text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, parse_constant=str)
+    return text
+
+
+_READERS = {"where": _where, "metadata": _metadata}
+"""The options whose texts stand for a JSON object."""

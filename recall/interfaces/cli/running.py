@@ -18,8 +18,8 @@ _INTERRUPTED = 130
 
 def run_verb(verb: str, function: Callable[..., None], arguments: Sequence[str]) -> NoReturn:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    settings = {"help_option_names": ["--help", "-h"]} | getattr(function, "context_settings", {})
-    app.command(context_settings=settings)(function)
+    command = function.command() if hasattr(function, "command") else function
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(command)
     run(app, arguments, f"recall {verb}")
 
 

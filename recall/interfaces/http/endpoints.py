@@ -1,20 +1,24 @@
-"""Makes endpoints of functions that return the library's results, and completes their OpenAPI description."""
+"""Makes an endpoint of an operation, and describes its result in OpenAPI."""
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Path, Query, Request
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import Response
+from pydantic import AfterValidator, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
 
 from indexer.errors import UsageError
-from recall.interfaces.http.calls import in_thread
+from indexer.memory import Memory
+from recall.api import Recall
+from recall.interfaces.http.bodies import Body, Name, body_of, limited
+from recall.interfaces.http.calls import CallersMemory, in_thread
 from recall.interfaces.http.problems import STATUSES, Problem
-from recall.interfaces.http.schemas import Schema, schema_of
-from recall.results import to_json
-
-F = TypeVar("F", bound=Callable[..., object])
+from recall.operations import Parameter, keyword, parameters, summary, taking
+from recall.results import STORAGE_FIELDS, to_json
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
@@ -25,26 +29,58 @@ async def _refuse_unknown_parameters(request: Request) -> None:
 
 
 router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)])
-_records: dict[str, Schema] = {}
+_results: dict[str, Any] = {}
+"""The type of each operation's result, by its id."""
 
 
-def endpoint(method: str, path: str, **described: Any) -> Callable[[F], F]:
-    def register(work: F) -> F:
-        responses: dict[int | str, Schema] = {
-            200: _response("The result.", get_type_hints(work)["return"]),
-            "default": _response(", ".join(f"{status}: {kind}" for kind, status in STATUSES.items()), Problem),
-        }
-        router.add_api_route(
-            path,
-            in_thread(work, as_json),
-            methods=[method],
-            operation_id=work.__name__.rstrip("_"),
-            responses=responses,
-            openapi_extra=described or None,
-        )
-        return work
+def route(
+    address: str, operation: Callable[..., object], result: Any, *, name: str = "", without: str = "", **defaults: Any
+) -> None:
+    """Serve an operation at "METHOD /path". It is a method of `Recall`, or a function that takes one first.
 
-    return register
+    Its parameters, but those `without`, come from the path, and else from the query of a GET or DELETE and the body of
+    any other. "POST /path?" takes them from the query too.
+    """
+    method, path = address.split()
+    name = name or operation.__name__.rstrip("_")
+    taken = {
+        key: each._replace(default=defaults.get(key, each.default))
+        for key, each in parameters(operation).items()
+        if key not in without.split()
+    }
+    named = [keyword("memory", CallersMemory)]
+    for key in [key for key in taken if f"{{{key}}}" in path.replace(":path", "")]:
+        named.append(keyword(key, Annotated[str, Path(max_length=2000, description=taken.pop(key).description)]))
+    if method in ("GET", "DELETE") or path.endswith("?"):
+        named += [keyword(key, _in_query(each), each.default) for key, each in taken.items()]
+    elif taken:
+        named.append(keyword("body", body_of(f"{name.title().replace('_', '')}Request", taken.values())))
+
+    def work(memory: Recall, body: Body | None = None, **given: Any) -> object:
+        given = {key: value for key, value in given.items() if value is not None}
+        return operation(memory, **given, **(body.given() if body else {}))
+
+    work.__name__, work.__doc__ = name, summary(operation)
+    endpoint(method, path.rstrip("?"), taking(work, named), result)
+
+
+def endpoint(method: str, path: str, work: Callable[..., object], result: Any, **described: Any) -> None:
+    """Serve a function with FastAPI's own kind of parameters, one of which is `memory`."""
+    name = work.__name__.rstrip("_")
+    _results[name] = result
+    router.add_api_route(
+        path, in_thread(work, as_json), methods=[method], operation_id=name, openapi_extra=described or None
+    )
+
+
+def _in_query(parameter: Parameter) -> Any:
+    if parameter.type == dict[str, Any]:
+        return Annotated[Name | None, Query(description=f"{parameter.description} As JSON."), AfterValidator(_parsed)]
+    return Annotated[limited(parameter), Query(description=parameter.description)]
+
+
+def _parsed(text: str) -> Any:
+    return TypeAdapter(dict[str, Any]).validate_json(text)
 
 
 def as_json(result: object, status: int = 200) -> Response:
@@ -56,14 +92,44 @@ def describe(app: FastAPI) -> None:
     """Add the results' schemas and the token to the app's description, when that is first asked for."""
     generate = app.openapi
 
-    def openapi() -> Schema:
+    def openapi() -> dict[str, Any]:
         description = generate()
-        description["components"]["schemas"].update(_records)
-        description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        kinds = [(name, "serialization", TypeAdapter(kind)) for name, kind in (_results | {"": Problem}).items()]
+        schemas, records = TypeAdapter.json_schemas(
+            kinds,  # type: ignore[arg-type]
+            ref_template="#/components/schemas/{model}",
+            schema_generator=_ResultSchemas,
+        )
+
+        def response(text: str, name: str) -> dict[str, Any]:
+            return {"description": text, "content": {"application/json": {"schema": schemas[name, "serialization"]}}}
+
+        failure = response(", ".join(f"{status}: {kind}" for kind, status in STATUSES.items()), "")
+        for operation in (each for methods in description["paths"].values() for each in methods.values()):
+            operation["responses"] = {"200": response("The result.", operation["operationId"]), "default": failure}
+        components = description["components"]
+        components["schemas"] = {n: each for n, each in components["schemas"].items() if "ValidationError" not in n}
+        components["schemas"] |= records["$defs"]
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         return description | {"security": [{"token": []}]}
 
     app.openapi = openapi  # type: ignore[method-assign]
 
 
-def _response(description: str, kind: Any) -> Schema:
-    return {"description": description, "content": {"application/json": {"schema": schema_of(kind, _records)}}}
+class _ResultSchemas(GenerateJsonSchema):
+    """Follows `to_json` where that differs from pydantic's own JSON."""
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return True
+
+    def named_tuple_schema(self, schema: core_schema.NamedTupleSchema) -> JsonSchemaValue:
+        properties = {field["name"]: self.generate_inner(field["schema"]) for field in schema["fields"]}
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    def dataclass_schema(self, schema: core_schema.DataclassSchema) -> JsonSchemaValue:
+        record = super().dataclass_schema(schema)
+        if issubclass(schema["cls"], Memory):
+            kept = {name: each for name, each in record["properties"].items() if name not in STORAGE_FIELDS}
+            record["properties"] = kept | {"content_hash": {"type": "string"}}
+            record["required"] = list(record["properties"])
+        return record

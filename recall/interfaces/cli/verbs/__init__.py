@@ -1,1 +1,1 @@
-"""One module for each verb, with a function of the same name. Only the one that is used is imported."""
+"""The verbs, a module for each subject. `main.py` lists them, and imports only the one that is used."""

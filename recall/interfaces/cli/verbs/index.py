@@ -1,30 +1,69 @@
+"""The verbs that fill the index: init, index, sources and reindex."""
+
+import os
+import re
+import shlex
 import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Annotated
+from datetime import timedelta
+from pathlib import PurePath
+from typing import Annotated, Any
 
 import typer
 
-from recall.interfaces.cli.options import GlobalOption, JsonOption, ModelOption, StoreOption, open_recall
-from recall.interfaces.cli.output import inform
+from indexer.errors import UsageError
+from indexer.readers.json_files import NO_MEMORIES
+from recall.api import STORE_NAME, Recall, global_store
+from recall.interfaces.cli.options import Place, open_recall, verb
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, warn
 from recall.interfaces.cli.progress import progress_display
-from recall.interfaces.cli.summary import print_summary
+from recall.results import UNSUPPORTED, IndexReport
+
+_MAX_LINES = 10
+_EXAMPLES = 3
+_TYPES_SHOWN = 4
+_ALL = "--json names them all"
+_PLACE = re.compile(r"\A.*?: (?:line \d+: )?")
+_NUMBER = re.compile(r"(?<![\w-])\d[\d-]*")
 
 
+@verb()
+def init(place: Place, as_json: bool) -> None:
+    """Create a store, fetch its model, and list the memory of other tools that it could read. It reads none."""
+    if not (place["store"] or place["use_global"]):
+        # A new store belongs in this folder, even if one above it has its own.
+        place["store"] = os.environ.get("RECALL_STORE") or STORE_NAME
+    done = open_recall(**place).init()
+    if done.degraded:
+        warn(f"searches will use keywords: {done.degraded}")
+    if as_json:
+        print_json(done)
+        return
+    print(one_line(f"{'Created' if done.created else 'There is already'} a store at {done.store}"))
+    if done.moved_from:
+        print(one_line(f"Restored the approved rules, outside sources and grants that it had at {done.moved_from}"))
+    kinds: dict[tuple[Any, Any, Any], list[str]] = {}
+    for each in done.found:
+        kinds.setdefault((each["format"], each["inside"], each["transcripts"]), []).append(str(each["path"]))
+    for (kind, inside, transcripts), paths in kinds.items():
+        print(one_line(f"Found {kind}{'' if inside else ', outside the project'}:"))
+        print("  " + one_line(shlex.join(["recall", "index", *paths, *["--transcripts"] * transcripts])))
+    print("Next: `recall index .` reads the notes in this project.")
+
+
+@verb(Recall.index)
 def index(
+    memory: Recall,
+    as_json: bool,
     paths: Annotated[list[str] | None, typer.Argument(help="Files or folders to read from now on.")] = None,
-    transcripts: Annotated[
-        bool, typer.Option("--transcripts", help="Read conversations with agents in them too.")
-    ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep up with changes until interrupted.")] = False,
-    store: StoreOption = None,
-    use_global: GlobalOption = False,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Add files or folders as sources, and bring the store up to date with all its sources."""
-    memory = open_recall(store, use_global, model)
     with progress_display() as progress:
-        report = memory.index(*paths or (), transcripts=transcripts, progress=progress)
+        report = memory.index(*paths or (), progress=progress, **options)
     print_summary(report, as_json=as_json)
     if not (report.memories or as_json or memory.sources().sources):
         inform("Name what to read: `recall index PATH`.")
@@ -35,3 +74,106 @@ def index(
             for later in memory.watch(report):
                 print_summary(later, as_json=as_json)
                 sys.stdout.flush()
+
+
+@verb()
+def sources(
+    memory: Recall,
+    as_json: bool,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Stop reading this source. Its files stay as they are.")
+    ] = None,
+) -> None:
+    """List the files and folders that the store reads."""
+    found = memory.sources(remove=remove or ())
+    for path in found.removed:
+        inform(one_line(f"Removed the source {path}"))
+    for warning in found.warnings:
+        warn(warning)
+    if as_json:
+        print_json({"sources": found.sources})
+        return
+    for each in found.sources:
+        facts = [counted(each.memories, "memory"), *["with transcripts"] * each.transcripts, *["absent"] * each.absent]
+        print(one_line(f"{each.path} ({', '.join(facts)})"))
+    if not found.sources:
+        inform("There are no sources; `recall index PATH` adds one.")
+
+
+@verb(Recall.reindex, ray="--ray ADDRESS")
+def reindex(
+    place: Place,
+    as_json: bool,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the work, and change nothing.")] = False,
+    **options: Any,
+) -> None:
+    if dry_run and options["namespaces"]:
+        raise UsageError("--dry-run estimates one store; give --namespace NAME in place of --all-namespaces")
+    if dry_run and place["use_global"] and not place["store"]:
+        place |= {"store": str(global_store()), "use_global": False}  # Opened as the global store, it would be created.
+    memory = open_recall(**place)
+    if dry_run:
+        _estimate(memory, options.get("device"), as_json)
+        return
+    with progress_display(as_json=as_json) as progress:
+        report = memory.reindex(progress=progress, **options)
+    print_summary(report, as_json=as_json)
+
+
+def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
+    with progress_display(as_json=as_json) as progress:
+        work = memory.estimate(device=device, progress=progress)
+    if work.degraded:
+        warn(f"the time cannot be estimated: {work.degraded}")
+    if as_json:
+        print_json(work)
+        return
+    print(f"{counted(work.files, 'file')} in {counted(work.chunks, 'chunk')}")
+    print(one_line(f"{counted(work.reuse, 'vector')} to reuse, {work.embed:,} to embed with the model {work.model}"))
+    if work.seconds is not None:
+        print(f"About {timedelta(seconds=max(1, round(work.seconds)))} on this machine. Nothing was changed.")
+
+
+def print_summary(report: IndexReport, *, as_json: bool) -> None:
+    if report.degraded:
+        warn(f"searches will use keywords where vectors are missing: {report.degraded}")
+    if as_json:
+        print_json(report)
+        return
+    print_notices(report)
+    changes = {"added": report.added, "updated": report.updated, "removed": report.removed}
+    changed = ", ".join(f"{count:,} {what}" for what, count in changes.items() if count) or "nothing changed"
+    vectors = [
+        f"{count:,} {what}" for what, count in (("embedded", report.embedded), ("pending", report.pending)) if count
+    ]
+    chunks = counted(report.chunks, "chunk") + (f" ({', '.join(vectors)})" if vectors else "")
+    print(f"{counted(report.memories, 'memory')} ({changed}) in {chunks}")
+
+
+def print_notices(report: IndexReport) -> None:
+    for line in _abridged((_PLACE.sub("", warning), warning) for warning in report.warnings):
+        warn(line)
+    routine = [each for each in report.skipped if each.reason in (UNSUPPORTED, NO_MEMORIES)]
+    # A code base has thousands of files that are no notes, and they would bury the skips that matter.
+    counted_only = set(routine if len(routine) > _EXAMPLES else ())
+    named = (each for each in report.skipped if each not in counted_only)
+    for line in _abridged((reason, f"skipped {path}: {reason}") for path, reason in named):
+        inform(one_line(line))
+    if counted_only:
+        types = Counter(PurePath(each.path).suffix.lower() or "without an extension" for each in routine)
+        commonest = [f"{count:,} {suffix}" for suffix, count in types.most_common(_TYPES_SHOWN)]
+        listed = ", ".join(commonest + ["…"] * (len(types) > _TYPES_SHOWN))
+        inform(one_line(f"skipped {len(routine):,} files that hold no notes ({listed}); {_ALL}"))
+
+
+def _abridged(lines: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Yield the lines, each given after its cause. When they would fill a screen, a few stand for each cause."""
+    by_cause = defaultdict(list)
+    for cause, line in lines:
+        by_cause[_NUMBER.sub("", cause)].append(line)
+    is_short = sum(map(len, by_cause.values())) <= _MAX_LINES
+    shown = _MAX_LINES if is_short else max(1, min(_EXAMPLES, _MAX_LINES // len(by_cause) - 1))
+    for alike in by_cause.values():
+        yield from alike[:shown]
+        if len(alike) > shown:
+            yield f"and {len(alike) - shown:,} more like that; {_ALL}"

@@ -1,17 +1,25 @@
+"""The verbs with which the user keeps memories in order: review and consolidate."""
+
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 import typer
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from recall.api import Recall
-from recall.interfaces.cli import options
 from recall.interfaces.cli.memories import print_memory, print_rows
-from recall.interfaces.cli.output import counted, inform, print_json
+from recall.interfaces.cli.options import verb
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, styled
+
+_SHOWN_OF_A_KIND = 10
 
 
+@verb()
 def review(
+    memory: Recall,
+    as_json: bool,
     ids: Annotated[list[str] | None, typer.Argument(help="What to accept or reject.")] = None,
     accept: Annotated[
         bool, typer.Option("--accept", help="Make them active. A rule is approved as it reads now.")
@@ -20,17 +28,13 @@ def review(
     everything: Annotated[
         bool, typer.Option("--all", help="All that wait. To accept rules too, add --category rule.")
     ] = False,
-    category: options.CategoryFilter = None,
-    store: options.StoreOption = None,
-    use_global: options.GlobalOption = False,
-    as_json: options.JsonOption = False,
+    category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only in any of these categories.")] = None,
 ) -> None:
     """Accept or reject proposals and rules. With no option it asks about each, or lists them if it cannot ask."""
     if accept and reject:
         raise UsageError("--accept and --reject undo each other; give one of them")
     if (accept or reject) != (bool(ids) != everything) or (ids and everything):
         raise UsageError("give --accept or --reject, together with either some ids or --all")
-    memory = options.open_recall(store, use_global)
     categories = [name.casefold() for name in category or ()]
 
     def queue() -> list[Memory]:
@@ -72,3 +76,43 @@ def _ask(memory: Recall, queue: list[Memory]) -> None:
         if answer != "s":
             accept, reject = ([each.id], []) if answer == "a" else ([], [each.id])
             memory.review(accept=accept, reject=reject, seen={each.id: each.content_hash})
+
+
+@verb(Recall.consolidate, without="now")
+def consolidate(
+    memory: Recall,
+    as_json: bool,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"Show every finding, and not only the best {_SHOWN_OF_A_KIND} of each kind.")
+    ] = False,
+    **options: Any,
+) -> None:
+    report = memory.consolidate(**options)
+    if as_json:
+        print_json(report)
+        return
+    shown, hidden = Counter[str](), Counter[str]()
+    for finding in report.findings:
+        # What --apply changes is always shown.
+        if shown[finding.kind] >= _SHOWN_OF_A_KIND and not (everything or (options["apply"] and finding.archive)):
+            hidden[finding.kind] += 1
+            continue
+        shown[finding.kind] += 1
+        print(styled(finding.kind, "bold") + one_line(f": {finding.advice}"))
+        if finding.kind == "tags":
+            print("  " + one_line(f"{', '.join(finding.texts)}; see {', '.join(finding.ids)}"))
+            continue
+        for name, text in zip(finding.ids, finding.texts, strict=True):
+            mark = " (archived)" if name in report.archived else ""
+            print("  " + styled(one_line(name), "cyan") + f"{mark}  {one_line(text)}")
+    if hidden:
+        inform(f"--all shows the rest: {', '.join(f'{kind} ({count})' for kind, count in hidden.items())}.")
+    safe = {name for finding in report.findings for name in finding.archive}
+    if report.archived:
+        inform(f"Archived {counted(len(report.archived), 'memory')}; `recall edit ID --restore` brings one back.")
+    elif safe:
+        inform(f"--apply would archive {counted(len(safe), 'memory')}.")
+    elif not report.findings:
+        inform("Nothing needs attention.")
+    if not report.by_meaning:
+        inform("There are no vectors, so duplicates were found by their words alone.")

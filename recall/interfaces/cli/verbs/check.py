@@ -1,0 +1,62 @@
+"""The verbs that say how a store is: status and doctor."""
+
+from typing import Any
+
+import typer
+
+from recall.api import Recall
+from recall.interfaces.cli.options import verb
+from recall.interfaces.cli.output import counted, one_line, print_json, styled, warn
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@verb(Recall.status)
+def status(memory: Recall, as_json: bool, **options: Any) -> None:
+    """Show what the store holds."""
+    report = memory.status(**options)
+    if as_json:
+        print_json(report)
+        return
+    for warning in report.warnings:
+        warn(warning)
+    groups = {
+        "status": report.by_status,
+        "category": report.by_category,
+        "age": report.by_age,
+        "source": report.by_source,
+    }
+    rows = [
+        ("store", report.store),
+        ("model", report.model),
+        ("memories", f"{report.memories:,}"),
+        ("chunks", f"{report.chunks:,}, of which {report.pending:,} wait for a vector"),
+        *((name, ", ".join(f"{key} {count:,}" for key, count in counts.items())) for name, counts in groups.items()),
+        *(("skipped", f"{path}: {reason}") for path, reason in report.skipped),
+        *(
+            ("namespace", f"{name}: {counted(each.memories, 'memory')}, {each.pending:,} waiting for a vector")
+            for name, each in report.namespaces.items()
+        ),
+    ]
+    for name, value in rows:
+        if value:
+            print(f"{name:<10}{one_line(value)}")
+
+
+@verb(Recall.doctor)
+def doctor(memory: Recall, as_json: bool, **options: Any) -> None:
+    """Find what is wrong, and say how to mend it. Exits with 1 if there is an error."""
+    from recall.interfaces import presence
+
+    findings = memory.doctor(**options)
+    if memory.exists():
+        findings += presence.findings(memory)
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        for check, level, message, remedy in findings:
+            print(styled(f"{level:<8}", _COLOURS[level]), one_line(f"{check}: {message}"))
+            if remedy:
+                print(f"{'':<8} → {one_line(remedy)}")
+    if any(finding.level == "error" for finding in findings):
+        raise typer.Exit(1)

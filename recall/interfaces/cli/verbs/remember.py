@@ -1,0 +1,177 @@
+"""The verbs that write memories: add, edit, capture, metric and forget."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from indexer.errors import RecallError, UsageError
+from indexer.readers.source_file import decode
+from recall.api import Recall
+from recall.interfaces.cli.memories import print_rows, report_saved
+from recall.interfaces.cli.options import read_input, verb
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, warn
+from recall.results import Failure, Saved
+
+
+@verb(Recall.add)
+def add(
+    memory: Recall,
+    as_json: bool,
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(help="What to remember. Default: standard input. Put -- before text that starts with a dash."),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Remember something, and print its id."""
+    if not text or text == ["-"]:
+        text = [decode(read_input(Path("-") if text else None, "the text"))]
+    report_saved(memory.add(" ".join(text), **options), as_json)
+    memory.catch_up()
+
+
+@verb(Recall.edit, without="status based_on", pin="--pin/--unpin")
+def edit(
+    memory: Recall,
+    as_json: bool,
+    archive: Annotated[bool, typer.Option("--archive", "--done", help="Hide it, or close a to-do.")] = False,
+    restore: Annotated[bool, typer.Option("--restore", help="Make it active again.")] = False,
+    **options: Any,
+) -> None:
+    """Correct a memory's text or state. With no option, its text opens in $EDITOR; `--text -` reads standard input.
+
+    Tags, files, cues and other lists replace those that it has; --tag '' leaves none.
+    """
+    if archive and restore:
+        raise UsageError("--archive and --restore undo each other; give one of them")
+    if archive or restore:
+        options["status"] = "archived" if archive else "active"
+    if options.get("text") == "-":
+        options["text"] = decode(read_input(Path("-"), "the text"))
+    has_changes = options["confirm"] or options["to_global"] or options.keys() - {"id", "confirm", "to_global"}
+    report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]), as_json)
+    memory.catch_up()
+
+
+def _in_editor(memory: Recall, id: str) -> Saved:
+    """Edit a copy outside the store, so that what is typed is redacted before it is kept."""
+    import subprocess
+    import tempfile
+
+    found = memory.get(id)
+    if not found.own:
+        raise UsageError(f"{found.id} is in {found.path}, which Recall never writes; edit that file")
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not (editor or sys.stdin.isatty()):
+        raise UsageError("there is nothing to change; give --text or another option, or set EDITOR")
+    command = shlex.split(editor or ("notepad" if os.name == "nt" else "vi"), posix=os.name != "nt")
+    descriptor, name = tempfile.mkstemp(".md", "recall-")
+    with open(descriptor, "w", encoding="utf-8") as copy:
+        copy.write(found.text + "\n")
+    path, keep = Path(name), False
+    try:
+        if subprocess.run([*command, name], check=False).returncode:
+            raise RecallError("the editor failed; nothing was changed")
+        text = decode(path.read_bytes())
+        try:
+            return memory.edit(id, text=text, based_on=found.content_hash)
+        except UsageError:
+            raise
+        except RecallError as error:
+            keep = True
+            raise RecallError(f"{error}; your text is in {path}") from None
+    finally:
+        if not keep:
+            path.unlink(missing_ok=True)
+
+
+@verb(Recall.capture_failure)
+def capture(
+    memory: Recall,
+    as_json: bool,
+    file: Annotated[Path | None, typer.Argument(help="A transcript, a note or plain text. Default: stdin.")] = None,
+    log: Annotated[Path | None, typer.Option(metavar="FILE", help="Read a failure from this log; - is stdin.")] = None,
+    project: Annotated[
+        bool, typer.Option("--project", help="Record the project's name, dependencies, tools and layout.")
+    ] = False,
+    **of_the_log: Any,
+) -> None:
+    """Propose the decisions, preferences, to-dos and insights in a conversation; or read a log or the project."""
+    if sum(map(bool, (file, log, project))) > 1:
+        raise UsageError("a file, --log and --project are three things to capture; give one of them")
+    if of_the_log and not log:
+        raise UsageError("--stage, --cause and --fix describe a failure; give its log with --log")
+    if log:
+        failure = memory.capture_failure(decode(read_input(log, "a log")), **of_the_log)
+        print_json({"failure": failure}) if as_json else _print_failure(failure)
+    elif project:
+        if saved := memory.capture_project():
+            report_saved(saved, as_json)
+            inform(saved.text)
+        else:
+            print_json({"id": None}) if as_json else inform("This description was forgotten, so it is not recorded.")
+    else:
+        is_piped = file is None or str(file) == "-"
+        proposed = memory.capture(file if file and not is_piped else decode(read_input(file, "a file")))
+        print_json({"proposed": proposed}) if as_json else print_rows(proposed)
+        inform(f"{counted(len(proposed), 'proposal')}; `recall review` decides." if proposed else "Nothing new found.")
+    memory.catch_up()
+
+
+def _print_failure(failure: Failure | None) -> None:
+    if failure is None:
+        inform("The log shows no failure, or one that was forgotten.")
+        return
+    print(one_line(f"{failure.id} {failure.kind} failure, seen {counted(failure.seen_count, 'time')}: {failure.line}"))
+    for label, text in (("Known cause", failure.cause), ("Known fix", failure.fix)):
+        if text:
+            print(one_line(f"{label}: {text}"))
+    if not failure.fix:
+        inform("No fix is known. Run this again with --cause and --fix to record one.")
+
+
+@verb(Recall.metric, higher_is_better="--higher-is-better/--lower-is-better")
+def metric(memory: Recall, as_json: bool, **options: Any) -> None:
+    """Keep a metric's first value as its baseline, and warn when a later one is more than 20% worse.
+
+    Put -- before the name if the value is negative.
+    """
+    result = memory.metric(**options)
+    change = "" if result.change is None else f" ({result.change:+.1%})"
+    against = "the new baseline" if result.is_new else f"against a baseline of {result.baseline:.12g}{change}"
+    summary = one_line(f"{result.name} is {result.value:.12g}, {against}")
+    print_json(result) if as_json else print(summary)
+    if result.regressed:
+        warn(f"regression: {summary}; --reset accepts it")
+    memory.catch_up()
+
+
+@verb(Recall.forget, without="id all alone")
+def forget(
+    memory: Recall,
+    as_json: bool,
+    ids: Annotated[list[str] | None, typer.Argument(help="The memories to forget.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="All of this store, after asking.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    **options: Any,
+) -> None:
+    """Remove memories from every byte under the store, for good. Sources and git's history are not touched."""
+    if everything and not ids and not yes:
+        question = f"Forget every memory in {memory.path}, for good?"
+        if not sys.stdin.isatty():
+            raise UsageError("--all asks first, and there is no terminal to ask on; add --yes")
+        typer.confirm(question, abort=True, err=True)
+    erased = memory.forget(ids or (), all=everything, **options)
+    if as_json:
+        print_json(erased)
+    else:
+        names = "" if everything else f": {', '.join(erased.forgotten)}"
+        print(one_line(f"Forgot {counted(len(erased.forgotten), 'memory')}{names}"))
+    if erased.masked_in:
+        inform(one_line(f"A quotation of it was masked in {', '.join(erased.masked_in)}."))
+    if erased.still_in:
+        warn(f"the same words are part of {', '.join(erased.still_in)}; edit or forget that too")

@@ -1,0 +1,145 @@
+"""The verbs that move memories between stores: export, import, namespaces, projects, grant and redact."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from indexer.errors import UsageError
+from indexer.readers.source_file import decode
+from indexer.redaction import Destination
+from indexer.text.plain import plain
+from recall.api import Recall
+from recall.interfaces.cli.options import read_input, verb
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, styled, warn
+
+
+@verb(Recall.export)
+def export(
+    memory: Recall,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file, or for okf a new folder.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="JSON Lines, as without it.")] = False,
+    **options: Any,
+) -> None:
+    """Write the store's memories as JSON Lines, hidden ones included."""
+    if options["format"] == "okf" and output is None:
+        raise UsageError("an OKF export is a folder; name it with --output")
+    result = memory.export(output=output, **options)
+    if output is None:
+        for line in result.lines():
+            print(line)
+    left_out = f" {result.withheld:,} left out, as too sensitive for {options['destination']} or not reviewed."
+    inform(f"Exported {counted(len(result.records), 'memory')}." + left_out * bool(result.withheld))
+
+
+@verb(Recall.import_)
+def import_(
+    memory: Recall,
+    as_json: bool,
+    path: Annotated[Path | None, typer.Argument(help="An export, or any file or folder. Default: stdin.")] = None,
+    **options: Any,
+) -> None:
+    """Copy memories into the store, redacted. Importing twice changes nothing."""
+    given = read_input(path, "a file") if path is None or str(path) == "-" else path
+    report = memory.import_(given, **options)
+    for warning in report.warnings:
+        warn(warning)
+    if as_json:
+        print_json(report)
+    else:
+        rest = {"already here": report.unchanged, "forgotten here, and left out": report.forgotten}
+        done = f"{'Would import' if options['dry_run'] else 'Imported'} {counted(report.imported, 'memory')}"
+        print("; ".join([done, *(f"{count:,} {label}" for label, count in rest.items() if count)]) + ".")
+        for old, new in report.renamed.items():
+            inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
+    memory.catch_up()
+
+
+@verb()
+def namespaces(
+    memory: Recall,
+    as_json: bool,
+    drop: Annotated[str | None, typer.Option(metavar="NAME", help="Erase this one, with all that it holds.")] = None,
+) -> None:
+    """List the store's namespaces, which keep each user's memories apart from all others."""
+    if drop is not None and not memory.drop_namespace(drop):
+        raise UsageError(f"there is no namespace {drop!r}; `recall namespaces` lists them")
+    if as_json:
+        print_json({"namespaces": memory.namespaces(), "dropped": drop})
+    elif drop is not None:
+        inform(one_line(f"Dropped {drop}."))
+    elif names := memory.namespaces():
+        print(*map(one_line, names), sep="\n")
+    else:
+        inform("There are none; `recall add --namespace NAME TEXT` makes one.")
+
+
+@verb(of_a_project=True)
+def projects(memory: Recall, as_json: bool) -> None:
+    """List your projects' stores: what each is for, what it is built with, and which depends on which."""
+    found = memory.projects()
+    if as_json:
+        print_json({"projects": found})
+        return
+    by_store = {each.store: each for each in found}
+    for project in found:
+        used = [by_store[each] for each in project.depends_on]
+        rows = {
+            "purpose": project.purpose,
+            "stack": ", ".join(project.stack),
+            "depends on": ", ".join(each.name + " (no grant)" * (project.store not in each.grants) for each in used),
+            "grants": ", ".join(by_store[each].name if each in by_store else each for each in project.grants),
+            "error": project.error,
+        }
+        print(styled(one_line(project.name), "bold"), one_line(str(Path(project.store).parent)), sep="  ")
+        for label, text in rows.items():
+            if text:
+                print(f"  {label:<12}{one_line(text)}")
+    if not found:
+        inform("There are none; `recall init` in a project's folder makes its store.")
+    elif not all(each.stack or each.error for each in found):
+        inform("`recall capture --project` in a project records its purpose, stack and dependencies.")
+
+
+@verb(of_a_project=True)
+def grant(
+    memory: Recall,
+    as_json: bool,
+    project: Annotated[str | None, typer.Argument(help="The other project's folder. Default: list the grants.")] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the grant back.")] = False,
+) -> None:
+    """Let another project on this machine search this one, with `recall search --project NAME`."""
+    if revoke and project is None:
+        raise UsageError("--revoke needs a project's folder; `recall grant` lists them")
+    grants = memory.grant(project, revoke=revoke)
+    if as_json:
+        print_json({"grants": grants})
+        return
+    for each in grants:
+        print(one_line(each))
+    inform(
+        one_line(f"These may run `recall search --project {memory.name}`.")
+        if grants
+        else "No project may search this one."
+    )
+
+
+@verb()
+def redact(
+    memory: Recall,
+    as_json: bool,
+    destination: Annotated[Destination, typer.Option(help="Where the text is going. The last three mask more.")],
+    file: Annotated[Path | None, typer.Argument(help="Default: standard input.")] = None,
+) -> None:
+    """Mask the secrets in a text, by the same rules as everything that Recall stores."""
+    data = sys.stdin.buffer.read() if file is None or str(file) == "-" else file.read_bytes()
+    text, masked = memory.redact(decode(data), destination)
+    if as_json:
+        print_json({"text": text, "masked": dict(masked)})
+        return
+    sys.stdout.buffer.write((plain(text) if sys.stdout.isatty() else text).encode())
+    if masked:
+        inform("Masked: " + ", ".join(f"{count} {kind}" for kind, count in masked.items()))
