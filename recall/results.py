@@ -1,5 +1,6 @@
 """What the library returns. The names are those of the JSON."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -65,6 +66,29 @@ class SearchResult:
     missing: list[str] = field(default_factory=list)
     """The query's key words that no memory has."""
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """What a language model makes of the memories."""
+
+    text: str
+    known: bool
+    """Whether the memories hold the answer."""
+    sources: list[str] = field(default_factory=list)
+    """The ids of the memories that it rests on."""
+    hits: list[Hit] = field(default_factory=list)
+    """The passages that it rests on. If the model has failed, those that a search finds."""
+    degraded: str | None = None
+    """What went wrong with the language model or the embedder."""
+
+
+class Captured(list[Memory]):
+    """The memories that `capture` has written. `degraded` says why it did without the language model."""
+
+    def __init__(self, memories: Iterable[Memory] = (), degraded: str | None = None) -> None:
+        super().__init__(memories)
+        self.degraded = degraded
 
 
 @dataclass(frozen=True)

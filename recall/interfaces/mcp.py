@@ -296,7 +296,11 @@ def get(
     )
     fetched = Fetched(
         memory=replace(_item(found), text=found.text[offset:end]),
-        **{name: list(getattr(found, name)) for name in ("tags", "files", "when", "commands", "supersedes")},
+        tags=list(found.tags),
+        files=list(found.files),
+        when=list(found.when),
+        commands=list(found.commands),
+        supersedes=list(found.supersedes),
         superseded_by=found.superseded_by,
         links=[link.to for link in found.links],
         next_offset=end if end < len(found.text) else None,

@@ -76,7 +76,11 @@ def endpoint(method: str, path: str, work: Callable[..., object], result: Any, *
 def _in_query(parameter: Parameter) -> Any:
     if parameter.type == dict[str, Any]:
         return Annotated[Name | None, Query(description=f"{parameter.description} As JSON."), AfterValidator(_parsed)]
-    return Annotated[limited(parameter), Query(description=parameter.description)]
+    # An address is too short for a list's limit to matter.
+    return Annotated[
+        list[Name] | None if parameter.type == list[str] else limited(parameter),
+        Query(description=parameter.description),
+    ]
 
 
 def _parsed(text: str) -> Any:

@@ -41,7 +41,7 @@ def search(
             "result": memory.search(q, limit, since=since, category=categories, tags=tags, all=hidden, explain=True)
         }
     else:
-        status = "all" if hidden else "active"
+        status: Literal["all", "active"] = "all" if hidden else "active"
         pinned, recent = (
             memory.list(category=categories, tags=tags, since=since, status=status, pinned=pinned, limit=limit)
             for pinned in (True, False)
