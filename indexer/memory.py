@@ -17,6 +17,8 @@ Sensitivity = Literal["public", "internal", "private", "secret"]
 DateSource = Literal["field", "heading", "file name", "git", "first seen"]
 SUPERSEDED_BY = "superseded-by"
 """The kind of link from a memory to its successor."""
+DISTINCT_FROM = "distinct-from"
+"""The kind of link which says that two alike memories both hold."""
 
 
 class Link(NamedTuple):
@@ -28,7 +30,7 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Memory:
-    """One thing worth recalling. All times are aware."""
+    """One thing worth recalling. All times are aware. A field's type says how it is checked, merged and stored."""
 
     id: str
     text: str
@@ -36,13 +38,15 @@ class Memory:
     category: str = "note"
     tags: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
-    """Paths that the memory is about."""
+    """Paths or globs of the files that the memory is about."""
     aliases: tuple[str, ...] = ()
     """Other names of the entity that `title` names."""
     when: tuple[str, ...] = ()
     """Cues: requests that should bring it up. They are searched with it, and never shown as its text."""
     commands: tuple[str, ...] = ()
     """Shell patterns of the commands before which a rule is told."""
+    cites: tuple[str, ...] = ()
+    """What each file that it names was like when it was written or confirmed, as `PATH|SAMPLE|SYMBOLS`."""
     project: str | None = None
     thread: str | None = None
     """The conversation or task that it belongs to. File order is thread order."""
@@ -80,7 +84,7 @@ class Memory:
 
     @property
     def content_hash(self) -> str:
-        """Identifies the text, whatever its spacing, and the addresses behind its masks."""
+        """A hash of the text, whatever its spacing, and of the addresses behind its masks."""
         return digest(text_hash(self), *self.address_hashes) if self.address_hashes else text_hash(self)
 
     @property
@@ -91,23 +95,23 @@ class Memory:
     def to_json(self) -> dict[str, Any]:
         """Return every field as a JSON value."""
         data = {name: getattr(self, name) for name in _FIELDS}
-        data.update({name: format_time(data[name]) for name in _TIMES if data[name]})
-        data.update({name: list(data[name]) for name in _LISTS})
+        data.update({name: format_time(data[name]) for name in TIME_FIELDS if data[name]})
+        data.update({name: list(data[name]) for name in LIST_FIELDS})
         return data | {"links": [link._asdict() for link in self.links], "extra": dict(self.extra)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Memory:
         """Undo `to_json`, for data that Recall wrote itself. Missing keys take their defaults."""
         values = {name: data[name] for name in _FIELDS if data.get(name) is not None}
-        values.update({name: datetime.fromisoformat(values[name]) for name in _TIMES if name in values})
-        values.update({name: tuple(values[name]) for name in _LISTS if name in values})
+        values.update({name: datetime.fromisoformat(values[name]) for name in TIME_FIELDS if name in values})
+        values.update({name: tuple(values[name]) for name in LIST_FIELDS if name in values})
         values["links"] = tuple(Link(**link) for link in values.get("links", ()))
         return cls(**values)
 
 
 _FIELDS = tuple(spec.name for spec in fields(Memory))
-_TIMES = ("created", "last_seen", "valid_until")
-_LISTS = ("tags", "files", "aliases", "when", "commands", "supersedes", "evidence", "address_hashes")
+TIME_FIELDS = tuple(spec.name for spec in fields(Memory) if spec.type == "datetime | None")
+LIST_FIELDS = tuple(spec.name for spec in fields(Memory) if spec.type == "tuple[str, ...]")
 
 Redacted = NewType("Redacted", Memory)
 """A memory that has passed the gate. Only the redactor makes one, and the stores accept nothing else."""

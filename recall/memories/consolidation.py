@@ -16,12 +16,12 @@ from indexer.readers.formats.decision_records import is_decision_record
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under
 from indexer.text.structure import title_of, units
-from recall.memories.details import presented
-from recall.memories.likeness import Claim, alike, is_same_wording, judge, vectors_of
-from recall.memories.resolve import Located, candidates, reference_to
+from recall.memories.reading import Located, candidates, presented, reference_to
 from recall.memories.rules import is_rule
 from recall.memories.transaction import Transaction, change
 from recall.results import opening
+from recall.search.likeness import Claim, alike, compare, is_same_wording
+from recall.search.updates import stored_vectors
 from recall.stores.workspace import OpenStore, Workspace
 
 Kind = Literal["duplicate", "contradiction", "recorded", "expired", "stale", "tags", "recurring"]
@@ -74,14 +74,13 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
         found = [Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter())][::-1]
         shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
         compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
-        vectors = vectors_of(
-            open_store, workspace.models.fingerprint(open_store.store), (found[at].stored for at in compared)
-        )
+        numbers = [found[at].stored.number for at in compared]
+        vectors = stored_vectors(open_store, workspace.models.fingerprint(open_store.store), numbers)
         own = [memory for each, memory in zip(found, shown, strict=True) if each.stored.own]
         names = {memory.id for memory in own}
         findings = [
             _about_pair(kind, shown[compared[first]], shown[compared[second]], names)
-            for kind, first, second in alike([shown[at] for at in compared], vectors)
+            for kind, first, second in alike([shown[at] for at in compared], list(map(vectors.get, numbers)))
         ]
         recorded = list(_about_decisions(own, [memory for memory in shown if memory.id not in names], now))
         findings = [each for each in findings if not any(set(each.ids) == set(other.ids) for other in recorded)]
@@ -94,7 +93,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
             *_about_tags(shown),
         ]
         findings += _about_lessons(shown, findings, open_store.scope)
-        report = Consolidation(findings, [], any(vector is not None for vector in vectors))
+        report = Consolidation(findings, [], bool(vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
 
     report, seen = workspace.read(workspace.layouts("project"), notes, survey)
@@ -234,7 +233,7 @@ def repeats(own: Sequence[Memory], others: Sequence[Memory]) -> Iterator[Repeat]
     """Yield each of `own` of which every sentence is said by one record's title or decision."""
     decisions = [_Decision(each) for each in others if each.verbatim and is_decision_record(each.path, each.title)]
     for memory in own if decisions else ():
-        claims = [Claim.of(_LEAD.sub("", memory.text[unit.start : unit.end])) for unit in units(memory.text)]
+        claims = [Claim(_LEAD.sub("", memory.text[unit.start : unit.end])) for unit in units(memory.text)]
         claims = [claim for claim in claims if claim.terms]
         if sum(len(claim.terms) for claim in claims) >= _MIN_TERMS:
             share, record = max(
@@ -250,16 +249,16 @@ class _Decision:
     def __init__(self, record: Memory) -> None:
         self.record = record
         self._sentences = [_LEAD.sub("", record.title), *_decided(record.text)]
-        self._terms = Claim.of("\n".join(self._sentences)).terms
+        self._terms = Claim("\n".join(self._sentences)).terms
 
     def share_of(self, claim: Claim) -> float:
         """Return the share of the claim's terms that one sentence has in the same order, and does not deny."""
-        names = Claim.of(" ".join(_NAME.findall(claim.text))).terms
+        names = Claim(" ".join(_NAME.findall(claim.text))).terms
         if len(claim.terms & self._terms) < _MIN_SHARE * len(claim.terms) or not claim.values | names <= self._terms:
             return 0
         # In "A, not B", B is only said by a memory that turns it down too.
-        said = (Claim.of(each if _REJECTED.search(claim.text) else _REJECTED.sub("", each)) for each in self._sentences)
-        agreeing = (each for each in said if each.negated == claim.negated and judge(claim, each) != "contradiction")
+        said = (Claim(each if _REJECTED.search(claim.text) else _REJECTED.sub("", each)) for each in self._sentences)
+        agreeing = (each for each in said if each.negated == claim.negated and compare(claim, each) != "contradiction")
         matchers = (SequenceMatcher(None, claim.sequence, each.sequence, autojunk=False) for each in agreeing)
         common = (sum(block.size for block in matcher.get_matching_blocks()) for matcher in matchers)
         return max(common, default=0) / len(claim.sequence)

@@ -1,28 +1,38 @@
-"""Corrects a memory. Its text and fields are in its file; its state is in the ledger."""
+"""Changes a memory that exists: by an edit or a review, as far as the caller may."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from indexer.catalog import lookup
 from indexer.catalog.entries import own_ref
+from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.catalog.standing import circles
 from indexer.catalog.tombstones import Tombstones
-from indexer.errors import RecallError, UsageError
-from indexer.memory import Memory
+from indexer.errors import NotAllowedError, RecallError, UsageError
+from indexer.memory import Memory, has_hash, is_shareable
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
-from recall.memories.details import presented
-from recall.memories.resolve import Located, locate, resolve
-from recall.memories.rules import is_rule
+from recall.memories.fields import checked
+from recall.memories.reading import (
+    Located,
+    candidates,
+    copies,
+    locate,
+    presented,
+    reference_to,
+    require_shareable,
+    resolve,
+)
+from recall.memories.rules import RULE, is_approved, is_rule
 from recall.memories.succession import succeed
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import finish, with_references
+from recall.memories.writing import embed_from, finish, with_references
 from recall.results import Saved
-from recall.stores.workspace import Workspace
+from recall.stores.workspace import OpenStore, Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,3 +151,101 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
         return arrived
 
     return shared, change(workspace, store.layout, leave)
+
+
+def waiting(workspace: Workspace) -> list[Memory]:
+    """Return what awaits review, oldest first, with ids that can be passed to `decide`."""
+
+    def work(open_stores: list[OpenStore]) -> list[Memory]:
+        (open_store,) = open_stores
+        proposals = lookup.listing(open_store.catalog, Filter(statuses=("proposed",)))
+        rules = lookup.listing(open_store.catalog, Filter(categories=(RULE,)))
+        found = [Located(open_store, each) for each in (*rules, *proposals) if _waits(open_store, each)][::-1]
+        return [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
+
+    return workspace.read(workspace.layouts("project"), [], work)
+
+
+def decide(
+    workspace: Workspace, accept: Sequence[str], reject: Sequence[str], *, seen: Mapping[str, str], embed: bool
+) -> None:
+    """Accept and reject, all or nothing. `seen` has the content hash of what the reviewer was shown, by id."""
+    if both := set(accept) & set(reject):
+        raise UsageError(f"{min(both)} cannot be both accepted and rejected; choose one")
+
+    def plan(transaction: Transaction, names: Sequence[str]) -> int:
+        for name in names:
+            stored = resolve([transaction.open_store], name).stored
+            transaction.rely_on(stored)
+            if seen.get(name, stored.memory.content_hash) != stored.memory.content_hash:
+                raise RecallError(f"{name} has changed since it was shown; review it again")
+            if not _waits(transaction.open_store, stored):
+                raise UsageError(f"{name} is {stored.memory.status}, and not waiting; `recall review` lists what is")
+            if name in accept:
+                _accept(transaction, stored)
+            else:
+                transaction.record("archive", stored)
+        return transaction.first_chunk
+
+    store = workspace.store
+    workspace.read(workspace.layouts("project"), [], lambda open_stores: None)  # Sources may have changed too.
+    start = change(
+        workspace, store.layout, lambda transaction: plan(transaction, list(dict.fromkeys([*accept, *reject])))
+    )
+    if accept:
+        embed_from(workspace, store, start, now=embed)
+
+
+def _waits(open_store: OpenStore, stored: Stored) -> bool:
+    memory = stored.memory
+    is_unapproved = is_rule(memory) and not has_hash(memory, open_store.store.trust.rules.get(memory.id))
+    return memory.status == "proposed" or (memory.status == "active" and is_unapproved)
+
+
+def _accept(transaction: Transaction, stored: Stored) -> None:
+    if stored.own:
+        before = transaction.written(stored)
+        if (after := succeed(transaction, replace(before, status="active"), latest=False)) != before:
+            transaction.put(after, stored)
+    elif stored.memory.status == "proposed":
+        transaction.record("activate", stored)
+    if is_rule(stored.memory):
+        transaction.approve(stored.memory)
+
+
+def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None = None) -> None:
+    """Refuse unless an agent may change or hide these memories, and the present value of `key`."""
+    # The key is checked in the form in which it will be stored.
+    key = key and workspace.store.redactor.text(checked({"key": key}).get("key") or "")
+
+    def check(open_stores: list[OpenStore]) -> None:
+        targets = [found for name in ids for found in copies(open_stores, name)]
+        if key:
+            home = open_stores[0]
+            targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]
+        for found in targets:
+            require_shareable(found.stored.memory)
+            if is_approved(found.open_store.store, replace(found.stored.memory, status="active")):
+                raise NotAllowedError(
+                    f"{found.stored.memory.id} is an approved rule, which only the user can replace or archive; "
+                    "tell them what should change"
+                )
+
+    workspace.read(workspace.layouts("all"), [], check)
+
+
+def without_private(workspace: Workspace, saved: Saved) -> Saved:
+    """Return what an agent may learn from its write: of a private memory that it has repeated, only the id."""
+    if not is_shareable(saved):
+        return Saved(
+            id=saved.id, text=saved.text, status=saved.status, sensitivity=saved.sensitivity, repeat=saved.repeat,
+            created=saved.created, masked=saved.masked, warnings=saved.warnings,
+        )  # fmt: skip
+
+    def shown(open_stores: list[OpenStore]) -> Saved:
+        def is_visible(name: str) -> bool:
+            return all(is_shareable(found.stored.memory) for found in candidates(open_stores, name))
+
+        return replace(saved, similar=[each for each in saved.similar if is_visible(each.id)])
+
+    return workspace.read(workspace.layouts("all"), [], shown) if saved.similar else saved

@@ -2,22 +2,66 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 from indexer.errors import UsageError
-from indexer.memory import Link, Sensitivity
+from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity
 from indexer.readers.source_file import MAX_FILE_BYTES, tidy
 from indexer.readers.values import TooDeepError, as_json
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
-from indexer.store.memory_file import TOO_LARGE
+from indexer.store.layout import Layout
+from indexer.store.memory_file import TOO_LARGE, new_id
 from recall.arguments import Metadata, Strings, choice, deadline, json_object, moment, strings
 
 Links = str | Iterable[str | Link]
+ENTITY = "entity"
 
 # A file with many of these would be taken for binary.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _TYPED_LINK = re.compile(r"([a-z][a-z-]*)=(.+)", re.DOTALL)
+# An entity without a title is named by how its text opens: "Ops team: the people on call".
+_ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
+_FIELD_OF_ARGUMENT = {"pin": "pinned", "metadata": "extra"}
+
+
+def draft_of(layout: Layout, arguments: Mapping[str, Any]) -> Memory:
+    """Return the memory that `add` would write for these arguments, before it is redacted."""
+    given = {_FIELD_OF_ARGUMENT.get(name, name): value for name, value in arguments.items()}
+    propose = bool(given.pop("propose", False))
+    if unknown := [name for name in given if name not in _CHECKS]:
+        raise UsageError(f"`add` has no argument {unknown[0]!r}; the words go in 'text', and your own in 'metadata'")
+    given["files"] = tuple(map(layout.name_given, strings(given.get("files"))))
+    return drafted(checked(given), propose=propose)
+
+
+def drafts_of(layout: Layout, memories: Iterable[str | Mapping[str, Any]]) -> list[Memory]:
+    """Return a draft for each text or mapping of arguments. An error says which one is wrong."""
+    if isinstance(memories, str | bytes | Mapping) or not isinstance(memories, Iterable):
+        raise UsageError("`add_many` takes a list of texts or of dicts; give one memory to `add`")
+    drafts = []
+    for at, each in enumerate(memories):
+        try:
+            if not isinstance(each, str | Mapping):
+                raise UsageError(f"it is of type {type(each).__name__}; give a text, or a dict of `add`'s arguments")
+            drafts.append(draft_of(layout, {"text": each} if isinstance(each, str) else each))
+        except UsageError as error:
+            raise UsageError(f"nothing was added, because of item {at}: {error}") from None
+    return drafts
+
+
+def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
+    """Return a new memory with these checked fields."""
+    created = fields.get("created") or datetime.now(UTC)
+    status = "proposed" if propose else "active"
+    memory = Memory(**{"id": new_id(created), "text": "", "status": status, **fields, "created": created})
+    if not memory.text:
+        raise UsageError("the text is empty; say what to remember")
+    if not memory.title and (memory.aliases or memory.category == ENTITY) and (name := _ENTITY_NAME.match(memory.text)):
+        return replace(memory, title=name[1])
+    return memory
 
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,6 +74,7 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def storable(text: str) -> str:
+    """Return a text as a memory's file will give it back."""
     (text,) = strings(text)
     if _CONTROL.search(text):
         text = _CONTROL.sub(" ", tidy(text))
@@ -81,7 +126,7 @@ def _metadata(values: Metadata) -> dict[str, Any]:
 
 
 def _links(values: Links) -> tuple[Link, ...]:
-    """Each is a `Link`, an id, or `KIND=ID`."""
+    """Read links, each of which is a `Link`, an id, or `KIND=ID`."""
 
     def link(value: str | Link) -> Link:
         if not isinstance(value, str):
@@ -92,23 +137,17 @@ def _links(values: Links) -> tuple[Link, ...]:
 
 
 _CHECKS: dict[str, Callable[[Any], Any]] = {
+    **{name: _names for name in LIST_FIELDS if name not in ("cites", "address_hashes")},
+    **dict.fromkeys(("thread", "author", "key"), lambda value: _name(value) or None),
     "text": _text,
     "title": _name,
     "category": _category,
     "tags": lambda values: _names(tag.strip().removeprefix("#") for tags in strings(values) for tag in tags.split(",")),
-    "files": _names,
-    "aliases": _names,
-    "when": _names,
-    "commands": _names,
-    "evidence": _names,
     "supersedes": strings,
     "links": _links,
     "confidence": _confidence,
     "sensitivity": _sensitivity,
-    "thread": lambda value: _name(value) or None,
-    "author": lambda value: _name(value) or None,
     "extra": _metadata,
-    "key": lambda value: _name(value) or None,
     "created": lambda value: moment(value, "the time of creation"),
     "valid_until": lambda value: deadline(value, "the end of validity"),
     "pinned": bool,

@@ -8,10 +8,9 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.memory import Memory
 from indexer.store.memory_file import stays_local
-from recall.memories.resolve import Located, candidates, reference_to
+from recall.memories.fields import ENTITY
+from recall.memories.reading import Located, candidates, reference_to
 from recall.memories.transaction import Transaction
-
-ENTITY = "entity"
 
 
 def holders(transaction: Transaction, key: str, statuses: tuple[str, ...] = ()) -> list[Stored]:

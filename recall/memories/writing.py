@@ -1,10 +1,10 @@
 """Adds a memory to Recall's own files, unless they have it already."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import compress
 from typing import Any, get_args
 
@@ -12,33 +12,22 @@ from indexer.catalog import lookup
 from indexer.catalog.lookup import Stored
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Link, Memory, Sensitivity, is_future, is_shareable
+from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity, is_future, is_shareable
 from indexer.pipeline.updates import misdating
-from indexer.store.layout import Layout
-from indexer.store.memory_file import new_id
 from indexer.store.store import Store
-from recall.arguments import strings
-from recall.memories.details import presented
-from recall.memories.fields import checked
-from recall.memories.resolve import Located, reference_to, resolve
+from recall.memories.fields import checked, draft_of, drafted, drafts_of
+from recall.memories.reading import Located, presented, reference_to, resolve
 from recall.memories.rules import is_approved, is_rule
-from recall.memories.succession import ENTITY, succeed
+from recall.memories.succession import succeed
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
 from recall.stores.workspace import OpenStore, Workspace
 
+__all__ = ["draft_of", "drafted", "drafts_of"]
+
 # Looking for the like of a memory is a search, which would be most of the cost of a large batch.
 _MOST_COMPARED = 20
-_LISTS = ("tags", "files", "aliases", "evidence", "links", "supersedes")
 _VALUES = ("title", "author", "confidence", "valid_until")
-# An entity without a title is named by how its text opens: "Ops team: the people on call".
-_ENTITY_NAME = re.compile(r"(\S+?(?: \S+?){0,3}?)(?:[:,] | is | are | [-–—] |\.?$)")
-
-_ARGUMENTS = (
-    "text", "category", "created", "title", "tags", "files", "evidence", "confidence", "pin", "valid_until",
-    "sensitivity", "thread", "author", "metadata", "links", "aliases", "supersedes", "key", "propose",
-    "when", "commands",
-)  # fmt: skip
 
 
 def add(
@@ -99,17 +88,6 @@ def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: 
 
 def _date_warnings(draft: Memory) -> list[str]:
     return [misdating(draft)] if draft.created and is_future(draft.created) else []
-
-
-def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
-    created = fields.get("created") or datetime.now(UTC)
-    status = "proposed" if propose else "active"
-    memory = Memory(**{"id": new_id(created), "text": "", "status": status, **fields, "created": created})
-    if not memory.text:
-        raise UsageError("the text is empty; say what to remember")
-    if not memory.title and (memory.aliases or memory.category == ENTITY) and (name := _ENTITY_NAME.match(memory.text)):
-        return replace(memory, title=name[1])
-    return memory
 
 
 def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStore) -> Memory:
@@ -175,13 +153,23 @@ def finish_all(
         with workspace.unchecked():
             if indexed := workspace.read({"project": store.layout}, notes, current):
                 embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
-            for stored in filter(None, (indexed.get(each.ref) for each in compress(written, compare))):
-                from recall.memories.likeness import similar_to
-
-                similar[stored.ref] = similar_to(workspace, open_store, stored)
+            if compared := [each.ref for each in compress(written, compare)]:
+                similar = workspace.read({"project": store.layout}, [], partial(_similar, workspace, compared))
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return [extended(shown[each.ref], Saved, warnings=notes, similar=similar.get(each.ref, [])) for each in written]
+
+
+def _similar(workspace: Workspace, refs: list[str], open_stores: list[OpenStore]) -> dict[str, list[Related]]:
+    """Return for each of these memories the active ones that it may repeat, contradict or replace."""
+    from recall.search.updates import alike_in
+
+    (open_store,) = open_stores
+    model = workspace.models.fingerprint(open_store.store)
+    return {
+        new.ref: [Related(old.id, kind, old.status, text) for old, text, kind in alike_in(open_store, model, new)]
+        for new in lookup.by_refs(open_store.catalog, refs)
+    }
 
 
 def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> None:
@@ -218,9 +206,10 @@ def _is_repeated(known: Stored, draft: Memory) -> bool:
 
 
 def _merged(old: Memory, draft: Memory) -> Memory:
-    """What is said with a repeat is not lost."""
+    """Return a known memory with what a repeat of it adds."""
+    lists = {*LIST_FIELDS, "links"} - {"cites", "address_hashes"}
     changes: dict[str, Any] = {name: getattr(draft, name) for name in _VALUES if getattr(draft, name) not in (None, "")}
-    changes |= {name: tuple(dict.fromkeys((*getattr(old, name), *getattr(draft, name)))) for name in _LISTS}
+    changes |= {name: tuple(dict.fromkeys((*getattr(old, name), *getattr(draft, name)))) for name in lists}
     changes["extra"] = {**old.extra, **draft.extra}
     if old.category == "note":
         changes["category"] = draft.category
@@ -234,29 +223,3 @@ def _thread_expiry(transaction: Transaction, draft: Memory) -> datetime | None:
     if not draft.thread:
         return None
     return lookup.end_of_thread(transaction.catalog, draft.thread)
-
-
-def draft_of(layout: Layout, arguments: Mapping[str, Any]) -> Memory:
-    """Return the memory that `add` would write for these arguments, before it is redacted."""
-    if unknown := [name for name in arguments if name not in _ARGUMENTS]:
-        raise UsageError(f"`add` has no argument {unknown[0]!r}; the words go in 'text', and your own in 'metadata'")
-    given = dict(arguments)
-    propose = bool(given.pop("propose", False))
-    given["pinned"], given["extra"] = given.pop("pin", None), given.pop("metadata", None)
-    given["files"] = tuple(map(layout.name_given, strings(given.get("files"))))
-    return drafted(checked(given), propose=propose)
-
-
-def drafts_of(layout: Layout, memories: Iterable[str | Mapping[str, Any]]) -> list[Memory]:
-    """Return a draft for each text or mapping of arguments. An error says which one is wrong."""
-    if isinstance(memories, str | bytes | Mapping) or not isinstance(memories, Iterable):
-        raise UsageError("`add_many` takes a list of texts or of dicts; give one memory to `add`")
-    drafts = []
-    for at, each in enumerate(memories):
-        try:
-            if not isinstance(each, str | Mapping):
-                raise UsageError(f"it is of type {type(each).__name__}; give a text, or a dict of `add`'s arguments")
-            drafts.append(draft_of(layout, {"text": each} if isinstance(each, str) else each))
-        except UsageError as error:
-            raise UsageError(f"nothing was added, because of item {at}: {error}") from None
-    return drafts

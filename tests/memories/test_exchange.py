@@ -7,7 +7,7 @@ from driving import files_holding, ids, run, write
 
 from indexer.errors import RecallError
 from recall import Recall
-from recall.memories.exporting import write_okf
+from recall.memories.exchange import write_okf
 
 
 @pytest.fixture

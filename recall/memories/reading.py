@@ -1,0 +1,402 @@
+"""Reads memories: the one that an id means, all that surrounds it, lists of them, and the hits of a search."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from indexer.catalog import lookup, totals
+from indexer.catalog.conditions import conditions_in
+from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import Stored
+from indexer.catalog.totals import by_day
+from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
+from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
+from indexer.pipeline.survey import file_key
+from indexer.readers import read
+from indexer.readers.source_file import decode
+from indexer.redaction import Redactor, hide_private
+from indexer.redaction.private import PRIVATE
+from indexer.store.config import config_of
+from indexer.store.layout import Layout
+from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
+from recall.arguments import Metadata, choice, json_object
+from recall.memories.fields import checked
+from recall.memories.rules import is_approved
+from recall.results import OWN_SOURCE, Details, Event, Hit, Learned, Related, SearchResult, extended, opening
+from recall.stores.workspace import OpenStore, Scope, Workspace
+
+if TYPE_CHECKING:  # Only a search pays for loading its modules.
+    from recall.search.passages import Passage
+    from recall.search.query import Request
+
+_PLACE = re.compile(r"(.+):([0-9]{1,9})", re.DOTALL)
+
+# A key such as `task` gathers thousands of values. `recall list --key` shows them all.
+_MAX_VERSIONS = 50
+_MOST_AROUND = 100
+
+# It stands for the "<" of a tag while secrets are masked, which would otherwise hide the span again.
+_STAND_IN = "\ue000"
+_TAG_OPENING = re.compile(r"<(?=\s*/?\s*private)", re.IGNORECASE)
+_END = "\nend"
+
+
+class Located(NamedTuple):
+    open_store: OpenStore
+    stored: Stored
+
+    @property
+    def memory(self) -> Memory:
+        """The memory, with a path that opens from the working directory."""
+        return replace(self.stored.memory, path=self.open_store.path_of(self.stored.memory.path))
+
+    @property
+    def qualified_id(self) -> str:
+        return f"{self.memory.path}#{self.memory.id}"
+
+
+def locate(workspace: Workspace, reference: str) -> Located:
+    """Find a memory in the project's store or the global one."""
+    return workspace.read(workspace.layouts("all"), [], lambda open_stores: resolve(open_stores, reference))
+
+
+def resolve(open_stores: list[OpenStore], reference: str) -> Located:
+    """Find the memory that an id, a `[[wikilink]]` or `path#id` means."""
+    return copies(open_stores, reference)[0]
+
+
+def copies(open_stores: list[OpenStore], reference: str) -> list[Located]:
+    """Return the memory in each store that has it, an active one first."""
+    clean = open_stores[0].store.redactor.text(str(reference))
+    if not (found := candidates(open_stores, clean)):
+        raise NotFoundError(f"no memory has the id {clean!r}; `recall search` shows ids")
+    if len({each.stored.memory.content_hash for each in found}) > 1:
+        choices = ", ".join(repr(each.qualified_id) for each in found)
+        raise AmbiguousIdError(f"several memories have the id {clean!r}; name one of {choices}")
+    return sorted(found, key=lambda each: each.stored.memory.status != "active")
+
+
+def candidates(open_stores: list[OpenStore], reference: str) -> list[Located]:
+    """Return every memory that `reference` could mean."""
+    return [Located(open_store, stored) for open_store in open_stores for stored in _candidates(open_store, reference)]
+
+
+def reference_to(found: Located) -> str:
+    """Return what a file should call it: its id, unless another memory has that too."""
+    memory = found.stored.memory
+    return memory.id if len(lookup.by_id(found.open_store.catalog, memory.id)) == 1 else f"{memory.path}#{memory.id}"
+
+
+def _candidates(open_store: OpenStore, reference: str) -> list[Stored]:
+    if found := lookup.by_id(open_store.catalog, reference):
+        return found
+    if reference.startswith("[[") and reference.endswith("]]"):
+        return _named(open_store, wikilink(reference[2:-2]))
+    for at in (at for at, character in enumerate(reference) if character == "#"):
+        path, memory_id = reference[:at], reference[at + 1 :]
+        paths = (path, open_store.store.layout.name_of(os.path.abspath(path)))
+        found += [
+            each for each in lookup.by_id(open_store.catalog, memory_id, copies=True) if each.memory.path in paths
+        ]
+    return found or lookup.only_in_file(open_store.catalog, file_key(open_store.store.layout.name_given(reference)))
+
+
+def _named(open_store: OpenStore, link: str) -> list[Stored]:
+    """Return the notes that a wikilink means. A file's name counts for more than a title or an alias."""
+    found = lookup.by_label(open_store.catalog, "name", [link])
+    return [each for each in found if wikilink(page_name(os.path.basename(each.memory.path))) == link] or found
+
+
+def section(open_stores: list[OpenStore], reference: str) -> Located | None:
+    """Return the memory at `PATH:LINE`, cut down to that section. A memory with that very id comes first."""
+    place = _PLACE.fullmatch(str(reference))
+    if not place or any(lookup.by_id(each.catalog, place[0]) for each in open_stores):
+        return None
+    for open_store in open_stores:
+        file = file_key(open_store.store.layout.name_given(place[1]))
+        if number := lookup.at_line(open_store.catalog, file, int(place[2])):
+            (stored,) = lookup.load(open_store.catalog, [number])
+            text, line, _ = section_at(stored.memory, int(place[2]))
+            return Located(open_store, stored._replace(memory=replace(stored.memory, text=text, line=line)))
+    return None
+
+
+def beside(found: Located, count: int, *, shareable: bool) -> tuple[list[Located], list[Located]]:
+    """Return the active memories before and after one, each side in its order."""
+    open_store = found.open_store
+    sides = lookup.beside(open_store.catalog, found.stored.number, Filter(shareable=shareable), count)
+    before, after = ([Located(open_store, each) for each in lookup.load(open_store.catalog, side)] for side in sides)
+    return before, after
+
+
+def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
+    """Return one memory whole. With `shareable`, a private one is refused, and none is named in it."""
+    if not isinstance(around, int) or not 0 <= around <= _MOST_AROUND:
+        raise UsageError(f"around cannot be {around!r}; give a whole number from 0 to {_MOST_AROUND}")
+
+    def work(open_stores: list[OpenStore]) -> Details:
+        found = section(open_stores, reference) or resolve(open_stores, reference)
+        if shareable:
+            require_shareable(found.stored.memory)
+        details = partial(_details, open_stores, shown=lambda each: not shareable or is_shareable(each.stored.memory))
+        before, after = beside(found, around, shareable=shareable) if around else ([], [])
+        return replace(details(found), before=list(map(details, before)), after=list(map(details, after)))
+
+    return workspace.read(workspace.layouts("all"), [], work)
+
+
+def require_shareable(memory: Memory) -> None:
+    if not is_shareable(memory):
+        raise NotAllowedError(f"{memory.id} is private; only the user can read or change it")
+
+
+def listed(
+    workspace: Workspace, scope: Scope, where: Filter, status: str, limit: int | None, offset: int = 0
+) -> list[Memory]:
+    """Return the memories that pass a filter, newest first."""
+    choice(status, (*get_args(Status), "expired", "all"), "status")
+    if limit is not None and limit < 1:
+        raise UsageError(f"the limit cannot be {limit}; give a whole number above 0")
+    if offset < 0:
+        raise UsageError(f"the offset cannot be {offset}; give a whole number from 0")
+    now, end = datetime.now(UTC), limit and offset + limit
+    where = replace(
+        where,
+        statuses={"all": (), "expired": ("active",)}.get(status, (status,)),
+        valid_at=now if status == "active" else None,
+        expired_at=now if status == "expired" else None,
+    )
+
+    def work(open_stores: list[OpenStore]) -> list[Memory]:
+        # Only the page itself is loaded, so that a late one costs little more than the first.
+        keys = [
+            (has_come, created, -at, number)
+            for at, open_store in enumerate(open_stores)
+            for has_come, created, number in totals.newest(open_store.catalog, where, end)
+        ]
+        page = [(-at, number) for _, _, at, number in sorted(keys, reverse=True)[offset:end]]
+        loaded = []
+        for at, open_store in enumerate(open_stores):
+            stored = lookup.load(open_store.catalog, (number for home, number in page if home == at))
+            loaded.append(iter(presented([Located(open_store, each) for each in stored])))
+        return [next(loaded[at]) for at, _ in page]
+
+    return workspace.read(workspace.layouts(scope), [], work)
+
+
+def presented(found: Sequence[Located]) -> list[Memory]:
+    """Return memories of one store as users see them, with the times that each was said again."""
+    repeats = found[0].open_store.store.sightings.repeats([each.stored.ref for each in found]) if found else []
+    return [
+        replace(memory, seen_count=memory.seen_count + seen[0], last_seen=max(seen[1], memory.last_seen or seen[1]))
+        if seen
+        else memory
+        for memory, seen in zip((each.memory for each in found), repeats, strict=True)
+    ]
+
+
+def related(memory: Memory, kind: str) -> Related:
+    return Related(memory.id, kind, memory.status, opening(memory))
+
+
+def linking_to(open_stores: list[OpenStore], found: Located) -> list[tuple[Located, str]]:
+    """Return each memory that links to this one, or to one that it has replaced, with the kind of link."""
+    names = {reference_to(found), *(each.stored.memory.id for each in [found, *_follow(found, _earlier)])}
+    names.update(() if found.stored.own else wikilinks_to(found.stored.memory))
+    return [
+        (Located(open_store, stored), next(link.kind for link in stored.memory.links if link.to in names))
+        for open_store in open_stores
+        for stored in lookup.by_label(open_store.catalog, "link", names)
+        if stored.ref != found.stored.ref
+    ]
+
+
+def latest(found: Located) -> Located:
+    return [found, *_follow(found, _later)][-1]
+
+
+def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Located], bool]) -> Details:
+    later, earlier = _follow(found, _later), _follow(found, _earlier)
+    return extended(
+        presented([found])[0],
+        Details,
+        scope=found.open_store.scope,
+        own=found.stored.own,
+        approved=is_approved(found.open_store.store, found.stored.memory),
+        superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
+        history=[
+            *(related(each.stored.memory, "later") for each in reversed(later) if shown(each)),
+            *(related(each.stored.memory, "earlier") for each in earlier if shown(each)),
+        ],
+        events=[
+            Event(as_utc(datetime.fromisoformat(entry.at)), entry.action, entry.by)
+            for entry in found.open_store.store.ledger
+            if entry.ref == found.stored.ref
+        ],
+        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found) if shown(each)],
+    )
+
+
+def _follow(start: Located, step: Callable[[Located], list[Located]]) -> list[Located]:
+    """Return the versions that the steps lead to, nearest first. None is visited twice."""
+    path, seen = [start], {start.stored.ref}
+    for found in path:
+        for each in step(found) if len(path) <= _MAX_VERSIONS else ():
+            if each.stored.ref not in seen:
+                seen.add(each.stored.ref)
+                path.append(each)
+    return path[1:]
+
+
+def _earlier(found: Located) -> list[Located]:
+    return [each for name in found.stored.memory.supersedes for each in candidates([found.open_store], name)]
+
+
+def _later(found: Located) -> list[Located]:
+    if found.stored.memory.status != "superseded":
+        return []
+    if found.stored.successor:
+        return candidates([found.open_store], found.stored.successor)[:1]
+    naming = lookup.by_label(found.open_store.catalog, "supersedes", [found.stored.memory.id])
+    stated = (link.to for link in found.stored.memory.links if link.kind == SUPERSEDED_BY)
+    later = [Located(found.open_store, each) for each in naming]
+    return (later or [each for name in stated for each in candidates([found.open_store], name)])[:1]
+
+
+def with_private(workspace: Workspace, reference: str) -> str:
+    """Return the memory's text with its private spans. Secrets within them are still masked."""
+    if os.environ.get("RECALL_SHOW_PRIVATE") != "1":
+        raise UsageError("--show-private needs RECALL_SHOW_PRIVATE=1 in the environment too")
+    found = locate(workspace, reference)
+    memory, store = found.stored.memory, found.open_store.store
+    if PRIVATE not in memory.text:
+        return memory.text
+    path = store.layout.project / memory.path
+    if memory.verbatim:
+        raw = _lines_of(path, memory.line - 1, memory.line + memory.text.count("\n"))
+    else:
+        on_line = (each.text for each in read(path, memory.path, transcripts=True) if each.line == memory.line)
+        raw = next((text for text in on_line if store.redactor.text(text) == memory.text), "")
+    if not raw:
+        raise RecallError(f"{found.memory.path} no longer has this memory in its place; run `recall index`")
+    return store.redactor.text(_TAG_OPENING.sub(_STAND_IN, raw)).replace(_STAND_IN, "<")
+
+
+def _lines_of(path: Path, start: int, end: int) -> str:
+    """Return these lines of a file, and more if a private span is still open at their end."""
+    lines = decode(path.read_bytes()).split("\n")
+    while end < len(lines) and not hide_private("\n".join(lines[start:end]) + _END).endswith(_END):
+        end += 1
+    return "\n".join(lines[start:end]).rstrip()
+
+
+def timeline(workspace: Workspace, *, shareable: bool) -> list[Learned]:
+    where = Filter(statuses=(), shareable=shareable)
+
+    def work(open_stores: list[OpenStore]) -> list[Learned]:
+        (open_store,) = open_stores
+        catalog = open_store.catalog
+        # Counting reads every memory, so it is kept until one of them, or its standing, changes.
+        stamp = (catalog.path, catalog.next_chunk, catalog.removed_chunks, catalog.verdicts, where)
+        if open_store.cache.get("timeline", (None,))[0] != stamp:
+            rows = [
+                Learned(day, category, source or OWN_SOURCE, status, memories)
+                for day, category, source, status, memories in by_day(catalog, where)
+            ]
+            open_store.cache["timeline"] = (stamp, rows)
+        return list(open_store.cache["timeline"][1])
+
+    return workspace.read(workspace.layouts("project"), [], work)
+
+
+def narrowed(
+    workspace: Workspace, base: Filter, where: Metadata | None, thread: str | None, author: str | None
+) -> Filter:
+    """Add conditions to a filter. Names are put as they were stored, so that a masked author is still found."""
+    config = config_of(workspace.layout)
+    redactor = Redactor(config.patterns, config.allow)
+    conditions = list(conditions_in(json_object({} if where is None else where, "where")))
+    for name, _, operand in conditions:
+        # Masks look alike, so one user's address would match another's.
+        if redactor.memory(Memory(id="", text="", extra={name: operand})).extra != {name: operand}:
+            raise UsageError(
+                f"the value for {redactor.text(name)!r} is masked when it is stored, so `where` cannot match it; "
+                "use an id in its place, or a namespace"
+            )
+    stored = redactor.memory(Memory(id="", text="", **checked({"thread": thread, "author": author})))
+    return replace(
+        base,
+        thread=stored.thread or thread,
+        author=stored.author or author,
+        conditions=json.dumps(conditions) if conditions else "",
+    )
+
+
+def _neighbours(
+    workspace: Workspace, layouts: Mapping[str, Layout], request: Request, found: list[Passage], *, foreign: bool
+) -> dict[Passage, str]:
+    """Follow one hop of links, through the search's own filters and up to its limit. Each has its origin's id."""
+    from recall.search.passages import openings
+
+    def work(open_stores: list[OpenStore]) -> dict[Passage, str]:
+        seen = {(each.store.scope, each.stored.ref) for each in found}
+        score = min((each.probability for each in found), default=0.0) / 2  # Scores go on falling down the list.
+        added: dict[Passage, str] = {}
+        for origin in found:
+            if foreign and not Redactor.admits(origin.memory.sensitivity, "cross-project"):
+                continue  # Its links are as private as its text.
+            for open_store, stored in _linked(open_stores, Located(origin.store, origin.stored)):
+                if (open_store.scope, stored.ref) not in seen:
+                    seen.add((open_store.scope, stored.ref))
+                    for passage in openings(open_store, [stored.number], request.where):
+                        passage.stored, passage.probability, passage.weak = stored, score, origin.weak
+                        added[passage] = origin.memory.id
+        return dict(list(added.items())[: request.limit])
+
+    return workspace.read(layouts, [], work)
+
+
+def _linked(open_stores: list[OpenStore], origin: Located) -> Iterator[Located]:
+    """Yield what a memory links to, or the successor of that, and what links to it."""
+    for link in origin.stored.memory.links:
+        yield from map(latest, candidates(open_stores, link.to))
+    yield from (each for each, _ in linking_to(open_stores, origin))
+
+
+def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, project: str | None) -> SearchResult:
+    """Search, and return the hits as the caller may see them. Those of another project pass its gate."""
+    from recall.search.pipeline import search
+
+    if project is None:
+        layouts = workspace.layouts(scope)
+    else:
+        from recall.stores.projects import granting
+
+        layouts = granting(workspace, project)
+    found = search(workspace, layouts, request)
+    linked = _neighbours(workspace, layouts, request, found.passages, foreign=project is not None) if expand else {}
+    hits = {each: replace(each.hit(), linked_from=linked.get(each)) for each in (*found.passages, *linked)}
+    if project is None:
+        return found.result([_marked(hit, passage, request.where.shareable) for passage, hit in hits.items()])
+    from recall.stores.projects import gated
+
+    redactor = workspace.open_store(*layouts.values()).store.redactor
+    found.warnings = [redactor.text(warning, "cross-project") for warning in found.warnings]
+    return found.result([gated(hit, passage.stored, redactor) for passage, hit in hits.items()])
+
+
+def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
+    """Mark an approved rule. An approval binds its whole text and not its title, so an agent gets just that."""
+    memory = passage.memory
+    if not is_approved(passage.store.store, memory):
+        return hit
+    hit = replace(hit, approved=True)
+    return replace(hit, title="", text=memory.text, line=memory.line) if whole else hit
