@@ -11,6 +11,7 @@ from pathlib import Path
 
 # Windows refuses to replace or delete a file that is open, as one may be for a moment in a reader or a virus scanner.
 _WINDOWS_PAUSES = (0.01, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)
+_OTHERS = 0o077
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -26,16 +27,30 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def write_draft(path: Path, content: str | bytes) -> Path:
     """Write `content` to a hidden file beside `path`, to be flushed and then moved there."""
     if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         flush_folder(path.parent.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=_like_its_folder) as file:
             file.write(content.encode() if isinstance(content, str) else content)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
     return draft
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder and those above it. Each is closed to other users if the one that holds it is."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(_mode_in(folder.parent), exist_ok=True)
+
+
+def keep_to_owner(folder: Path) -> None:
+    """Close a folder to other users, if it is there and is ours to close."""
+    with suppress(OSError):
+        if (mode := folder.stat().st_mode) & _OTHERS and os.name == "posix":
+            folder.chmod(mode & 0o700)
 
 
 def unfinished_writes(*folders: Path) -> list[Path]:
@@ -45,7 +60,8 @@ def unfinished_writes(*folders: Path) -> list[Path]:
 
 def append_lines(path: Path, lines: list[str]) -> None:
     """Add lines to a file. One that an earlier kill cut short is closed first, so that it cannot swallow the next."""
-    with path.open("a+b") as file:
+    make_folder(path.parent)
+    with open(path, "a+b", opener=_like_its_folder) as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
         opening = b"" if file.read(1) in (b"", b"\n") else b"\n"
         file.write(opening + "".join(f"{line}\n" for line in lines).encode())
@@ -56,7 +72,7 @@ def append_lines(path: Path, lines: list[str]) -> None:
 
 def move(source: Path, target: Path) -> None:
     """Rename a file over its target. Between two disks it is copied and then deleted."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(target.parent)
     try:
         _patiently(lambda: source.replace(target))
     except OSError as error:
@@ -106,6 +122,14 @@ def flush_folder(folder: Path) -> None:
             _flush(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _mode_in(folder: Path) -> int:
+    return 0o777 if folder.stat().st_mode & _OTHERS else 0o700
+
+
+def _like_its_folder(path: str, flags: int) -> int:
+    return os.open(path, flags, _mode_in(Path(path).parent) & 0o666)
 
 
 def _flush(descriptor: int) -> None:

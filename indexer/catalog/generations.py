@@ -52,8 +52,9 @@ class Generations:
         return not any(self._folder.glob("[!.]*"))
 
     def create(self) -> Database:
-        self._folder.mkdir(exist_ok=True)
-        return Database(self._folder / f"catalog-{os.urandom(6).hex()}.db", new=True)
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        (path := self._folder / f"catalog-{os.urandom(6).hex()}.db").touch(0o600)
+        return Database(path, new=True)
 
     def appoint(self, role: Role, catalog: Database) -> None:
         """Point at `catalog`. A new live catalog ends the draft, and files that nothing points at go."""

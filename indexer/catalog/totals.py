@@ -11,7 +11,10 @@ from indexer.catalog.filters import MEMORIES, STATUS, Filter
 from indexer.errors import Notice
 from indexer.memory import CLOCK_SLACK
 
-LACKS_VECTOR = "NOT EXISTS (SELECT 1 FROM slots WHERE slots.hash = c.hash AND model = ?)"
+# A server makes the vectors of a model whose fingerprint starts with "remote-", and must never get private text.
+LACKS_VECTOR = """(SELECT NOT EXISTS (SELECT 1 FROM slots WHERE slots.hash = c.hash AND model = given) AND (
+    given NOT GLOB 'remote-*' OR (SELECT sensitivity FROM memories WHERE number = c.memory) IN ('public', 'internal')
+) FROM (SELECT ? AS given))"""
 
 # A date without a time of day is kept as midnight UTC, and means that day everywhere.
 _DAY = """CASE WHEN m.created % 86400 = 0 THEN date(m.created, 'unixepoch')
@@ -29,7 +32,7 @@ def chunks(catalog: Database) -> int:
 
 def pending(catalog: Database, model: str | None) -> int:
     """Count the chunks that lack a vector of the model with this fingerprint."""
-    if model is None or not catalog.value("SELECT 1 FROM segments WHERE model = ?", model):
+    if model is None or not (model.startswith("remote-") or model in models(catalog)):
         return chunks(catalog)
     query = f"SELECT count(*) FROM chunks c WHERE number >= ? AND {LACKS_VECTOR}"
     return int(catalog.value(query, watermark(catalog, model), model))

@@ -20,7 +20,6 @@ from indexer.catalog.database import Database
 from indexer.catalog.parts import Named
 from indexer.pipeline.survey import Changed
 from indexer.pipeline.updates import Update, read_updates
-from indexer.store.layout import Layout
 from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.
@@ -43,7 +42,7 @@ def read(store: Store, catalog: Database, changes: Sequence[Changed], count: int
         pipes = [children.enter_context(_Child()) for _ in range(count)]
         for number, child in enumerate(pipes):
             own = [changed for changed, owner in zip(changes, owners, strict=True) if owner == number]
-            child.send((store.layout.root, catalog.path, own))
+            child.send((store.layout, catalog.path, own))
         for changed, owner in zip(changes, owners, strict=True):
             yield pipes[owner].updates(store, catalog, changed)
 
@@ -79,8 +78,8 @@ class _Child:
 
 
 def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
-    root, path, changes = pickle.load(jobs)
-    store, catalog = Store(Layout(root)), Database(Path(path))
+    layout, path, changes = pickle.load(jobs)
+    store, catalog = Store(layout), Database(Path(path))
     named, blocks = Named(store.ledger), queue.Queue[bytes](_AHEAD_BLOCKS)
 
     def send() -> None:

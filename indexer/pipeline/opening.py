@@ -10,17 +10,14 @@ from indexer.catalog.database import VERSION, Database, store_errors
 from indexer.catalog.entries import Entry, FileRow
 from indexer.catalog.slots import copy_views
 from indexer.catalog.writer import Writer
-from indexer.durable import write_atomically
 from indexer.errors import DamagedIndexError, RecallError, StoreError
-from indexer.pipeline.remasking import rules_file
 from indexer.pipeline.sync import CatalogReplacedError
-from indexer.pipeline.tidying import purge_stamp, record_purge
+from indexer.pipeline.tidying import purge_file, purge_stamp, record_purge
 from indexer.readers import READERS_VERSION
 from indexer.store.layout import Layout
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
-from indexer.store.trust import ensure_place_noted
 
 T = TypeVar("T")
 
@@ -58,7 +55,7 @@ def open_catalog(store: Store, notes: list[str], wait: float = PATIENCE_SECONDS)
         store.catalogs.reopen()
         if isinstance(found := inspect(store), Database):
             return found
-        if rules_file(store).exists() and (own_sources(store) or registered(store)):
+        if purge_file(store).exists() and (own_sources(store) or registered(store)):
             notes.append(f"{found}, so it is being rebuilt from the files")
         return _replace(store, is_sound=found != DAMAGED)
 
@@ -126,11 +123,8 @@ def carry_over(store: Store, old: Database, new: Database, file: FileRow) -> Non
 def _replace(store: Store, *, is_sound: bool) -> Database:
     """Start a new catalog. From a sound old one it takes what the files cannot give back, or only slowly."""
     store.restore_fixed_files()
-    with suppress(OSError):
-        ensure_place_noted(store.layout)
-    if not rules_file(store).exists():
+    if not purge_file(store).exists():
         record_purge(store, purge_stamp(store))
-        write_atomically(rules_file(store), store.redactor.stamp)
     catalog = new_catalog(store)
     for keep in (_keep_vectors, _keep_absent_sources) if is_sound else ():
         # Another version's catalog may hold anything.

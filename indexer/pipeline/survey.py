@@ -134,12 +134,11 @@ def survey_own(store: Store, catalog: Database) -> Survey:
 def survey_written(store: Store, catalog: Database, paths: Iterable[Path]) -> Survey:
     """Compare only these of Recall's own files, which may have been deleted."""
     result, layout = Survey(), store.layout
-    sources = Source(layout.memories, own=True), Source(layout.private, own=True)
     for path in map(str, paths):
         key = file_key(layout.name_of(path))
-        known, stamp = files.row(catalog, key), stamp_of(Path(path))
+        known, stamp = files.row(catalog, key), None if layout.is_merged(Path(path)) else stamp_of(Path(path))
         if stamp:
-            source = sources[path.startswith(str(layout.private))]
+            source = Source(Path(path).parent, own=True)
             result.changed.append(Changed(key, path, source, stamp, known.stamp if known else None))
         elif known:
             result.gone[key] = known.stamp
@@ -184,6 +183,11 @@ class _Comparison:
         return result
 
     def _compare(self, group: Listed, source: Source, tag: str) -> None:
+        layout = self._store.layout
+        if source.path == layout.unmerged:  # Which of these count depends on another folder, so no fingerprint holds.
+            group = Listed(
+                group.place, {path: at for path, at in group.files.items() if not layout.is_merged(Path(path))}
+            )
         keys = list(map(self._key, group.files))
         known, unreadable = files.known(self._catalog, keys), len(self._unreadable)
         for key, (path, stamp) in zip(keys, group.files.items(), strict=True):

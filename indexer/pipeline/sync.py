@@ -22,6 +22,7 @@ from indexer.durable import stamp
 from indexer.errors import StoreError
 from indexer.pipeline.progress import Progress, silent
 from indexer.pipeline.survey import Changed, Survey, survey, survey_own, survey_written
+from indexer.store.changes import drop_merged_copies
 from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.store import Store
 
@@ -114,7 +115,7 @@ def sync_written(store: Store, catalog: Database, paths: Iterable[Path], ids: se
 
 
 def _own_folders(store: Store) -> str:
-    return f"{stamp(store.layout.memories)} {stamp(store.layout.private)}"
+    return " ".join(map(stamp, (store.layout.memories, store.layout.private, store.layout.unmerged)))
 
 
 @contextmanager
@@ -172,7 +173,7 @@ class _Sync:
         """`readers` is the number of child processes to read in."""
         from indexer.pipeline.updates import Dating
 
-        dating = Dating(self._store.sightings, min(self._budget.reading, _GIT_SECONDS))
+        dating = Dating(self._store.seen, min(self._budget.reading, _GIT_SECONDS))
         batch: list[Update] = []
         chunks = 0
         for update in self._updates(found.changed, readers):
@@ -238,7 +239,8 @@ class _Sync:
             return
         with writing(store, catalog, self._budget.waiting):
             if catalog.path:
-                store.sightings.record_first_seen(sighted)
+                store.seen.record_first_seen(sighted)
+                drop_merged_copies(store.layout)
             # The ledger is read under the lock, so that a slow reader cannot undo a `forget`.
             verdicts, ledger = store.verdict_stamp, store.ledger
             tombstones, writer = Tombstones(ledger), Writer(catalog)

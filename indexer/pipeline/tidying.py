@@ -32,13 +32,18 @@ def purge_stamp(store: Store) -> str:
     return digest(store.redactor.stamp, *sorted(Tombstones(store.ledger).refs))
 
 
+def purge_file(store: Store) -> Path:
+    """Return the file with the stamp of the last purge. A checkout has one from its first catalog on."""
+    return store.layout.checkout_state / "purged"
+
+
 def needs_purge(store: Store) -> bool:
-    file = store.layout.checkout_state / "purged"
+    file = purge_file(store)
     return not file.exists() or file.read_bytes() != purge_stamp(store).encode()
 
 
 def record_purge(store: Store, stamp: str) -> None:
-    write_atomically(store.layout.checkout_state / "purged", stamp)
+    write_atomically(purge_file(store), stamp)
 
 
 def tidy(store: Store, catalog: Database) -> None:
@@ -119,7 +124,15 @@ def _delete_forgotten_files(store: Store, catalog: Database) -> None:
 def _written_under_lock(store: Store) -> tuple[Path, ...]:
     layout = store.layout
     states = {layout.state, layout.checkout_state}
-    return layout.root, layout.memories, layout.private, *states, layout.index, layout.index / "vectors"
+    return (
+        layout.root,
+        layout.memories,
+        layout.private,
+        layout.unmerged,
+        *states,
+        layout.index,
+        layout.index / "vectors",
+    )
 
 
 def _remove(paths: list[Path]) -> None:

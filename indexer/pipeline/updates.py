@@ -21,7 +21,7 @@ from indexer.readers import read
 from indexer.readers.known_paths import kind_of
 from indexer.redaction.private import hide_private
 from indexer.store.memory_file import CONFLICT, has_conflict
-from indexer.store.sightings import Dated, Sightings
+from indexer.store.seen import Dated, Seen
 from indexer.store.store import Store
 
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
@@ -37,8 +37,8 @@ def misdating(memory: Memory) -> str:
 
 
 class Dating:
-    def __init__(self, sightings: Sightings, git_seconds: float) -> None:
-        self._sightings = sightings
+    def __init__(self, seen: Seen, git_seconds: float) -> None:
+        self._seen = seen
         self._git_seconds = git_seconds
         self._history: dict[Path, dict[str, datetime]] = {}
         self._now = datetime.now(UTC).replace(microsecond=0)
@@ -46,7 +46,7 @@ class Dating:
     def date(self, entries: list[tuple[Changed, Entry]]) -> list[tuple[str, str, Dated]]:
         """Fill in the entries' dates, and return those to record."""
         undated = [(file, entry) for file, entry in entries if entry.memory.created is None]
-        recorded = self._sightings.first_seen([(entry.ref, entry.content_hash) for _, entry in undated])
+        recorded = self._seen.first_seen([(entry.ref, entry.content_hash) for _, entry in undated])
         sighted = []
         for (file, entry), known in zip(undated, recorded, strict=True):
             created, source = dated = known or self._first_sight(file)

@@ -7,8 +7,8 @@ from pathlib import Path
 from indexer import durable
 from indexer.ledger import LedgerEntry, append_ledger
 from indexer.memory import Redacted
-from indexer.store.layout import Layout
-from indexer.store.memory_file import render_memory
+from indexer.store.layout import Layout, entries
+from indexer.store.memory_file import is_opaque, render_memory
 from indexer.store.trust import editing_trust
 
 
@@ -22,6 +22,7 @@ class FileChanges:
         self.paths: dict[Path, None] = {}
         """Every file that is written, moved or deleted, in order."""
         self._layout = layout
+        self._in_worktree = bool(layout.repository and layout.repository.is_worktree)
         self._contents: list[tuple[Path, str]] = []
         self._drafts: list[Path] = []
         self._steps: list[Callable[[], object]] = []
@@ -49,7 +50,8 @@ class FileChanges:
     def append(self, entry: LedgerEntry, *, private: bool, first: bool = False) -> None:
         """Add a ledger line. With `first` it precedes the files, so that none is seen without its history."""
         ledger = self._layout.private_ledger if private else self._layout.ledger
-        self._entries.setdefault((first, ledger), []).append(entry)
+        for each in (ledger, self._layout.unmerged_ledger) if self._in_worktree and not private else (ledger,):
+            self._entries.setdefault((first, each), []).append(entry)
 
     def approve(self, rule_id: str, content_hash: str, patterns: dict[str, list[str]] | None = None) -> None:
         self._approvals[rule_id], self._patterns[rule_id] = content_hash, patterns or {}
@@ -78,10 +80,25 @@ class FileChanges:
             raise
         self._record(first=False)
         self._take(self._last_steps)
+        if self._layout.repository:
+            self._keep_copies()
         if self._approvals:
             with editing_trust(self._layout) as trust:
                 trust.rules |= self._approvals
                 trust.patterns |= self._patterns
+
+    def _keep_copies(self) -> None:
+        """Let a memory outlive the worktree in which it was written. Editing its copy brings it into this checkout."""
+        for path in list(self.paths):
+            own, copy = self._layout.memories / path.name, self._layout.unmerged / path.name
+            if path == copy and copy.exists():
+                durable.write_atomically(own, copy.read_bytes())
+            elif path == own and not own.exists():
+                durable.delete(copy)
+            elif path == own and self._in_worktree and is_opaque(own.stem):
+                durable.write_atomically(copy, own.read_bytes())
+            if path == copy:
+                self.paths[own] = None
 
     def _take(self, steps: list[Callable[[], object]]) -> None:
         for step in steps:
@@ -90,6 +107,12 @@ class FileChanges:
             durable.flush_folder(folder)
 
     def _record(self, *, first: bool) -> None:
-        for (is_first, ledger), entries in self._entries.items():
+        for (is_first, ledger), lines in self._entries.items():
             if is_first == first:
-                append_ledger(ledger, entries)
+                append_ledger(ledger, lines)
+
+
+def drop_merged_copies(layout: Layout) -> None:
+    """Delete the copies of worktrees' memories that have reached the main checkout. The caller holds the lock."""
+    for copy in filter(layout.is_merged, entries(layout.unmerged)) if layout.home == layout.root else ():
+        durable.delete(copy)

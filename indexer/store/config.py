@@ -1,7 +1,6 @@
 """`config.toml`, which is committed and so may be other people's input, and the user's own `settings.toml`."""
 
 import tomllib
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,6 @@ from indexer.store.layout import Layout, user_folder
 from indexer.store.memory_file import has_conflict
 
 FORMAT = 1
-# Reading a statement at a time takes time in the square of a statement's length.
-_MOST_MERGED_CHARS = 50_000
-
-
-class NewerStoreError(StoreError):
-    """A later release has written the store, so this one must leave it as it is."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +28,16 @@ class Config:
     """The chance of an answer under which a pack is silent, if not the usual one."""
 
 
-def read_config(path: Path | None) -> Config:
-    """Return the config at `path`, if any, with the user's settings."""
-    settings = user_folder() / "settings.toml"
-    shared, own = _Table(path), _Table(settings)
+def settings_file() -> Path:
+    return user_folder() / "settings.toml"
+
+
+def config_of(layout: Layout) -> Config:
+    """Return a store's config. A namespace masks what its owner does, and follows it unless it says otherwise."""
+    shared, own = _Table(layout.config), _Table(settings_file())
     if (found := shared.get("format", int, FORMAT)) > FORMAT:
-        raise NewerStoreError(f"{path} has format {found}, and this Recall reads up to {FORMAT}; upgrade Recall")
-    return Config(
+        raise StoreError(f"{layout.config} has format {found}, and this Recall reads up to {FORMAT}; upgrade Recall")
+    config = Config(
         project=shared.get("project", str, ""),
         model=shared.get("model", str, ""),
         sources=shared.strings("sources"),
@@ -50,21 +46,24 @@ def read_config(path: Path | None) -> Config:
         allow=own.strings("redaction.allow"),
         threshold=shared.share("threshold"),
     )
-
-
-def config_of(layout: Layout) -> Config:
-    """Return a store's config. A namespace masks what its owner does, and follows it unless it says otherwise."""
-    own = read_config(layout.config)
     if not layout.owner:
-        return own
+        return config
     outer = config_of(layout.owner)
     return replace(
-        own,
+        config,
         project=layout.name or "",
-        model=own.model or outer.model,
-        patterns=tuple(dict.fromkeys(outer.patterns + own.patterns)),
-        threshold=outer.threshold if own.threshold is None else own.threshold,
+        model=config.model or outer.model,
+        patterns=tuple(dict.fromkeys(outer.patterns + config.patterns)),
+        threshold=outer.threshold if config.threshold is None else config.threshold,
     )
+
+
+def is_newer(layout: Layout) -> bool:
+    """Return whether a later release has written the store, so that this one must leave it as it is."""
+    try:
+        return bool(_Table(layout.config).get("format", int, FORMAT) > FORMAT)
+    except (StoreError, OSError):
+        return False
 
 
 def update_config(path: Path, **values: object) -> None:
@@ -72,62 +71,31 @@ def update_config(path: Path, **values: object) -> None:
     import tomlkit
 
     before = path.read_text("utf-8-sig") if path.exists() else ""
-    try:
-        document = tomlkit.parse(before)
-    except tomlkit.exceptions.TOMLKitError:
-        comments = "".join(f"{line}\n" for line in before.splitlines() if line.startswith("#"))
-        document = tomlkit.parse(comments + tomlkit.dumps(_parse(before)))
+    document = tomlkit.parse(before)
     for key, value in ({"format": FORMAT} | values).items():
-        # With an item to a line, git's union merge puts the additions of two branches into one list.
-        items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in value) if isinstance(value, list) else ""
         if value is None:
             document.pop(key, None)
+        elif isinstance(value, list):
+            # With an item to a line, git's union merge puts the additions of two branches into one list.
+            items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in value)
+            document[key] = tomlkit.array(f"[\n{items}]")
         else:
-            document[key] = tomlkit.array(f"[\n{items}]") if isinstance(value, list) else value
+            document[key] = value
     if (after := tomlkit.dumps(document)) != before:
         write_atomically(path, after)
 
 
-def _parse(text: str) -> dict[str, Any]:
-    """Read TOML in which a union merge may have kept both branches' versions of a key or a table."""
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        values: dict[str, Any] = {}
-        table = statement = ""
-        for line in text.splitlines(keepends=True) if len(text) <= _MOST_MERGED_CHARS else ():
-            with suppress(tomllib.TOMLDecodeError):
-                statement += line
-                is_header = statement.lstrip().startswith("[")
-                _unite(values, tomllib.loads(statement if is_header else table + statement))
-                table, statement = statement if is_header else table, ""
-        if statement or not values:
-            raise error
-        return values
-
-
-def _unite(values: dict[str, Any], more: dict[str, Any]) -> None:
-    """Join lists and tables. Two values of any other key are a disagreement that a person must settle."""
-    for key, value in more.items():
-        known = values.setdefault(key, value)
-        if isinstance(known, dict) and isinstance(value, dict):
-            _unite(known, value)
-        elif isinstance(known, list) and isinstance(value, list):
-            known += [each for each in value if each not in known]
-        elif known != value:
-            raise ValueError(f"`{key}` has two values")
-
-
 class _Table:
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = path
+        data = path.read_bytes() if path.is_file() else b""
+        if has_conflict(data):
+            raise StoreError(f"{path} holds the conflict markers of an unfinished merge; resolve the conflict")
         try:
-            text = path.read_text("utf-8-sig") if path and path.is_file() else ""
-            if has_conflict(text.encode()):
-                raise StoreError(f"{path} holds the conflict markers of an unfinished merge; resolve the conflict")
-            self._values = _parse(text)
+            self._values = tomllib.loads(data.decode("utf-8-sig"))
         except (ValueError, RecursionError) as error:
-            raise StoreError(f"{path} is not valid TOML ({error}); correct it") from None
+            remedy = "correct it, and where a merge has left a setting twice, join the two"
+            raise StoreError(f"{path} is not valid TOML ({error}); {remedy}") from None
 
     def get(self, key: str, kind: type, default: Any) -> Any:
         value: Any = self._values

@@ -1,12 +1,17 @@
-"""Where a store is, and where its parts are."""
+"""Where a store is, and where its parts are.
+
+What a team shares lies in the store's folder. What is local lies there too, unless that folder is in a git
+repository. Then it lies in git's own folder, which no git command cleans, commits or clones.
+"""
 
 from __future__ import annotations
 
+import json
 import os
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_data_path
 
@@ -15,13 +20,31 @@ from indexer.memory import digest
 
 STORE_NAME = ".recall"
 MARKER = ".recall-store"
-_NAMESPACES = "namespaces"
-_NAME_FILE = "name"
+
+
+class Repository(NamedTuple):
+    checkout: Path
+    git_folder: Path
+    """This checkout's own, which goes when a worktree is removed."""
+    common_folder: Path
+    """The one that all worktrees share."""
+
+    @property
+    def is_worktree(self) -> bool:
+        return self.git_folder != self.common_folder
+
+    @property
+    def main_checkout(self) -> Path:
+        """A bare repository has none, and stands for it."""
+        if not self.is_worktree:
+            return self.checkout
+        return self.common_folder.parent if self.common_folder.name == ".git" else self.common_folder
 
 
 @dataclass(frozen=True)
 class Layout:
     root: Path
+    repository: Repository | None = None
     owner: Layout | None = field(default=None, compare=False)
     """The store of which this is a namespace."""
     name: str | None = field(default=None, compare=False)
@@ -32,18 +55,32 @@ class Layout:
         path = Path(path).expanduser().absolute()
         # A `.recall` link could be a clone's, and must not move the project to where it points.
         root = path.parent.resolve() / STORE_NAME if path.name == STORE_NAME else path.resolve()
-        if root.parent.parts[-2:] == ("state", _NAMESPACES) and (name := read_name(root)) is not None:
-            return cls(root, cls.at(root.parents[2]), name)
-        return cls(root)
+        if root.parent.parts[-2:] == ("state", "namespaces") and (name := read_name(root)) is not None:
+            local, noted = root.parents[2], read_identity(root.parents[1] / "identity")
+            is_in_git = noted and cls.at(noted[0]).local == local
+            return cls.at(noted[0] if noted and is_in_git else local).namespace(name)
+        return cls(root, _repository_of(root))
 
     def namespace(self, name: str) -> Layout:
         """Return the place of a namespace. Its folder is a hash, so any text is a safe name on any file system."""
-        return Layout(self.namespaces / digest(name), self, name)
+        return Layout(self.namespaces / digest(name), None, self, name)
+
+    def current(self) -> Layout:
+        """Return the layout as it is now, which `git init` or a repair of a worktree may have changed."""
+        if self.owner:
+            return self if (owner := self.owner.current()) is self.owner else owner.namespace(self.name or "")
+        return self if (found := _repository_of(self.root)) == self.repository else Layout(self.root, found)
 
     @cached_property
     def project(self) -> Path:
         """The folder whose files the committed config may name."""
-        return self.root if self.owner or self == global_layout() else self.root.parent
+        return self.root if self.owner or self.root == _global_root() else self.root.parent
+
+    @cached_property
+    def home(self) -> Path:
+        """The store's place in the main checkout, which names it for all worktrees."""
+        git = self.repository
+        return git.main_checkout / self.root.relative_to(git.checkout) if git else self.root
 
     @property
     def config(self) -> Path:
@@ -57,25 +94,50 @@ class Layout:
     def memories(self) -> Path:
         return self.root / "memories"
 
+    @cached_property
+    def local(self) -> Path:
+        """The folder of this checkout's index and locks."""
+        return self._within(self.repository.git_folder) if self.repository else self.root
+
+    @cached_property
+    def state(self) -> Path:
+        """What is neither committed nor derived. A repository's worktrees share it."""
+        return (self._within(self.repository.common_folder) if self.repository else self.root) / "state"
+
+    @property
+    def checkout_state(self) -> Path:
+        return self.local / "state"
+
+    @property
+    def index(self) -> Path:
+        return self.local / "index"
+
+    @property
+    def identity(self) -> Path:
+        """The store's place and a random token, which tell it from a copy and from another store in its place."""
+        return self.state / "identity"
+
+    @property
+    def private(self) -> Path:
+        return self.state / "private"
+
     @property
     def private_ledger(self) -> Path:
         """The ledger's lines about, or caused by, memories that stay out of git."""
         return self.state / "ledger.jsonl"
 
-    @cached_property
-    def state(self) -> Path:
-        """What is neither committed nor derived. Worktrees share the main checkout's, which outlives them."""
-        main = self.in_main_worktree()
-        return (main if main.name == STORE_NAME or main.is_dir() else self.root) / "state"
+    @property
+    def unmerged(self) -> Path:
+        """A copy of each memory that was written in a worktree, until the main checkout has it."""
+        return self.state / "unmerged"
 
     @property
-    def checkout_state(self) -> Path:
-        """The locks and stamps of this checkout's index."""
-        return self.root / "state"
+    def unmerged_ledger(self) -> Path:
+        return self.state / "unmerged.jsonl"
 
     @property
-    def private(self) -> Path:
-        return self.state / "private"
+    def ledgers(self) -> tuple[Path, ...]:
+        return self.ledger, self.private_ledger, self.unmerged_ledger
 
     @property
     def logs(self) -> Path:
@@ -86,17 +148,14 @@ class Layout:
         return self.state / "handoffs"
 
     @property
+    def unread(self) -> Path:
+        """The redacted turns that wait for a language model."""
+        return self.state / "unread"
+
+    @property
     def marks(self) -> Path:
         """What the user has said of recalls, a line each."""
         return self.state / "marks.jsonl"
-
-    def quoting_files(self) -> list[Path]:
-        """Return the files that are no memories but may quote one, or a secret: handoffs, marks and counts."""
-        return [*self.handoffs.glob("*.md"), *filter(Path.is_file, [self.marks, self.state / "told.jsonl"])]
-
-    @property
-    def index(self) -> Path:
-        return self.root / "index"
 
     @property
     def locks(self) -> tuple[Path, Path, Path]:
@@ -105,16 +164,26 @@ class Layout:
 
     @property
     def namespaces(self) -> Path:
-        return self.state / _NAMESPACES
+        return self.state / "namespaces"
 
     @property
     def name_file(self) -> Path:
-        return self.root / _NAME_FILE
+        return self.root / "name"
+
+    def quoting_files(self) -> list[Path]:
+        """Return the files that are no memories but may quote one, or a secret: handoffs, turns, marks and counts."""
+        texts = [*self.handoffs.glob("*.md"), *self.unread.glob("*.jsonl")]
+        return [*texts, *filter(Path.is_file, [self.marks, self.state / "told.jsonl"])]
+
+    def is_merged(self, path: Path) -> bool:
+        """Return whether a file is the copy of a memory that this checkout has itself, and so does not count here."""
+        return path.parent == self.unmerged and (self.memories / path.name).exists()
 
     def exists(self) -> bool:
+        """Return whether the store is there. Its private memories count, should git have removed the rest."""
         if self.owner:
             return self.name_file.is_file()
-        return self.config.is_file() or (self.root / MARKER).is_file() or self.memories.is_dir()
+        return any(map(os.path.exists, (self.config, self.root / MARKER, self.memories, self.private, self.namespaces)))
 
     def require(self) -> None:
         """Raise unless the store is there. A namespace needs only its owner, as it is made by its first write."""
@@ -125,29 +194,26 @@ class Layout:
 
     def refuse_links(self) -> None:
         """Refuse a store that holds a link, through which a clone could make Recall read or write anywhere."""
-        folders = (*{self.root, self.state, self.checkout_state}, self.logs, self.handoffs, self.index)
-        folders_of_vectors = (self.index / "vectors", self.index / "lance")
-        for path in (
-            self.root,
-            self.state.parent,
-            self.state,
-            *(entry for folder in folders + folders_of_vectors for entry in _entries(folder)),
-        ):
+        folders = (self.root, self.state, self.logs, self.handoffs, self.index, *self.index.glob("[lv]*"))
+        for path in (self.root, *(entry for folder in folders for entry in entries(folder))):
             if path.is_symlink():
                 raise StoreError(f"{path} is a link, which Recall does not follow in a store; remove it")
 
     def name_of(self, path: str) -> str:
-        """Return a real path as the store records it: from the project if it lies there, so that both can move."""
-        shared, own = self._state_prefixes
-        if path.startswith(shared):
-            path = own + path.removeprefix(shared)
-        return path.removeprefix(self._project_prefix).replace(os.sep, "/")
+        """Return a real path as the store records it: from the project if it lies there, so that both can move.
+
+        What is in `state` is named as if that lay in the store's folder.
+        """
+        project, state, as_named = self._prefixes
+        if path.startswith(state):
+            path = as_named + path.removeprefix(state)
+        return path.removeprefix(project).replace(os.sep, "/")
 
     def path_of(self, name: str) -> Path:
         """Return the real path that a recorded name stands for."""
         path = self.project / name
-        if self.state != self.checkout_state and path.is_relative_to(self.checkout_state):
-            return self.state / path.relative_to(self.checkout_state)
+        if self.repository and path.is_relative_to(self.root / "state"):
+            return self.state / path.relative_to(self.root / "state")
         return path
 
     def name_given(self, file: str) -> str:
@@ -156,28 +222,19 @@ class Layout:
             return self.name_of(os.path.realpath(file))
         return file.replace("\\", "/").removeprefix("./")
 
-    @cached_property
-    def _project_prefix(self) -> str:
-        return os.path.join(self.project, "")
-
-    @cached_property
-    def _state_prefixes(self) -> tuple[str, str]:
-        return os.path.join(self.state, ""), os.path.join(self.checkout_state, "")
-
-    def in_main_worktree(self) -> Path:
-        """Return the place of this store in its repository's main checkout."""
-        folder = self._checkout()
-        return (_main_checkout(folder) or folder) / self.root.relative_to(folder) if folder else self.root
-
     def cut_off_worktree(self) -> Path | None:
-        """Return the worktree that holds this store, if it or its repository was moved without telling git."""
-        with suppress(OSError, ValueError):
-            if (folder := self._checkout()) and _git_record(folder).parent.name == "worktrees":
-                return None if _main_checkout(folder) else folder
-        return None
+        """Return the worktree that holds this store, if it can no longer find its repository."""
+        checkout = None if self.repository or self.owner else _checkout_of(self.root)
+        return checkout if checkout and (checkout / ".git").is_file() else None
 
-    def _checkout(self) -> Path | None:
-        return next((folder for folder in self.root.parents if not self.owner and (folder / ".git").exists()), None)
+    @cached_property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(os.path.join(folder, "") for folder in (self.project, self.state, self.root / "state"))
+
+    def _within(self, git_folder: Path) -> Path:
+        assert self.repository
+        name = self.root.relative_to(self.repository.checkout).as_posix()
+        return git_folder / "recall" if name == STORE_NAME else git_folder / "recall/stores" / digest(name)[:12]
 
 
 def user_folder() -> Path:
@@ -185,51 +242,79 @@ def user_folder() -> Path:
 
 
 def global_layout() -> Layout:
-    return Layout(user_folder() / "global")
+    return Layout.at(_global_root())
 
 
 def find_layout(start: Path) -> Layout | None:
-    """Return the nearest store at or above `start`. A worktree without one uses its repository's."""
+    """Return the nearest store at or above `start`. A worktree without one uses its main checkout's."""
     start = start.resolve()
-    for folder in (start, *start.parents):
-        if (folder / STORE_NAME).is_dir():
-            return Layout(folder / STORE_NAME)
-        if main := _main_checkout(folder):
-            twin = main / start.relative_to(folder)
-            for place in (twin, *twin.parents):
-                if place.is_relative_to(main) and (place / STORE_NAME).is_dir():
-                    return Layout(place / STORE_NAME)
-    return None
+    git, folders = _repository_of(start), [start, *start.parents]
+    if git and git.is_worktree:
+        inside = [folder for folder in folders if folder.is_relative_to(git.checkout)]
+        folders[len(inside) : len(inside)] = [git.main_checkout / each.relative_to(git.checkout) for each in inside]
+    for root in (folder / STORE_NAME for folder in folders):
+        if root.is_dir():
+            return Layout.at(root)
+    return cleaned if git and (cleaned := Layout.at(git.checkout / STORE_NAME)).exists() else None
 
 
 def read_name(folder: Path) -> str | None:
     """Return the name of the namespace in `folder`, if there is one."""
     try:
-        name = (folder / _NAME_FILE).read_bytes().decode("utf-8", "surrogatepass")
+        name = (folder / "name").read_bytes().decode("utf-8", "surrogatepass")
     except (FileNotFoundError, NotADirectoryError, UnicodeError):
         return None
     return name if digest(name) == folder.name else None
 
 
-def _entries(folder: Path) -> list[Path]:
+def read_identity(file: Path) -> tuple[str, str] | None:
+    """Return the place and the token that a file holds."""
+    try:
+        place, token = json.loads(file.read_bytes())
+    except (OSError, ValueError, TypeError):
+        return None
+    return (str(place), token) if isinstance(token, str) and token.isalnum() else None
+
+
+def entries(folder: Path) -> list[Path]:
+    """List a folder that may not be there, or that another process may remove at any moment."""
     try:
         return list(folder.iterdir())
-    except (FileNotFoundError, NotADirectoryError):  # Another process may remove it at any moment.
+    except (FileNotFoundError, NotADirectoryError):
         return []
 
 
-def _git_record(folder: Path) -> Path:
-    """Return the folder that a `.git` file points to."""
-    return folder / (folder / ".git").read_text("utf-8").removeprefix("gitdir:").strip()
+def _global_root() -> Path:
+    return user_folder() / "global"
 
 
-def _main_checkout(folder: Path) -> Path | None:
-    """If `folder` is a linked worktree, and its repository agrees that it is, the main checkout."""
-    try:
-        record = _git_record(folder)
-        if (record / (record / "gitdir").read_text("utf-8").strip()).resolve() != folder / ".git":
+def _checkout_of(root: Path) -> Path | None:
+    """Find the nearest folder with a `.git`. Like git, this does not look beyond the disk that holds `root`."""
+    passed = [str(root)]
+    while not os.path.exists(os.path.join(passed[-1], ".git")):
+        if (parent := os.path.dirname(passed[-1])) == passed[-1]:
             return None
-        common = (record / (record / "commondir").read_text("utf-8").strip()).resolve()
+        passed.append(parent)
+    # The user's own store is no part of a repository that their home folder happens to be.
+    is_apart = len(passed) > 1 and (root == _global_root() or any(map(os.path.ismount, passed[:-1])))
+    return None if is_apart else Path(passed[-1])
+
+
+def _repository_of(root: Path) -> Repository | None:
+    if not (checkout := _checkout_of(root)):
+        return None
+    own = common = checkout / ".git"
+    try:
+        if own.is_file():  # A submodule, or a worktree.
+            own = common = _pointed_at(own)
+        if (own / "commondir").exists():
+            common, claimant = _pointed_at(own / "commondir"), _pointed_at(own / "gitdir")
+            if claimant != checkout / ".git" and claimant.exists():
+                return None  # It is a copy of the worktree that the repository knows.
+        return Repository(checkout, own, common) if (own / "HEAD").exists() else None
     except (OSError, ValueError):
         return None
-    return common.parent if common.name == ".git" else common
+
+
+def _pointed_at(file: Path) -> Path:
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from indexer.durable import keep_to_owner, make_folder
 from indexer.errors import BusyError
 
 if TYPE_CHECKING:
@@ -28,11 +29,12 @@ class Lock:
     def _lock(self) -> BaseFileLock:
         from filelock import FileLock
 
-        return FileLock(self._path, fallback_to_soft=False, preserve_lock_file=True)
+        return FileLock(self._path, mode=0o600, fallback_to_soft=False, preserve_lock_file=True)
 
     @contextmanager
     def __call__(self, wait: float = PATIENCE_SECONDS) -> Iterator[None]:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(self._path.parent)
+        keep_to_owner(self._path.parent)
         try:
             self._lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
         except TimeoutError:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from indexer.errors import RecallError
 from indexer.memory import format_time
 from indexer.redaction import Redactor
-from indexer.store.config import NewerStoreError, config_of
+from indexer.store.config import config_of, is_newer
 from indexer.store.layout import Layout
 
 MAX_LOG_BYTES = 1024 * 1024
@@ -19,12 +19,13 @@ _MAX_MESSAGE_CHARS = 500
 
 def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
     """Add a record to a log, and ignore any failure. A full log becomes `<name>.old.jsonl`."""
-    if not layout.exists():  # Reading a namespace must not make it, or bring a dropped one back.
+    if not layout.exists() or is_newer(layout):  # Reading a namespace must not make it, or bring a dropped one back.
         return
     path = layout.logs / f"{name}.jsonl"
     line = json.dumps({"at": format_time(datetime.now(UTC).replace(microsecond=0)), **record})
     with suppress(OSError):
-        layout.logs.mkdir(parents=True, exist_ok=True)
+        layout.state.mkdir(0o700, parents=True, exist_ok=True)
+        layout.logs.mkdir(0o700, exist_ok=True)
         if path.exists() and path.stat().st_size > MAX_LOG_BYTES:
             path.replace(path.with_suffix(".old.jsonl"))
         with path.open("a", encoding="utf-8") as file:
@@ -52,8 +53,6 @@ def record_failure(layout: Layout, task: str, message: str) -> None:
         layout.refuse_links()
         try:
             redactor = Redactor(config_of(layout).patterns)
-        except NewerStoreError:
-            return
         except RecallError:  # A broken config may be the very failure.
             redactor = Redactor()
         append_log(layout, "failures", {"task": task, "message": redactor.text(message)[:_MAX_MESSAGE_CHARS]})

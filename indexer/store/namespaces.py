@@ -3,19 +3,19 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 from indexer.catalog.database import store_errors
 from indexer.durable import delete, flush_folder
-from indexer.store.layout import Layout, read_name
+from indexer.store.layout import Layout, entries, read_name
 from indexer.store.lock import Lock
+from indexer.store.migration import migrate
 from indexer.store.trust import trust_file
 
 
 def names_in(layout: Layout) -> list[str]:
     """Return the names of the namespaces that have been written to, in order."""
     with store_errors():
-        return sorted(name for name in map(read_name, _entries(layout.namespaces)) if name is not None)
+        return sorted(name for name in map(read_name, entries(layout.namespaces)) if name is not None)
 
 
 def all_namespaces(layout: Layout) -> Iterator[Layout]:
@@ -41,10 +41,11 @@ def drop(layout: Layout) -> bool:
             held.enter_context(Lock(path)())
         for inner in map(layout.namespace, names_in(layout)):
             drop(inner)
-        for path in (*_entries(layout.root), *_entries(layout.state)):
+        migrate(layout)
+        delete(trust_file(layout))
+        for path in (*entries(layout.root), *entries(layout.state)):
             if path not in (layout.name_file, layout.state, *layout.locks):
                 shutil.rmtree(path) if path.is_dir() else delete(path)
-        delete(trust_file(layout))
         delete(layout.name_file)
         with suppress(OSError):  # Windows keeps the locks' empty files, and a new writer may be here already.
             for path in layout.locks:
@@ -53,10 +54,3 @@ def drop(layout: Layout) -> bool:
             layout.root.rmdir()
     flush_folder(layout.root.parent)
     return existed
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return list(folder.iterdir())
-    except FileNotFoundError:
-        return []

@@ -37,7 +37,8 @@ def refused(store: Store) -> list[str]:
 
 
 def own_sources(store: Store) -> list[Source]:
-    return [Source(path, own=True) for path in (store.layout.memories, store.layout.private) if path.is_dir()]
+    layout = store.layout
+    return [Source(path, own=True) for path in (layout.memories, layout.private, layout.unmerged) if path.is_dir()]
 
 
 def existing(path: str | os.PathLike[str]) -> Path:
@@ -50,7 +51,8 @@ def existing(path: str | os.PathLike[str]) -> Path:
 
 def readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
     """Return the real path of a would-be source."""
-    if (real := existing(path)).is_relative_to(layout.root):
+    real = existing(path)
+    if real.is_relative_to(layout.root) or real.is_relative_to(layout.state):
         raise UsageError(f"{real} lies inside the store; name notes outside it, or a folder like .recall as the store")
     return real
 

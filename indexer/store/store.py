@@ -1,6 +1,7 @@
 """One store, opened. It serves one thread of one process."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,28 +11,22 @@ from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, fu
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor
-from indexer.store.config import Config, config_of, update_config
-from indexer.store.layout import MARKER, Layout, user_folder
+from indexer.store.config import Config, config_of, settings_file, update_config
+from indexer.store.layout import MARKER, Layout
 from indexer.store.lock import Lock
-from indexer.store.sightings import Sightings
-from indexer.store.trust import Trust, drop_earlier_trust, editing_trust, read_trust, trust_file
+from indexer.store.migration import migrate
+from indexer.store.seen import SEEN_FILE, Seen
+from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
 
 T = TypeVar("T")
 
-# A new store names its model. One that names none was made when this was the default, and has its vectors.
+# A config that names no model was written when this was the default, and the store has its vectors.
 _UNNAMED_MODEL = E5
 _CONFIG_MERGES = "config.toml merge=union"
-_FIXED_FILES = {
+_SHARED_FILES = {
     ".gitignore": "/state/\n/index/\n*.tmp\n",
     ".gitattributes": f"ledger.jsonl merge=union\n{_CONFIG_MERGES}\n",
-    "index/.gitignore": "*\n",
     MARKER: "This folder is a Recall store.\n",
-}
-_STATE_FILES = {
-    # The outer file may be a clone's, and need not hide private memories. The innermost one decides.
-    ".gitignore": "*\n",
-    # It keeps the project's ignore files from applying to private memories.
-    MARKER: "This folder is part of a Recall store. Back it up: git does not.\n",
 }
 
 
@@ -39,34 +34,40 @@ class Store:
     """Its settings follow their files, so a long-lived process sees what others have changed."""
 
     def __init__(self, layout: Layout) -> None:
-        self._owner = layout.owner and (Store(layout.owner) if layout.owner.owner else Store.create(layout.owner))
+        owner = layout.owner
+        self._owner = owner and (Store(owner) if owner.owner or owner.exists() else Store.create(owner))
         layout.require()
         layout.refuse_links()
         self.layout = layout
         self.background_lock, self.table_lock, self.lock = map(Lock, layout.locks)
-        self.sightings = Sightings(layout.state / "sightings.db")
+        self.seen = self.sightings = Seen(layout.state / SEEN_FILE)
         self.catalogs = Generations(layout.index)
-        self._trust_file = trust_file(layout)
-        self._settings_file = user_folder() / "settings.toml"
-        outer = self._owner._config_files if self._owner else (self._settings_file,)
+        outer = self._owner._config_files if self._owner else (settings_file(),)
         self._config_files: tuple[Path, ...] = (layout.config, *outer)
         self._cache: dict[str, tuple[list[str], Any]] = {}
         self.config  # noqa: B018 - a newer store is refused before anything is written
+        with suppress(OSError, StoreError):  # A read-only store still answers, and says what it lacks.
+            migrate(layout)
 
     @classmethod
     def create(cls, layout: Layout) -> "Store":
         """Open the store, after making it if it is not there."""
-        if layout.owner and not layout.exists():
+        if layout.owner:
             store = cls(layout)
-            with store.lock():
-                store.restore_fixed_files()
-        elif not layout.exists():
+            if not layout.exists():
+                with store.lock():
+                    store.restore_fixed_files()
+            return store
+        if not layout.config.exists():
             if layout.root.exists() and not layout.root.is_dir():
                 raise StoreError(f"{layout.root} is a file; name a folder for the store")
             layout.refuse_links()
+            migrate(layout)
             with Lock(layout.state / "lock")():
-                if not layout.exists():
-                    _initialise(layout)
+                if not layout.config.exists():
+                    name = Redactor().text(layout.project.name)
+                    update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[], transcripts=[])
+                    _write_fixed_files(layout)
         return cls(layout)
 
     @property
@@ -79,19 +80,19 @@ class Store:
             try:
                 return Redactor(self.config.patterns, self.config.allow)
             except UsageError as error:
-                raise StoreError(f"{error} It is in {self.layout.config} or {self._settings_file}") from None
+                raise StoreError(f"{error} It is in {self.layout.config} or {settings_file()}") from None
 
         return self._follow("redactor", build, *self._config_files)
 
     @property
     def trust(self) -> Trust:
-        return self._follow("trust", lambda: read_trust(self._trust_file), self._trust_file)
+        file = self._trust_file
+        return self._follow("trust", lambda: read_trust(file), file)
 
     @property
     def ledger(self) -> list[LedgerEntry]:
         """The committed lines and the private ones, in order."""
-        files = self.layout.ledger, self.layout.private_ledger
-        return self._follow("ledger", lambda: read_ledger(*files), *files)
+        return self._follow("ledger", lambda: read_ledger(*self.layout.ledgers), *self.layout.ledgers)
 
     @property
     def private_ledger(self) -> list[LedgerEntry]:
@@ -101,13 +102,12 @@ class Store:
     @property
     def verdict_stamp(self) -> str:
         """Changes whenever the ledger or the approved rules may have."""
-        files = self.layout.ledger, self.layout.private_ledger, self._trust_file
-        return " ".join([*map(stamp, files), self._trust_file.stem])
+        return " ".join([*map(stamp, (*self.layout.ledgers, self._trust_file)), self._trust_file.stem])
 
     @property
     def model(self) -> str:
         """The config's model. It may be a clone's choice, so one without a profile must be trusted."""
-        name = full_name(self.config.model or _UNNAMED_MODEL)
+        name = full_name(self._named_model)
         if not self._trusts(name):
             raise VectorsUnavailableError(
                 f"config.toml names the model {name!r}, which you have not chosen on this machine; "
@@ -119,7 +119,7 @@ class Store:
         if not self._trusts(name):
             with editing_trust(self.layout) as trust:
                 trust.models.append(name)
-        if name != (self.config.model or _UNNAMED_MODEL):
+        if name != self._named_model:
             with self.lock():
                 update_config(self.layout.config, model=name)
 
@@ -133,11 +133,22 @@ class Store:
     def restore_fixed_files(self) -> None:
         """Write the fixed files that a clone, or a store made by hand, lacks. The caller holds the lock."""
         if self._owner:
-            self._owner.restore_fixed_files()  # Those keep a namespace out of git, and list it.
+            self._owner.restore_fixed_files()
         _write_fixed_files(self.layout)
 
+    @property
+    def _trust_file(self) -> Path:
+        return self._follow("token", lambda: trust_file(self.layout), self.layout.identity)
+
+    @property
+    def _named_model(self) -> str:
+        if self._owner and not self.config.model:
+            return self._owner._named_model
+        return self.config.model or (_UNNAMED_MODEL if self.layout.config.exists() else DEFAULT_MODEL)
+
     def _trusts(self, model: str) -> bool:
-        return _is_built_in(model) or model in self.trust.models or bool(self._owner and self._owner._trusts(model))
+        is_built_in = model == NO_MODEL or model in PROFILES
+        return is_built_in or model in self.trust.models or bool(self._owner and self._owner._trusts(model))
 
     def _follow(self, name: str, read: Callable[[], T], *files: Path) -> T:
         stamps = [stamp(file) for file in files]
@@ -147,25 +158,17 @@ class Store:
         return value
 
 
-def _is_built_in(model: str) -> bool:
-    return model == NO_MODEL or model in PROFILES
-
-
-def _initialise(layout: Layout) -> None:
-    drop_earlier_trust(layout)
-    name = Redactor().text(layout.project.name)
-    update_config(layout.config, project=name, model=DEFAULT_MODEL, sources=[], transcripts=[])
-    _write_fixed_files(layout)
-
-
 def _write_fixed_files(layout: Layout) -> None:
-    if layout.name is not None and not layout.exists():
-        write_atomically(layout.name_file, layout.name.encode("utf-8", "surrogatepass"))
-    for folder, files in (
-        (layout.state, _STATE_FILES),
-        (layout.checkout_state, _STATE_FILES),
-        (layout.root, _FIXED_FILES),
-    ):
-        for name, content in files.items():
-            if (name == MARKER or not layout.owner) and not (folder / name).exists():  # Git never sees a namespace.
-                write_atomically(folder / name, content)
+    # The marker keeps the project's ignore files from applying to the memories beside it.
+    files: dict[Path, str | bytes] = {layout.state / MARKER: "This folder is part of a Recall store.\n"}
+    if layout.name is not None:
+        files[layout.root / MARKER] = _SHARED_FILES[MARKER]
+        files[layout.name_file] = layout.name.encode("utf-8", "surrogatepass")
+    elif layout.config.exists() or layout.memories.exists():  # If git has stashed them, it must find the place free.
+        files |= {layout.root / name: content for name, content in _SHARED_FILES.items()}
+    if not (layout.owner or layout.repository):  # These hide both folders from a later `git init`.
+        layout.index.mkdir(0o700, exist_ok=True)
+        files |= dict.fromkeys([layout.state / ".gitignore", layout.index / ".gitignore"], "*\n")
+    for path, content in files.items():
+        if not path.exists():
+            write_atomically(path, content)

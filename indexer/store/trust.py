@@ -1,17 +1,16 @@
-"""What the user has allowed each store. It is in their data folder, out of a clone's reach."""
+"""What the user has allowed each store. It is in their data folder, under a token that no clone can know."""
 
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
-from os import fsdecode, fsencode
 from pathlib import Path
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
-from indexer.store.layout import STORE_NAME, Layout, global_layout, user_folder
+from indexer.store.layout import Layout, global_layout, read_identity, user_folder
 from indexer.store.lock import Lock
 
 
@@ -30,13 +29,21 @@ class Trust:
     """The stores that may search this one."""
     keep_prompts: bool = False
     """Whether the log of recalls holds the prompts that hooks see."""
-    token: str = ""
-    """A random name that the store's `state/` also has, which shows after a move that the store is the same."""
+
+
+def token_of(layout: Layout) -> str | None:
+    """Return the store's token, unless it has none or got it in another place."""
+    place, token = read_identity(layout.identity) or ("", None)
+    return token if token and (place == str(layout.home) or Layout.at(place).state == layout.state) else None
 
 
 def trust_file(layout: Layout) -> Path:
     """Return the file that says what a store is allowed. One serves all the worktrees of a repository."""
-    return _file_for(str(layout.in_main_worktree()))
+    return token_file(token_of(layout) or "none")
+
+
+def token_file(token: str) -> Path:
+    return user_folder() / "trust" / f"{token}.json"
 
 
 def read_trust(path: Path) -> Trust:
@@ -49,133 +56,72 @@ def read_trust(path: Path) -> Trust:
         raise StoreError(f"{path} is damaged ({error}); correct it, or delete it and grant again") from None
 
 
-def all_trust() -> Iterator[Trust]:
-    """Yield what each store is allowed, passing over damaged files."""
+def all_trust() -> Iterator[tuple[Path, Trust]]:
+    """Yield each file with what it allows, passing over damaged ones."""
     for path in sorted((user_folder() / "trust").glob("*.json")):
         with suppress(StoreError, OSError):
-            yield read_trust(path)
+            yield path, read_trust(path)
 
 
 @contextmanager
 def editing_trust(layout: Layout) -> Iterator[Trust]:
-    path = trust_file(layout)
-    with Lock(path.parent / "lock")():
-        trust = read_trust(path)
+    with _editing(token_file(identify(layout))) as trust:
+        trust.store = trust.store or str(layout.home)
         yield trust
-        trust.store = str(layout.in_main_worktree())
-        trust.token = trust.token or os.urandom(16).hex()
-        _write(path, trust)
-        if layout.exists() and not moved_from(layout):
-            _note_place(layout, trust)
 
 
-def moved_from(layout: Layout) -> Trust | None:
-    """Return what the store was allowed in its former place, if its folder has been moved or renamed since."""
-    former = _noted_place(layout)
-    if not former or former[0] == str(layout.in_main_worktree()):
-        return None
-    with suppress(StoreError, OSError):
-        trust = read_trust(_file_for(former[0]))
-        # A copy leaves the original in its place, and a clone cannot know the token.
-        if trust.token and trust.token == former[1] and _noted_place(Layout(Path(former[0]))) != former:
-            return trust
-    return None
+def identify(layout: Layout) -> str:
+    """Return the store's token. One that has moved keeps what it was allowed; a copy or a clone starts afresh."""
+    if token := token_of(layout):
+        return token
+    with Lock(layout.state / "identity.lock")():
+        if token := token_of(layout):
+            return token
+        place, (former, token) = str(layout.home), former_identity(layout) or ("", os.urandom(16).hex())
+        # A grant to this place was made to another store. A moved store's own grants follow it.
+        granting = [] if layout.owner else [path for path, trust in all_trust() if {place, former} & {*trust.grants}]
+        for path in granting:
+            with _editing(path) as trust:
+                trust.grants = [place if each == former else each for each in trust.grants if each != place]
+        if former and token_file(token).exists():
+            with _editing(token_file(token)) as trust:
+                old, new = os.path.join(os.path.dirname(former), ""), os.path.join(layout.home.parent, "")
+                trust.store = place
+                trust.sources = {_rebased(path, old, new): value for path, value in trust.sources.items()}
+        write_atomically(layout.identity, json.dumps([place, token]))
+        return token
 
 
-def move_warning(layout: Layout) -> str | None:
-    """Say what a moved store is doing without, and how it gets that back."""
-    if worktree := layout.cut_off_worktree():
-        return (
-            "this worktree or its repository has moved, so the private memories and approved rules that they share "
-            f"are missing; run `git worktree repair {worktree}` in the main checkout"
-        )
-    if not (trust := moved_from(layout)):
-        return None
-    command = "recall init" if layout.root.name == STORE_NAME else f"recall init --store {layout.root}"
-    return (
-        f"the store has moved from {trust.store}, so its approved rules, outside sources and grants do not apply; "
-        f"run `{command}` in {layout.project} to restore them"
-    )
-
-
-def follow_move(layout: Layout) -> str | None:
-    """Give a moved store what it was allowed before, and return its former place."""
-    if not (former := moved_from(layout)):
-        return None
-    old, new = Path(former.store), layout.in_main_worktree()
-
-    def relocated(path: str) -> str:
-        return str(new.parent / Path(path).relative_to(old.parent)) if Path(path).is_relative_to(old.parent) else path
-
-    with editing_trust(layout) as trust:
-        trust.sources = {relocated(path): value for path, value in former.sources.items()} | trust.sources
-        trust.rules = former.rules | trust.rules
-        trust.patterns = former.patterns | trust.patterns
-        trust.models = list(dict.fromkeys(former.models + trust.models))
-        trust.grants = list(dict.fromkeys([*map(relocated, former.grants), *trust.grants]))
-    for other in (Layout(Path(each.store)) for each in all_trust() if former.store in each.grants):
-        with editing_trust(other) as granting:
-            granting.grants = [str(new) if each == former.store else each for each in granting.grants]
-    _note_place(layout, trust)
-    _file_for(former.store).unlink(missing_ok=True)
-    return former.store
-
-
-def ensure_place_noted(layout: Layout) -> None:
-    """Let a store that has been allowed something be recognised after a move. The first release did not."""
-    if trust_file(layout).exists() and not _noted_place(layout):
-        with editing_trust(layout):
-            pass
-
-
-def drop_earlier_trust(layout: Layout) -> None:
-    """Keep a new store from getting what an earlier one in its place was allowed.
-
-    If `state/` has outlived the rest, as on a branch from before the store, it is the same store.
-    """
-    path, place = trust_file(layout), _noted_place(layout)
-    with suppress(StoreError):
-        if place and place[1] == read_trust(path).token:
-            return
-    if layout.in_main_worktree() == layout.root:
-        path.unlink(missing_ok=True)
-
-
-def _file_for(store: str) -> Path:
-    return user_folder() / "trust" / f"{digest(store)}.json"
-
-
-def _write(path: Path, trust: Trust) -> None:
-    write_atomically(path, json.dumps(asdict(trust), indent=2) + "\n")
-
-
-def _noted_place(layout: Layout) -> tuple[str, str] | None:
-    try:
-        store, token = json.loads((layout.state / "place").read_bytes())
-    except (OSError, ValueError, TypeError):
-        return None
-    return str(store), str(token)
-
-
-def _note_place(layout: Layout, trust: Trust) -> None:
-    if _noted_place(layout) != (trust.store, trust.token):
-        with suppress(OSError):  # A read-only store can still be trusted.
-            write_atomically(layout.state / "place", json.dumps([trust.store, trust.token]))
+def former_identity(layout: Layout) -> tuple[str, str] | None:
+    """Return the former place and the token of a store that has moved. A copy leaves its original in that place."""
+    noted = read_identity(layout.identity)
+    return noted if noted and read_identity(Layout.at(noted[0]).identity) != noted and not token_of(layout) else None
 
 
 def note_project(layout: Layout) -> None:
     """Put a store on the list. Nothing but `recall projects` needs it, so that may fail."""
-    place = layout.in_main_worktree()
-    file = user_folder() / "projects" / digest(str(place))
+    file = user_folder() / "projects" / digest(str(layout.home))
     with suppress(OSError):
         if not file.exists():
-            write_atomically(file, fsencode(place))
+            write_atomically(file, os.fsencode(layout.home))
 
 
 def known_projects(*, also: Layout) -> list[Layout]:
     """Return the stores that are on the list or have a part in a grant, and are still there."""
-    places = {fsdecode(file.read_bytes()) for file in (user_folder() / "projects").glob("[!.]*")}
+    places = {os.fsdecode(file.read_bytes()) for file in (user_folder() / "projects").glob("[!.]*")}
     places.add(str(also.root))
-    places.update(place for trust in all_trust() for place in (trust.store, *trust.grants))
-    layouts = (Layout.at(Path(place)) for place in sorted(filter(None, places)))
+    places.update(place for _, trust in all_trust() for place in (trust.store, *trust.grants))
+    layouts = map(Layout.at, sorted(filter(None, places)))
     return [each for each in layouts if each.exists() and not each.owner and each != global_layout()]
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[Trust]:
+    with Lock(path.parent / "lock")():
+        yield (trust := read_trust(path))
+        write_atomically(path, json.dumps(asdict(trust), indent=2) + "\n")
+
+
+def _rebased(path: str, old: str, new: str) -> str:
+    """A source that has moved along with the project is looked for in the new place."""
+    return new + path.removeprefix(old) if path.startswith(old) and not os.path.exists(path) else path

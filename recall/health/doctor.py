@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
@@ -11,15 +12,15 @@ from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
 from indexer.errors import BusyError, RecallError
 from indexer.ledger import numbered_entries
 from indexer.pipeline.opening import inspect
-from indexer.pipeline.remasking import is_remasked
+from indexer.pipeline.remasking import remask
 from indexer.pipeline.survey import survey
 from indexer.pipeline.tidying import needs_purge, vector_stores
 from indexer.pipeline.updates import misdating
 from indexer.redaction import Redactor
 from indexer.store.logs import recent_failures
+from indexer.store.migration import layout_warnings
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
-from indexer.store.trust import move_warning
 from indexer.vectors.table import import_lancedb
 from recall.health.status import skipped_notes
 from recall.results import Finding
@@ -60,9 +61,12 @@ def _run(name: str, check: Callable[[Workspace], Iterator[Finding]], workspace: 
 def _store(workspace: Workspace) -> Iterator[Finding]:
     store = workspace.store
     yield Finding("store", "ok", store.redactor.text(str(store.layout.root)))
-    if shutil.disk_usage(store.layout.root).free < _LOW_DISK_BYTES:
+    for warning in layout_warnings(store.layout):
+        cause, _, remedy = warning.rpartition("; ")
+        yield Finding("store", "warning", cause, remedy)
+    if shutil.disk_usage(next(filter(Path.exists, (store.layout.state, store.layout.root)))).free < _LOW_DISK_BYTES:
         yield Finding("store", "warning", "its disk is nearly full", "free some space")
-    if not os.access(store.layout.root, os.W_OK):
+    if any(path.exists() and not os.access(path, os.W_OK) for path in (store.layout.root, store.layout.state)):
         yield Finding("store", "warning", "it is read-only, so results may be behind", "make it writable")
         return
     try:
@@ -146,11 +150,10 @@ def _failures(workspace: Workspace) -> Iterator[Finding]:
 
 def oddities(store: Store, catalog: Database) -> Iterator[tuple[str, str]]:
     """Yield the name of a check, and a message in the form "cause; remedy"."""
-    if moved := move_warning(store.layout):
-        yield "store", moved
-    if not is_remasked(store):
-        yield "store", "its own files have not passed the present redaction rules; `recall reindex` masks them for good"
-    for ledger in (store.layout.ledger, store.layout.private_ledger):
+    if unmasked := remask(store, write=False):
+        cause = f"text that is shown masked is still in {len(unmasked):,} of the store's files"
+        yield "store", f"{cause}; `recall remask` shows it, and can mask it for good"
+    for ledger in store.layout.ledgers:
         misdated = [(line, entry) for line, entry in numbered_entries(ledger) if entry.is_misdated]
         for line, entry in misdated[:_MOST_NAMED]:
             place = f"{store.layout.name_of(str(ledger))}:{line}"

@@ -17,15 +17,15 @@ from indexer.errors import DamagedIndexError, Notice, StoreError, VectorsUnavail
 from indexer.native import usable_cores
 from indexer.pipeline.opening import healing
 from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.remasking import remask
 from indexer.pipeline.sync import Beside, Synced, sync
 from indexer.pipeline.tidying import tidy, vector_stores
 from indexer.pipeline.updates import misdating
 from indexer.sources.discover import discover
 from indexer.store import sources as registry
+from indexer.store.migration import layout_warnings
 from indexer.store.namespaces import all_namespaces
 from indexer.store.store import Store
-from indexer.store.trust import follow_move, move_warning
+from indexer.store.trust import former_identity
 from recall.results import UNSUPPORTED, IndexReport, Initialised, Sources, SourceSummary
 from recall.stores.workspace import OpenStore, Workspace
 
@@ -57,15 +57,13 @@ def index(
     create: bool = True,
     progress: Progress = silent,
 ) -> IndexReport:
-    """Bring the store up to date. With `create`, for a run that the user asked for, own files are masked anew."""
+    """Bring the store up to date. With `create` it is made if it is not there."""
     roots = [registry.readable(workspace.layout, path) for path in paths]
     store, report = workspace.create() if create else workspace.store, IndexReport()
 
     def work(catalog: Database) -> IndexReport:
         for root in roots:
             registry.register(store, root, transcripts=transcripts)
-        if create:
-            remask(store, always=False)
         synced = sync(store, catalog, progress=progress, beside=_beside(workspace, catalog, embedding, report))
         return _finish(workspace, catalog, synced, embedding, progress, report)
 
@@ -81,7 +79,6 @@ def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = 
     def work(live: Database) -> IndexReport:
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
-        remask(store, always=True)
         catalog, synced = rebuild(store, live, progress, _beside(workspace, live, embedding, report))
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
@@ -183,7 +180,7 @@ def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, rep
     skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
     report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
     report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
-    report.warnings += map(clean, filter(None, [move_warning(workspace.layout)]))
+    report.warnings += map(clean, layout_warnings(workspace.layout))
     if synced.added or synced.updated:
         misdated = (each.memory for each in lookup.misdated(catalog, _MOST_MISDATED))
         report.warnings += dict.fromkeys(f"{open_store.path_of(each.path)}: {misdating(each)}" for each in misdated)
@@ -208,10 +205,8 @@ def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progres
 
 
 def initialise(workspace: Workspace) -> Initialised:
-    existed = workspace.layout.exists()
+    existed, former = workspace.layout.exists(), former_identity(workspace.layout)
     store, models, degraded = workspace.create(), workspace.models, None
-    with store_errors():
-        former = follow_move(store.layout)
     try:
         name = models.name(store)
         if name != NO_MODEL:
@@ -229,7 +224,11 @@ def initialise(workspace: Workspace) -> Initialised:
         for each in discover(workspace.layout.project, Path.home())
     ]
     return Initialised(
-        store=str(workspace.layout.root), created=not existed, degraded=degraded, found=found, moved_from=former
+        store=str(workspace.layout.root),
+        created=not existed,
+        degraded=degraded,
+        found=found,
+        moved_from=former and former[0],
     )
 
 

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from indexer.catalog import lookup
@@ -15,8 +14,8 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError, StoreError, UsageError
 from indexer.redaction import Redactor
-from indexer.store.config import read_config
 from indexer.store.layout import MARKER, STORE_NAME, Layout
+from indexer.store.store import Store
 from indexer.store.trust import all_trust, editing_trust, known_projects
 from recall.results import WITHHELD, Hit, Project
 from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
@@ -32,11 +31,13 @@ def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revok
     store = workspace.store
     if project is not None:
         other = _layout_at(project)
-        name = str(other.in_main_worktree())
+        name = str(other.home)
         if revoke and name not in store.trust.grants:
             raise UsageError(f"{os.fspath(project)!r} has no grant; `recall grant` lists those that have")
         if not revoke and not other.exists():
             raise UsageError(f"there is no store in {os.fspath(project)!r}; give the other project's folder")
+        if not revoke:
+            workspace.open_store(other)  # The grant is to the store that is there now, which this identifies.
         with editing_trust(store.layout) as trust:
             trust.grants = [each for each in trust.grants if each != name] + [name] * (not revoke)
     return list(store.trust.grants)
@@ -44,11 +45,12 @@ def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revok
 
 def offers(asker: Layout) -> dict[Layout, str]:
     """Return the stores that let this one search them, each with its project's name."""
-    place, offered = str(asker.in_main_worktree()), {}
-    for layout in (Layout(Path(trust.store)) for trust in all_trust() if place in trust.grants):
-        with suppress(StoreError):
-            if layout.exists():
-                offered[layout] = read_config(layout.config).project or layout.project.name
+    place, offered = str(asker.home), {}
+    for layout in (Layout.at(trust.store) for _, trust in all_trust() if place in trust.grants):
+        with suppress(StoreError, OSError):
+            # Another store may have taken the place of the one that made the grant.
+            if place in (store := Store(layout)).trust.grants:
+                offered[layout] = store.config.project or layout.project.name
     return offered
 
 
@@ -60,11 +62,11 @@ def labelled(named: Mapping[Layout, str]) -> dict[str, Layout]:
 
 def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
     """The store with this project name or folder, labelled, among those that let this one search them."""
-    offered, place = offers(workspace.store.layout), _layout_at(name).in_main_worktree()
+    offered, place = offers(workspace.store.layout), _layout_at(name).home
     named = [layout for layout, label in offered.items() if label == name]
     found = named or [layout for layout in offered if layout.root == place]
     if not found:
-        folder = workspace.layout.in_main_worktree().parent
+        folder = workspace.layout.home.parent
         raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {folder}` there")
     if len(found) > 1:
         raise UsageError(
@@ -125,19 +127,19 @@ class _Profile(NamedTuple):
 def granted_dependencies(workspace: Workspace) -> dict[str, Layout]:
     """Return the stores, labelled, of the projects that this one depends on and that have granted it a search."""
     here = workspace.layout
-    if here.owner or not here.exists() or not (offered := offers(here)):
+    if here.owner or not here.exists() or not (offered := offers(workspace.store.layout)):
         return {}
     own, wanted = _profile(workspace, here), {}
     for layout, name in offered.items() if own.dependencies else ():
         with suppress(RecallError):  # Another project's trouble is no reason for this one's pack to fail.
-            if layout.root != here.in_main_worktree() and own.depends_on(_profile(workspace, layout)):
+            if layout.root != here.home and own.depends_on(_profile(workspace, layout)):
                 wanted[layout] = name
     return labelled(wanted)
 
 
 def projects(workspace: Workspace) -> list[Project]:
     """Describe each of the user's projects. One whose store cannot be read is listed with the error."""
-    here = Layout(workspace.layout.in_main_worktree())
+    here = Layout.at(workspace.layout.home)
     found: dict[Layout, tuple[_Profile, list[str], str | None]] = {}
     for layout in known_projects(also=here):
         try:

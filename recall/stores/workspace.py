@@ -22,9 +22,9 @@ from indexer.pipeline.sync import Budget, Synced, sync
 from indexer.pipeline.tidying import needs_purge
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
+from indexer.store.migration import layout_warnings
 from indexer.store.store import Store
-from indexer.store.trust import move_warning, note_project
-from indexer.store.worktrees import leave_worktree
+from indexer.store.trust import note_project
 from recall.stores.models import Models
 
 if TYPE_CHECKING:
@@ -136,7 +136,7 @@ class Workspace:
     def __init__(self, store: str | os.PathLike[str] | None, model: str | Embedder | None) -> None:
         named = store or os.environ.get("RECALL_STORE")
         self.is_named = bool(named)
-        self.layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
+        self._layout = Layout.at(named) if named else find_layout(Path.cwd()) or Layout.at(STORE_NAME)
         self.models = Models(model)
         self.wants_indexing = False
         """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
@@ -144,6 +144,18 @@ class Workspace:
         """Whether a host is waiting, which gives a hook two seconds for everything."""
         self._pool: StorePool[OpenStore] = StorePool()
         self._threads = threading.local()
+
+    @property
+    def layout(self) -> Layout:
+        """Where the store's parts are now. `git init` may move some while it is open."""
+        if (current := self._layout.current()) is not (before := self._layout):
+            self._layout = current
+            self._pool.release(lambda layout: layout.root.is_relative_to(before.root))
+        return current
+
+    @layout.setter
+    def layout(self, layout: Layout) -> None:
+        self._layout = layout
 
     def at(self, layout: Layout, model: str) -> Workspace:
         """Return a workspace for another store, which uses this one's loaded models."""
@@ -185,7 +197,7 @@ class Workspace:
         with store_errors():
             if not layout.owner:
                 layout.require()
-            return self._pool.get(layout, lambda: _opened(layout))
+            return self._pool.get(layout, lambda: OpenStore(Store(layout)))
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
@@ -281,7 +293,7 @@ class Workspace:
                 raise
             self._make_do(open_store, error, notes)
         self.wants_indexing |= open_store.behind
-        notes += map(store.redactor.text, filter(None, [move_warning(store.layout)]))
+        notes += map(store.redactor.text, layout_warnings(store.layout))
         notes += [f"{open_store.path_of(path)}: {CONFLICT}" for path in files.skipped_for(open_store.catalog, CONFLICT)]
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
@@ -320,9 +332,3 @@ def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
         for open_store in open_stores:
             held.enter_context(open_store.catalog.transaction())
         yield
-
-
-def _opened(layout: Layout) -> OpenStore:
-    with suppress(StoreError, OSError):  # A busy or read-only store is left to the next process.
-        leave_worktree(layout, CHECK.waiting)
-    return OpenStore(Store(layout))

@@ -62,7 +62,8 @@ def test_it_cannot_approve_its_own_rules(memory, tmp_path):
     assert found(memory, "fridays") == [rule]
     commit_all()
     git("clone", ".", tmp_path / "clone")
-    shutil.copytree(".recall/index", tmp_path / "clone/.recall/index")
+    memory.list()
+    shutil.copytree(".git/recall/index", tmp_path / "clone/.recall/index")
     clone = Recall(tmp_path / "clone/.recall")
     assert (found(clone, "fridays"), clone.get(rule).status) == ([], "proposed")
 

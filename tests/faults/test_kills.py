@@ -123,7 +123,8 @@ def test_a_kill_at_each_step_of_a_rescan(tmp_path, figure):
         start()
         recall("index", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert facts() == sorted(STOCKED)
-        assert (Recall().index().memories, files_holding(".recall", word(50))) == (11, [])
+        assert (Recall().index().memories, files_holding(".recall/index", word(50))) == (11, [])
+        assert len(files_holding(".recall/memories", word(50))) == 1
     figure(f"{len(steps)} kills")
 
 

@@ -14,11 +14,13 @@ from indexer.catalog.entries import own_ref
 from indexer.errors import RecallError
 from indexer.ledger import LedgerEntry, append_ledger
 from indexer.pipeline.opening import healing
+from indexer.pipeline.remasking import remask
 from indexer.pipeline.tidying import needs_purge, purge
 from indexer.redaction import redactor
 from indexer.redaction.nearby import NEARBY
 from indexer.store.layout import Layout, user_folder
 from indexer.store.logs import append_log, recent_failures, record_failure
+from indexer.store.store import Store
 from recall import Recall
 
 SECRET, PART = token(), word(0)
@@ -104,6 +106,10 @@ def test_new_rules_purge_the_old_bytes(project, where):
     result = memory.search("apples bananas", mode="keyword")
     assert [hit.text.endswith("[REDACTED:custom]") for hit in result.hits] == [True, True]
     assert "rules have changed" in result.warnings[0]
+    memory.index()
+    files = {Path(told.path).resolve(), layout.handoffs / "last.md"}
+    assert set(files_holding(layout.root, PART)) == files, "only the index and the logs follow by themselves"
+    assert {Path(each.path) for each in remask(Store(layout), write=True)} == files
     memory.index()
     assert files_holding(".recall", PART) == []
     assert set(before).isdisjoint(*table_rows())

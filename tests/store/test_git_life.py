@@ -1,4 +1,4 @@
-"""Any run of writes, merges, rebases, worktrees, clones, moves and wrong clocks loses and revives nothing.
+"""No run of writes, git commands, moves, pulled patterns and wrong clocks loses, revives or leaks anything.
 
 The model of a checkout is the set of actions that have reached it. Where two actions on one memory did not know
 of each other, either may win; otherwise the later one must. `RECALL_FAULTS=long` runs many more examples.
@@ -21,6 +21,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from stores import git, word
 
 from indexer.ledger import LedgerEntry, sortable
+from indexer.store.layout import Layout
 from recall import Recall
 
 LONG = os.environ.get("RECALL_FAULTS") == "long"
@@ -41,6 +42,8 @@ class Action:
 class Checkout:
     folder: Path
     private: set
+    unmerged: set
+    """What was done in the worktree, which its main checkout knows at once."""
     committed: set = field(default_factory=set)
 
     @property
@@ -49,7 +52,7 @@ class Checkout:
 
     @property
     def actions(self):
-        return self.committed | self.private
+        return self.committed | self.private | self.unmerged
 
     def git(self, *arguments):
         return git("-c", "core.editor=true", *arguments, cwd=self.folder)
@@ -62,19 +65,20 @@ class GitLife(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.root, self.numbers = Path(tempfile.mkdtemp(dir=".")).resolve(), count()
-        self.texts, self.keys, self.private = {}, {}, set()
-        main = Checkout(self.root / "main", set())
+        self.texts, self.keys, self.private, self.origins = {}, {}, set(), {}
+        main = Checkout(self.root / "main", set(), set())
         main.memory.create()
         main.git("init", "-b", "main")
         self.commit(main)
         main.git("worktree", "add", self.root / "tree")
         main.git("clone", ".", self.root / "clone")
-        tree, clone = Checkout(self.root / "tree", main.private), Checkout(self.root / "clone", set())
+        tree = Checkout(self.root / "tree", main.private, main.unmerged)
+        clone = Checkout(self.root / "clone", set(), set())
         self.places = {"main": main, "tree": tree, "clone": clone}
         self.changed = set()
 
     def commit(self, here):
-        here.git("add", "-A")
+        here.git("add", "--all", "--force")
         here.git("commit", "--allow-empty", "-m", "Work")
 
     def did(self, place, results, *, privately=False):
@@ -82,16 +86,22 @@ class GitLife(RuleBasedStateMachine):
         if privately:
             assert here.git("status", "--porcelain") == ""
         for name, result in results.items():
-            actions = here.private if privately or name in self.private else here.committed
-            actions.add(Action(name, result, frozenset(here.actions if actions is here.private else here.committed)))
+            is_private = privately or name in self.private
+            action = Action(name, result, frozenset(here.actions if is_private else here.committed | here.unmerged))
+            (here.private if is_private else here.committed).add(action)
+            is_by_hand = name not in self.origins and name not in self.keys
+            if place == "tree" and not (is_private or is_by_hand):
+                here.unmerged.add(action)
+            self.origins.setdefault(name, action)
         self.commit(here)
         self.changed |= {name for name, each in self.places.items() if each.private is here.private}
 
     def pick(self, place, at, status=None):
         """One of the oldest memories, so that branches often meet on the same one."""
-        listed = self.places[place].listing()
-        names = [name for name in self.texts if name in listed and status in (None, listed[name][1])]
-        return names[at % len(names)] if names else None
+        here = self.places[place]
+        listed, held = here.listing(), here.committed | here.private
+        names = [name for name in listed if self.origins[name] in held and status in (None, listed[name][1])]
+        return sorted(names, key=list(self.texts).index)[at % len(names)] if names else None
 
     @staticmethod
     def clock(days):
@@ -174,7 +184,7 @@ class GitLife(RuleBasedStateMachine):
     @rule()
     def remove_the_worktree_and_make_it_again(self):
         main, tree = self.places["main"], self.places["tree"]
-        main.git("worktree", "remove", tree.folder)
+        main.git("worktree", "remove", "--force", tree.folder)
         main.git("worktree", "add", tree.folder, "tree")
         self.changed |= {"main", "tree"}
 
@@ -188,8 +198,37 @@ class GitLife(RuleBasedStateMachine):
     @rule(place=PLACES)
     def lose_the_index(self, place):
         before = self.places[place].listing()
-        shutil.rmtree(self.places[place].folder / ".recall/index")
+        shutil.rmtree(Layout.at(self.places[place].folder / ".recall").index)
         assert self.places[place].listing() == before
+
+    @rule(place=PLACES)
+    def clean(self, place):
+        self.places[place].git("clean", "-ffdx")
+        self.changed.add(place)
+
+    @rule(place=PLACES)
+    def stash_search_and_pop(self, place):
+        here = self.places[place]
+        before, scratch = here.listing(), write(here.folder / "scratch.txt", "Something to stash")
+        here.git("stash", "--all")
+        assert here.listing() == before
+        here.git("stash", "pop")
+        scratch.unlink()
+
+    @rule(place=PLACES)
+    def index_under_a_pattern_that_is_then_reverted(self, place):
+        here = self.places[place]
+        config = here.folder / ".recall/config.toml"
+        write(config, config.read_text() + "[redaction]\npatterns = ['[g-z]{2}']\n")
+        self.commit(here)
+        here.memory.index()
+        here.git("revert", "HEAD")
+        self.changed.add(place)
+
+    def teardown(self):
+        for here in self.places.values():
+            history = here.git("log", "--patch", "--text")
+            assert not [name for name in self.private if self.texts[name] in history]
 
     @invariant()
     def nothing_is_lost_or_revived(self):
@@ -197,7 +236,7 @@ class GitLife(RuleBasedStateMachine):
             here = self.places[self.changed.pop()]
             listed, actions = here.listing(), here.actions
             forgotten = {each.id for each in actions if each.result == "forgotten"}
-            reached = {each.id for each in actions if each.id in self.private or each in here.committed}
+            reached = {name for name, origin in self.origins.items() if origin in actions}
             assert {name: text for name, (text, _) in listed.items()} == {
                 name: self.texts[name] for name in reached - forgotten
             }

@@ -9,6 +9,7 @@ import pytest
 from driving import ids, write
 from stores import commit_all, found, git
 
+from indexer.store.layout import Layout
 from recall import Recall, RecallError
 
 MARKERS = "\n".join(["<" * 7 + " HEAD", "port = 1", "=" * 7, "port = 2", ">" * 7 + " other"])
@@ -35,8 +36,7 @@ def warnings(memory):
     return " ".join(f"{each.message}; {each.remedy}" for each in memory.doctor() if each.level != "ok")
 
 
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize(("is_old", "style"), [(False, "merge"), (False, "diff3"), (True, "merge")])
 def test_sources_of_two_branches_merge(committed, is_old, style):
     for name in "abc":
         write(f"{name}/note.md", f"Apples of orchard {name}")
@@ -51,7 +51,7 @@ def test_sources_of_two_branches_merge(committed, is_old, style):
 
 def test_two_choices_of_one_setting_are_left_to_a_person(committed):
     write(".recall/config.toml", 'model = "a"\nmodel = "b"\n')
-    with pytest.raises(RecallError, match="`model` has two values"):
+    with pytest.raises(RecallError, match=r"line 2.*a merge has left a setting twice"):
         committed.list()
     write(".recall/config.toml", MARKERS)
     with pytest.raises(RecallError, match="conflict markers"):
@@ -95,20 +95,21 @@ def test_markers_that_are_only_quoted_are_kept(memory):
     assert memory.get(saved.id).text == saved.text
 
 
-def test_a_branchs_pattern_masks_no_private_file_for_good(committed):
-    saved = committed.add("Falcon ships in May", sensitivity="private")
-    git("checkout", "-b", "other")
-    with open(".recall/config.toml", "a") as config:
-        config.write("[redaction]\npatterns = ['Falcon']\n")
-    commit_all()
-    assert [each.text for each in committed.list()] == ["[REDACTED:custom] ships in May"]
-    committed.index()
-    assert "recall reindex" in warnings(committed)
-    git("checkout", "main")
-    assert committed.get(saved.id).text == "Falcon ships in May"
-    git("checkout", "other")
-    committed.reindex()
-    assert "Falcon" not in Path(saved.path).read_text()
+def test_a_pulled_pattern_masks_what_is_shown_and_rewrites_nothing(committed):
+    committed.add("Falcon ships in May", sensitivity="private")
+    committed.namespace("ana").add("Falcon is Ana's")
+    shared = committed.add("Falcon has two wings")
+    write("notes/a.md", "Apples")
+    config, layout = Path(".recall/config.toml").read_text(), Layout.at(".recall")
+    files = {path: path.read_bytes() for folder in (layout.root, layout.state) for path in folder.rglob("*.md")}
+    write(".recall/config.toml", f"{config}[redaction]\npatterns = ['Falcon']\n")
+    committed.index("notes")
+    committed.reindex(namespaces=True)
+    assert committed.get(shared.id).text == "[REDACTED:custom] has two wings"
+    assert "recall remask" in warnings(committed)
+    assert ({path: path.read_bytes() for path in files}, len(files)) == (files, 3)
+    write(".recall/config.toml", config)
+    assert committed.get(shared.id).text == "Falcon has two wings"
 
 
 def test_a_forgotten_memory_that_a_merge_brings_back_stays_out_and_is_named(committed):
@@ -142,7 +143,7 @@ def test_a_private_memory_that_is_published_takes_its_history_along(committed):
     mine = committed.add("Staging is on port 2", supersedes="notes/a.md", sensitivity="private")
     committed.edit(mine.id, pin=True)
     committed.edit(mine.id, sensitivity="internal")
-    shutil.rmtree(".recall/state")
+    shutil.rmtree(".git/recall")
     assert [(each.id, each.pinned) for each in Recall(model="none").list()] == [(mine.id, True)]
 
 

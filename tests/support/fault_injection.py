@@ -56,7 +56,7 @@ def _on_each_step(take):
         return connection
 
     os.fsync, sqlite3.connect = stepping_fsync, stepping_connect
-    sys.addaudithook(lambda event, _: event in _FILE_EVENTS and take(event))
+    sys.addaudithook(lambda event, paths: event in _FILE_EVENTS and ".pyc" not in str(paths) and take(event))
 
 
 def bound_by_permissions():

@@ -26,6 +26,11 @@ def found(memory, query, **options):
     return sorted(ids(memory.search(query, 1000, "keyword", **options)))
 
 
+def statuses(memory):
+    """Return the status of every memory, by its text."""
+    return {each.text: each.status for each in memory.list(status="all")}
+
+
 def snapshot(folder):
     """Return what changes with any write under `folder`, less SQLite's shared memory, which readers write."""
     files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.name.endswith("-shm"))

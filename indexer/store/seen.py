@@ -1,4 +1,4 @@
-"""`state/sightings.db`: when each undated memory was first seen, and how often a memory was repeated."""
+"""When each undated memory was first seen, and how often a memory was repeated."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -6,8 +6,10 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from indexer.durable import make_folder, sqlite_uri
 from indexer.memory import DateSource
 
+SEEN_FILE = "sightings.db"
 Dated = tuple[datetime, DateSource]
 
 # With a write-ahead log, a suspended writer cannot hold up a reader.
@@ -22,7 +24,7 @@ CREATE TABLE IF NOT EXISTS repeats (ref TEXT PRIMARY KEY, count INTEGER NOT NULL
 _BUSY_SECONDS = 20
 
 
-class Sightings:
+class Seen:
     """Writers hold the store's lock."""
 
     def __init__(self, path: Path) -> None:
@@ -55,9 +57,13 @@ class Sightings:
     def absorb(self, other: Path) -> None:
         """Take over the dates and counts of another such file, where this one has none."""
         for table, columns in (("first_seen", 4), ("repeats", 3)):
-            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(other)) as db:
+            rows = []
+            with (
+                suppress(sqlite3.DatabaseError),
+                closing(sqlite3.connect(f"{sqlite_uri(other)}?mode=rw", uri=True)) as db,
+            ):
                 rows = db.execute(f"SELECT * FROM {table}").fetchall()
-                self._write(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * columns)})", rows)
+            self._write(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * columns)})", rows)
 
     def _read(self, query: str, arguments: Sequence[tuple[str, ...]]) -> list[sqlite3.Row | None]:
         try:
@@ -83,6 +89,7 @@ class Sightings:
             self._execute(statement, rows)
 
     def _execute(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
+        make_folder(self._path.parent)
         with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db, db:
             db.executescript(_SCHEMA)
             db.executemany(statement, rows)
