@@ -1,1 +1,1 @@
-"""`recall serve`: a page for the user, and a JSON API and MCP for programs."""
+"""The JSON API, and the guard in front of all that `recall serve` offers."""

@@ -1,24 +1,106 @@
-"""Makes an endpoint of an operation, and describes its result in OpenAPI."""
+"""Makes an endpoint of an operation: checks the request, runs it as its caller, and describes the result."""
 
+import asyncio
+import inspect
 import json
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, FastAPI, Path, Query, Request
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import Response
-from pydantic import AfterValidator, TypeAdapter
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from recall.api import Recall
-from recall.interfaces.http.bodies import Body, Name, body_of, limited
-from recall.interfaces.http.calls import CallersMemory, in_thread
 from recall.interfaces.http.problems import STATUSES, Problem
 from recall.operations import Parameter, keyword, parameters, summary, taking
 from recall.results import STORAGE_FIELDS, to_json
+
+T = TypeVar("T")
+
+MOST_ITEMS = 1000
+MOST_QUERY_CHARS = 8000
+MOST_SKIPPED = 10**9
+
+Name = Annotated[str, Field(max_length=2000)]
+Text = Annotated[str, Field(min_length=1, max_length=1_000_000)]
+_Question = Annotated[str, Field(max_length=MOST_QUERY_CHARS)]
+
+_BY_TYPE: dict[Any, Any] = {str: Name, list[str]: Annotated[list[Name], Field(max_length=MOST_ITEMS)]}
+_BY_NAME: dict[str, Any] = {
+    **dict.fromkeys(("text", "task", "log"), Text),
+    **dict.fromkeys(("query", "question"), _Question),
+    "queries": Annotated[list[_Question], Field(max_length=20)],
+    "previous": Annotated[list[Text], Field(max_length=20)],
+    "limit": Annotated[int, Field(ge=1, le=MOST_ITEMS)],
+    "offset": Annotated[int, Field(ge=0, le=MOST_SKIPPED)],
+    "around": Annotated[int, Field(ge=0, le=100)],
+    "budget": Annotated[int, Field(ge=1, le=100_000)],
+}
+
+# Each thread keeps the store open and its caches warm, which Starlette's own would drop after ten idle seconds.
+_THREADS = ThreadPoolExecutor(8, thread_name_prefix="recall-web")
+
+
+class Body(BaseModel):
+    # A misspelt field would otherwise be dropped in silence.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    def given(self) -> dict[str, Any]:
+        """Return the arguments, without the optional ones that are null."""
+        fields = type(self).model_fields
+        return {name: value for name, value in vars(self).items() if value is not None or fields[name].is_required()}
+
+
+def _limited(parameter: Parameter) -> Any:
+    """Return the type that a request may give for a parameter."""
+    kind = _BY_NAME.get(parameter.name) or _BY_TYPE.get(parameter.type, parameter.type)
+    return kind if parameter.is_required else kind | None
+
+
+def body_of(name: str, parameters: Iterable[Parameter]) -> type[Body]:
+    fields: dict[str, Any] = {
+        each.name: (
+            _limited(each),
+            Field(... if each.is_required else each.default, description=each.description or None),
+        )
+        for each in parameters
+    }
+    return create_model(name, __base__=Body, **fields)
+
+
+async def _callers_memory(
+    request: Request,
+    namespace: Annotated[str | None, Query(description="Use only this namespace of the store.")] = None,
+) -> Recall:
+    memory: Recall = request.app.state.memory
+    memory = memory if request.state.is_owner else memory.for_agent("http")
+    return memory if namespace is None else memory.namespace(namespace)
+
+
+CallersMemory = Annotated[Recall, Depends(_callers_memory)]
+
+
+def in_thread(work: Callable[..., T], respond: Callable[[T], Response]) -> Callable[..., Awaitable[Response]]:
+    """Return an endpoint with the parameters of `work`, one of which is `memory`."""
+
+    def run(arguments: dict[str, Any]) -> Response:
+        try:
+            return respond(work(**arguments))
+        finally:
+            arguments["memory"].catch_up()
+
+    async def endpoint(**arguments: Any) -> Response:
+        return await asyncio.get_running_loop().run_in_executor(_THREADS, run, arguments)
+
+    vars(endpoint)["__signature__"] = inspect.signature(work).replace(return_annotation=Response)
+    endpoint.__name__, endpoint.__doc__ = work.__name__, work.__doc__
+    return endpoint
 
 
 async def _refuse_unknown_parameters(request: Request) -> None:
@@ -78,7 +160,7 @@ def _in_query(parameter: Parameter) -> Any:
         return Annotated[Name | None, Query(description=f"{parameter.description} As JSON."), AfterValidator(_parsed)]
     # An address is too short for a list's limit to matter.
     return Annotated[
-        list[Name] | None if parameter.type == list[str] else limited(parameter),
+        list[Name] | None if parameter.type == list[str] else _limited(parameter),
         Query(description=parameter.description),
     ]
 

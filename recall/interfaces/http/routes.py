@@ -17,9 +17,17 @@ from recall import results
 from recall.api import Recall
 from recall.context.pack import Pack
 from recall.health.status import Status
-from recall.interfaces.http.bodies import MOST_ITEMS, Body, Name, Text, body_of
-from recall.interfaces.http.calls import CallersMemory
-from recall.interfaces.http.endpoints import endpoint, route, router
+from recall.interfaces.http.endpoints import (
+    MOST_ITEMS,
+    Body,
+    CallersMemory,
+    Name,
+    Text,
+    body_of,
+    endpoint,
+    route,
+    router,
+)
 from recall.memories.consolidation import Consolidation
 from recall.memories.exporting import Export
 from recall.memories.forgetting import Erased

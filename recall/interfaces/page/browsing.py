@@ -7,8 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Query, Request
 
-from recall.interfaces.http.bodies import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED
-from recall.interfaces.http.calls import CallersMemory
+from recall.interfaces.http.endpoints import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED, CallersMemory
 from recall.interfaces.page import prose
 from recall.interfaces.page.screen import Addresses, look_up, screen, show
 from recall.results import OWN_SOURCE, Learned, day_of, opening

@@ -16,8 +16,7 @@ from fastapi import APIRouter, Query, Request
 from indexer.errors import NotFoundError
 from recall.api import Recall
 from recall.interfaces import presence
-from recall.interfaces.http.bodies import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED
-from recall.interfaces.http.calls import CallersMemory
+from recall.interfaces.http.endpoints import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED, CallersMemory
 from recall.interfaces.page.browsing import bars, totals
 from recall.interfaces.page.screen import look_up, screen, show
 from recall.memories.consolidation import Suggestion

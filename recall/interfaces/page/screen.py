@@ -12,7 +12,7 @@ from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, Usa
 from indexer.memory import Memory
 from recall.api import Recall
 from recall.context.items import Item
-from recall.interfaces.http.calls import in_thread
+from recall.interfaces.http.endpoints import in_thread
 from recall.interfaces.page.templating import render
 from recall.results import Details, Hit
 
