@@ -1,8 +1,12 @@
-"""Fits and measures what `capture` proposes: `python -m eval.capture datasets/capture [--fit]`."""
+"""Fits and measures what `capture` proposes: `python -m eval.capture datasets/capture`."""
 
 import argparse
+import json
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +16,11 @@ from numpy.typing import NDArray
 
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
-from indexer.memory import Memory
+from indexer.endpoint import EndpointError, Messages
+from indexer.memory import Memory, digest
+from recall import Recall
 from recall.capture.statements import CATEGORIES, TRAITS, WEIGHTS, Matrix, candidates, statements, traits_of
+from recall.stores.models import LanguageModel
 
 FIT = "fit.txt"
 # Chosen by cross-validation over the conversations of `FIT`, and on nothing else.
@@ -23,6 +30,7 @@ VECTOR_SCALE = 2.5
 THRESHOLD = 0.45
 _NEWTON_STEPS = 20
 
+_DAY = "2026-06-10"  # A fixed one keeps the requests to a language model the same.
 _MARK = re.compile(r"\{(\w+): ([^}]*)\}")
 
 
@@ -33,12 +41,34 @@ class Labelled(NamedTuple):
     languages: list[str]
 
 
+class Proposal(NamedTuple):
+    turn: int
+    category: str
+    marks: dict[tuple[int, str], str]
+    """The category of each marked passage that it matches, by its turn and text."""
+
+
 class Score(NamedTuple):
     right: int
     proposed: int
     found: int
     marked: int
     same_category: int
+
+
+class Replay:
+    """A language model that gives recorded replies to exact requests. It keeps the others in `missing`, by id."""
+
+    def __init__(self, *paths: Path) -> None:
+        lines = (json.loads(line) for path in paths for line in path.read_bytes().splitlines() if line.strip())
+        self.replies: dict[str, str] = {line["id"]: line["reply"] for line in lines}
+        self.missing: dict[str, Messages] = {}
+
+    def __call__(self, messages: Messages) -> str:
+        if (name := digest(*(each["content"] for each in messages))[:12]) not in self.replies:
+            self.missing[name] = messages
+            raise EndpointError("no reply to this request was recorded; measure with a live model")
+        return self.replies[name]
 
 
 def load(path: Path) -> Labelled:
@@ -51,19 +81,38 @@ def load(path: Path) -> Labelled:
     return labelled
 
 
-def measure(labelled: Labelled, embedder: Embedder | None) -> dict[str, Score]:
-    """Score all turns, and those not in English. A proposal is right if it overlaps a marked passage."""
-    proposals = statements(labelled.turns, embedder)
+def picked(labelled: Labelled, embedder: Embedder | None) -> Iterator[Proposal]:
+    """Yield the sentences that are proposed. One is right if it overlaps a marked passage."""
+    for each in statements(labelled.turns, embedder):
+        marks = _marks_in(each.text, labelled.marks[each.turn])
+        yield Proposal(each.turn, each.category, {(each.turn, passage): it for passage, it in marks.items()})
+
+
+def worded(labelled: Labelled, llm: LanguageModel | None) -> Iterator[Proposal]:
+    """Yield the facts that a language model writes. One is right if it comes from a turn with a marked passage."""
+    for _, thread in groupby(enumerate(labelled.turns), lambda each: each[1].thread):
+        places, turns = zip(*thread, strict=True)
+        with tempfile.TemporaryDirectory() as folder, Recall(folder, model=NO_MODEL, llm=llm) as memory:
+            facts = memory.capture([{"role": each.author, "content": each.text, "created": _DAY} for each in turns])
+            if facts.degraded or not memory.status().llm:
+                raise EndpointError(facts.degraded or "name a language model with RECALL_LLM_URL")
+        for fact in facts:
+            cited = [places[int(turn) - 1] for turn in re.findall(r"in turn (\d+)", " ".join(fact.evidence))]
+            marks = {(at, passage): it for at in cited for passage, it in labelled.marks[at].items()}
+            yield Proposal(cited[0], "preference" if fact.category == "rule" else fact.category, marks)
+
+
+def measure(labelled: Labelled, proposals: Sequence[Proposal]) -> dict[str, Score]:
+    """Score all turns, and those not in English."""
     scores = {}
     for name, left_out in (("all", ""), ("not English", "en")):
         chosen = [each for each in proposals if labelled.languages[each.turn] != left_out]
-        marks = [_marks_in(each.text, labelled.marks[each.turn]) for each in chosen]
         scores[name] = Score(
-            right=sum(map(bool, marks)),
+            right=sum(bool(each.marks) for each in chosen),
             proposed=len(chosen),
-            found=len({(each.turn, passage) for each, found in zip(chosen, marks, strict=True) for passage in found}),
+            found=len({mark for each in chosen for mark in each.marks}),
             marked=sum(len(each) for each, language in zip(*labelled[1:], strict=True) if language != left_out),
-            same_category=sum(each.category in found.values() for each, found in zip(chosen, marks, strict=True)),
+            same_category=sum(each.category in each.marks.values() for each in chosen),
         )
     return scores
 
@@ -126,22 +175,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--fit", action="store_true", help=f"write new weights from {FIT}, and measure nothing")
+    parser.add_argument("--llm", metavar="REPLIES", nargs="?", const="", help="use your language model, or a recording")
     options = parser.parse_args()
-    embedders = {NO_MODEL: None, DEFAULT_MODEL: load_embedder(DEFAULT_MODEL, download=True)}
-    if options.fit:
-        _write({model: fit(load(options.folder / FIT), embedder) for model, embedder in embedders.items()})
-        return
+    if options.llm is None:
+        embedders = {NO_MODEL: None, DEFAULT_MODEL: load_embedder(DEFAULT_MODEL, download=True)}
+        if options.fit:
+            return _write({model: fit(load(options.folder / FIT), each) for model, each in embedders.items()})
+        ways = {"default" if each else NO_MODEL: partial(picked, embedder=each) for each in embedders.values()}
+    else:
+        ways = {"llm": partial(worded, llm=Replay(Path(options.llm)) if options.llm else None)}
     print(f"{'set':<10}{'model':<9}{'turns':<13}{'precision':<16}{'recall':<16}same category")
-    for path in sorted(set(options.folder.glob("*.txt")) - {options.folder / FIT}):
-        for embedder in embedders.values():
-            for name, score in measure(load(path), embedder).items():
-                shares = (
-                    (score.right, score.proposed),
-                    (score.found, score.marked),
-                    (score.same_category, score.right),
-                )
-                columns = "".join(f"{part / max(1, whole):.2f} ({part}/{whole})".ljust(16) for part, whole in shares)
-                print(f"{path.stem:<10}{'default' if embedder else NO_MODEL:<9}{name:<13}{columns}".rstrip())
+    for path, way in product(sorted(set(options.folder.glob("*.txt")) - {options.folder / FIT}), ways):
+        for name, score in measure(labelled := load(path), list(ways[way](labelled))).items():
+            shares = (score.right, score.proposed), (score.found, score.marked), (score.same_category, score.right)
+            columns = "".join(f"{part / max(1, whole):.2f} ({part}/{whole})".ljust(16) for part, whole in shares)
+            print(f"{path.stem:<10}{way:<9}{name:<13}{columns}".rstrip())
+    return None
 
 
 if __name__ == "__main__":

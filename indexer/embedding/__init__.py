@@ -23,7 +23,7 @@ def load_embedder(name: str, *, download: bool = False, device: str | None = Non
     if name == NO_MODEL:
         raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
     spec = describe(name, download=download)
-    if spec.runs_on_onnx and device is None:
+    if spec.architecture and device is None:
         from indexer.embedding.onnx_backend import OnnxEmbedder
 
         return OnnxEmbedder(spec)

@@ -63,11 +63,11 @@ class Backend(ABC):
 
     @abstractmethod
     def _tokenize(self, text: str) -> list[int]:
-        """All the tokens of `text`, special ones included, however many."""
+        """Return all the tokens of `text`, special ones included, however many."""
 
     @abstractmethod
     def _run(self, windows: list[Window]) -> Vectors:
-        """The pooled output for each window."""
+        """Return the pooled output for each window."""
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self.embed_queries([text])[0]
@@ -83,7 +83,7 @@ class Backend(ABC):
         return Embedded(owners, self._embed([window for windows in split for window in windows]))
 
     def windows(self, passage: Passage) -> Iterator[Window]:
-        """Inputs that each fit the model, carry the heading, and together hold all of the text."""
+        """Yield inputs that each fit the model, carry the heading, and together hold all of the text."""
         heading = passage.heading and self._clip(passage.heading, self.max_tokens // 3).text + "\n"
         return self._split(self.spec.passage_prefix + heading, passage.text)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from onnx.numpy_helper import from_array
 from safetensors.numpy import load_file
 
@@ -61,7 +61,7 @@ class Graph:
         initializers = []
         with (target / "weights.bin").open("wb") as weights:
             for index, value in enumerate(self.constants):
-                tensor = numpy_helper.from_array(value, f"constant{index}")
+                tensor = from_array(value, f"constant{index}")
                 if value.nbytes > _INLINE_BYTES:
                     offset = weights.seek(-(-weights.tell() // _ALIGNMENT) * _ALIGNMENT)
                     weights.write(tensor.raw_data)
@@ -111,14 +111,14 @@ class _Bert(Graph):
         return self.residual(wide, hidden, f"{at}output")
 
     def classifier(self, hidden: str) -> str:
-        """A cross-encoder's head, in float32: it is small, and its one output is the whole result."""
+        """Add a cross-encoder's head, in float32: it is small, and its one output is the whole result."""
 
         def exact(value: str, name: str) -> str:
             inputs = [value, self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias")]
-            return self.node("Gemm", inputs, domain="", transB=1)
+            return self.standard("Gemm", *inputs, transB=1)
 
-        first = self.node("Gather", [hidden, self.constant(np.array(0))], domain="", axis=1)
-        return exact(self.node("Tanh", [exact(first, "pooler.dense")], domain=""), "classifier")
+        first = self.standard("Gather", hidden, self.constant(np.array(0)), axis=1)
+        return exact(self.standard("Tanh", exact(first, "pooler.dense")), "classifier")
 
     def residual(self, value: str, skipped: str, at: str) -> str:
         inputs = [self.dense(value, f"{at}.dense"), skipped, *self.norm(f"{at}.LayerNorm")]

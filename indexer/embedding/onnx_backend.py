@@ -38,7 +38,7 @@ class Runtime:
         open_derived(spec, self._open, _build_graph)
 
     def run(self, sequences: Sequence[Sequence[Tokens]], pooling: str) -> NDArray[np.float32]:
-        """The pooled output for each pair of tokens and segment ids. ModernBERT ignores the second."""
+        """Return the pooled output for each pair of tokens and segment ids. ModernBERT ignores the second."""
         self._runs += len(sequences)
         cores = usable_cores()
         packed = self._runs > _RUNS_BEFORE_PACKING

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from indexer.memory import Memory
     from indexer.readers.conversations import Transcript
+    from recall.results import Captured
     from recall.stores.workspace import Workspace
 
 __all__ = ["learn", "propose"]
 
 
-def propose(workspace: Workspace, turns: Sequence[Memory]) -> list[Memory]:
+def propose(workspace: Workspace, turns: Sequence[Memory]) -> Captured:
     """Propose what is memorable in these turns, and return the new proposals."""
-    from recall.capture import proposals
+    from recall.capture.proposals import Said, take
 
-    return proposals.file_new(workspace, proposals.from_turns(workspace, turns))
+    return take(workspace, [Said(turns)])
 
 
-def learn(workspace: Workspace, conversation: Transcript, after: str = "") -> list[Memory]:
+def learn(workspace: Workspace, conversation: Transcript, after: str = "") -> Captured:
     """Propose what was said after the turn with this id, and each failure that was fixed."""
-    from recall.capture import failures, proposals
+    from recall.capture.proposals import Said, take
 
-    turns, new = conversation.turns, conversation.after(after).turns
-    drafts = proposals.from_turns(workspace, new, earlier=turns[: len(turns) - len(new)])
-    return proposals.file_new(workspace, [*failures.fixed_in(workspace, conversation, drafts), *drafts])
+    turns = conversation.turns
+    return take(workspace, [Said(turns, len(turns) - len(conversation.after(after).turns), conversation)])

@@ -17,8 +17,9 @@ from indexer.readers.conversations.parser import spoken
 from indexer.readers.source_file import SourceFile, decode, is_binary
 from indexer.readers.values import as_body
 from indexer.store.sources import existing
-from recall.capture import learn, propose
-from recall.results import HISTORY
+from recall.arguments import moment
+from recall.capture.proposals import Said, take
+from recall.results import HISTORY, Captured
 from recall.stores.workspace import Workspace
 
 _SPEAKERS = {"human": "user", "ai": "assistant", "model": "assistant"}
@@ -37,7 +38,8 @@ def turns_in_messages(messages: Iterable[Any]) -> Iterator[Memory]:
             raise UsageError(f"item {at} is not a message; give dicts such as {{'role': 'user', 'content': '…'}}")
         speaker = str(getattr(role, "value", role) or "")
         if speaker not in _NOT_SPEECH and (text := spoken(as_body(content) or "")):
-            yield Memory(id="", text=text, author=_SPEAKERS.get(speaker, speaker) or None)
+            created = moment(message.get("created") if isinstance(message, Mapping) else None, "a message's `created`")
+            yield Memory(id="", text=text, author=_SPEAKERS.get(speaker, speaker) or None, created=created)
 
 
 def _field(message: object, *names: str) -> Any:
@@ -45,28 +47,31 @@ def _field(message: object, *names: str) -> Any:
     return next((value for value in values if value is not None), None)
 
 
-def capture(workspace: Workspace, conversation: str | Path | Iterable[Any]) -> list[Memory]:
+def capture(
+    workspace: Workspace, conversation: str | Path | Iterable[Any], *, accept: bool = False, embed: bool = False
+) -> Captured:
     if isinstance(conversation, str):
-        turns = turns_in_text(conversation)
+        said = [_without_recalls(turns_in_text(conversation))]
     elif not isinstance(conversation, os.PathLike):
-        turns = list(turns_in_messages(conversation))
+        said = [Said(list(turns_in_messages(conversation)))]
     elif (path := existing(conversation)).is_file():
         name = workspace.layout.name_of(str(path))
         name = path.name if Path(name).is_absolute() else name
         try:
-            if (held := _conversations_in(path, workspace.layout.project)) is not None:
-                return [proposal for each in held for proposal in learn(workspace, each)]
-            turns = turns_in_file(path, name)
+            if (held := _conversations_in(path, workspace.layout.project)) is None:
+                said = [_without_recalls(turns_in_file(path, name))]
+            else:
+                said = [Said(each.turns, transcript=each) for each in held]
         except UnreadableError as error:
             raise UnreadableError(f"{name} cannot be read: {error}") from None
     else:
         raise UsageError(f"{conversation} is not a file; name a conversation or a note")
-    return propose(workspace, [turn for turn in turns if not _is_recalls(turn)])
+    return take(workspace, said, accept=accept, embed=embed)
 
 
-def _is_recalls(turn: Memory) -> bool:
-    """A record of an export, a hit, or what `get --json` prints."""
-    return not turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))
+def _without_recalls(turns: list[Memory]) -> Said:
+    """Leave out the records of an export, hits, and what `get --json` prints."""
+    return Said([turn for turn in turns if turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))])
 
 
 def _conversations_in(path: Path, project: Path) -> list[Transcript] | None:

@@ -1,10 +1,12 @@
 """Reads a failure out of a log or a conversation, counts its repeats, and keeps its cause and fix."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
+from pathlib import Path
 
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
@@ -12,68 +14,36 @@ from indexer.memory import Memory, digest
 from indexer.readers.conversations.transcript import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
-from recall.memories.details import require_shareable
-from recall.memories.fields import storable
-from recall.memories.quotations import Forgotten
+from recall.memories.fields import drafted, storable
+from recall.memories.forgetting import Forgotten, words_of
+from recall.memories.reading import require_shareable
 from recall.memories.succession import holders
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import drafted, finish
+from recall.memories.writing import finish
 from recall.results import Failure
 from recall.stores.workspace import Workspace
 
 _MAX_LINE_CHARS = 300
 _MAX_CONTEXT = 3
 
-# The most telling first. Each is tried on every line before the next is.
-_SIGNS = (
-    r"^(?:FAILED|ERROR) \S+(?:::\S+| - )|^\s*--- FAIL: |^\s*(?:●|✕|×) \S|^not ok \d|panicked at |^panic: ",
-    r"^(?:E\s+)?[\w.]*(?:Error|Exception)\b(?: \[\w+\])?:|\berror(?:\[\w+\]| TS\d+)?:"
-    r"|^\S+:\d+(?::\d+)?: \S|\d+:\d+\s+error ",
-    r"(?i:\b(?:error|fatal|fail(?:ed|ure)?|timed out|cannot|not found|denied|killed|segmentation fault)\b|\bERR!)",
-)
-_HARMLESS = re.compile(
-    r"\b(?:0|no|without) (?:errors?|fail(?:ed|ures?))\b|\b(?:errors?|fail(?:ed|ures?))[:=] ?0\b|\bwarning\b[:\[]"
-    r"|\bPASSED\b|^\s*(?:ok|✓|✔) |\.\.\. ok$",
-    re.IGNORECASE,
-)
-# The first that matches names the class.
-_CLASSES = {
-    "flaky": r"\bflak[ey]|intermittent|passed on retry|ECONNRESET|connection reset",
-    "timeout": r"timed? ?out(?!\w*[ _-]?=)|deadline exceeded|ETIMEDOUT",
-    "dependency": r"ModuleNotFound|ImportError|no module named|cannot find (?:module|package)|ERESOLVE"
-    r"|could not resolve dependenc|no matching (?:distribution|version)|could not find a version|command not found",
-    "config": r"environment variable|env var|ImproperlyConfigured|(?:invalid|missing|bad) (?:config|setting)"
-    r"|is not set\b",
-    "lint": r"\b(?:eslint|ruff|flake8|pylint|clippy|prettier|lint)\b|:\d+: [A-Z]{1,3}\d{3,4} |\d+:\d+\s+error ",
-    "build": r"\berror(?:\[E\d+\]| TS\d+)|SyntaxError|compil|undefined reference|\bmake(?:\[\d+\])?: |:\d+:\d+: error:",
-    "test": r"assert|^FAILED |--- FAIL|\bexpected\b|^not ok|●|✕",
-}
-_TIME = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?|\b\d\d:\d\d:\d\d(?:[.,]\d+)?"
-_STAMP = re.compile(rf"^\[?(?:{_TIME})\]?\s+")
-# What differs between two runs of one failure. Other numbers, such as a status code, tell failures apart.
-_VOLATILE = re.compile(
-    rf"{_TIME}|(?<=\w):\d+(?::\d+)?\b|\(\d+,\d+\)|^\s*\d+:\d+|\b(?:line|col|column|pid|port|attempt|ok) ?=?\d+"
-    r"|\b\d+(?:\.\d+)? ?(?:ms|s|m|secs?|seconds?|minutes?)\b|\b0x[0-9a-f]+|\b[0-9a-f-]{12,}\b|/(?:tmp|var/folders)/\S+",
-    re.IGNORECASE,
+_CUES = tomllib.loads((Path(__file__).parents[1] / "data" / "capture_failures.toml").read_text("utf-8"))
+
+
+def _cue(pattern: str) -> str:
+    return pattern.replace("\n", "").replace("{time}", _CUES["time"])
+
+
+_SIGNS = list(map(_cue, _CUES["signs"]))
+_CLASSES = {name: _cue(pattern) for name, pattern in _CUES["classes"].items()}
+_HARMLESS, _STAMP, _VOLATILE, _BOILERPLATE, _LOOKS = (
+    re.compile(_cue(_CUES[name])) for name in ("harmless", "stamp", "volatile", "boilerplate", "looks")
 )
 _LABELS = ("Cause", "Fix")
-
-_WORD = re.compile(r"\w+")
-# The words that errors of every kind are made of.
-_BOILERPLATE = re.compile(
-    r"\w*(?:error|exception)|e|err|fatal|fail(?:ed|ure)?|can(?:not)?|could|t|not|no|such|file|directory|found|find"
-    r"|module|named|command|open|connect|unable|(?:ba|z)?sh|npm|line|a|an|the|is|was|has|to|of|or|in|on|at|for|with"
-)
-
 _MAX_STEPS = 4  # With more, nobody can say which of them was the fix.
 _MAX_COMMAND_CHARS = 200
 _LEAST_SHARED_LETTERS = 5
 # Code that is being written fails in these ways all day, and is mended by editing it.
 _ROUTINE = ("test", "lint", "build", "unknown")
-_LOOKS = re.compile(
-    r"(?:ls|cat|head|tail|less|grep|rg|find|fd|wc|pwd|cd|which|echo|env|ps|stat|tree|diff|test|sleep|apply_patch|sed -n"
-    r"|git (?:status|diff|log|show|blame|branch)|\S+ (?:list|show|--version|--help))(?:\s|$)"
-)
 
 
 def failing_line(log: str) -> str | None:
@@ -107,7 +77,7 @@ def classify(line: str, log: str, stage: str | None) -> str:
     errors = [each for each in log.splitlines() if re.search(_SIGNS[1], each[:_MAX_LINE_CHARS])][:_MAX_CONTEXT]
     text = "\n".join([line, *(each[:_MAX_LINE_CHARS] for each in errors)])
     matching = (kind for kind, pattern in _CLASSES.items() if re.search(pattern, text, re.IGNORECASE | re.MULTILINE))
-    return next(matching, stage if stage in _CLASSES else "unknown")
+    return next(matching, stage if stage and stage in _CLASSES else "unknown")
 
 
 def record(
@@ -161,16 +131,13 @@ def record(
 
 
 def _explained(text: str, told: dict[str, str]) -> str:
-    """The cause and the fix are lines of the text, where searches find them and an editor can change them."""
+    """Put the cause and the fix in lines of the text, where searches find them and an editor can change them."""
     kept = [line for line in text.split("\n") if line.partition(": ")[0] not in told]
     return "\n".join([*kept, *(f"{label}: {value}" for label, value in told.items())])
 
 
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
-
-
 def telling_words(words: Iterable[str]) -> set[str]:
+    """Return the words that set an error apart from others."""
     return {word for word in words if not _BOILERPLATE.fullmatch(word)}
 
 

@@ -14,31 +14,17 @@ from indexer.errors import RecallError
 from indexer.readers.source_file import decode
 from indexer.sources.walk import NEVER_ENTERED
 from indexer.store.trust import note_project
-from recall.memories.quotations import Forgotten
+from recall.memories.fields import drafted
+from recall.memories.forgetting import Forgotten
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import drafted, finish, remember
+from recall.memories.writing import finish, remember
 from recall.results import Saved
 from recall.stores.projects import KEY
 from recall.stores.workspace import Workspace
 
 _REQUIREMENT = re.compile(r"\s*(?:-e\s+\S*(?:egg=|/))?([A-Za-z0-9][\w.-]*)(?![\w.+-]*://)(?=[\s\[<>=!~;@(]|$)")
 
-_MANIFESTS = {
-    "pyproject.toml": "Python", "setup.py": "Python", "requirements.txt": "Python", "package.json": "JavaScript",
-    "tsconfig.json": "TypeScript", "Cargo.toml": "Rust", "go.mod": "Go", "Gemfile": "Ruby", "pom.xml": "Java",
-    "build.gradle": "Java", "build.gradle.kts": "Kotlin", "composer.json": "PHP", "mix.exs": "Elixir",
-    "Package.swift": "Swift", "pubspec.yaml": "Dart", "CMakeLists.txt": "C or C++",
-}  # fmt: skip
-_TOOL_FILES = {
-    "uv.lock": "uv", "poetry.lock": "Poetry", "package-lock.json": "npm", "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "Yarn", "bun.lock": "Bun", "Cargo.toml": "Cargo", "pom.xml": "Maven", "gradlew": "Gradle",
-    "Gemfile": "Bundler", "CMakeLists.txt": "CMake", "Makefile": "make", "justfile": "just", "tox.ini": "tox",
-    "pytest.ini": "pytest", "Dockerfile": "Docker", ".pre-commit-config.yaml": "pre-commit",
-    ".github/workflows": "GitHub Actions", ".gitlab-ci.yml": "GitLab CI",
-}  # fmt: skip
-_TOOLS = "pytest ruff mypy black jest vitest mocha playwright cypress eslint prettier vite webpack rspec junit phpunit"
-_FRAMEWORKS = "django flask fastapi react next vue svelte angular express rails laravel phoenix axum actix gin spring"
-_BUILT = frozenset({"build", "dist", "target", "venv", "vendor", "coverage"})
+_NAMES = tomllib.loads((Path(__file__).parents[1] / "data" / "capture_projects.toml").read_text("utf-8"))
 _MAX_MANIFEST_CHARS = 200_000
 _MAX_FOLDERS = 30
 _MAX_PURPOSE_CHARS = 300
@@ -148,22 +134,20 @@ _READERS: dict[str, Callable[[str], Manifest]] = {
 
 def describe(root: Path) -> tuple[str, dict[str, Any]]:
     """Return the description, and the facts by which `recall.stores.projects` relates projects."""
-    present = [name for name in _MANIFESTS if (root / name).is_file() and not (root / name).is_symlink()]
+    present = [name for name in _NAMES["manifests"] if (root / name).is_file() and not (root / name).is_symlink()]
     texts = {name: decode((root / name).read_bytes())[:_MAX_MANIFEST_CHARS] for name in present}
     manifests = " ".join(texts.values())
     named = set(
         re.findall(r"(?:^[ \t]*|[\"'@/>\[])(?:tool\.)?([a-z]+)(?![a-z])(?! [a-z])", manifests.lower(), re.MULTILINE)
     )
-    folders = sorted(
-        f"{entry.name}/"
-        for entry in root.iterdir()
-        if entry.is_dir() and entry.name not in NEVER_ENTERED | _BUILT and not re.search(r"^\.|\.egg-info$", entry.name)
-    )
-    tools = [tool for name, tool in _TOOL_FILES.items() if (root / name).exists()]
+    unlisted = NEVER_ENTERED.union(_NAMES["built"].split())
+    inside = (entry.name for entry in root.iterdir() if entry.is_dir() and entry.name not in unlisted)
+    folders = sorted(f"{name}/" for name in inside if not re.search(r"^\.|\.egg-info$", name))
+    tools = [tool for name, tool in _NAMES["tool_files"].items() if (root / name).exists()]
     stack = {
-        "Languages": [_MANIFESTS[name] for name in present],
-        "Frameworks": [name for name in _FRAMEWORKS.split() if name in named],
-        "Tools": [*tools, *(name for name in _TOOLS.split() if name in named)],
+        "Languages": [_NAMES["manifests"][name] for name in present],
+        "Frameworks": [name for name in _NAMES["frameworks"].split() if name in named],
+        "Tools": [*tools, *(name for name in _NAMES["tools"].split() if name in named)],
     }
     read = list(read_manifests(texts))
     names = list(dict.fromkeys(name for name, _, _ in read if name))
@@ -177,7 +161,7 @@ def describe(root: Path) -> tuple[str, dict[str, Any]]:
 
 
 def record(workspace: Workspace, *, embed: bool) -> Saved | None:
-    """It is read from files and not guessed, so it needs no review. None if this description was forgotten."""
+    """Save the description, unless it was forgotten. It is read from files and not guessed, so it needs no review."""
     store = workspace.store
     text, facts = describe(store.layout.project)
     if not text:
@@ -187,9 +171,8 @@ def record(workspace: Workspace, *, embed: bool) -> Saved | None:
     draft = store.redactor.memory(drafted(fields))
 
     def plan(transaction: Transaction) -> tuple[Stored, bool] | None:
-        return (
-            None if draft.content_hash in Forgotten(transaction.store.ledger).hashes else remember(transaction, draft)
-        )
+        is_forgotten = draft.content_hash in Forgotten(transaction.store.ledger).hashes
+        return None if is_forgotten else remember(transaction, draft)
 
     if (outcome := change(workspace, store.layout, plan)) is None:
         return None

@@ -6,6 +6,9 @@ from itertools import takewhile
 
 from indexer.readers.conversations.parser import spoken
 
+FORGOTTEN = "[FORGOTTEN"
+"""How a mask begins in a turn that quotes something forgotten."""
+ASSISTANTS = ("assistant", "ai", "claude")
 # A turn longer than this is a pasted document, and a hook has no time for the rest.
 MAX_TURN_CHARS = 200_000
 # Few people type more than this. Of a longer prompt, only the first line is taken as typed.

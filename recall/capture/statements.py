@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from indexer.embedding import NO_MODEL
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import Memory
-from recall.capture.prose import TYPED_CHARS, own_words, split_sentences
+from recall.capture.prose import ASSISTANTS, TYPED_CHARS, own_words, split_sentences
 from recall.capture.requests import asked_to_remember
 
 if TYPE_CHECKING:
@@ -39,7 +39,6 @@ _TYPICAL_SIZE, _LONG_SIZE = 50, 140
 
 _MIN_SIZE = 12
 _MAX_CHARS = 400
-_ASSISTANTS = ("assistant", "ai", "claude")
 _LEAD = re.compile(r"(?:[-*+•] +|\d+[.)] +)?(?:(?P<speaker>user|human|assistant|ai|claude|me): *)?", re.IGNORECASE)
 
 
@@ -165,7 +164,7 @@ class _Speech(NamedTuple):
 
     @property
     def by_assistant(self) -> bool:
-        return self.speaker.casefold() in _ASSISTANTS
+        return self.speaker.casefold() in ASSISTANTS
 
     @property
     def text(self) -> str:
@@ -220,7 +219,11 @@ def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candida
         plain = text.replace("’", "'")
         if not speech.by_assistant and (asked := asked_to_remember(text)):
             text, category = asked[0], "note"
-        elif plain.endswith(("?", "？", ":", "：")) or _SIGNS["unsettled"].search(plain) or _SIGNS["pointing"].search(plain):
+        elif (
+            plain.endswith(("?", "？", ":", "："))
+            or _SIGNS["unsettled"].search(plain)
+            or _SIGNS["pointing"].search(plain)
+        ):
             continue
         else:
             category = _plain_category(plain, speech.by_assistant)

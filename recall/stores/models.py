@@ -1,21 +1,27 @@
-"""Which model is in use, loaded when first needed and then kept warm."""
+"""Which models are in use. An embedder is loaded when first needed, and then kept warm."""
 
 from __future__ import annotations
 
 import copy
 import os
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from indexer.embedding import NO_MODEL, load_embedder
 from indexer.embedding.profiles import full_name
 from indexer.embedding.spec import describe
+from indexer.endpoint import Endpoint, Messages
 from indexer.errors import VectorsUnavailableError
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.embedding.onnx_backend import Reranker
+    from indexer.embedding.remote import RemoteEmbedder
+
+LanguageModel = Callable[[Messages], str]
+"""It takes chat messages, each with a `role` and a `content`, and returns the text of the reply."""
 
 
 class Models:
@@ -26,6 +32,15 @@ class Models:
         self._loading = threading.Lock()
         self.explicit = choice if isinstance(choice, str) else None
         """The name that the caller gave, as opposed to the environment or the config."""
+        self.llm: LanguageModel | None = None
+        """The caller's own, which comes before any endpoint."""
+        self.query_seconds = 10.0
+        """How long a search waits for a server's vector before it answers from keywords."""
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether a server makes the vectors, so that private text must not be embedded."""
+        return isinstance(self._choice, str | None) and Endpoint.named("embed") is not None
 
     def using(self, name: str) -> Models:
         """Return a twin that shares what is loaded, and uses `name` without making it any store's own."""
@@ -41,6 +56,8 @@ class Models:
     def embedder(self, store: Store, *, download: bool = False, device: str | None = None) -> Embedder:
         if self._choice is not None and not isinstance(self._choice, str):
             return self._choice
+        if remote := self._remote(store):
+            return remote
         key = (self.name(store), device)
         with self._loading:
             if key not in self._loaded:
@@ -54,10 +71,20 @@ class Models:
         try:
             if (name := self.name(store)) == NO_MODEL:
                 return None
+            if remote := self._remote(store):
+                return remote.fingerprint if remote.is_known else None
             loaded = self._loaded.get((name, None))
             return (loaded or describe(name, download=False)).fingerprint
         except VectorsUnavailableError:
             return None
+
+    def _remote(self, store: Store) -> RemoteEmbedder | None:
+        """It is made anew each time, as its fingerprint follows the server's model."""
+        if (name := self.name(store)) == NO_MODEL or not (endpoint := Endpoint.named("embed")):
+            return None
+        from indexer.embedding.remote import RemoteEmbedder
+
+        return RemoteEmbedder(endpoint, name, self.query_seconds)
 
     def unload(self) -> None:
         """Let go of what is loaded. It is loaded again if it is needed."""

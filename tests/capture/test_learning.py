@@ -8,7 +8,7 @@ import pytest
 from driving import files_holding, write
 from other_tools import said
 
-from eval.capture import load, measure
+from eval.capture import load, measure, picked
 from indexer.readers.conversations.transcript import Command, FileEdit, Transcript, Turn
 from recall import Recall
 from recall.capture import learn, statements
@@ -131,6 +131,7 @@ def test_the_weights_were_fitted_to_these_traits():
 @pytest.mark.parametrize("with_model", [False, True])
 @pytest.mark.parametrize(("name", "precision"), [("later.txt", 0.85), ("blind.txt", 0.72)])
 def test_quality_on_conversations_left_out_of_the_fit(request, with_model, name, precision):
-    score = measure(load(SETS / name), request.getfixturevalue("embedder") if with_model else None)["all"]
+    labelled, embedder = load(SETS / name), request.getfixturevalue("embedder") if with_model else None
+    score = measure(labelled, list(picked(labelled, embedder)))["all"]
     assert score.right >= precision * score.proposed
     assert score.found >= 0.75 * score.marked
