@@ -12,7 +12,7 @@ from indexer.catalog.lookup import Stored
 from indexer.catalog.standing import circles
 from indexer.catalog.tombstones import Tombstones
 from indexer.errors import NotAllowedError, RecallError, UsageError
-from indexer.memory import Memory, has_hash, is_shareable
+from indexer.memory import Memory, is_shareable
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
@@ -27,7 +27,7 @@ from recall.memories.reading import (
     require_shareable,
     resolve,
 )
-from recall.memories.rules import RULE, is_approved, is_rule
+from recall.memories.rules import RULE, is_approved, is_rule, review_hash
 from recall.memories.succession import succeed
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from, finish, with_references
@@ -121,7 +121,7 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
         after = succeed(transaction, after)
     if after != before:
         after = transaction.put(after, stored).memory
-        if after.content_hash != before.content_hash:
+        if review_hash(after) != review_hash(before):
             transaction.withdraw_approval(before.id)
 
 
@@ -169,7 +169,7 @@ def waiting(workspace: Workspace) -> list[Memory]:
 def decide(
     workspace: Workspace, accept: Sequence[str], reject: Sequence[str], *, seen: Mapping[str, str], embed: bool
 ) -> None:
-    """Accept and reject, all or nothing. `seen` has the content hash of what the reviewer was shown, by id."""
+    """Accept and reject, all or nothing. `seen` has the `review_hash` of what the reviewer was shown, by id."""
     if both := set(accept) & set(reject):
         raise UsageError(f"{min(both)} cannot be both accepted and rejected; choose one")
 
@@ -177,9 +177,9 @@ def decide(
         for name in names:
             stored = resolve([transaction.open_store], name).stored
             transaction.rely_on(stored)
-            if seen.get(name, stored.memory.content_hash) != stored.memory.content_hash:
+            if seen.get(name) not in (None, review_hash(stored.memory), stored.memory.content_hash):
                 raise RecallError(f"{name} has changed since it was shown; review it again")
-            if not _waits(transaction.open_store, stored):
+            if not (_waits(transaction.open_store, stored) or (name in accept and _is_unarmed(transaction, stored))):
                 raise UsageError(f"{name} is {stored.memory.status}, and not waiting; `recall review` lists what is")
             if name in accept:
                 _accept(transaction, stored)
@@ -198,8 +198,14 @@ def decide(
 
 def _waits(open_store: OpenStore, stored: Stored) -> bool:
     memory = stored.memory
-    is_unapproved = is_rule(memory) and not has_hash(memory, open_store.store.trust.rules.get(memory.id))
+    is_unapproved = is_rule(memory) and not is_approved(open_store.store, memory)
     return memory.status == "proposed" or (memory.status == "active" and is_unapproved)
+
+
+def _is_unarmed(transaction: Transaction, stored: Stored) -> bool:
+    """Return whether a rule lists files, but was approved before an approval let them stop an edit."""
+    rule, store = stored.memory, transaction.store
+    return bool(rule.files) and is_approved(store, rule) and rule.id not in store.trust.patterns
 
 
 def _accept(transaction: Transaction, stored: Stored) -> None:

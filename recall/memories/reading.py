@@ -194,7 +194,7 @@ def listed(
 
 def presented(found: Sequence[Located]) -> list[Memory]:
     """Return memories of one store as users see them, with the times that each was said again."""
-    repeats = found[0].open_store.store.sightings.repeats([each.stored.ref for each in found]) if found else []
+    repeats = found[0].open_store.store.seen.repeats([each.stored.ref for each in found]) if found else []
     return [
         replace(memory, seen_count=memory.seen_count + seen[0], last_seen=max(seen[1], memory.last_seen or seen[1]))
         if seen

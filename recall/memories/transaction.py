@@ -24,6 +24,7 @@ from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
 from indexer.store.memory_file import file_name, is_opaque, stays_local
 from indexer.store.store import Store
+from recall.memories.rules import patterns_of
 from recall.stores.workspace import OpenStore, Workspace
 
 T = TypeVar("T")
@@ -129,7 +130,7 @@ class Transaction:
         self._repeats.append((stored.ref, at))
 
     def approve(self, rule: Memory) -> None:
-        self.changes.approve(rule.id, rule.content_hash)
+        self.changes.approve(rule.id, rule.content_hash, patterns_of(rule))
         self._touch(rule.id)
 
     def withdraw_approval(self, memory_id: str) -> None:
@@ -151,7 +152,7 @@ class Transaction:
         settle(self.catalog, [*self.store.ledger, *self._entries], self.store.trust.rules, around)
 
     def commit(self) -> None:
-        self.changes.then(self.store.sightings.record_repeats, self._repeats)
+        self.changes.then(self.store.seen.record_repeats, self._repeats)
         self.changes.commit()
 
     def _touch(self, *ids: str) -> None:

@@ -123,7 +123,9 @@ def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False)
 
 def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
     before = transaction.written(known)
-    after = replace(_merged(before, draft), status="active" if before.status == "proposed" else before.status)
+    # A repeat may suggest patterns for a proposed rule, but only the user's review takes that into git.
+    is_accepted = before.status == "proposed" and not is_rule(before)
+    after = replace(_merged(before, draft), status="active" if is_accepted else before.status)
     if (not is_rule(after) or known.memory.status == "active") and (draft.supersedes or after.status != before.status):
         after = succeed(transaction, after)
     if after != before:
