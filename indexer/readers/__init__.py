@@ -8,9 +8,9 @@ from pathlib import Path
 from indexer.memory import Memory
 from indexer.readers.source_file import Earlier, Reading, SourceFile, UnreadableError
 
-__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "read"]
+__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "name_only", "read"]
 
-READERS_VERSION = 4
+READERS_VERSION = 5
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
 
 
@@ -35,3 +35,9 @@ def read(
     from indexer.readers.dispatch import open_reading
 
     return open_reading(SourceFile(path, name, stands_apart, project, earlier), transcripts, cursor)
+
+
+def name_only(name: str) -> Memory:
+    """Return the memory by which a file that cannot be read is still found."""
+    text = "Recall could not read this file, and knows only its name."
+    return Memory(id=name, text=text, title=name.rpartition("/")[2], category="document")

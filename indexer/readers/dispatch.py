@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.conversations import files as conversations
+from indexer.readers.conversations import whatsapp
 from indexer.readers.formats import (
     beads,
     claude_memory,
@@ -36,10 +37,10 @@ class NoteFormat(Protocol):
 
 # The first that recognises a note reads it.
 NOTE_FORMATS: tuple[NoteFormat, ...] = (memory_bank, shipwright, openclaw, claude_memory)
-# Editors' backups, the resource forks that macOS leaves on other file systems, and the losing side of a
+# Editors' backups and lock files, the resource forks that macOS leaves on other file systems, and the losing side of a
 # conflict in Syncthing, Dropbox, Nextcloud, Obsidian Sync or Seafile.
 _BACKUP = re.compile(
-    r"\._.*|.*\.(?:bak|backup|orig)\.\w+"
+    r"\._.*|~\$.*|.*\.(?:bak|backup|orig)\.\w+"
     r"|.*(?:\.sync-conflict-\d{8}|conflicted copy\b.*\)|\((?:SF)?conflict\b.*\d{4}).*",
     re.IGNORECASE | re.DOTALL,
 )
@@ -56,7 +57,11 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
     if _is_derived(file):
         return Reading(file, ())
     if kind in ("markdown", "text"):
-        return Reading(file, _read_text(Note.load(file)))
+        return Reading(file, _read_text(file, file.text()))
+    if kind == "document":
+        from indexer.readers.documents import parts
+
+        return Reading(file, parts.read(file))
     if streamed := conversations.open_streamed(file):
         return streamed
     lines = JsonLines(file)
@@ -72,7 +77,10 @@ def _is_derived(file: SourceFile) -> bool:
     return bool(_BACKUP.fullmatch(file.path.name)) or any(each.is_derived(file) for each in formats)
 
 
-def _read_text(note: Note) -> Iterator[Memory]:
+def _read_text(file: SourceFile, text: str) -> Iterable[Memory]:
+    if file.path.suffix.lower() == ".txt" and (chat := whatsapp.read(file, text, file.path.name)):
+        return chat.turns
+    note = Note.of(file, text)
     if is_own(note.fields):
         return read_note(note)
     return next((each.read for each in NOTE_FORMATS if each.recognises(note)), vault.read)(note)

@@ -6,25 +6,26 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-Kind = Literal["markdown", "text", "json", "jsonl", "database", "zip"]
+DOCUMENTS: dict[str, str | None] = {
+    "pdf": "pdf:convert",
+    **dict.fromkeys(("docx", "docm", "pptx", "pptm", "ppsx", "xlsx", "xlsm"), "office:convert"),
+    **dict.fromkeys(("html", "htm", "xhtml"), "web:convert"),
+    "eml": "web:convert_mail",
+    **dict.fromkeys(("csv", "tsv"), "tables:convert"),
+    **dict.fromkeys(("doc", "ppt", "xls", "odt", "odp", "ods", "rtf", "epub", "pages", "numbers", "msg")),
+}
+"""The function in `documents` that reads each type. A type that has none is found by its name alone."""
+Kind = Literal["markdown", "text", "document", "json", "jsonl", "database", "zip"]
 KINDS: dict[str, Kind] = {
-    "md": "markdown",
-    "markdown": "markdown",
-    "mdx": "markdown",
-    "mdc": "markdown",
-    "txt": "text",
-    "text": "text",
-    "rst": "text",
-    "org": "text",
-    "adoc": "text",
-    "asciidoc": "text",
+    **dict.fromkeys(("md", "markdown", "mdx", "mdc"), "markdown"),
+    **dict.fromkeys(("txt", "text", "rst", "org", "adoc", "asciidoc"), "text"),
+    **dict.fromkeys(DOCUMENTS, "document"),
+    **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
     "json": "json",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
 }
 CONTAINERS: dict[str, Kind] = {"db": "database", "sqlite": "database", "zip": "zip"}
 """Types that are opened only to look for conversations, and only when those are asked for."""
-UNKNOWN_TYPE = "not a type that Recall reads (Markdown, .txt, .rst, .org, .adoc, .json, .jsonl)"
+UNKNOWN_TYPE = "not a type that Recall reads (Markdown, text, JSON, PDF, docx, pptx, xlsx, CSV, HTML, eml)"
 NOT_REGULAR = "a pipe, socket or device, not a regular file"
 TRANSCRIPT_NOT_ASKED_FOR = "a conversation with an agent; add --transcripts to index it"
 
@@ -65,7 +66,12 @@ def kind_of(name: str, *, containers: bool = False) -> Kind | None:
     if containers and _SET_ASIDE.search(name):
         return "jsonl"
     _, dot, suffix = name.lower().rpartition(".")
-    return (KINDS.get(suffix) or (CONTAINERS.get(suffix) if containers else None)) if dot else None
+    return (KINDS.get(suffix) or (CONTAINERS.get(suffix) if containers or is_chat_zip(name) else None)) if dot else None
+
+
+def is_chat_zip(name: str) -> bool:
+    """Return whether WhatsApp or Slack has named this zip, which is then opened without being asked for."""
+    return name.lower().endswith(".zip") and ("WhatsApp" in name or "Slack export" in name)
 
 
 def is_transcript(path: str) -> bool:

@@ -46,6 +46,7 @@ FIELDS: dict[str, tuple[Callable[[object], Any], tuple[str, ...]]] = {
     "aliases": (values.as_list, ("alias",)),
     "when": (_as_texts, ()),
     "commands": (_as_texts, ()),
+    "cites": (_as_texts, ()),
     "project": (values.as_name, ()),
     "thread": (values.as_name, ("session", "thread_id", "session_id", "conversation_id")),
     "author": (values.as_name, ("speaker", "role")),

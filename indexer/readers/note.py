@@ -15,7 +15,7 @@ from indexer.readers.mapping import is_own, read_time, to_memory
 from indexer.readers.markups import as_markdown
 from indexer.readers.source_file import SourceFile, tidy
 from indexer.readers.values import Fields
-from indexer.redaction.private import hide_private
+from indexer.redaction.private import hide_private, is_left_open
 from indexer.text.dates import find_time
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 OPENING_LINES = 4  # A note states its date within its first few lines of text.
 
-_END = "\nend"  # Gone after hiding only if a private span runs to the end of the file.
 _H1 = re.compile(r" {0,3}#[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"={3,}\s*")
 _COMMENT = re.compile(r"<!--.*-->\s*")
@@ -47,13 +46,8 @@ class Note:
     """What is wrong with the front matter, for the formats in which it should be YAML."""
 
     @classmethod
-    def load(cls, file: SourceFile) -> Note:
-        # Before any splitting, since an unclosed <private> runs to the end of the file.
-        text = hide_private(file.text() + _END)
-        if not text.endswith(_END):
-            line = text.count("\n", 0, len(text.rstrip())) + 1
-            file.warn(line, "a `<private>` tag is never closed, so the rest of the file is left out")
-        lines = text.removesuffix(_END).split("\n")
+    def of(cls, file: SourceFile, text: str) -> Note:
+        lines = without_private(text, file).split("\n")
         fields, end, problem = parse_front_matter(lines)
         body = lines[end:] if is_own(fields) else as_markdown(file.path.suffix, list(map(tidy, lines[end:])), fields)
         return cls(file, fields, [*[""] * end, *body], lines[:end], problem)
@@ -98,6 +92,15 @@ class Note:
         record = {**record, "text": text} if text else record
         if memory := to_memory(record, self.file, line, verbatim=bool(text), **defaults):
             yield memory
+
+
+def without_private(text: str, file: SourceFile) -> str:
+    """Hide the private spans of a whole file. That comes before any splitting, as a span may cross its parts."""
+    hidden = hide_private(text)
+    if hidden != text and is_left_open(text):
+        line = hidden.count("\n", 0, len(hidden.rstrip())) + 1
+        file.warn(line, "a `<private>` tag is never closed, so the rest of the file is left out")
+    return hidden
 
 
 def passage(lines: list[str], start: int, end: int) -> tuple[str, int]:

@@ -143,11 +143,11 @@ class SourceFile:
         """The id of an entry that has none. `key` must not change when the rest of the file does."""
         return f"{self.name}:{short_hash(*key)}"
 
-    def warn(self, line: int, message: str) -> None:
+    def warn(self, line: int | None, message: str) -> None:
         """`message` must quote nothing of the file that could be part of a secret."""
         self.warning_count += 1
         if self.warning_count <= MAX_WARNINGS:
-            self._warnings.append(f"line {line}: {message}")
+            self._warnings.append(f"line {line}: {message}" if line else message)
 
     def forget_warnings(self) -> None:
         self.warning_count = 0

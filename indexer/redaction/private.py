@@ -18,6 +18,11 @@ def hide_private(text: str) -> str:
     return hide_and_count(text)[0]
 
 
+def is_left_open(text: str) -> bool:
+    """Return whether a tag is never closed, and so hides the rest of the text."""
+    return not hide_private(f"{text}\n.").endswith(".")
+
+
 def hide_and_count(text: str) -> tuple[str, int]:
     """Return what `hide_private` does, with the number of spans."""
     if "<" not in text:

@@ -21,7 +21,7 @@ from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, rules_at
 
 # The average. A name's own hash says whether it starts a group, so a new file changes only one.
 _GROUP_ENTRIES = 256
-_SUFFIXES = tuple(f".{suffix}" for suffix in KINDS)
+_SUFFIXES = tuple(f".{suffix}" for suffix in (*KINDS, "zip"))
 _KEY_LENGTH = 20
 
 Entry = os.DirEntry[str]
@@ -39,6 +39,14 @@ NEVER_ENTERED_IF_HOLDING = frozenset({STORE_MARKER, "pyvenv.cfg", "conda-meta", 
 HOUSEKEEPING = frozenset(
     {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, known_paths.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
 )
+# In a code project, the documents in these folders are its material or its product.
+_MARKS_OF_CODE = (".git", "pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile")
+_CODE_FOLDER = re.compile(
+    r"_*(?:templates?|layouts|includes|partials|views|components|src|static|public|tests?|spec|fixtures?|snapshots"
+    r"|test[-_]?data|mocks|build|dist|out|target|site|coverage|htmlcov|vendor|third[-_]party)_*|\.next|\.nuxt",
+    re.IGNORECASE,
+)
+OF_CODE = "a template, fixture or build output of a code project; name it or its folder to index it"
 _NEVER_ENTERED_PATH = re.compile(
     r"(?:\.egg-info|[/\\](?:logseq[/\\](?:bak|version-files)|\.Trash-\d+|\.obsidian[-._][^/\\]+))\Z"
 )
@@ -110,11 +118,15 @@ class Folder(NamedTuple):
     git_ignored: bool = False
     """It is entered only because a memory store may lie below."""
     side_stamp: str = ""
+    in_code: bool = False
+    """It is in a code project."""
+    of_code: bool = False
+    """It is in a code project's templates, fixtures or build output."""
 
     @property
     def context(self) -> str:
         """Changes whenever the same entries might be listed differently."""
-        return f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.side_stamp}"
+        return f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.of_code}/{self.side_stamp}"
 
 
 class Group(NamedTuple):
@@ -187,6 +199,7 @@ class Walk:
             if any(name in entries for name in NEVER_ENTERED_IF_HOLDING):
                 return []
             folder = _with_own_rules(folder, entries)
+        folder = folder._replace(in_code=folder.in_code or any(name in entries for name in _MARKS_OF_CODE))
         self._entered.add(folder.path)
         here, in_order = folder, [entries[name] for name in sorted(entries)]
         if known_paths.SUPERSEDED_LOG in entries:
@@ -232,6 +245,8 @@ class Walk:
             return
         if entry.is_symlink():
             self._links.append(path)
+        elif folder.of_code and known_paths.kind_of(name) == "document":
+            self._skip(path, OF_CODE)
         elif kind := known_paths.kind_of(
             name, containers=self.transcripts and known_paths.may_hold_conversations(name)
         ):
@@ -252,6 +267,8 @@ class Walk:
                 self._skip(path, TOO_LARGE)
             else:
                 self.listing.files[path] = _stamp(status) + side_stamp
+        elif kind == "document":
+            self.listing.files[path] = _stamp(status)
         elif not self.transcripts and known_paths.is_transcript(path):
             self._skip(path, known_paths.TRANSCRIPT_NOT_ASKED_FOR)
         elif kind == "database":
@@ -303,7 +320,8 @@ def _child(entry: Entry, parent: Folder) -> Folder | None:
     ignored = parent.git_ignored or parent.git.ignores(path, folder=True)
     if ignored and not known_paths.may_hold_store(path):
         return None
-    return parent._replace(path=path, git_ignored=ignored)
+    of_code = parent.of_code or (parent.in_code and bool(_CODE_FOLDER.fullmatch(name)))
+    return parent._replace(path=path, git_ignored=ignored, of_code=of_code)
 
 
 def _with_own_rules(folder: Folder, entries: dict[str, Entry]) -> Folder:

@@ -23,6 +23,7 @@ _GENERIC = re.compile(
     r"|plan|changelog|contributing|usage|skill|docs?|documentation|context|main)",
     re.IGNORECASE,
 )
+_PART = re.compile(r"(.*) \((?:page|slide|sheet) .+\)")
 
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?0*(\d{1,5})(?![-_.]?\d)(?:[-_ .]|$)", re.IGNORECASE)
 _ESCAPED = re.compile(r"%([2-7][0-9A-F])")
@@ -105,6 +106,9 @@ def _names(memory: Memory) -> list[str]:
     """Return the title, after the file's name where that tells more."""
     folder, name = posixpath.split(memory.path)
     is_entry = f"{name}:" in memory.id
+    if is_entry and (part := _PART.fullmatch(memory.title)):  # One name, as only the first is never cut from a path.
+        is_generic = folder and _GENERIC.fullmatch(part[1])
+        return [f"{posixpath.basename(folder)}/{memory.title}" if is_generic else memory.title]
     # A memory with an id of its own lies in a file that is named after the id.
     if not (name and memory.verbatim and (is_entry or memory.id.endswith(name))) or memory.thread:
         return [memory.title]

@@ -11,6 +11,7 @@ import Stemmer
 _WORDS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 STOP_WORDS: dict[str, str] = _WORDS["stop_words"]
 LETTERS: dict[str, str] = _WORDS["letters"]
+MORNING, AFTERNOON = (frozenset(_WORDS[half].split()) for half in ("morning", "afternoon"))
 PLAIN_FORMS = {form: forms[0] for forms in map(str.split, _WORDS["irregular"].split(";")) for form in forms[1:]}
 
 # A word is first stemmed by its script, which needs no guess. Each entry has the script's first and last letter.

@@ -152,7 +152,7 @@ def test_other_databases_and_zips_are_refused_with_the_reason(tmp_path):
     write(tmp_path, "cut.zip", b"PK\x03\x04")
     reasons = {
         "shop.db": "neither",
-        "photos.zip": "without conversations",
+        "photos.zip": "no export of a chat",
         "text.db": "not a data",
         "cut.zip": "damaged",
     }

@@ -160,3 +160,14 @@ def test_transcripts_are_listed_on_request(tmp_path):
     assert "--transcripts" in walk(tmp_path).skipped[0].reason
     assert listed(tmp_path, transcripts=True) == {TRANSCRIPT}
     assert listed(tmp_path / TRANSCRIPT) == {"."}
+
+
+def test_a_code_projects_templates_and_fixtures_are_read_only_when_named(tmp_path):
+    names = ("docs/guide.html", "app/templates/base.html", "tests/fixtures/a.pdf", "dist/index.html", "tests/notes.md")
+    paths = [str(write(tmp_path, name, "x")) for name in names]
+    assert sorted(walk(tmp_path).files) == sorted(paths)
+    write(tmp_path, "pyproject.toml", "")
+    listing = walk(tmp_path)
+    assert list(listing.files) == [paths[0], paths[4]]
+    assert sorted(path for path, reason in listing.skipped if "code project" in reason) == sorted(paths[1:4])
+    assert list(walk(tmp_path / "tests/fixtures").files) == list(walk(tmp_path / names[2]).files) == [paths[2]]

@@ -5,21 +5,19 @@ from __future__ import annotations
 import io
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
-from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, SpoiltError, UnreadableError
+from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile
 from indexer.readers.values import as_items
 
 _MAX_CONVERSATION_CHARS = 256 * MEGABYTE  # Beyond that, it is more likely that the JSON is broken.
 _DECODER = json.JSONDecoder(strict=False)
+MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
 _ARRAY = re.compile(r'\A\s*\[|"conversations"\s*:\s*\[')
 _VALUE = re.compile(r"[^\s,]")
-_MEMBER = re.compile(r"(?:.*/)?conversations(?:-\d+)?\.json")
 _EXPORT_KEY = re.compile(
     rb'"(?:chat_messages"\s*:\s*\[|mapping"\s*:\s*\{\s*"[^"]*"\s*:\s*\{\s*"(?:id|children|message)")'
 )
@@ -37,25 +35,7 @@ def is_large_export(file: SourceFile) -> bool:
         return bool(_EXPORT_KEY.search(stream.read(MEGABYTE)))
 
 
-def in_json(file: SourceFile) -> Iterator[Record]:
-    with file.path.open("rb") as stream:
-        yield from _records(stream, file)
-
-
-def in_zip(file: SourceFile) -> Iterator[Record]:
-    """Nothing is unpacked, and no member is opened but the conversations."""
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            if not (members := sorted(filter(_MEMBER.fullmatch, archive.namelist()))):
-                raise UnreadableError("a zip without conversations.json; unpack it, and name the folder")
-            for member in members:
-                with archive.open(member) as stream:
-                    yield from _records(stream, file)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise SpoiltError("a zip that is damaged or encrypted; download it again, or unpack it") from None
-
-
-def _records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:
+def records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:
     """Yield the objects of the export's array, holding little more than one of them at a time.
 
     ijson does not serve: its C parser stops at half of a surrogate pair, which a cut emoji leaves in an export,

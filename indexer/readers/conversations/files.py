@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.conversations import database, exports, openclaw, opencode
+from indexer.readers.conversations import database, exports, openclaw, opencode, slack, whatsapp
 from indexer.readers.conversations.claude_code import ClaudeCode
 from indexer.readers.conversations.codex import Codex
 from indexer.readers.conversations.copilot import Copilot
@@ -21,7 +23,16 @@ from indexer.readers.conversations.gemini import Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
 from indexer.readers.conversations.transcript import Transcript
 from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
-from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, UnreadableError, line_of
+from indexer.readers.source_file import (
+    MAX_FILE_BYTES,
+    MEGABYTE,
+    Reading,
+    SourceFile,
+    SpoiltError,
+    UnreadableError,
+    decode,
+    line_of,
+)
 from indexer.readers.values import as_items
 
 EXPORTS = (ChatGpt, ClaudeAi)
@@ -65,7 +76,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
     if kind == "database":
         return _in_database(file.path, file.project, thread)
     if is_streamed(file):
-        return _in_export(file.path, (exports.in_zip if kind == "zip" else exports.in_json)(file))
+        return _in_zip(file) if kind == "zip" else _in_export(file, file.open())
     lines = JsonLines(file)
     sample = lines.sample()
     if (kind != "json" or all(isinstance(each, dict) for each in sample[:1])) and (parser := parser_for(sample)):
@@ -122,10 +133,34 @@ def belongs(folder: str, project: Path | None) -> bool:
     )
 
 
-def _in_export(path: Path, records: Iterable[Record]) -> Iterator[Transcript]:
-    for record in records:
-        if parser := parser_for([record]):
-            yield parser(path).feed([(1, record)])
+def _in_export(file: SourceFile, stream: IO[bytes]) -> Iterator[Transcript]:
+    with stream:
+        for record in exports.records(stream, file):
+            if parser := parser_for([record]):
+                yield parser(file.path).feed([(1, record)])
+
+
+def _in_zip(file: SourceFile) -> Iterator[Transcript]:
+    """Yield the conversations of an export. Nothing is unpacked to disk, and no other member is opened."""
+
+    def text_of(member: str) -> str:
+        if archive.getinfo(member).file_size > MAX_FILE_BYTES:
+            raise SpoiltError(f"a chat in it unpacks to more than {MAX_FILE_BYTES // MEGABYTE} MB; export less of it")
+        return decode(archive.read(member))
+
+    try:
+        with zipfile.ZipFile(file.path) as archive:
+            names = sorted(name for name in archive.namelist() if not name.startswith("__MACOSX"))
+            if members := list(filter(exports.MEMBER.fullmatch, names)):
+                yield from (each for member in members for each in _in_export(file, archive.open(member)))
+            elif members := list(filter(whatsapp.NAMED.fullmatch, names)):
+                yield from filter(None, (whatsapp.read(file, text_of(member), member) for member in members))
+            elif any(map(slack.DAY.fullmatch, names)):
+                yield from slack.in_zip(names, text_of)
+            else:
+                raise UnreadableError("a zip that is no export of a chat; unpack it, and name the folder")
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise SpoiltError("a zip that is damaged or encrypted; download it again, or unpack it") from None
 
 
 def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Transcript]:
@@ -177,6 +212,8 @@ def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor:
 
 def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:
     """Read a parsed JSON file. Return None if it holds no conversation."""
+    if slack.recognises(document):
+        return _turns(slack.in_file(file.path, document))
     records = records_of(document)
     parser = _wanted_parser([record for _, record in records[:SAMPLE_LINES]], asked_for)
     return _turns(parsed(parser, file.path, records)) if parser else None

@@ -88,7 +88,7 @@ class Transcript:
             title=self.title,
             category="message",
             thread=self.id or None,
-            author=turn.author,
+            author=turn.author or None,
             created=turn.time,
             date_source="field" if turn.time else None,
             line=turn.line,

@@ -1,0 +1,294 @@
+"""PDF, through PDFium. A PDF only places letters, so headings, paragraphs and tables are told from their places.
+
+Libraries that give Markdown at once lose or reorder more of the words.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from indexer.readers.documents import DAMAGED, ENCRYPTED, Document
+from indexer.readers.documents.tables import table
+from indexer.readers.source_file import SpoiltError
+from indexer.text.headings import under
+
+_NO_TEXT = "no text, as in a scan; run OCR on it, for example with ocrmypdf"
+_HYPHEN = "\ufffe"  # PDFium's sign for a hyphen at the end of a line.
+_LINE = re.compile(rf"[^\s{_HYPHEN}](?:[^\r\n{_HYPHEN}]*[^\s{_HYPHEN}])?{_HYPHEN}?")
+_BULLET = re.compile(r"^[•◦▪‣●○■\uf0a7\uf0b7] *", re.MULTILINE)
+_MARKER = re.compile(r"[^\w#]|\(?\w{1,2}[.)]")
+
+# Distances are in units of the font's size.
+_CELL_GAP, _LINE_STEP, _ROW_GAP = 0.9, 1.9, 2.0
+_SPARSE_LETTER = 0.55  # A line that takes more room for each letter may have gaps between cells.
+_LARGER = 1.12
+_MARGIN, _EDGE = 0.1, 0.04  # Shares of the page's height.
+_MAX_HEADING_CHARS = 200
+
+
+@dataclass(slots=True)
+class _Box:
+    """A word, a line, a paragraph or a cell."""
+
+    text: str
+    left: float
+    right: float
+    bottom: float
+    top: float
+    size: float
+    bold: bool
+
+    def take(self, other: _Box, between: str) -> None:
+        self.text += between + other.text
+        self.left, self.right = min(self.left, other.left), max(self.right, other.right)
+        self.bottom, self.top = min(self.bottom, other.bottom), max(self.top, other.top)
+        self.bold &= other.bold
+
+    def across(self, other: _Box) -> float:
+        """Return the horizontal gap, which is negative for an overlap."""
+        return max(self.left - other.right, other.left - self.right) / self.size
+
+    def down(self, other: _Box) -> float:
+        return max(self.bottom - other.top, other.bottom - self.top) / self.size
+
+
+_Row = list[_Box]
+_Block = list[_Row]
+"""A table, or one row that stands alone. A paragraph is a row of one box."""
+
+
+def convert(data: bytes) -> Document:
+    try:
+        document = pdfium.PdfDocument(data)
+        pages = [_Page(page) for page in document]
+    except pdfium.PdfiumError as error:
+        raise SpoiltError(ENCRYPTED if error.err_code == raw.FPDF_ERR_PASSWORD else DAMAGED) from None
+    if not any(page.blocks for page in pages):
+        raise SpoiltError(f"it has {_NO_TEXT}")
+    scans = [str(number) for number, page in enumerate(pages, 1) if page.is_picture]
+    warnings = [f"{len(scans)} of its pages, from page {scans[0]} on, have {_NO_TEXT}"] if scans else []
+    date = re.match(r"(?:D:)?(\d{8})", document.get_metadata_value("CreationDate"))
+    parts = [(f"page {number}", text) for number, text in enumerate(_unhyphenated(list(_markdown(pages))), 1)]
+    return Document(parts, document.get_metadata_value("Title"), date[1] if date else "", warnings=warnings)
+
+
+class _Page:
+    def __init__(self, page: pdfium.PdfPage) -> None:
+        self._page, self._letters = page, page.get_textpage()
+        _, self.bottom, _, self.top = page.get_bbox()
+        self.blocks = _blocks(_paragraphs(list(self._lines())))
+        self.is_picture = not self.blocks and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+        vars(self).pop("_picture", None)
+        page.close()
+
+    def _lines(self) -> Iterator[_Box]:
+        """Yield the visible lines, cut at the gaps between cells. Only a doubtful line is taken word by word."""
+        text, count = self._letters.get_text_range(), self._letters.count_chars()
+        if len(text) != count:
+            text = "".join(chr(raw.FPDFText_GetUnicode(self._letters, at)) for at in range(count)).replace(
+                "\2", _HYPHEN
+            )
+        in_table = 0
+        for line in _LINE.finditer(text):
+            box, in_table = self._box(line), in_table - 1
+            is_faint = self._is_faint(line.start()) or self._is_faint(line.end() - 1)
+            if not (is_faint or in_table > 0 or box.right - box.left > _SPARSE_LETTER * box.size * len(box.text)):
+                yield box
+                continue
+            cells: list[_Box] = []
+            for match in re.compile(r"\S+").finditer(text, *line.span()):
+                word = self._box(match, box)
+                if is_faint and self._is_faint(match.start()) and not self._shows(word):
+                    continue
+                is_attached = word.text in ("#", "//") or (len(cells) == 1 and _MARKER.fullmatch(cells[0].text))
+                if cells and (is_attached or cells[-1].across(word) < _CELL_GAP):
+                    cells[-1].take(word, " ")
+                else:
+                    cells.append(word)
+            in_table = 8 if len(cells) > 1 else in_table
+            yield from cells
+
+    def _box(self, match: re.Match[str], like: _Box | None = None) -> _Box:
+        letters, start, end = self._letters.raw, match.start(), match.end() - 1
+        first, last = raw.FS_RECTF(), raw.FS_RECTF()
+        raw.FPDFText_GetLooseCharBox(letters, start, first)
+        raw.FPDFText_GetLooseCharBox(letters, end, last)
+        if like:
+            size, bold = like.size, like.bold
+        else:
+            matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
+            raw.FPDFText_GetMatrix(letters, start, matrix)
+            scale = math.hypot(matrix.c, matrix.d)
+            size = max(1.0, round(scale * max(raw.FPDFText_GetFontSize(letters, at) for at in (start, end)), 1))
+            fonts = (raw.FPDFText_GetFontInfo(letters, at, name, len(name), None) and name.value for at in (start, end))
+            bold = all(font and b"Bold" in font for font in fonts)
+        across = min(first.left, last.left), max(first.right, last.right)
+        return _Box(match[0], *across, min(first.bottom, last.bottom), max(first.top, last.top), size, bold)
+
+    def _is_faint(self, at: int) -> bool:
+        """Return whether a letter is white, transparent or not drawn."""
+        red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(255)
+        raw.FPDFText_GetFillColor(self._letters.raw, at, red, green, blue, alpha)
+        mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._letters.raw, at))
+        return (
+            min(red.value, green.value, blue.value) > 245
+            or not alpha.value
+            or mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        )
+
+    def _shows(self, word: _Box) -> bool:
+        """Return whether anything is to be seen in a word's place: white on a colour, or a scan under its OCR."""
+        picture, place = self._picture, self._picture.get_posconv(self._page)
+        steps = (word.left + (word.right - word.left) * step / 20 for step in range(2, 19))
+        points = (place.to_bitmap(x, (word.bottom + word.top) / 2) for x in steps)
+        inside = ((x, y) for x, y in points if 0 <= x < picture.width and 0 <= y < picture.height)
+        return len({picture.buffer[y * picture.stride + x] for x, y in inside}) > 1 or len(word.text) < 2
+
+    @cached_property
+    def _picture(self) -> pdfium.PdfBitmap:
+        return self._page.render(scale=1000 / max(self._page.get_size()), grayscale=True)
+
+
+def _paragraphs(lines: list[_Box]) -> list[_Box]:
+    """Join each line to the one above it, if it is close and in the same type."""
+    found: list[_Box] = []
+    for line, after in zip(lines, [*lines[1:], None], strict=False):
+        starts_table = found and after and line.down(after) < 0 < line.across(after) and found[-1].across(after) < 0
+        if found and _goes_on(found[-1], line) and not starts_table:
+            found[-1].take(line, "" if found[-1].text.endswith(_HYPHEN) else "\n")
+        else:
+            found.append(line)
+    return found
+
+
+def _goes_on(above: _Box, line: _Box) -> bool:
+    small, large = sorted((above.size, line.size))
+    step = (above.bottom - line.bottom) / large
+    if above.across(line) >= 0 or step < -1:
+        return False
+    if line.text[0].isupper() or line.text[0].isdigit():
+        return step < _LINE_STEP and large < _LARGER * small and above.bold <= line.bold
+    return step < _LINE_STEP + line.text[0].islower() and large < _LARGER**2 * small
+
+
+def _blocks(paragraphs: list[_Box]) -> list[_Block]:
+    """Gather boxes that stand side by side into rows, and rows that follow each other into tables."""
+    rows: list[_Row] = []
+    for box in paragraphs:
+        if rows and all(cell.across(box) > 0 for cell in rows[-1]) and any(cell.down(box) < 0 for cell in rows[-1]):
+            rows[-1].append(box)
+        else:
+            rows.append([box])
+    blocks: list[_Block] = []
+    for row in rows:
+        above = blocks[-1][-1] if blocks else []
+        if len(row) > 1 and len(above) > 1 and min(a.down(b) for a in above for b in row) < _ROW_GAP:
+            blocks[-1].append(row)
+        else:
+            blocks.append([row])
+    # What is drawn last may stand anywhere, so a block goes before the first one that lies below it.
+    ordered: list[_Block] = []
+    for block in blocks:
+        box = block[0][0]
+        below = (at for at, each in enumerate(ordered) if each[0][0].top < box.bottom and each[0][0].across(box) < 0)
+        ordered.insert(next(below, len(ordered)), block)
+    return ordered
+
+
+def _markdown(pages: list[_Page]) -> Iterator[str]:
+    """Yield each page, under the headings and the table header that go on from the page before."""
+    sizes: Counter[float] = Counter()
+    for box in (box for page in pages for block in page.blocks for row in block for box in row):
+        sizes[box.size] += len(box.text)
+    body = max(sizes, key=sizes.__getitem__)
+    _drop_running_lines(pages, body)
+    larger = sorted((size for size in sizes if size >= _LARGER * body), reverse=True)
+    headings: dict[int, str] = {}
+    for page, after in zip(pages, [*pages[1:], None], strict=True):
+        if page.blocks and after and after.blocks:
+            _mend_break(page.blocks[-1], after.blocks[0])
+        written: list[str] = []
+        for block in page.blocks:
+            text, first = "\n".join(box.text for box in block[0]), block[0][0]
+            is_heading = (
+                len(block) == 1
+                and len(text) <= _MAX_HEADING_CHARS
+                and (
+                    first.size in larger
+                    or (first.bold and len(block[0]) == 1 and "\n" not in text and text[-1:].isalnum())
+                )
+            )
+            level = min(6, 1 + sum(size > first.size for size in larger)) if is_heading else 7
+            written = written or [line for above, line in headings.items() if above < level] or [""]
+            if is_heading:
+                headings = under(headings, level, f"{'#' * level} {' '.join(text.split())}")
+                written.append(headings[level])
+            elif len(block) > 1:
+                written.append(table(_aligned(block)))
+            else:
+                written.append(_BULLET.sub("- ", re.sub(r"(?m)^(?=#+ )", "    ", text)))
+        yield "\n\n".join(written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _drop_running_lines(pages: list[_Page], body: float) -> None:
+    """Drop the small print in the margins that recurs on other pages, as it is or with the page's number."""
+    marginal = []
+    for number, page in enumerate(pages):
+        for block in page.blocks:
+            box = block[0][0]
+            depth = min(page.top - box.bottom, box.top - page.bottom) / (page.top - page.bottom)
+            if len(block) == 1 and depth < _MARGIN and box.size < _LARGER * body:
+                text = " ".join(each.text for each in block[0])
+                counted = (
+                    f"{text[: n.start()]}\0{int(n[0]) - number}{text[n.end() :]}" for n in re.finditer(r"\d{1,5}", text)
+                )
+                forms = {(round(depth, 2), form) for form in (text, *counted)}
+                marginal.append((page, block, forms, depth < _EDGE and box.size < body))
+    seen = Counter(form for _, _, forms, _ in marginal for form in forms)
+    for page, block, forms, is_at_edge in marginal:
+        if is_at_edge or max(map(seen.__getitem__, forms)) >= max(2, min(3, len(pages) - 1)):
+            page.blocks.remove(block)
+
+
+def _mend_break(last: _Block, first: _Block) -> None:
+    """Give a table that goes on over the page its header again, and a sentence its end."""
+    if len(last) > 1 and len(last[0]) == len(first[0]):
+        if [box.text for box in last[0]] != [box.text for box in first[0]]:
+            first.insert(0, last[0])
+    elif len(last[0]) == len(first[0]) == 1 and first[0][0].text[:1].islower() and last[0][0].text[-1:] not in ".!?:":
+        end, *rest = re.split(r"(?<=[.!?])\s", first[0][0].text, maxsplit=1)
+        last[0][0].text += "\n" + end
+        first[0][0].text = "".join(rest)
+
+
+def _aligned(rows: _Block) -> Iterator[list[str]]:
+    """Yield the rows, each with its cells under the nearest columns of the fullest row."""
+    columns = max(rows, key=len)
+    for row in rows:
+        cells = [box.text for box in row] if len(row) == len(columns) else [""] * len(columns)
+        for box in row if len(row) < len(columns) else ():
+            cells[min(range(len(columns)), key=lambda at: box.across(columns[at]))] += f" {box.text}"
+        yield cells
+
+
+def _unhyphenated(pages: list[str]) -> list[str]:
+    """Join the words that the end of a line has cut. The hyphen stays between two words that also stand alone."""
+    broken = re.compile(rf"\b(\w*){_HYPHEN}\s*(\w*)")
+    whole = "\n".join(pages).lower()
+    words = set(re.findall(r"\w+", broken.sub("", whole))) if _HYPHEN in whole else set()
+
+    def joined(match: re.Match[str]) -> str:
+        head, tail = match[1].lower(), match[2].lower()
+        is_compound = head + tail not in words and ({head, tail} <= words or not (match[1][1:] + match[2]).islower())
+        return f"{match[1]}{'-' * is_compound}{match[2]}"
+
+    return [broken.sub(joined, page).replace(_HYPHEN, "-") if _HYPHEN in page else page for page in pages]

@@ -1,0 +1,78 @@
+"""Web pages, through Beautiful Soup and markdownify, and e-mail, whose body may be one."""
+
+from __future__ import annotations
+
+import email
+import email.policy
+import re
+from email.utils import parseaddr
+
+from bs4 import BeautifulSoup, UnicodeDammit
+from markdownify import MarkdownConverter
+
+from indexer.readers.documents import DAMAGED, Document
+from indexer.readers.source_file import SpoiltError, decode
+from indexer.redaction.private import hide_private
+
+_NOT_PROSE = """title, script, style, template, noscript, svg, iframe, nav, button, select, dialog, del,
+    [hidden]:not([hidden=until-found]), [aria-hidden=true], [role=navigation], [role=banner], [role=contentinfo],
+    [role=search], [role=menu], [role=dialog], footer:not(article *, section *, blockquote *),
+    header:not(article *, section *, main *, :has(h1)), div:is(.menu, .navbar, #menu, #nav, #footer, .cookie-banner)"""
+_HIDING = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?![.\d])", re.IGNORECASE
+)
+_PLAIN_RULE = re.compile(r"(?:\A|(?<=\}))\s*+([.#][\w-]++)\s*+\{([^{}]*+)\}")
+_AT_RULE = re.compile(r"@[^{};]*+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
+_DATE = (
+    "meta:is([property='article:published_time'], [name=date i], [name^='dcterms.' i][name*=date i], [name=created])"
+)
+# Escapes would hide secrets from redaction.
+_MARKDOWN = MarkdownConverter(
+    heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False, table_infer_header=True
+)
+
+
+def convert(data: bytes) -> Document:
+    return _page(UnicodeDammit(data, is_html=True).unicode_markup or "")
+
+
+def convert_mail(data: bytes) -> Document:
+    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
+    if not (message["from"] or message["subject"]):
+        raise SpoiltError(DAMAGED)
+    text = ""
+    if body := message.get_body(("plain", "html")):
+        content = body.get_payload(decode=True)
+        text = decode(content, body.get_content_charset()) if isinstance(content, bytes) else ""
+        text = _page(text).parts[0][1] if body.get_content_subtype() == "html" else text
+    attached = ", ".join(filter(None, (part.get_filename() for part in message.walk())))
+    facts = {"From": message["from"], "To": message["to"], "Cc": message["cc"], "Attached": attached}
+    text += "\n\n" + "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+    name, address = parseaddr(message.get("from", ""))
+    return Document([("", text)], str(message["subject"] or ""), str(message["date"] or ""), name or address)
+
+
+def _page(html: str) -> Document:
+    page = BeautifulSoup(hide_private(html), "lxml")
+    title = page.title.get_text() if page.title else ""
+    dated = page.select_one(_DATE) or page.select_one("article time[datetime]")
+    date = str(dated.get("content") or dated.get("datetime") or "") if dated else ""
+    rules = _PLAIN_RULE.findall(_AT_RULE.sub("", "".join(each.get_text() for each in page.select("style"))))
+    hiding = {name for name, declarations in rules if _HIDING.search(declarations)}
+    for element in page.select("[style], [class], [id]"):
+        names = [f"#{element.get('id')}", *(f".{name}" for name in element.get_attribute_list("class"))]
+        if element.name not in ("html", "body") and (
+            hiding.intersection(names) or _HIDING.search(str(element.get("style")))
+        ):
+            element.extract()
+    for element in page.select(_NOT_PROSE):
+        element.extract()
+    for element in page.select("img"):
+        element.replace_with(str(element.get("alt", "")))
+    # A link within a site leads nowhere from here, and a table that holds tables or headings only lays out the page.
+    for element in page.select("a:not([href^=http])"):
+        element.unwrap()
+    for layout in page.select("table:has(table, h1, h2, h3), table[role=presentation]"):
+        for element in [layout, *layout.select(":scope > *, :scope > * > :is(tr, td), :scope > * > tr > td")]:
+            element.name = "div"
+    return Document([("", _MARKDOWN.convert_soup(page.select_one("main, [role=main]") or page))], title, date)
