@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from indexer.memory import digest
-from indexer.redaction.rule import Match, Rule, Span, captured, compiled
+from indexer.redaction.rule import Match, Rule, Span, captured, compiled, mask
 
 # ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
 _LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
@@ -37,6 +37,15 @@ EMAIL = Rule(
     r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
     _locate_email,
 )
+
+
+def masked_address_hint(text: str) -> str:
+    """Return what to tell a reader of this text about its masked addresses, or nothing if it has none."""
+    hint = (
+        "E-mail addresses are masked. A source file still has the original, at the place given. To show them, add "
+        'allow = ["*@example.org"] under [redaction] in your own settings.toml.'
+    )
+    return hint if mask(EMAIL.kind) in text else ""
 
 
 def address_hash(address: str) -> str:

@@ -111,6 +111,21 @@ def test_an_answer_to_the_agent_is_a_turn_with_its_question(tmp_path, host):
 
 
 @pytest.mark.parametrize(
+    "output",
+    [
+        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nUse the saw"
+        "\n\nNote: The user's next message may contain a correction or preference.",
+        "The user rejected this tool call. User feedback: Use the saw",
+        "The user rejected permission to use this specific tool call with the following feedback: Use the saw",
+    ],
+)
+@pytest.mark.parametrize("refused", [True, False])
+def test_the_reason_for_refusing_a_tool_is_a_turn_and_a_tools_own_output_is_not(tmp_path, output, refused):
+    result = {"type": "tool_result", "tool_use_id": "c", "content": output, "is_error": refused}
+    assert texts(tmp_path, [said(1, "user", [result])]) == ["Use the saw"] * refused
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("[cron:7f3a Morning digest] Always send the digest to Ann.", ""),
@@ -129,6 +144,8 @@ def test_what_a_host_puts_in_a_turn_is_not_spoken(text, words):
 def test_a_turn_that_is_marked_as_a_programs_is_left_out(tmp_path):
     marks = ({"origin": {"kind": "task-notification"}}, {"turnOrigin": "scheduled"}, {"origin": {"kind": "human"}})
     assert texts(tmp_path, [said(at, "user", f"mark {at}", **mark) for at, mark in enumerate(marks)]) == ["mark 2"]
+    goes_on = {"type": "user.message", "data": {"content": "Go on", "isAutopilotContinuation": True}}
+    assert texts(tmp_path, [*LOGS["copilot"], goes_on]) == [QUESTION]
     passed_on = openclaw(9, None, "user", "from another agent", provenance={"kind": "inter_session"})
     assert texts(tmp_path, [*LOGS["openclaw"], passed_on, openclaw(10, 9, "user", "[cron:1 x] Go")]) == [QUESTION]
 

@@ -33,7 +33,7 @@ class Copilot(Parser):
                 self.about.branch = text_at(data, "context", "branch")
             case "session.title_changed":
                 self.about.title = text_at(data, "title")
-            case "user.message" if at(data, "source") in (None, "user"):
+            case "user.message" if at(data, "source") in (None, "", "user") and not at(data, "isAutopilotContinuation"):
                 self.say(USER, [text_at(data, "content")], text_at(record, "id"))
             case "assistant.message":
                 self.say(ASSISTANT, [text_at(data, "content")], text_at(record, "id"))

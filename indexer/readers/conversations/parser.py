@@ -51,6 +51,12 @@ _CLOSED = ("completed", "cancelled", "deleted")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|\b(?:exited|completed) with (?:exit )?code) (\d+)", re.MULTILINE)
 _ANSWER = re.compile(r"User (?:selected|responded): (.+)", re.DOTALL)
+# What the person typed when they refused a tool call, as Claude Code, Copilot CLI and OpenCode pass it on.
+_REFUSAL = re.compile(
+    r"The user (?:doesn't want to proceed|rejected)[^\n]{0,200}?(?:the user said|User feedback|following feedback):\s+"
+    r"(?!The user wants to clarify)(.+?)(?:\n\nNote: The user's next message.*)?",
+    re.DOTALL,
+)
 _OUTPUT_END_CHARS = 10_000  # A failure shows at one end of a long output.
 _LAST_RECORDS = 8  # A prompt that goes on with the conversation follows one of these.
 
@@ -235,7 +241,10 @@ class Parser(ABC):
 
     def finish(self, call: str, output: str, *, failed: bool = False, answers: Any = None) -> None:
         """Note a command's result, or the person's `answers`. Some hosts give either only within the output."""
-        if isinstance(command := self._events.get(f"call {call}"), Command):
+        if failed and (refusal := _REFUSAL.fullmatch(output)):
+            self._events.pop(f"call {call}", None)
+            self.say(USER, [refusal[1]], f"{self.about.id}:{call}")
+        elif isinstance(command := self._events.get(f"call {call}"), Command):
             if len(output) > 2 * _OUTPUT_END_CHARS:  # Whole lines only, as half of a secret is not recognised.
                 head, tail = output[:_OUTPUT_END_CHARS], output[-_OUTPUT_END_CHARS:]
                 output = "\n".join((head.rpartition("\n")[0], tail.partition("\n")[2]))
