@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
@@ -37,15 +38,15 @@ class ParsedTime(NamedTuple):
     """Day and month could be swapped. With dots the day was taken first, otherwise the month."""
 
 
-def parse_time(value: object) -> ParsedTime | None:
-    """The time that the whole value spells, in UTC, or None. A time without a zone is UTC."""
+def parse_time(value: object, place: Callable[[datetime], datetime] = as_utc) -> ParsedTime | None:
+    """Return the time that the whole value spells, or None. `place` settles its zone, by default as UTC."""
     try:
         if isinstance(value, datetime):
-            return ParsedTime(as_utc(value))
+            return ParsedTime(place(value))
         if isinstance(value, date):
-            return ParsedTime(datetime(value.year, value.month, value.day, tzinfo=UTC))
+            return ParsedTime(place(datetime.combine(value, datetime.min.time())))
         if isinstance(value, str | int | float) and len(text := str(value).strip()) <= MAX_LENGTH:
-            return _from_number(text) if _NUMBER.fullmatch(text) else _from_text(text)
+            return (_from_number if _NUMBER.fullmatch(text) else _from_text)(text, place)
     except (ValueError, ArithmeticError):
         pass
     return None
@@ -62,16 +63,16 @@ def find_time(text: str) -> datetime | None:
     return None
 
 
-def _from_number(text: str) -> ParsedTime | None:
+def _from_number(text: str, place: Callable[[datetime], datetime]) -> ParsedTime | None:
     if compact := _COMPACT.fullmatch(text):
-        return ParsedTime(as_utc(datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")))
+        return ParsedTime(place(datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}")))
     for unit in EPOCH_UNITS:
         if MIN_EPOCH <= (seconds := float(text) / unit) < MAX_EPOCH:
             return ParsedTime(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds))
     return None
 
 
-def _from_text(text: str) -> ParsedTime | None:
+def _from_text(text: str, place: Callable[[datetime], datetime]) -> ParsedTime | None:
     zone = _ZONE_NAME.search(text)
     text = text[: zone.start()] if zone else text
     try:
@@ -80,7 +81,7 @@ def _from_text(text: str) -> ParsedTime | None:
         if not (spelled := _from_other_spelling(text)):
             return None
         time, ambiguous = spelled
-    return ParsedTime(as_utc(_in_zone(time, zone[1]) if zone and not time.tzinfo else time), ambiguous)
+    return ParsedTime(place(_in_zone(time, zone[1]) if zone and not time.tzinfo else time), ambiguous)
 
 
 def _in_zone(time: datetime, name: str) -> datetime:
