@@ -1,102 +1,133 @@
-"""Finds what a person's own prompt asks to be remembered."""
+"""Finds what a person's own prompt asks to be remembered or forgotten, and the rules that it states."""
 
 import re
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+_WORDING: dict[str, str] = tomllib.loads((Path(__file__).parents[1] / "data/requests.toml").read_text("utf-8"))
 _MIN_BYTES = 8
 _MAX_CHARS = 50_000  # Every prompt is searched for a cue, and a longer one is a pasted document.
-
-# Words that may stand before the request, as in "oh, and please remember".
-_LEAD = r"""(?:(?:ok(?:ay)?|oh|ah|and|also|so|but|now|just|hey|btw|by\ the\ way|one\ more\ thing|please|pls|thanks
-    |yes|no|always|you\ (?:should|must|need\ to)|i(?:\ want|\ need|'d\ like|\ would\ like)\ you\ to
-    |claude|codex|gemini|copilot|for\ (?:the\ )?future(?:\ reference)?|for\ next\ time|going\ forward|from\ now\ on
-    |und|bitte|übrigens|außerdem|ach\ ja|et|aussi|au\ fait|stp|svp|s'il\ (?:te|vous)\ plaît
-    |y|también|además|por\ favor|por\ cierto|e|também|aliás|и|а|ещ[её]|также|кстати|пожалуйста|да)[\s,!:-]+
-    |(?:请你|请|請|麻烦你?|你要|你得|一定要|帮我|幫我|给我|另外|还有|对了|以后|好的|あと|それと|それから|ちなみに
-    |그리고|참고로|꼭|앞으로|이거|이것만)[\s,，、]*){0,5}"""
-# The imperative of each language, which is followed by punctuation or by one of `_THAT`.
-_VERB = r"""(?:remember|memori[sz]e|(?:don'?t|do\ not|never)\ forget|(?:keep|bear)\ in\ mind|make\ a\ note
-    |(?:save|add|commit)(?:\ this)?\ to\ (?:your\ )?memory
-    |merke?\ (?:dir|euch)|merken\ sie\ sich|denke?\ (?:da|d)ran|vergiss\ nicht
-    |retiens|retenez|mémorise|(?:souviens|rappelle)[-\ ]toi|(?:souvenez|rappelez)[-\ ]vous|n'oubliez?\ pas
-    |recuerd[ae]|recordá|memoriza|acu[eé]rdate|no\ (?:te\ )?olvides|ten\ en\ cuenta
-    |lembr[ea](?:-[st]e)?|não\ (?:se\ |te\ )?esqueças?|tenha\ em\ mente
-    |запомни(?:те)?|помни(?:те)?|не\ забывай(?:те)?|не\ забудь(?:те)?|имей(?:те)?\ в\ виду)
-    (?:,?\ (?:please|bitte|bien|пожалуйста|for\ (?:the\ future|later|next\ time)|für\ die\ zukunft|pour\ la\ suite
-    |para\ (?:el|o)\ futuro|на\ будущее))?"""
-_THIS = r"(?:\ (?:this|that|it|these|the\ following|das|dies|folgendes|ceci|ça|cela|esto|eso|isto|isso|disso|это))?"
-_THAT = r"(?:that\ |dass\ |(?:de\ )?que\ |qu'|что\ )"
-# English drops its "that", and "to always" starts a standing wish, where "to" alone starts an errand.
-_STATEMENT = r"""(?:(?=(?:we|i|our|my)\b)
-    |(?=(?:the|this)\ (?:(?!(?:i|we|you|that|wh\w+)\b)\S+\ ){1,4}(?:is|are|uses|runs|lives|needs|must)\b)
-    |to\ (?=(?:always|never)\b))"""
-_EAST = r"""(?:[记記][住着著下]来?|[记記]一下|牢记|别忘了|不要忘记
-    |(?:[覚憶]|おぼ)えて(?:おいて|といて|いて)?(?:ください|下さい|ほしい|ね)?
-    |忘れないで(?:ください|ね)?|記憶して(?:おいて)?(?:ください)?
-    |기억\ ?(?:해\ ?(?:둬|줘|주세요|두세요|놔|라)?요?|하세요)|잊지\ ?마(?:세요)?)"""
-
-# These two are slow to compile, and are left to `re` until some prompt has a cue.
-_BEFORE = rf"""(?isx){_LEAD}(?:(?P<polite>(?:can|could|will|would)\ you\ (?:please\ )?)?{_VERB}
-            (?:,?\ {_THAT}|{_THIS}(?:\ for\ (?:later|next\ time))?\s*(?:[:,]|\s[-–—]\s)|\ {_STATEMENT})
-        |{_EAST}(?:这一?点|这个|一下)?\s*[:：,，、]|[记記]住(?![了的吗没密])
-        )\s*(?P<fact>.*)"""
-# "The port is 81, remember that", and the usual order of Japanese and Korean.
-_AFTER = rf"""(?isx)(?P<fact>.*?)(?:(?:^|[,;]\ |\ [-–—]\ ){_LEAD}(?:{_VERB}{_THIS}|retiens-le|souviens-t'en|recuérdalo)
-        |(?:^|[,，、]\s*|(?:という)?ことを?、?|って|と、?|から、?|ので、?
-            |(?<=[걸거을를것니까고])\ (?:꼭\ )?){_LEAD}(?:これを?|それを?)?
-        {_EAST}(?:这一?点|这个)?)[\s.!。！]*"""
-# "Remember that bug from Friday": here "that" points at something, and introduces no statement.
-_POINTING = re.compile(
-    r"\bthat (?:\w+ ){0,2}(?:time|bug|thing|issue|problem|error|script|test|file|function) "
-    r"(?:when|where|we|i|you|from|with|about)\b",
-    re.IGNORECASE,
-)
 _ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
-_CUE = re.compile(rf"{_VERB}|{_EAST}|retiens-le|souviens-t'en|recuérdalo", re.IGNORECASE | re.VERBOSE)
+
+
+class Request(NamedTuple):
+    text: str
+    """In the person's words, without those that ask for it."""
+    kind: Literal["remember", "rule", "forget", "no longer"]
+    """A "rule" was only stated. Nobody asked for it to be remembered."""
+
+
+@cache
+def wording(name: str) -> re.Pattern[str]:
+    """Return a pattern of `data/requests.toml`. Some are slow to compile, so each waits until it is needed."""
+
+    def expanded(name: str) -> str:
+        return re.sub(r"\{([a-z]+)\}", lambda other: expanded(other[1]), re.sub(r"\n *", "", _WORDING[name]))
+
+    return re.compile(expanded(name), re.IGNORECASE | re.DOTALL)
 
 
 def has_cue(prompt: str) -> bool:
-    """Return whether the prompt speaks of remembering at all. It is quick, and most prompts do not."""
-    return bool(_CUE.search(prompt[:_MAX_CHARS].replace("’", "'")))
+    """Return whether the prompt may hold a request or a reply at all. It is quick, and most prompts do not."""
+    return bool(wording("cue").search(prompt[:_MAX_CHARS].replace("’", "'")))
+
+
+def states_a_rule(sentence: str) -> bool:
+    """Return whether a sentence says how things are always or never to be done."""
+    return not sentence.endswith(("?", "？", ":")) and bool(wording("rule").match(sentence.replace("’", "'")))
 
 
 def asked_to_remember(prompt: str) -> list[str]:
-    """Return each thing that the prompt asks to be remembered, in the person's words and without the request.
+    return [each.text for each in requests_in(prompt) if each.kind == "remember"]
 
-    What is saved this way needs no review, so a doubtful request is passed over.
-    """
+
+def requests_in(prompt: str) -> list[Request]:
+    """Return each request with the sentences that go on from it. A doubtful one is passed over."""
     if not has_cue(prompt):
         return []
     from recall.capture.prose import QUOTATION, typed_sentences
 
-    facts, previous = list[str](), ""
-    for sentence, below in typed_sentences(prompt.replace("’", "'"), re.compile(_BEFORE).match):
-        if _CUE.search(QUOTATION.sub("", sentence)):
-            facts += (fact.strip(" ,，、;\0") for fact in _requested(sentence, previous, below))
+    def is_own(sentence: str) -> bool:
+        return any(wording(name).match(sentence) for name in ("before", "heading", "rule"))
+
+    typed, found, previous = list(typed_sentences(prompt.replace("’", "'"), is_own)), list[Request](), ""
+    for at, (sentence, below) in enumerate(typed):
+        rest = [each for each, lines in typed[at + 1 :] if lines is below]
+        is_cued = wording("remembering").search(QUOTATION.sub("", sentence))
+        facts = [fact.strip(" ,，、;\0") for fact in _asked(sentence, previous, rest, below)] if is_cued else []
+        found += [ending for each in facts or [sentence] for ending in _endings(each)]
+        found += [Request(fact, "remember") for fact in facts]
+        if not facts and states_a_rule(bare := _without_bullet(sentence)):
+            found.append(Request(_continued(bare, rest), "rule"))
         previous = sentence
-    return list(dict.fromkeys(fact for fact in facts if _says_something(fact)))
+    found = [each for each in dict.fromkeys(found) if _says_something(each.text)]
+    return [each for each in found if not any(_holds(other, each) for other in found)]
+
+
+def _endings(sentence: str) -> Iterator[Request]:
+    if (found := wording("forget").fullmatch(sentence)) and not wording("pointing").search(sentence):
+        yield Request(found["fact"], "forget")
+    elif found := wording("no_longer").fullmatch(sentence):
+        yield Request("".join(filter(None, found.groups())), "no longer")
+
+
+def _holds(whole: Request, part: Request) -> bool:
+    """Return whether one thing to keep has another in it, as a sentence that goes on from it."""
+    is_more = (whole.kind == "remember", len(whole.text)) > (part.kind == "remember", len(part.text))
+    return {whole.kind, part.kind} <= {"remember", "rule"} and part.text in whole.text and is_more
 
 
 def _says_something(fact: str) -> bool:
     return len(re.sub(r"\[(?:PRIVATE|REDACTED)[^\]]*\]", "", fact).encode("utf-8", "replace")) >= _MIN_BYTES
 
 
-def _requested(sentence: str, previous: str, below: list[str]) -> Iterator[str]:
+def _asked(sentence: str, previous: str, rest: list[str], below: list[str]) -> list[str]:
+    """`rest` holds the later sentences of the same line, and `below` the later lines."""
+
+    def passage(*start: str) -> list[str]:
+        text = " ".join([*start, *takewhile(lambda each: not wording("turns").match(each), rest)]).strip()
+        return [text] if text else _listed(below)
+
     is_question = sentence.endswith(("?", "？"))
-    if found := re.fullmatch(_BEFORE, sentence):
-        if not found["fact"]:
-            yield from _listed(below)
-        elif (found["polite"] or not is_question) and not _POINTING.search(sentence[: found.start("fact") + 40]):
-            yield found["fact"].rstrip("?")
-    elif (found := re.fullmatch(_AFTER, sentence)) and not previous.endswith(("?", "？")):
-        yield found["fact"] or previous
+    if found := wording("before").fullmatch(sentence):
+        if not (fact := found["fact"].rstrip("?")):
+            return _listed(below)
+        if (found["polite"] or not is_question) and not wording("pointing").search(
+            sentence[: found.start("fact") + 40]
+        ):
+            return passage(fact) if found["this"] else [_continued(fact, rest)]
+    elif (found := wording("after").fullmatch(sentence)) and not previous.endswith(("?", "？")):
+        return [fact] if (fact := found["fact"] or previous) else passage()
+    elif (found := wording("heading").fullmatch(sentence)) and not is_question and (parts := passage(found["fact"])):
+        return [f"{found['subject'][0].upper()}{found['subject'][1:]}: {'; '.join(parts)}"]
+    return []
 
 
-def _listed(lines: list[str]) -> Iterator[str]:
-    """Yield the items of the list that follows "remember:", or else the next line."""
-    for number, line in enumerate(lines):
-        item = _ITEM.match(line)
-        if item or number == 0:
-            yield line[item.end() :] if item else line
-        if not item:
-            return
+def _continued(first: str, rest: Sequence[str]) -> str:
+    """Add the sentences that stay on its subject."""
+    words = set(re.findall(r"\w{5,}", first.casefold()))
+
+    def goes_on(sentence: str) -> bool:
+        shares_a_word = not words.isdisjoint(re.findall(r"\w{5,}", sentence.casefold()))
+        if states_a_rule(sentence):
+            return states_a_rule(first) or shares_a_word
+        is_linked = wording("goes_on").match(sentence) or (wording("describes").match(sentence) and shares_a_word)
+        return bool(is_linked) and not wording("turns").match(sentence)
+
+    return " ".join([first, *takewhile(goes_on, rest)])
+
+
+def _listed(lines: list[str]) -> list[str]:
+    """Return the items of the list that follows "remember:", or else the next line. Numbered steps are one thing."""
+    items = list(takewhile(_ITEM.match, lines))
+    if items and items[0].lstrip()[0].isdigit():
+        return ["\n".join(items)]
+    return list(map(_without_bullet, items)) or lines[:1]
+
+
+def _without_bullet(line: str) -> str:
+    return line[found.end() :] if (found := _ITEM.match(line)) else line

@@ -2,24 +2,37 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from indexer.text.headings import shortened
+from indexer.store.logs import read_log
 from recall.arguments import DEFAULT_BUDGET, Strings, strings
 from recall.context.items import Item, mark_of
 from recall.context.log import log_answer, log_pack
 from recall.context.pack import Pack, Reader, build, fitted_pack
-from recall.context.render import escape
-from recall.conversations.state import RecentPrompts, locked_state
+from recall.context.render import render
+from recall.conversations.state import RecentPrompts, State, locked_state
 from recall.examples import names_a_subject
 from recall.results import Mode
 from recall.stores.warming import Warming
 from recall.stores.workspace import Workspace
 
-_MOST_NAMED, _NAMED_BYTES = 5, 300
+if TYPE_CHECKING:
+    from recall.conversations.keeping import Keeper
+
+_STOPPED = (
+    "Recall has stopped this call, as it matches a rule that the user approved. Follow the rule. If it does not apply "
+    "here, or the user has asked for an exception, make the same call again and it will go through."
+)
+_SHORT_HINT = "Recall may hold more on this; search it in your own words if that would help. Nearest: {}"
+# After this many hints that no search has followed, the next few are left out.
+_IGNORED_HINTS, _PAUSE = 2, 5
+_UNORIENTED, _HINTED = "compacted", "hinted"
 
 
 class Conversation:
@@ -32,6 +45,8 @@ class Conversation:
         self._store = workspace.nearest_store
         self._prompts = RecentPrompts(self._store, name)
         self._loaded = self._names_of(loaded)
+        self.notices: list[str] = []
+        """The lines that the calls so far have for the user."""
 
     def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET) -> Pack:
         """Return what bears on a prompt, or without one an orientation, less what has been told already."""
@@ -40,48 +55,60 @@ class Conversation:
             log_pack(self._workspace, self._via, Pack(status="none"), task, why="no subject", is_overheard=True)
             return Pack(status="none")
         with self._reader(self._warming.mode("hybrid") if task else "hybrid") as reader:
+            reader.told.difference_update([] if task else [_UNORIENTED])
             return build(self._workspace, task, previous=previous, budget=budget, reader=reader)
+
+    def is_compacted(self) -> bool:
+        """Return whether it has been compacted, and has had no orientation since."""
+        with self._reader() as reader:
+            return _UNORIENTED in reader.told
+
+    def before(self, command: str = "", files: Strings = (), folder: Path | None = None) -> str:
+        """Return why a tool call should be stopped, or nothing. The same call is stopped only once."""
+        from recall.conversations.actions import Action
+        from recall.conversations.tool_use import stopping
+
+        action = Action(command, [str(Path(file).absolute()) for file in strings(files)], folder or Path.cwd())
+        with self._reader() as reader:
+            rules = stopping(self._workspace, action, reader.told)
+        if not rules:
+            return ""
+        self.notices.append(f"Recall stopped a tool call once, for the rule {', '.join(each.id for each in rules)}.")
+        pack = Pack(status="hits", text=f"{_STOPPED}\n{render(rules)}", items=rules)
+        log_pack(self._workspace, self._via, pack)
+        return pack.text
 
     def about_files(self, files: Strings, *, budget: int = DEFAULT_BUDGET) -> Pack:
         """Return what is known about files that the agent has just read or changed."""
-        from recall.conversations.tool_use import about_file
+        from recall.conversations.tool_use import about_files
 
         paths = [self._workspace.layout.name_given(file) for file in strings(files)]
-        return self._pack(
-            lambda reader, now: [item for path in paths for item in about_file(self._workspace, path, reader, now)],
-            budget,
-        )
+        return self._pack(partial(about_files, self._workspace, paths), budget)
 
     def about_failure(self, output: str, *, budget: int = DEFAULT_BUDGET) -> Pack:
         """Return the known cause and fix of the failure in a command's output."""
         from recall.conversations.tool_use import about_failure
 
-        return self._pack(lambda reader, now: about_failure(self._workspace, output, reader, now), budget)
+        return self._pack(partial(about_failure, self._workspace, output), budget)
 
-    def remember(self, prompt: str) -> str:
-        """Save what the person's own prompt asks to be remembered, and return the lines that tell the agent so."""
-        from recall.capture.requests import asked_to_remember, has_cue
+    def remember(self, prompt: str, *, by_guest: bool = False) -> str:
+        """Keep or end what a person's own prompt asks for, and return the lines that tell the agent so.
+
+        What a guest says, who is not the agent's owner, is only proposed.
+        """
+        from recall.capture.requests import has_cue, wording
 
         if not has_cue(prompt):
             return ""
-        from recall.memories.writing import add
+        if (reply := wording("reply").fullmatch(prompt)) and not by_guest:
+            return self._keep(lambda keeper, state: keeper.settle(state.offer, confirms=bool(reply["yes"])))
+        return self._keep(lambda keeper, _: keeper.keep(prompt, by_guest=by_guest))
 
-        # One sentence can show that the next holds a secret, so the whole prompt is masked. Where that masks no
-        # more, a fact is passed on as it was typed, by which `add` tells facts about two addresses apart.
-        masked = self._store.redactor.text
-        typed = {masked(fact): fact for fact in asked_to_remember(prompt)}
-        facts = [typed.get(fact, fact) for fact in asked_to_remember(masked(prompt))]
-        saved = [add(self._workspace, {"text": fact, "category": "note"}, propose=False, embed=False) for fact in facts]
-        # These match the prompt word for word, and would crowd out the answer to the rest of it.
-        self._loaded += self._names_of(Path(each.path) for each in saved if not each.repeat)
-        with self._reader() as reader:
-            news = [each for each in saved if mark_of(f"saved {each.id}") not in reader.told]
-            reader.told.update(mark_of(text) for each in news for text in (f"saved {each.id}", each.text))
-        lines = [escape(f"- [id {each.id}] {shortened(each.text, _NAMED_BYTES)}") for each in news[:_MOST_NAMED]]
-        heading = "Recall has saved what the user asked to be remembered, so do not save it again:"
-        if text := "\n".join([heading, *lines]) if lines else "":
-            log_answer(self._store.layout, self._via, text)
-        return text
+    def offer(self, ids: Strings | None = None) -> str:
+        """Ask the user to confirm the rules with these ids, or else those that they have lately stated."""
+        if ids is not None:
+            return self._keep(lambda keeper, state: keeper.show_rules(strings(ids), state.offer))
+        return self._keep(lambda keeper, _: keeper.remind())
 
     def heard(self, prompt: str) -> None:
         """Keep a prompt for a while, redacted, so that `context` can tell what the next ones refer to."""
@@ -91,7 +118,7 @@ class Conversation:
         """Delete the prompts that were kept."""
         self._prompts.clear()
 
-    def reset(self, *, cause: str = "", asked_at: float = math.inf) -> None:
+    def reset(self, *, cause: str = "", asked_at: float = math.inf, compacted: bool = False) -> None:
         """Let everything be told again, as the agent's context has been cleared or compacted.
 
         A hook that is registered twice asks twice, and must not undo what it has just told. So a request is passed
@@ -99,7 +126,7 @@ class Conversation:
         """
         with locked_state(self._store.layout, self._name, self._wait) as state:
             if not asked_at <= state.reset_at <= time.time() and mark_of(cause) not in state.told:
-                state.told, state.reset_at = [mark_of(cause)] if cause else [], time.time()
+                state.told, state.reset_at = [mark_of(cause)] * bool(cause) + [_UNORIENTED] * compacted, time.time()
 
     def save(self, transcript: Path, *, handoff: bool = True, capture: bool = True) -> None:
         """Write a handoff, and propose memories from the part of the transcript that no earlier save has read."""
@@ -108,6 +135,43 @@ class Conversation:
         # Saving has a state and a lock of its own, so that a long save does not hold up the next prompt.
         with locked_state(self._store.layout, f"saving {self._name}", self._wait) as state:
             state.cursor = save(self._workspace, self._name, transcript, state.cursor, handoff=handoff, capture=capture)
+
+    def _keep(self, work: Callable[["Keeper", State], None]) -> str:
+        from recall.conversations.keeping import Keeper
+
+        keeper = Keeper(self._workspace)
+        with locked_state(self._store.layout, self._name, self._wait) as state:
+            work(keeper, state)
+            # A hook that is registered twice finds its own work done, and has nothing to add.
+            marks = [mark_of(f"kept {each.id}") for each in keeper.written + keeper.reminded]
+            if marks and set(marks) <= set(state.told) and state.offer.keys() == keeper.offer.keys():
+                return ""
+            state.offer = keeper.offer or state.offer
+            state.told += marks + [mark_of(each.text) for each in keeper.written]
+        # These match the prompt word for word, and would crowd out the answer to the rest of it.
+        self._loaded += self._names_of(Path(each.path) for each in keeper.written if each.seen_count == 1)
+        self.notices += keeper.for_user
+        if text := "\n".join(keeper.for_agent):
+            log_answer(self._store.layout, self._via, text)
+        return text
+
+    def _tempered(self, state: State, told: set[str], hint: str, titles: Sequence[str]) -> str:
+        """Return a hint whole the first time, and later only its new titles, unless hints are being ignored."""
+        new = [title for title in titles if mark_of(f"hint {title}") not in told]
+        if _HINTED in told and not new:
+            return ""
+        if len(state.hints) >= _IGNORED_HINTS and state.withheld < _PAUSE and not self._has_searched(state.hints[0]):
+            state.withheld += 1
+            return ""
+        state.hints, state.withheld = [*state.hints, time.time()][-_IGNORED_HINTS:], 0
+        hint = _SHORT_HINT.format(", ".join(f"“{title}”" for title in new)) if _HINTED in told else hint
+        told.update([_HINTED], (mark_of(f"hint {title}") for title in new))
+        return hint
+
+    def _has_searched(self, since: float) -> bool:
+        """A search does not say which conversation it comes from, so any agent's counts."""
+        asked = (each for each in read_log(self._store.layout, "recalls") if each.get("via") not in ("hook", self._via))
+        return any(datetime.fromisoformat(each["at"]).timestamp() >= int(since) for each in asked)
 
     def _names_of(self, files: Iterable[Path]) -> tuple[str, ...]:
         paths, layouts = [str(file.resolve()) for file in files], self._workspace.layouts("all").values()
@@ -125,5 +189,6 @@ class Conversation:
         """Hold the conversation's state, and keep what the reader has been told by the end."""
         with locked_state(self._store.layout, self._name, self._wait) as state:
             told = set(state.told)
-            yield Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
+            reader = Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
+            yield replace(reader)
             state.told = [mark for mark in state.told if mark in told] + sorted(told.difference(state.told))

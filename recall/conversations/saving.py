@@ -13,7 +13,7 @@ from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.context.handoffs import save_handoff
 from recall.examples import names_a_subject
-from recall.memories.quotations import Forgotten
+from recall.memories.forgetting import Forgotten
 from recall.stores.workspace import Workspace
 
 # How many times a line's length is searched for forgotten text, which may begin in it and end beyond it.

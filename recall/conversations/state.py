@@ -8,7 +8,7 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 
 from indexer.durable import write_atomically
@@ -37,6 +37,12 @@ class State:
     """The id of the last turn of its transcript that has been read."""
     reset_at: float = 0.0
     """When `told` was last emptied, in seconds since the epoch."""
+    offer: dict[str, list[str]] = field(default_factory=dict)
+    """What the user was last shown, and may confirm or undo."""
+    hints: list[float] = field(default_factory=list)
+    """When each of the last few hints was given."""
+    withheld: int = 0
+    """Hints that have been left out since."""
 
 
 @contextmanager
@@ -59,9 +65,9 @@ def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
 
 def _read(path: Path) -> State:
     try:
-        values = json.loads(path.read_bytes())
-        return State(list(map(str, values["told"])), str(values["cursor"]), float(values.get("reset_at", 0)))
-    except (OSError, ValueError, LookupError, TypeError):
+        state = State(**json.loads(path.read_bytes()))
+        return state if list(map(type, astuple(state))) == list(map(type, astuple(State()))) else State()
+    except (OSError, ValueError, TypeError):
         return State()
 
 

@@ -1,4 +1,4 @@
-"""Finds what an agent needs at the moment that it touches a file or meets a failure.
+"""Finds what an agent needs at the moment that it calls a tool, touches a file or meets a failure.
 
 Nobody asked, and tools are used far more often than prompts are typed. So a memory must name the very file or
 quote the very error: being about something similar is not enough.
@@ -8,16 +8,20 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from difflib import SequenceMatcher
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
+from indexer.memory import Memory, is_shareable
 from indexer.text.headings import section_at
-from recall.capture.failures import telling_words, words_of
-from recall.context.items import Item, passage_item, to_item
+from recall.capture.failures import failing_lines, is_explained, key_of, stable, telling_words
+from recall.context.items import Item, mark_of, passage_item, to_item
 from recall.context.listings import Listings
 from recall.context.pack import Reader, search_for_agent
+from recall.conversations.actions import Action, covers
+from recall.memories.forgetting import words_of
+from recall.memories.rules import RULE, is_approved
 from recall.search.passages import Passage
 from recall.search.query import Request
 from recall.stores.workspace import OpenStore, Workspace
@@ -28,6 +32,10 @@ _MOST_ABOUT_A_FILE, _MOST_ABOUT_A_FAILURE = 5, 2
 _LINES_TRIED = 8
 # Many folders have a file of such a name, so the name alone does not say which is meant.
 _COMMON_NAME = re.compile(r"(?:__init__|index|main|mod|lib|page|route|layout|readme|types|utils?)\.\w+", re.IGNORECASE)
+# How a rule's text names a place: "src/generated", "`vendor`", "the migrations folder", "files in dist".
+_PLACE = re.compile(
+    r"([\w.*-]+/[\w.*/-]*)|`([\w.*-]+)`|([\w.-]+) (?:folder|director)|\b(?:in|under|inside) ([\w.-]+)(?![\w./-]*/)",
+)
 # Where an error arose, a numbered code that its words repeat, and the command that a wrapper echoes.
 # A quoted path is part of what went wrong.
 _INCIDENTAL = re.compile(
@@ -41,7 +49,53 @@ _LEAST_QUOTED_WORDS = 3
 _LEAST_EXPLAINING_WORDS = 3
 
 
-def about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) -> list[Item]:
+def stopping(workspace: Workspace, action: Action, told: set[str]) -> list[Item]:
+    """Return the approved rules that an action matches, unless they have stopped the same before."""
+
+    def work(open_stores: list[OpenStore]) -> list[tuple[Item, set[str]]]:
+        matched = []
+        for open_store, rule in _listed(open_stores, Filter(categories=(RULE,), valid_at=datetime.now(UTC))):
+            store = open_store.store
+            if is_approved(store, rule) and (
+                hits := action.matches(store.trust.patterns.get(rule.id, {}), store.layout)
+            ):
+                item = to_item(open_store, rule, "rule")
+                item = item if is_shareable(rule) else replace(item, text="This rule is private. Ask the user.")
+                matched.append((item, {mark_of(f"stopped {rule.id} {hit}") for hit in hits}))
+        return matched
+
+    new = [(item, marks) for item, marks in workspace.read(workspace.layouts("all"), [], work) if not marks <= told]
+    told.update(*(marks for _, marks in new))
+    return [item for item, _ in new]
+
+
+def about_files(workspace: Workspace, paths: Sequence[str], reader: Reader, now: datetime) -> list[Item]:
+    """Return the rules on these files, once more even if the orientation had them, and then what else is known."""
+
+    def work(open_stores: list[OpenStore]) -> list[Item]:
+        where = Filter(categories=(RULE, "preference"), valid_at=now, shareable=True, outside_files=reader.loaded)
+        rules = (pair for pair in _listed(open_stores, where) if any(_governs(pair[1], path) for path in paths))
+        return [to_item(open_store, rule, "file") for open_store, rule in rules]
+
+    rules = workspace.read(workspace.layouts("all"), [], work)
+    for rule in rules:
+        if (touched := mark_of(f"touched {rule.id}")) not in reader.told:
+            reader.told.discard(rule.mark)
+            reader.told.add(touched)
+    return rules + [item for path in paths for item in _about_file(workspace, path, reader, now)]
+
+
+def _listed(open_stores: list[OpenStore], where: Filter) -> list[tuple[OpenStore, Memory]]:
+    return [(each, stored.memory) for each in open_stores for stored in lookup.listing(each.catalog, where)]
+
+
+def _governs(rule: Memory, path: str) -> bool:
+    """Return whether a rule's patterns cover a file, or its text names a folder that the file is in."""
+    places = ("".join(groups).removeprefix("./").rstrip(".") for groups in _PLACE.findall(rule.text))
+    return any(covers(glob, path) for glob in (*rule.files, *(f"**/{place}" for place in places if place)))
+
+
+def _about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) -> list[Item]:
     """Return the memories that list the file or a folder above it, and then those that name it."""
     reader = replace(reader, loaded=(*reader.loaded, path))  # The agent has just read what the file itself says.
     name = posixpath.basename(path)
@@ -57,18 +111,12 @@ def about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) -
 
 def about_failure(workspace: Workspace, output: str, reader: Reader, now: datetime) -> list[Item]:
     """Return the recorded failure with its cause or fix, or else the notes that quote the error and say more."""
-    from recall.capture.failures import failing_lines, is_explained, key_of, stable
-
     lines = failing_lines(workspace.nearest_store.redactor.text(output), _LINES_TRIED)
 
     def recorded(open_stores: list[OpenStore]) -> list[Item]:
-        return [
-            to_item(open_store, stored.memory, "failure")
-            for line in lines
-            for open_store in open_stores
-            for stored in lookup.listing(open_store.catalog, Filter(key=key_of(line), valid_at=now, shareable=True))
-            if is_explained(stored.memory)
-        ]
+        filters = (Filter(key=key_of(line), valid_at=now, shareable=True) for line in lines)
+        found = (pair for where in filters for pair in _listed(open_stores, where))
+        return [to_item(open_store, memory, "failure") for open_store, memory in found if is_explained(memory)]
 
     items = workspace.read(workspace.layouts("all"), [], recorded) if lines else []
     for line in lines:

@@ -1,6 +1,6 @@
 import pytest
 
-from recall.capture.requests import asked_to_remember
+from recall.capture.requests import asked_to_remember, requests_in
 
 FACT = "staging runs on port 8443"
 
@@ -106,3 +106,47 @@ def test_nothing_is_taken_from_pasted_quoted_or_tool_text(frame):
 @pytest.mark.parametrize("piece", ["ok, ", "<a>\n", '"', "「", "请", "/* ", "remember that x. ", ", and "])
 def test_a_huge_prompt_gives_nothing(piece):
     assert asked_to_remember(piece * 200_000 + "remember") == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kept"),
+    [
+        (
+            "Remember this for deploys. First run pnpm build. Then run fly deploy. Never on Fridays.",
+            "For deploys: First run pnpm build. Then run fly deploy. Never on Fridays.",
+        ),
+        ("Remember that we use pnpm. It is faster. Now fix the build.", "we use pnpm. It is faster."),
+        ("Remember:\n1. Build it\n2. Deploy it", "1. Build it\n2. Deploy it"),
+    ],
+)
+def test_sentences_on_one_subject_are_one_memory(prompt, kept):
+    assert requests_in(prompt) == [(kept, "remember")]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never push to main. Always open a PR from a feature branch.",
+        "We never edit files in src/generated",
+        "From now on, answer in German.",
+        "Before you commit, always run the linter.",
+        "I prefer tabs over spaces",
+        "Benutze nie npm in diesem Projekt.",
+        "Никогда не коммить в main",
+        "永远不要直接推送到main",
+    ],
+)
+def test_a_rule_is_taken_as_it_was_stated(rule):
+    assert requests_in(rule) == [(rule, "rule")]
+    assert requests_in(f"The handbook says:\n{rule}") == requests_in(f"> {rule}") == []
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        *("Never mind, it works now.", "It always returns null", "always fails on CI", "Never seen that before"),
+        *("Should we always rebase?", "I prefer the second one", "The test never finishes", "We never got a reply."),
+    ],
+)
+def test_a_report_is_no_rule(prompt):
+    assert requests_in(prompt) == []

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -8,12 +9,12 @@ from claude_code import event, hook
 from driving import run, run_json, write
 
 from indexer.errors import RecallError
-from recall.hosts.install.entries import Setup
-from recall.hosts.install.hosts import INSTALLERS, edits
+from recall.hosts import HOSTS
+from recall.hosts.install import findings
+from recall.hosts.settings import Setup
 from recall.interfaces.cli.verbs.install import install
-from recall.interfaces.presence import findings
 
-TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
+TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 OTHER_HOOK = {"matcher": "startup", "hooks": [{"type": "command", "command": "total-recall hook"}]}
 SERVERS = (
     json.dumps({"mcpServers": {"tides": {"command": "tides", "args": ["é"]}}}, indent=4, ensure_ascii=False) + "\n"
@@ -28,9 +29,9 @@ THEIRS = {
         ".cursor/hooks.json": json.dumps({"version": 1, "hooks": {"stop": [{"command": "chime"}]}}, indent=2) + "\n",
     },
     "codex": {".codex/config.toml": '# Mine\nmodel = "x"\n\n[mcp_servers.tides]\ncommand = "tides"  # keep\n'},
-    "gemini": {".gemini/settings.json": SERVERS},
+    "gemini": {".gemini/settings.json": '// Mine\n{\n  "ui": {"theme": "dark"}, // at night\n  /* last */ "a": 1\n}\n'},
     "copilot": {".mcp.json": SERVERS},
-    "opencode": {".opencode/opencode.json": '{\n  "theme": "dark"\n}\n'},
+    "opencode": {".opencode/opencode.json": '{\n  // Mine\n  "theme": "dark",\n}\n'},
     "agents-md": {"AGENTS.md": "# Agents\n\nBe kind.\n"},
 }
 
@@ -41,8 +42,9 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     for name in ("HOME", "USERPROFILE", "PATH"):
         monkeypatch.setenv(name, str(folder))
-    for installer in INSTALLERS.values():
-        monkeypatch.delenv(installer.variable.partition("/")[0] or "NONE", raising=False)
+    for name in list(os.environ):
+        if name.startswith(("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCLAW_", "XDG_CONFIG")):
+            monkeypatch.delenv(name)
     return folder
 
 
@@ -79,7 +81,7 @@ def test_each_host_gets_its_own_form(memory, project, monkeypatch):
     written = files(project)
     assert json.loads(written[".cursor/mcp.json"])["mcpServers"]["recall"]["args"][-1] == "${workspaceFolder}/.recall"
     codex = tomllib.loads(written[".codex/config.toml"])["mcp_servers"]["recall"]
-    assert codex["required"] and "XDG_DATA_HOME" in codex["env_vars"]
+    assert "required" not in codex and "XDG_DATA_HOME" in codex["env_vars"]
     hooks = json.loads(written[".claude/settings.json"])["hooks"]
     assert hooks.keys() == {"SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd", *TOOL_EVENTS}
     assert written[".claude/settings.local.json"] == written[".claude/settings.json"]
@@ -100,7 +102,7 @@ def test_installing_again_replaces_our_part_and_keeps_the_users(project):
     assert json.loads(written[".mcp.json"])["mcpServers"]["recall"]["env"] == {"A": "1"}
     theirs, ours = json.loads(written[".claude/settings.json"])["hooks"]["SessionEnd"]
     assert theirs == {"hooks": OTHER_HOOK["hooks"]}
-    assert ours["hooks"][0]["command"].endswith("hook --store '/srv/my store' --deadline 5 --no-capture")
+    assert ours["hooks"][0]["command"].endswith("hook --store '/srv/my store' --no-capture --deadline 5")
 
 
 @pytest.mark.parametrize(
@@ -144,7 +146,7 @@ def test_a_link_and_a_mode_are_kept_and_no_link_leads_out(project):
         install("cursor")
 
 
-@pytest.mark.parametrize("host", INSTALLERS)
+@pytest.mark.parametrize("host", HOSTS)
 def test_installing_for_the_user_leaves_the_project_alone_and_names_no_store(memory, project, home, host):
     install(host, user=True)
     installed = files(home)
@@ -200,9 +202,9 @@ def test_windows_gets_no_shell_or_powershells_quoting_and_such_entries_are_known
         ("copilot", ".github/hooks/recall.json"),
         ("claude-code", ".claude/settings.json"),
     ]:
-        written = edits(host, setup)[name]("")
+        written = HOSTS[host].edits(setup)[name]("")
         assert json.dumps(setup.command[0] if host == "claude-code" else line.format(host)) in written
-        assert edits(host, Setup(command=["recall"], remove=True))[name](written) == ""
+        assert HOSTS[host].edits(Setup(command=["recall"], remove=True))[name](written) == ""
 
 
 def test_doctor_says_where_recall_is_installed_and_when_each_hook_answered(memory, project, home):
@@ -242,6 +244,23 @@ def test_from_a_subfolder_it_installs_in_the_project_and_says_so(memory, project
 
 def test_the_plugin_registers_what_install_does():
     """A plugin cannot lift the limit on `SessionEnd`, so its hooks keep the default deadline."""
-    plugin, ours = Path(__file__).parents[2] / "plugins/recall", edits("claude-code", Setup(command=["recall"]))
+    plugin, ours = Path(__file__).parents[2] / "plugins/recall", HOSTS["claude-code"].edits(Setup(command=["recall"]))
     assert (plugin / ".mcp.json").read_text() == ours[".mcp.json"]("")
     assert (plugin / "hooks/hooks.json").read_text() == ours[".claude/settings.json"]("").replace(" --deadline 5", "")
+
+
+def test_openclaws_profile_workspace_and_comments_are_followed(project, home, monkeypatch):
+    monkeypatch.setenv("OPENCLAW_PROFILE", "work")
+    theirs = "{\n  // Mine\n  agents: { defaults: { workspace: '~/desk' } },\n}\n"
+    path = write(home / ".openclaw-work/openclaw.json", theirs)
+    install("openclaw")
+    assert "// Mine" in path.read_text() and f'"cwd": {json.dumps(str(home / "desk"))}' in path.read_text()
+    install("openclaw", remove=True)
+    assert files(home) == {".openclaw-work/openclaw.json": theirs}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs sh")
+def test_a_committed_hook_lets_tools_run_where_recall_is_missing():
+    hooks = json.loads(HOSTS["claude-code"].edits(Setup(command=["recall"]))[".claude/settings.json"](""))["hooks"]
+    done = subprocess.run(hooks["PreToolUse"][0]["hooks"][0]["command"], shell=True, capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"")

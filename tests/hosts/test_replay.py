@@ -5,9 +5,9 @@ import shop
 from real_clis import TODO
 from recording import RECORDED, restore
 
-from recall.hosts.event import event_from
-from recall.interfaces.hook.hook import Hook
+from recall.hosts.events import event_from
 from recall.interfaces.hook.options import parse
+from recall.interfaces.hook.worker import Hook
 
 
 @pytest.mark.parametrize("host", sorted(path.name for path in RECORDED.iterdir()))
@@ -18,8 +18,8 @@ def test_a_recorded_conversation_is_told_each_thing_once_and_leaves_its_handoff(
         monkeypatch.chdir(event.folder)
         if event.kind:
             parts = []
-            Hook(memory.for_agent("hook"), parse([]), event, parts.append, lambda: 60).answer()
-            told += filter(None, ["".join(parts)])
+            Hook(memory, parse([]), event, parts.append, lambda: 60).answer()
+            told += [answer.context for answer in parts[-1:] if answer.context]
 
     start, prompt, read, failed = told
     assert shop.PINNED in start

@@ -3,10 +3,11 @@ import os
 import subprocess
 
 import pytest
-from claude_code import approve, event, hook, injected, say
+from claude_code import answer, approve, event, hook, injected, say
 from driving import RECALL, files_holding, run, write
 from forked import eventually
 
+from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures
 from recall.conversations import state
 
@@ -23,44 +24,48 @@ def prompt(project, text="why does the invoice worker load a font?", **fields):
     return event("UserPromptSubmit", project, prompt=text, **fields)
 
 
+def told(given, *arguments):
+    return answer(given, *arguments).context
+
+
 def failures(memory):
-    return [failure.message for failure in recent_failures(memory._workspace.layout)]
+    return [failure.message for failure in recent_failures(Layout.at(memory.path))]
 
 
 def handoffs(project):
-    return [path.read_text("utf-8") for path in (project / ".recall/state/handoffs").glob("*.md")]
+    return [path.read_text("utf-8") for path in Layout.at(project / ".recall").handoffs.glob("*.md")]
 
 
 def test_nothing_is_injected_twice_until_the_conversation_is_compacted(memory, project):
     memory.index(write("notes.md", FONT))
     (project / "src").mkdir()
     assert FONT in hook(prompt(project, cwd=str(project / "src")))
-    assert hook(prompt(project)) == ""
-    assert FONT in hook(prompt(project, session="second"))
-    hook(event("SessionStart", project, source="compact"))
-    assert FONT in hook(prompt(project))
+    assert told(prompt(project)) == ""
+    assert FONT in told(prompt(project, session="second"))
+    told(event("SessionStart", project, source="compact"))
+    assert FONT in told(prompt(project))
     assert failures(memory) == []
     for session in ("first", "second"):
-        hook(event("SessionEnd", project, session))
-    assert files_holding(project / ".recall/state", "invoice") == []
+        told(event("SessionEnd", project, session))
+    assert files_holding(project / ".recall/state", "why does") == []
 
 
 def test_rules_come_at_the_start_and_not_with_every_prompt(memory, project):
     rule = approve(memory, memory.add("Never push to main.", "rule"))
-    assert hook(prompt(project, "thanks")) == hook(prompt(project, "how do I bake bread?")) == ""
-    assert rule.text in hook(event("SessionStart", project, source="startup"))
-    assert hook(event("SessionStart", project, source="resume")) == ""
+    assert told(prompt(project, "thanks")) == told(prompt(project, "how do I bake bread?")) == ""
+    assert rule.text in told(event("SessionStart", project, source="startup"))
+    assert told(event("SessionStart", project, source="resume")) == ""
 
 
 def test_a_conversation_is_not_told_its_own_words(memory, project):
     memory.index(write("chat.jsonl", [{"text": FONT, "thread": "first"}]))
-    assert hook(prompt(project)) == ""
+    assert told(prompt(project)) == ""
 
 
 def test_the_hosts_cap_is_kept(memory, project):
     memory.index(write("n.jsonl", [{"text": f"Note {n} " + f"🎉{n} " * 3000, "pinned": True} for n in range(15)]))
-    told = hook(event("SessionStart", project, source="startup"))
-    assert 2000 < len(told.encode("utf-16-le")) // 2 < 10_000
+    text = told(event("SessionStart", project, source="startup"))
+    assert 2000 < len(text.encode("utf-16-le")) // 2 < 10_000
 
 
 def test_closing_saves_a_redacted_handoff_and_proposes_once(memory, project):
@@ -71,7 +76,7 @@ def test_closing_saves_a_redacted_handoff_and_proposes_once(memory, project):
     say(project, "user", "We decided to load the font once at start.")
     say(project, "assistant", "The worker is quick now.")
     say(project, "user", "thanks")
-    assert hook(event("PreCompact", project, trigger="auto")) == ""
+    assert told(event("PreCompact", project, trigger="auto")) == ""
     (handoff,) = handoffs(project)
     for part in ("Why is rendering slow?", "quick now", "edited: src/pdf.py", "done: Add a test", "invoice-worker"):
         assert part in handoff
@@ -81,11 +86,11 @@ def test_closing_saves_a_redacted_handoff_and_proposes_once(memory, project):
 
     os.remove(proposal.path)
     say(project, "user", "Now look at the refunds.", session="second")
-    hook(event("SessionEnd", project, session="second"))
-    hook(event("SessionEnd", project))
+    told(event("SessionEnd", project, session="second"))
+    told(event("SessionEnd", project))
     assert memory.list(status="proposed") == []
-    assert "Why is rendering slow?" in hook(event("SessionStart", project, source="compact"))
-    assert "the refunds" in hook(event("SessionStart", project, session="third", source="startup"))
+    assert "Why is rendering slow?" in told(event("SessionStart", project, source="compact"))
+    assert "the refunds" in told(event("SessionStart", project, session="third", source="startup"))
 
 
 def test_a_line_that_is_still_being_written_is_read_next_time(memory, project):
@@ -93,21 +98,21 @@ def test_a_line_that_is_still_being_written_is_read_next_time(memory, project):
     path = project.parent / "first.jsonl"
     whole = path.read_bytes()
     path.write_bytes(b"\xff not json\n[]\n" + whole[:-30])
-    hook(event("PreCompact", project))
+    told(event("PreCompact", project))
     path.write_bytes(b"\xff not json\n[]\n" + whole)
-    hook(event("SessionEnd", project))
+    told(event("SessionEnd", project))
     assert len(memory.list(status="proposed")) == len(handoffs(project)) == 1
 
 
 def test_no_later_hook_brings_forgotten_text_back(memory, project):
     text = "The harbour gate code is kept under the zebra mat"
     say(project, "user", "Note that the code is kept under the zebra mat, will you?")
-    hook(event("PreCompact", project))
+    told(event("PreCompact", project))
     say(project, "user", "We decided on the zebra mat for the code.")
     memory.forget(memory.add(text).id)
     say(project, "user", "Now fix the refunds.")
     say(project, "assistant", f"I no longer know that {text.lower()}.")
-    hook(event("SessionEnd", project))
+    told(event("SessionEnd", project))
     assert "fix the refunds" in handoffs(project)[0]
     assert files_holding(project, "zebra") == []
 
@@ -120,9 +125,11 @@ def test_no_later_hook_brings_forgotten_text_back(memory, project):
         (["--no-capture"], {"RECALL_HANDOFF": "0"}, (0, 0)),
     ],
 )
-def test_saving_can_be_switched_off(memory, project, flags, environment, saved):
+def test_saving_can_be_switched_off(memory, project, monkeypatch, flags, environment, saved):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
     say(project, "user", "We decided to keep amounts in whole cents.")
-    hook(event("SessionEnd", project), *flags, **environment)
+    answer(event("SessionEnd", project), *flags)
     assert (len(handoffs(project)), len(memory.list(status="proposed"))) == saved
 
 
@@ -198,23 +205,23 @@ def test_the_state_of_old_conversations_is_dropped(memory, monkeypatch):
     monkeypatch.setattr(state, "KEPT", 10)
     for number in range(15):
         memory.conversation(str(number)).reset()
-    assert len(list((memory.path / "state/conversations").glob("*.json"))) == 10
+    assert len(list((Layout.at(memory.path).state / "conversations").glob("*.json"))) == 10
 
 
 def test_a_request_to_remember_is_saved_at_once_redacted_and_not_proposed_again(memory, project):
     asked = f"Remember that we must never deploy on Fridays with {TOKEN}."
-    told = hook(prompt(project, asked))
+    text = told(prompt(project, asked))
     (saved,) = memory.list()
-    assert saved.id in told and told.count("Fridays") == 1
+    assert saved.id in text and text.count("Fridays") == 1
     assert saved.category != "rule" and files_holding(project / ".recall", TOKEN) == []
     say(project, "user", asked)
-    hook(event("SessionEnd", project))
+    told(event("SessionEnd", project))
     assert memory.list(status="all") == [saved]
 
 
 @pytest.mark.parametrize(("flags", "fields"), [(["--no-capture"], {}), ([], {"agent_id": "helper"})])
 def test_nothing_is_remembered_when_that_is_off_or_an_agent_asks(memory, project, flags, fields):
-    hook(prompt(project, "Remember that we deploy on Tuesdays.", **fields), *flags)
+    told(prompt(project, "Remember that we deploy on Tuesdays.", **fields), *flags)
     assert memory.list(status="all") == []
 
 
@@ -222,8 +229,8 @@ def test_a_host_is_answered_in_its_own_form_and_an_unknown_one_is_reported(memor
     saved = memory.add("Margins are fixed.", files="src/pdf.py")
     read = {"hook_event_name": "postToolUse", "workspace_roots": [str(project)], "conversation_id": "c"}
     given = json.dumps(read | {"tool_name": "Read", "tool_input": {"file_path": "src/pdf.py"}})
-    answer = json.loads(run("hook", "--host", "cursor", "--deadline", 60, stdin=given, cwd="/").stdout)
-    assert saved.id in answer.pop("additional_context") and answer == {}
+    printed = json.loads(run("hook", "--host", "cursor", "--deadline", 60, stdin=given, cwd="/").stdout)
+    assert saved.id in printed.pop("additional_context") and printed == {}
     assert run("hook", "--host", "emacs", "--deadline", 60, stdin=given).stdout == ""
     assert "no host 'emacs'" in failures(memory)[0]
 
@@ -240,3 +247,43 @@ def test_a_save_that_outlasts_the_deadline_is_finished_in_the_background(memory,
 def test_a_namespace_keeps_what_its_hook_saves(memory, project):
     hook(prompt(project, "Remember that we deploy on Tuesdays."), "--namespace", "alice")
     assert (len(memory.namespace("alice").list()), memory.list(), failures(memory)) == (1, [], [])
+
+
+def test_eight_requests_at_once_are_kept_though_each_hook_runs_out_of_time(memory, project):
+    command, pipes = [RECALL, "hook", "--deadline", "0.2"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with memory._workspace.store.lock():
+        hooks = [subprocess.Popen(command, text=True, **pipes) for _ in range(8)]
+        for at, each in enumerate(hooks):
+            each.communicate(json.dumps(prompt(project, f"Remember that crate {at} goes by rail", session=str(at))))
+    eventually(lambda: len(memory.list()) == 8)
+
+
+def test_a_rule_stops_a_call_and_other_calls_load_nothing(memory, project):
+    rule = memory.add("Never push to main.", "rule", commands=["git push * main"])
+    memory.review(accept=[rule.id])
+    write(project.parent / "broken/sqlite3.py", "import os; os._exit(9)")
+
+    def call(command, **environment):
+        given = event("PreToolUse", project, tool_name="Bash", tool_input={"command": command})
+        return run("hook", "--deadline", 60, stdin=json.dumps(given), **environment).stdout
+
+    assert call("git push origin topic", PYTHONPATH=str(project.parent / "broken")) == "" and failures(memory) == []
+    stopped = json.loads(call("make && git push origin main"))["hookSpecificOutput"]
+    assert stopped["permissionDecision"] == "deny" and rule.text in stopped["permissionDecisionReason"]
+
+
+@pytest.mark.parametrize("host", ["codex", "copilot", "cursor", "opencode", "gemini"])
+def test_the_orientation_comes_back_once_after_a_compaction(memory, project, host):
+    rule = approve(memory, memory.add("Never push to main.", "rule"))
+    assert rule.text in told(event("SessionStart", project), "--host", host)
+    if host == "gemini":
+        write(project.parent / "first.jsonl", '{"content": "<state_snapshot>So far</state_snapshot>"}')
+    else:
+        told(event("PreCompact", project), "--host", host)
+    assert [rule.text in told(prompt(project, "thanks"), "--host", host) for _ in range(2)] == [True, False]
+
+
+def test_the_user_sees_what_was_kept_or_the_agent_is_asked_to_say_it(memory, project):
+    shown = answer(prompt(project, "Never push to main."))
+    assert "Never push to main." in shown.notice and "recall yes" not in shown.context
+    assert "recall yes" in told(prompt(project, "Always lint first.", session="second"), "--host", "cursor")

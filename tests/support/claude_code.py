@@ -10,6 +10,11 @@ from mcp import Client, StdioServerParameters
 
 from indexer.store.layout import Layout
 from indexer.store.trust import editing_trust
+from recall import Recall
+from recall.hosts.events import event_from
+from recall.hosts.host import Answer
+from recall.interfaces.hook.options import parse
+from recall.interfaces.hook.worker import Hook
 
 
 def event(name, project, session="first", **fields):
@@ -25,6 +30,14 @@ def hook(given, *arguments, **environment):
     """Return what the hook adds to the conversation. The deadline is long, so that a busy machine changes nothing."""
     done = run("hook", "--deadline", 60, *arguments, stdin=json.dumps(given), cwd="/", **environment)
     return injected(done.stdout)
+
+
+def answer(given, *arguments):
+    """Return the hook's answer without starting a process."""
+    options, answers = parse(arguments), [Answer()]
+    with Recall(model="none", create=False) as memory:
+        Hook(memory, options, event_from(given, options.host), answers.append, lambda: 60).answer()
+    return answers[-1]
 
 
 def say(project, speaker, content, session="first"):

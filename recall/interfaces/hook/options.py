@@ -2,22 +2,28 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
-USAGE = """\
+from indexer.store.layout import Layout, find_layout, global_layout
+from recall.hosts import HOSTS
+
+USAGE = f"""\
 Usage: recall hook [OPTIONS]
 
   Answer an agent host's event on standard input. It always exits with 0.
 
 Options:
-  --host NAME         claude-code (the default), codex, gemini, copilot, cursor, opencode or openclaw.
-  --deadline SECONDS  Give up after this long. Default: 2, and 1.4 for SessionEnd.
+  --host NAME         {", ".join(HOSTS)}. Default: the first.
+  --deadline SECONDS  Give up after this long. Default: 2; 1.4 for SessionEnd; 8 to keep a request or stop a call.
   --no-handoff        Save no handoffs, and keep no prompts. So does RECALL_HANDOFF=0.
   --no-capture        Save and propose no memories. So does RECALL_CAPTURE=0.
   --store DIR         The store. Default: RECALL_STORE, else the nearest .recall/ to the event's cwd.
   --namespace NAME    Work in this namespace of the store.
   --model NAME        A hub name, a folder, or none. Default: RECALL_MODEL, else the store's."""
 
+DEADLINE_SECONDS = 2.0
 _LONGEST_DEADLINE_SECONDS = 600
 
 
@@ -30,6 +36,28 @@ class Options(NamedTuple):
     handoff: bool
     capture: bool
     faults: list[str]
+
+    def stores(self, folder: Path) -> list[Layout]:
+        """Return the stores that answer in a folder. The user's own hooks also run where there is none."""
+        named = self.store or os.environ.get("RECALL_STORE")
+        own = Layout.at(folder / Path(named).expanduser()) if named else find_layout(folder)
+        if own and self.namespace is not None:
+            return [own.namespace(self.namespace)]
+        return [each for each in (own, global_layout()) if each and (each.exists() or (named and each is own))]
+
+    def report(self, folder: Path, faults: list[str], unanswered: str | None = None) -> None:
+        """Record faults for `recall doctor`, and for the page the `via` of an event that they left unanswered."""
+        from indexer.store.logs import record_failure
+        from recall.context.log import log_answer
+
+        places = (*(each.owner or each for each in self.stores(folder)), find_layout(folder))
+        if layout := next((each for each in places if each and each.exists()), None):
+            if unanswered:
+                log_answer(layout, unanswered, why="timeout" if "ran out of time" in faults[-1] else "failed")
+            for fault in faults:
+                record_failure(layout, "hook", fault)
+        with suppress(OSError):
+            os.write(2, f"recall hook: {'`recall doctor` shows what failed' if layout else faults[0]}\n".encode())
 
 
 def parse(arguments: Sequence[str]) -> Options:

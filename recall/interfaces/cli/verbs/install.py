@@ -8,19 +8,21 @@ import typer
 from indexer.errors import UsageError
 from indexer.text.plain import plain
 from recall.api import STORE_NAME, Recall, find_store
-from recall.hosts.adapters import ADAPTERS
-from recall.hosts.install.changes import SettingsChange, plan
-from recall.hosts.install.commands import own_command
-from recall.hosts.install.entries import Setup
-from recall.hosts.install.hosts import INSTALLERS, SHARED_FILE, Host, edits
+from recall.arguments import choice
+from recall.hosts import HOSTS
+from recall.hosts.agents_md import AgentsMd
+from recall.hosts.host import Host
+from recall.hosts.install import SettingsChange, approval, found_hosts, own_command, plan, project_of, switches_in
+from recall.hosts.settings import Setup
 from recall.interfaces.cli.options import JsonOption, StoreOption, open_recall
 from recall.interfaces.cli.output import inform, print_json, warn
-from recall.interfaces.presence import approval, files_lacking, found_hosts, project_of, switches_in
+
+_CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
 
 
 def install(
     host: Annotated[
-        Host | None, typer.Argument(help="The agent; agents-md suits any other. Default: offer those that are found.")
+        str | None, typer.Argument(help=f"{', '.join(_CHOICES)} (for any other). Default: offer those that are found.")
     ] = None,
     user: Annotated[bool, typer.Option("--user", help="For all of your projects, in your own settings.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
@@ -31,13 +33,16 @@ def install(
     as_json: JsonOption = False,
 ) -> None:
     """Connect an agent to this project's memory, with hooks and an MCP server."""
-    if user and host == "agents-md":
+    if host:
+        choice(host, tuple(_CHOICES), "host")
+    if user and host == AgentsMd.name:
         raise UsageError("AGENTS.md belongs to one project; leave out --user")
     memory, offered = open_recall(store), [] if host else found_hosts()
-    hosts = [host] if host else _chosen(offered, user=user, remove=remove, asks=sys.stdin.isatty() and not as_json)
+    asks = sys.stdin.isatty() and not as_json
+    hosts = [_CHOICES[host]] if host else _chosen(offered, user=user, remove=remove, asks=asks)
     changes = []
     for each in hosts:
-        for_all = user or each == "openclaw"  # It has no settings for one project.
+        for_all = user or not each.has_project_settings
         setup = Setup(
             # An editor that is started from the desktop has a short PATH.
             command=own_command(portable=not for_all),
@@ -51,18 +56,14 @@ def install(
         changes += _install(memory, each, setup, dry_run=dry_run, quiet=as_json)
     if as_json:
         files = [{"path": str(change.path), "action": change.action, "diff": change.diff} for change in changes]
-        print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": offered}))
+        print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
     if hosts and not (remove or dry_run or memory.exists()):
         inform("There is no store here yet; `recall init` creates one.")
 
 
 def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[SettingsChange]:
-    project, wanted = project_of(memory), edits(host, setup)
-    if setup.remove and SHARED_FILE in wanted:
-        sharers = (other for other in INSTALLERS if other != host and SHARED_FILE in edits(other, setup))
-        if any(files_lacking(other, project, user=False) is not None for other in sharers):
-            del wanted[SHARED_FILE]
-    changes, switches = plan(project, wanted), switches_in(host, project, user=setup.user)
+    project = project_of(memory)
+    changes, switches = plan(host, project, setup), switches_in(host, project, user=setup.user)
     if not (quiet or setup.user or project == Path.cwd().resolve()):
         inform(f"In the project at {project}:")
     for change in changes:
@@ -81,16 +82,16 @@ def _chosen(found: list[Host], *, user: bool, remove: bool, asks: bool) -> list[
     """Ask about each host in a terminal. Elsewhere only name the commands."""
     if asks and found:
         question = "Take Recall out of {}?" if remove else "Connect {}?"
-        return [host for host in found if typer.confirm(question.format(ADAPTERS[host].title), True, err=True)]
+        return [host for host in found if typer.confirm(question.format(host.title), True, err=True)]
     options = " --user" * user + " --remove" * remove
     for host in found:
-        inform(f"Found {ADAPTERS[host].title}: recall install {host}{options}")
+        inform(f"Found {host.title}: recall install {host.name}{options}")
     if not found:
-        inform(f"No agent was found on this machine. Name one: {', '.join(INSTALLERS)} or agents-md.")
+        inform(f"No agent was found on this machine. Name one: {', '.join(_CHOICES)}.")
     return []
 
 
 def _is_found(memory: Recall, host: Host) -> bool:
-    """Whether the host's commands find the store by themselves. Cursor's server is told a path, and does not look."""
+    """Whether the host's commands find the store by themselves."""
     project = project_of(memory)
-    return memory.path == project / STORE_NAME or (host != "cursor" and find_store(project) == memory.path)
+    return memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)

@@ -1,4 +1,3 @@
-const STATE = process.env.OPENCLAW_STATE_DIR || join(homedir(), ".openclaw");
 const workspaces = new Map();
 // What a plugin adds lasts for one turn. Each turn gets the same orientation, so that the model's cache stays valid.
 const orientations = new Map();
@@ -18,6 +17,12 @@ function isPersons({ trigger = "user", inputProvenance }) {
   return trigger === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
 }
 
+// Someone who writes through a channel is a guest, unless `commands.ownerAllowFrom` names them.
+function isGuest({ senderId, channel, messageProvider }, config) {
+  const names = [senderId, `${channel ?? messageProvider}:${senderId}`];
+  return Boolean(senderId) && !config?.commands?.ownerAllowFrom?.some((owner) => names.includes(String(owner)));
+}
+
 export default {
   id: "recall",
   name: "Recall",
@@ -26,8 +31,14 @@ export default {
     api.on("before_prompt_build", async (event, context) => {
       const fields = { ...about(context), agent_id: isPersons(context) ? undefined : "openclaw" };
       if (!orientations.has(fields.session_id)) orientations.set(fields.session_id, await send("SessionStart", fields));
-      const recalled = await send("UserPromptSubmit", { ...fields, prompt: event.currentUserMessage ?? event.prompt });
+      const source = isGuest(context, api.config) ? "guest" : "user";
+      const prompt = event.currentUserMessage ?? event.prompt;
+      const recalled = await send("UserPromptSubmit", { ...fields, source, prompt });
       return { appendSystemContext: orientations.get(fields.session_id), prependContext: recalled };
+    });
+    api.on("before_tool_call", async ({ toolName, params }, context) => {
+      const blockReason = await send("PreToolUse", { ...about(context), tool_name: toolName, tool_input: params });
+      if (blockReason) return { block: true, blockReason };
     });
     api.on("agent_end", async (_, context) => {
       if (isPersons(context)) await send("Stop", about(context));

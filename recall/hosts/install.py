@@ -1,0 +1,165 @@
+"""Connects hosts to Recall by editing their own files, and finds out where that has been done."""
+
+import codecs
+import difflib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from indexer.durable import write_atomically
+from indexer.errors import RecallError
+from indexer.store.layout import STORE_NAME, Layout
+from recall.api import Recall
+from recall.hosts import HOSTS
+from recall.hosts.host import Host
+from recall.hosts.settings import SHARED_FILE, Edit, Setup
+from recall.results import Finding
+
+
+@dataclass(frozen=True)
+class SettingsChange:
+    name: str
+    path: Path
+    before: bytes
+    after: bytes
+
+    @property
+    def action(self) -> str:
+        if self.before == self.after:
+            return "unchanged"
+        if not self.before:
+            return "created"
+        return "updated" if self.after else "removed"
+
+    @property
+    def diff(self) -> str:
+        lines = (content.decode("utf-8-sig").splitlines() for content in (self.before, self.after))
+        return "\n".join(difflib.unified_diff(next(lines), next(lines), self.name, self.name, n=1, lineterm=""))
+
+    def apply(self) -> None:
+        if self.action == "removed":
+            self.path.unlink()
+        elif self.action != "unchanged":
+            mode = self.path.stat().st_mode if self.path.exists() else None
+            write_atomically(self.path, self.after)
+            if mode is not None:
+                self.path.chmod(mode)
+
+
+def plan(host: Host, project: Path, setup: Setup) -> list[SettingsChange]:
+    """Work out every file's new content before any is written, so that a refusal changes nothing."""
+    edits = host.edits(setup)
+    if setup.remove and SHARED_FILE in edits:
+        sharers = (other for other in HOSTS.values() if other is not host and SHARED_FILE in other.edits(setup))
+        if any(_files_lacking(other, project, user=False) is not None for other in sharers):
+            del edits[SHARED_FILE]
+    return [_change(project, name, edit) for name, edit in edits.items()]
+
+
+def _change(project: Path, name: str, edit: Edit) -> SettingsChange:
+    # AGENTS.md is often a link to CLAUDE.md, and stays one. A clone's link to elsewhere is not followed.
+    path = (project / name).resolve()
+    if not (Path(name).is_absolute() or path.is_relative_to(project)):
+        raise RecallError(f"{name} is a link to outside the project; edit its target by hand")
+    before = path.read_bytes() if path.exists() else b""
+    try:
+        text = before.decode("utf-8-sig")
+        newline = "\r\n" if text.count("\r\n") == text.count("\n") > 0 else "\n"
+        edited = edit(text.replace(newline, "\n")).replace("\n", newline).encode("utf-8", "backslashreplace")
+    except (ValueError, RecursionError) as error:
+        raise RecallError(f"{name} cannot be edited ({error}); nothing was changed, so correct it first") from None
+    mark = codecs.BOM_UTF8 if edited and before.startswith(codecs.BOM_UTF8) else b""
+    return SettingsChange(name, path, before, mark + edited)
+
+
+def own_command(*, portable: bool = True) -> list[str]:
+    """The plain name suits a committed file. But a host does not start in a virtual environment."""
+    script = Path(sys.executable).with_name("recall.exe" if os.name == "nt" else "recall")
+    found = shutil.which("recall")
+    if portable and found and not (sys.prefix != sys.base_prefix and Path(found).parent == script.parent):
+        is_this_one = not script.exists() or Path(found).resolve() == script.resolve()
+        if is_this_one:
+            return ["recall"]
+    return [script.as_posix()] if script.exists() else [Path(sys.executable).as_posix(), "-P", "-m", "recall"]
+
+
+def project_of(memory: Recall) -> Path:
+    """The root of the project or worktree that we are in, and without a store the folder that we are in."""
+    here = Path.cwd().resolve()
+    for folder in (here, *here.parents) if memory.exists() else ():
+        if folder / STORE_NAME == memory.path or (folder / ".git").exists():
+            return folder
+    return here
+
+
+def found_hosts() -> list[Host]:
+    return [host for host in HOSTS.values() if shutil.which(host.program) or host.home().is_dir()]
+
+
+def _files_lacking(host: Host, project: Path, *, user: bool) -> list[str] | None:
+    """Return the host's files that do not name Recall yet, or None if Recall is not installed there at all."""
+    removal = _removal(host, project, user=user)
+    if all(change.action == "unchanged" or change.name == SHARED_FILE for change in removal):
+        return None
+    return [change.name for change in removal if change.action == "unchanged"]
+
+
+def switches_in(host: Host, project: Path, *, user: bool) -> list[str]:
+    """Return the flags with which saving was switched off in the hooks that are installed."""
+    removal = _removal(host, project, user=user)
+    return [
+        flag
+        for flag in ("--no-handoff", "--no-capture")
+        if any(change.before.count(flag.encode()) > change.after.count(flag.encode()) for change in removal)
+    ]
+
+
+def _removal(host: Host, project: Path, *, user: bool) -> list[SettingsChange]:
+    """Return what `install --remove` would change, which shows what is Recall's in the host's files."""
+    try:
+        edits = host.edits(Setup(command=["recall"], remove=True, user=user))
+        return [_change(project, name, edit) for name, edit in edits.items()]
+    except (RecallError, OSError):  # `install` says what is wrong with the file.
+        return []
+
+
+def approval(host: Host, *, user: bool) -> str:
+    return f"{host.approval} {'' if user else host.project_approval}".strip()
+
+
+def findings(memory: Recall) -> Iterator[Finding]:
+    """Yield `doctor`'s row for each host that has Recall, and one for all the others."""
+    project, found, absent = project_of(memory), found_hosts(), []
+    for host in HOSTS.values():
+        lacking = _files_lacking(host, project, user=True)
+        if not (user := lacking is not None):
+            lacking = _files_lacking(host, project, user=False)
+        answered = _last_answer(memory.path, host)
+        if lacking is None and not answered:
+            absent.append(host.name)
+            continue
+        where = "installed for all projects" if user else "installed in this project"
+        when = f"last answered at {answered:%Y-%m-%d %H:%M} UTC" if answered else "has not answered here yet"
+        message = f"{'not installed by `recall install`' if lacking is None else where}; its hook {when}"
+        if lacking and host in found:
+            words = [host.name, *["--user"] * user, *switches_in(host, project, user=user)]
+            remedy = f"run `recall install {' '.join(words)}`"
+            yield Finding(host.name, "warning", f"{message}; Recall is missing from {', '.join(lacking)}", remedy)
+        elif not answered and host in found:
+            # A host that has Recall for all projects may never have been used in this one.
+            yield Finding(host.name, "ok" if user else "warning", message, approval(host, user=user))
+        else:
+            yield Finding(host.name, "ok", message)
+    if absent:
+        yield Finding("hosts", "ok", f"not installed in {', '.join(absent)}")
+
+
+def _last_answer(store: Path, host: Host) -> datetime | None:
+    with suppress(OSError):
+        return datetime.fromtimestamp(host.answered(Layout.at(store).state).lstat().st_mtime, UTC)
+    return None
