@@ -9,6 +9,7 @@ from eval.cli.fetch import fetch
 from eval.cli.fit import fit
 from eval.cli.gate import gate
 from eval.cli.prompts import prompts
+from eval.cli.qa import qa
 from eval.cli.redaction import redaction
 from eval.cli.run import run
 from recall.interfaces.cli import running
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for verb in (prompts, run, compare, fit, fetch, gate, redaction, bench, apps):
+for verb in (prompts, run, qa, compare, fit, fetch, gate, redaction, bench, apps):
     app.command()(verb)
 
 
