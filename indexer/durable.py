@@ -1,17 +1,57 @@
-"""Writes that survive a kill or a power cut: a reader sees the old content or the new, never a part."""
+"""Writes that survive a kill or a power cut, and the lock under which processes take turns at them."""
+
+from __future__ import annotations
 
 import errno
 import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from indexer.errors import BusyError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+# Holders keep it for a fraction of a second, so a wait this long means that one is stuck.
+PATIENCE_SECONDS = 20.0
+_POLL_SECONDS = 0.01
 # Windows refuses to replace or delete a file that is open, as one may be for a moment in a reader or a virus scanner.
 _WINDOWS_PAUSES = (0.01, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)
 _OTHERS = 0o077
+
+
+class Lock:
+    """A lock between processes, which its holder may take again. The system releases it when the holder dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @cached_property
+    def _lock(self) -> BaseFileLock:
+        from filelock import FileLock
+
+        return FileLock(self._path, mode=0o600, fallback_to_soft=False, preserve_lock_file=True)
+
+    @contextmanager
+    def __call__(self, wait: float = PATIENCE_SECONDS) -> Iterator[None]:
+        make_folder(self._path.parent)
+        keep_to_owner(self._path.parent)
+        try:
+            self._lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
+        except TimeoutError:
+            raise BusyError(
+                "another process is writing to the store; try again, or end it if it is stuck or suspended"
+            ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -70,6 +110,14 @@ def append_lines(path: Path, lines: list[str]) -> None:
     flush_folder(path.parent)
 
 
+def join_lines(path: Path, content: bytes) -> bool:
+    """Add those lines that a file lacks, and return whether there were any."""
+    known = set(path.read_bytes().splitlines() if path.exists() else ())
+    if lines := [line.decode(errors="replace") for line in content.splitlines() if line not in known]:
+        append_lines(path, lines)
+    return bool(lines)
+
+
 def move(source: Path, target: Path) -> None:
     """Rename a file over its target. Between two disks it is copied and then deleted."""
     make_folder(target.parent)
@@ -82,15 +130,15 @@ def move(source: Path, target: Path) -> None:
         delete(source)
 
 
-def delete(path: Path) -> None:
-    """Delete a file, if it is there."""
-    _patiently(lambda: path.unlink(missing_ok=True))
+def delete(*paths: Path) -> None:
+    """Delete those of the files that are there."""
+    for path in paths:
+        _patiently(partial(path.unlink, missing_ok=True))
 
 
 def delete_folder(folder: Path) -> None:
     """Delete a folder, if it is there. A file that stays may hold forgotten text, so that is an error."""
-    for file in filter(Path.is_file, folder.rglob("*")):
-        delete(file)
+    delete(*filter(Path.is_file, folder.rglob("*")))
     shutil.rmtree(folder, ignore_errors=True)
 
 

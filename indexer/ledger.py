@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, get_args
 from indexer.durable import append_lines
 from indexer.memory import as_utc
 
-Action = Literal["forget", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
+Action = Literal["forget", "readmit", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
 
 # The ledger is read again whenever it grows, and then only its new lines need parsing.
 _CACHED_LINES = 100_000
@@ -58,6 +58,11 @@ class LedgerEntry(NamedTuple):
 def place(entry: LedgerEntry) -> str:
     """Return the key by which entries sort, so that each overrules those before it."""
     return entry.order or entry.at
+
+
+def subjects(entries: Iterable[LedgerEntry]) -> set[str]:
+    """Return the refs and content hashes that the entries say anything about."""
+    return {name for entry in entries for name in (entry.ref, entry.content_hash)}
 
 
 def sortable(time: datetime) -> str:

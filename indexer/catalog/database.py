@@ -1,22 +1,25 @@
-"""The catalog's schema and its connection."""
+"""The catalog's file: its schema, a connection to it, and which file is the live one."""
 
 import json
+import os
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from indexer.catalog.conditions import meets
-from indexer.durable import sqlite_uri
+from indexer.catalog.filters import Matcher
+from indexer.durable import delete, sqlite_uri, write_atomically
 from indexer.errors import BusyError, DamagedIndexError, StoreError
 
 T = TypeVar("T", str, int)
+Role = Literal["live", "draft"]
 CatalogError = sqlite3.Error
 """What any use of a catalog may raise, until `store_errors` has named its cause."""
 
 # Raise it with any change to the schema, the chunker or the analyser. Other versions are rebuilt.
-VERSION = 3
+VERSION = 4
 
 _SCHEMA = """
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
@@ -31,10 +34,11 @@ CREATE TABLE groups (
     newest INTEGER NOT NULL, files TEXT NOT NULL
 );
 CREATE INDEX files_own ON files (own) WHERE own;
+CREATE INDEX files_warned ON files (path) WHERE warnings IS NOT NULL;
 CREATE INDEX files_skipped ON files (skipped) WHERE skipped IS NOT NULL;
 
 -- A memory's chunks are numbered from its own `number` on, and numbers are never used again.
--- `status` is what its file says; the `standing` table overrules it. `text` is null if one chunk holds it.
+-- `status` is what its file says; the `overrides` table overrules it. `text` is null if one chunk holds it.
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY, chunks INTEGER NOT NULL, file TEXT NOT NULL, id TEXT NOT NULL,
     ref TEXT NOT NULL, content_hash TEXT NOT NULL, version TEXT NOT NULL, is_copy INTEGER NOT NULL DEFAULT 0,
@@ -58,8 +62,8 @@ CREATE INDEX memories_key ON memories (key) WHERE key IS NOT NULL;
 CREATE TABLE labels (kind TEXT, value TEXT, memory INTEGER, PRIMARY KEY (kind, value, memory)) WITHOUT ROWID;
 CREATE INDEX labels_memory ON labels (memory);
 
--- `circle` lists the ids of memories that supersede one another, for the one among them that was kept.
--- What has an id of its own within a memory. See parts.py.
+-- What has an id of its own within a memory, such as a bullet in a daily log. It is found by its id or its text.
+-- Once the ledger names it, its file is read again and gives it as a memory.
 CREATE TABLE parts (
     memory INTEGER NOT NULL, id TEXT NOT NULL, ref TEXT NOT NULL, content_hash TEXT NOT NULL,
     record TEXT NOT NULL, text TEXT NOT NULL
@@ -69,10 +73,11 @@ CREATE INDEX parts_id ON parts (id);
 CREATE INDEX parts_ref ON parts (ref);
 CREATE INDEX parts_content ON parts (content_hash);
 
-CREATE TABLE standing (
+-- `circle` lists the ids of memories that supersede one another, for the one among them that was kept.
+CREATE TABLE overrides (
     memory INTEGER PRIMARY KEY, status TEXT, pinned INTEGER, confirmed REAL, successor TEXT, circle TEXT
 );
-CREATE INDEX standing_successor ON standing (successor) WHERE successor IS NOT NULL;
+CREATE INDEX overrides_successor ON overrides (successor) WHERE successor IS NOT NULL;
 
 CREATE TABLE chunks (
     number INTEGER PRIMARY KEY, memory INTEGER NOT NULL, hash TEXT NOT NULL, line INTEGER NOT NULL,
@@ -89,6 +94,7 @@ CREATE TABLE segments (
     width INTEGER NOT NULL, stamp TEXT NOT NULL, checksum INTEGER NOT NULL
 ) WITHOUT ROWID;
 """
+_NAME = re.compile(r"catalog-[0-9a-f]{12}\.db")
 _BUSY_SECONDS = 20
 _CACHE_KIB = 64 * 1024
 _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
@@ -144,7 +150,8 @@ class Database:
     def _connect(self, mode: str) -> None:
         uri = f"{sqlite_uri(self.path)}?mode={mode}" if self.path else "file::memory:"
         self._db = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-        self._db.create_function("meets", 3, meets, deterministic=True)
+        self._db.create_function("prepare", 1, (matcher := Matcher()).prepare, deterministic=True)
+        self._db.create_function("meets", 3, matcher.meets, deterministic=True)
         # Temporary tables stay in memory, so that no text is written outside the store.
         self._db.executescript(
             f"PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -{_CACHE_KIB};"
@@ -217,6 +224,79 @@ def as_list(values: Iterable[object]) -> str:
     return json.dumps(list(values))
 
 
+class Generations:
+    """Keeps the pointers to the live catalog and to a draft. Whoever changes them holds the store's lock.
+
+    A rebuilt catalog gets a new name and the pointer moves to it. Replacing a SQLite file in place would pair it with
+    the old one's log, which other processes may still have open.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[Role, Database] = {}
+
+    def open(self, role: Role = "live") -> Database | None:
+        """Return the catalog that the pointer names at this moment, if there is one."""
+        path, known = self._target(role), self._open.pop(role, None)
+        catalog = None
+        try:
+            if path and path.is_file():
+                catalog = known if known and known.path == path and not known.is_frozen else Database(path)
+        except (sqlite3.DatabaseError, OSError):
+            if self._target(role) == path:
+                raise
+        if self._target(role) != path:
+            return self.open(role)  # A rebuild has switched meanwhile, and is deleting what was opened.
+        if catalog:
+            self._open[role] = catalog
+        return catalog
+
+    def reopen(self) -> None:
+        """Forget open connections, whose cached pages may hide what has happened to the file."""
+        self._open.clear()
+
+    def holds(self, catalog: Database) -> bool:
+        return catalog.path in (self._target("live"), self._target("draft"))
+
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("[!.]*"))
+
+    def create(self) -> Database:
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        (path := self._folder / f"catalog-{os.urandom(6).hex()}.db").touch(0o600)
+        return Database(path, new=True)
+
+    def appoint(self, role: Role, catalog: Database) -> None:
+        """Point at `catalog`. A new live catalog ends the draft, and files that nothing points at go."""
+        assert catalog.path
+        write_atomically(self._folder / role, catalog.path.name)
+        self._open[role] = catalog
+        if role == "live":
+            self.drop_draft()
+
+    def drop_draft(self, *, surely: bool = False) -> None:
+        """Delete every catalog but the live one. On Windows an open file stays, which with `surely` is an error."""
+        (self._folder / "draft").unlink(missing_ok=True)
+        self._open.pop("draft", None)
+        live = self._target("live")
+        for file in self._folder.glob("catalog-*"):
+            if not (live and file.name.startswith(live.name)):
+                try:
+                    delete(file) if surely else file.unlink()
+                except OSError:
+                    if surely:
+                        raise BusyError(
+                            f"another process has the old index {file} open; end it, then run `recall index`"
+                        ) from None
+
+    def _target(self, role: Role) -> Path | None:
+        try:
+            name = (self._folder / role).read_text("ascii")
+        except (OSError, ValueError):
+            return None
+        return self._folder / name if _NAME.fullmatch(name) else None
+
+
 @contextmanager
 def store_errors() -> Iterator[None]:
     """Turn what SQLite and the file system raise into errors that name a remedy."""
@@ -231,6 +311,10 @@ def store_errors() -> Iterator[None]:
         if name.startswith(_NOT_DAMAGE):
             raise StoreError(f"the store cannot be written ({error}); check its disk space and permissions") from error
         raise DamagedIndexError(f"the index is damaged ({error}); run `recall reindex`") from error
+    except FileNotFoundError as error:
+        raise StoreError(
+            f"{error.filename} was removed while in use, as happens when a namespace is dropped; try again"
+        ) from error
     except OSError as error:
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
         raise StoreError(f"the store cannot be used ({cause}); check its disk space and permissions") from error

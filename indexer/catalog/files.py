@@ -6,7 +6,14 @@ from typing import NamedTuple
 from indexer.catalog import lookup
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import FileRow
+from indexer.errors import Notice
 from indexer.memory import Memory
+
+KEPT = "Whatever was read from it before is kept."
+"""Ends the reason for skipping a file that is spoilt for now, such as a zip that was cut short."""
+UNCLOSED = "a `<private>` tag is never closed"
+"""In backticks the tag is a mention. Bare, it would hide the rest of this very warning."""
+FORGOTTEN_ID = "its id was forgotten, so its new text is left out; `recall sources --readmit PATH` lets it in"
 
 
 def row(catalog: Database, key: str) -> FileRow | None:
@@ -38,6 +45,18 @@ def of_source(catalog: Database, source: str) -> list[FileRow]:
     return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE source = ? AND NOT own", source)))
 
 
+def spoilt(catalog: Database, *, holding: bool = False) -> list[FileRow]:
+    """Return the files that cannot be read for now. With `holding`, only those that still have memories."""
+    query = """SELECT * FROM files f WHERE skipped IS NOT NULL AND instr(skipped, ?)
+               AND (NOT ? OR EXISTS (SELECT 1 FROM memories WHERE file = f.key))"""
+    return list(map(FileRow._make, catalog.execute(query, KEPT, holding)))
+
+
+def warned_of(catalog: Database, warning: str) -> list[FileRow]:
+    query = "SELECT * FROM files WHERE warnings IS NOT NULL AND instr(warnings, ?) ORDER BY path"
+    return list(map(FileRow._make, catalog.execute(query, warning)))
+
+
 def own_with_warnings(catalog: Database) -> list[FileRow]:
     return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE own AND warnings IS NOT NULL")))
 
@@ -48,6 +67,12 @@ def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
         """SELECT id, group_concat(path, ' and ') FROM files f CROSS JOIN memories m ON m.file = f.key WHERE own
            GROUP BY id HAVING count(DISTINCT content_hash || sensitivity) > 1"""
     ).fetchall()
+
+
+def hidden(catalog: Database, *causes: str) -> list[Notice]:
+    """Return the lines of files whose text is left out for one of these causes."""
+    warned = ((cause, file) for cause in causes for file in warned_of(catalog, cause))
+    return [Notice(file.path, each) for cause, file in warned for each in file.all_warnings if cause in each]
 
 
 def skipped_for(catalog: Database, reason: str) -> list[str]:

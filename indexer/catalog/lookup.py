@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import own_thread_key
 from indexer.catalog.filters import MEMORIES, STATUS, Filter
-from indexer.errors import DamagedIndexError
+from indexer.errors import DamagedIndexError, Notice
 from indexer.memory import CLOCK_SLACK, DateSource, Memory, format_time
 from indexer.text.chunking import Chunk
 
@@ -109,16 +109,21 @@ def listing(catalog: Database, where: Filter, limit: int | None = None) -> Itera
     return islice(chain.from_iterable(found), limit)
 
 
-def misdated(catalog: Database, limit: int) -> list[Stored]:
-    """Return memories that are dated in the future."""
-    return list(listing(catalog, Filter(since=datetime.now(UTC) + CLOCK_SLACK), limit))
+def misdating(memory: Memory) -> str:
+    """Return the warning for a memory that is dated in the future."""
+    return f"it is dated in the future, {memory.created:%Y-%m-%d}, so it does not count as recent; correct a slip"
+
+
+def misdated_notes(catalog: Database, limit: int) -> list[Notice]:
+    future = listing(catalog, Filter(since=datetime.now(UTC) + CLOCK_SLACK), limit)
+    return [Notice(each.memory.path, misdating(each.memory)) for each in future]
 
 
 def end_of_thread(catalog: Database, thread: str) -> datetime | None:
     """Return when the latest of Recall's own active memories in a thread expires, if it does."""
     end = catalog.value(
         f"""SELECT valid_until FROM memories m INDEXED BY memories_thread_time
-            LEFT JOIN standing s ON s.memory = m.number
+            LEFT JOIN overrides s ON s.memory = m.number
             WHERE thread = ? AND {STATUS} = 'active' AND (valid_until IS NULL OR valid_until > ?)
             ORDER BY created DESC, number DESC LIMIT 1""",
         own_thread_key(thread),
@@ -166,6 +171,15 @@ def by_label(catalog: Database, kind: str, values: Iterable[str]) -> list[Stored
     return list(_select(catalog, condition, [kind, as_list(values)]))
 
 
+def cited_paths(catalog: Database) -> list[str]:
+    """Return the paths that memories list as their files, or have noted in `cites`."""
+    return catalog.column(
+        """SELECT value FROM labels WHERE kind = 'file' UNION
+           SELECT substr(value, 1, instr(value, '|') - 1) FROM memories, json_each(record, '$.cites')
+           WHERE file IN (SELECT key FROM files WHERE own)"""
+    )
+
+
 def as_written(catalog: Database, number: int) -> Memory:
     """Return a memory as its file had it, ignoring the ledger."""
     query = "SELECT record, coalesce(m.text, c.text) FROM memories m JOIN chunks c USING (number) WHERE number = ?"
@@ -207,11 +221,11 @@ def _select(catalog: Database, condition: str, arguments: list[object]) -> Itera
         *arguments,
     )
     for number, ref, own, successor, status, pinned, confirmed, content_hash, record, text in rows:
-        standing: dict[str, Any] = {"text": text, "status": status, "pinned": bool(pinned)}
+        current: dict[str, Any] = {"text": text, "status": status, "pinned": bool(pinned)}
         if confirmed:
-            standing["last_seen"] = format_time(datetime.fromtimestamp(confirmed, UTC))
+            current["last_seen"] = format_time(datetime.fromtimestamp(confirmed, UTC))
         try:
-            memory = Memory.from_json(json.loads(record) | standing)
+            memory = Memory.from_json(json.loads(record) | current)
         except (ValueError, TypeError) as error:
             raise DamagedIndexError(_DAMAGED) from error
         if memory.content_hash != content_hash:  # SQLite notices no damage within a long text.

@@ -2,12 +2,12 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import accumulate
 
 from indexer.catalog.bm25 import Changes
-from indexer.catalog.database import Database
+from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import Entry, FileRow, chunk_terms, record_of, ref_of
 from indexer.memory import Memory, text_hash
 from indexer.text.headings import wikilinks_to
@@ -76,8 +76,11 @@ class Writer:
         query = "SELECT number FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
         return self.remove(self._catalog.column(query, entry.ref, file.key))
 
-    def take_back(self, numbers: Sequence[int]) -> int:
-        """Remove memories until their files have been read again."""
+    def take_back(self, named: Iterable[str]) -> int:
+        """Remove the memories that have a part with one of these refs or hashes, until their files are read again."""
+        query = """WITH named AS (SELECT value FROM json_each(?))
+                   SELECT DISTINCT memory FROM parts WHERE ref IN named OR content_hash IN named"""
+        numbers = self._catalog.column(query, as_list(named))
         for number in numbers:
             query = "UPDATE files SET complete = 0 WHERE key = (SELECT file FROM memories WHERE number = ?)"
             self._catalog.execute(query, number)
@@ -92,7 +95,7 @@ class Writer:
                 for chunk, *texts in catalog.execute(query, number, number + count - 1).fetchall():
                     self._postings.remove(chunk, chunk_terms(*texts))
                 catalog.execute("DELETE FROM labels WHERE memory = ?", number)
-                catalog.execute("DELETE FROM standing WHERE memory = ?", number)
+                catalog.execute("DELETE FROM overrides WHERE memory = ?", number)
                 catalog.execute("DELETE FROM parts WHERE memory = ?", number)
                 self._touched.add((memory_id, content_hash))
                 self._removed += count

@@ -17,9 +17,9 @@ from typing import IO
 
 from indexer import native
 from indexer.catalog.database import Database
-from indexer.catalog.parts import Named
-from indexer.pipeline.survey import Changed
-from indexer.pipeline.updates import Update, read_updates
+from indexer.ledger import subjects
+from indexer.pipeline.reading import Update, read_updates
+from indexer.pipeline.scan import Changed
 from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.
@@ -74,13 +74,13 @@ class _Child:
                     yield update
                 return
             self.__exit__()
-        yield from read_updates(store, catalog, changed, Named(store.ledger))
+        yield from read_updates(store, catalog, changed, subjects(store.ledger))
 
 
 def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
     layout, path, changes = pickle.load(jobs)
     store, catalog = Store(layout), Database(Path(path))
-    named, blocks = Named(store.ledger), queue.Queue[bytes](_AHEAD_BLOCKS)
+    named, blocks = subjects(store.ledger), queue.Queue[bytes](_AHEAD_BLOCKS)
 
     def send() -> None:
         """A pipe holds too little for the reading to go on while the parent commits."""

@@ -1,10 +1,5 @@
-"""How a long job says where it is."""
+"""Moved to indexer.pipeline."""
 
-from collections.abc import Callable
+from indexer.pipeline import Progress, silent
 
-Progress = Callable[[str, int, int], None]
-"""Called with the stage ("reading" files or "embedding" chunks), the amount done and the total."""
-
-
-def silent(stage: str, done: int, total: int) -> None:
-    """Show nothing."""
+__all__ = ["Progress", "silent"]

@@ -14,23 +14,21 @@ from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import FileRow
 from indexer.catalog.files import write_groups
-from indexer.catalog.parts import Named
-from indexer.catalog.standing import related, settle
-from indexer.catalog.tombstones import Tombstones
+from indexer.catalog.overrides import Tombstones, related, settle
 from indexer.catalog.writer import Writer
-from indexer.durable import stamp
+from indexer.durable import PATIENCE_SECONDS, stamp
 from indexer.errors import StoreError
-from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.survey import Changed, Survey, survey, survey_own, survey_written
+from indexer.ledger import subjects
+from indexer.pipeline import Progress, silent
+from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
 from indexer.store.changes import drop_merged_copies
-from indexer.store.lock import PATIENCE_SECONDS
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
-    from indexer.pipeline.updates import Dating, Update
+    from indexer.pipeline.reading import Dating, Update
 
 FORGOTTEN = "it was forgotten, so it is left out; delete it from this file"
-_FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or file name"
+_OWN_FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or file name"
 
 _COMMIT_CHUNKS = 2000
 _GIT_SECONDS = 60
@@ -53,7 +51,7 @@ class Budget(NamedTuple):
 
 
 UNLIMITED = Budget()
-Beside = Callable[[int], AbstractContextManager[object]]
+Meanwhile = Callable[[int], AbstractContextManager[object]]
 """What to do during a long reading, given the number of cores which that keeps busy."""
 
 
@@ -65,7 +63,7 @@ class CatalogReplacedError(Exception):
 class Synced:
     """Counts of memories."""
 
-    survey: Survey = field(default_factory=Survey)
+    scan: Scan = field(default_factory=Scan)
     added: int = 0
     updated: int = 0
     removed: int = 0
@@ -79,14 +77,14 @@ def sync(
     catalog: Database,
     budget: Budget = UNLIMITED,
     progress: Progress = silent,
-    beside: Beside = nullcontext,
+    meanwhile: Meanwhile = nullcontext,
 ) -> Synced:
     """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
 
-    def compare() -> Survey:
-        return survey(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
+    def compare() -> Scan:
+        return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    return _Sync(store, catalog, compare, budget, progress, beside=beside).run()
+    return _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile).run()
 
 
 def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
@@ -97,7 +95,7 @@ def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
     folders = _own_folders(store)
     if not thorough and (catalog.own_folders, catalog.verdicts) == (folders, store.verdict_stamp):
         return False
-    _Sync(store, catalog, lambda: survey_own(store, catalog)).run()
+    _Sync(store, catalog, lambda: scan_own(store, catalog)).run()
     if catalog.own_folders != folders:
         catalog.own_folders = folders
     return True
@@ -109,7 +107,7 @@ def sync_written(store: Store, catalog: Database, paths: Iterable[Path], ids: se
     `ids` are those of the memories that it has changed, or None if it has forgotten any.
     """
     around = None if ids is None else related(catalog, ids)
-    if _Sync(store, catalog, lambda: survey_written(store, catalog, paths), around=around).run().took_back:
+    if _Sync(store, catalog, lambda: scan_written(store, catalog, paths), around=around).run().took_back:
         sync(store, catalog, Budget(reading=_REREADING_SECONDS))
     catalog.own_folders = _own_folders(store)
 
@@ -133,13 +131,13 @@ class _Sync:
         self,
         store: Store,
         catalog: Database,
-        compare: Callable[[], Survey],
+        compare: Callable[[], Scan],
         budget: Budget = UNLIMITED,
         progress: Progress = silent,
         around: set[str] | None = None,
-        beside: Beside = nullcontext,
+        meanwhile: Meanwhile = nullcontext,
     ) -> None:
-        self._compare, self._around, self._beside = compare, around, beside
+        self._compare, self._around, self._meanwhile = compare, around, meanwhile
         self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
         self._result = Synced()
         self._again = False
@@ -148,13 +146,13 @@ class _Sync:
     def run(self) -> Synced:
         for _ in range(_MAX_PASSES):
             self._again = False
-            self._result.survey = found = self._compare()
+            self._result.scan = found = self._compare()
             self._result.complete = found.complete
             if self._is_long(found.changed):
                 from indexer.pipeline import children
 
                 readers = children.count_for(self._catalog, found.changed)
-                with self._beside(readers + 1):
+                with self._meanwhile(readers + 1):
                     self._read(found, readers)
             elif found.changed:
                 self._read(found)
@@ -169,9 +167,9 @@ class _Sync:
     def _is_long(self, changes: list[Changed]) -> bool:
         return self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _LONG_READING_BYTES
 
-    def _read(self, found: Survey, readers: int = 0) -> None:
+    def _read(self, found: Scan, readers: int = 0) -> None:
         """`readers` is the number of child processes to read in."""
-        from indexer.pipeline.updates import Dating
+        from indexer.pipeline.reading import Dating
 
         dating = Dating(self._store.seen, min(self._budget.reading, _GIT_SECONDS))
         batch: list[Update] = []
@@ -196,9 +194,9 @@ class _Sync:
         self._progress("reading", len(changes), len(changes))
 
     def _by_file(self, changes: list[Changed], readers: int) -> Iterator[Iterable[Update]]:
-        from indexer.pipeline.updates import read_updates
+        from indexer.pipeline.reading import read_updates
 
-        store, catalog, named = self._store, self._catalog, Named(self._store.ledger)
+        store, catalog, named = self._store, self._catalog, subjects(self._store.ledger)
         if readers:
             from indexer.pipeline import children
 
@@ -221,7 +219,7 @@ class _Sync:
         can_resume = bool(known and known.complete and known.cursor)
         return can_resume and changed.new_bytes + changed.size / _HASHING_SPEED <= self._budget.file_bytes
 
-    def _record_groups(self, found: Survey) -> None:
+    def _record_groups(self, found: Scan) -> None:
         """Spare later searches the listing of what is now known to be current. Nothing depends on it."""
         if not (found.groups or found.outdated_groups):
             return
@@ -234,12 +232,12 @@ class _Sync:
     def _commit(self, batch: list[Update], gone: Mapping[str, str], dating: Dating | None = None) -> None:
         store, catalog = self._store, self._catalog
         entries = [(update.changed, entry) for update in batch for entry in update.entries]
-        sighted = dating.date(entries) if dating else []
+        dates = dating.date(entries) if dating else []
         if not (batch or gone) and catalog.verdicts == store.verdict_stamp:
             return
         with writing(store, catalog, self._budget.waiting):
             if catalog.path:
-                store.seen.record_first_seen(sighted)
+                store.seen.record_first_seen(dates)
                 drop_merged_copies(store.layout)
             # The ledger is read under the lock, so that a slow reader cannot undo a `forget`.
             verdicts, ledger = store.verdict_stamp, store.ledger
@@ -251,7 +249,7 @@ class _Sync:
                 self._apply(update, writer, tombstones)
             if catalog.verdicts != verdicts and self._around is None:
                 self._bury(writer, tombstones)
-            if writer.take_back(Named(ledger).wholes(catalog)):
+            if writer.take_back(subjects(ledger)):
                 self._again = self._result.took_back = True
             writer.finish()
             around = None if self._around is None else self._around | writer.touched_ids
@@ -277,16 +275,20 @@ class _Sync:
             self._result.removed += writer.keep_only(file.key, update.present)
 
     def _bury(self, writer: Writer, tombstones: Tombstones) -> None:
-        """Remove what the ledger has forgotten. An own file is read again, to note what it still holds."""
+        """Remove what the ledger has forgotten. Files that it has emptied or readmitted are read again."""
         for number, key, own in tombstones.find(self._catalog):
             self._result.removed += writer.remove_file(key) if own else writer.remove([number])
             self._again |= bool(own)
+        for file in files.warned_of(self._catalog, files.FORGOTTEN_ID) if tombstones.readmitted else ():
+            writer.put_file(file._replace(complete=False))
+            self._again = True
 
 
 def _with_forgotten_ids(update: Update, tombstones: Tombstones) -> FileRow:
     """Return the file's row, with a warning for what stays out and is not simply a source's forgotten text."""
+    of_id = _OWN_FORGOTTEN_ID if update.file.own else files.FORGOTTEN_ID
     warnings = [
-        f"line {entry.memory.line}: {FORGOTTEN if tombstones.has_text_of(entry.memory) else _FORGOTTEN_ID}"
+        f"line {entry.memory.line}: {FORGOTTEN if tombstones.has_text_of(entry.memory) else of_id}"
         for entry in update.entries
         if entry.ref in tombstones.refs and (update.file.own or not tombstones.has_text_of(entry.memory))
     ]

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from indexer import durable
+from indexer.errors import StoreError
 from indexer.ledger import LedgerEntry, append_ledger
 from indexer.memory import Redacted
 from indexer.store.layout import Layout, entries
@@ -64,6 +65,10 @@ class FileChanges:
         self._steps.append(partial(step, *arguments))
 
     def commit(self) -> None:
+        if self._contents and self._layout.owner and not self._layout.exists():
+            raise StoreError(
+                "the namespace was dropped during this write, so nothing was saved; write again to renew it"
+            )
         try:
             for path, content in self._contents:
                 self._drafts.append(durable.write_draft(path, content))
@@ -75,8 +80,7 @@ class FileChanges:
             self._record(first=True)
             self._take(self._steps)
         except BaseException:
-            for draft in self._drafts:
-                draft.unlink(missing_ok=True)
+            durable.delete(*self._drafts)
             raise
         self._record(first=False)
         self._take(self._last_steps)
@@ -114,5 +118,5 @@ class FileChanges:
 
 def drop_merged_copies(layout: Layout) -> None:
     """Delete the copies of worktrees' memories that have reached the main checkout. The caller holds the lock."""
-    for copy in filter(layout.is_merged, entries(layout.unmerged)) if layout.home == layout.root else ():
-        durable.delete(copy)
+    if layout.home == layout.root:
+        durable.delete(*filter(layout.is_merged, entries(layout.unmerged)))

@@ -11,7 +11,7 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from platformdirs import user_data_path
 
@@ -42,6 +42,18 @@ class Repository(NamedTuple):
 
 
 @dataclass(frozen=True)
+class _Part:
+    """A file or a folder in one of a layout's three folders, as an attribute."""
+
+    folder: Literal["root", "local", "state"]
+    name: str
+
+    def __get__(self, layout: Layout, owner: type) -> Path:
+        folder: Path = getattr(layout, self.folder)
+        return folder / self.name
+
+
+@dataclass(frozen=True)
 class Layout:
     root: Path
     repository: Repository | None = None
@@ -49,6 +61,25 @@ class Layout:
     """The store of which this is a namespace."""
     name: str | None = field(default=None, compare=False)
     """A namespace's name."""
+
+    config = _Part("root", "config.toml")
+    ledger = _Part("root", "ledger.jsonl")
+    memories = _Part("root", "memories")
+    name_file = _Part("root", "name")
+
+    index = _Part("local", "index")
+    checkout_state = _Part("local", "state")
+
+    identity = _Part("state", "identity")  # A place and a token, which tell the store from a copy or a successor.
+    private = _Part("state", "private")
+    private_ledger = _Part("state", "ledger.jsonl")  # Lines about, or caused by, memories that stay out of git.
+    unmerged = _Part("state", "unmerged")  # Copies of a worktree's new memories, until the main checkout has them.
+    unmerged_ledger = _Part("state", "unmerged.jsonl")
+    namespaces = _Part("state", "namespaces")
+    logs = _Part("state", "logs")
+    handoffs = _Part("state", "handoffs")
+    unread = _Part("state", "unread")  # Redacted turns that wait for a language model.
+    marks = _Part("state", "marks.jsonl")  # What the user has said of recalls.
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> Layout:
@@ -82,18 +113,6 @@ class Layout:
         git = self.repository
         return git.main_checkout / self.root.relative_to(git.checkout) if git else self.root
 
-    @property
-    def config(self) -> Path:
-        return self.root / "config.toml"
-
-    @property
-    def ledger(self) -> Path:
-        return self.root / "ledger.jsonl"
-
-    @property
-    def memories(self) -> Path:
-        return self.root / "memories"
-
     @cached_property
     def local(self) -> Path:
         """The folder of this checkout's index and locks."""
@@ -105,70 +124,13 @@ class Layout:
         return (self._within(self.repository.common_folder) if self.repository else self.root) / "state"
 
     @property
-    def checkout_state(self) -> Path:
-        return self.local / "state"
-
-    @property
-    def index(self) -> Path:
-        return self.local / "index"
-
-    @property
-    def identity(self) -> Path:
-        """The store's place and a random token, which tell it from a copy and from another store in its place."""
-        return self.state / "identity"
-
-    @property
-    def private(self) -> Path:
-        return self.state / "private"
-
-    @property
-    def private_ledger(self) -> Path:
-        """The ledger's lines about, or caused by, memories that stay out of git."""
-        return self.state / "ledger.jsonl"
-
-    @property
-    def unmerged(self) -> Path:
-        """A copy of each memory that was written in a worktree, until the main checkout has it."""
-        return self.state / "unmerged"
-
-    @property
-    def unmerged_ledger(self) -> Path:
-        return self.state / "unmerged.jsonl"
-
-    @property
     def ledgers(self) -> tuple[Path, ...]:
         return self.ledger, self.private_ledger, self.unmerged_ledger
-
-    @property
-    def logs(self) -> Path:
-        return self.state / "logs"
-
-    @property
-    def handoffs(self) -> Path:
-        return self.state / "handoffs"
-
-    @property
-    def unread(self) -> Path:
-        """The redacted turns that wait for a language model."""
-        return self.state / "unread"
-
-    @property
-    def marks(self) -> Path:
-        """What the user has said of recalls, a line each."""
-        return self.state / "marks.jsonl"
 
     @property
     def locks(self) -> tuple[Path, Path, Path]:
         """In the order of taking: the background worker's, that around LanceDB's slower writes, and any writer's."""
         return self.checkout_state / "background.lock", self.checkout_state / "vectors.lock", self.state / "lock"
-
-    @property
-    def namespaces(self) -> Path:
-        return self.state / "namespaces"
-
-    @property
-    def name_file(self) -> Path:
-        return self.root / "name"
 
     def quoting_files(self) -> list[Path]:
         """Return the files that are no memories but may quote one, or a secret: handoffs, turns, marks and counts."""

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from indexer import durable
+from indexer.durable import Lock
 from indexer.memory import digest
 from indexer.store.layout import MARKER, Layout, entries, read_identity, user_folder
-from indexer.store.lock import Lock
 from indexer.store.seen import SEEN_FILE, Seen
 from indexer.store.trust import identify, token_file, token_of
 
@@ -49,7 +49,7 @@ def layout_warnings(layout: Layout) -> list[str]:
     ]
 
 
-def merge(source: Path, target: Path, spared: Collection[Path] = ()) -> None:
+def _merge(source: Path, target: Path, spared: Collection[Path] = ()) -> None:
     """Move a file or a folder, less the `spared` files, and join it to what is there already."""
     if source in spared or source.is_symlink():
         return
@@ -65,11 +65,11 @@ def merge(source: Path, target: Path, spared: Collection[Path] = ()) -> None:
             if path.name == "index" and (target / "index").exists() and not spared:
                 shutil.rmtree(path)
             else:
-                merge(path, target / path.name, spared)
+                _merge(path, target / path.name, spared)
         with suppress(OSError):
             source.rmdir()
     elif source.name.startswith(SEEN_FILE):  # SQLite's log is read with its database.
-        Seen(target.with_name(SEEN_FILE)).absorb(source.with_name(SEEN_FILE))
+        Seen(target.with_name(SEEN_FILE)).add_rows(Seen(source.with_name(SEEN_FILE)).rows())
         durable.delete(source)
     elif not target.exists():
         durable.move(source, target)
@@ -77,9 +77,7 @@ def merge(source: Path, target: Path, spared: Collection[Path] = ()) -> None:
         durable.move(source, target.with_stem(f"{target.stem}-{os.urandom(2).hex()}"))
     else:
         if source.suffix == ".jsonl":
-            known = set(target.read_bytes().splitlines())
-            lines = (line for line in source.read_bytes().splitlines() if line not in known)
-            durable.append_lines(target, [line.decode(errors="replace") for line in lines])
+            durable.join_lines(target, source.read_bytes())
         durable.delete(source)
 
 
@@ -92,12 +90,11 @@ def _move(layout: Layout, source: Path, target: Path) -> None:
     with Lock(layout.state / "lock")():
         if source.name == "state":
             with Lock(source / "lock")():  # An earlier release may be writing there.
-                merge(source, target, {*tracked, source / "lock"})
+                _merge(source, target, {*tracked, source / "lock"})
             loose = {source / "lock"} - tracked
         elif not tracked and not target.exists():
-            merge(source, target)
-        for path in loose:
-            durable.delete(path)
+            _merge(source, target)
+        durable.delete(*loose)
         if not tracked and source.name == "index":
             shutil.rmtree(source, ignore_errors=True)
         with suppress(OSError):

@@ -1,12 +1,13 @@
 """When each undated memory was first seen, and how often a memory was repeated."""
 
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from indexer.durable import make_folder, sqlite_uri
+from indexer.durable import make_folder
 from indexer.memory import DateSource
 
 SEEN_FILE = "sightings.db"
@@ -21,6 +22,7 @@ CREATE TABLE IF NOT EXISTS first_seen (
 CREATE INDEX IF NOT EXISTS first_seen_content ON first_seen (content_hash);
 CREATE TABLE IF NOT EXISTS repeats (ref TEXT PRIMARY KEY, count INTEGER NOT NULL, at INTEGER NOT NULL);
 """
+_COLUMNS = {"first_seen": 4, "repeats": 3}
 _BUSY_SECONDS = 20
 
 
@@ -35,7 +37,7 @@ class Seen:
         query = """SELECT at, source FROM first_seen WHERE ref = ?1 UNION ALL
                    SELECT at, source FROM first_seen WHERE content_hash = ?2 LIMIT 1"""
         rows = self._read(query, memories)
-        return [(datetime.fromtimestamp(row[0], UTC), row[1]) if row else None for row in rows]
+        return [(datetime.fromtimestamp(each[0][0], UTC), each[0][1]) if each else None for each in rows]
 
     def record_first_seen(self, memories: Sequence[tuple[str, str, Dated]]) -> None:
         self._write(
@@ -46,7 +48,7 @@ class Seen:
     def repeats(self, refs: Sequence[str]) -> list[tuple[int, datetime] | None]:
         """Return how often each memory was said again, and when last."""
         rows = self._read("SELECT count, at FROM repeats WHERE ref = ?", [(ref,) for ref in refs])
-        return [(row[0], datetime.fromtimestamp(row[1], UTC)) if row else None for row in rows]
+        return [(each[0][0], datetime.fromtimestamp(each[0][1], UTC)) if each else None for each in rows]
 
     def record_repeats(self, repeats: Sequence[tuple[str, datetime]]) -> None:
         self._write(
@@ -54,27 +56,25 @@ class Seen:
             [(ref, int(at.timestamp())) for ref, at in repeats],
         )
 
-    def absorb(self, other: Path) -> None:
-        """Take over the dates and counts of another such file, where this one has none."""
-        for table, columns in (("first_seen", 4), ("repeats", 3)):
-            rows = []
-            with (
-                suppress(sqlite3.DatabaseError),
-                closing(sqlite3.connect(f"{sqlite_uri(other)}?mode=rw", uri=True)) as db,
-            ):
-                rows = db.execute(f"SELECT * FROM {table}").fetchall()
-            self._write(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * columns)})", rows)
+    def rows(self) -> dict[str, list[Any]]:
+        return {table: self._read(f"SELECT * FROM {table}", [()])[0] for table in _COLUMNS}
 
-    def _read(self, query: str, arguments: Sequence[tuple[str, ...]]) -> list[sqlite3.Row | None]:
+    def add_rows(self, rows: Mapping[str, list[Any]]) -> None:
+        """Take over the dates and counts of another such file, where this one has none."""
+        for table, columns in _COLUMNS.items():
+            self._write(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * columns)})", rows.get(table, []))
+
+    def _read(self, query: str, arguments: Sequence[tuple[str, ...]]) -> list[list[Any]]:
+        """Return the rows for each of the arguments. A file that is absent or damaged has none."""
         try:
             if arguments and self._path.exists():
                 with closing(sqlite3.connect(self._path, timeout=_BUSY_SECONDS)) as db:
                     db.execute("BEGIN")
-                    return [db.execute(query, each).fetchone() for each in arguments]
+                    return [db.execute(query, each).fetchall() for each in arguments]
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname == "SQLITE_BUSY":
                 raise
-        return [None] * len(arguments)
+        return [[] for _ in arguments]
 
     def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
         if not rows:

@@ -1,19 +1,19 @@
-"""One store, opened. It serves one thread of one process."""
+"""Makes, opens, lists and drops stores. An open one serves one thread of one process."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from indexer.catalog.generations import Generations
-from indexer.durable import append_lines, stamp, write_atomically
+from indexer.catalog.database import Generations, store_errors
+from indexer.durable import Lock, append_lines, delete, flush_folder, stamp, write_atomically
 from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor
 from indexer.store.config import Config, config_of, settings_file, update_config
-from indexer.store.layout import MARKER, Layout
-from indexer.store.lock import Lock
+from indexer.store.layout import MARKER, Layout, entries, read_name
 from indexer.store.migration import migrate
 from indexer.store.seen import SEEN_FILE, Seen
 from indexer.store.trust import Trust, editing_trust, read_trust, trust_file
@@ -156,6 +156,50 @@ class Store:
             self._cache[name] = (stamps, read())
         value: T = self._cache[name][1]
         return value
+
+
+def names_in(layout: Layout) -> list[str]:
+    """Return the names of the namespaces that have been written to, in order."""
+    with store_errors():
+        return sorted(name for name in map(read_name, entries(layout.namespaces)) if name is not None)
+
+
+def all_namespaces(layout: Layout) -> Iterator[Layout]:
+    """Yield the namespaces, each followed by those inside it."""
+    for each in map(layout.namespace, names_in(layout)):
+        yield each
+        yield from all_namespaces(each)
+
+
+@store_errors()
+def drop(layout: Layout) -> bool:
+    """Erase a namespace and those inside it, once their writers are done. Return whether there was one.
+
+    Its name goes last, so that one which a kill has left half erased is still listed, to be dropped again.
+    """
+    if not layout.root.exists():
+        return False
+    for each in filter(None, (layout.owner, layout)):
+        each.refuse_links()
+    existed = layout.exists()
+    with ExitStack() as held:
+        for path in layout.locks:
+            held.enter_context(Lock(path)())
+        for inner in map(layout.namespace, names_in(layout)):
+            drop(inner)
+        migrate(layout)
+        delete(trust_file(layout))
+        for path in (*entries(layout.root), *entries(layout.state)):
+            if path not in (layout.name_file, layout.state, *layout.locks):
+                shutil.rmtree(path) if path.is_dir() else delete(path)
+        delete(layout.name_file)
+        with suppress(OSError):  # Windows keeps the locks' empty files, and a new writer may be here already.
+            for path in layout.locks:
+                path.unlink()
+            layout.state.rmdir()
+            layout.root.rmdir()
+    flush_folder(layout.root.parent)
+    return existed
 
 
 def _write_fixed_files(layout: Layout) -> None:

@@ -7,11 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from indexer.durable import write_atomically
+from indexer.durable import Lock, write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
 from indexer.store.layout import Layout, global_layout, read_identity, user_folder
-from indexer.store.lock import Lock
 
 
 @dataclass
@@ -29,6 +28,13 @@ class Trust:
     """The stores that may search this one."""
     keep_prompts: bool = False
     """Whether the log of recalls holds the prompts that hooks see."""
+
+    def absorb(self, other: "Trust") -> None:
+        """Allow what `other` does too. Where both speak of one source or rule, this one decides."""
+        self.sources, self.rules = other.sources | self.sources, other.rules | self.rules
+        self.patterns = other.patterns | self.patterns
+        self.models, self.grants = sorted({*self.models, *other.models}), sorted({*self.grants, *other.grants})
+        self.keep_prompts |= other.keep_prompts
 
 
 def token_of(layout: Layout) -> str | None:

@@ -1,6 +1,7 @@
 """Indexing that nobody waits for: what a search or an `add` has left, and `recall index --watch`."""
 
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -10,8 +11,6 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from threading import Event
-
-import watchfiles
 
 from indexer.errors import BusyError, RecallError, StoreError
 from indexer.store.layout import Layout
@@ -23,7 +22,7 @@ from recall.stores.workspace import Workspace
 
 _TASK = "background"
 _PAUSE_AFTER_FAILURE = timedelta(minutes=10)
-_MAX_ROUNDS = 5
+_MAX_RUNS = 5
 # Windows: DETACHED_PROCESS leaves the console, and CREATE_NEW_PROCESS_GROUP its Ctrl-C.
 _WINDOWS_DETACHED = 0x8 | 0x200
 
@@ -51,8 +50,6 @@ def start(workspace: Workspace, *, detach: bool) -> None:
 
 
 def _spawn(layout: Layout, model: str) -> None:
-    import subprocess
-
     # With -P, a file in the project cannot pose as a module.
     subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(layout.root), model],
@@ -65,12 +62,10 @@ def _spawn(layout: Layout, model: str) -> None:
 
 
 def _work(workspace: Workspace) -> None:
-    from recall.indexing.runs import Embedding, index
-
     try:
         with workspace.store.background_lock(0):
-            # What is added during one round starts no worker of its own, so the next round takes it.
-            for _ in range(_MAX_ROUNDS):
+            # What is added during one run starts no worker of its own, so the next run takes it.
+            for _ in range(_MAX_RUNS):
                 report = index(workspace, (), Embedding(), create=False)
                 if report.degraded and workspace.models.fingerprint(workspace.store):
                     raise RecallError(report.degraded)
@@ -81,20 +76,6 @@ def _work(workspace: Workspace) -> None:
     except Exception as error:
         if workspace.layout.exists():
             record_failure(workspace.layout, _TASK, str(error))
-
-
-def _main(root: str, model: str) -> None:
-    from indexer import native
-
-    native.probing = True
-    if hasattr(os, "nice"):
-        os.nice(10)
-    workspace = Workspace(root, None)
-    _work(workspace.at(workspace.layout, model))
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
 
 
 def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None = None) -> Iterator[IndexReport]:
@@ -122,6 +103,8 @@ def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None =
 
 def _moments(workspace: Workspace, until: Event) -> Iterator[None]:
     """Yield whenever the sources may have changed. Events go on being collected while the caller works."""
+    import watchfiles
+
     derived = watchfiles.DefaultFilter(ignore_paths=[workspace.layout.index, workspace.layout.state])
     while not until.is_set():
         paths, due = _places(workspace), 0.0  # Due at once, for what changed before the watch began.
@@ -150,3 +133,17 @@ def _places(workspace: Workspace) -> list[Path]:
     with suppress(RecallError):
         return [workspace.layout.root, *(each.path for each in registered(workspace.store) if each.path.exists())]
     return [workspace.layout.root]
+
+
+def _main(root: str, model: str) -> None:
+    from indexer import native
+
+    native.probing = True
+    if hasattr(os, "nice"):
+        os.nice(10)
+    workspace = Workspace(root, None)
+    _work(workspace.at(workspace.layout, model))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

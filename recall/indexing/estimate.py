@@ -1,20 +1,20 @@
 """What a `reindex` would do. It reads every file, and leaves the store as it is."""
 
-import random
 import time
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.files import passages as passages_of
-from indexer.catalog.tombstones import Tombstones
+from indexer.catalog.overrides import Tombstones
 from indexer.embedding.base import Embedder, Passage
 from indexer.errors import DamagedIndexError, VectorsUnavailableError
-from indexer.pipeline.opening import inspect
-from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.survey import survey
-from indexer.pipeline.updates import read_updates
+from indexer.pipeline import Progress, silent
+from indexer.pipeline.reading import read_updates
+from indexer.pipeline.repair import inspect
+from indexer.pipeline.scan import scan
 from indexer.pipeline.vectorise import VectorStore
 from indexer.store.store import Store
 from indexer.vectors.segments import UnusableSegmentError
@@ -43,7 +43,7 @@ class Estimate:
 
 def estimate(workspace: Workspace, *, device: str | None = None, progress: Progress = silent) -> Estimate:
     store, models = workspace.store, workspace.models
-    result, sample = Estimate(model=models.name(store)), _Sample()
+    result, characters, sample = Estimate(model=models.name(store)), 0, list[tuple[str, Passage]]()
     started = time.perf_counter()
     with store_errors():
         known = _stored_hashes(store, models.fingerprint(store))
@@ -53,12 +53,15 @@ def estimate(workspace: Workspace, *, device: str | None = None, progress: Progr
                 result.chunks += 1
                 if content_hash not in known:
                     known.add(content_hash)
-                    sample.offer(passage)
-    result.embed, result.reuse = sample.offered, result.chunks - sample.offered
-    reading = time.perf_counter() - started
+                    result.embed, characters = result.embed + 1, characters + _length(passage)
+                    insort(sample, (content_hash, passage))  # The smallest hashes are an even sample.
+                    del sample[_SAMPLE_PASSAGES:]
+    result.reuse, seconds = result.chunks - result.embed, time.perf_counter() - started
     try:
-        embedding = sample.seconds(models.embedder(store, device=device)) if result.embed else 0
-        result.seconds = round(reading + embedding, 1)
+        if sample:
+            embedder = models.embedder(store, device=device)
+            seconds += characters * _seconds_per_character(embedder, [passage for _, passage in sample])
+        result.seconds = round(seconds, 1)
     except VectorsUnavailableError as error:
         result.degraded = store.redactor.text(str(error))
     return result
@@ -84,7 +87,7 @@ def _stored_hashes(store: Store, model: str | None) -> set[str]:
 def _files(store: Store, progress: Progress) -> Iterator[Iterator[tuple[str, Passage]]]:
     """The hashed passages of each file that the new catalog would hold."""
     empty, tombstones = Database(None, new=True), Tombstones(store.ledger)
-    files = survey(store, empty).changed
+    files = scan(store, empty).changed
     for done, file in enumerate(files):
         progress("reading", done, len(files))
         yield (
@@ -98,33 +101,16 @@ def _files(store: Store, progress: Progress) -> Iterator[Iterator[tuple[str, Pas
     # A source that is absent now keeps its memories.
     with suppress(DamagedIndexError), store_errors():
         if isinstance(live := inspect(store), Database):
-            for key in survey(store, live).unreachable:
+            for key in scan(store, live).unreachable:
                 yield iter([(row[0], Passage(*row[1:])) for row in passages_of(live, key)])
 
 
-class _Sample:
-    """An even sample of a stream of passages."""
-
-    def __init__(self) -> None:
-        self.offered = 0
-        self._characters = 0
-        self._kept: list[Passage] = []
-        self._random = random.Random(0)
-
-    def offer(self, passage: Passage) -> None:
-        self.offered += 1
-        self._characters += _length(passage)
-        if len(self._kept) < _SAMPLE_PASSAGES:
-            self._kept.append(passage)
-        elif (place := self._random.randrange(self.offered)) < _SAMPLE_PASSAGES:
-            self._kept[place] = passage
-
-    def seconds(self, embedder: Embedder) -> float:
-        """Estimate the time for the whole stream by its length, which predicts that better than the count."""
-        embedder.embed_passages(self._kept[:_WARM_UP_PASSAGES])
-        started = time.perf_counter()
-        embedder.embed_passages(self._kept)
-        return (time.perf_counter() - started) * self._characters / sum(map(_length, self._kept))
+def _seconds_per_character(embedder: Embedder, sample: list[Passage]) -> float:
+    """Time the model by the length of the text, which predicts its speed better than the count of passages."""
+    embedder.embed_passages(sample[:_WARM_UP_PASSAGES])
+    started = time.perf_counter()
+    embedder.embed_passages(sample)
+    return (time.perf_counter() - started) / sum(map(_length, sample))
 
 
 def _length(passage: Passage) -> int:

@@ -10,21 +10,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from indexer.catalog import lookup, totals
+from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
+from indexer.catalog.overrides import Tombstones
 from indexer.embedding import NO_MODEL
-from indexer.errors import DamagedIndexError, Notice, StoreError, VectorsUnavailableError
+from indexer.errors import DamagedIndexError, Notice, StoreError, UsageError, VectorsUnavailableError
+from indexer.ledger import LedgerEntry
 from indexer.native import usable_cores
-from indexer.pipeline.opening import healing
-from indexer.pipeline.progress import Progress, silent
-from indexer.pipeline.sync import Beside, Synced, sync
-from indexer.pipeline.tidying import tidy, vector_stores
-from indexer.pipeline.updates import misdating
+from indexer.pipeline import Progress, silent
+from indexer.pipeline.purge import Remasked, remask, tidy, vector_stores
+from indexer.pipeline.reading import read_updates
+from indexer.pipeline.repair import with_catalog
+from indexer.pipeline.scan import scan
+from indexer.pipeline.sync import Meanwhile, Synced, sync
 from indexer.sources.discover import discover
 from indexer.store import sources as registry
+from indexer.store.changes import FileChanges
 from indexer.store.migration import layout_warnings
-from indexer.store.namespaces import all_namespaces
-from indexer.store.store import Store
+from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import former_identity
 from recall.results import UNSUPPORTED, IndexReport, Initialised, Sources, SourceSummary
 from recall.stores.workspace import OpenStore, Workspace
@@ -33,8 +36,9 @@ if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.vectorise import Compute
 
-_MOST_MISDATED = 5
+Paths = Sequence[str | os.PathLike[str]]
 
+_MOST_MISDATED = 5
 _COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "pending")
 
 
@@ -50,7 +54,7 @@ class Embedding:
 
 def index(
     workspace: Workspace,
-    paths: Sequence[str | os.PathLike[str]],
+    paths: Paths,
     embedding: Embedding,
     *,
     transcripts: bool = False,
@@ -64,27 +68,29 @@ def index(
     def work(catalog: Database) -> IndexReport:
         for root in roots:
             registry.register(store, root, transcripts=transcripts)
-        synced = sync(store, catalog, progress=progress, beside=_beside(workspace, catalog, embedding, report))
+        synced = sync(
+            store, catalog, progress=progress, meanwhile=_embed_meanwhile(workspace, catalog, embedding, report)
+        )
         return _finish(workspace, catalog, synced, embedding, progress, report)
 
-    return healing(store, report.warnings, work)
+    return with_catalog(store, report.warnings, work)
 
 
 def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = silent) -> IndexReport:
     """Rebuild the index, trusting nothing derived except vectors that match their checksums."""
-    from indexer.pipeline.rebuild import rebuild
+    from indexer.pipeline.repair import rebuild
 
     store, report = workspace.store, IndexReport()
 
     def work(live: Database) -> IndexReport:
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
-        catalog, synced = rebuild(store, live, progress, _beside(workspace, live, embedding, report))
+        catalog, synced = rebuild(store, live, progress, _embed_meanwhile(workspace, live, embedding, report))
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
         return _finish(workspace, catalog, synced, embedding, progress, report)
 
-    return healing(store, report.warnings, work)
+    return with_catalog(store, report.warnings, work)
 
 
 def embed_new(workspace: Workspace, store: Store, start: int) -> None:
@@ -98,17 +104,17 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
         vectors.compact()
 
     try:
-        healing(store, [], work)
+        with_catalog(store, [], work)
     except (VectorsUnavailableError, StoreError):  # The memory is saved, so its `add` must not seem to fail.
         workspace.wants_indexing = True
 
 
-def _beside(workspace: Workspace, live: Database, how: Embedding, report: IndexReport) -> Beside:
+def _embed_meanwhile(workspace: Workspace, live: Database, how: Embedding, report: IndexReport) -> Meanwhile:
     """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
     store = workspace.store
 
     @contextmanager
-    def beside(busy_cores: int) -> Iterator[None]:
+    def meanwhile(busy_cores: int) -> Iterator[None]:
         is_elsewhere = how.compute or how.device not in (None, "cpu")
         if workspace.models.name(store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
             yield
@@ -119,11 +125,11 @@ def _beside(workspace: Workspace, live: Database, how: Embedding, report: IndexR
             embedder = workspace.models.embedder(store, download=how.download, device=how.device)
             return embedder.fingerprint, (how.compute or locally)(embedder)
 
-        with Alongside(store, live, prepare) as alongside:
+        with Alongside(store, live, prepare) as thread:
             yield
-        report.embedded += alongside.embedded
+        report.embedded += thread.embedded
 
-    return beside
+    return meanwhile
 
 
 def _finish(
@@ -174,7 +180,7 @@ def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Pr
 
 
 def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, report: IndexReport) -> None:
-    open_store, found = workspace.open_store(workspace.layout), synced.survey
+    open_store, found = workspace.open_store(workspace.layout), synced.scan
     clean = open_store.store.redactor.text
     unsupported = (Notice(path, UNSUPPORTED) for path in found.unsupported)
     skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
@@ -182,9 +188,8 @@ def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, rep
     report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
     report.warnings += map(clean, layout_warnings(workspace.layout))
     if synced.added or synced.updated:
-        misdated = (each.memory for each in lookup.misdated(catalog, _MOST_MISDATED))
-        report.warnings += dict.fromkeys(f"{open_store.path_of(each.path)}: {misdating(each)}" for each in misdated)
-    report.warnings += [f"{clean(open_store.path_of(path))}: {warning}" for path, warning in totals.warnings(catalog)]
+        report.warnings += dict.fromkeys(open_store.warnings(lookup.misdated_notes(catalog, _MOST_MISDATED)))
+    report.warnings += open_store.warnings(totals.warnings(catalog))
 
 
 def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progress) -> IndexReport:
@@ -232,15 +237,46 @@ def initialise(workspace: Workspace) -> Initialised:
     )
 
 
-def list_sources(workspace: Workspace, remove: Sequence[str | os.PathLike[str]]) -> Sources:
+def list_sources(workspace: Workspace, remove: Paths, readmit: Paths = ()) -> Sources:
     store, notes = workspace.store, list[str]()
-    for path in remove:
-        with store_errors():
+    with store_errors():
+        for path in remove:
             registry.unregister(store, path)
-    if remove:  # A search has too little time to notice it among many files.
-        healing(store, notes, partial(sync, store))
-    summaries = workspace.read(workspace.layouts("project"), notes, lambda open_stores: _summaries(open_stores[0]))
+        for path in readmit:
+            _readmit(store, registry.existing(path))
+    if remove or readmit:  # A search has too little time to notice it among many files.
+        with_catalog(store, notes, partial(sync, store))
+
+    def work(open_stores: list[OpenStore]) -> list[SourceSummary]:
+        notes.extend(open_stores[0].warnings(files.hidden(open_stores[0].catalog, files.FORGOTTEN_ID)))
+        return _summaries(open_stores[0])
+
+    summaries = workspace.read(workspace.layouts("project"), notes, work)
     return Sources(sources=summaries, removed=[store.redactor.text(os.fspath(path)) for path in remove], warnings=notes)
+
+
+def _readmit(store: Store, path: Path) -> None:
+    """Let the forgotten ids of a source's files, at or under `path`, hold new text."""
+    empty, forgotten, changes = Database(None, new=True), Tombstones(store.ledger), FileChanges(store.layout)
+    named = [
+        each for each in scan(store, empty).changed if not each.source.own and Path(each.path).is_relative_to(path)
+    ]
+    entries = (entry for file in named for update in read_updates(store, empty, file) for entry in update.entries)
+    if not (refs := {each.ref for each in entries if not forgotten.has_text_of(each.memory)} & forgotten.refs):
+        raise UsageError(f"{path} holds no new text under a forgotten id; `recall sources` names the files that do")
+    with store.lock():
+        for ref in refs:
+            earlier = (entry for entry in store.ledger if entry.ref == ref)
+            changes.append(LedgerEntry.now("readmit", ref, "").after(earlier), private=False)
+        changes.commit()
+
+
+def remask_files(workspace: Workspace, *, apply: bool = False) -> list[Remasked]:
+    """Return the store's own files that hold text which is shown masked, and with `apply` mask it for good."""
+    with store_errors():
+        found = remask(workspace.store, write=apply)
+    workspace.changed()
+    return found
 
 
 def _summaries(open_store: OpenStore) -> list[SourceSummary]:

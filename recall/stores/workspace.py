@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,15 +16,16 @@ from weakref import WeakSet
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
-from indexer.errors import BusyError, DamagedIndexError, StoreError, UsageError
-from indexer.pipeline.opening import DAMAGED, discard, inspect, open_catalog, retrying
+from indexer.errors import BusyError, DamagedIndexError, Notice, StoreError, UsageError
+from indexer.pipeline.purge import needs_purge
+from indexer.pipeline.repair import DAMAGED, discard, inspect, open_catalog, retrying
 from indexer.pipeline.sync import Budget, Synced, sync
-from indexer.pipeline.tidying import needs_purge
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store
 from indexer.store.trust import note_project
+from recall.results import Mode
 from recall.stores.models import Models
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ MOST_NAMESPACES = 32
 Scope = Literal["all", "project", "global"]
 OWN_SCOPES = ("project", "global")
 """The labels of the stores that are the asker's own, and not another project's."""
+STILL_LOADING = "the model is still loading"
 
 CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=1e6)
 """What a search spends on catching up with the files. A megabyte takes a second or two to read."""
@@ -46,6 +48,7 @@ _REBUILD = Budget(listing=10.0, reading=20.0, waiting=1.0)
 # A long-lived process checks a store of many files once a second, and a small one every time.
 _FEW_FILES = 200
 _CHECK_INTERVAL_SECONDS = 1.0
+_MOST_HIDDEN = 3
 
 
 class _Held(Generic[T]):
@@ -130,6 +133,9 @@ class OpenStore:
         with suppress(ValueError, OSError):
             return path.relative_to(Path.cwd()).as_posix()
         return str(path)
+
+    def warnings(self, notices: Iterable[Notice]) -> list[str]:
+        return [f"{self.store.redactor.text(self.path_of(path))}: {reason}" for path, reason in notices]
 
 
 class Workspace:
@@ -294,7 +300,11 @@ class Workspace:
             self._make_do(open_store, error, notes)
         self.wants_indexing |= open_store.behind
         notes += map(store.redactor.text, layout_warnings(store.layout))
-        notes += [f"{open_store.path_of(path)}: {CONFLICT}" for path in files.skipped_for(open_store.catalog, CONFLICT)]
+        if open_store.scope in OWN_SCOPES:  # Another project's file names are not for this one to see.
+            catalog = open_store.catalog
+            notes += open_store.warnings(Notice(path, CONFLICT) for path in files.skipped_for(catalog, CONFLICT))
+            spoilt = [Notice(file.path, file.skipped or "") for file in files.spoilt(catalog, holding=True)]
+            notes += open_store.warnings([*spoilt, *files.hidden(catalog, files.UNCLOSED)][:_MOST_HIDDEN])
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
         """The store is busy or read-only: answer from what is there, or else straight from the files."""
@@ -310,11 +320,11 @@ class Workspace:
 
     def _note(self, open_store: OpenStore, synced: Synced, notes: list[str]) -> None:
         open_store.behind, open_store.is_stale = not synced.complete, False
-        if synced.survey.files > _FEW_FILES and synced.complete:
+        if synced.scan.files > _FEW_FILES and synced.complete:
             open_store.checked_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
         if open_store.behind:
             notes.append("results may be behind the files: time ran out while checking them; `recall index` catches up")
-        notes += [open_store.store.redactor.text(f"{path}: {reason}") for path, reason in synced.survey.problems]
+        notes += [open_store.store.redactor.text(f"{path}: {reason}") for path, reason in synced.scan.problems]
 
     def _discard(self, open_store: OpenStore, notes: list[str]) -> None:
         self.wants_indexing = True
@@ -332,3 +342,34 @@ def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
         for open_store in open_stores:
             held.enter_context(open_store.catalog.transaction())
         yield
+
+
+class Warming:
+    """Loads the model beside other work, so that a caller with a deadline can answer from keywords meanwhile."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._thread: threading.Thread | None = None
+        self._patience = 0.0
+
+    def start(self, patience: float) -> None:
+        """Begin to load, unless that has begun. From now on a search waits `patience` seconds for the model."""
+        self._patience = max(0.0, patience)
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._load, daemon=True)
+            self._thread.start()
+
+    def mode(self, wanted: Mode) -> Mode:
+        """Return `wanted`, or "keyword" if the model does not arrive in time."""
+        if wanted not in ("hybrid", "vector") or self._thread is None or not self._thread.is_alive():
+            return wanted
+        self._thread.join(self._patience)
+        return "keyword" if self._thread.is_alive() else wanted
+
+    def _load(self) -> None:
+        with suppress(Exception):  # The search meets the same fault, and reports it.
+            embedder = self._workspace.models.embedder(self._workspace.nearest_store)
+            from recall.examples import are_cached, example_vectors
+
+            self._workspace.wants_indexing |= not are_cached(embedder.fingerprint)
+            example_vectors(embedder)

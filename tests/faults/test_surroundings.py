@@ -15,7 +15,7 @@ from forked import Child, eventually, recall, recall_json
 from stocked_store import assert_whole, fact, facts, some, stock
 from stores import snapshot
 
-from indexer.store.lock import Lock
+from indexer.durable import Lock
 from recall import Recall
 
 NO_MOUNTS = 77

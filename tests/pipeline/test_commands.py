@@ -12,7 +12,7 @@ from forked import recall, recall_json
 from stores import token
 from tiny_model import tiny_model
 
-from recall.interfaces.cli import progress
+from recall.interfaces.cli import output
 
 
 @pytest.fixture(autouse=True)
@@ -185,8 +185,8 @@ def test_a_wrong_config_is_named(verb, config):
 def test_progress_gives_the_rate_and_the_time_left(capsys, monkeypatch):
     now = [0.0]
     with monkeypatch.context() as patch:
-        patch.setattr(progress.time, "monotonic", lambda: now[0])
-        with progress.progress_display() as show:
+        patch.setattr(output.time, "monotonic", lambda: now[0])
+        with output.progress_display() as show:
             show("embedding", 0, 3000)
             now[0] = 20.0
             show("embedding", 1000, 3000)

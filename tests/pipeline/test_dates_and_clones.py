@@ -10,7 +10,7 @@ from driving import write
 from forked import recall, recall_json
 from stores import commit_all, found, git
 
-from indexer.pipeline import updates
+from indexer.pipeline import reading
 from recall import Recall
 
 COMMITTED = datetime(2020, 1, 1, tzinfo=UTC)
@@ -28,7 +28,7 @@ def a_year_on(monkeypatch):
         def now(cls, tz=None):
             return datetime.now(tz) + timedelta(days=365)
 
-    return lambda: monkeypatch.setattr(updates, "datetime", Later)
+    return lambda: monkeypatch.setattr(reading, "datetime", Later)
 
 
 def test_first_sight_survives_an_edit_a_rename_a_reindex_and_a_deleted_index(memory, a_year_on):
@@ -57,7 +57,7 @@ def test_a_line_appended_to_a_committed_file_is_the_only_new_one(memory):
     assert (dated(memory, "old"), dated(memory, "new")[1]) == ((COMMITTED, "git"), "first seen")
 
 
-def test_a_damaged_record_of_sightings_stops_nothing(memory):
+def test_a_damaged_record_of_dates_stops_nothing(memory):
     memory.index(write("notes/a.md", "Apples.").parent)
     write(".recall/state/sightings.db", "not a database, by any measure")
     write("notes/b.md", "Bananas.")

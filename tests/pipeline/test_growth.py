@@ -4,6 +4,7 @@ from claude_code import say
 from driving import write
 from stores import word
 
+from indexer.catalog import filters
 from indexer.redaction import Redactor
 from recall import Recall
 from recall.conversations import saving
@@ -49,3 +50,11 @@ def test_the_end_of_a_long_conversation_masks_no_more_than_that_of_a_short_one(m
         memory.conversation(name).save(project.parent / f"{name}.jsonl")
         counts.append(sum("by rail" in text for text in masked))
     assert 0 < counts[1] <= counts[0]
+
+
+def test_a_long_list_of_values_in_a_filter_is_read_once_and_not_for_each_memory(memory, monkeypatch):
+    memory.index(write("log.jsonl", [{"text": word(number), "seat": number} for number in range(60)]))
+    compared, real = [], filters._typed
+    monkeypatch.setattr(filters, "_typed", lambda value: compared.append(value) or real(value))
+    assert len(memory.list(where={"seat": {"$in": list(range(50, 5050))}})) == 10
+    assert len(compared) < 2 * 5000

@@ -8,7 +8,7 @@ import pytest
 from driving import write
 from stores import found, word
 
-from indexer.pipeline import children, survey
+from indexer.pipeline import children, scan
 from indexer.readers.json_files import JsonLines
 from indexer.sources.walk import Walk
 from recall import Recall
@@ -77,13 +77,13 @@ def test_overlapping_sources_stay_as_they_are_when_a_neighbour_changes(tree):
 
 
 def test_a_new_note_shows_at_once_when_there_is_no_time_to_look_at_every_file(tree, monkeypatch):
-    monkeypatch.setattr(survey, "_SHARE_FOR_FILES", -1)
+    monkeypatch.setattr(scan, "_SHARE_FOR_FILES", -1)
     write("notes/07/new.md", "Bananas.")
     result = tree.search("bananas")
     assert ([hit.id for hit in result.hits], result.warnings) == (["notes/07/new.md"], [])
 
 
-def test_rounds_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monkeypatch):
+def test_scans_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monkeypatch):
     hurry(monkeypatch, listing=-1)
     searches = range(2 * FOLDERS * FILES)
     assert [warning for _ in searches for warning in Recall(model="none").search(word(4)).warnings] == []

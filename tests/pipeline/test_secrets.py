@@ -13,9 +13,8 @@ from tiny_model import Recording, tiny_model
 from indexer.catalog.entries import own_ref
 from indexer.errors import RecallError
 from indexer.ledger import LedgerEntry, append_ledger
-from indexer.pipeline.opening import healing
-from indexer.pipeline.remasking import remask
-from indexer.pipeline.tidying import needs_purge, purge
+from indexer.pipeline.purge import needs_purge, purge, remask
+from indexer.pipeline.repair import with_catalog
 from indexer.redaction import redactor
 from indexer.redaction.nearby import NEARBY
 from indexer.store.layout import Layout, user_folder
@@ -120,7 +119,7 @@ def test_a_forget_purges_even_if_the_ledger_grows_meanwhile(memory):
     told = memory.add(PART)
     store = memory._workspace.store
     append_ledger(store.layout.ledger, [LedgerEntry.now("forget", own_ref(told.id), told.content_hash)])
-    healing(store, [], lambda catalog: purge(store, catalog))
+    with_catalog(store, [], lambda catalog: purge(store, catalog))
     assert (files_holding(".recall", PART), needs_purge(store)) == ([], False)
 
 

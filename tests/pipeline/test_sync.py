@@ -3,16 +3,18 @@
 import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 from driving import write
 from forked import recall_json
-from stores import found, snapshot, word
+from stores import found, problems, snapshot, word
 
 from indexer.errors import AmbiguousIdError
-from indexer.pipeline import updates
-from recall import Recall
+from indexer.pipeline import reading
+from recall import Recall, RecallError
+from recall.indexing.runs import list_sources
 
 BOUND = {"fault_injection": {"bound_by_permissions": []}, "RECALL_MODEL": "none"}
 
@@ -96,14 +98,14 @@ def test_an_unreadable_place_is_reported_and_keeps_its_memories(notes, path, ver
 
 @pytest.mark.parametrize(("failure", "kept"), [(OSError(5, "Input/output error"), 2), (KeyError("text"), 1)])
 def test_a_file_that_fails_is_named_and_stops_nothing(notes, monkeypatch, failure, kept):
-    def read(path, *arguments, real=updates.read, **options):
+    def read(path, *arguments, real=reading.read, **options):
         if path.name == "a.md":
             raise failure
         return real(path, *arguments, **options)
 
     write("notes/a.md", "Apricots bruise.")
     write("notes/deep/b.md", "Berries stain.")
-    monkeypatch.setattr(updates, "read", read)
+    monkeypatch.setattr(reading, "read", read)
     report = notes.index()
     assert ([each.path for each in report.skipped], report.memories) == (["notes/a.md"], kept)
     assert found(notes, "berries") == ["notes/deep/b.md"]
@@ -115,7 +117,7 @@ def test_a_file_is_tried_again_after_a_passing_failure(notes, monkeypatch):
 
     write("notes/a.md", "Apricots bruise.")
     with monkeypatch.context() as patch:
-        patch.setattr(updates, "read", read)
+        patch.setattr(reading, "read", read)
         notes.index()
     assert notes.index().skipped == []
     assert found(notes, "apricots") == ["notes/a.md"]
@@ -149,7 +151,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
     memory.index(write("chat.jsonl", "".join(lines[:3]) + lines[3][:10]))
     seen = []
     monkeypatch.setattr(
-        updates, "ref_of", lambda file, name, real=updates.ref_of: seen.append(name) or real(file, name)
+        reading, "ref_of", lambda file, name, real=reading.ref_of: seen.append(name) or real(file, name)
     )
     write("chat.jsonl", "".join(lines))
     assert changes(memory.index()) == (2, 0, 0)
@@ -159,7 +161,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
 
 
 def test_a_large_file_is_committed_in_pieces(memory, monkeypatch):
-    monkeypatch.setattr(updates, "PIECE_MEMORIES", 3)
+    monkeypatch.setattr(reading, "PIECE_MEMORIES", 3)
     monkeypatch.setattr("indexer.pipeline.sync._COMMIT_CHUNKS", 3)
     records = [{"id": f"r{n}", "text": word(n)} for n in range(10)]
     assert changes(memory.index(write("r.jsonl", records))) == (10, 0, 0)
@@ -218,3 +220,57 @@ def test_an_unclosed_private_tag_gets_a_warning(memory, name, content):
     (warning,) = memory.index(write(name, content)).warnings
     assert warning.startswith(f"{name}: line 2: a `<private>` tag is never closed, so the rest")
     assert (len(found(memory, "kept")), found(memory, "hidden")) == (1, [])
+    assert memory.search("hidden").warnings == [warning]
+    assert [each.message for each in problems(memory) if each.check == "sources"] == [warning]
+
+
+@pytest.mark.parametrize("run", ["index", "reindex", "new rules"])
+def test_a_mount_point_that_stays_empty_keeps_its_memories(notes, run):
+    os.rename("notes", "away")
+    os.mkdir("notes")
+    if run == "new rules":
+        write(".recall/config.toml", Path(".recall/config.toml").read_text() + "[redaction]\npatterns = ['pear']\n")
+    assert (
+        "notes: absent or unreadable, or empty" in (notes.reindex if run == "reindex" else notes.index)().warnings[-1]
+    )
+    result = notes.search("apples")
+    assert (len(result.hits), len(result.warnings)) == (1, 1)
+
+
+def test_the_last_note_of_a_folder_can_be_deleted(memory):
+    memory.index(write("notes/a.md", "Apples.").parent)
+    os.remove("notes/a.md")
+    assert (found(memory, "apples"), memory.index().warnings) == ([], [])
+
+
+@pytest.mark.parametrize("run", [Recall.index, Recall.reindex])
+def test_a_zip_that_is_cut_short_keeps_its_memories(memory, run):
+    turn = {"uuid": "m", "sender": "human", "text": "Cherries are in season.", "created_at": "2025-01-01T00:00:00Z"}
+    with zipfile.ZipFile(path := Path("export.zip"), "w") as archive:
+        archive.writestr("conversations.json", json.dumps([{"uuid": "c", "name": "Fruit", "chat_messages": [turn]}]))
+    memory.index(path)
+    path.write_bytes(path.read_bytes()[:-40])
+    assert [each.path for each in run(memory).skipped] == ["export.zip"]
+    result = memory.search("cherries")
+    assert (len(result.hits), "export.zip: a zip that is damaged" in result.warnings[0]) == (1, True)
+    path.unlink()
+    memory.sources(remove=path)
+    assert found(memory, "cherries") == []
+
+
+def test_new_text_under_a_forgotten_id_is_named_and_can_be_readmitted(notes, tmp_path):
+    old = Path("notes/a.md").read_text()
+    notes.forget("notes/a.md")
+    write("notes/a.md", "Apricots bruise.")
+    clone = Recall(shutil.copytree(".", tmp_path / "clone") / ".recall", model="none")
+    for memory in (notes, clone):
+        assert (found(memory, "apricots"), "--readmit" in memory.sources().warnings[0]) == ([], True)
+    assert any("notes/a.md" in each.message and "--readmit" in each.remedy for each in problems(notes))
+    with pytest.raises(RecallError, match="no new text"):
+        list_sources(notes._workspace, (), ["notes/deep"])
+    assert list_sources(notes._workspace, (), ["notes"]).warnings == []
+    shutil.copy(".recall/ledger.jsonl", clone.path)
+    assert found(notes, "apricots") == found(clone, "apricots") == ["notes/a.md"]
+    write("notes/old.md", old)
+    notes.forget("notes/a.md")
+    assert found(notes, "apples apricots") == []

@@ -3,10 +3,11 @@
 import shutil
 import subprocess
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
-from driving import ids, write
+from driving import files_holding, ids, write
 from stores import commit_all, found, git
 
 from indexer.store.layout import Layout
@@ -160,3 +161,12 @@ def test_a_memory_made_private_stays_so_on_a_branch_that_has_it_committed(commit
     assert f"different versions of {saved.id}" in warnings(committed)
     committed.forget(f"{mine.path}#{mine.id}")
     assert (found(committed, "staging", all=True), Path(mine.path).exists()) == ([], False)
+
+
+def test_a_pulled_forget_deletes_no_private_file(committed):
+    saved = committed.add("Staging is in my cellar")
+    ours, theirs = partial(committed.edit, saved.id, sensitivity="private"), partial(committed.forget, saved.id)
+    assert merge(ours, theirs)
+    committed.index()
+    assert len(files_holding(".git/recall/state/private", "cellar")) == 1
+    assert f"private/{saved.id}.md" in warnings(committed)

@@ -9,6 +9,7 @@ import pytest
 from driving import files_holding, run, run_json, write
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from stocked_store import LONG
 from stores import commit_all, git, snapshot, word
 
 from recall import Recall, RecallError
@@ -186,3 +187,21 @@ def test_the_commands_work_in_a_namespace(memory):
     assert (memory.list(), run_json("status", "--all-namespaces")["namespaces"]["alice"]["memories"]) == ([], 1)
     assert run_json("namespaces", "--drop", "alice") == {"namespaces": [], "dropped": "alice"}
     assert "there is no store" in run("add", "x", "--namespace", "a", "--store", "nowhere", check=False).stderr
+
+
+def test_writes_that_meet_a_drop_are_saved_whole_or_name_the_cause(memory):
+    def add(number):
+        try:
+            return memory.namespace("alice").add(word(number)).text
+        except RecallError as error:
+            assert "dropped" in str(error)
+
+    with ThreadPoolExecutor(2) as threads:
+        writes = [threads.submit(add, number) for number in range(400 if LONG else 20)]
+        for write_ in writes[::4]:
+            write_.result()
+            memory.drop_namespace("alice")
+        saved = {each.result() for each in writes}
+    assert set(texts(memory.namespace("alice"))) <= saved
+    memory.drop_namespace("alice")
+    assert [path for path in (memory.path / "state/namespaces").rglob("*") if path.is_file()] == []

@@ -33,7 +33,7 @@ _PRELOADED = (
         "markdown_it",
         "fault_injection",
     ),
-    *("indexer.readers.dispatch", "indexer.pipeline.updates", "indexer.pipeline.rebuild"),
+    *("indexer.readers.dispatch", "indexer.pipeline.reading", "indexer.pipeline.repair"),
     *(
         "recall.indexing.runs",
         "recall.search.pipeline",
