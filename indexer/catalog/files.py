@@ -9,7 +9,7 @@ from indexer.catalog.entries import FileRow
 from indexer.errors import Notice
 from indexer.memory import Memory
 
-KEPT = "Whatever was read from it before is kept."
+KEPT = "What was read from it before is kept."
 """Ends the reason for skipping a file that is spoilt for now, such as a zip that was cut short."""
 UNCLOSED = "a `<private>` tag is never closed"
 """In backticks the tag is a mention. Bare, it would hide the rest of this very warning."""
@@ -45,11 +45,10 @@ def of_source(catalog: Database, source: str) -> list[FileRow]:
     return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE source = ? AND NOT own", source)))
 
 
-def spoilt(catalog: Database, *, holding: bool = False) -> list[FileRow]:
-    """Return the files that cannot be read for now. With `holding`, only those that still have memories."""
-    query = """SELECT * FROM files f WHERE skipped IS NOT NULL AND instr(skipped, ?)
-               AND (NOT ? OR EXISTS (SELECT 1 FROM memories WHERE file = f.key))"""
-    return list(map(FileRow._make, catalog.execute(query, KEPT, holding)))
+def spoilt(catalog: Database) -> list[FileRow]:
+    """Return the files that cannot be read for now, and keep their earlier memories."""
+    query = "SELECT * FROM files WHERE skipped IS NOT NULL AND instr(skipped, ?)"
+    return list(map(FileRow._make, catalog.execute(query, KEPT)))
 
 
 def warned_of(catalog: Database, warning: str) -> list[FileRow]:

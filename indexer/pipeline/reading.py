@@ -1,4 +1,4 @@
-"""Turns one changed file into dated updates for the catalog. It runs outside the lock."""
+"""Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock."""
 
 import json
 from array import array
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 
 from indexer.catalog import files
@@ -16,10 +16,11 @@ from indexer.catalog.overrides import Tombstones
 from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.scan import Changed
-from indexer.readers import read
+from indexer.readers import name_only, read
 from indexer.readers.known_paths import kind_of
-from indexer.readers.source_file import SpoiltError
-from indexer.redaction.private import hide_private
+from indexer.readers.source_file import Reading, SpoiltError
+from indexer.redaction.private import is_left_open
+from indexer.sources.history import added_times
 from indexer.store.memory_file import CONFLICT, has_conflict
 from indexer.store.seen import Dated, Seen
 from indexer.store.store import Store
@@ -51,8 +52,6 @@ class Dating:
         # What appears in a file that was read before is new, however old the file is.
         if file.known_stamp in (None, file.stamp):
             if file.source.path not in self._history:
-                from indexer.sources.history import added_times
-
                 self._history[file.source.path] = added_times(file.source.path, timeout=self._git_seconds)
             if added := self._history[file.source.path].get(file.path):
                 return added, "git"
@@ -77,92 +76,120 @@ def read_updates(
     named: Collection[str] = (),
     is_late: Callable[[], bool] = lambda: False,
 ) -> Iterator[Update]:
-    """Yield a file's updates. If it is bad, its row says why it was skipped. A piece ends early once `is_late`."""
-    layout, redactor, source = store.layout, store.redactor, changed.source
-    name = layout.name_of(changed.path)
-    source_name = "" if source.own else redactor.text(layout.name_of(str(source.path)))
-    file = FileRow(changed.key, source_name, source.own, redactor.text(name), changed.stamp)
-    known = files.row(catalog, file.key)
-    update, present = Update(changed, file), array("Q")
-    unclosed = []
+    """Yield a file's updates. If it is bad, its row says why it was skipped. A piece ends early once `is_late`.
 
-    def redacted(raw: Memory) -> Redacted:
-        return redactor.memory(replace(raw, path=name))
-
-    def stands_apart(raw: Memory) -> bool:
-        part = redacted(raw) if named else None
-        return bool(part and any(each in named for each in (ref_of(file, part.id), part.content_hash, text_hash(part))))
-
-    tombstones = cache(lambda: Tombstones(store.ledger))
-
-    def was_forgotten_less_masked(raw: Memory, memory: Redacted) -> bool:
-        """The ledger has the hash of a text as the rules of its day masked it."""
-        if source.own or memory.text == raw.text or not tombstones().hashes:
-            return False
-        return any(tombstones().has_text_of(replace(memory, text=text)) for text in redactor.less_masked(raw.text))
-
-    def earlier(raw: Memory) -> bool | None:
-        """The catalog answers, which spares parsing the lines that were read before."""
-        memory = redacted(raw)
-        if stored := files.content_hash(catalog, file.key, ref := ref_of(file, memory.id)):
-            return stored == memory.content_hash
-        return tombstones().has_text_of(memory) if ref in tombstones().refs else None
-
+    A part of a memory whose ref or hash is `named` is read as a memory of its own.
+    """
+    reader = _FileReader(store, catalog, changed, named)
     try:
-        _refuse_conflicts(changed.path)
-        cursor = known.cursor if known and known.complete and known.source == file.source else None
-        transcripts = source.transcripts or changed.path == str(source.path)  # To name one is to ask for it.
-        reading = read(
-            Path(changed.path),
-            _id_for(name, changed),
-            transcripts=transcripts,
-            project=_project_for(store, changed),
-            cursor=cursor,
-            stands_apart=stands_apart,
-            earlier=earlier,
-        )
-        positions = _Positions(catalog, file, resumed=reading.resumed)
-        for count, raw in enumerate(reading):
-            # New lines alone are never cut short, since an unfinished file is read from its start.
-            if count and (count % PIECE_MEMORIES == 0 or (not reading.resumed and is_late())):
-                yield update
-                update = Update(changed, file)
-            memory = redacted(raw)
-            if _ends_in_private(raw.text):
-                unclosed.append(f"line {raw.line}: {files.UNCLOSED}, so the rest of the text is left out")
-            position = positions.next(memory)
-            if was_forgotten_less_masked(raw, memory):
-                continue
-            ref, version = ref_of(file, memory.id), version_of(memory, position)
-            present.append(int(ref, 16))
-            if not (known and files.holds(catalog, file.key, ref, version)):
-                entry = Entry.of(memory, file, version, position, properties=reading.has_properties)
-                entry.parts = list(map(redacted, reading.parts))
-                update.entries.append(entry)
-    except (OSError, SpoiltError) as error:
-        # After an error of the system the row stays incomplete, so that the next run tries again.
-        cause = f"it cannot be read ({error.strerror}); check it and its disk" if isinstance(error, OSError) else error
-        reason = redactor.text(f"{cause}. {files.KEPT}")
-        yield Update(changed, file._replace(complete=isinstance(error, SpoiltError), skipped=reason))
+        yield from reader.updates(is_late)
+    except OSError as error:  # The row stays incomplete, so the next run tries again.
+        yield Update(changed, reader.file._replace(skipped=f"it cannot be read ({error.strerror}). {files.KEPT}"))
+    except SpoiltError as error:
+        yield reader.spoilt(store.redactor.text(str(error)))
     except CatalogError:
         raise
     except Exception as error:
         # The message of an error that nobody foresaw could quote any part of a secret.
         reason = str(error) if isinstance(error, RecallError) else f"its reader failed ({type(error).__name__})"
-        yield Update(changed, file._replace(complete=True, skipped=redactor.text(reason)), present=array("Q"))
-    else:
-        before = json.loads(known.warnings) if reading.resumed and known and known.warnings else []
-        later = reading.warnings + unclosed[:_MAX_UNCLOSED]
-        warnings = list(dict.fromkeys([*before, *map(redactor.text, later)]))
+        row = reader.file._replace(complete=True, skipped=store.redactor.text(reason))
+        yield Update(changed, row, present=array("Q"))
+
+
+class _FileReader:
+    def __init__(self, store: Store, catalog: Database, changed: Changed, named: Collection[str]) -> None:
+        self._store, self._catalog, self._changed, self._named = store, catalog, changed, named
+        self._redactor, self._name, source = store.redactor, store.layout.name_of(changed.path), changed.source
+        source_name = "" if source.own else self._redactor.text(store.layout.name_of(str(source.path)))
+        self.file = FileRow(changed.key, source_name, source.own, self._redactor.text(self._name), changed.stamp)
+        self._known = files.row(catalog, changed.key)
+        self._turns: Counter[str] = Counter()
+
+    def updates(self, is_late: Callable[[], bool]) -> Iterator[Update]:
+        """Read the file, redact each memory, and cut those that are new into passages."""
+        file, known, reading = self.file, self._known, self._open()
+        update, present, unclosed = Update(self._changed, file), array("Q"), []
+        for count, raw in enumerate(reading):
+            # New lines alone are never cut short, since an unfinished file is read from its start.
+            if count and (count % PIECE_MEMORIES == 0 or (not reading.resumed and is_late())):
+                yield update
+                update = Update(self._changed, file)
+            memory = self._redact(raw)
+            if is_left_open(raw.text):
+                unclosed.append(f"line {raw.line}: {files.UNCLOSED}, so the rest of the text is left out")
+            position = self._position(memory, resumed=reading.resumed)
+            if self._was_forgotten_less_masked(raw, memory):
+                continue
+            ref, version = ref_of(file, memory.id), version_of(memory, position)
+            present.append(int(ref, 16))
+            if not (known and files.holds(self._catalog, file.key, ref, version)):
+                entry = Entry.of(memory, file, version, position, properties=reading.has_properties)
+                entry.parts = list(map(self._redact, reading.parts))
+                update.entries.append(entry)
+        before = known.all_warnings if reading.resumed and known else []
+        warnings = [*dict.fromkeys([*before, *map(self._redactor.text, reading.warnings + unclosed[:_MAX_UNCLOSED])])]
         update.file = file._replace(
             complete=True, cursor=reading.cursor, warnings=json.dumps(warnings) if warnings else None
         )
         update.present = None if reading.resumed else present
         yield update
 
+    def spoilt(self, reason: str) -> Update:
+        """Keep what was read from the file before. If there is nothing, let it be found by its name."""
+        name = self._redact(name_only(_id_for(self._name, self._changed)))
+        file = self.file._replace(complete=True, skipped=reason)
+        if any(memory.text != name.text for memory, _, _ in files.contents(self._catalog, file.key)):
+            return Update(self._changed, file._replace(skipped=f"{reason}. {files.KEPT}"))
+        return Update(self._changed, file, [] if file.own else [Entry.of(name, file, version_of(name, 0), 0)])
 
-def _ends_in_private(text: str) -> bool:
-    return not hide_private(f"{text}\n.").endswith(".")
+    def _open(self) -> Reading:
+        changed, known = self._changed, self._known
+        if kind_of(changed.path) in ("markdown", "text") and has_conflict(Path(changed.path).read_bytes()):
+            raise RecallError(CONFLICT)  # Half of a merge would read as one note, without its front matter.
+        return read(
+            Path(changed.path),
+            _id_for(self._name, changed),
+            transcripts=changed.source.transcripts or changed.path == str(changed.source.path),
+            project=_project_for(self._store, changed),
+            cursor=known.cursor if known and known.complete and known.source == self.file.source else None,
+            stands_apart=self._stands_apart,
+            earlier=self._earlier,
+        )
+
+    def _redact(self, raw: Memory) -> Redacted:
+        return self._redactor.memory(replace(raw, path=self._name))
+
+    def _position(self, memory: Redacted, *, resumed: bool) -> int:
+        """Number the turns of each thread."""
+        if not (thread := memory.thread):
+            return 0
+        if resumed and thread not in self._turns:
+            self._turns[thread] = files.last_position(self._catalog, thread_key(self.file, thread))
+        self._turns[thread] += 1
+        return self._turns[thread]
+
+    def _stands_apart(self, raw: Memory) -> bool:
+        part = self._redact(raw) if self._named else None
+        names = (ref_of(self.file, part.id), part.content_hash, text_hash(part)) if part else ()
+        return any(each in self._named for each in names)
+
+    def _earlier(self, raw: Memory) -> bool | None:
+        """The catalog answers, which spares parsing the lines that were read before."""
+        memory = self._redact(raw)
+        if stored := files.content_hash(self._catalog, self.file.key, ref := ref_of(self.file, memory.id)):
+            return stored == memory.content_hash
+        return self._tombstones.has_text_of(memory) if ref in self._tombstones.refs else None
+
+    def _was_forgotten_less_masked(self, raw: Memory, memory: Redacted) -> bool:
+        """The ledger has the hash of a text as the rules of its day masked it."""
+        if self.file.own or memory.text == raw.text or not self._tombstones.hashes:
+            return False
+        texts = self._redactor.less_masked(raw.text)
+        return any(self._tombstones.has_text_of(replace(memory, text=text)) for text in texts)
+
+    @cached_property
+    def _tombstones(self) -> Tombstones:
+        return Tombstones(self._store.ledger)
 
 
 def _project_for(store: Store, changed: Changed) -> Path | None:
@@ -178,25 +205,3 @@ def _project_for(store: Store, changed: Changed) -> Path | None:
 def _id_for(name: str, changed: Changed) -> str:
     """A file is called by its path from the project, or else from its source's own name."""
     return Path(name).relative_to(changed.source.path.parent).as_posix() if Path(name).is_absolute() else name
-
-
-def _refuse_conflicts(path: str) -> None:
-    """Half of a merge reads as one note, without the front matter that may have hidden it."""
-    if kind_of(path) in ("markdown", "text") and has_conflict(Path(path).read_bytes()):
-        raise RecallError(CONFLICT)
-
-
-class _Positions:
-    """Numbers the turns of each thread in a file."""
-
-    def __init__(self, catalog: Database, file: FileRow, *, resumed: bool) -> None:
-        self._catalog, self._file, self._resumed = catalog, file, resumed
-        self._counts: Counter[str] = Counter()
-
-    def next(self, memory: Redacted) -> int:
-        if not memory.thread:
-            return 0
-        if self._resumed and memory.thread not in self._counts:
-            self._counts[memory.thread] = files.last_position(self._catalog, thread_key(self._file, memory.thread))
-        self._counts[memory.thread] += 1
-        return self._counts[memory.thread]

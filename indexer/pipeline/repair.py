@@ -112,8 +112,8 @@ def _carry_over(store: Store, old: Database, new: Database, file: FileRow) -> No
     """Copy the memories of a file that cannot be read now from one catalog to the next, by today's rules."""
     clean, writer = store.redactor.text, Writer(new)
     is_alike = old.version == new.version
-    if not is_alike:  # Marked incomplete, it is read whole when it comes back.
-        file = FileRow(file.key, clean(file.source), file.own, clean(file.path), file.stamp)
+    # Marked incomplete, it is read whole as soon as it can be.
+    file = FileRow(file.key, clean(file.source), file.own, clean(file.path), file.stamp)
     writer.put_file(file)
     for written, version, position in files.contents(old, file.key):
         memory = store.redactor.memory(written)
@@ -152,7 +152,10 @@ def _keep_unreadable(store: Store, old: Database, new: Database) -> None:
 def rebuild(store: Store, live: Database, progress: Progress, meanwhile: Meanwhile) -> tuple[Database, Synced]:
     """Build a new catalog beside the live one, and switch to it. It goes on with the draft of a killed run."""
     draft = _draft(store)
-    for file in filter(None, (files.row(live, key) for key in scan(store, live).unreachable)):
+    found = scan(store, live)
+    # What cannot be read keeps its memories. A changed file may prove to be one, and is read again in any case.
+    kept = (files.row(live, key) for key in (*found.unreachable, *(each.key for each in found.changed)))
+    for file in {*filter(None, kept), *files.spoilt(live)}:
         with writing(store, draft):
             _carry_over(store, live, draft, file)
     synced = sync(store, draft, progress=progress, meanwhile=meanwhile)
@@ -162,10 +165,7 @@ def rebuild(store: Store, live: Database, progress: Progress, meanwhile: Meanwhi
             current = store.catalogs.open()
             if current is None or current.path != live.path:
                 raise CatalogReplacedError
-            for file in files.spoilt(draft):
-                _carry_over(store, live, draft, file)
             copy_views(live, draft)
-        sync(store, draft)  # What the ledger says of those.
         store.catalogs.appoint("live", draft)
     return draft, synced
 

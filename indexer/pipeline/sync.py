@@ -21,6 +21,7 @@ from indexer.errors import StoreError
 from indexer.ledger import subjects
 from indexer.pipeline import Progress, silent
 from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
+from indexer.readers.known_paths import kind_of
 from indexer.store.changes import drop_merged_copies
 from indexer.store.store import Store
 
@@ -38,6 +39,8 @@ _MAX_PASSES = 5
 _LONG_READING_BYTES, _FILE_BYTES = 3_000_000, 1000
 # Making sure that a file has only grown is about this many times as quick as reading it.
 _HASHING_SPEED = 500
+# To start a document's parser takes as long as to read this much text, for which a hook has no time.
+_DOCUMENT_BYTES = 200_000
 
 
 class Budget(NamedTuple):
@@ -213,7 +216,7 @@ class _Sync:
         return time.monotonic() > self._deadline
 
     def _is_affordable(self, changed: Changed) -> bool:
-        if changed.size <= self._budget.file_bytes:
+        if max(changed.size, _DOCUMENT_BYTES if kind_of(changed.path) == "document" else 0) <= self._budget.file_bytes:
             return True
         known = files.row(self._catalog, changed.key)
         can_resume = bool(known and known.complete and known.cursor)

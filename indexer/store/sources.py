@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.errors import UsageError
+from indexer.readers.known_paths import GIT, UNKNOWN_TYPE, kind_of
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
@@ -54,6 +55,8 @@ def readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
     real = existing(path)
     if real.is_relative_to(layout.root) or real.is_relative_to(layout.state):
         raise UsageError(f"{real} lies inside the store; name notes outside it, or a folder like .recall as the store")
+    if real.is_file() and real.name != GIT and not kind_of(real.name, containers=True):
+        raise UsageError(f"{os.fspath(path)}: {UNKNOWN_TYPE}")
     return real
 
 

@@ -274,3 +274,12 @@ def test_new_text_under_a_forgotten_id_is_named_and_can_be_readmitted(notes, tmp
     write("notes/old.md", old)
     notes.forget("notes/a.md")
     assert found(notes, "apples apricots") == []
+
+
+def test_a_document_that_cannot_be_read_is_found_by_its_name_and_a_file_of_no_known_type_is_no_source(memory):
+    shutil.copy(Path(__file__).parents[1] / "readers/documents/locked.pdf", "tenancy.pdf")
+    assert [each.path for each in memory.index("tenancy.pdf").skipped] == ["tenancy.pdf"]
+    assert (found(memory, "tenancy"), memory.search("tenancy").warnings) == (["tenancy.pdf"], [])
+    with pytest.raises(RecallError, match=r"photo\.heic"):
+        memory.index(write("photo.heic", "Pixels"))
+    assert len(memory.sources().sources) == 1
