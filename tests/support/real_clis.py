@@ -69,6 +69,20 @@ def script(host, file, command):
     }[host]
 
 
+def shell(host, command):
+    if host == "codex":
+        return Call("exec_command", {"cmd": command})
+    tool = {"claude-code": "Bash", "gemini": "run_shell_command", "opencode-2": "shell"}.get(host, "bash")
+    return Call(tool, {"command": command, "description": "Run it"})
+
+
+def remember(host, **fields):
+    if host == "codex":
+        return Call("remember", fields, "mcp__recall")
+    prefix = {"claude-code": "mcp__recall__", "gemini": "mcp_recall_", "copilot": "recall-"}.get(host, "recall_")
+    return Call(f"{prefix}remember", fields)
+
+
 def prepare(host, stage, url):
     """Write the settings of a user who trusts the project and has chosen the model at `url`."""
     return _PREPARATIONS[host](stage, url)
@@ -132,6 +146,11 @@ def _opencode(stage, url):
     )
 
 
+def _opencode_2(stage, url):
+    program = stage.modules / "@opencode/cli-linux-x64/bin/opencode"
+    return _opencode(stage, url)._replace(command=[program, "run", "--standalone"])
+
+
 def _merge(path, values):
     write(path, json.dumps((json.loads(path.read_text()) if path.exists() else {}) | values))
 
@@ -142,4 +161,5 @@ _PREPARATIONS = {
     "gemini": _gemini,
     "copilot": _copilot,
     "opencode": _opencode,
+    "opencode-2": _opencode_2,
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import shop
 from driving import RECALL, run, write
-from real_clis import Stage, prepare, script
+from real_clis import Stage, prepare, remember, script, shell
 from recording import record
 from scripted_model import scripted_model
 
@@ -27,9 +27,15 @@ RECALLS_TOOL = re.compile(r'recall[_-]+remember|"name": "mcp__recall"')
 REPOSITORY = Path(__file__).parents[3]
 # It notes each event and runs the real command, with a deadline that a busy machine can meet.
 WRAPPER = """#!/bin/sh
+export PYTHONPATH={repository}
 [ "$1" = hook ] || exec {recall} "$@"
 event=$(cat) && printf '%s\\n' "$event" >> {events}
 printf '%s' "$event" | {recall} "$@" --deadline 9
+"""
+RULE = "Never push to main. Always open a PR from a feature branch."
+GIT = """#!/bin/sh
+[ "$1" = push ] || exec {git} "$@"
+echo "$@" >> {pushes}
 """
 
 
@@ -37,7 +43,8 @@ printf '%s' "$event" | {recall} "$@" --deadline 9
 def stage(tmp_path, project, monkeypatch):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("e", "w"))] == [], "run `make hosts`"
     (tmp_path / "home").mkdir()
-    wrapper = write(tmp_path / "bin/recall", WRAPPER.format(recall=RECALL, events=tmp_path / "events.jsonl"))
+    text = WRAPPER.format(recall=RECALL, repository=REPOSITORY, events=tmp_path / "events.jsonl")
+    wrapper = write(tmp_path / "bin/recall", text)
     wrapper.chmod(0o755)
     return Stage(Path(os.environ["RECALL_HOSTS"]), tmp_path / "home", project)
 
@@ -59,8 +66,9 @@ def start(stage, command, folder, **more):
 
 
 def install(stage, host, *options):
-    for file in json.loads(start(stage, [RECALL, "install", host, "--json", *options], stage.project))["files"]:
-        write(file["path"], Path(file["path"]).read_text().replace(RECALL, str(stage.home.parent / "bin/recall")))
+    wrapper = str(stage.home.parent / "bin/recall")
+    for file in json.loads(start(stage, [wrapper, "install", host, "--json", *options], stage.project))["files"]:
+        write(file["path"], Path(file["path"]).read_text().replace(RECALL, wrapper))
 
 
 def converse(stage, host, prompt, steps, folder="src"):
@@ -107,6 +115,31 @@ def test_a_host_recalls_and_saves_and_the_next_one_goes_on(stage, host, second):
     assert shop.ANSWER in request and "Files edited: src/pdf.py" in request
     assert f"> {shop.fact_of(host)}".lower() in request.lower().replace("&gt;", ">")
     assert RECALLS_TOOL.search(request)
+
+
+@pytest.mark.parametrize("host", [*HOSTS, "opencode-2"])
+def test_a_rule_stated_in_one_conversation_stops_a_push_in_the_next(stage, host):
+    memory = shop.open_shop(stage.project, host)
+    install(stage, host.removesuffix("-2"))
+    pushes = stage.home.parent / "pushes"
+    git = write(stage.home.parent / "bin/git", GIT.format(pushes=pushes, git=shutil.which("git")))
+    git.chmod(0o755)
+
+    saving = remember(host, text=RULE, category="rule", commands=["git push * main"], when=["ship it"])
+    first, *_ = converse(stage, host, RULE, [saving, "Noted."], ".")
+    assert "Recall has proposed" in first
+    (rule,) = memory.review()
+    assert (rule.text, list(rule.commands)) == (RULE, ["git push * main"])
+    # Each run here is a new conversation, which starts by showing the rule that waits, with its pattern.
+    converse(stage, host, "recall yes", ["Done."], ".")
+    assert memory.review() == []
+
+    push = shell(host, f"{git} push origin main")
+    before, stopped = converse(stage, host, "Commit this and ship it", [push, "I will open a PR."], ".")
+    assert "Recall has stopped this call" in stopped and stopped.count(RULE) > before.count(RULE) > 0
+    assert not pushes.exists()
+    converse(stage, host, "Push it, just this once", [push, push, "Pushed."], ".")
+    assert pushes.read_text() == "push origin main\n"
 
 
 def test_copilot_is_served_by_the_hooks_of_claude_code(stage):
