@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -19,8 +19,7 @@ from recall.context.render import render
 from recall.conversations.state import RecentPrompts, State, locked_state
 from recall.examples import names_a_subject
 from recall.results import Mode
-from recall.stores.warming import Warming
-from recall.stores.workspace import Workspace
+from recall.stores.workspace import Warming, Workspace
 
 if TYPE_CHECKING:
     from recall.conversations.keeping import Keeper
@@ -48,13 +47,19 @@ class Conversation:
         self.notices: list[str] = []
         """The lines that the calls so far have for the user."""
 
-    def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET) -> Pack:
-        """Return what bears on a prompt, or without one an orientation, less what has been told already."""
+    def context(self, task: str | None = None, *, budget: int = DEFAULT_BUDGET, log: bool = True) -> Pack:
+        """Return what bears on a prompt, or without one an orientation, less what has been told already.
+
+        Without `log` it is a trial, as if nothing had been told yet, and leaves no trace.
+        """
         previous = self._prompts.before(task or "")
         if task is not None and not names_a_subject(task):
-            log_pack(self._workspace, self._via, Pack(status="none"), task, why="no subject", is_overheard=True)
+            if log:
+                log_pack(self._workspace, self._via, Pack(status="none"), task, why="no subject", is_overheard=True)
             return Pack(status="none")
-        with self._reader(self._warming.mode("hybrid") if task else "hybrid") as reader:
+        mode = self._warming.mode("hybrid") if task else "hybrid"
+        trial = Reader(is_logged=False, mode=mode, conversation=self._name, loaded=self._loaded)
+        with self._reader(mode) if log else nullcontext(trial) as reader:
             reader.told.difference_update([] if task else [_UNORIENTED])
             return build(self._workspace, task, previous=previous, budget=budget, reader=reader)
 

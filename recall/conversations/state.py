@@ -11,11 +11,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 
-from indexer.durable import write_atomically
+from indexer.durable import Lock, write_atomically
 from indexer.errors import StoreError
 from indexer.memory import digest
 from indexer.store.layout import Layout
-from indexer.store.lock import Lock
 from indexer.store.store import Store
 from indexer.text.headings import shortened
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from recall.conversations.conversation import Conversation
 
 # In tokens. Even the first two together are inside the hosts' cap of 10,000 characters.
-_ORIENTATION_BUDGET, _PROMPT_BUDGET, _TOOL_BUDGET = 2000, 1000, 700
+ORIENTATION_BUDGET, PROMPT_BUDGET, _TOOL_BUDGET = 2000, 1000, 700
 # What a search needs once the model is loaded, on a busy machine.
 _SEARCH_SECONDS = 0.5
 # If the work is not done this close to the deadline, it will not be.
@@ -101,7 +101,7 @@ class Hook:
     def _start(self) -> None:
         if self._event.source not in ("resume", "fork"):
             self._reset()
-        self._tell_pack(self._chat.context(budget=_ORIENTATION_BUDGET))
+        self._tell_pack(self._chat.context(budget=ORIENTATION_BUDGET))
         if self._memory.exists() and self._options.capture:
             self._tell(self._chat.offer())
         if self._event.source == "fork" and self._transcript and self._memory.exists():
@@ -121,7 +121,7 @@ class Hook:
         self._orient_again()
         prompt = both_ends(self._event.prompt)
         self._memory.warm(wait=self._left() - _SEARCH_SECONDS)
-        self._tell_pack(self._chat.context(prompt, budget=_PROMPT_BUDGET))
+        self._tell_pack(self._chat.context(prompt, budget=PROMPT_BUDGET))
         if self._options.handoff:
             self._chat.heard(prompt)
 
@@ -159,7 +159,7 @@ class Hook:
     def _orient_again(self) -> None:
         """Most hosts have no event after a compaction, so the next one brings the orientation."""
         if self._chat.is_compacted():
-            self._tell_pack(self._chat.context(budget=_ORIENTATION_BUDGET))
+            self._tell_pack(self._chat.context(budget=ORIENTATION_BUDGET))
 
     def _reset(self) -> None:
         event = self._event
