@@ -12,6 +12,7 @@ from eval.cli.prompts import prompts
 from eval.cli.qa import qa
 from eval.cli.redaction import redaction
 from eval.cli.run import run
+from eval.cli.truth import stale, updates
 from recall.interfaces.cli import running
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 
-for verb in (prompts, run, qa, compare, fit, fetch, gate, redaction, bench, apps):
+for verb in (prompts, run, qa, compare, fit, fetch, gate, updates, stale, redaction, bench, apps):
     app.command()(verb)
 
 

@@ -18,6 +18,7 @@ from indexer.text.headings import under
 from indexer.text.structure import title_of, units
 from recall.memories.reading import Located, candidates, presented, reference_to
 from recall.memories.rules import is_rule
+from recall.memories.staleness import why_stale
 from recall.memories.transaction import Transaction, change
 from recall.results import opening
 from recall.search.likeness import Claim, alike, compare, is_same_wording
@@ -89,6 +90,11 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
         findings = [
             *_without_implied(findings),
             *recorded,
+            *(
+                _suggest("stale", [memory], f"{reason}; correct it with `recall edit ID`, or `--confirm` it")
+                for memory in shown
+                if _is_claim(memory, now) and (reason := why_stale(open_store, memory))
+            ),
             *_about_age(own, now),
             *_about_tags(shown),
         ]
@@ -147,8 +153,9 @@ def _about_pair(kind: Kind, older: Memory, newer: Memory, own: set[str]) -> Sugg
         for spare, kept in ((newer, older), (older, newer)):
             if spare.id in own and _adds_nothing(spare, kept):
                 return _suggest(kind, (older, newer), "the same words; one is enough", [spare])
-    remedy = "`recall edit ID --archive`"
-    advice = f"if only one is true, {remedy} the other" if kind == "contradiction" else f"{remedy} the poorer one"
+    advice = "`recall edit ID --archive` the poorer one"
+    if kind == "contradiction":
+        advice = "`recall edit NEW --supersedes OLD` if only one is true, or `--distinct-from OLD` if both are"
     return _suggest(kind, (older, newer), advice)
 
 

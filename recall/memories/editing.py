@@ -9,10 +9,9 @@ from indexer.catalog import lookup
 from indexer.catalog.entries import own_ref
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.catalog.standing import circles
-from indexer.catalog.tombstones import Tombstones
+from indexer.catalog.overrides import Tombstones, circles
 from indexer.errors import NotAllowedError, RecallError, UsageError
-from indexer.memory import Memory, is_shareable
+from indexer.memory import DISTINCT_FROM, Memory, is_shareable
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
@@ -21,6 +20,7 @@ from recall.memories.reading import (
     Located,
     candidates,
     copies,
+    latest,
     locate,
     presented,
     reference_to,
@@ -28,7 +28,8 @@ from recall.memories.reading import (
     resolve,
 )
 from recall.memories.rules import RULE, is_approved, is_rule, review_hash
-from recall.memories.succession import succeed
+from recall.memories.staleness import noted
+from recall.memories.succession import is_spent, succeed, with_ended
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from, finish, with_references
 from recall.results import Saved
@@ -96,7 +97,12 @@ def _apply(transaction: Transaction, stored: Stored, wanted: Edit) -> Stored:
     # To restore the one that was kept of a circle of successors confirms that choice.
     settles_circle = wanted.status and any(circle[0] == now.id for circle in circles(transaction.catalog))
     if wanted.status not in (None, now.status) or settles_circle:
-        transaction.record("archive" if wanted.status == "archived" else "activate", stored)
+        naming = lookup.by_label(transaction.catalog, "supersedes", [now.id]) if wanted.status == "archived" else []
+        if successor := next((each for each in naming if each.memory.status == "active"), None):
+            # It was superseded and then restored, and now goes back to its place in the chain.
+            transaction.record("supersede", stored, by=successor.memory.id, private=transaction.is_private(successor))
+        else:
+            transaction.record("archive" if wanted.status == "archived" else "activate", stored)
     if wanted.pin not in (None, now.pinned):
         transaction.record("pin" if wanted.pin else "unpin", stored)
     if wanted.confirm:
@@ -115,7 +121,11 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
             fields.setdefault("valid_until", None)
         if before.status == "proposed":
             fields["status"] = "active"
+    if {link.kind for link in fields.get("links", ())} == {DISTINCT_FROM}:  # A verdict replaces no other link.
+        fields["links"] = tuple(dict.fromkeys((*before.links, *fields["links"])))
     after = replace(before, **fields)
+    if wanted.confirm or not fields.keys().isdisjoint(("text", "files")):
+        (after,) = noted(transaction.store.layout, [after])
     is_revived = wanted.status == "active" and stored.memory.status != "active"
     if "supersedes" in fields or (is_revived and not is_rule(after) and (after.key or before.status == "proposed")):
         after = succeed(transaction, after)
@@ -126,7 +136,7 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
 
 
 def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[Store, Stored]:
-    """The global store has it before the project lets go. The project's lock is held throughout."""
+    """Move a memory to the global store, which has it before the project lets go. The project stays locked."""
     shared = Store.create(global_layout())
 
     def arrive(transaction: Transaction, memory: Memory) -> Stored:
@@ -142,7 +152,9 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
     def leave(transaction: Transaction) -> Stored:
         stored = resolve([transaction.open_store], reference).stored
         transaction.rely_on(stored)
-        memory = shared.redactor.memory(replace(presented([Located(transaction.open_store, stored)])[0], path=""))
+        memory = shared.redactor.memory(
+            replace(presented([Located(transaction.open_store, stored)])[0], path="", cites=())
+        )
         arrived = change(workspace, shared.layout, lambda other: arrive(other, memory))
         if stored.own:
             transaction.delete(stored)
@@ -154,14 +166,15 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
 
 
 def waiting(workspace: Workspace) -> list[Memory]:
-    """Return what awaits review, oldest first, with ids that can be passed to `decide`."""
+    """Return what awaits review, oldest first, with ids for `decide` and with what each would supersede."""
 
     def work(open_stores: list[OpenStore]) -> list[Memory]:
         (open_store,) = open_stores
         proposals = lookup.listing(open_store.catalog, Filter(statuses=("proposed",)))
         rules = lookup.listing(open_store.catalog, Filter(categories=(RULE,)))
         found = [Located(open_store, each) for each in (*rules, *proposals) if _waits(open_store, each)][::-1]
-        return [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
+        shown = zip(found, presented(found), strict=True)
+        return [replace(with_ended(open_store, memory), id=reference_to(each)) for each, memory in shown]
 
     return workspace.read(workspace.layouts("project"), [], work)
 
@@ -211,8 +224,17 @@ def _is_unarmed(transaction: Transaction, stored: Stored) -> bool:
 def _accept(transaction: Transaction, stored: Stored) -> None:
     if stored.own:
         before = transaction.written(stored)
-        if (after := succeed(transaction, replace(before, status="active"), latest=False)) != before:
-            transaction.put(after, stored)
+        after = with_ended(transaction.open_store, replace(before, status="active"))
+        if after.supersedes:
+            transaction.show_changes()
+        after = succeed(transaction, after, latest=False)
+        if is_rule(after):  # An approval binds only the patterns that were shown.
+            after = replace(after, files=before.files, commands=before.commands)
+        if is_spent(after):
+            transaction.put(replace(after, status="archived"), stored)
+            return
+        if after != before:
+            transaction.put(after if after.cites else noted(transaction.store.layout, [after])[0], stored)
     elif stored.memory.status == "proposed":
         transaction.record("activate", stored)
     if is_rule(stored.memory):
@@ -226,6 +248,7 @@ def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None 
 
     def check(open_stores: list[OpenStore]) -> None:
         targets = [found for name in ids for found in copies(open_stores, name)]
+        targets += map(latest, list(targets))
         if key:
             home = open_stores[0]
             targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]

@@ -18,20 +18,20 @@ from indexer.catalog.database import Database
 from indexer.catalog.entries import FileRow, own_ref, ref_of
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.catalog.tombstones import Tombstones
+from indexer.catalog.overrides import Tombstones
 from indexer.durable import write_atomically
 from indexer.errors import RecallError, UsageError
 from indexer.ledger import Action, LedgerEntry, sortable
 from indexer.memory import Memory, Redacted, Status, as_utc, digest, format_time, has_hash
-from indexer.pipeline.opening import healing
-from indexer.pipeline.survey import file_key
+from indexer.pipeline.repair import with_catalog
+from indexer.pipeline.scan import file_key
 from indexer.pipeline.sync import sync
 from indexer.readers import read
 from indexer.readers.source_file import short_hash
 from indexer.redaction import Destination
 from indexer.redaction.redactor import policy
 from indexer.sources.walk import walk
-from indexer.store.memory_file import front_matter, is_opaque, render_memory
+from indexer.store.memory_file import ONLY_ME, front_matter, is_opaque, render_memory
 from indexer.store.sources import existing
 from indexer.store.store import Store
 from recall.arguments import ExportFormat, choice
@@ -49,6 +49,7 @@ _SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d|index|log)$)[a-z0-9]
 # Each file is flushed to disk, so this bounds how long other writers wait.
 _BATCH = 500
 _STATES = ("archive", "supersede", "activate")
+_NOT_MOVED = ("forget", "readmit")
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
     def work(open_stores: list[OpenStore]) -> Export:
         (open_store,) = open_stores
         store, events = open_store.store, defaultdict(list)
-        for entry in (each for each in store.ledger if each.action != "forget"):
+        for entry in (each for each in store.ledger if each.action not in _NOT_MOVED):
             by = entry.by if is_opaque(entry.by or "") else None
             events[entry.ref].append(_filled({"action": entry.action, "at": entry.at, "by": by}))
         found = [
@@ -85,7 +86,8 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
         for each, memory in zip(found, presented(found), strict=True):
             written = lookup.as_written(open_store.catalog, each.stored.number).status
             is_unreviewed = memory.status == "proposed" or (written == "proposed" and memory.status != "active")
-            if memory.sensitivity not in admitted or (is_unreviewed and not takes_unreviewed):
+            is_personal = ONLY_ME in memory.tags and destination != "local"
+            if memory.sensitivity not in admitted or is_personal or (is_unreviewed and not takes_unreviewed):
                 continue
             extra = {key: value for key, value in memory.extra.items() if key != HISTORY}
             clean = store.redactor.memory(replace(memory, path="", extra=extra), destination)
@@ -101,7 +103,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
         return Export(records, len(found) - len(records))
 
     # A read gives up on a large backlog, and an export must be whole.
-    healing(workspace.store, [], lambda catalog: sync(workspace.store, catalog))
+    with_catalog(workspace.store, [], lambda catalog: sync(workspace.store, catalog))
     return workspace.read(workspace.layouts("project"), [], work)
 
 
@@ -222,7 +224,7 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
         with catalog.transaction():
             return counts, _new(catalog, Tombstones(store.ledger), incoming, counts)
 
-    report, new = healing(store, [], survey)
+    report, new = with_catalog(store, [], survey)
     # Where two sources shared an id, links named each as `path#id`, and those paths are not here.
     qualified = {
         str(each.history["reference"]): each.memory.id for each in new if each.history and "reference" in each.history
@@ -362,5 +364,5 @@ def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerE
     for event in events if isinstance(events, list) else ():
         with suppress(LookupError, TypeError, ValueError, OverflowError):
             at, by = min(as_utc(datetime.fromisoformat(event["at"])), datetime.now(UTC)), str(event.get("by"))
-            if event["action"] in get_args(Action) and event["action"] != "forget":
+            if event["action"] in get_args(Action) and event["action"] not in _NOT_MOVED:
                 yield LedgerEntry(event["action"], own_ref(memory.id), "", sortable(at), by if is_opaque(by) else None)

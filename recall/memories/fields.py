@@ -7,17 +7,19 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 from indexer.errors import UsageError
-from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity
+from indexer.memory import DISTINCT_FROM, LIST_FIELDS, Link, Memory, Sensitivity
 from indexer.readers.source_file import MAX_FILE_BYTES, tidy
 from indexer.readers.values import TooDeepError, as_json
 from indexer.redaction import hide_private
-from indexer.redaction.private import PRIVATE
+from indexer.redaction.private import PRIVATE, is_left_open
 from indexer.store.layout import Layout
 from indexer.store.memory_file import TOO_LARGE, new_id
 from recall.arguments import Metadata, Strings, choice, deadline, json_object, moment, strings
 
 Links = str | Iterable[str | Link]
 ENTITY = "entity"
+NEVER = datetime.max.replace(tzinfo=UTC)
+"""The `valid_until` of a draft that is not to inherit one."""
 
 # A file with many of these would be taken for binary.
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
@@ -34,7 +36,8 @@ def draft_of(layout: Layout, arguments: Mapping[str, Any]) -> Memory:
     if unknown := [name for name in given if name not in _CHECKS]:
         raise UsageError(f"`add` has no argument {unknown[0]!r}; the words go in 'text', and your own in 'metadata'")
     given["files"] = tuple(map(layout.name_given, strings(given.get("files"))))
-    return drafted(checked(given), propose=propose)
+    fields = checked(given)
+    return drafted(fields | {"valid_until": NEVER} if given.get("valid_until") == "never" else fields, propose=propose)
 
 
 def drafts_of(layout: Layout, memories: Iterable[str | Mapping[str, Any]]) -> list[Memory]:
@@ -70,7 +73,10 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
         isinstance(value, str) and len(value.encode("utf-8", "replace")) > MAX_FILE_BYTES for value in given.values()
     ):
         raise UsageError(TOO_LARGE)
-    return {name: _CHECKS[name](value) for name, value in given.items() if value is not None}
+    fields = {name: _CHECKS[name](value) for name, value in given.items() if value is not None}
+    if distinct := fields.pop("distinct_from", None):
+        fields["links"] = (*fields.get("links", ()), *(Link(name, DISTINCT_FROM) for name in distinct))
+    return fields
 
 
 def storable(text: str) -> str:
@@ -88,11 +94,20 @@ def _text(text: object) -> str:
         raise UsageError("the text is empty; say what to remember")
     if not hide_private(text).replace(PRIVATE, "").strip():
         raise UsageError("all of the text is <private>, which is never kept; nothing was stored")
-    return text
+    return _closed(text)
 
 
 def _name(value: object) -> str:
-    return " ".join(storable(str(value)).split())
+    return " ".join(_closed(storable(str(value))).split())
+
+
+def _closed(text: str) -> str:
+    if is_left_open(text):
+        raise UsageError(
+            "a <private> tag is never closed, so all that follows it would be lost; close it with </private>, "
+            "or write `<private>` in backticks to speak of the tag"
+        )
+    return text
 
 
 def _names(values: Strings) -> tuple[str, ...]:
@@ -144,6 +159,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "category": _category,
     "tags": lambda values: _names(tag.strip().removeprefix("#") for tags in strings(values) for tag in tags.split(",")),
     "supersedes": strings,
+    "distinct_from": strings,
     "links": _links,
     "confidence": _confidence,
     "sensitivity": _sensitivity,

@@ -4,21 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from indexer.catalog import lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.catalog.tombstones import Tombstones
+from indexer.catalog.overrides import Tombstones
 from indexer.durable import delete, write_atomically
 from indexer.errors import UsageError
 from indexer.ledger import LedgerEntry
 from indexer.memory import Memory, digest
-from indexer.pipeline.opening import healing
+from indexer.pipeline.purge import locked_tables, needs_purge, purge
+from indexer.pipeline.repair import with_catalog
 from indexer.pipeline.sync import sync
-from indexer.pipeline.tidying import locked_tables, needs_purge, purge
 from indexer.store.layout import Layout
 from recall.memories.reading import copies, resolve
 from recall.memories.transaction import Transaction, change
@@ -35,6 +35,7 @@ MASK = "[FORGOTTEN]"
 _MIN_QUOTED_CHARS = 16
 # Short enough to lie within one passage.
 _PROBE_CHARS = 200
+_MOST_PROBES = 20
 
 _EVERYTHING = Filter(statuses=())
 _PURGE_ATTEMPTS = 5
@@ -88,20 +89,31 @@ def _hash(words: Sequence[str]) -> str:
 
 
 class Traces:
+    """Finds the text of some memories in others, and takes it out."""
+
     def __init__(self, memories: Sequence[Memory]) -> None:
         self._memories = memories
-        self._spaced = [text for memory in memories if (text := spaced(memory.text)).strip()]
-        quotable = [memory.text.rstrip(".!?") for memory in memories if len(memory.text) >= _MIN_QUOTED_CHARS]
-        self.probes = [text[:_PROBE_CHARS] for text in quotable]
-        self._quotations = [text.split() for text in quotable]
+        self._by_opening: defaultdict[tuple[str, ...], list[Memory]] = defaultdict(list)
+        for memory in (each for each in memories if len(each.text) >= _MIN_QUOTED_CHARS):
+            self._by_opening[tuple(words_of(memory.text)[:MIN_WORDS])].append(memory)
 
-    def is_echoed_by(self, proposal: Memory) -> bool:
-        """Return whether one of the two holds the other."""
-        if self.is_about_others(proposal):
-            return False
+    def quoted_by(self, memory: Memory) -> list[str]:
+        """Return those of the texts that a memory holds whole."""
+        text = "\n".join((memory.text, memory.title, *memory.evidence))
+        words, flat = words_of(text), " ".join(text.casefold().split())
+        runs = {run for size in range(MIN_WORDS + 1) for run in _runs(words, size)}
+        near = (each.text.rstrip(".!?") for run in runs & self._by_opening.keys() for each in self._by_opening[run])
+        quoted = [each for each in dict.fromkeys(near) if " ".join(each.casefold().split()) in flat]
+        return [] if quoted and self.is_about_others(memory) else quoted
+
+    def is_part(self, proposal: Memory) -> bool:
+        """Return whether a proposal is a part of one of the texts, as what was captured from it is."""
         own = spaced(proposal.text)
-        pairs = (sorted((own, text), key=len) for text in self._spaced)
-        return any(short == long or (short.count(" ") > MIN_WORDS and short in long) for short, long in pairs)
+        return own.count(" ") > MIN_WORDS and own in self._spaced and not self.is_about_others(proposal)
+
+    @cached_property
+    def _spaced(self) -> str:
+        return "\n".join(spaced(each.text) for each in self._memories)
 
     def is_about_others(self, memory: Memory) -> bool:
         """Return whether it lacks their addresses and has its own, so that the same words do not say the same."""
@@ -110,10 +122,11 @@ class Traces:
         return bool(theirs.strip()) and all(each.strip() and each not in theirs for each in ours)
 
     def masked(self, memory: Memory) -> Memory:
-        if self.is_about_others(memory):
-            return memory
-        evidence = tuple(map(self._mask, memory.evidence))
-        return replace(memory, text=self._mask(memory.text), title=self._mask(memory.title), evidence=evidence)
+        quotations = [r"\s+".join(map(re.escape, each.split())) for each in self.quoted_by(memory)]
+        mask = partial(re.compile("|".join(quotations) or "(?!)", re.IGNORECASE).sub, _mask_if_whole)
+        return replace(
+            memory, text=mask(memory.text), title=mask(memory.title), evidence=tuple(map(mask, memory.evidence))
+        )
 
     def clean(self, handoffs: Sequence[Path]) -> None:
         """Remove each line of a handoff that shares a run of words with the text, which may be cut or wrapped."""
@@ -130,15 +143,9 @@ class Traces:
             if doomed:
                 write_atomically(handoff, "\n".join(line for number, line in enumerate(lines) if number not in doomed))
 
-    def _mask(self, text: str) -> str:
-        for words in (words for words in self._quotations if words and words[-1].casefold() in text.casefold()):
-            if sum(map(len, words)) <= len(text):  # Spares making a pattern of a whole document.
-                text = re.sub(r"\s+".join(map(re.escape, words)), _mask_if_whole, text, flags=re.IGNORECASE)
-        return text
-
 
 def _mask_if_whole(found: re.Match[str]) -> str:
-    """A longer sentence, such as "We deploy on Fridays and Mondays", says something of its own."""
+    """Mask a quotation, unless it is part of a longer sentence, such as "We deploy on Fridays and Mondays"."""
     before, after = found.string[: found.start()].rstrip(" ")[-1:], found.string[found.end() :].lstrip(" ")[:1]
     return found[0] if before.isalnum() or after.isalnum() else MASK
 
@@ -154,19 +161,29 @@ def _names_in(line: str) -> list[str]:
 @dataclass
 class Erased:
     forgotten: list[str] = field(default_factory=list)
-    """Those named, and any other with the same text."""
+    """Those named, and unless they are forgotten `alone`, any other with the same text."""
     masked_in: list[str] = field(default_factory=list)
     """Recall's own memories that quoted one of them, and no longer do."""
     still_in: list[str] = field(default_factory=list)
-    """Memories that hold the same words within a source's text or a longer sentence, and were left alone."""
+    """Memories that still hold the same words."""
 
 
-def forget(workspace: Workspace, references: Sequence[str], *, everything: bool = False, alone: bool = False) -> Erased:
-    """Erase memories. Nothing is forgotten unless every id is found."""
-    if bool(references) == everything:
-        raise UsageError("say what to forget: either some ids, or all")
+def forget(
+    workspace: Workspace,
+    references: Sequence[str],
+    *,
+    where: Filter | None = None,
+    everything: bool = False,
+    alone: bool = True,
+) -> Erased:
+    """Erase the named memories, or those of this store that pass a filter. Nothing is, unless every id is found."""
+    where = where and replace(where, statuses=(), valid_at=None)
+    if bool(references) + (where not in (None, _EVERYTHING)) + everything != 1:
+        raise UsageError("say what to forget: either some ids, a filter, or all")
     if everything:
         return _forget_all(workspace)
+    if where and not references:
+        with_catalog(workspace.store, [], partial(sync, workspace.store))
 
     def homes(open_stores: list[OpenStore]) -> dict[Layout, list[str]]:
         found = defaultdict(list)
@@ -175,10 +192,15 @@ def forget(workspace: Workspace, references: Sequence[str], *, everything: bool 
                 found[each.open_store.store.layout].append(reference)
         return found
 
-    erased = Erased()
-    for layout, names in workspace.read(workspace.layouts("all"), [], homes).items():
-        done = change(workspace, layout, partial(_forget_alone if alone else _forget_named, names), thorough=True)
-        erased.forgotten += [name for name in done.forgotten if name not in erased.forgotten]
+    def plan(names: list[str], transaction: Transaction) -> Erased:
+        named = [resolve([transaction.open_store], name).stored for name in names]
+        return _erase(transaction, named or list(lookup.listing(transaction.catalog, wanted)), alone=alone)
+
+    erased, wanted = Erased(), where or _EVERYTHING
+    by_store = workspace.read(workspace.layouts("all"), [], homes) if references else {workspace.layout: []}
+    for layout, names in by_store.items():
+        done = change(workspace, layout, partial(plan, names), thorough=True)
+        erased.forgotten = list(dict.fromkeys(erased.forgotten + done.forgotten))
         erased.masked_in += done.masked_in
         erased.still_in += done.still_in
         _scrub(workspace, layout)
@@ -186,7 +208,7 @@ def forget(workspace: Workspace, references: Sequence[str], *, everything: bool 
 
 
 def _forget_all(workspace: Workspace) -> Erased:
-    """All that the store holds, and nothing of the global store unless that is the one."""
+    """Erase all that the store holds, and nothing of the global store unless that is the one."""
     store = workspace.store
 
     def plan(transaction: Transaction) -> Erased:
@@ -197,47 +219,51 @@ def _forget_all(workspace: Workspace) -> Erased:
             transaction.changes.then(delete, path)
         return Erased([each.memory.id for each in everything])
 
-    healing(store, [], partial(sync, store))
+    with_catalog(store, [], partial(sync, store))
     erased = change(workspace, store.layout, plan, thorough=True)
     _scrub(workspace, store.layout)
     return erased
 
 
-def _forget_alone(references: Sequence[str], transaction: Transaction) -> Erased:
-    """Forget only what is named, as a key-value store deletes one key and not all that have its value."""
-    doomed = _with_copies(transaction, [resolve([transaction.open_store], name).stored for name in references])
-    _keep_superseded(transaction, doomed)
-    for stored in doomed:
-        _bury(transaction, stored, marked=False)
-    return Erased(list(dict.fromkeys(each.memory.id for each in doomed)))
-
-
-def _forget_named(references: Sequence[str], transaction: Transaction) -> Erased:
-    """The ledger is written when nothing needs the text any more. From then on, any `index` completes the work."""
-    named = [resolve([transaction.open_store], reference).stored.memory for reference in references]
-    traces = Traces(named)
-    doomed = [twin for memory in named for twin in lookup.by_content(transaction.catalog, memory.content_hash)]
-    own = list(lookup.listing(transaction.catalog, replace(_EVERYTHING, own=True)))
-    doomed += [
-        each for each in own if transaction.written(each).status == "proposed" and traces.is_echoed_by(each.memory)
+def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) -> Erased:
+    """Erase memories. The ledger is written last, and from then on any `index` completes the work."""
+    catalog, traces = transaction.catalog, Traces([each.memory for each in named])
+    own = list(lookup.listing(catalog, replace(_EVERYTHING, own=True)))
+    twins = [it for text in {each.memory.content_hash for each in named} for it in lookup.by_content(catalog, text)]
+    proposals = (
+        each for each in own if each.memory.status != "active" and transaction.written(each).status == "proposed"
+    )
+    echoes = [each for each in proposals if traces.quoted_by(each.memory) or traces.is_part(each.memory)]
+    doomed = _with_copies(transaction, named if alone else [*named, *twins, *echoes])
+    refs = {each.ref for each in doomed}
+    erased = Erased(list(dict.fromkeys(each.memory.id for each in doomed)))
+    # Each probe reads every passage of the sources.
+    probes = [
+        each.memory.text.rstrip(".!?")[:_PROBE_CHARS] for each in named if len(each.memory.text) >= _MIN_QUOTED_CHARS
     ]
-    doomed = _with_copies(transaction, doomed)
-    refs, ids = {each.ref for each in doomed}, dict.fromkeys(each.memory.id for each in doomed)
-    erased = Erased(list(ids))
-    masked = {}
-    for stored in (each for each in own if each.ref not in refs and traces.masked(each.memory) != each.memory):
-        masked[stored.ref] = traces.masked(transaction.written(stored))
-        transaction.put(masked[stored.ref], stored)
-        erased.masked_in.append(stored.memory.id)
-    for probe in traces.probes:
-        for each in lookup.listing(transaction.catalog, replace(_EVERYTHING, holding=probe)):
-            is_held = probe.lower() in masked.get(each.ref, each.memory).text.lower()
-            if is_held and each.ref not in refs and not traces.is_about_others(each.memory):
-                erased.still_in.append(each.memory.id)
+    probed = (
+        it for each in probes[:_MOST_PROBES] for it in lookup.listing(catalog, replace(_EVERYTHING, holding=each))
+    )
+    left = {each.ref: each for each in (*twins, *echoes) if each.ref not in refs}
+    for stored in {each.ref: each for each in (*own, *probed) if each.ref not in refs}.values():
+        memory = stored.memory
+        if stored.own and not alone and traces.masked(memory) != memory:
+            memory = transaction.put(traces.masked(transaction.written(stored)), stored).memory
+            erased.masked_in.append(memory.id)
+        if traces.quoted_by(memory):
+            left[stored.ref] = stored
+    erased.still_in = [each.memory.id for each in left.values()]
     _keep_superseded(transaction, doomed)
     transaction.changes.then(Traces([each.memory for each in doomed]).clean, transaction.store.layout.quoting_files())
+    # A text's hash in the ledger hides every memory of a source that has that text.
+    spared = {each.memory.content_hash for each in twins if not each.own and each.ref not in refs}
     for stored in doomed:
-        _bury(transaction, stored, marked=True)
+        is_spared = stored.memory.content_hash in spared
+        _bury(
+            transaction,
+            stored._replace(memory=replace(stored.memory, text="", address_hashes=())) if is_spared else stored,
+            marked=True,
+        )
     return erased
 
 
@@ -251,14 +277,8 @@ def _keep_superseded(transaction: Transaction, doomed: Sequence[Stored]) -> None
 
 
 def _with_copies(transaction: Transaction, memories: Sequence[Stored]) -> list[Stored]:
-    return list(
-        {
-            each.ref: each
-            for stored in memories
-            for each in lookup.by_id(transaction.catalog, stored.memory.id, copies=True)
-            if each.memory.content_hash == stored.memory.content_hash
-        }.values()
-    )
+    pairs = ((it, each) for it in memories for each in lookup.by_id(transaction.catalog, it.memory.id, copies=True))
+    return list({each.ref: each for it, each in pairs if each.memory.content_hash == it.memory.content_hash}.values())
 
 
 def _bury(transaction: Transaction, stored: Stored, *, marked: bool) -> None:
@@ -282,4 +302,4 @@ def _scrub(workspace: Workspace, layout: Layout) -> None:
                 sync(store, catalog)
                 purge(store, catalog)
 
-    healing(store, [], work)
+    with_catalog(store, [], work)

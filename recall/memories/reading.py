@@ -13,15 +13,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from indexer.catalog import lookup, totals
-from indexer.catalog.conditions import conditions_in
-from indexer.catalog.filters import Filter
+from indexer.catalog.filters import Filter, conditions_in
 from indexer.catalog.lookup import Stored
 from indexer.catalog.totals import by_day
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
-from indexer.pipeline.survey import file_key
+from indexer.pipeline.scan import file_key
 from indexer.readers import read
-from indexer.readers.source_file import decode
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.config import config_of
@@ -292,7 +290,9 @@ def with_private(workspace: Workspace, reference: str) -> str:
 
 def _lines_of(path: Path, start: int, end: int) -> str:
     """Return these lines of a file, and more if a private span is still open at their end."""
-    lines = decode(path.read_bytes()).split("\n")
+    from indexer.readers.documents.parts import text_of
+
+    lines = text_of(path).split("\n")
     while end < len(lines) and not hide_private("\n".join(lines[start:end]) + _END).endswith(_END):
         end += 1
     return "\n".join(lines[start:end]).rstrip()

@@ -6,28 +6,31 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from indexer.catalog import files, lookup
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import Entry, FileRow, own_ref, version_of
+from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.catalog.standing import related, settle
+from indexer.catalog.overrides import related, settle
 from indexer.catalog.writer import Writer
 from indexer.errors import BusyError, RecallError, StoreError
 from indexer.ledger import Action, LedgerEntry
 from indexer.memory import Memory, Redacted
-from indexer.pipeline.opening import healing
-from indexer.pipeline.survey import file_key, stamp_of
+from indexer.pipeline.repair import with_catalog
+from indexer.pipeline.scan import file_key, stamp_of
 from indexer.pipeline.sync import FORGOTTEN, CatalogReplacedError, sync, sync_own, sync_written
 from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
 from indexer.store.memory_file import file_name, is_opaque, stays_local
 from indexer.store.store import Store
-from recall.memories.rules import patterns_of
+from recall.memories.rules import is_approved, is_rule, patterns_of
 from recall.stores.workspace import OpenStore, Workspace
 
 T = TypeVar("T")
+_CUSTOM_MASK = "[REDACTED:custom]"
+_LIVE = ("active", "proposed")
 
 
 class _StaleError(Exception):
@@ -53,6 +56,20 @@ class Transaction:
         self._written: dict[str, tuple[Path, Redacted]] = {}
         self._unshown: dict[str, None] = {}
         self._split: dict[str, dict[str, Path]] = {}
+        # What the catalog would say, if it had the changes so far. Asking it after each would cost a batch its square.
+        self._live: dict[tuple[str, str], dict[str, Stored]] = {}
+        self._hidden: set[str] = set()
+        self._latest: dict[str, float | None] = {}
+
+    def live(self, field: Literal["key", "content_hash"], value: str) -> list[Stored]:
+        """Return the active and proposed memories with a key or a text, as the plan has left them."""
+        return list(self._group(field, value).values())
+
+    def latest_of_key(self, key: str, other_than: str) -> float | None:
+        """Return the latest date among the values of a key, whatever their status."""
+        if key not in self._latest:
+            self._latest[key] = lookup.latest_of_key(self.catalog, key, other_than)
+        return self._latest[key]
 
     def rely_on(self, stored: Stored) -> None:
         """Make sure that an own memory's file is as the catalog has it. If it is not, the plan starts again."""
@@ -81,6 +98,8 @@ class Transaction:
         """Write a memory, redacted, as a new file or in the place of one of Recall's own."""
         clean, layout = self.store.redactor.memory(memory), self.store.layout
         old = replacing and self._file_of(replacing)
+        if old and replacing and replacing.memory.text == clean.text and replacing.ref not in self._written:
+            _require_unmasked(old, [clean])
         was_private = bool(old and old.is_relative_to(layout.private))
         # What someone has put among the private files by hand stays there.
         is_private = stays_local(clean) or bool(replacing and was_private and not stays_local(self.written(replacing)))
@@ -94,7 +113,12 @@ class Transaction:
             self._publish(clean.id)
         self._written[own_ref(clean.id)] = path, clean
         self._touch(clean.id)
-        return self.stand_in(replace(clean, path=layout.name_of(str(path))))
+        stored = self.stand_in(replace(clean, path=layout.name_of(str(path))))
+        if clean.key and clean.created:
+            self._latest[clean.key] = max(self.latest_of_key(clean.key, clean.id) or 0, clean.created.timestamp())
+        waits = is_rule(clean) and not is_approved(self.store, clean)
+        self._track(stored, pinned=(replacing or stored).memory.pinned, status="proposed" if waits else clean.status)
+        return stored
 
     def delete(self, stored: Stored) -> None:
         """Delete one of Recall's own memories, once the ledger has been written."""
@@ -117,6 +141,9 @@ class Transaction:
         self._touch(stored.memory.id, *filter(None, [by]))
         if action == "forget":
             self.ids = None
+        elif action in ("supersede", "archive", "pin"):
+            self._hidden.update([stored.ref] * (action != "pin"))
+            self._track(stored, pinned=True)
 
     def restore_history(self, stored: Stored, entries: Iterable[LedgerEntry]) -> None:
         """Add the lines that another store's ledger had for a memory which has just been put."""
@@ -141,6 +168,9 @@ class Transaction:
     def show_changes(self) -> None:
         """Let the rest of the plan find, in the catalog, what it has asked for so far."""
         ids, self._unshown = self._unshown, {}
+        self._live, self._hidden, self._latest = {}, set(), {}
+        if not ids:
+            return
         around, writer = related(self.catalog, ids), Writer(self.catalog)
         for path, memory in filter(None, map(self._written.get, map(own_ref, ids))):
             writer.remove([each.number for each in lookup.by_refs(self.catalog, [own_ref(memory.id)])])
@@ -154,6 +184,21 @@ class Transaction:
     def commit(self) -> None:
         self.changes.then(self.store.seen.record_repeats, self._repeats)
         self.changes.commit()
+
+    def _group(self, field: str, value: str) -> dict[str, Stored]:
+        if (field, value) not in self._live:
+            by_key = Filter(statuses=_LIVE, key=value, own=True)
+            found = lookup.listing(self.catalog, by_key) if field == "key" else lookup.by_content(self.catalog, value)
+            self._live[field, value] = {each.ref: each for each in found if each.memory.status in _LIVE}
+        return self._live[field, value]
+
+    def _track(self, stored: Stored, **standing: Any) -> None:
+        memory = replace(self._written.get(stored.ref, (None, stored.memory))[1], **standing)
+        for field in ("key", "content_hash") if memory.key and stored.own else ("content_hash",):
+            group = self._group(field, getattr(memory, field))
+            group.pop(stored.ref, None)
+            if memory.status in _LIVE and stored.ref not in self._hidden:
+                group[stored.ref] = stored._replace(memory=memory)
 
     def _touch(self, *ids: str) -> None:
         self._unshown |= dict.fromkeys(ids)
@@ -178,7 +223,7 @@ class Transaction:
         return history
 
     def _publish(self, memory_id: str) -> None:
-        """A memory that enters git takes along the private ledger's lines about it, and about what it replaced."""
+        """Commit the private ledger's lines about a memory that enters git, and about what it replaced."""
         ref, private = own_ref(memory_id), self.store.private_ledger
         for entry in (each for each in private if each.ref == ref or each.by == memory_id):
             if entry.ref == ref or not any(map(self.is_private, lookup.by_refs(self.catalog, [entry.ref]))):
@@ -212,6 +257,7 @@ class Transaction:
     def _split_up(self, path: Path, file: FileRow, held: list[Stored]) -> dict[str, Path]:
         if unread := [warning for warning in file.all_warnings if not warning.endswith(FORGOTTEN)]:
             raise RecallError(f"{file.path} cannot be split without a loss ({unread[0]}); correct that first")
+        _require_unmasked(path, [each.memory for each in held])
         was_private, paths = path.is_relative_to(self.store.layout.private), {}
         for stored in held:
             memory = self.store.redactor.memory(lookup.as_written(self.catalog, stored.number))
@@ -220,6 +266,16 @@ class Transaction:
             self._touch(memory.id)
         self.changes.delete(path)
         return paths
+
+
+def _require_unmasked(file: Path, memories: list[Memory]) -> None:
+    """Refuse to write back a text that a pattern has masked only in the catalog, as the file's words would be lost."""
+    masks = sum(each.text.count(_CUSTOM_MASK) for each in memories)
+    if masks and file.exists() and masks > file.read_text("utf-8", "replace").count(_CUSTOM_MASK):
+        raise RecallError(
+            f"a [redaction] pattern would mask a part of {memories[0].id} for good; "
+            "see it with `recall remask`, and apply it or remove the pattern first"
+        )
 
 
 def _has_forgotten(file: FileRow) -> bool:
@@ -249,7 +305,7 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
         workspace.read({"project": layout}, [], lambda open_stores: None)
     with store_errors(), store.lock():
         try:
-            transaction, result = healing(store, [], planned)
+            transaction, result = with_catalog(store, [], planned)
         except BusyError:
             raise
         except StoreError:

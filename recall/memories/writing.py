@@ -9,16 +9,17 @@ from itertools import compress
 from typing import Any, get_args
 
 from indexer.catalog import lookup
-from indexer.catalog.lookup import Stored
+from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import Stored, misdating
 from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
 from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity, is_future, is_shareable
-from indexer.pipeline.updates import misdating
 from indexer.store.store import Store
-from recall.memories.fields import checked, draft_of, drafted, drafts_of
+from recall.memories.fields import NEVER, checked, draft_of, drafted, drafts_of
 from recall.memories.reading import Located, presented, reference_to, resolve
 from recall.memories.rules import is_approved, is_rule
-from recall.memories.succession import succeed
+from recall.memories.staleness import noted
+from recall.memories.succession import as_successor, is_spent, succeed, with_ended
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
 from recall.stores.workspace import OpenStore, Workspace
@@ -48,6 +49,7 @@ def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_a
         clean = workspace.read(
             workspace.layouts("all"), [], lambda stores: [with_references(stores, each, stores[0]) for each in clean]
         )
+    clean = noted(store.layout, clean)
     outcomes = change(workspace, workspace.layout, lambda transaction: _remember_all(transaction, clean, by_agent))
     compared = [not repeat and len(drafts) <= _MOST_COMPARED for _, repeat in outcomes]
     saved = finish_all(workspace, store, [stored for stored, _ in outcomes], embed=embed, compare=compared)
@@ -71,18 +73,13 @@ def _repeats_a_source(workspace: Workspace, drafts: Sequence[Memory]) -> bool:
 
 
 def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: bool) -> list[tuple[Stored, bool]]:
-    outcomes, unshown = [], set[object]()
+    outcomes, ended_threads = [], set[str | None]()
     for draft in drafts:
-        # Most drafts have nothing to do with those before them, and need not wait for the catalog to have those.
-        meets = {draft.content_hash, ("ends", draft.thread), "any succession"}
-        if not unshown.isdisjoint(meets) or (unshown and draft.supersedes):
+        if draft.thread in ended_threads and not draft.valid_until:
             transaction.show_changes()
-            unshown.clear()
+            ended_threads.clear()
         outcomes.append(remember(transaction, draft, by_agent=by_agent))
-        stored = outcomes[-1][0].memory
-        unshown.add(draft.content_hash)
-        unshown.update([("ends", draft.thread)] * bool(draft.thread and draft.valid_until))
-        unshown.update(["any succession"] * bool(stored.key or draft.supersedes))
+        ended_threads.update([draft.thread] * bool(draft.thread and draft.valid_until))
     return outcomes
 
 
@@ -105,20 +102,51 @@ def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStor
 
 def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False) -> tuple[Stored, bool]:
     """Return the memory that now holds a redacted draft's text, and whether it did so before."""
-    twins = lookup.by_content(transaction.catalog, draft.content_hash)
-    for twin in twins:
-        transaction.rely_on(twin)
-    if twins := [each for each in twins if _is_repeated(each, draft)]:
-        known = min(twins, key=lambda each: (each.memory.status != "active", not each.own))
-        transaction.count_repeat(known, draft.created or datetime.now(UTC))
+    from recall.search.likeness import what_ends
+
+    if draft.supersedes or what_ends(draft.text):
+        transaction.show_changes()
+    twins = [each for each in transaction.live("content_hash", draft.content_hash) if _is_repeated(each, draft)]
+    if known := min(twins, key=lambda each: (each.memory.status != "active", not each.own), default=None):
+        transaction.rely_on(known)
         is_the_users = by_agent and (is_approved(transaction.store, known.memory) or not is_shareable(known.memory))
-        if known.own and draft.status == "active" and not is_the_users:
-            _add_to(transaction, known, draft)
-        return known, True
-    memory = replace(draft, valid_until=draft.valid_until or _thread_expiry(transaction, draft))
+        if is_the_users or not _has_returned(transaction, known, draft):
+            transaction.count_repeat(known, draft.created or datetime.now(UTC))
+            if known.own and draft.status == "active" and not is_the_users:
+                _add_to(transaction, known, draft)
+            return known, True
+        if known.own:
+            draft = replace(_merged(known.memory, draft), id=draft.id, created=draft.created, last_seen=None)
+            draft = replace(draft, supersedes=(known.memory.id,))
+    memory = with_ended(transaction.open_store, draft, by_agent=by_agent)
+    if memory.thread and not memory.valid_until:
+        memory = replace(memory, valid_until=lookup.end_of_thread(transaction.catalog, memory.thread))
     if memory.status == "active" and not is_rule(memory):
         memory = succeed(transaction, memory, latest=False)
-    return transaction.put(memory), False
+        memory = replace(memory, status="archived") if is_spent(memory) else memory
+    else:  # The reviewer is to see what it inherits.
+        memory = as_successor(transaction, memory)
+    return transaction.put(_without_never(memory)), False
+
+
+def _has_returned(transaction: Transaction, known: Stored, draft: Memory) -> bool:
+    """Return whether a later memory has contradicted the one that a draft repeats. It is then news, with a new date."""
+    from recall.search.likeness import Claim, are_apart, compare
+    from recall.search.updates import sharing_words
+
+    old = known.memory
+    if old.thread or old.key or is_rule(old) or (old.status, draft.status) != ("active", "active"):
+        return False
+    transaction.show_changes()
+    since = Filter(since=old.created, before=draft.created)
+    return any(
+        compare(Claim.of(old), Claim.of(each)) == "contradiction" and not are_apart(old, each)
+        for each in sharing_words(transaction.open_store, old.text, since)
+    )
+
+
+def _without_never(memory: Memory) -> Memory:
+    return replace(memory, valid_until=None) if memory.valid_until == NEVER else memory
 
 
 def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
@@ -129,7 +157,7 @@ def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
     if (not is_rule(after) or known.memory.status == "active") and (draft.supersedes or after.status != before.status):
         after = succeed(transaction, after)
     if after != before:
-        transaction.put(after, known)
+        transaction.put(_without_never(after), known)
     if draft.pinned and not known.memory.pinned:
         transaction.record("pin", known)
 
@@ -156,22 +184,21 @@ def finish_all(
             if indexed := workspace.read({"project": store.layout}, notes, current):
                 embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
             if compared := [each.ref for each in compress(written, compare)]:
-                similar = workspace.read({"project": store.layout}, [], partial(_similar, workspace, compared))
+                similar = workspace.read({"project": store.layout}, [], partial(_similar, workspace, compared, embed))
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return [extended(shown[each.ref], Saved, warnings=notes, similar=similar.get(each.ref, [])) for each in written]
 
 
-def _similar(workspace: Workspace, refs: list[str], open_stores: list[OpenStore]) -> dict[str, list[Related]]:
-    """Return for each of these memories the active ones that it may repeat, contradict or replace."""
-    from recall.search.updates import alike_in
+def _similar(workspace: Workspace, refs: list[str], embed: bool, stores: list[OpenStore]) -> dict[str, list[Related]]:
+    """Return for each of these memories the active ones that it may repeat, contradict or update."""
+    from recall.examples import are_cached
+    from recall.search.updates import around
 
-    (open_store,) = open_stores
-    model = workspace.models.fingerprint(open_store.store)
-    return {
-        new.ref: [Related(old.id, kind, old.status, text) for old, text, kind in alike_in(open_store, model, new)]
-        for new in lookup.by_refs(open_store.catalog, refs)
-    }
+    (open_store,) = stores
+    model = workspace.models.fingerprint(open_store.store) if embed else None
+    embedder = workspace.models.embedder(open_store.store) if model and are_cached(model) else None
+    return {new.ref: around(open_store, new, embedder) for new in lookup.by_refs(open_store.catalog, refs)}
 
 
 def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> None:
@@ -190,17 +217,17 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
 def _is_repeated(known: Stored, draft: Memory) -> bool:
     """Return whether a draft with a known memory's text is that memory again.
 
-    It is not if that one is hidden or has expired, or has another thread, title, author or value of the metadata.
+    It is not if that one has expired, or has another thread, title, author or value of the metadata.
     """
     old = known.memory
     if not known.own and (old.status != "active" or draft.pinned or _merged(old, draft) != old):
         return False
     return (
-        old.status in ("active", "proposed")
-        and not (old.valid_until and old.valid_until <= datetime.now(UTC))
-        and (old.thread, is_rule(old)) == (draft.thread, is_rule(draft))
-        and (not (old.title and draft.title) or old.title == draft.title)
+        old.thread == draft.thread
         and (not (old.author and draft.author) or old.author == draft.author)
+        and not (old.valid_until and old.valid_until <= datetime.now(UTC))
+        and is_rule(old) == is_rule(draft)
+        and (not (old.title and draft.title) or old.title == draft.title)
         and all(old.extra.get(name, value) == value for name, value in draft.extra.items())
         and draft.key in (None, old.key)
         and old.id not in draft.supersedes
@@ -218,10 +245,3 @@ def _merged(old: Memory, draft: Memory) -> Memory:
     if draft.sensitivity in ("private", "secret"):
         changes["sensitivity"] = max(old.sensitivity, draft.sensitivity, key=get_args(Sensitivity).index)
     return replace(old, **changes)
-
-
-def _thread_expiry(transaction: Transaction, draft: Memory) -> datetime | None:
-    """A thread that has been given an end passes it on."""
-    if not draft.thread:
-        return None
-    return lookup.end_of_thread(transaction.catalog, draft.thread)

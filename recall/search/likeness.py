@@ -47,6 +47,7 @@ _MAX_HOLDERS = 200
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[-.,:/'’][^\W{_UNSPACED}]+)*[+#]*|[:=—]|#"
+_CLAUSE_END = r"[.;,!]\s+\S|[，。；]\S|\n"
 _HASH = r"\b(?=[0-9a-f]*[a-f])(?=[0-9a-f]*\d)[0-9a-f]{7,}\b"
 _IRREGULAR_PAST = PLAIN_FORMS.keys() - {"children", "feet", "goes", "indices", "men", "mice", "teeth", "women"}
 
@@ -58,10 +59,8 @@ class Claim:
         self.text, self.logged = text, logged
 
     @classmethod
-    def of(cls, said: Memory | str) -> "Claim":
-        """A file that is named for a day is a log. An entry with a category, such as `[fact]`, says what it is."""
-        if isinstance(said, str):
-            return cls(said)
+    def of(cls, said: Memory) -> "Claim":
+        """Read a memory. One without a category, in a file that is named for a day, is an entry of a log."""
         is_log = said.category == "note" and find_time(posixpath.basename(said.path)[: len("YYYY-MM-DD")])
         return cls(said.text, logged=bool(is_log))
 
@@ -87,7 +86,7 @@ class Claim:
 
     @cached_property
     def is_event(self) -> bool:
-        """It tells what happened, and not how things are."""
+        """Whether it tells what happened, and not how things are."""
         first = next(iter(re.findall(r"[^\W\d_]+", self.text[:80].lower())), "")
         opens_in_the_past = first in _IRREGULAR_PAST or re.fullmatch(r"\w{2,}[^e]ed|[а-яё]{2,}[аяеиы]л[аи]?", first)
         is_statement = _has("setting", self.text) and len(self.sequence) <= _MAX_STATEMENT_TERMS
@@ -146,9 +145,8 @@ def is_update(one: Claim, other: Claim) -> bool:
     if any(each.negated or _has("past", each.text) for each in (one, other)) or _terms(ours) == _terms(theirs):
         return False
     if _is_amount(ours, theirs):
-        is_occasion = (
-            ours.isalpha() and _has("setting", before) and not _ends_with_a_setting(before)
-        )  # "Shut on Monday".
+        # "The shop is shut on Monday" leaves room for Tuesday.
+        is_occasion = ours.isalpha() and _has("setting", before) and not _ends_with_a_setting(before)
         return _introduces_a_value(before) and not is_occasion and not _has("setting", after)
     if not (_is_name(ours) and _is_name(theirs)) or re.fullmatch(r"\w+ \w+", before):  # "Priya is" many things.
         return False
@@ -164,6 +162,23 @@ def repeats(texts: Iterable[str]) -> list[int]:
         return min(len(one), len(other)) >= needed and len(one & other) >= needed
 
     return [sum(is_copy(each, earlier) for earlier in written[:at]) for at, each in enumerate(written)]
+
+
+def outdated_among(memories: Sequence[Memory]) -> dict[str, str]:
+    """Map the id of each memory to that of the one among them that gives its fact a newer value."""
+    dated = sorted((each for each in memories if each.created), key=_last_true, reverse=True)
+    claims = {each.id: Claim.of(each) for each in dated}
+    found: dict[str, str] = {}
+    for old in (each for each in dated if each.category != "rule"):
+        current = (new for new in dated if _last_true(new) > _last_true(old) and new.id not in found)
+        for new in (new for new in current if new.title == old.title and not are_apart(old, new)):
+            if is_update(claims[old.id], claims[new.id]):
+                found.setdefault(old.id, new.id)
+    return found
+
+
+def _last_true(memory: Memory) -> float:
+    return max(each.timestamp() for each in (memory.created, memory.last_seen) if each)
 
 
 def newer_alike(texts: Sequence[str], times: Sequence[float]) -> dict[int, int]:
@@ -207,14 +222,29 @@ def _candidates(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
             holders[term].append(at)
 
 
-def what_ends(text: str) -> Claim | None:
-    """Return the claim that a text such as "Forget that we…" or "We no longer…" puts an end to."""
+def what_ends(text: str) -> str | None:
+    """Return the statement that a text such as "Forget that we…" or "We no longer…" puts an end to."""
     if len(text.encode()) > STATEMENT_BYTES or text.endswith(("?", "？")):
         return None
     text = re.sub(rf"(?i)\A(?:(?:{_pattern('openers').pattern})[\s,]*)+", "", text)
     request = _pattern("forget").match(text)
     rest = text[request.end() :] if request else _pattern("no longer").sub("", text)
-    return Claim(rest) if rest != text else None
+    return rest if rest != text else None
+
+
+def asks_to_forget(text: str) -> bool:
+    return bool(what_ends(text)) and _has("forget", text)
+
+
+def states(text: str, statement: str) -> bool:
+    """Return whether a text is that statement, with a few more words at most, and says nothing else."""
+    ours, theirs = (
+        [(_terms(word) or [word.casefold()])[0] for word in re.findall(_TOKEN, _pattern("now", "empty").sub("", each))]
+        for each in (text, statement)
+    )
+    says_more = len(_pattern("joining").findall(text)) > len(_pattern("joining").findall(statement))
+    is_alone = not says_more and len(re.findall(_CLAUSE_END, text)) <= len(re.findall(_CLAUSE_END, statement))
+    return len(theirs) > 1 and ours[: len(theirs)] == theirs and len(ours) <= 2 * len(theirs) + 1 and is_alone
 
 
 def _split(one: Claim, other: Claim) -> tuple[str, str, str, str]:

@@ -92,7 +92,8 @@ def _search(
             degraded = degraded or str(error)
     passages = _leading(ranking, request) if ranking else []
     if ranking:
-        note_updates(passages, ranking.evidence, request)
+        legs = embedding.legs if embedding else [None] * len(stores)
+        note_updates(passages, ranking.evidence, request, list(zip(stores, legs, strict=True)))
     return Found(
         query=questions[0].text,
         passages=passages,

@@ -23,9 +23,10 @@ from recall.examples import DATA
 from recall.results import Mode
 from recall.search.evidence import Evidence
 from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, ranks
+from recall.search.likeness import repeats
 from recall.search.passages import Column, Pool
 from recall.search.query import Request
-from recall.search.updates import find_updates, newer_first, repeats
+from recall.search.updates import newer_first
 
 # A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
 _LEAST_SHARE = 0.05
@@ -178,9 +179,8 @@ def _chance(evidence: Evidence, weights: Weights, likely: Column) -> tuple[float
 def _adjusted(evidence: Evidence, shares: dict[str, Column], without: frozenset[str]) -> Column:
     """Return the log-odds after the steps that compare passages with each other, which are added to `shares`."""
     odds = sum(shares.values(), np.zeros(len(evidence.pool.passages)))
-    updates = find_updates(evidence, odds)
     if "decay" not in without:
-        shares["newer first"] = newer_first(evidence, odds, updates) - odds
+        shares["newer first"] = newer_first(evidence, odds) - odds
         odds = odds + shares["newer first"]
     if "duplicates" not in without:
         leading = np.argsort(-odds, kind="stable")[:_COMPARED]

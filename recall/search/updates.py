@@ -4,40 +4,41 @@ Only evidence calls a memory outdated: a key, `supersedes`, or the same sentence
 to be on its subject is told beside it with its date, and the reader judges.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import numpy as np
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
+from indexer.embedding.base import Embedder
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms
 from indexer.vectors.segments import UnusableSegmentError
-from recall.examples import Examples
+from recall.examples import example_vectors
+from recall.results import Related
 from recall.search.evidence import Evidence, is_ageless, refreshed
 from recall.search.legs import Bm25, Depth, VectorLeg
 from recall.search.likeness import MIN_OVERLAP, STATEMENT_BYTES, Claim, are_apart, compare, cosine, is_update, overlap
 from recall.search.likeness import newer_alike as newer_alike
 from recall.search.likeness import repeats as repeats
-from recall.search.passages import Column, Matrix, Passage, Space, openings, read_passages, unit, with_memories
+from recall.search.passages import Column, Matrix, Passage, Space, Wording, openings, read_passages, unit, with_memories
 from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore
 
 # So many of the best passages are followed up, if they are at least this likely beside the best.
-_FOLLOWED, _FOLLOWED_SHARE = 3, 0.25
+_FOLLOWED, _FOLLOWED_SHARE = 4, 0.1
 _BY_WORDS, _BY_VECTOR = Depth(12), Depth(32)
 _MOST_BESIDE = 3
-# A memory may update an earlier one if no other earlier one is closer to it by more than this. A like fact about
-# another subject has a twin of its own, while an update in fresh words is close to nothing else.
-_SLACK = 0.12
-# A cosine against the store's mean. Turns and documents drift from one subject to another, so they need more.
-_CLOSE_NOTES, _CLOSE_OTHERS = 0.1, 0.35
-_CLOSE_IN_WORDS = 0.3
+# The least lead of a memory that may update another. Turns and documents drift between subjects, so they need more.
+_LEAD_OF_NOTES, _LEAD_OF_OTHERS = 0.08, 0.5
+# A new memory has no question to narrow its subject down.
+_LEAD_WHEN_WRITTEN = 0.45
+_MOST_SHOWN_CHARS = 500
 
 # The best few memories are rivals if their log-odds lie this close, by what the question asks for.
 _RIVALS = {"current": 8, "present": 5, "any": 3}
@@ -54,144 +55,127 @@ _COMPARED = 12
 _JUST_AHEAD = 0.01
 
 
-class Meaning(NamedTuple):
-    """The stored vectors of each store, and the examples against which they are read."""
-
-    legs: Sequence[VectorLeg]
-    examples: Examples
+Legs = Sequence[tuple[OpenStore, VectorLeg | None]]
 
 
 class Neighbours:
-    """Some facts, and the statements that the facts' own words and vectors find. No model is called."""
+    """Some facts, the memories that the facts' own words and vectors find, and how close each is to each other."""
 
-    def __init__(
-        self,
-        facts: list[Passage],
-        stores: list[OpenStore],
-        meaning: Meaning | None,
-        where: Filter,
-        known: Sequence[Passage] = (),
-    ) -> None:
-        """`known` are passages that have been read already, and that pass the search's own filter."""
-        self._stores, self._legs = stores, meaning.legs if meaning else []
-        self._vectors = self._read(facts)
+    def __init__(self, facts: list[Passage], legs: Legs, where: Filter, known: Sequence[Passage]) -> None:
+        """`known` are passages that have been read already. No model is called."""
+        self._legs = legs
+        self.vectors = self._read(facts)
         passages = {(each.store.scope, each.number): each for each in (*self._find(facts, where), *known, *facts)}
-        self.passages = [each for each in passages.values() if each in facts or _is_statement(each)]
-        self._claims = {each: Claim(each.text) for each in self.passages}
-        self._times = np.array([each.facts.refreshed for each in self.passages])
-        self._vectors = self._read(self.passages)
-        self._directions = self._centred(meaning.examples) if meaning and self._vectors else None
+        self.passages = list(passages.values())
+        self.vectors = self._read(self.passages)
 
-    def later(self, fact: Passage) -> list[Passage]:
-        """Return the later statements that may update a fact, the likeliest first."""
-        return self._likeliest({each: self._margin(fact, each) for each in self._close_to(fact, later=True)})
+    def leads(self, fact: Passage, centre: Matrix | None, wording: Wording | None = None) -> dict[Passage, float]:
+        """Return how much closer each passage is to a fact, and to the question, than to any other passage.
 
-    def earlier(self, fact: Passage) -> list[Passage]:
-        """Return the earlier statements that a fact may update, the likeliest first."""
-        return self._likeliest({each: self._margin(each, fact) for each in self._close_to(fact, later=False)})
+        A like fact about another subject has a twin of its own. An update in fresh words is close to nothing else.
+        """
+        texts, vectors = [each.text for each in self.passages], list(map(self.vectors.get, self.passages))
+        texts.append(wording.question.text if wording else fact.text)
+        vectors.append(wording.vector if wording else self.vectors.get(fact))
+        closeness, at = _closeness(texts, vectors, centre)[:-1], self.passages.index(fact)
+        to_the_subject = closeness[:, at] + closeness[:, -1]
+        closeness[:, [at, -1]] = 0
+        np.fill_diagonal(closeness, 0)
+        leads = dict(zip(self.passages, (to_the_subject - closeness.max(axis=1)).tolist(), strict=True))
+        return dict(sorted(leads.items(), key=lambda pair: -pair[1]))
 
-    def _find(self, facts: list[Passage], where: Filter) -> list[Passage]:
-        """One scan of each leg serves all of the facts, as they answer one question."""
+    def _find(self, facts: list[Passage], where: Filter) -> Iterator[Passage]:
+        """Yield what is near. One scan of each leg serves all of the facts, as they answer one question."""
         terms = {term: 1.0 for each in facts for term in count_terms(each.text)}
-        keywords = Bm25(self._stores, Question(text="", now=datetime.now(UTC), terms=terms))
-        found = []
-        for at, store in enumerate(self._stores):
+        keywords = Bm25([store for store, _ in self._legs], Question(text="", now=datetime.now(UTC), terms=terms))
+        for at, (store, leg) in enumerate(self._legs):
             matches = keywords.scan(at, terms).best(where, _BY_WORDS)
-            if self._vectors:
-                matches += self._legs[at].scan(unit(np.sum(list(self._vectors.values()), 0))).best(where, _BY_VECTOR)
-            found += read_passages(
-                store, {each.chunk: each.facts for each in matches if each.chunk == each.facts.number}
-            )
-        return found
+            if leg and leg.size and self.vectors:
+                matches += leg.scan(unit(np.sum(list(self.vectors.values()), 0))).best(where, _BY_VECTOR)
+            yield from read_passages(store, {chunk: it for it, _, chunk in matches if chunk == it.number})
 
     def _read(self, passages: list[Passage]) -> dict[Passage, Matrix]:
-        found = {}
-        for store, leg in zip(self._stores, self._legs, strict=False):
-            here = {each.number: each for each in passages if each.store is store}
-            found |= {here[chunk]: vector for chunk, vector in zip(*leg.read(here), strict=True)}
+        found: dict[Passage, Matrix] = {}
+        for store, leg in self._legs:
+            if leg and leg.size and (here := {each.number: each for each in passages if each.store is store}):
+                found |= {here[chunk]: vector for chunk, vector in zip(*leg.read(here), strict=True)}
         return found
 
-    def _centred(self, examples: Examples) -> Matrix:
-        pending = np.zeros_like(examples.notes[0])
-        vectors = np.array([self._vectors.get(each, pending) for each in self.passages])
-        sample = np.concatenate([leg.sample for leg in self._legs if leg.size])
-        return Space(vectors, vectors.any(axis=1), sample, examples).directions
 
-    def _closeness(self, one: Passage) -> Column:
-        """Return how close each passage is to one: by their vectors, or where one is missing, by their words."""
-        closeness = np.zeros(len(self.passages))
-        if self._directions is not None:
-            closeness += np.vecdot(self._directions, self._directions[self.passages.index(one)])
-        for at, each in enumerate(self.passages):
-            if one not in self._vectors or each not in self._vectors:
-                closeness[at] = overlap(self._claims[one], self._claims[each])
-        return closeness
-
-    def _close_to(self, fact: Passage, *, later: bool) -> list[Passage]:
-        def least(other: Passage) -> float:
-            if fact not in self._vectors or other not in self._vectors:
-                return _CLOSE_IN_WORDS
-            return _CLOSE_NOTES if _is_note(fact) and _is_note(other) else _CLOSE_OTHERS
-
-        return [
-            each
-            for each, closeness in zip(self.passages, self._closeness(fact).tolist(), strict=True)
-            if closeness >= least(each) and (_follows(fact, each) if later else _follows(each, fact))
-        ]
-
-    def _margin(self, old: Passage, new: Passage) -> float:
-        """Return how much closer `new` is to `old` than to any other passage before it."""
-        closeness, at = self._closeness(new), self.passages.index(old)
-        others = self._times < new.facts.refreshed
-        others[at] = False
-        return float(closeness[at] - closeness[others].max(initial=0.0))
-
-    @staticmethod
-    def _likeliest(margins: Mapping[Passage, float]) -> list[Passage]:
-        best = sorted(margins, key=lambda each: -margins[each])[:_MOST_BESIDE]
-        return with_memories([each for each in best if margins[each] >= -_SLACK])
+def _closeness(texts: list[str], vectors: list[Matrix | None], centre: Matrix | None) -> Matrix:
+    """Return the cosine of each two texts: of their vectors less the store's mean, or else of their rarer words."""
+    embedded = np.array([centre is not None and each is not None for each in vectors])
+    closeness = np.zeros((len(texts), len(texts)), np.float32)
+    if not embedded.all():
+        terms = list(map(count_terms, texts))
+        shared = [term for term, count in Counter(term for each in terms for term in each).items() if count > 1]
+        holds = np.array([[term in each for term in shared] for each in terms], np.float32)
+        weights = holds * np.log1p(len(texts) / holds.sum(axis=0)) ** 0.5
+        unshared = (np.array(list(map(len, terms))) - holds.sum(axis=1)) * np.log1p(len(texts))
+        weights /= np.sqrt((weights**2).sum(axis=1) + unshared).clip(1e-9)[:, None]
+        closeness += weights @ weights.T
+    if centre is not None and embedded.any():
+        directions = unit(np.array([each for each in vectors if each is not None]) - centre)
+        closeness[np.ix_(embedded, embedded)] = directions @ directions.T
+    return closeness
 
 
-def note_updates(
-    passages: list[Passage],
-    evidence: Evidence,
-    request: Request,
-    stores: list[OpenStore] | None = None,
-    meaning: Meaning | None = None,
-) -> None:
-    """Give passages the later memories on their subjects, and mark those that are known to be outdated."""
-    told = [each for each in passages if not each.weak and each.facts.category != "rule"]
-    if not (told and request.by_passage):
+def note_updates(passages: list[Passage], evidence: Evidence, request: Request, legs: Legs = ()) -> None:
+    """Give a pack's passages the later memories on their subjects, and mark those that are known to be outdated."""
+    told = [each for each in passages if not each.weak]
+    if not (told and request.by_passage) or "later" in request.without:
         return
-    pool, stores = evidence.pool, stores or list({id(each.store): each.store for each in told}.values())
+    pool = evidence.pool
+    legs = legs or list({id(each.store): (each.store, None) for each in pool.passages}.values())
     since = datetime.fromtimestamp(min(each.facts.refreshed for each in told), UTC)
     where = replace(request.where, since=max(since, request.where.since or since))
     followed = [each for each in told[:_FOLLOWED] if each.probability >= _FOLLOWED_SHARE * told[0].probability]
-    statements = list(filter(_is_statement, pool.passages))
-    if "later" not in request.without and any(lookup.newest(store.catalog, where, 1) for store in stores):
-        near = Neighbours(followed, stores, meaning, where, statements)
-        statements = near.passages
-        for fact in followed:
-            fact.later = [each for each in near.later(fact) if not are_apart(fact.memory, each.memory)]
-    claims = {each: Claim(each.text) for each in (*told, *statements)}
-    for fact in told:
+    near = Neighbours(followed, legs, where, [*filter(_is_statement, pool.passages), *told])
+    for fact in followed:
+        leads = near.leads(fact, pool.space.centre if pool.space else None, pool.wordings[0])
+        later = [each for each, lead in leads.items() if _follows(fact, each) and lead >= _least_lead(fact, each)]
+        fact.later = [each for each in with_memories(later[:_MOST_BESIDE]) if not are_apart(fact.memory, each.memory)]
+    shown = dict.fromkeys(each for fact in told for each in (fact, *fact.later))
+    claims = {each: Claim(each.text) for each in shown}
+    for fact in shown:
         if update := _update_of(fact, claims):
             fact.outdated_by = update.memory.id
             fact.later = list(dict.fromkeys((update, *fact.later)))
         fact.later.sort(key=lambda each: -each.facts.refreshed)
 
 
-def alike_in(store: OpenStore, model: str | None, new: Stored) -> list[tuple[Memory, str, str]]:
-    where = Filter(valid_at=datetime.now(UTC))
-    found = []
-    for fact in openings(store, [new.number], Filter(statuses=())):
-        near = with_memories([each for each in Neighbours([fact], [store], None, where).passages if each is not fact])
-        vectors = stored_vectors(store, model, [each.number for each in (fact, *near)])
-        for each in near:
-            closeness = cosine(vectors.get(fact.number), vectors.get(each.number))
-            if kind := compare(Claim.of(new.memory), Claim.of(each.memory), closeness):
-                found.append((each.memory, each.text, str(kind)))
-    return found
+def _least_lead(one: Passage, other: Passage) -> float:
+    return _LEAD_OF_NOTES if _is_note(one) and _is_note(other) else _LEAD_OF_OTHERS
+
+
+def around(store: OpenStore, stored: Stored, embedder: Embedder | None) -> list[Related]:
+    """Return the active memories that a new one may repeat or contradict, or else "earlier" ones that it may update."""
+    leg = VectorLeg(store, embedder.fingerprint) if embedder else None
+    (fact,) = openings(store, [stored.number], Filter(statuses=()))
+    near, centre = Neighbours([fact], [(store, leg)], Filter(valid_at=datetime.now(UTC)), ()), None
+    if leg and embedder and near.vectors:
+        centre = Space(leg.sample, np.ones(len(leg.sample), np.bool_), leg.sample, example_vectors(embedder)).centre
+    leads, claim, vector = near.leads(fact, centre), Claim.of(stored.memory), near.vectors.get(fact)
+    others = with_memories([each for each in leads if each is not fact][:_COMPARED])
+    others = [each for each in others if not are_apart(stored.memory, each.memory)]
+    alike = [
+        (it, kind)
+        for it in others
+        if (kind := compare(claim, Claim.of(it.memory), cosine(vector, near.vectors.get(it))))
+    ]
+    earlier = [
+        (it, "earlier") for it in others if _is_note(it) and _follows(it, fact) and leads[it] >= _LEAD_WHEN_WRITTEN
+    ]
+    found = alike or earlier[: _MOST_BESIDE * _is_note(fact)]
+    return [Related(each.memory.id, kind, each.memory.status, each.text[:_MOST_SHOWN_CHARS]) for each, kind in found]
+
+
+def sharing_words(store: OpenStore, text: str, where: Filter | None = None) -> list[Memory]:
+    """Return those of Recall's own active memories that share the most words with a text."""
+    where, terms = replace(where or Filter(), own=True), dict.fromkeys(count_terms(text), 1.0)
+    scan = Bm25([store], Question(text="", now=datetime.now(UTC), terms=terms)).scan(0, terms)
+    numbers = dict.fromkeys(each.facts.number for each in scan.best(where, _BY_WORDS))
+    return [each.memory for each in lookup.load(store.catalog, numbers)]
 
 
 def stored_vectors(store: OpenStore, model: str | None, chunks: list[int]) -> dict[int, Matrix]:
@@ -204,7 +188,8 @@ def stored_vectors(store: OpenStore, model: str | None, chunks: list[int]) -> di
 
 def _update_of(old: Passage, claims: Mapping[Passage, Claim]) -> Passage | None:
     """Return the newest statement of the same fact, unless that has the same value. A value may return."""
-    later = [each for each in claims if _follows(old, each)] if _is_statement(old) else []
+    is_open = _is_statement(old) and old.facts.category != "rule"  # Only the user ends a rule.
+    later = [each for each in claims if _follows(old, each)] if is_open else []
     if not (updates := [each for each in later if is_update(claims[old], claims[each])]):
         return None
     new = max(updates, key=lambda each: each.facts.refreshed)

@@ -9,8 +9,6 @@ from driving import write
 from indexer import durable
 from indexer.redaction import Redactor
 from recall import Recall, RecallError
-from recall.memories.fields import checked
-from recall.memories.writing import add_all, drafted
 
 TURNS = [
     {"text": "ok", "thread": "a", "valid_until": "2999-01-01"},
@@ -21,17 +19,27 @@ TURNS = [
     {"text": "Staging is on port 2", "key": "staging"},
     {"text": "Staging is on port 1", "key": "staging"},
     {"text": "Staging is on port 0", "key": "staging", "created": "2020-01-01"},
-    {"text": "Thanks", "thread": "a", "sensitivity": "private", "pinned": True},
+    {"text": "Thanks", "thread": "a", "sensitivity": "private", "pin": True},
+    {"text": "Staging is on port 1", "key": "staging", "pin": True},
+    {"text": "Staging is on port 3", "key": "staging"},
+    *({"text": f"The standup is in {room}"} for room in ("Birch", "Cedar", "Birch")),
+    {"text": "We use Redis"},
+    {"text": "We no longer use Redis"},
 ]
-
-
-def add_many(memory, given):
-    return add_all(memory._workspace, [drafted(checked(each)) for each in given], embed=True)
 
 
 def contents(memory):
     return [
-        (each.text, each.thread, each.status, each.seen_count, each.tags, each.valid_until, Path(each.path).parent.name)
+        (
+            each.text,
+            each.thread,
+            each.status,
+            each.seen_count,
+            each.tags,
+            each.valid_until,
+            each.pinned,
+            Path(each.path).parent.name,
+        )
         for each in memory.list(status="all")
     ]
 
@@ -39,7 +47,7 @@ def contents(memory):
 def test_a_batch_leaves_the_store_as_single_adds_do(memory, tmp_path):
     other = Recall(tmp_path / "other", model="none")
     other.create()
-    together, apart = add_many(memory, TURNS), [add_many(other, [turn])[0] for turn in TURNS]
+    together, apart = memory.add_many(TURNS), [other.add(**turn) for turn in TURNS]
     assert [each.repeat for each in together] == [each.repeat for each in apart]
     assert contents(memory) == contents(other)
     memory.reindex()
@@ -54,7 +62,7 @@ def test_a_batch_that_cannot_be_written_leaves_nothing(memory, monkeypatch):
 
     monkeypatch.setattr(durable, "write_draft", until_full)
     with pytest.raises(RecallError, match="No space"):
-        add_many(memory, TURNS)
+        memory.add_many(TURNS)
     assert (memory.list(status="all"), os.listdir(memory.path / "memories")) == ([], [])
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from driving import run, write
 
-from eval.likeness import measure
+from eval.updates import alike_pairs
 
 DATASETS = Path(__file__).parents[2] / "datasets"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
@@ -84,6 +84,5 @@ def test_the_report_is_short_and_the_surest_come_first(memory):
 
 @pytest.mark.parametrize("with_model", [False, True])
 def test_precision_on_held_out_pairs(embedder, with_model):
-    for score in measure(DATASETS / "pairs.jsonl", "held-out", embedder if with_model else "none").values():
-        assert score.right >= 0.8 * score.reported
-        assert score.right >= 0.3 * score.labelled
+    for name, (right, of) in alike_pairs(DATASETS / "pairs.jsonl", embedder if with_model else "none").items():
+        assert right >= (0.8 if "precision" in name else 0.3) * of

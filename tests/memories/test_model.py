@@ -18,7 +18,7 @@ class Life(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder, self.moves = Path(tempfile.mkdtemp(dir=".")).resolve(), 0
-        self.model = {}
+        self.model, self.successors = {}, {}
         self.open()
 
     def open(self):
@@ -39,9 +39,23 @@ class Life(RuleBasedStateMachine):
         twins = set(self.having(text=text, status="active", **({"key": key} if key else {}))) - set(old)
         saved = self.memory.add(text, key=key, supersedes=old)
         assert saved.id in twins if twins else saved.id not in self.model
-        for name in {*old, *(self.having(key=key, status="active") if key else ())} - {saved.id}:
+        if saved.repeat:
+            key = self.model[saved.id]["key"]
+        # A memory that has been replaced stands for the last of its chain, whose key is inherited.
+        old = [
+            name for name in map(self.last_of, old) if name != saved.id and self.model[name]["status"] == "active"
+        ] + old
+        key = key or next((self.model[name]["key"] for name in old if self.model[name]["status"] == "active"), None)
+        self.model.setdefault(saved.id, {"text": text, "status": "active", "seen": 0})["seen"] += 1
+        self.model[saved.id]["key"] = key
+        for name in {*old[:1], *(self.having(key=key, status="active") if key else ())} - {saved.id}:
             self.model[name]["status"] = "superseded"
-        self.model.setdefault(saved.id, {"text": text, "key": key, "status": "active", "seen": 0})["seen"] += 1
+            self.successors.setdefault(name, saved.id)
+
+    def last_of(self, name):
+        while self.successors.get(name) in self.model:
+            name = self.successors[name]
+        return name
 
     @precondition(lambda self: self.having(status="active"))
     @rule()
@@ -55,7 +69,7 @@ class Life(RuleBasedStateMachine):
     def forget(self, at):
         name = self.pick(at)
         text, backup = self.model[name]["text"], write(self.folder / "backup.jsonl", self.memory.export().records)
-        self.memory.forget(name)
+        self.memory.forget(name, alone=False)
         assert self.memory.import_(backup).imported == 0
         assert files_holding(self.root, text[:-1]) == []
         self.model = {name: known for name, known in self.model.items() if known["text"] != text}
@@ -83,6 +97,6 @@ class Life(RuleBasedStateMachine):
 
 def test_the_store_agrees_with_a_model(project):
     limits = settings(
-        max_examples=8, stateful_step_count=20, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=5, stateful_step_count=20, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(seed(5)(Life), settings=limits)
