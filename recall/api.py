@@ -20,6 +20,7 @@ from indexer.pipeline.progress import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import config_of
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
+from indexer.text.plain import both_ends
 from recall.arguments import (
     DEFAULT_BUDGET,
     ExportFormat,
@@ -27,12 +28,12 @@ from recall.arguments import (
     Stage,
     Strings,
     Time,
+    asked_time,
     asking_time,
     choice,
-    moment,
     strings,
 )
-from recall.operations import Conditions, Fields, Filters, NewFields, spelled_out
+from recall.operations import Conditions, Fields, Filters, NewFields, masking_errors, spelled_out
 from recall.results import (
     OWN_SOURCE,
     Details,
@@ -54,6 +55,7 @@ from recall.stores.warming import STILL_LOADING, Warming
 from recall.stores.workspace import Scope, Workspace
 
 if TYPE_CHECKING:
+    from datetime import tzinfo
     from pathlib import Path
     from threading import Event
 
@@ -63,9 +65,8 @@ if TYPE_CHECKING:
     from recall.health.status import Status
     from recall.indexing.estimate import Estimate
     from recall.memories.consolidation import Consolidation
-    from recall.memories.exporting import Export
+    from recall.memories.exchange import Export, ImportReport
     from recall.memories.forgetting import Erased
-    from recall.memories.importing import ImportReport
     from recall.memories.metrics import Measurement
 
 __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
@@ -73,7 +74,25 @@ __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "
 PathLike = str | os.PathLike[str]
 Background = Literal["thread", "process"]
 
+_ERROR_END_CHARS = 1000
 
+
+def redact_message(message: str, memory: Recall | None = None) -> str:
+    """Mask an error message by a store's rules, or by the built-in ones if the store's are what is wrong."""
+    try:
+        redactor = _redactor(memory or Recall())
+    except (RecallError, OSError):
+        redactor = Redactor()
+    # It may quote an argument of any size. The second cut takes away a secret that the first has split.
+    return both_ends(redactor.text(both_ends(message)), _ERROR_END_CHARS)
+
+
+def _redactor(memory: Recall) -> Redactor:
+    config = config_of(memory._workspace.layout)  # noqa: SLF001
+    return Redactor(config.patterns, config.allow)
+
+
+@masking_errors(redact_message)
 class Recall:
     """One store. Opening it reads nothing, and threads may share it.
 
@@ -173,8 +192,7 @@ class Recall:
 
         destination: Where the text is going. The last three mask more.
         """
-        config = config_of(self._workspace.layout)
-        return Redactor(config.patterns, config.allow).scan(text, destination)
+        return _redactor(self).scan(text, destination)
 
     # Namespaces
 
@@ -300,11 +318,11 @@ class Recall:
         expand: Add what the hits link to, and what links to them.
         project: Search another project, which has granted this one.
         """
-        from recall.memories.finding import find
+        from recall.memories.reading import find
         from recall.search.query import Request
 
+        wanted = self._filter(filters, since, before, asking_time(now).tzinfo if now else None)
         now = asking_time(now)
-        wanted = self._filter(filters, since, before)
         request = Request(
             query=query,
             queries=strings(queries),
@@ -374,14 +392,10 @@ class Recall:
         around: Also so many turns or entries on each side of it.
         show_private: Read <private> text back from a source's file. It needs RECALL_SHOW_PRIVATE=1 too.
         """
-        from recall.memories.details import get
+        from recall.memories.reading import get, with_private
 
         found = get(self._workspace, id, around=around, shareable=bool(self._agent))
-        if not show_private:
-            return found
-        from recall.memories.details import with_private
-
-        return replace(found, text=with_private(self._owned("read private text"), id))
+        return replace(found, text=with_private(self._owned("read private text"), id)) if show_private else found
 
     @spelled_out(Filters)
     def list(
@@ -410,7 +424,7 @@ class Recall:
         limit: How many at most.
         offset: How many to skip.
         """
-        from recall.memories.details import listed
+        from recall.memories.reading import listed
 
         wanted = self._filter(filters, since, before)
         wanted = replace(wanted, key=key, pinned=pinned, source="" if source == OWN_SOURCE else source)
@@ -418,7 +432,7 @@ class Recall:
 
     def timeline(self) -> builtins.list[Learned]:
         """Count the store's memories by day, category, source and status, oldest first."""
-        from recall.memories.details import timeline
+        from recall.memories.reading import timeline
 
         return timeline(self._workspace, shareable=bool(self._agent))
 
@@ -432,14 +446,14 @@ class Recall:
         category: decision, learning, preference, fact, todo, failure, rule, entity, note, or one of your own.
         created: When it was learned. Default: now.
         """
-        from recall.memories.writing import draft_of
+        from recall.memories.fields import draft_of
 
         given = {"text": text, "category": category, "created": created, **fields}
         return self._add([draft_of(self._workspace.layout, given)])[0]
 
     def add_many(self, memories: Iterable[str | Mapping[str, Any]]) -> builtins.list[Saved]:
         """Remember texts, or dicts of `add`'s arguments, in one transaction. If one is refused, none is kept."""
-        from recall.memories.writing import drafts_of
+        from recall.memories.fields import drafts_of
 
         drafts = drafts_of(self._workspace.layout, memories)
         return self._add(drafts) if drafts else []
@@ -552,7 +566,7 @@ class Recall:
 
         seen: The `content_hash` of what the reviewer was shown, by id. A memory that has changed is refused.
         """
-        from recall.memories.reviewing import decide, waiting
+        from recall.memories.editing import decide, waiting
 
         workspace = self._owned("review")
         if accept or reject:
@@ -566,7 +580,7 @@ class Recall:
         """
         from recall.memories.consolidation import consolidate
 
-        return consolidate(self._owned("consolidate"), apply=apply, now=moment(now, "now"))
+        return consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
 
     # What agents were told
 
@@ -616,7 +630,7 @@ class Recall:
         own: Leave out the memories of indexed sources.
         output: A file to write them to, or for "okf" a new folder.
         """
-        from recall.memories.exporting import export, write
+        from recall.memories.exchange import export, write
 
         result = export(self._owned("export"), format, destination, own=own)
         if output is not None:
@@ -629,7 +643,7 @@ class Recall:
         dry_run: Only say what would happen.
         """
         from recall.capture.conversations import as_file
-        from recall.memories.importing import import_from
+        from recall.memories.exchange import import_from
 
         workspace = self._owned("import")
         with ExitStack() as stack:
@@ -690,7 +704,7 @@ class Recall:
 
     def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
         if self._agent:
-            from recall.memories.rights import check_replaceable
+            from recall.memories.editing import check_replaceable
 
             check_replaceable(self._workspace, ids, key)
 
@@ -700,7 +714,7 @@ class Recall:
     def _shown(self, saved: Saved) -> Saved:
         if not self._agent:
             return saved
-        from recall.memories.rights import without_private
+        from recall.memories.editing import without_private
 
         return without_private(self._workspace, saved)
 
@@ -709,14 +723,14 @@ class Recall:
             self._workspace.create()
         return self._workspace
 
-    def _filter(self, filters: Filters, since: Time | None, before: Time | None) -> Filter:
+    def _filter(self, filters: Filters, since: Time | None, before: Time | None, zone: tzinfo | None = None) -> Filter:
         files = strings(filters.get("files"))
         base = Filter(
             categories=strings(filters.get("category")),
             tags=strings(filters.get("tags")),
             files=(*files, *self._paths(files)),
-            since=moment(since, "since"),
-            before=moment(before, "before"),
+            since=asked_time(since, "since", zone),
+            before=asked_time(before, "before", zone),
             shareable=bool(self._agent),
         )
         return self._narrowed(base, filters)
@@ -725,7 +739,7 @@ class Recall:
         where, thread, author = conditions.get("where"), conditions.get("thread"), conditions.get("author")
         if where is None and thread is None and author is None:
             return base
-        from recall.memories.finding import narrowed
+        from recall.memories.reading import narrowed
 
         return narrowed(self._workspace, base, where, thread, author)
 
@@ -741,11 +755,3 @@ def find_store(folder: Path) -> Path | None:
 def global_store() -> Path:
     """Return the place of the user's own store, which all projects share."""
     return global_layout().root
-
-
-def redact_message(message: str, memory: Recall | None = None) -> str:
-    """Mask an error message by a store's rules, or by the built-in ones if the store's are what is wrong."""
-    try:
-        return (memory or Recall()).redact(message).text
-    except (RecallError, OSError):
-        return Redactor().text(message)

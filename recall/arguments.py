@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, Literal
 
 from indexer.errors import UsageError
@@ -31,24 +31,44 @@ def strings(value: Strings | None) -> tuple[str, ...]:
     return tuple(str(each).encode("utf-8", "replace").decode() for each in values)
 
 
-def moment(value: Time | None, name: str) -> datetime | None:
-    """Return a time that is given as a `datetime` or as text. One without a zone is UTC."""
-    if value is None or isinstance(value, datetime):
-        return value and as_utc(value)
-    from indexer.text.dates import parse_time
+def asked_time(value: Time | None, name: str, zone: tzinfo | None = None) -> datetime | None:
+    """Read a `datetime` or a text. One without a zone is in the asker's: `zone`, or else the machine's."""
+    return _read(value, name, lambda time: _placed(time, zone))
 
-    parsed = parse_time(value)
-    if parsed is None or parsed.ambiguous:
-        problem = "could be two dates" if parsed else "is not a date"
-        raise UsageError(f"{value!r} for {name} {problem}; write it as 2026-04-18 or 2026-04-18T15:40Z")
-    return parsed.time
+
+def moment(value: Time | None, name: str) -> datetime | None:
+    """Read a time that is to be stored. A bare date is kept as midnight UTC, which stands for that day everywhere."""
+    return _read(value, name, lambda time: as_utc(_placed(time, UTC if time.time() == time.min.time() else None)))
 
 
 def deadline(value: Time | None, name: str) -> datetime | None:
     """Read a time, a span from now such as "12h", "7d" or "2w", or "never"."""
     if isinstance(value, str) and (span := _DURATION.fullmatch(value)):
         return datetime.now(UTC).replace(microsecond=0) + timedelta(**{_UNITS[span[2]]: int(span[1])})
-    return None if value == "never" else moment(value, name)
+    return None if value == "never" else _read(value, name, lambda time: as_utc(_placed(time)))
+
+
+def asking_time(now: Time | None) -> datetime:
+    """Return the time of a question, in the asker's zone."""
+    return asked_time(now, "now") or datetime.now().astimezone()
+
+
+def _read(value: Time | None, name: str, place: Callable[[datetime], datetime]) -> datetime | None:
+    if value is None:
+        return None
+    from indexer.text.dates import parse_time
+
+    parsed = parse_time(value, place)
+    if parsed is None or parsed.ambiguous:
+        problem = "could be two dates" if parsed else "is not a date"
+        raise UsageError(f"{value!r} for {name} {problem}; write it as 2026-04-18 or 2026-04-18T15:40Z")
+    return parsed.time
+
+
+def _placed(time: datetime, zone: tzinfo | None = None) -> datetime:
+    if time.tzinfo:
+        return time
+    return time.replace(tzinfo=zone) if zone else time.astimezone()
 
 
 def json_object(values: Metadata, name: str) -> dict[str, Any]:
@@ -73,10 +93,3 @@ def _as_json(value: object) -> object:
 def choice(value: object, choices: Iterable[str], name: str) -> None:
     if value not in (choices := tuple(choices)):
         raise UsageError(f"there is no {name} {value!r}; choose {', '.join(choices[:-1])} or {choices[-1]}")
-
-
-def asking_time(now: Time | None) -> datetime:
-    """Return the time of a question in the asker's zone: that of `now`, or else the machine's."""
-    if isinstance(now, datetime) and now.tzinfo:
-        return now
-    return moment(now, "now") or datetime.now().astimezone()

@@ -14,11 +14,13 @@ from datetime import datetime
 from types import NoneType, UnionType
 from typing import Annotated, Any, NamedTuple, ParamSpec, TypedDict, TypeVar, Union, get_args, get_origin
 
+from indexer.errors import RecallError
 from indexer.memory import Link, Sensitivity
 from recall.arguments import Metadata, Strings, Time
 
 P = ParamSpec("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 
 class Fields(TypedDict, total=False):
@@ -85,6 +87,41 @@ def spelled_out(group: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
         return call
 
     return decorate
+
+
+def masking_errors(mask: Callable[[str, Any], str]) -> Callable[[type[T]], type[T]]:
+    """Pass the errors of a class's public methods through `mask(message, instance)`, as they may quote an argument."""
+
+    def guarded(method: Callable[..., R]) -> Callable[..., R]:
+        @functools.wraps(method)
+        def call(self: object, /, *arguments: Any, **options: Any) -> R:
+            try:
+                return method(self, *arguments, **options)
+            except (RecallError, OSError) as error:
+                _mask_error(error, lambda message: mask(message, self))
+                raise
+
+        return call
+
+    def decorate(kind: type[T]) -> type[T]:
+        for name, method in vars(kind).items():
+            if inspect.isfunction(method) and not name.startswith("_"):
+                setattr(kind, name, guarded(method))
+        return kind
+
+    return decorate
+
+
+def _mask_error(error: Exception, mask: Callable[[str], str]) -> None:
+    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
+    for name in ("filename", "filename2"):
+        if path := getattr(error, name, None):
+            setattr(error, name, mask(str(path)))
+    # A traceback prints the causes too, and those can be of any class.
+    cause: BaseException | None = error
+    while cause := cause and (cause.__cause__ or cause.__context__):
+        if mask(str(cause)) != str(cause):
+            error.__cause__ = error.__context__ = cause = None
 
 
 class Parameter(NamedTuple):

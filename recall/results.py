@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from indexer.errors import Notice
 from indexer.memory import Memory, format_time
+from indexer.store.config import settings_file
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Verdict = Literal["useful", "noise", "missing"]
@@ -43,6 +44,8 @@ class Hit:
     thread: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     """What `add` was given, or the fields of a source that Recall does not know."""
+    own: bool = False
+    """Recall keeps its file, which is not a source's."""
     weak: bool = False
     """It is the best there is, but nothing shows that it is about the query."""
     approved: bool = False
@@ -278,6 +281,18 @@ def opening(memory: Memory) -> str:
     """Return how a memory's text begins, on one line."""
     text = " ".join(memory.text[: 4 * _OPENING_CHARS].split())
     return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
+
+
+def remarks(result: SearchResult) -> list[str]:
+    """Return what a reader of the hits should know: which words no memory has, and where a masked address is."""
+    found = [f"No memory has these words: {', '.join(result.missing)}."] if result.missing else []
+    if masked := [hit for hit in result.hits if "[REDACTED:email]" in hit.text and not hit.weak]:
+        places = ", ".join(f"{hit.path}:{hit.line}" for hit in masked if not hit.own)
+        found.append(
+            f"E-mail addresses are masked; {f'the original is in {places}' if places else 'these were not kept'}. "
+            f'To keep them, the user can set `allow = ["*@*"]` under [redaction] in {settings_file()}.'
+        )
+    return found
 
 
 def day_of(time: datetime) -> date:

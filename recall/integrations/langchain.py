@@ -20,7 +20,7 @@ class RecallRetriever(BaseRetriever):
     memory: Recall
     k: int = 4
     search_kwargs: dict[str, Any] = Field(default_factory=dict)
-    """Options for every search, such as `where`."""
+    """Options for every search, such as `where`. LangChain's usual `k` and `filter` will do too."""
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
@@ -32,7 +32,9 @@ class RecallRetriever(BaseRetriever):
     ) -> list[Document]:
         return await asyncio.to_thread(self._search, query, **options)
 
-    def _search(self, query: str, k: int | None = None, verbose: bool = False, **options: Any) -> list[Document]:
+    def _search(self, query: str, verbose: bool = False, **options: Any) -> list[Document]:
         """Search. `verbose` is for LangChain's callbacks, and `invoke` passes it on all the same."""
-        hits = self.memory.search(query, self.k if k is None else k, **self.search_kwargs | options).hits
+        options = self.search_kwargs | {name: value for name, value in options.items() if value is not None}
+        limit, where = options.pop("k", self.k), options.pop("filter", None)
+        hits = self.memory.search(query, **{"limit": limit, "where": where} | options).hits
         return [Document(id=hit.id, page_content=hit.text, metadata=facts_of(hit)) for hit in hits]

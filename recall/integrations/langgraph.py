@@ -3,11 +3,13 @@
 import asyncio
 import json
 import operator
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import reduce
 from typing import Any
 
+from indexer.errors import UsageError
 from indexer.memory import Memory, digest
 from indexer.redaction import Redactor
 from recall.api import Recall
@@ -21,6 +23,7 @@ with needing("langgraph"):
 Labels = tuple[str, ...]
 
 _CATEGORY = "item"
+_STAND_IN = re.compile(r"\[REDACTED\]#([0-9a-f]{32})")
 _ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 
 
@@ -37,14 +40,14 @@ class RecallStore(base.BaseStore):
         for op in ops:
             match op:
                 case GetOp():
-                    found = self._at(op.namespace).list(key=digest(op.key), category=_CATEGORY, scope="project")
+                    found = self._at(op.namespace).list(key=_slot(op.key), category=_CATEGORY, scope="project")
                     results.append(Item(**_fields(op.namespace, found[0], op.key)) if found else None)
                 case SearchOp():
                     results.append(self._search(op))
                 case ListNamespacesOp():
                     results.append(self._list_namespaces(op))
                 case PutOp():
-                    puts.setdefault(op.namespace, {})[op.key] = op
+                    puts.setdefault(op.namespace, {})[_slot(op.key)] = op
                     results.append(None)
                 case _:
                     raise ValueError(f"{type(op).__name__} is not an operation of a store")
@@ -68,21 +71,25 @@ class RecallStore(base.BaseStore):
     def _put(self, memory: Recall, ops: Iterable[PutOp]) -> None:
         new, changed, gone = [], {}, []
         for op in ops:
-            known = memory.list(key=digest(op.key), category=_CATEGORY, status="all", scope="project")
+            known = memory.list(key=_slot(op.key), category=_CATEGORY, status="all", scope="project")
             if op.value is None:
                 gone += [each.id for each in known]
             elif active := [each for each in known if each.status == "active"]:
                 changed[active[0].id] = self._content(op, op.value)
             else:
-                new.append(self._content(op, op.value) | {"key": digest(op.key), "category": _CATEGORY})
+                new.append(self._content(op, op.value) | {"key": _slot(op.key), "category": _CATEGORY})
         memory.add_many(new)
         for memory_id, content in changed.items():
             memory.edit(memory_id, **content)
         if gone:
             memory.forget(gone, alone=True)
 
+    def _name(self, key: str) -> str | list[int]:
+        """Return a key as it is stored. An address is kept, as in a label, by spelling it in numbers."""
+        return list(map(ord, key)) if self._memory.redact(key).masked.keys() == {"email"} else key
+
     def _content(self, op: PutOp, value: Mapping[str, Any]) -> dict[str, Any]:
-        metadata: dict[str, Any] = {"name": op.key, "value": json_object(value, "value")}
+        metadata: dict[str, Any] = {"name": self._name(op.key), "value": json_object(value, "value")}
         # A field's name can be all that marks it as secret, so the text is made from the masked value.
         masked = Redactor().memory(Memory(id="", text="", extra=metadata)).extra["value"]
         if (paths := self._fields if op.index is None else op.index or ()) is None:
@@ -94,10 +101,12 @@ class RecallStore(base.BaseStore):
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         """Return the best matches first, and then the rest by namespace, in the order in which they were made."""
-        groups = []
+        groups, wanted = [], json_object(op.filter or {}, "filter")
+        if self._memory.redact(json.dumps(wanted, ensure_ascii=False)).masked:
+            raise UsageError("a value in `filter` is masked when it is stored, so nothing can match it; use an id")
         for labels, memory in self._under(op.namespace_prefix):
             every = memory.list(category=_CATEGORY, scope="project")[::-1]
-            kept = [each for each in every if _matches(each.metadata["value"], op.filter or {})]
+            kept = [each for each in every if _matches(each.metadata["value"], wanted)]
             scores = {}
             if op.query and op.query.strip() and kept and op.limit > 0:
                 limit = len(every) - len(kept) + op.offset + op.limit
@@ -122,11 +131,18 @@ class RecallStore(base.BaseStore):
         return sorted(found)[op.offset : op.offset + op.limit]
 
 
+def _slot(key: str) -> str:
+    """Return the memory's key for an item's key, or for its stand-in."""
+    return found[1] if (found := _STAND_IN.fullmatch(key)) else digest(key)
+
+
 def _fields(labels: Labels, memory: Memory, key: str | None = None) -> dict[str, Any]:
-    """Return what makes an item. The stored key may have been masked."""
+    """Return what makes an item. A key that was masked has a stand-in, by which it can be read and deleted."""
+    name = memory.metadata["name"]
+    name = name if isinstance(name, str) else "".join(map(chr, name))
     return {
         "namespace": labels,
-        "key": key or memory.metadata["name"],
+        "key": key or (name if digest(name) == memory.key else f"[REDACTED]#{memory.key}"),
         "value": memory.metadata["value"],
         "created_at": memory.created,
         "updated_at": memory.metadata["updated"],
@@ -163,5 +179,5 @@ def _compares(value: Any, sign: str, operand: Any) -> bool:
         raise ValueError(f"there is no operator {sign!r}; choose from $eq, $ne, {', '.join(_ORDERS)}")
     try:
         return bool(_ORDERS[sign](float(value), float(operand)))
-    except (TypeError, ValueError):
-        return False
+    except (TypeError, ValueError):  # Dates and times are ISO text, which is in their order.
+        return isinstance(value, str) and isinstance(operand, str) and bool(_ORDERS[sign](value, operand))

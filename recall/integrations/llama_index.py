@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any
 
+from indexer.memory import digest
 from recall.api import Recall
 from recall.integrations import facts_of, needing
 from recall.results import Hit
@@ -12,7 +13,7 @@ with needing("llama-index"):
     from llama_index.core.callbacks import CallbackManager
     from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
-_FOR_THE_MODEL = ("title", "created", "author", "path")
+_FOR_THE_MODEL = ("id", "title", "created", "author")
 
 
 class RecallRetriever(BaseRetriever):
@@ -41,7 +42,8 @@ def _node(hit: Hit) -> TextNode:
     facts = facts_of(hit)
     hidden = [name for name, value in facts.items() if name not in _FOR_THE_MODEL or not value]
     return TextNode(
-        id_=f"{hit.path}#{hit.id}",  # LlamaIndex drops a node whose id it has seen, and two files may use one id.
+        # LlamaIndex drops a node whose id it has seen. Two files may use one id, and a memory has many passages.
+        id_=f"{hit.id}#{digest(hit.path, hit.text)[:16]}",
         text=hit.text,
         metadata=facts,
         excluded_llm_metadata_keys=hidden,

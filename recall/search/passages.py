@@ -71,6 +71,7 @@ class Passage:
             author=memory.author,
             thread=memory.thread,
             metadata=dict(memory.extra),
+            own=self.stored.own,
             weak=self.weak,
             explain=self.explanation and self.explanation | {"date from": memory.date_source},
         )

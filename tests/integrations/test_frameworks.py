@@ -4,6 +4,7 @@ import importlib
 import sys
 
 import pytest
+from driving import write
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_tests.integration_tests.retrievers import RetrieversIntegrationTests
 
@@ -32,6 +33,8 @@ async def test_langchain_passes_filters_and_its_messages_can_be_captured(memory)
     (document,) = retriever.invoke("invoices")
     assert (document.id, document.page_content, document.metadata["years"]) == (saved[1].id, saved[1].text, 7)
     assert len(await retriever.ainvoke("invoices", k=2, where={"years": {"$gt": 5}})) == 2
+    usual = RecallRetriever(memory=memory, search_kwargs={"k": 1, "filter": {"years": {"$gt": 5}}})
+    assert [len(usual.invoke("invoices", **more)) for more in ({}, {"k": 9})] == [1, 3]
     (proposal,) = memory.capture([HumanMessage("We decided to use Postgres for billing."), AIMessage("Fine.")])
     assert proposal.category == "decision"
 
@@ -47,7 +50,16 @@ async def test_llama_index_answers_from_the_retrieved_nodes(memory):
     assert [each.metadata["years"] >= 7 for each in await retriever.aretrieve("invoices")] == [True, True]
     prompt = str(RetrieverQueryEngine.from_args(retriever, llm=MockLLM()).query("invoices kept 30 years?"))  # An echo.
     assert "kept for 30 years" in prompt
-    assert "score" not in prompt
+    assert ("score" in prompt, str(memory.path) in prompt) == (False, False)
+
+
+def test_two_passages_of_one_file_are_two_nodes(memory):
+    from recall.integrations.llama_index import RecallRetriever
+
+    sections = (f"# {name}\n\n" + f"The {name} are counted in spring. " * 40 for name in ("otters", "herons"))
+    memory.index(write("river.md", "\n\n".join(sections)))
+    first, second, again = (RecallRetriever(memory).retrieve(name)[0] for name in ("otters", "herons", "otters"))
+    assert second.node_id != first.node_id == again.node_id
 
 
 async def test_an_openai_agent_remembers_and_finds_within_its_namespace(memory):

@@ -91,7 +91,11 @@ def verb(
                 for name in taken
                 if (value := given.pop(name)) is not None
             }
-            function(chosen if first.name == "place" else open_recall(**chosen), **given, **options)
+            if first.name == "place":
+                function(chosen, **given, **options)
+            else:
+                function(memory := open_recall(**chosen), **given, **options)
+                memory.catch_up()
 
         command.__doc__ = function.__doc__ or (operation and summary(operation))
         return taking(command, sorted((own | taken | place).values(), key=lambda each: each.name == "as_json"))

@@ -3,14 +3,21 @@
 import json
 import os
 import sys
-from datetime import UTC, datetime
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from indexer.pipeline.progress import Progress
 from indexer.text.plain import UNSAFE, plain
-from recall.results import to_json
+from recall.results import day_of, to_json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _AGE_UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
+_UNITS = {"reading": "files", "embedding": "chunks", "namespaces": "rebuilt"}
+_LINE_SECONDS = 10.0
+_JSON_SECONDS = 1.0
 
 
 def one_line(text: str) -> str:
@@ -30,8 +37,9 @@ def print_json(data: Any) -> None:
     print(UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
-def warn(message: str) -> None:
-    print("warning:", one_line(message), file=sys.stderr)
+def warn(*messages: str) -> None:
+    for message in messages:
+        print("warning:", one_line(message), file=sys.stderr)
 
 
 def inform(message: str) -> None:
@@ -43,11 +51,54 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural}"
 
 
-def age(time: datetime) -> str:
-    seconds = (datetime.now(UTC) - time).total_seconds()
+def age(then: datetime) -> str:
+    seconds = (datetime.now(UTC) - then).total_seconds()
     if seconds < -86_400:
-        return f"dated {time:%Y-%m-%d}"
+        return f"dated {day_of(then)}"
     return next(
         (f"{counted(int(seconds // size), unit)} ago" for unit, size in _AGE_UNITS if seconds >= size),
         "just now",
     )
+
+
+@contextmanager
+def progress_display(*, as_json: bool = False) -> Iterator[Progress]:
+    """Show the progress of a long job on stderr: as bars in a terminal, or else as a line now and then."""
+    if as_json or not sys.stderr.isatty():
+        yield _Lines(as_json)
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = "{task.description:<9}", rich.BarColumn(), rich.MofNCompleteColumn(), rich.TimeRemainingColumn()
+    tasks: dict[str, rich.TaskID] = {}
+    with rich.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield show
+
+
+class _Lines:
+    def __init__(self, as_json: bool) -> None:
+        self._as_json, self._shown = as_json, time.monotonic()
+        self._started: dict[str, float] = {}
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        elapsed = now - self._started.setdefault(stage, now)
+        rate = done / elapsed if elapsed else 0.0
+        left = round((total - done) / rate) if rate else None
+        if self._as_json and (now - self._shown > _JSON_SECONDS or done in (0, total)):
+            event = {"stage": stage, "done": done, "total": total, "rate": round(rate, 1), "seconds_left": left}
+            line = json.dumps(event)
+        elif now - self._shown > _LINE_SECONDS:
+            pace = "" if left is None else f", {rate:,.0f}/s, {timedelta(seconds=left)} left"
+            line = f"{stage}: {done:,}/{total:,} {_UNITS[stage]}{pace}"
+        else:
+            return
+        self._shown = now
+        print(line, file=sys.stderr, flush=True)

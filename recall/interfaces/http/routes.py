@@ -29,9 +29,8 @@ from recall.interfaces.http.endpoints import (
     router,
 )
 from recall.memories.consolidation import Consolidation
-from recall.memories.exporting import Export
+from recall.memories.exchange import Export, ImportReport
 from recall.memories.forgetting import Erased
-from recall.memories.importing import ImportReport
 from recall.memories.metrics import Measurement
 from recall.operations import parameters
 from recall.results import LoggedRecall, Saved, Verdict

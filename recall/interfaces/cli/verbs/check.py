@@ -18,8 +18,7 @@ def status(memory: Recall, as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(report)
         return
-    for warning in report.warnings:
-        warn(warning)
+    warn(*report.warnings)
     groups = {
         "status": report.by_status,
         "category": report.by_category,

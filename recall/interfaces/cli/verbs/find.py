@@ -8,11 +8,11 @@ import typer
 
 from indexer.errors import StoreError, UsageError
 from recall.api import Recall
-from recall.arguments import moment
-from recall.interfaces.cli.memories import print_memory, print_rows
+from recall.arguments import asked_time
+from recall.interfaces.cli.memories import print_hits, print_memory, print_rows
 from recall.interfaces.cli.options import verb
-from recall.interfaces.cli.output import counted, inform, one_line, print_json, warn
-from recall.results import WITHHELD, SearchResult
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
+from recall.results import WITHHELD, SearchResult, remarks
 
 _MAX_DAYS = 100 * 365
 
@@ -27,11 +27,10 @@ def search(
     **options: Any,
 ) -> None:
     """Search the memories, by keyword and by meaning."""
-    options["since"] = _earliest(moment(options.get("since"), "--since"), recent)
-    options["before"] = moment(options.get("before"), "--before")
+    if recent is not None:
+        options["since"] = _earliest(asked_time(options.get("since"), "--since"), recent)
     cause = None
     if within:
-        from recall.interfaces.cli.progress import progress_display
         from recall.interfaces.cli.verbs.index import print_notices
 
         with progress_display() as progress:
@@ -41,12 +40,9 @@ def search(
     result = memory.search(" ".join(query), **options)
     # Indexing knows why there are no vectors; the search sees only that there are none.
     _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
-    memory.catch_up()
 
 
-def _earliest(since: datetime | None, recent: float | None) -> datetime | None:
-    if recent is None:
-        return since
+def _earliest(since: datetime | None, recent: float) -> datetime:
     if not recent > 0:
         raise UsageError(f"--recent cannot be {recent:g}; give a number of days above 0")
     start = datetime.now(UTC) - timedelta(days=min(recent, _MAX_DAYS))
@@ -54,26 +50,23 @@ def _earliest(since: datetime | None, recent: float | None) -> datetime | None:
 
 
 def _print(result: SearchResult, as_json: bool) -> None:
-    for warning in result.warnings:
-        warn(warning)
+    warn(*result.warnings)
     if result.degraded:
         warn(f"{result.mode} search only: {result.degraded}")
     if as_json:
         print_json(result)
         return
-    from recall.interfaces.cli.hits import print_hits
-
     if result.pending and result.mode != "keyword":
         inform(f"Only keywords can find the {counted(result.pending, 'chunk')} still to be embedded.")
     if not result.hits:
         inform("Nothing matches.")
     elif all(hit.weak for hit in result.hits):
         inform("All matches are weak: these are the nearest, and may not answer.")
-    if result.missing:
-        inform(one_line(f"No memory has these words: {', '.join(result.missing)}."))
     print_hits(replace(result, hits=[hit for hit in result.hits if hit.status != WITHHELD]))
     for hit in (hit for hit in result.hits if hit.status == WITHHELD):
         print(one_line(f"{hit.id} (withheld by {hit.scope})"))
+    for remark in remarks(result):
+        inform(one_line(remark))
 
 
 @verb(Recall.context, without="now log")
@@ -85,8 +78,7 @@ def context(
 ) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
     pack = memory.context(" ".join(task or ()), **options)
-    for warning in pack.warnings:
-        warn(warning)
+    warn(*pack.warnings)
     if as_json:
         print_json(pack)
     elif pack.text:
@@ -101,7 +93,6 @@ def context(
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
     elif not (pack.text or pack.hint or as_json):
         inform("Nothing to recall.")
-    memory.catch_up()
 
 
 @verb(Recall.get)

@@ -17,8 +17,7 @@ from indexer.errors import UsageError
 from indexer.readers.json_files import NO_MEMORIES
 from recall.api import STORE_NAME, Recall, global_store
 from recall.interfaces.cli.options import Place, open_recall, verb
-from recall.interfaces.cli.output import counted, inform, one_line, print_json, warn
-from recall.interfaces.cli.progress import progress_display
+from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
 from recall.results import UNSUPPORTED, IndexReport
 
 _MAX_LINES = 10
@@ -88,8 +87,7 @@ def sources(
     found = memory.sources(remove=remove or ())
     for path in found.removed:
         inform(one_line(f"Removed the source {path}"))
-    for warning in found.warnings:
-        warn(warning)
+    warn(*found.warnings)
     if as_json:
         print_json({"sources": found.sources})
         return

@@ -31,7 +31,6 @@ def add(
     if not text or text == ["-"]:
         text = [decode(read_input(Path("-") if text else None, "the text"))]
     report_saved(memory.add(" ".join(text), **options), as_json)
-    memory.catch_up()
 
 
 @verb(Recall.edit, without="status based_on", pin="--pin/--unpin")
@@ -54,7 +53,6 @@ def edit(
         options["text"] = decode(read_input(Path("-"), "the text"))
     has_changes = options["confirm"] or options["to_global"] or options.keys() - {"id", "confirm", "to_global"}
     report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]), as_json)
-    memory.catch_up()
 
 
 def _in_editor(memory: Recall, id: str) -> Saved:
@@ -119,7 +117,6 @@ def capture(
         proposed = memory.capture(file if file and not is_piped else decode(read_input(file, "a file")))
         print_json({"proposed": proposed}) if as_json else print_rows(proposed)
         inform(f"{counted(len(proposed), 'proposal')}; `recall review` decides." if proposed else "Nothing new found.")
-    memory.catch_up()
 
 
 def _print_failure(failure: Failure | None) -> None:
@@ -147,7 +144,6 @@ def metric(memory: Recall, as_json: bool, **options: Any) -> None:
     print_json(result) if as_json else print(summary)
     if result.regressed:
         warn(f"regression: {summary}; --reset accepts it")
-    memory.catch_up()
 
 
 @verb(Recall.forget, without="id all alone")

@@ -45,8 +45,7 @@ def import_(
     """Copy memories into the store, redacted. Importing twice changes nothing."""
     given = read_input(path, "a file") if path is None or str(path) == "-" else path
     report = memory.import_(given, **options)
-    for warning in report.warnings:
-        warn(warning)
+    warn(*report.warnings)
     if as_json:
         print_json(report)
     else:
@@ -55,7 +54,6 @@ def import_(
         print("; ".join([done, *(f"{count:,} {label}" for label, count in rest.items() if count)]) + ".")
         for old, new in report.renamed.items():
             inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
-    memory.catch_up()
 
 
 @verb()
