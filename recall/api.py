@@ -36,6 +36,8 @@ from recall.arguments import (
 from recall.operations import Conditions, Fields, Filters, NewFields, masking_errors, spelled_out
 from recall.results import (
     OWN_SOURCE,
+    Answer,
+    Captured,
     Details,
     Failure,
     Finding,
@@ -68,6 +70,7 @@ if TYPE_CHECKING:
     from recall.memories.exchange import Export, ImportReport
     from recall.memories.forgetting import Erased
     from recall.memories.metrics import Measurement
+    from recall.stores.models import LanguageModel
 
 __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
 
@@ -75,6 +78,8 @@ PathLike = str | os.PathLike[str]
 Background = Literal["thread", "process"]
 
 _ERROR_END_CHARS = 1000
+# A conversation waits no longer for an embedding server, so that a hook can still answer from keywords.
+_HURRIED_QUERY_SECONDS = 0.7
 
 
 def redact_message(message: str, memory: Recall | None = None) -> str:
@@ -99,7 +104,8 @@ class Recall:
     `store` defaults to `RECALL_STORE`, then to the nearest `.recall/`. `model` is a hub name, a folder or
     "none", and defaults to `RECALL_MODEL`, then to the store's own. `create` says whether a write may create the
     store, which by default it may if `store` is given. `background` is where `catch_up` works; with "process",
-    which suits a program that is about to exit, writes leave their embedding to it too.
+    which suits a program that is about to exit, writes leave their embedding to it too. `llm` is a function from
+    chat messages to a language model's reply, and defaults to the server at `RECALL_LLM_URL`, if that is set.
     """
 
     def __init__(
@@ -109,9 +115,13 @@ class Recall:
         model: str | Embedder | None = None,
         create: bool | None = None,
         background: Background = "thread",
+        llm: LanguageModel | None = None,
     ) -> None:
         choice(background, get_args(Background), "background")
+        if not (llm is None or callable(llm)):
+            raise UsageError("`llm` is not a function; give one that takes chat messages and returns a text")
         self._workspace = Workspace(store, model)
+        self._workspace.models.llm = llm
         self._warming = Warming(self._workspace)
         self._without: frozenset[str] = frozenset()  # Ranking signals that an ablation has switched off.
         self._embeds = background == "thread"
@@ -174,6 +184,7 @@ class Recall:
         if self._workspace.layout.owner:
             self.create()  # A conversation keeps its state there.
         self._workspace.is_hurried = True
+        self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
         return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
@@ -385,6 +396,18 @@ class Recall:
             reader=reader,
         )
 
+    @spelled_out(Filters)
+    def ask(self, question: str, *, now: Time | None = None, scope: Scope = "all", **filters: Unpack[Filters]) -> Answer:
+        """Let the user's language model answer a question from the memories, or say that they do not hold the answer.
+
+        question: What you want to know.
+        now: When the question is asked.
+        scope: Which stores to search.
+        """
+        from recall.llm.ask import ask
+
+        return ask(self._workspace, question, self._filter(filters), asking_time(now), scope)
+
     def get(self, id: str, *, around: int = 0, show_private: bool = False) -> Details:
         """Return one memory whole, whatever its status, with its history and backlinks.
 
@@ -514,13 +537,18 @@ class Recall:
 
         return forget(self._owned("forget; it can archive"), strings(id), everything=all, alone=alone)
 
-    def capture(self, conversation: str | Path | Iterable[Any]) -> builtins.list[Memory]:
-        """Propose the decisions, preferences, to-dos and insights in a text, a list of chat messages or a `Path`."""
+    def capture(self, conversation: str | Path | Iterable[Any], *, accept: bool = False) -> Captured:
+        """Propose the facts, decisions, preferences and to-dos in a text, a list of chat messages or a `Path`.
+
+        accept: Keep them without review. With a language model, they replace what they update.
+        """
         from recall.capture.conversations import capture
 
         if isinstance(conversation, os.PathLike):
             self._owned("read a file into the store")
-        return capture(self._writable(), conversation)
+        if accept:
+            self._owned("accept what it captures")
+        return capture(self._writable(), conversation, accept=accept, embed=self._embeds)
 
     def capture_failure(
         self, log: str, *, stage: str | None = None, cause: str | None = None, fix: str | None = None
@@ -578,9 +606,11 @@ class Recall:
 
         apply: Archive what has expired, or repeats a memory or a decision record.
         """
+        from recall.llm.judge import judged
         from recall.memories.consolidation import consolidate
 
-        return consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
+        report = consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
+        return judged(self._workspace, report, apply=apply, embed=self._embeds)
 
     # What agents were told
 
@@ -723,7 +753,7 @@ class Recall:
             self._workspace.create()
         return self._workspace
 
-    def _filter(self, filters: Filters, since: Time | None, before: Time | None, zone: tzinfo | None = None) -> Filter:
+    def _filter(self, filters: Filters, since: Time | None = None, before: Time | None = None, zone: tzinfo | None = None) -> Filter:
         files = strings(filters.get("files"))
         base = Filter(
             categories=strings(filters.get("category")),

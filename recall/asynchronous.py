@@ -19,6 +19,7 @@ from recall.results import IndexReport
 
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
+    from recall.stores.models import LanguageModel
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -86,8 +87,9 @@ class AsyncRecall(_Awaiting[Recall]):
         model: str | Embedder | None = None,
         create: bool | None = None,
         background: Background = "thread",
+        llm: LanguageModel | None = None,
     ) -> None:
-        self._sync = Recall(store, model=model, create=create, background=background)
+        self._sync = Recall(store, model=model, create=create, background=background, llm=llm)
         self._running = (set(),)
 
     @property
@@ -137,6 +139,7 @@ class AsyncRecall(_Awaiting[Recall]):
     # A line for each method, as type checkers cannot follow a loop.
     add = _awaited(Recall.add)
     add_many = _awaited(Recall.add_many)
+    ask = _awaited(Recall.ask)
     capture = _awaited(Recall.capture)
     capture_failure = _awaited(Recall.capture_failure)
     capture_project = _awaited(Recall.capture_project)

@@ -83,7 +83,8 @@ class Answer:
     hits: list[Hit] = field(default_factory=list)
     """The passages that it rests on. If the model has failed, those that a search finds."""
     degraded: str | None = None
-    """What went wrong with the language model or the embedder."""
+    """Why the language model gave no answer, if it has failed."""
+    warnings: list[str] = field(default_factory=list)
 
 
 class Captured(list[Memory]):

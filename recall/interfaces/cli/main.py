@@ -14,8 +14,8 @@ _GROUPS = {
     "Find": {
         "search": ("find", "Search the memories"),
         "context": ("find", "Print what an agent should know for a task"),
-        "get": ("find", "Show one memory whole, with its history"),
-        "list": ("find", "List memories, newest first"),
+        "ask": ("find", "Let your language model answer from the memories"),
+        "get, list": ("find", "Show one memory whole, or list them"),
     },
     "Index": {
         "init": ("index", "Create a store, and list what it could read"),

@@ -10,7 +10,7 @@ from indexer.memory import Memory, format_time
 from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
 from recall.interfaces.cli.output import age, counted, inform, one_line, print_json, styled, warn
-from recall.results import Details, Hit, Related, Saved, SearchResult, day_of, opening
+from recall.results import Details, Hit, Related, Saved, day_of, opening
 
 _LABEL_WIDTH = 13
 _INDENT = "   "
@@ -92,10 +92,10 @@ def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
     return facts | {"file": [f"{memory.path}:{memory.line}"]}
 
 
-def print_hits(result: SearchResult) -> None:
-    terms = frozenset(count_terms(result.query))
+def print_hits(hits: Iterable[Hit], query: str) -> None:
+    terms = frozenset(count_terms(query))
     width = max(30, min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(_INDENT))
-    for place, hit in enumerate(result.hits, 1):
+    for place, hit in enumerate(hits, 1):
         if place > 1:
             print()
         name = styled(one_line(hit.title or hit.author or ""), "bold")

@@ -19,7 +19,7 @@ from indexer.memory import Memory
 from recall.api import Recall
 from recall.interfaces.http.problems import STATUSES, Problem
 from recall.operations import Parameter, keyword, parameters, summary, taking
-from recall.results import STORAGE_FIELDS, to_json
+from recall.results import STORAGE_FIELDS, Captured, to_json
 
 T = TypeVar("T")
 
@@ -171,7 +171,9 @@ def _parsed(text: str) -> Any:
 
 def as_json(result: object, status: int = 200) -> Response:
     text = json.dumps(to_json(result), ensure_ascii=False)
-    return Response(text.encode("utf-8", "replace"), status, media_type="application/json")
+    cause = isinstance(result, Captured) and result.degraded  # A list has no place for it.
+    headers = {"Recall-Degraded": json.dumps(cause)} if cause else None
+    return Response(text.encode("utf-8", "replace"), status, headers, "application/json")
 
 
 def describe(app: FastAPI) -> None:

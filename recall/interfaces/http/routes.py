@@ -59,9 +59,12 @@ def add_many(memory: CallersMemory, body: Batch) -> list[Saved]:
     return memory.add_many(each if isinstance(each, str) else each.given() for each in body.memories)
 
 
-def capture(memory: Recall, conversation: Text | list[dict[str, Any]]) -> list[Memory]:
-    """Propose the decisions, preferences and to-dos in a text or a list of chat messages."""
-    return memory.capture(conversation)
+def capture(memory: Recall, conversation: Text | list[dict[str, Any]], accept: bool = False) -> list[Memory]:
+    """Propose, or `accept`, what is worth keeping in a text or a list of chat messages.
+
+    If the language model has failed, the header `Recall-Degraded` says why.
+    """
+    return memory.capture(conversation, accept=accept)
 
 
 def export(
@@ -102,6 +105,7 @@ def agent_token(memory: CallersMemory, request: Request) -> AgentToken:
 
 route("GET /search", Recall.search, results.SearchResult, without="half_life rerank project")
 route("POST /context", Recall.context, Pack, without="log")
+route("POST /ask", Recall.ask, results.Answer)
 route("GET /memories", Recall.list, list[Memory], limit=100)
 route("GET /memories/{id:path}", Recall.get, results.Details, without="show_private")
 route("GET /timeline", Recall.timeline, list[results.Learned])

@@ -24,6 +24,7 @@ def status(memory: Recall, as_json: bool, **options: Any) -> None:
         "category": report.by_category,
         "age": report.by_age,
         "source": report.by_source,
+        "llm": report.llm,
     }
     rows = [
         ("store", report.store),

@@ -1,4 +1,4 @@
-"""The verbs that find memories: search, context, get and list."""
+"""The verbs that find memories: search, context, ask, get and list."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from indexer.errors import StoreError, UsageError
+from indexer.errors import RecallError, StoreError, UsageError
+from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import asked_time
 from recall.interfaces.cli.memories import print_hits, print_memory, print_rows
@@ -62,7 +63,7 @@ def _print(result: SearchResult, as_json: bool) -> None:
         inform("Nothing matches.")
     elif all(hit.weak for hit in result.hits):
         inform("All matches are weak: these are the nearest, and may not answer.")
-    print_hits(replace(result, hits=[hit for hit in result.hits if hit.status != WITHHELD]))
+    print_hits([hit for hit in result.hits if hit.status != WITHHELD], result.query)
     for hit in (hit for hit in result.hits if hit.status == WITHHELD):
         print(one_line(f"{hit.id} (withheld by {hit.scope})"))
     for remark in remarks(result):
@@ -93,6 +94,24 @@ def context(
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
     elif not (pack.text or pack.hint or as_json):
         inform("Nothing to recall.")
+
+
+@verb(Recall.ask, without="now")
+def ask(
+    memory: Recall,
+    as_json: bool,
+    question: Annotated[list[str], typer.Argument(help="What you want to know.")],
+    **options: Any,
+) -> None:
+    answer = memory.ask(" ".join(question), **options)
+    warn(*answer.warnings)
+    if as_json:
+        print_json(answer)
+    else:
+        print(plain(answer.text), end="\n\n" if answer.hits else "\n")
+        print_hits(answer.hits, " ".join(question))
+    if answer.degraded:
+        raise RecallError(answer.degraded)
 
 
 @verb(Recall.get)

@@ -96,6 +96,7 @@ def capture(
     project: Annotated[
         bool, typer.Option("--project", help="Record the project's name, dependencies, tools and layout.")
     ] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Keep what is found without review.")] = False,
     **of_the_log: Any,
 ) -> None:
     """Propose the decisions, preferences, to-dos and insights in a conversation; or read a log or the project."""
@@ -114,9 +115,13 @@ def capture(
             print_json({"id": None}) if as_json else inform("This description was forgotten, so it is not recorded.")
     else:
         is_piped = file is None or str(file) == "-"
-        proposed = memory.capture(file if file and not is_piped else decode(read_input(file, "a file")))
-        print_json({"proposed": proposed}) if as_json else print_rows(proposed)
-        inform(f"{counted(len(proposed), 'proposal')}; `recall review` decides." if proposed else "Nothing new found.")
+        found = memory.capture(file if file and not is_piped else decode(read_input(file, "a file")), accept=accept)
+        warn(*filter(None, [found.degraded]))
+        print_json({"proposed": found, "degraded": found.degraded}) if as_json else print_rows(found)
+        if waiting := sum(each.status == "proposed" for each in found):
+            inform(f"{counted(waiting, 'proposal')}; `recall review` decides.")
+        elif not found:
+            inform("Nothing new found.")
 
 
 def _print_failure(failure: Failure | None) -> None:
