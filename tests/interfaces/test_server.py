@@ -72,7 +72,7 @@ def test_an_agent_adds_cues_to_an_approved_rule_and_takes_none_away(memory):
     saved = result(
         memory, "remember", text="Never push to main.", category="rule", when="ship it", commands="git push*"
     )
-    approve(memory, memory.get(saved["id"]))
+    memory.review(accept=saved["id"])
     assert result(memory, "add_cues", id=saved["id"], when=["check it in"])["when"] == ["ship it", "check it in"]
     rule = memory.get(saved["id"])
     assert (rule.approved, rule.commands) == (True, ("git push*",))

@@ -1,11 +1,15 @@
 """Drives Recall as a user does."""
 
+import contextlib
+import io
 import json
 import os
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
+from unittest import mock
 
 RECALL = str(Path(sys.executable).with_name("recall"))
 
@@ -25,6 +29,19 @@ def run(*arguments, stdin="", check=True, cwd=None, **environment):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def invoke(program, *arguments):
+    """Run `recall` or `recall-eval` in this process, which is much quicker, and return what it prints on stdout."""
+    output, package = io.StringIO(), "eval" if program == "recall-eval" else "recall.interfaces"
+    with (
+        mock.patch("sys.argv", [program, *map(str, arguments)]),
+        mock.patch("indexer.native.probing", False),  # The command turns it on for the rest of the process.
+        contextlib.redirect_stdout(output),
+        contextlib.suppress(SystemExit),
+    ):
+        import_module(f"{package}.cli.main").main()
+    return output.getvalue()
 
 
 def without_progress(stderr):
