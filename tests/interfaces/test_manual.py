@@ -4,7 +4,8 @@ import re
 import shlex
 from pathlib import Path
 
-from driving import run
+from driving import invoke
+from endpoint import small_mind
 
 import recall
 from recall.conversations.conversation import Conversation
@@ -20,22 +21,24 @@ def test_the_examples_lead_to_a_chat_with_memory_for_each_user(project, capsys):
     instructions = []
 
     def ask_model(messages):
+        if not messages[0]["content"].startswith("You are a helpful assistant."):
+            return small_mind(messages)
         instructions.append(messages[0]["content"])
         return "Noted."
 
     names = {"ask_model": ask_model}
     for example in blocks("python"):
         exec(example, names)
-    assert ["peanuts" in each for each in instructions] == [False, True, False]
+    assert [("Lisbon" in each, "Berlin" in each) for each in instructions[2:]] == [(True, False), (False, False)]
+    assert (names["answer"].text, names["answer"].known) == ("I live in Lisbon.", True)
     assert ["whole cents" in (printed := capsys.readouterr().out), "cello" in printed] == [True, True]
-    assert [each.text for each in names["alice"].list(category="preference")] == [names["proposed"][0].text]
     assert names["documents"][0].page_content == names["nodes"][0].text == "I am vegetarian"
 
 
 def test_the_commands_run(memory):
     memory.namespace("alice").add("I live in Oslo", thread="t1", metadata={"plan": "team"})
     (commands,) = [block for block in blocks("sh") if block.startswith("recall ")]
-    _, found, listed, _, names = (run(*shlex.split(line, comments=True)[1:]).stdout for line in commands.splitlines())
+    _, found, listed, _, names = (invoke(*shlex.split(line, comments=True)) for line in commands.splitlines())
     assert ("I am vegetarian" in found, "Oslo" in listed, names) == (True, True, "alice\n")
 
 

@@ -13,8 +13,9 @@ from typing import Annotated, Any
 
 import typer
 
-from indexer.errors import UsageError
+from indexer.errors import RecallError, UsageError
 from indexer.readers.json_files import NO_MEMORIES
+from indexer.sources.walk import OF_CODE
 from recall.api import STORE_NAME, Recall, global_store
 from recall.interfaces.cli.options import Place, open_recall, verb
 from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
@@ -24,6 +25,11 @@ _MAX_LINES = 10
 _EXAMPLES = 3
 _TYPES_SHOWN = 4
 _ALL = "--json names them all"
+_ROUTINE = {
+    UNSUPPORTED: "files of types that Recall does not read",
+    NO_MEMORIES: "JSON files without memories",
+    OF_CODE: "templates, fixtures or build output, which are read if you name them",
+}
 _PLACE = re.compile(r"\A.*?: (?:line \d+: )?")
 _NUMBER = re.compile(r"(?<![\w-])\d[\d-]*")
 
@@ -64,6 +70,9 @@ def index(
     with progress_display() as progress:
         report = memory.index(*paths or (), progress=progress, **options)
     print_summary(report, as_json=as_json)
+    named = {os.path.realpath(path) for path in paths or () if os.path.isfile(path)}
+    for path, reason in (each for each in report.skipped if named and os.path.realpath(each.path) in named):
+        raise RecallError(f"{path} cannot be read: {reason}")
     if not (report.memories or as_json or memory.sources().sources):
         inform("Name what to read: `recall index PATH`.")
     if watch:
@@ -151,17 +160,16 @@ def print_summary(report: IndexReport, *, as_json: bool) -> None:
 def print_notices(report: IndexReport) -> None:
     for line in _abridged((_PLACE.sub("", warning), warning) for warning in report.warnings):
         warn(line)
-    routine = [each for each in report.skipped if each.reason in (UNSUPPORTED, NO_MEMORIES)]
+    by_reason = {reason: [each for each in report.skipped if each.reason == reason] for reason in _ROUTINE}
     # A code base has thousands of files that are no notes, and they would bury the skips that matter.
-    counted_only = set(routine if len(routine) > _EXAMPLES else ())
-    named = (each for each in report.skipped if each not in counted_only)
-    for line in _abridged((reason, f"skipped {path}: {reason}") for path, reason in named):
+    many = {reason: skipped for reason, skipped in by_reason.items() if len(skipped) > _EXAMPLES}
+    for line in _abridged((why, f"skipped {path}: {why}") for path, why in report.skipped if why not in many):
         inform(one_line(line))
-    if counted_only:
-        types = Counter(PurePath(each.path).suffix.lower() or "without an extension" for each in routine)
+    for reason, skipped in many.items():
+        types = Counter(PurePath(each.path).suffix.lower() or "without an extension" for each in skipped)
         commonest = [f"{count:,} {suffix}" for suffix, count in types.most_common(_TYPES_SHOWN)]
         listed = ", ".join(commonest + ["…"] * (len(types) > _TYPES_SHOWN))
-        inform(one_line(f"skipped {len(routine):,} files that hold no notes ({listed}); {_ALL}"))
+        inform(one_line(f"skipped {len(skipped):,} {_ROUTINE[reason]} ({listed}); {_ALL}"))
 
 
 def _abridged(lines: Iterable[tuple[str, str]]) -> Iterator[str]:
