@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, RecallError, UsageError
 from indexer.memory import Memory
-from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline import Progress, silent
 from indexer.redaction import Destination, Redactor, Scanned
 from indexer.store.config import config_of
 from indexer.store.layout import STORE_NAME, find_layout, global_layout
@@ -53,8 +53,7 @@ from recall.results import (
     Tuning,
     Verdict,
 )
-from recall.stores.warming import STILL_LOADING, Warming
-from recall.stores.workspace import Scope, Workspace
+from recall.stores.workspace import STILL_LOADING, Scope, Warming, Workspace
 
 if TYPE_CHECKING:
     from datetime import tzinfo
@@ -62,19 +61,22 @@ if TYPE_CHECKING:
     from threading import Event
 
     from indexer.embedding.base import Embedder
+    from indexer.pipeline.purge import Remasked
     from recall.context.pack import Pack
     from recall.conversations.conversation import Conversation
-    from recall.health.status import Status
+    from recall.health import Status
     from recall.indexing.estimate import Estimate
     from recall.memories.consolidation import Consolidation
     from recall.memories.exchange import Export, ImportReport
     from recall.memories.forgetting import Erased
     from recall.memories.metrics import Measurement
+    from recall.stores.backup import Copied
     from recall.stores.models import LanguageModel
 
 __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 Background = Literal["thread", "process"]
 
 _ERROR_END_CHARS = 1000
@@ -220,13 +222,13 @@ class Recall:
 
     def namespaces(self) -> builtins.list[str]:
         """Return the names of the namespaces that have been written to, in order."""
-        from indexer.store.namespaces import names_in
+        from indexer.store.store import names_in
 
         return names_in(self._owned("list namespaces").layout)
 
     def drop_namespace(self, name: str) -> bool:
         """Erase a namespace with all that it holds, and return whether there was one."""
-        from indexer.store.namespaces import drop
+        from indexer.store.store import drop
 
         self._owned("drop a namespace")
         with self.namespace(name) as inner:
@@ -281,12 +283,16 @@ class Recall:
 
         return estimate(self._owned("rebuild the index"), device=device, progress=progress)
 
-    def sources(self, *, remove: PathLike | Iterable[PathLike] = ()) -> Sources:
-        """List the files and folders that the store reads, after it has stopped reading those in `remove`."""
+    def sources(self, *, remove: Paths = (), readmit: Paths = ()) -> Sources:
+        """List the files and folders that the store reads.
+
+        remove: Stop reading these first.
+        readmit: Read new text in these files, which were once forgotten.
+        """
         from recall.indexing.runs import list_sources
 
-        paths = (remove,) if isinstance(remove, str | os.PathLike) else tuple(remove)
-        return list_sources(self._owned("list or remove sources"), paths)
+        remove, readmit = ((each,) if isinstance(each, str | os.PathLike) else each for each in (remove, readmit))
+        return list_sources(self._owned("list or remove sources"), tuple(remove), tuple(readmit))
 
     # Reading
 
@@ -397,7 +403,9 @@ class Recall:
         )
 
     @spelled_out(Filters)
-    def ask(self, question: str, *, now: Time | None = None, scope: Scope = "all", **filters: Unpack[Filters]) -> Answer:
+    def ask(
+        self, question: str, *, now: Time | None = None, scope: Scope = "all", **filters: Unpack[Filters]
+    ) -> Answer:
         """Let the user's language model answer a question from the memories, or say that they do not hold the answer.
 
         question: What you want to know.
@@ -702,15 +710,36 @@ class Recall:
 
         namespaces: Cover the store's namespaces too.
         """
-        from recall.health.status import status, with_namespaces
+        from recall.health import status, with_namespaces
 
         return with_namespaces(self._owned("list namespaces")) if namespaces else status(self._workspace)
 
     def doctor(self) -> builtins.list[Finding]:
         """Return what is wrong, if anything, each finding with its remedy."""
-        from recall.health.doctor import doctor
+        from recall.health import doctor
 
         return doctor(self._owned("run the doctor"))
+
+    def backup(self, path: PathLike) -> Copied:
+        """Save all that cannot be rebuilt, private memories and namespaces included, in one zip file."""
+        from recall.stores.backup import back_up
+
+        return back_up(self._owned("make a backup"), path)
+
+    def restore(self, path: PathLike) -> Copied:
+        """Add what a backup has and the store lacks. Nothing is overwritten, and nothing that was forgotten returns."""
+        from recall.stores.backup import restore
+
+        return restore(self._owned("restore a backup"), path)
+
+    def remask(self, *, apply: bool = False) -> builtins.list[Remasked]:
+        """List the store's own files that hold text which newer rules of redaction mask.
+
+        apply: Mask it in the files too, for good.
+        """
+        from recall.indexing.runs import remask_files
+
+        return remask_files(self._owned("rewrite memories"), apply=apply)
 
     def _owned(self, action: str) -> Workspace:
         """Return the workspace for something that only the user may do."""
@@ -753,7 +782,9 @@ class Recall:
             self._workspace.create()
         return self._workspace
 
-    def _filter(self, filters: Filters, since: Time | None = None, before: Time | None = None, zone: tzinfo | None = None) -> Filter:
+    def _filter(
+        self, filters: Filters, since: Time | None = None, before: Time | None = None, zone: tzinfo | None = None
+    ) -> Filter:
         files = strings(filters.get("files"))
         base = Filter(
             categories=strings(filters.get("category")),

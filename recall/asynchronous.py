@@ -140,6 +140,7 @@ class AsyncRecall(_Awaiting[Recall]):
     add = _awaited(Recall.add)
     add_many = _awaited(Recall.add_many)
     ask = _awaited(Recall.ask)
+    backup = _awaited(Recall.backup)
     capture = _awaited(Recall.capture)
     capture_failure = _awaited(Recall.capture_failure)
     capture_project = _awaited(Recall.capture_project)
@@ -168,6 +169,8 @@ class AsyncRecall(_Awaiting[Recall]):
     recalls = _awaited(Recall.recalls)
     redact = _awaited(Recall.redact)
     reindex = _awaited(Recall.reindex)
+    remask = _awaited(Recall.remask)
+    restore = _awaited(Recall.restore)
     review = _awaited(Recall.review)
     search = _awaited(Recall.search)
     sources = _awaited(Recall.sources)
@@ -183,11 +186,18 @@ class AsyncConversation(_Awaiting[Conversation]):
     def __init__(self, conversation: Conversation, running: tuple[set[Future[Any]], ...]) -> None:
         self._sync, self._running = conversation, running
 
+    @property
+    def notices(self) -> list[str]:
+        return self._sync.notices
+
     about_failure = _awaited(Conversation.about_failure)
     about_files = _awaited(Conversation.about_files)
+    before = _awaited(Conversation.before)
     context = _awaited(Conversation.context)
     end = _awaited(Conversation.end)
     heard = _awaited(Conversation.heard)
+    is_compacted = _awaited(Conversation.is_compacted)
+    offer = _awaited(Conversation.offer)
     remember = _awaited(Conversation.remember)
     reset = _awaited(Conversation.reset)
     save = _awaited(Conversation.save)

@@ -5,15 +5,11 @@ name out only with an upgrade step in the changelog.
 """
 
 import asyncio
-import contextlib
 import dataclasses
 import inspect
-import io
 import json
 import re
 import shlex
-import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -102,7 +98,7 @@ def library():
 def options():
     listed = invoke("recall-eval", "--help").partition("Commands:")[2]
     verbs = {"recall": set(VERBS) - {"hook"}, "recall-eval": re.findall(r"^  (\S+)", listed, re.MULTILINE)}
-    for program, verb in ((program, verb) for program in verbs for verb in verbs[program]):
+    for program, verb in ((name, verb) for name in verbs for verb in verbs[name]):
         yield f"options {program}", verb
         for line in re.findall(r"^  (-.*?)(?:  |$)", invoke(program, verb, "--help"), re.MULTILINE):
             subject = f"options {program} {verb}"

@@ -59,8 +59,8 @@ def test_the_summary_of_a_repository_fits_a_screen_and_doctor_minds_only_notes()
         write(f"app/{number}/note.md", "---\ntitle: a: b\n---\nText")
     Path("app/old.md").write_bytes("База данных копируется каждую ночь.".encode("cp1251"))
     lines = recall("index", "app").stderr.splitlines()
-    assert "skipped 30 files of types that Recall does not read (30 .py); --json names them all" in lines
-    assert "skipped 30 JSON files without memories (30 .json); --json names them all" in lines
+    assert "skipped 30 files (.py): no reader takes this type of file; --json names them all" in lines
+    assert any(line.startswith("skipped 30 files (.json): ") for line in lines)
     assert any("app/old.md: not Unicode, and read as cp1251" in line for line in lines)
     assert any("and 27 more like that" in line for line in lines) and len(lines) < 10
     assert len(recall_json("index")["skipped"]) == 60

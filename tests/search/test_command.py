@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from driving import run, run_json, write
+from driving import invoke, run, write
+from forked import recall, recall_json
 
 from recall.interfaces.cli.main import VERBS
 
@@ -31,7 +32,7 @@ def modules_after(*arguments):
 
 
 def test_the_json_of_the_contract(notes):
-    result = run_json("search", "why did we drop Redis?", "--limit", 1)
+    result = recall_json("search", "why did we drop Redis?", "--limit", 1)
     assert [result[key] for key in ("query", "mode", "degraded", "pending")] == [
         "why did we drop Redis?",
         "hybrid",
@@ -56,16 +57,16 @@ def test_the_json_of_the_contract(notes):
 
 
 def test_people_see_highlights_age_place_and_reasons(notes):
-    shown = run("search", "dropping", "redis", "--explain", "--limit", 1, FORCE_COLOR="1").stdout
+    shown = recall("search", "dropping", "redis", "--explain", "--limit", 1, FORCE_COLOR="1").stdout
     assert "We \x1b[1;33mdropped\x1b[0m \x1b[1;33mRedis\x1b[0m." in shown
     assert "notes/locks.md:5" in shown
     assert re.search(r"keyword: rank 1.*vector: rank 1.*decay", shown, re.S)
 
 
-def test_a_row_that_is_asked_for_is_shown_under_its_header(hybrid):
+def test_a_row_that_is_asked_for_is_shown_under_its_header(memory):
     rows = "".join(f"| plan-{number} | {1000 + number} |\n" for number in range(60, 90))
-    hybrid.index(write("plans.md", f"| plan | retention days |\n|---|---|\n{rows}"))
-    shown = run("search", "plan-77 retention days", "--limit", 1, "--mode", "keyword").stdout
+    memory.index(write("plans.md", f"| plan | retention days |\n|---|---|\n{rows}"))
+    shown = recall("search", "plan-77 retention days", "--limit", 1, "--mode", "keyword").stdout
     assert "| plan | retention days | … | plan-77 | 1077 |" in shown
 
 
@@ -77,13 +78,13 @@ def test_a_memory_cannot_steer_the_terminal(notes):
         True,
         False,
     )
-    assert not re.search("[\x1b\x07\x9b]", shown + run("search", "otter", "--json").stdout)
+    assert not re.search("[\x1b\x07\x9b]", shown + recall("search", "otter", "--json").stdout)
 
 
 def test_a_path_opens_from_any_folder(notes, project):
     (project / "elsewhere").mkdir()
     for folder in (project / "notes", project / "elsewhere"):
-        hit = run_json("search", "Redis", "--mode", "keyword", cwd=folder)["hits"][0]
+        hit = recall_json("search", "Redis", "--mode", "keyword", cwd=folder)["hits"][0]
         assert (folder / hit["path"]).is_file()
 
 
@@ -98,7 +99,7 @@ def test_a_path_opens_from_any_folder(notes, project):
     ],
 )
 def test_wrong_usage_is_one_line(memory, arguments):
-    done = run(*arguments, check=False)
+    done = recall(*arguments, check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
 
 
@@ -111,6 +112,7 @@ def test_a_process_imports_only_what_it_needs(notes):
         "onnx",
         "rich",
         "mcp",
+        "pydantic",
         "yaml",
         "markdown_it",
         "filelock",
@@ -123,7 +125,7 @@ def test_a_process_imports_only_what_it_needs(notes):
 
 
 def test_help_fits_one_screen():
-    lines = run("--help").stdout.splitlines()
+    lines = invoke("recall", "--help").splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
 
@@ -131,6 +133,31 @@ def test_help_fits_one_screen():
 @pytest.mark.parametrize("verb", VERBS)
 def test_every_verb_and_option_is_documented(verb):
     manual = "".join(page.read_text("utf-8") for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    options = set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", run(verb, "--help").stdout, re.M)) - {"--help"}
+    usage = run(verb, "--help").stdout if verb == "hook" else invoke("recall", verb, "--help")  # It ends its process.
+    options = set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", usage, re.M)) - {"--help"}
     assert f"recall {verb}" in manual
     assert {option for option in options if option not in manual} == set()
+
+
+def test_a_masked_address_comes_with_its_place_and_the_way_to_allow_it(memory):
+    memory.index(write("people.md", "The plumber is at jo@pipes.example"))
+    done = recall("search", "plumber")
+    assert "[REDACTED:email]" in done.stdout
+    assert "the original is in people.md:1" in done.stderr
+    setting, place = re.search(r"`(.*)` under \[redaction\] in (.*)\.", done.stderr).groups()
+    write(place, f"[redaction]\n{setting}")
+    recall("index")
+    assert "jo@pipes.example" in recall("search", "plumber").stdout
+
+
+def test_a_named_file_that_cannot_be_read_is_an_error(memory):
+    done = recall("index", write("lease.pdf", "not a PDF"), check=False)
+    assert (done.returncode, "error: lease.pdf cannot be read" in done.stderr) == (1, True)
+
+
+def test_a_backup_brings_a_private_memory_to_another_store(memory):
+    memory.add("The spare key is with Jo", sensitivity="private")
+    assert recall("backup", "../saved.zip").stdout.startswith("Saved")
+    assert recall_json("restore", "../saved.zip", "--store", "other")["files"] > 0
+    assert "spare key" in recall("list", "--store", "other").stdout
+    assert recall_json("remask")["files"] == []

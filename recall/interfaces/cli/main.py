@@ -24,8 +24,7 @@ _GROUPS = {
         "reindex": ("index", "Rebuild the index, or change its model"),
     },
     "Remember": {
-        "add": ("remember", "Remember something"),
-        "edit": ("remember", "Correct a memory's text or state"),
+        "add, edit": ("remember", "Remember something, or correct it"),
         "capture": ("remember", "Propose memories from a chat, a log or the project"),
         "metric": ("remember", "Keep a baseline, and warn of a regression"),
         "review": ("review", "Accept or reject proposals and rules"),
@@ -36,7 +35,7 @@ _GROUPS = {
         "export, import": ("share", "Write memories out, or copy them in"),
         "namespaces": ("share", "List the namespaces, or drop one"),
         "projects, grant": ("share", "List your projects; let another search this one"),
-        "redact": ("share", "Mask the secrets in a text"),
+        "redact, remask": ("share", "Mask the secrets in a text, or in the store's files"),
     },
     "Agents": {
         "install": ("install", "Connect an agent to Recall"),
@@ -45,6 +44,7 @@ _GROUPS = {
     "Check": {
         "serve": ("servers", "Open the page, and serve a JSON API and MCP over HTTP"),
         "status, doctor": ("check", "Show what the store holds, and what is wrong"),
+        "backup, restore": ("check", "Save all that cannot be rebuilt, or bring it back"),
     },
 }
 VERBS = {verb: module for rows in _GROUPS.values() for row, (module, _) in rows.items() for verb in row.split(", ")}
@@ -77,7 +77,7 @@ def _help() -> str:
     lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
     for group, verbs in _GROUPS.items():
         for at, (verb, (_, summary)) in enumerate(verbs.items()):
-            lines.append(f"{'' if at else group:<10}{verb:<16}{summary}")
+            lines.append(f"{'' if at else group:<10}{verb:<17}{summary}")
     return "\n".join(lines)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from indexer.pipeline.progress import Progress
+from indexer.pipeline import Progress
 from indexer.text.plain import UNSAFE, plain
 from recall.results import day_of, to_json
 

@@ -16,7 +16,7 @@ from indexer.redaction import Destination, Scanned
 from recall import results
 from recall.api import Recall
 from recall.context.pack import Pack
-from recall.health.status import Status
+from recall.health import Status
 from recall.interfaces.http.endpoints import (
     MOST_ITEMS,
     Body,

@@ -1,6 +1,7 @@
-"""The verbs that say how a store is: status and doctor."""
+"""The verbs that look after a store: status, doctor, backup and restore."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -46,11 +47,11 @@ def status(memory: Recall, as_json: bool, **options: Any) -> None:
 @verb(Recall.doctor)
 def doctor(memory: Recall, as_json: bool, **options: Any) -> None:
     """Find what is wrong, and say how to mend it. Exits with 1 if there is an error."""
-    from recall.interfaces import presence
+    from recall.hosts import install
 
     findings = memory.doctor(**options)
     if memory.exists():
-        findings += presence.findings(memory)
+        findings += install.findings(memory)
     if as_json:
         print_json({"findings": findings})
     else:
@@ -60,3 +61,17 @@ def doctor(memory: Recall, as_json: bool, **options: Any) -> None:
                 print(f"{'':<8} → {one_line(remedy)}")
     if any(finding.level == "error" for finding in findings):
         raise typer.Exit(1)
+
+
+@verb(Recall.backup)
+def backup(memory: Recall, as_json: bool, file: Annotated[Path, typer.Argument(help="The zip to write.")]) -> None:
+    done = memory.backup(file)
+    warn(*done.warnings)
+    print_json(done) if as_json else print(one_line(f"Saved {counted(done.files, 'file')} in {done.path}"))
+
+
+@verb(Recall.restore)
+def restore(memory: Recall, as_json: bool, file: Annotated[Path, typer.Argument(help="What `backup` wrote.")]) -> None:
+    done = memory.restore(file)
+    warn(*done.warnings)
+    print_json(done) if as_json else print(one_line(f"Restored {counted(done.files, 'file')} from {done.path}"))

@@ -14,22 +14,15 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import RecallError, UsageError
-from indexer.readers.json_files import NO_MEMORIES
-from indexer.sources.walk import OF_CODE
 from recall.api import STORE_NAME, Recall, global_store
 from recall.interfaces.cli.options import Place, open_recall, verb
 from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
-from recall.results import UNSUPPORTED, IndexReport
+from recall.results import IndexReport
 
 _MAX_LINES = 10
 _EXAMPLES = 3
 _TYPES_SHOWN = 4
 _ALL = "--json names them all"
-_ROUTINE = {
-    UNSUPPORTED: "files of types that Recall does not read",
-    NO_MEMORIES: "JSON files without memories",
-    OF_CODE: "templates, fixtures or build output, which are read if you name them",
-}
 _PLACE = re.compile(r"\A.*?: (?:line \d+: )?")
 _NUMBER = re.compile(r"(?<![\w-])\d[\d-]*")
 
@@ -91,9 +84,12 @@ def sources(
     remove: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Stop reading this source. Its files stay as they are.")
     ] = None,
+    readmit: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Read new text in this file, which was once forgotten.")
+    ] = None,
 ) -> None:
     """List the files and folders that the store reads."""
-    found = memory.sources(remove=remove or ())
+    found = memory.sources(remove=remove or (), readmit=readmit or ())
     for path in found.removed:
         inform(one_line(f"Removed the source {path}"))
     warn(*found.warnings)
@@ -160,16 +156,16 @@ def print_summary(report: IndexReport, *, as_json: bool) -> None:
 def print_notices(report: IndexReport) -> None:
     for line in _abridged((_PLACE.sub("", warning), warning) for warning in report.warnings):
         warn(line)
-    by_reason = {reason: [each for each in report.skipped if each.reason == reason] for reason in _ROUTINE}
     # A code base has thousands of files that are no notes, and they would bury the skips that matter.
-    many = {reason: skipped for reason, skipped in by_reason.items() if len(skipped) > _EXAMPLES}
+    many = [reason for reason, count in Counter(each.reason for each in report.skipped).items() if count > _MAX_LINES]
     for line in _abridged((why, f"skipped {path}: {why}") for path, why in report.skipped if why not in many):
         inform(one_line(line))
-    for reason, skipped in many.items():
-        types = Counter(PurePath(each.path).suffix.lower() or "without an extension" for each in skipped)
-        commonest = [f"{count:,} {suffix}" for suffix, count in types.most_common(_TYPES_SHOWN)]
-        listed = ", ".join(commonest + ["…"] * (len(types) > _TYPES_SHOWN))
-        inform(one_line(f"skipped {len(skipped):,} {_ROUTINE[reason]} ({listed}); {_ALL}"))
+    for reason in many:
+        types = Counter(
+            PurePath(path).suffix.lower() or "no extension" for path, why in report.skipped if why == reason
+        )
+        listed = [suffix for suffix, _ in types.most_common(_TYPES_SHOWN)] + ["…"] * (len(types) > _TYPES_SHOWN)
+        inform(one_line(f"skipped {types.total():,} files ({', '.join(listed)}): {reason}; {_ALL}"))
 
 
 def _abridged(lines: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The verbs that move memories between stores: export, import, namespaces, projects, grant and redact."""
+"""The verbs about what leaves a store: export, import, namespaces, projects, grant, redact and remask."""
 
 import sys
 from pathlib import Path
@@ -141,3 +141,17 @@ def redact(
     sys.stdout.buffer.write((plain(text) if sys.stdout.isatty() else text).encode())
     if masked:
         inform("Masked: " + ", ".join(f"{count} {kind}" for kind, count in masked.items()))
+
+
+@verb(Recall.remask)
+def remask(memory: Recall, as_json: bool, **options: Any) -> None:
+    found = memory.remask(**options)
+    if as_json:
+        print_json({"files": found, "applied": options["apply"]})
+        return
+    for each in found:
+        print(styled(one_line(each.path), "cyan"), plain(each.text), sep="\n")
+    if not found:
+        inform("The store's files hold nothing more to mask.")
+    else:
+        inform(f"{'Rewrote' if options['apply'] else '--apply would rewrite'} {counted(len(found), 'file')} like this.")
