@@ -175,18 +175,21 @@ class Recall:
         view._agent = via  # noqa: SLF001
         return view
 
-    def conversation(self, name: str, *, loaded: Iterable[Path] = (), wait: float = 10.0) -> Conversation:
+    def conversation(
+        self, name: str, *, loaded: Iterable[Path] = (), wait: float = 10.0, hurry: bool = True
+    ) -> Conversation:
         """Return an agent's conversation, which is told nothing twice and nothing from the files it has `loaded`.
 
         Each call on it waits up to `wait` seconds for another process that is serving the same conversation.
-        From now on this object leaves all but small changes of the files to `catch_up`.
+        With `hurry`, this object from now on leaves all but small changes of the files to `catch_up`.
         """
         from recall.conversations.conversation import Conversation
 
         if self._workspace.layout.owner:
             self.create()  # A conversation keeps its state there.
-        self._workspace.is_hurried = True
-        self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
+        if hurry:
+            self._workspace.is_hurried = True
+            self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
         return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
@@ -627,6 +630,12 @@ class Recall:
         from recall.feedback import recalls
 
         return recalls(self._owned("read the log of recalls").store)
+
+    def times_told(self) -> dict[str, int]:
+        """Return how often each memory was told for a task or before an action, by its id."""
+        from recall.context.log import times_told
+
+        return times_told(self._owned("read the log of recalls").store)
 
     def mark(self, recall: str, verdict: Verdict | None, *, wanted: str | None = None) -> LoggedRecall:
         """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""

@@ -176,6 +176,7 @@ class AsyncRecall(_Awaiting[Recall]):
     sources = _awaited(Recall.sources)
     status = _awaited(Recall.status)
     timeline = _awaited(Recall.timeline)
+    times_told = _awaited(Recall.times_told)
     tuning = _awaited(Recall.tuning)
     warm = _awaited(Recall.warm)
 

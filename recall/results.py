@@ -140,6 +140,8 @@ class Details(Memory):
     """Its "later" and "earlier" versions, newest first."""
     events: list[Event] = field(default_factory=list)
     backlinks: list[Related] = field(default_factory=list)
+    similar: list[Related] = field(default_factory=list)
+    """If it is a proposal, the active memories that it may repeat, contradict or update."""
     before: list["Details"] = field(default_factory=list)
     """With `around`, the turns or entries that lead up to it, in their order."""
     after: list["Details"] = field(default_factory=list)
@@ -253,6 +255,15 @@ class LoggedRecall:
     """Where the first passage of each memory starts."""
     near_misses: list[str]
     chance: float | None
+    host: str | None = None
+    event: str | None = None
+    """The host's name for what ran the hook."""
+    text: str = ""
+    """What it was told, word for word."""
+    hint: str = ""
+    why: str | None = None
+    """Why it was told nothing: no answer, no subject, already told, no room, timeout, offline or failed."""
+    degraded: str | None = None
     verdict: Verdict | None = None
     """The user's mark."""
     wanted: str | None = None

@@ -52,7 +52,7 @@ def test_a_server_searches_in_the_zone_of_now(memory, zone):
         lambda memory, text: memory.add_many([{"text": "x", "supersedes": text}]),
         lambda memory, text: memory.for_agent().edit(text, pin=True),
         lambda memory, text: memory.index(text),
-        lambda memory, text: memory.export(output=write("taken", "") / text / "out.jsonl"),
+        lambda memory, text: memory.export(output=f"{text} {'long ' * 60}"),
     ],
 )
 def test_no_error_quotes_a_secret(memory, call):
