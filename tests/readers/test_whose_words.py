@@ -77,6 +77,27 @@ def test_opencode_reverts(tmp_path):
     assert [turn.text for turn in read(path, path.name, transcripts=True)] == [QUESTION]
 
 
+def test_opencode_2_beside_the_sessions_of_version_1(tmp_path):
+    path = opencode_database(tmp_path / "opencode.db", {"s1": "/farm"})
+    refused = {"status": "error", "error": {"message": "The user rejected it with the following feedback: no saws"}}
+    rows = {
+        "synthetic": {"text": "injected"},
+        "user": {"text": '"prune the pears"', "time": {"created": 1741946400000}},
+        "assistant": {"content": [{"type": "text", "text": "Done"}, {"type": "tool", "id": "c", "state": refused}]},
+        "system": {"text": "injected"},
+    }
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript(
+            """CREATE TABLE session_v2 AS SELECT 's2' AS id, parent_id, directory, title, time_updated FROM session;
+            CREATE TABLE session_message (id, session_id, type, seq, data);"""
+        )
+        values = [(kind, kind, at, json.dumps(data)) for at, (kind, data) in enumerate(rows.items())]
+        database.executemany("INSERT INTO session_message VALUES (?, 's2', ?, ?, ?)", values)
+    turns = list(read(path, path.name, transcripts=True))
+    assert [turn.text for turn in turns] == [QUESTION, ANSWER, "prune the pears", "Done", "no saws"]
+    assert (turns[2].author, turns[2].thread, turns[2].created.year) == ("user", "s2", 2025)
+
+
 def answered_in(host):
     if host == "claude_code":
         result = {"toolUseResult": ASKED | {"answers": {"Which tree?": "The walnut"}}}

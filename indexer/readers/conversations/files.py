@@ -176,7 +176,7 @@ def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterat
 
 def _host_of(connection: sqlite3.Connection) -> _DatabaseFormat:
     tables = database.tables_of(connection)
-    if tables.issuperset(opencode.TABLES):
+    if "session_v2" in tables or tables >= {"session", "message", "part"}:
         return opencode
     if "transcript_events" in tables:
         return openclaw

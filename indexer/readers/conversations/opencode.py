@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at
+from indexer.readers.conversations.database import tables_of
+from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at, texts_of
 from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
 from indexer.readers.values import as_items
 
-TABLES = ("session", "message", "part")
+SESSION_TABLES = {"session", "session_v2"}
+TABLES = (*SESSION_TABLES, "message", "part", "session_message")
 
 _ARGUMENT = re.compile(r'"((?:\\"|[^"])*+)"\s*')
 
@@ -45,11 +48,17 @@ class OpenCode(Parser):
             self.say(role, (as_typed(text_at(part, "text")) for part in said), text_at(info, "id"))
         for part in parts:
             if at(part, "type") == "tool":
-                call, state = text_at(part, "callID"), at(part, "state")
-                self.use(call, text_at(part, "tool"), at(state, "input"))
+                call, state = text_at(part, "callID") or text_at(part, "id"), at(part, "state")
+                self.use(call, text_at(part, "tool") or text_at(part, "name"), at(state, "input"))
                 if at(state, "status") in ("completed", "error"):
                     failed = bool(at(state, "error") or at(state, "metadata", "exit"))
-                    output = text_at(state, "output") or text_at(state, "error")
+                    given = (
+                        at(state, "output"),
+                        at(state, "content"),
+                        at(state, "error", "message"),
+                        at(state, "error"),
+                    )
+                    output = "\n".join(next(filter(any, map(texts_of, given)), []))
                     self.finish(call, output, failed=failed, answers=at(state, "metadata", "answers"))
 
 
@@ -60,21 +69,38 @@ def as_typed(text: str) -> str:
 
 def sessions(database: sqlite3.Connection) -> list[Transcript]:
     """List the sessions, oldest first, without their events and without those of subagents."""
-    query = "SELECT id, title, directory FROM session WHERE parent_id IS NULL ORDER BY time_updated"
-    return [Transcript(text_at(row[0]), text_at(row[1]), text_at(row[2])) for row in database.execute(query)]
+    return [Transcript(name, text_at(row, "title"), text_at(row, "directory")) for name, row in _rows(database).items()]
+
+
+def _rows(database: sqlite3.Connection, session: str | None = None) -> dict[str, Record]:
+    """Return the sessions' rows. After an upgrade, one that both versions have is read as version 2 has it."""
+    query = "SELECT *, '{0}' AS kept_in FROM {0} WHERE parent_id IS NULL AND id = coalesce(?, id) ORDER BY time_updated"
+    tables = sorted(tables_of(database) & SESSION_TABLES)
+    return {
+        text_at(row["id"]): dict(row) for name in tables for row in database.execute(query.format(name), (session,))
+    }
 
 
 def read(database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript:
+    row = _rows(database, session.id).get(session.id, {})
+    messages = list((_messages if row.get("kept_in") == "session" else _messages_v2)(database, session.id))
+    info = row | {"revert": loads(row.get("revert"))}
+    return OpenCode(path).feed([(1, {"info": info, "messages": messages})])
+
+
+def _messages(database: sqlite3.Connection, session: str) -> Iterator[Record]:
     parts = defaultdict(list)
-    for message, data in database.execute(
-        "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", (session.id,)
-    ):
+    query = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
+    for message, data in database.execute(query, (session,)):
         parts[message].append(loads(data))
     query = "SELECT id, time_created, data FROM message WHERE session_id = ? ORDER BY time_created, id"
-    messages = [
-        {"info": loads(data) | {"id": message, "time": {"created": created}}, "parts": parts[message]}
-        for message, created, data in database.execute(query, (session.id,))
-    ]
-    row = dict(database.execute("SELECT * FROM session WHERE id = ?", (session.id,)).fetchone() or {})
-    info = {"id": session.id, "title": session.title, "directory": session.folder, "revert": loads(row.get("revert"))}
-    return OpenCode(path).feed([(1, {"info": info, "messages": messages})])
+    for message, created, data in database.execute(query, (session,)):
+        yield {"info": loads(data) | {"id": message, "time": {"created": created}}, "parts": parts[message]}
+
+
+def _messages_v2(database: sqlite3.Connection, session: str) -> Iterator[Record]:
+    query = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+    for message, kind, data in database.execute(query, (session,)):
+        record = loads(data)
+        parts = record.get("content") or {"type": "text", "text": record.get("text")}
+        yield {"info": {"id": message, "role": kind, "time": record.get("time")}, "parts": parts}

@@ -24,15 +24,21 @@ from indexer.text.headings import under
 _NO_TEXT = "no text, as in a scan; run OCR on it, for example with ocrmypdf"
 _HYPHEN = "\ufffe"  # PDFium's sign for a hyphen at the end of a line.
 _LINE = re.compile(rf"[^\s{_HYPHEN}](?:[^\r\n{_HYPHEN}]*[^\s{_HYPHEN}])?{_HYPHEN}?")
+_WORD = re.compile(r"\S+")
 _BULLET = re.compile(r"^[•◦▪‣●○■\uf0a7\uf0b7] *", re.MULTILINE)
 _MARKER = re.compile(r"[^\w#]|\(?\w{1,2}[.)]")
 
 # Distances are in units of the font's size.
 _CELL_GAP, _LINE_STEP, _ROW_GAP = 0.9, 1.9, 2.0
-_SPARSE_LETTER = 0.55  # A line that takes more room for each letter may have gaps between cells.
+_SPARSE_LETTER = 0.65  # A line that takes more room for each letter may have gaps between cells.
+_CELL_LINES = 6  # So may this many lines after one that had a gap.
 _LARGER = 1.12
 _MARGIN, _EDGE = 0.1, 0.04  # Shares of the page's height.
-_MAX_HEADING_CHARS = 200
+_MAX_HEADING_CHARS, _MAX_BOLD_CHARS = 200, 80
+
+# PDFium writes its answers into these.
+_FIRST, _LAST, _FONT = raw.FS_RECTF(), raw.FS_RECTF(), ctypes.create_string_buffer(128)
+_RED, _GREEN, _BLUE, _ALPHA = (ctypes.c_uint() for _ in range(4))
 
 
 @dataclass(slots=True)
@@ -45,7 +51,7 @@ class _Box:
     bottom: float
     top: float
     size: float
-    bold: bool
+    bold: bool = False
 
     def take(self, other: _Box, between: str) -> None:
         self.text += between + other.text
@@ -83,67 +89,65 @@ def convert(data: bytes) -> Document:
 
 class _Page:
     def __init__(self, page: pdfium.PdfPage) -> None:
-        self._page, self._letters = page, page.get_textpage()
+        letters = page.get_textpage()
+        self._page, self._letters, self._sizes = page, letters.raw, dict[float, float]()
         _, self.bottom, _, self.top = page.get_bbox()
-        self.blocks = _blocks(_paragraphs(list(self._lines())))
+        text, count = letters.get_text_range(), letters.count_chars()
+        if len(text) != count:
+            text = "".join(chr(raw.FPDFText_GetUnicode(letters, at)) for at in range(count)).replace("\2", _HYPHEN)
+        self.blocks = _blocks(_paragraphs(list(self._lines(text))))
         self.is_picture = not self.blocks and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
         vars(self).pop("_picture", None)
         page.close()
 
-    def _lines(self) -> Iterator[_Box]:
+    def _lines(self, text: str) -> Iterator[_Box]:
         """Yield the visible lines, cut at the gaps between cells. Only a doubtful line is taken word by word."""
-        text, count = self._letters.get_text_range(), self._letters.count_chars()
-        if len(text) != count:
-            text = "".join(chr(raw.FPDFText_GetUnicode(self._letters, at)) for at in range(count)).replace(
-                "\2", _HYPHEN
-            )
         in_table = 0
         for line in _LINE.finditer(text):
-            box, in_table = self._box(line), in_table - 1
-            is_faint = self._is_faint(line.start()) or self._is_faint(line.end() - 1)
+            box, start, end, in_table = self._box(line), line.start(), line.end() - 1, in_table - 1
+            box.bold = end - start < _MAX_BOLD_CHARS and self._is_bold(start) and self._is_bold(end)
+            mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._letters, start))
+            is_undrawn = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            is_faint = is_undrawn or self._is_white(start) or self._is_white(end)
             if not (is_faint or in_table > 0 or box.right - box.left > _SPARSE_LETTER * box.size * len(box.text)):
                 yield box
                 continue
             cells: list[_Box] = []
-            for match in re.compile(r"\S+").finditer(text, *line.span()):
-                word = self._box(match, box)
-                if is_faint and self._is_faint(match.start()) and not self._shows(word):
+            for match in _WORD.finditer(text, start, end + 1):
+                word = self._box(match)
+                word.bold = box.bold
+                if is_faint and (is_undrawn or self._is_white(match.start())) and not self._shows(word):
                     continue
                 is_attached = word.text in ("#", "//") or (len(cells) == 1 and _MARKER.fullmatch(cells[0].text))
                 if cells and (is_attached or cells[-1].across(word) < _CELL_GAP):
                     cells[-1].take(word, " ")
                 else:
                     cells.append(word)
-            in_table = 8 if len(cells) > 1 else in_table
+            in_table = _CELL_LINES if len(cells) > 1 else in_table
             yield from cells
 
-    def _box(self, match: re.Match[str], like: _Box | None = None) -> _Box:
-        letters, start, end = self._letters.raw, match.start(), match.end() - 1
-        first, last = raw.FS_RECTF(), raw.FS_RECTF()
-        raw.FPDFText_GetLooseCharBox(letters, start, first)
-        raw.FPDFText_GetLooseCharBox(letters, end, last)
-        if like:
-            size, bold = like.size, like.bold
-        else:
-            matrix, name = raw.FS_MATRIX(), ctypes.create_string_buffer(128)
-            raw.FPDFText_GetMatrix(letters, start, matrix)
-            scale = math.hypot(matrix.c, matrix.d)
-            size = max(1.0, round(scale * max(raw.FPDFText_GetFontSize(letters, at) for at in (start, end)), 1))
-            fonts = (raw.FPDFText_GetFontInfo(letters, at, name, len(name), None) and name.value for at in (start, end))
-            bold = all(font and b"Bold" in font for font in fonts)
-        across = min(first.left, last.left), max(first.right, last.right)
-        return _Box(match[0], *across, min(first.bottom, last.bottom), max(first.top, last.top), size, bold)
-
-    def _is_faint(self, at: int) -> bool:
-        """Return whether a letter is white, transparent or not drawn."""
-        red, green, blue, alpha = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(255)
-        raw.FPDFText_GetFillColor(self._letters.raw, at, red, green, blue, alpha)
-        mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._letters.raw, at))
-        return (
-            min(red.value, green.value, blue.value) > 245
-            or not alpha.value
-            or mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    def _box(self, match: re.Match[str]) -> _Box:
+        raw.FPDFText_GetLooseCharBox(self._letters, match.start(), _FIRST)
+        raw.FPDFText_GetLooseCharBox(self._letters, match.end() - 1, _LAST)
+        size = max(self._size(match.start(), _FIRST), self._size(match.end() - 1, _LAST))
+        return _Box(
+            match[0], min(_FIRST.left, _LAST.left), max(_FIRST.right, _LAST.right), _LAST.bottom, _FIRST.top, size
         )
+
+    def _size(self, at: int, place: raw.FS_RECTF) -> float:
+        """Return a letter's size in points. Letters of one height have one size, which spares most calls."""
+        if (height := place.top - place.bottom) not in self._sizes:
+            raw.FPDFText_GetMatrix(self._letters, at, matrix := raw.FS_MATRIX())
+            size = math.hypot(matrix.c, matrix.d) * raw.FPDFText_GetFontSize(self._letters, at)
+            self._sizes[height] = max(1.0, round(size, 1))
+        return self._sizes[height]
+
+    def _is_bold(self, at: int) -> bool:
+        return bool(raw.FPDFText_GetFontInfo(self._letters, at, _FONT, len(_FONT), None)) and b"Bold" in _FONT.value
+
+    def _is_white(self, at: int) -> bool:
+        is_known = raw.FPDFText_GetFillColor(self._letters, at, _RED, _GREEN, _BLUE, _ALPHA)
+        return bool(is_known) and (not _ALPHA.value or (_RED.value > 245 and min(_GREEN.value, _BLUE.value) > 245))
 
     def _shows(self, word: _Box) -> bool:
         """Return whether anything is to be seen in a word's place: white on a colour, or a scan under its OCR."""
@@ -175,7 +179,7 @@ def _goes_on(above: _Box, line: _Box) -> bool:
     step = (above.bottom - line.bottom) / large
     if above.across(line) >= 0 or step < -1:
         return False
-    if line.text[0].isupper() or line.text[0].isdigit():
+    if (line.text[0].isupper() or line.text[0].isdigit()) and above.text[-1] not in (",", _HYPHEN):
         return step < _LINE_STEP and large < _LARGER * small and above.bold <= line.bold
     return step < _LINE_STEP + line.text[0].islower() and large < _LARGER**2 * small
 
@@ -246,7 +250,7 @@ def _drop_running_lines(pages: list[_Page], body: float) -> None:
         for block in page.blocks:
             box = block[0][0]
             depth = min(page.top - box.bottom, box.top - page.bottom) / (page.top - page.bottom)
-            if len(block) == 1 and depth < _MARGIN and box.size < _LARGER * body:
+            if len(block) == 1 and depth < _MARGIN * (1 + box.text.isdigit()) and box.size < _LARGER * body:
                 text = " ".join(each.text for each in block[0])
                 counted = (
                     f"{text[: n.start()]}\0{int(n[0]) - number}{text[n.end() :]}" for n in re.finditer(r"\d{1,5}", text)
@@ -281,14 +285,13 @@ def _aligned(rows: _Block) -> Iterator[list[str]]:
 
 
 def _unhyphenated(pages: list[str]) -> list[str]:
-    """Join the words that the end of a line has cut. The hyphen stays between two words that also stand alone."""
-    broken = re.compile(rf"\b(\w*){_HYPHEN}\s*(\w*)")
-    whole = "\n".join(pages).lower()
-    words = set(re.findall(r"\w+", broken.sub("", whole))) if _HYPHEN in whole else set()
+    """Join the words that the end of a line has cut. The hyphen stays after a word that also stands alone."""
+    whole = (word for word in set(" ".join(pages).split()) if _HYPHEN not in word)
+    words = set(re.findall(r"\w+", " ".join(whole).lower()))
 
     def joined(match: re.Match[str]) -> str:
-        head, tail = match[1].lower(), match[2].lower()
-        is_compound = head + tail not in words and ({head, tail} <= words or not (match[1][1:] + match[2]).islower())
-        return f"{match[1]}{'-' * is_compound}{match[2]}"
+        head, tail = re.split(r"\W", match.string[max(0, match.start() - 40) : match.start()])[-1], match[1]
+        is_compound = head.lower() in words or not (head[1:] + tail).islower()
+        return "-" * (is_compound and (head + tail).lower() not in words) + tail
 
-    return [broken.sub(joined, page).replace(_HYPHEN, "-") if _HYPHEN in page else page for page in pages]
+    return [re.sub(rf"{_HYPHEN}\s*(\w*)", joined, page) for page in pages]
