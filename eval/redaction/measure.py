@@ -54,7 +54,7 @@ def _on_notes(folder: Path, gate: Redactor) -> dict[str, Any]:
 
 
 def _masked_lines(text: str, masked: str) -> Iterator[str]:
-    """The lines to read, shown masked so that the report itself holds no secret."""
+    """Yield the lines to read, shown masked so that the report itself holds no secret."""
     for number, (before, after) in enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), start=1):
         if before != after and "[REDACTED:" in after.replace("[REDACTED:email]", ""):
             start = max(after.index("[REDACTED:") - _LEAD, 0)

@@ -5,9 +5,11 @@ import json
 import re
 import string
 import textwrap
+import tomllib
 import uuid
 from collections.abc import Callable, Iterator
 from itertools import product
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
@@ -22,86 +24,7 @@ _ALPHABETS = {
     "d": string.digits,
 }
 
-# `{a36}` is 36 characters of alphabet `a`.
-FORMATS = {
-    "1Password": "ops_eyJ{a200}",
-    "age": "AGE-SECRET-KEY-1{c58}",
-    "Airtable": "pat{a14}.{h64}",
-    "Alibaba": "LTAI{a20}",
-    "Anthropic": "sk-ant-api03-{u93}AA",
-    "Artifactory": "AKCp{a69}",
-    "Atlassian": "ATATT3xFfGF0{u171}={c8}",
-    "AWS access key": "AKIA{c16}",
-    "AWS temporary key": "ASIA{c16}",
-    "Azure client secret": "{a3}8Q~{u33}{a1}",
-    "bcrypt": "$2b$12${a53}",
-    "Brevo": "xkeysib-{h64}-{a16}",
-    "Buildkite": "bkua_{h40}",
-    "CircleCI": "CCIPAT_{a22}_{h40}",
-    "Databricks": "dapi{h32}",
-    "DigitalOcean": "dop_v1_{h64}",
-    "Discord webhook": "https://discord.com/api/webhooks/{d19}/{u68}",
-    "Docker": "dckr_pat_{u27}",
-    "Doppler": "dp.st.prd.{a43}",
-    "Dynatrace": "dt0c01.{c24}.{c64}",
-    "Figma": "figd_{u40}",
-    "Fly": "fo1_{u43}",
-    "GitHub classic": "ghp_{a36}",
-    "GitHub fine-grained": "github_pat_{a22}_{a59}",
-    "GitHub OAuth": "gho_{a36}",
-    "GitHub refresh": "ghr_{a76}",
-    "GitHub server": "ghs_{a36}",
-    "GitHub user": "ghu_{a36}",
-    "GitLab job": "glcbt-64_{u20}",
-    "GitLab personal": "glpat-{u20}",
-    "GitLab runner": "glrt-{u20}",
-    "GitLab trigger": "glptt-{h40}",
-    "Google API": "AIzaSy{u33}",
-    "Google client secret": "GOCSPX-{u28}",
-    "Google OAuth": "ya29.a0{u160}",
-    "Grafana": "glsa_{a32}_{h8}",
-    "Groq": "gsk_{a52}",
-    "Heroku": "HRKU-AA{u58}",
-    "Hugging Face": "hf_{l34}",
-    "LangSmith": "lsv2_pt_{h32}_{h10}",
-    "Linear": "lin_api_{a40}",
-    "Mailchimp": "{h32}-us{d2}",
-    "Mailgun": "key-{h32}",
-    "Netlify": "nfp_{a36}",
-    "New Relic": "NRAK-{c27}",
-    "Notion": "ntn_{d11}{a35}",
-    "npm": "npm_{a36}",
-    "NuGet": "oy2{s43}",
-    "OpenAI legacy": "sk-{a20}T3BlbkFJ{a20}",
-    "OpenAI project": "sk-proj-{u74}T3BlbkFJ{u74}",
-    "OpenRouter": "sk-or-v1-{h64}",
-    "Perplexity": "pplx-{a48}",
-    "PlanetScale": "pscale_tkn_{u43}",
-    "Postman": "PMAK-{h24}-{h34}",
-    "Pulumi": "pul-{h40}",
-    "PyPI": "pypi-AgEIcHlwaS5vcmc{u140}",
-    "Replicate": "r8_{a37}",
-    "RubyGems": "rubygems_{h48}",
-    "SendGrid": "SG.{u22}.{u43}",
-    "Sentry": "sntryu_{h64}",
-    "Shopify": "shpat_{h32}",
-    "Slack app": "xapp-1-A{c10}-{d13}-{h64}",
-    "Slack bot": "xoxb-{d12}-{d13}-{a24}",
-    "Slack user": "xoxp-{d12}-{d12}-{d13}-{h32}",
-    "Slack webhook": "https://hooks.slack.com/services/T{c10}/B{c10}/{a24}",
-    "SonarQube": "squ_{h40}",
-    "Square": "sq0atp-{u22}",
-    "Stripe restricted": "rk_test_{a99}",
-    "Stripe secret": "sk_live_{a24}",
-    "Stripe webhook": "whsec_{a32}",
-    "Supabase": "sbp_{h40}",
-    "Tailscale": "tskey-auth-{a12}CNTRL-{a32}",
-    "Telegram": "{d10}:AA{u33}",
-    "Terraform": "{a14}.atlasv1.{a67}",
-    "Twilio": "SK{h32}",
-    "Vault": "hvs.CAES{u91}",
-    "xAI": "xai-{a80}",
-}
+FORMATS: dict[str, str] = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
 # `§` stands for the secret.
 ANYWHERE = (
     "§",
@@ -166,7 +89,7 @@ def jwt(random: Random) -> str:
 
 
 def pem(random: Random, label: str = "RSA ") -> list[str]:
-    """The lines of a private key."""
+    """Return the lines of a private key."""
     body = textwrap.wrap(base64.b64encode(random.randbytes(random.randrange(200, 600))).decode(), _PEM_WIDTH)
     return [f"-----BEGIN {label}PRIVATE KEY-----", *body, f"-----END {label}PRIVATE KEY-----"]
 

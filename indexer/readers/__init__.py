@@ -24,7 +24,7 @@ def read(
     project: Path | None = None,
     earlier: Earlier | None = None,
 ) -> Reading:
-    """The memories in a file, unredacted.
+    """Return the memories in a file, unredacted.
 
     `name` is the file's stable posix name, from which missing ids are made. `cursor` comes from an earlier
     reading of the same file, and `earlier` tells which ids that reading gave out. `stands_apart` picks the parts of

@@ -72,7 +72,7 @@ def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Rea
 
 
 def _is_derived(file: SourceFile) -> bool:
-    """Generated indexes, settings and backups, which hold no memory of their own."""
+    """Return whether it is a generated index, settings or a backup, which holds no memory of its own."""
     formats = (shipwright, memory_bank, openclaw, beads)
     return bool(_BACKUP.fullmatch(file.path.name)) or any(each.is_derived(file) for each in formats)
 
@@ -87,7 +87,7 @@ def _read_text(file: SourceFile, text: str) -> Iterable[Memory]:
 
 
 def _is_line_wise(sample: list[Any], kind: known_paths.Kind) -> bool:
-    """The content decides, since tools save either form of JSON under either name."""
+    """Tell JSON Lines by their content, since tools save either form of JSON under either name."""
     first = sample[0] if sample else None
     if kind == "json":
         return len(sample) > 1 and isinstance(first, dict)

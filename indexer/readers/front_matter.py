@@ -37,7 +37,7 @@ class FrontMatter(NamedTuple):
 
 
 def parse_front_matter(lines: list[str]) -> FrontMatter:
-    """No line is lost: whatever is not a field is left to the body."""
+    """Return the front matter. Whatever is not a field is left to the body, so no line is lost."""
     start = next((index for index, line in enumerate(lines) if line.strip()), 0) + 1
     fence = lines[start - 1].strip()
     if fence not in ("---", "+++"):
@@ -56,7 +56,7 @@ def parse_front_matter(lines: list[str]) -> FrontMatter:
 
 
 def _field_lines(lines: list[str], *, comments: bool = True) -> list[str]:
-    """The leading lines that are keys or continue one."""
+    """Return the leading lines that are keys or continue one."""
     if not lines or not _KEY.match(lines[0]):
         return []
     count = 0

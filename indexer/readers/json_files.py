@@ -48,7 +48,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
-    """The value itself if it is a record, else the members of each list or object of records within it."""
+    """Yield the value itself if it is a record, else the members of each list or object of records within it."""
     if _is_record(value):
         yield value
     elif isinstance(value, list | dict) and depth <= MAX_WRAPPING:
@@ -65,7 +65,7 @@ def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
 
 
 def _is_record(value: object) -> bool:
-    """It has text, or is an envelope or an issue around some."""
+    """Return whether it has text, or is an envelope or an issue around some."""
     return has_text(value) or "stableId" in Fields(value) or beads.recognises_record(value)
 
 
@@ -81,7 +81,7 @@ def relaxed(text: str) -> str:
 
 
 def parse_document(text: str) -> Any:
-    """The value in the text. Several in a row, as jq prints them, make a list."""
+    """Return the value in the text. Several in a row, as jq prints them, make a list."""
     try:
         return _parse(text)
     except UnreadableError:
@@ -117,7 +117,7 @@ def _skip_space(text: str, position: int) -> int:
 
 
 def _object_lines(text: str) -> Iterator[int]:
-    """The first line of each object, in the order in which they close, which is the decoder's order."""
+    """Yield the first line of each object, in the order in which they close, which is the decoder's order."""
     open_lines = []
     line, position = 1, 0
     for token in _TOKEN.finditer(text):
@@ -143,7 +143,7 @@ class JsonLines:
         return f"{self._offset}:{self._hash.hexdigest()}"
 
     def skip_to(self, cursor: str) -> bool:
-        """Moves to the cursor if everything before it is unchanged, and says whether it did."""
+        """Move to the cursor if everything before it is unchanged, and say whether it did."""
         offset = cursor.partition(":")[0]
         if not offset.isdecimal():
             return False
@@ -168,18 +168,18 @@ class JsonLines:
         return start > 0
 
     def sample(self) -> list[Any]:
-        """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
+        """Return the value of each of the first lines that are not blank. A line that is not JSON gives its text."""
         with self._open() as stream:
             lines = (decode(raw, UTF_8).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
             values = (value for value in map(_value_or_text, lines) if value is not None)
             return list(islice(values, SAMPLE_LINES))
 
     def before(self, holding: bytes = b"") -> Iterator[Numbered]:
-        """The records that `skip_to` passed over. Lines without the bytes `holding` are not parsed."""
+        """Return the records that `skip_to` passed over. Lines without the bytes `holding` are not parsed."""
         return JsonLines(self._file).records(self._offset, holding)
 
     def records(self, end: int | None = None, holding: bytes = b"") -> Iterator[Numbered]:
-        """Each object from here on, with its line. Other lines get a warning."""
+        """Yield each object from here on, with its line. Other lines get a warning."""
         with self._open() as stream:
             stream.seek(self._offset)
             while (end is None or self._offset < end) and (raw := stream.readline(MAX_LINE_BYTES + 1)):
@@ -232,7 +232,7 @@ class JsonLines:
 
 
 def _value(line: str) -> Any:
-    """None for a line that is blank or a comment."""
+    """Parse a line, and return None if it is blank or a comment."""
     try:
         return _DECODER.decode(line)
     except ValueError:

@@ -94,7 +94,7 @@ def may_hold_store(folder: str) -> bool:
 
 
 def store_at(folder: str) -> ToolFolder | None:
-    """The store whose top folder this is."""
+    """Return the store whose top folder this is."""
     parent, name = os.path.split(folder)
     found = _STORE_NAMES.get(name)
     if name == "memory":
@@ -107,7 +107,7 @@ def store_at(folder: str) -> ToolFolder | None:
 
 
 def enclosing_store(path: str) -> ToolFolder | None:
-    """The nearest store at or above a path."""
+    """Return the nearest store at or above a path."""
     for _ in range(MAX_STORE_DEPTH):
         if os.access(os.path.join(path, STORE_MARKER), os.F_OK):
             break  # Recall's own files belong to no other tool, wherever its store lies.
@@ -118,7 +118,7 @@ def enclosing_store(path: str) -> ToolFolder | None:
 
 
 def side_files(store: ToolFolder) -> list[str]:
-    """The files beside a store that change how its memories are read."""
+    """Return the files beside a store that change how its memories are read."""
     if store.format != SHIPWRIGHT:
         return []
     return [os.path.join(os.path.dirname(store.path), RULE_ALLOWLIST), *alias_ledgers(store)]
@@ -141,7 +141,7 @@ def _owner_of_memory_folder(folder: str, parent: str) -> str | None:
 
 
 def _is_bank(folder: str) -> bool:
-    """A bank may have any name: it is known by its settings file, or by its core files together."""
+    """Tell a bank, which may have any name, by its settings file or by its core files together."""
     marks = ((".mb-config",), ("progress.md", "checklist.md", "lessons.md", "notes"))
     return any(all(os.access(f"{folder}{os.sep}{name}", os.F_OK) for name in names) for names in marks)
 

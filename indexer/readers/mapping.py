@@ -21,7 +21,7 @@ STATUSES = {
 
 
 def _as_status(value: object) -> str | None:
-    """The first word decides, as in "Superseded by ADR-7"."""
+    """Read a status from its first word, as in "Superseded by ADR-7"."""
     return STATUSES.get((values.as_name(value) or "").lower().partition(" ")[0])
 
 
@@ -31,7 +31,7 @@ def _as_sensitivity(value: object) -> str | None:
 
 
 def _as_texts(value: object) -> tuple[str, ...] | None:
-    """Only a list of texts counts: other tools write a date under `when`."""
+    """Take only a list of texts, since other tools write a date under `when`."""
     return tuple(value) if isinstance(value, list) and all(isinstance(each, str) for each in value) else None
 
 
@@ -114,7 +114,7 @@ def to_memory(
 
 
 def read_time(value: object, file: SourceFile, line: int) -> datetime | None:
-    """A time from the file's text, with a warning if it is ambiguous."""
+    """Return a time from the file's text, with a warning if it is ambiguous."""
     parsed = parse_time(value)
     if parsed and parsed.ambiguous:
         file.warn(line, _ambiguity(parsed))
@@ -141,7 +141,7 @@ def _take_known(fields: Fields, own: bool, warn: Callable[[str], None]) -> dict[
 
 
 def _implied(fields: Fields, found: dict[str, Any]) -> dict[str, Any]:
-    """What other tools say in other ways."""
+    """Return the fields that other tools state in other ways."""
     implied: dict[str, Any] = {}
     implied["text"] = tidy(found.get("text") or found.get("title", ""))
     if "tags" in found:

@@ -61,20 +61,20 @@ class Note:
         self.lines[next(at, 0)] = " ".join(description.split())
 
     def opening(self) -> list[tuple[int, str]]:
-        """The first few lines of the body that say anything, with their numbers."""
+        """Return the first few lines of the body that say anything, with their numbers."""
         body = enumerate(self.lines[len(self.header) :], len(self.header) + 1)
         filled = ((number, line) for number, line in body if line.strip() and not _COMMENT.fullmatch(line))
         return [found for _, found in zip(range(OPENING_LINES), filled, strict=False)]
 
     def heading(self) -> str:
-        """The top-level heading that the body opens with, if any."""
+        """Return the top-level heading that the body opens with, if any."""
         first, second, *_ = [line for _, line in self.opening()] + ["", ""]
         if match := _H1.match(first):
             return match[1].rstrip().removesuffix(" #")
         return first.strip() if _UNDERLINE.fullmatch(second) else ""
 
     def stated_time(self) -> datetime | None:
-        """The time in a `Date:` line near the top, or in a heading that is a date."""
+        """Return the time in a `Date:` line near the top, or in a heading that is a date."""
         for number, line in self.opening():
             if (match := _DATE_LINE.match(line)) and (time := read_time(match[1], self.file, number)):
                 return time
@@ -82,7 +82,7 @@ class Note:
         return read_time(heading, self.file, 1) if re.search(r"(?:19|20)\d\d", heading) else None
 
     def memory(self, record: Mapping[str, Any], **defaults: Any) -> Iterator[Memory]:
-        """The whole note as one memory, with the fields in `record`. Nothing if it is empty."""
+        """Yield the whole note as one memory, with the fields in `record`. Nothing if it is empty."""
         text, line = passage(self.lines, 0, len(self.lines))
         if not is_own(record):
             time = self.stated_time()
@@ -104,13 +104,13 @@ def without_private(text: str, file: SourceFile) -> str:
 
 
 def passage(lines: list[str], start: int, end: int) -> tuple[str, int]:
-    """The text of `lines[start:end]` without blank lines around it, and the number of its first line."""
+    """Return the text of `lines[start:end]` without blank lines around it, and the number of its first line."""
     first = next((index for index in range(start, end) if lines[index].strip()), start)
     return "\n".join(lines[first:end]).rstrip(), first + 1
 
 
 def read_note(note: Note, **defaults: Any) -> Iterator[Memory]:
-    """A note of no particular tool."""
+    """Read a note of no particular tool."""
     if note.problem:
         note.file.warn(1, note.problem)
     return note.memory(note.fields, **defaults)
@@ -155,12 +155,12 @@ def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda 
 
 
 def content_lines(lines: list[str]) -> Iterator[str]:
-    """The lines that say something."""
+    """Return the lines that say something."""
     return (line for line in map(str.strip, lines) if not _SAYS_NOTHING.fullmatch(line))
 
 
 def entry(note: Note, lines: range, *, keep: bool = False, **fields: Any) -> Iterator[Memory]:
-    """These lines as one memory with these fields of `Memory`. Nothing if they say nothing, unless `keep`."""
+    """Yield these lines as one memory with these fields, unless they say nothing and `keep` is not set."""
     if keep or any(content_lines(note.lines[lines.start : lines.stop])):
         text, line = passage(note.lines, lines.start, lines.stop)
         fields["date_source"] = fields.get("created") and (fields.get("date_source") or "heading")
@@ -169,7 +169,7 @@ def entry(note: Note, lines: range, *, keep: bool = False, **fields: Any) -> Ite
 
 
 def section_entry(note: Note, section: OutlineSection, **fields: Any) -> Iterator[Memory]:
-    """A section as one memory, which keeps its id for as long as it keeps its heading."""
+    """Return a section as one memory, which keeps its id for as long as it keeps its heading."""
     fields = {
         "id": note.file.entry_id(section.heading),
         "title": section.heading,
@@ -179,13 +179,13 @@ def section_entry(note: Note, section: OutlineSection, **fields: Any) -> Iterato
 
 
 def journal_id(note: Note, section: OutlineSection) -> str:
-    """Journals repeat their headings, so the first line of the entry is part of its id."""
+    """Make an id from an entry's heading and first line, since journals repeat their headings."""
     first = next(content_lines(note.lines[section.start : section.end]), "")
     return note.file.entry_id(section.heading, first)
 
 
 def _with_keys_joined(lines: list[str]) -> list[str]:
-    """The lines as the parser should see them: a PEM block stays in one memory, for the redactor."""
+    """Return the lines as the parser should see them: a PEM block stays in one memory, for the redactor."""
     joined = list(lines)
     begin = None
     for index, line in enumerate(lines):

@@ -86,7 +86,7 @@ class SpoiltError(UnreadableError):
 
 
 def short_hash(*parts: str) -> str:
-    """A hash for ids, the same whatever the spacing."""
+    """Return a hash for ids, the same whatever the spacing."""
     return digest(*(" ".join(part.split()) for part in parts))[:ID_HASH_LENGTH]
 
 
@@ -119,7 +119,7 @@ class SourceFile:
         return known_paths.enclosing_store(str(self.path.parent))
 
     def parts_in(self, store_format: str) -> tuple[str, ...]:
-        """The lower-cased path within a store of this format. Empty if the file is in none."""
+        """Return the lower-cased path within a store of this format. Empty if the file is in none."""
         if not self.store or self.store.format != store_format:
             return ()
         return tuple(part.lower() for part in self.path.relative_to(self.store.path).parts)
@@ -140,11 +140,11 @@ class SourceFile:
         return text
 
     def entry_id(self, *key: str) -> str:
-        """The id of an entry that has none. `key` must not change when the rest of the file does."""
+        """Return the id of an entry that has none. `key` must not change when the rest of the file does."""
         return f"{self.name}:{short_hash(*key)}"
 
     def warn(self, line: int | None, message: str) -> None:
-        """`message` must quote nothing of the file that could be part of a secret."""
+        """Note a warning, which must quote nothing of the file that could be part of a secret."""
         self.warning_count += 1
         if self.warning_count <= MAX_WARNINGS:
             self._warnings.append(f"line {line}: {message}" if line else message)
@@ -223,7 +223,7 @@ class Reading:
                 yield dated(unique)
 
     def _with_unique_id(self, memory: Memory) -> Memory | None:
-        """None for a repeat. Another text under a used id gets a suffix."""
+        """Return the memory, with a suffix if another text has its id, or None if it is a repeat."""
         text = hash(" ".join(memory.text.split()))
         unique = memory.id
         while (is_repeat := self._is_repeat(memory, unique, text)) is not None:
@@ -238,7 +238,7 @@ class Reading:
         return replace(memory, id=unique)
 
     def _is_repeat(self, memory: Memory, unique: str, text: int) -> bool | None:
-        """None if the id is free."""
+        """Return whether this text already has the id, or None if the id is free."""
         if (known := self._texts.get(hash(unique))) is not None:
             return known == text
         return self._earlier(replace(memory, id=unique)) if self._earlier else None

@@ -44,7 +44,7 @@ class Fields:
         self._keys = {_fold(key): key for key in self.rest}
 
     def key(self, name: str) -> str | None:
-        """The key that stands for `name`, if it is there."""
+        """Return the key that stands for `name`, if it is there."""
         key = name if name in self.rest else self._keys.get(_fold(name))
         return key if key in self.rest else None
 
@@ -75,7 +75,7 @@ def is_blank(value: object) -> bool:
 
 
 def as_json(value: Any, depth: int = 0) -> Any:
-    """The value with nothing that strict JSON or UTF-8 would refuse."""
+    """Return the value with nothing that strict JSON or UTF-8 would refuse."""
     if depth > MAX_DEPTH:
         raise TooDeepError
     if isinstance(value, Mapping):
@@ -94,13 +94,13 @@ def as_text(value: object) -> str | None:
 
 
 def as_name(value: object) -> str | None:
-    """One short value, also when it is given as a list of one."""
+    """Return one short value, also when it is given as a list of one."""
     text = as_text(value[0] if isinstance(value, list) and len(value) == 1 else value)
     return text and text.strip()
 
 
 def as_body(value: object) -> str | None:
-    """Text, also when it is a list of lines or of a chat API's blocks."""
+    """Return text, also when it is a list of lines or of a chat API's blocks."""
     if not isinstance(value, list):
         return as_text(value)
     parts = (part.get("text") if isinstance(part, dict) else part for part in value)
@@ -108,7 +108,7 @@ def as_body(value: object) -> str | None:
 
 
 def as_list(value: object) -> tuple[str, ...] | None:
-    """A list of texts, also when it is written `a, b`, `[a, b]` or `#a #b`."""
+    """Return a list of texts, also when it is written `a, b`, `[a, b]` or `#a #b`."""
     if isinstance(value, str):
         value = [word.strip().strip("\"'").lstrip("#") for word in _LIST_SEPARATOR.split(value.strip("[] "))]
     texts = [as_text(item) for item in as_items(value) if not is_blank(item)]
@@ -149,7 +149,7 @@ def as_count(value: object) -> int | None:
 
 
 def as_share(value: object) -> float | None:
-    """A number from 0 to 1, also as a percentage or a word such as `high`."""
+    """Return a number from 0 to 1, also as a percentage or a word such as `high`."""
     word = (as_name(value) or "").lower()
     number = LEVELS.get(word, as_number(word.removesuffix("%")))
     if number is not None and word.endswith("%"):

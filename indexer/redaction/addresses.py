@@ -1,10 +1,10 @@
-"""People's addresses, which are always masked, and a network's, which are masked on the way out."""
+"""People's addresses and card numbers, which are always masked, and a network's, which are masked on the way out."""
 
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from indexer.memory import digest
-from indexer.redaction.rule import Match, Rule, Span, captured, compiled, mask
+from indexer.redaction.rule import Match, Rule, Span, captured, compiled
 
 # ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
 _LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
@@ -39,13 +39,21 @@ EMAIL = Rule(
 )
 
 
-def masked_address_hint(text: str) -> str:
-    """Return what to tell a reader of this text about its masked addresses, or nothing if it has none."""
-    hint = (
-        "E-mail addresses are masked. A source file still has the original, at the place given. To show them, add "
-        'allow = ["*@example.org"] under [redaction] in your own settings.toml.'
-    )
-    return hint if mask(EMAIL.kind) in text else ""
+def _is_card(text: str) -> bool:
+    """Return whether a number passes Luhn's check. Test numbers, such as 4242…, have few distinct digits."""
+    digits = [int(each) for each in text if each.isdigit()]
+    total = sum(sum(divmod(digit * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits)))
+    return total % 10 == 0 and len(set(digits)) > 3
+
+
+_GROUPS = r"[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{5}"
+CARD = Rule(
+    "card",
+    rf"{_GROUPS}|[2-6]\d{{14}}",
+    rf"(?:^|[^\w-])({_GROUPS})(?:$|[^\w-])"
+    r"|(?i:card|visa|amex|karte|carte|tarjeta)[^\d\n]{0,40}\b([2-6]\d{14,15})\b",
+    captured(_is_card),
+)
 
 
 def address_hash(address: str) -> str:

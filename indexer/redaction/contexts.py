@@ -196,7 +196,7 @@ def _seed(match: Match) -> Iterator[Span]:
 
 
 def _command(programs: str, flag: str) -> Rule:
-    """A flag of these programs that takes a password."""
+    """Make the rule for a flag of these programs that takes a password."""
     return Rule("password", programs, rf"\b(?:{programs}){_ARGUMENTS}{flag}", _password)
 
 
@@ -289,7 +289,7 @@ CONTEXTS = (
 
 
 def _in_columns(match: Match) -> Iterator[Span]:
-    """The cells below each heading that names a credential."""
+    """Yield the cells below each heading that names a credential."""
     data, header, end = match.string, match[0], match.end()
     bar = max((b"|", b"\t", b","), key=header.count)
     # A line that ends in a comma is an item of a list in code.

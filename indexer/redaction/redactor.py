@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from indexer.errors import RecallError, UsageError
 from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
-from indexer.redaction.addresses import EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
+from indexer.redaction.addresses import CARD, EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
 from indexer.redaction.contexts import CONTEXTS, STATEMENTS, TABLE, holds, is_secret
 from indexer.redaction.nearby import NEARBY
 from indexer.redaction.private import hide_and_count, line_breaks
@@ -48,7 +48,7 @@ _LISTS = (list, tuple, set, frozenset)
 ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
-RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *NEARBY, *STATEMENTS, TABLE, EMAIL)
+RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *NEARBY, *STATEMENTS, TABLE, EMAIL, CARD)
 """Where two rules find the same text, the earlier one names the mask."""
 
 _CUSTOM, _NAMED, _NAME = "custom", "secret", "name"
@@ -177,7 +177,7 @@ def cleaned(values: Mapping[str, Any], cleaners: Cleaners) -> dict[str, Any]:
 
 
 def _label(mapping: Mapping[Any, Any]) -> str:
-    """The name in a pair such as `{"name": "DB_PASSWORD", "value": …}`."""
+    """Return the name in a pair such as `{"name": "DB_PASSWORD", "value": …}`."""
     return str(mapping.get("name") or mapping.get("key") or "") if "value" in mapping else ""
 
 
@@ -206,11 +206,11 @@ class Redactor:
 
     @staticmethod
     def admits(sensitivity: Sensitivity, destination: Destination) -> bool:
-        """Whether a memory of this sensitivity may go there at all."""
+        """Return whether a memory of this sensitivity may go there at all."""
         return sensitivity in policy(destination).admits
 
     def scan(self, text: str, destination: Destination = "local") -> Scanned:
-        """The text with its secrets masked, on as many lines as before, and a count of the masks."""
+        """Return the text with its secrets masked, on as many lines as before, and a count of the masks."""
         job = _Job(self._custom, destination)
         return Scanned(_fail_closed(job.text, text), job.counts)
 
@@ -218,7 +218,7 @@ class Redactor:
         return self.scan(text, destination).text
 
     def memory(self, memory: Memory, destination: Destination = "local") -> Redacted:
-        """The memory with every string of every field masked, and the stamp set."""
+        """Return the memory with every string of every field masked, and the stamp set."""
         values = _fail_closed(_Job(self._custom, destination).fields, memory)
         values["redaction"] = self.stamp
         if _EMAIL_MASK in values["text"] and not policy(destination).hides_hosts:
@@ -249,7 +249,7 @@ class Redactor:
         return job.addresses
 
     def masked_in(self, memory: Memory) -> Counter[str]:
-        """What `memory` would mask."""
+        """Return what `memory` would mask."""
         job = _Job(self._custom, "local")
         _fail_closed(job.fields, memory)
         return job.counts
@@ -265,7 +265,7 @@ class _Job:
         self.addresses: list[str] = []
 
     def text(self, text: str, tag: str = "") -> str:
-        """Masks until a pass finds nothing, which is what makes the gate idempotent."""
+        """Mask until a pass finds nothing, which is what makes the gate idempotent."""
         text, hidden = hide_and_count(text)
         if hidden:
             self.counts["private"] += hidden
@@ -291,7 +291,7 @@ class _Job:
         return cleaned(values, Cleaners(self.text, self._identity, self._named))
 
     def _is_clean(self, values: dict[str, Any]) -> bool:
-        """One look at all strings together, which is enough for most memories."""
+        """Look at all strings together, which is enough for most memories."""
         keys: list[str] = []
         strings = strings_in(values.values(), keys)
         joined = "\n".join(strings)
@@ -305,7 +305,7 @@ class _Job:
         )
 
     def _identity(self, name: str) -> str:
-        """Puts a hash of the name in its masks, so that different names stay different."""
+        """Put a hash of the name in its masks, so that different names stay different."""
         tag = digest(name)[:TAG_LENGTH]
         masked = self.text(name, tag)
         return masked if masked == name or f"-{tag}]" in masked else self.text(masked + mask(_NAME, tag))

@@ -137,7 +137,7 @@ def is_mixed(value: str) -> bool:
 
 
 def is_password(value: str) -> bool:
-    """Like `is_mixed`, but also four or more words joined by hyphens, and `TigerRiver5`, which reads as code."""
+    """Return whether it `is_mixed`, is four or more words joined by hyphens, or is like `TigerRiver5`."""
     is_phrase = re.fullmatch(r"(?:[A-Za-z]{3,}-){3,}[A-Za-z]{3,}!?|(?:[A-Z][a-z]{2,}){2,}\d", value[:LONGEST_JUDGED])
     return is_mixed(value) or bool(is_phrase and is_literal(value))
 

@@ -105,7 +105,7 @@ def _banks(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _openclaw(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    """The workspaces' memory only: the rest of them is code, skills and settings."""
+    """Yield only the workspaces' memory, as the rest of them is code, skills and settings."""
     state = openclaw_home(home)
     # The settings are JSON5, whose keys need no quotes.
     moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", _text(state / "openclaw.json"))
@@ -119,7 +119,7 @@ def _commits(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _git_folder(project: Path) -> Path | None:
-    """The `.git` folder, which for a worktree is that of its repository."""
+    """Return the `.git` folder, which for a worktree is that of its repository."""
     top = repository_of(project)
     if top is None or (top / ".git").is_dir():
         return top and top / ".git"

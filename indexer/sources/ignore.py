@@ -59,7 +59,7 @@ class Rules(NamedTuple):
 def rules_at(root: str, file_name: str) -> Rules:
     """Return the rules in force inside `root`. Those that ignore it whole are dropped: it was asked for."""
     rules = Rules()
-    for folder in _project_folders(root):
+    for folder in project_folders(root):
         rules = rules.extended(folder, file_name)
     if not rules.ignores(os.path.join(root, ANY_NAME)):
         return rules
@@ -69,8 +69,8 @@ def rules_at(root: str, file_name: str) -> Rules:
     return Rules() if hides_itself and file_name == GIT_IGNORE else own
 
 
-def _project_folders(root: str) -> list[str]:
-    """The folders from the top of the enclosing repository, or else project, down to `root`."""
+def project_folders(root: str) -> list[str]:
+    """Return the folders from the top of the enclosing repository, or else project, down to `root`."""
     folders = [root]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
@@ -93,7 +93,7 @@ def _patterns(path: str) -> list[str]:
 
 
 def _compile(lines: list[str]) -> GitIgnoreSpec:
-    """Like git, passes over a line that is not a pattern."""
+    """Compile the patterns, and like git pass over a line that is not one."""
     from pathspec import GitIgnoreSpec
 
     patterns: list[Any] = []

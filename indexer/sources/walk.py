@@ -17,7 +17,7 @@ from indexer.memory import digest
 from indexer.readers import known_paths
 from indexer.readers.known_paths import KINDS, STORE_MARKER
 from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE
-from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, rules_at
+from indexer.sources.ignore import GIT_IGNORE, RECALL_IGNORE, Rules, project_folders, rules_at
 
 # The average. A name's own hash says whether it starts a group, so a new file changes only one.
 _GROUP_ENTRIES = 256
@@ -46,7 +46,8 @@ _CODE_FOLDER = re.compile(
     r"|test[-_]?data|mocks|build|dist|out|target|site|coverage|htmlcov|vendor|third[-_]party)_*|\.next|\.nuxt",
     re.IGNORECASE,
 )
-OF_CODE = "a template, fixture or build output of a code project; name it or its folder to index it"
+OF_CODE = "a template, fixture, data set or build output of a code project; name it or its folder to index it"
+_DATA_SET_BYTES = 2**20
 _NEVER_ENTERED_PATH = re.compile(
     r"(?:\.egg-info|[/\\](?:logseq[/\\](?:bak|version-files)|\.Trash-\d+|\.obsidian[-._][^/\\]+))\Z"
 )
@@ -126,7 +127,9 @@ class Folder(NamedTuple):
     @property
     def context(self) -> str:
         """Changes whenever the same entries might be listed differently."""
-        return f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.of_code}/{self.side_stamp}"
+        return (
+            f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.in_code + self.of_code}/{self.side_stamp}"
+        )
 
 
 class Group(NamedTuple):
@@ -233,7 +236,9 @@ class Walk:
         if os.path.exists(os.path.join(os.path.dirname(self.root), STORE_MARKER)):
             return Folder(self.root, Rules(), Rules(), in_store=True)
         git = Rules() if in_store else rules_at(self.root, GIT_IGNORE)
-        return Folder(self.root, git, rules_at(self.root, RECALL_IGNORE), in_store, side_stamp=side_stamp)
+        in_code = os.path.lexists(os.path.join(project_folders(self.root)[0], ".git"))
+        own = rules_at(self.root, RECALL_IGNORE)
+        return Folder(self.root, git, own, in_store, side_stamp=side_stamp, in_code=in_code)
 
     def _visit(self, entry: Entry, folder: Folder) -> None:
         path, name = entry.path, entry.name
@@ -245,7 +250,7 @@ class Walk:
             return
         if entry.is_symlink():
             self._links.append(path)
-        elif folder.of_code and known_paths.kind_of(name) == "document":
+        elif folder.in_code and known_paths.kind_of(name) == "document" and (folder.of_code or _is_data_set(entry)):
             self._skip(path, OF_CODE)
         elif kind := known_paths.kind_of(
             name, containers=self.transcripts and known_paths.may_hold_conversations(name)
@@ -303,6 +308,10 @@ def _is_folder(entry: Entry) -> bool:
         return entry.is_dir(follow_symlinks=False)
     except OSError:  # `record` meets the same fault, and notes it.
         return False
+
+
+def _is_data_set(entry: Entry) -> bool:
+    return entry.name.lower().endswith((".csv", ".tsv")) and entry.stat().st_size > _DATA_SET_BYTES
 
 
 def _is_valid(name: str) -> bool:

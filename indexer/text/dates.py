@@ -53,7 +53,7 @@ def parse_time(value: object, place: Callable[[datetime], datetime] = as_utc) ->
 
 
 def find_time(text: str) -> datetime | None:
-    """The first year-first date within a heading or a file name, with the time of day that follows it."""
+    """Return the first year-first date within a heading or a file name, with the time of day that follows it."""
     for match in _STAMP.finditer(text):
         year, month, day, hour, minute, second = (int(part or 0) for part in match.group(1, 3, 4, 5, 6, 7))
         try:

@@ -43,6 +43,11 @@ _CLUES = frozenset(" ".join(STOP_WORDS[language] for language in GUESSED).split(
 )
 
 
+def alternatives(name: str) -> str:
+    """Return a pattern for the phrases that `languages.toml` lists under this name."""
+    return f"(?:{'|'.join(phrase.strip() for phrase in _WORDS[name].split(','))})"
+
+
 def guess_language(text: str) -> str | None:
     """Return the language of `text`, if it is clearly one of those that their script does not give away."""
     lower = text.lower()

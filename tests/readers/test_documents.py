@@ -11,6 +11,7 @@ from small_files import memories, one, read_all, utc, write
 
 from indexer.readers.documents import child
 from indexer.readers.source_file import SpoiltError
+from indexer.redaction import Redactor
 from indexer.text.chunking import chunk
 
 FILES = {path.name: path.read_bytes() for path in (Path(__file__).parent / "documents").glob("*.*")}
@@ -64,12 +65,23 @@ def test_slides_and_sheets_are_named(tmp_path):
         ('Sorte,Preis\nÄpfel für Müller,"1,50"\n', "utf-8"),
         ("sep=;\r\nSorte;Preis\r\nÄpfel für Müller;1,50\r\n", "cp1252"),
         ("Preise, netto;;\n\nSorte;Preis;\n;;\nÄpfel für Müller;1,50;\n", "utf-8-sig"),
+        ("```csv\nSorte;Preis\nÄpfel für Müller;1,50\n```\n", "utf-8"),
         ("Sorte\tPreis\nÄpfel für Müller\t1,50", "utf-16"),
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, text, encoding):
     table = one(tmp_path, "prices.csv", text.encode(encoding)).text.removeprefix("# Preise, netto\n\n")
     assert table == "| Sorte | Preis |\n|-|-|\n| Äpfel für Müller | 1,50 |"
+
+
+def test_the_lines_above_a_statements_header_are_not_its_header(tmp_path):
+    text = one(tmp_path, "a.csv", b"Account;Savings\nOwner;Ann\n\nDay;Payee;Sum\n1;Mill;3\n2;Vet;4").text
+    assert text.startswith("# Account Savings\n\nOwner Ann\n\n| Day | Payee | Sum |\n|-|-|-|")
+
+
+def test_a_column_of_passwords_is_masked_to_its_end(tmp_path):
+    rows = "".join(f"site{at},ann,Plum{at}cake\n" for at in range(300))
+    assert "cake" not in Redactor().text(one(tmp_path, "logins.csv", f"name,username,password\n{rows}".encode()).text)
 
 
 @pytest.mark.parametrize(("body", "subtype"), [("Grüße: Montag", "plain"), ("<p>Grüße: Montag<i hidden>no", "html")])

@@ -129,6 +129,8 @@ def test_beads_issues(tmp_path):
     [
         ("- Status: Superseded by 0012", "[[adr/12]]"),
         ("**Status:** ~~Accepted~~ superseded on 2026-05-03 by ADR-12", "[[adr/12]]"),
+        ("Status: Ersetzt durch ADR-12", "[[adr/12]]"),
+        ("Статус: заменено, см. ADR-0012", "[[adr/12]]"),
         ("| Status | Accepted, superseded by ADR 0012 |", "[[adr/12]]"),
         ("Status: Accepted\nSuperseded-by: 12", "[[adr/12]]"),
         ("## Status\n\nSuperceded by [12. Queues](./0012-queues.md)", "[[adr/0012-queues]]"),

@@ -188,3 +188,15 @@ def test_a_private_key_keeps_its_lines_and_the_prose_around_it(kept):
 def test_a_secret_cannot_pose_as_a_mask():
     token = PREFIXED["Pulumi"](Random(6))
     assert token not in gate.text(f"[REDACTED:{token}]")
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("Paid with 4539 1488 0343 6467.", "Paid with [REDACTED:card]."),
+        ("my card number is 4539148803436467", "my card number is [REDACTED:card]"),
+        ("order 4539148803436467, card 4242 4242 4242 4242, years 2021 2022 2023 2025", None),
+    ],
+)
+def test_card_numbers(text, masked):
+    assert Redactor().text(text) == (masked or text)

@@ -167,7 +167,8 @@ def test_a_code_projects_templates_and_fixtures_are_read_only_when_named(tmp_pat
     paths = [str(write(tmp_path, name, "x")) for name in names]
     assert sorted(walk(tmp_path).files) == sorted(paths)
     write(tmp_path, "pyproject.toml", "")
+    paths.insert(1, str(write(tmp_path, "docs/measured.csv", b"1,2\n" * 300_000)))
     listing = walk(tmp_path)
-    assert list(listing.files) == [paths[0], paths[4]]
-    assert sorted(path for path, reason in listing.skipped if "code project" in reason) == sorted(paths[1:4])
-    assert list(walk(tmp_path / "tests/fixtures").files) == list(walk(tmp_path / names[2]).files) == [paths[2]]
+    assert list(listing.files) == [paths[0], paths[5]]
+    assert sorted(path for path, reason in listing.skipped if "code project" in reason) == sorted(paths[1:5])
+    assert list(walk(tmp_path / "tests/fixtures").files) == list(walk(tmp_path / names[2]).files) == [paths[3]]

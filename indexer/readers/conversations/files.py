@@ -220,7 +220,7 @@ def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[
 
 
 def _wanted_parser(sample: Sequence[Any], asked_for: bool) -> type[Parser] | None:
-    """A host's history lies where the host put it. An export was put there by a person, and needs no asking."""
+    """Return the parser for these records. A host's history must be asked for, and an export need not."""
     parser = parser_for(sample)
     if parser and not asked_for and parser not in EXPORTS:
         raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -51,7 +52,7 @@ def read(file: SourceFile, text: str, name: str) -> Transcript | None:
 
 
 def _plain(text: str) -> str:
-    return _DIRECTION_MARKS.sub("", tidy(text)).replace("\u202f", " ").lstrip("\n")
+    return _DIRECTION_MARKS.sub("", unicodedata.normalize("NFC", tidy(text))).replace("\u202f", " ").lstrip("\n")
 
 
 def _times(file: SourceFile, messages: list[re.Match[str]]) -> list[datetime]:

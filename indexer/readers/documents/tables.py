@@ -13,11 +13,11 @@ from indexer.readers.documents import Document
 from indexer.readers.source_file import BINARY, MAX_FILE_BYTES, UnreadableError, decode, is_binary
 
 _SAMPLE_ROWS = 50
-_EXCEL_HINT = re.compile(r'\A"?sep=.*\n')
+_NO_ROW = re.compile(r'^(?:"?sep=.*|```\w*)$', re.MULTILINE)  # Excel's hint, and a code fence.
 
 
 def convert(data: bytes) -> Document:
-    text = _EXCEL_HINT.sub("", decode(data))
+    text = _NO_ROW.sub("", decode(data))
     if is_binary(text):
         raise UnreadableError(BINARY)
     csv.field_size_limit(MAX_FILE_BYTES)
@@ -39,9 +39,10 @@ def sheet(cells: Iterable[Sequence[str]]) -> str:
     rows = [row for row in cells if any(map(str.strip, row))]
     used = sorted({at for row in rows for at, cell in enumerate(row) if cell.strip()})
     filled = [[" ".join(cell.split()) for cell in row if cell.strip()] for row in rows[:_SAMPLE_ROWS]]
-    widest = max(map(len, filled), default=0)
-    header = next((at for at, row in enumerate(filled) if 2 * len(row) > widest), 0)
-    above = [f"{'' if at else '# '}{' '.join(row)}" for at, row in enumerate(filled[:header])]
+    ends = [max(at for at, cell in enumerate(row) if cell.strip()) for row in rows[:_SAMPLE_ROWS]]
+    widest, usual_end = max(map(len, filled), default=0), max(ends[::-1], key=ends.count, default=0)
+    header = next((at for at, row in enumerate(filled) if 2 * len(row) > widest and ends[at] >= usual_end), 0)
+    above = [f"{'' if at else '# '}{' '.join(row).lstrip('# ')}" for at, row in enumerate(filled[:header])]
     return "\n\n".join([*above, table([row[at] if at < len(row) else "" for at in used] for row in rows[header:])])
 
 

@@ -47,7 +47,7 @@ def convert_mail(data: bytes) -> Document:
         text = _page(text).parts[0][1] if body.get_content_subtype() == "html" else text
     attached = ", ".join(filter(None, (part.get_filename() for part in message.walk())))
     facts = {"From": message["from"], "To": message["to"], "Cc": message["cc"], "Attached": attached}
-    text += "\n\n" + "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
+    text = text.strip() + "\n\n" + "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
     name, address = parseaddr(message.get("from", ""))
     return Document([("", text)], str(message["subject"] or ""), str(message["date"] or ""), name or address)
 

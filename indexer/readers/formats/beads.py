@@ -23,7 +23,7 @@ SECTIONS = {
 
 
 def is_derived(file: SourceFile) -> bool:
-    """Settings, logs, backups, and the copies that a merge leaves."""
+    """Return whether it is a setting, a log, a backup, or a copy that a merge left."""
     folders = file.path.parts[-3:-1]
     return FOLDER in folders and not (folders[-1] == FOLDER and file.path.name in ISSUE_FILES)
 

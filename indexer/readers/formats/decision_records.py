@@ -15,23 +15,25 @@ from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields, as_list, as_text
 from indexer.text.headings import number_in, wikilink
+from indexer.text.languages import alternatives
 
 HEAD_LINES = 30  # A record states its status near the top, unless it has a section for it.
 
 _FOLDER = re.compile(r"adrs?|(?:architecture[-_ ])?decisions?(?:[-_ ](?:records|log))?", re.IGNORECASE)
 _NAMED = re.compile(r"adr[-_ ]?\d", re.IGNORECASE)
-_STATUS_LINE = re.compile(r"[-*_|:> ]*status[*_ ]*[:|][*_ ]*(.+)", re.IGNORECASE)
-_STATUS_HEADING = re.compile(r"#+ +(?:\d+\.? )?status:?\s*", re.IGNORECASE)
+_STATUS, _IS_RETIRED, _PARTLY = map(alternatives, ("status", "retired", "partly"))
+_STATUS_LINE = re.compile(rf"[-*_|:> ]*{_STATUS}[*_ ]*[:|：][*_ ]*(.+)", re.IGNORECASE)
+_STATUS_HEADING = re.compile(rf"#+ +(?:\d+\.? )?{_STATUS}:?\s*", re.IGNORECASE)
 _SUCCESSOR_LINE = re.compile(r"[-*_|:> ]*(super[sc]eded[- _]by[*_ ]*[:|].*\d.*)", re.IGNORECASE)
 # The last status counts, as in "~~Accepted~~ Superseded" or "Accepted, superseded by 12".
 _RETIRED = re.compile(
-    r"(?:~~[^~]*~~|\W*accepted[\d\s()-]*(?:[,;.→>]|\bthen\b))?\W*(?:super[sc]eded|replaced|deprecated|obsolete)(?![^\W_])(.*)",
+    rf"(?:~~[^~]*~~|\W*accepted[\d\s()-]*(?:[,;.→>]|\bthen\b))?\W*{_IS_RETIRED}(?![^\W_])(.*)",
     re.IGNORECASE,
 )
-_IN_PART = re.compile(r"\b(?:in part|part(?:ial)?ly)\b", re.IGNORECASE)
+_IN_PART = re.compile(rf"\b{_PARTLY}\b", re.IGNORECASE)
 _FILE = re.compile(r"\[\[([^\[\]|#]+)|([^\s()\[\]<>`\"']+\.(?:md|rst|adoc|org))\b")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"\bby\b\D{0,20}?(\d{1,5})\b", re.IGNORECASE)
+_NUMBER = re.compile(r"(?:\bby\b\D{0,20}?|adr[-_ ]?)(\d{1,5})\b", re.IGNORECASE)
 
 
 def is_decision_record(path: str, title: str) -> bool:

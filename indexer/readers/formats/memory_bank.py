@@ -58,7 +58,7 @@ _SUPERSEDED = re.compile(r"(?<!`)\[SUPERSEDED: ?\d{4}-\d\d-\d\d(?: ?(?:->|→) ?
 
 
 def _journal(note: Note, category: str) -> Iterator[Memory]:
-    """An entry for each `##`, and for each deeper heading with a date of its own."""
+    """Yield an entry for each `##`, and for each deeper heading with a date of its own."""
     in_placeholder = False
     for index, line in enumerate(note.lines):
         in_placeholder = bool(_PLACEHOLDER.match(line) or (in_placeholder and _BOILERPLATE.match(line)))
@@ -74,14 +74,14 @@ def _sections(note: Note, category: str) -> Iterator[Memory]:
 
 
 def _traceability(note: Note) -> Iterator[Memory]:
-    """Only what a person added to the generated tables."""
+    """Yield what a person added to the generated tables."""
     for section in sections(note, depth=2):
         if section.heading.lower() not in GENERATED_TRACEABILITY:
             yield from section_entry(note, section)
 
 
 def _numbered(note: Note, category: str) -> Iterator[Memory]:
-    """Lessons, ideas and ADRs: a memory for each `###`, under its number if it has one."""
+    """Yield a lesson, idea or ADR for each `###`, under its number if it has one."""
     for section in sections(note, depth=3):
         fields: dict[str, Any] = {"category": category}
         if number := _NUMBERED.match(section.heading):
@@ -122,7 +122,7 @@ def _agreement_status(text: str, section: OutlineSection) -> str:
 
 
 def read_session(note: Note) -> Iterator[Memory]:
-    """Each prompt of the live log, and the summary, as one thread."""
+    """Yield each prompt of the live log, and the summary, as one thread."""
     fields = Fields(note.fields)
     thread = fields.text("session_id") or note.file.name
     started = read_time(fields.get("started"), note.file, 1)
@@ -180,7 +180,7 @@ ENTRY_FILES: dict[str, Callable[[Note], Iterator[Memory]]] = {
 
 
 def is_derived(file: SourceFile) -> bool:
-    """Indexes, code graphs, the digest of recent sessions, and the backups in dot-folders."""
+    """Return whether it is an index, a code graph, the digest of sessions, or a backup in a dot-folder."""
     parts = file.parts_in(known_paths.MEMORY_BANK)
     is_data = known_paths.kind_of(file.path.name) in ("json", "jsonl")
     return (

@@ -58,7 +58,7 @@ def is_graph_record(record: object) -> bool:
 
 
 def records_of(document: object) -> list[tuple[int, Any]]:
-    """The nodes and edges in a JSON document. Empty if it is not such an export."""
+    """Return the nodes and edges in a JSON document. Empty if it is not such an export."""
     top = Fields(document)
     graph = [item for key in GRAPH_LISTS for item in as_items(top.get(key))] or as_items(document)
     if any(map(is_graph_record, graph)):
@@ -125,7 +125,7 @@ def _connect(label: str, start: _Node, end: _Node) -> None:
 
 
 def _thread(node: _Node) -> str | None:
-    """The session of a message, trace or step."""
+    """Return the session of a message, trace or step."""
     if node.kind not in ("Message", "ReasoningTrace", "ReasoningStep"):
         return None
     sessions = (each.fields.get("session_id") for each in (node, node.holder) if each)

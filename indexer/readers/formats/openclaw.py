@@ -3,10 +3,6 @@
 A daily log gives a memory for each `##` entry, each checklist, and each bullet that is a fact in its own right.
 The bullets within these, and the prose of each section, are their parts. A part has an id, and becomes a memory of
 its own once it is forgotten, archived, superseded or pinned under that id.
-
-
-The bullets within these, and the prose of each section, are their parts. A part has an id, and becomes a
-memory of its own once it is forgotten, archived, superseded or pinned under that id.
 """
 
 from __future__ import annotations
@@ -82,7 +78,7 @@ def _long_term(note: Note) -> Iterator[Memory]:
 
 
 def _state(note: Note) -> Iterator[Memory]:
-    """Each section, dated by the file's last update."""
+    """Yield each section, dated by the file's last update."""
     updated = None
     for index, line in enumerate(note.lines):
         if _FOOTER.match(line):

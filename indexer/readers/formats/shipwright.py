@@ -42,7 +42,7 @@ _ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 
 
 def is_derived(file: SourceFile) -> bool:
-    """The store's index, log, caches and locks, and the settings beside it."""
+    """Return whether it is the store's index, log, cache or lock, or a setting beside the store."""
     if parts := file.parts_in(known_paths.SHIPWRIGHT):
         is_memory = any(parts[: len(folder)] == folder for folder in MEMORY_FOLDERS)
         return not is_memory or any(part.startswith(".") for part in parts)
@@ -93,12 +93,12 @@ def read_record(record: Mapping[str, Any], file: SourceFile, line: int) -> Memor
 
 
 def _is_generated(note: Note) -> bool:
-    """An OKF export's index or log."""
+    """Return whether it is an OKF export's index or log."""
     return "okf_version" in note.fields or note.heading() == "Memory Update Log"
 
 
 def _record(fields: Fields, lines: list[str]) -> tuple[dict[str, Any], str]:
-    """The fields in Recall's terms, and the description if it adds anything. Blanks the scaffolding."""
+    """Return the fields in Recall's terms, and the description if it adds anything. Blanks the scaffolding."""
     first = next((line.strip() for line in lines if line.strip() and not line.startswith("#")), "")
     title, description = (_unescaped(fields.text(key)) for key in ("title", "description"))
     # The tool fills both from the start of the first line.
@@ -124,7 +124,7 @@ def _record(fields: Fields, lines: list[str]) -> tuple[dict[str, Any], str]:
 
 
 def _strip_scaffolding(lines: list[str]) -> tuple[list[str], str | None]:
-    """Blanks the fixed headings, the citations, and a timeline that only says "created".
+    """Blank the fixed headings, the citations, and a timeline that only says "created".
 
     Returns the citations and the time of the last change.
     """
@@ -166,7 +166,7 @@ def _links(value: object) -> list[Link]:
 
 
 def _reviewed(memory: Memory, file: SourceFile) -> Memory:
-    """Applies the lists beside the store: approved rules, and ids that were merged into others."""
+    """Apply the lists beside the store: approved rules, and ids that were merged into others."""
     if not file.store or file.store.format != known_paths.SHIPWRIGHT:
         return memory
     allowlist, *ledgers = known_paths.side_files(file.store)
