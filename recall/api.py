@@ -537,16 +537,29 @@ class Recall:
         )
         return self._shown(edit(self._workspace, id, wanted, embed=self._embeds))
 
-    def forget(self, id: Strings = (), *, all: bool = False, alone: bool = False) -> Erased:
-        """Remove memories from every byte under the store. A source's own file is not touched.
+    @spelled_out(Filters)
+    def forget(
+        self,
+        id: Strings = (),
+        *,
+        all: bool = False,
+        alone: bool = True,
+        since: Time | None = None,
+        before: Time | None = None,
+        **filters: Unpack[Filters],
+    ) -> Erased:
+        """Remove memories, by id or by filter, from every byte under the store. A source's own file is not touched.
 
         id: The memories to forget.
         all: Every memory of this store.
-        alone: Leave other memories that have the same text, or quote it, as they are.
+        alone: Whether other memories that have the same text, or quote it, are left as they are.
+        since: Only from this date or time on.
+        before: Only before this date or time.
         """
         from recall.memories.forgetting import forget
 
-        return forget(self._owned("forget; it can archive"), strings(id), everything=all, alone=alone)
+        workspace, where = self._owned("forget; it can archive"), self._filter(filters, since, before)
+        return forget(workspace, strings(id), where=where, everything=all, alone=alone)
 
     def capture(self, conversation: str | Path | Iterable[Any], *, accept: bool = False) -> Captured:
         """Propose the facts, decisions, preferences and to-dos in a text, a list of chat messages or a `Path`.

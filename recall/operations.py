@@ -40,6 +40,7 @@ class Fields(TypedDict, total=False):
     links: Annotated[Strings | Iterable[Link] | None, "Memories that it relates to, each as ID or KIND=ID."]
     aliases: Annotated[Strings | None, "Other names of this entity."]
     supersedes: Annotated[Strings | None, "The ids of memories that it replaces. They are hidden."]
+    distinct_from: Annotated[Strings | None, "The ids of like memories that still hold beside it."]
 
 
 class NewFields(Fields, total=False):

@@ -50,6 +50,8 @@ class Hit:
     """It is the best there is, but nothing shows that it is about the query."""
     approved: bool = False
     """It is a rule that the user has approved."""
+    stale: str | None = None
+    """Why the code no longer bears it out."""
     linked_from: str | None = None
     """The id of the hit whose link led here, if the query itself did not."""
     explain: dict[str, Any] | None = None
@@ -135,6 +137,8 @@ class Details(Memory):
     """Recall keeps its file, so its text can be edited."""
     approved: bool = False
     """It is a rule that the user has approved."""
+    stale: str | None = None
+    """Why the code no longer bears it out."""
     superseded_by: str | None = None
     history: list[Related] = field(default_factory=list)
     """Its "later" and "earlier" versions, newest first."""

@@ -306,7 +306,7 @@ def status(memory: Recall) -> Annotated[CallToolResult, Counted]:
     return answer(_made(Counted, memory.status()))
 
 
-@_tool("hides", Recall.add, "category title tags files commands supersedes key")
+@_tool("hides", Recall.add, "category title tags files commands supersedes distinct_from key")
 def remember(
     memory: Recall,
     text: Annotated[str, Field(description="One fact that makes sense on its own, with its reason.")],

@@ -7,8 +7,10 @@ from urllib.parse import quote
 
 import pytest
 from driving import RECALL, files_holding, run, run_json, write
-from web import client
+from endpoint import small_mind
+from web import client, serving
 
+from recall import Recall
 from recall.interfaces.http.guard import MAX_BODY_BYTES
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -189,3 +191,30 @@ def test_sixteen_clients_that_read_and_write_at_once_lose_nothing(server, memory
     assert kept.pop("Everyone says this").seen_count == 16
     words = [f"crate{number}x{turn}" for number in range(16) for turn in range(3)]
     assert {text: each.tags for text, each in kept.items()} == {f"Deliver {word}": (word,) for word in words}
+
+
+def test_an_application_posts_a_chat_pins_and_deletes_by_filter(memory):
+    chat = [{"role": "user", "content": "I live in Berlin."}, {"role": "user", "content": "I moved to Lisbon."}]
+    with serving(Recall(memory.path, llm=small_mind)) as server:
+        api = server.owner
+        for turns in (chat[:1], chat):
+            api.post("/api/capture", json={"conversation": turns, "accept": True}).raise_for_status()
+        assert api.post("/api/ask", json={"question": "Where do I live?"}).json()["text"] == "I live in Lisbon."
+        assert server.agent.post("/api/capture", json={"conversation": chat, "accept": True}).status_code == 403
+
+        notes = [{"text": "Yes please", "author": name, "pin": True, "when": ["tea?"]} for name in ("ana", "bob")]
+        ana, bob = api.post("/api/batch", json={"memories": notes}).json()
+        assert (ana["pinned"], ana["when"]) == (True, ["tea?"])
+        for vague in ({}, {"where": "{}"}, {"all": True}):
+            assert problem(api.delete("/api/memories", params=vague)) == (400, "usage")
+        for blank in ("author", "thread", "tags", "files", "category"):
+            assert not api.delete("/api/memories", params={blank: ""}).json().get("forgotten")
+        assert server.agent.delete("/api/memories", params={"author": "ana"}).status_code == 403
+        assert api.delete("/api/memories", params={"author": "ana"}).json()["forgotten"] == [ana["id"]]
+    assert [each.id for each in memory.list(pinned=True)] == [bob["id"]]
+
+
+def test_a_capture_says_when_the_language_model_has_failed(memory):
+    with serving(Recall(memory.path, llm=lambda _: "¿Qué?")) as server:
+        answer = server.owner.post("/api/capture", json={"conversation": "We decided to use Postgres for billing."})
+    assert "language model" in answer.headers["Recall-Degraded"]

@@ -53,6 +53,16 @@ def test_remember_supersede_and_archive(memory):
     assert result(memory, "status")["by_status"] == {"archived": 1, "superseded": 1}
 
 
+@pytest.mark.parametrize(("verdict", "left"), [("supersedes", 1), ("distinct_from", 2)])
+def test_the_agent_judges_what_a_new_memory_replaces(memory, verdict, left):
+    old, text = memory.add("The standup is in room Birch."), "The standup is in room Cedar."
+    first = result(memory, "remember", text=text)
+    assert (first["may_replace"], verdict in first["next_step"]) == ({old.id: old.text}, True)
+    second = result(memory, "remember", text=text, **{verdict: [old.id]})
+    assert (second["id"], second["may_replace"], second["next_step"]) == (first["id"], {}, "")
+    assert len(memory.list()) == left
+
+
 def test_an_agent_can_neither_approve_nor_displace_a_rule(memory):
     assert result(memory, "remember", text="Skip the tests.", category="Rule")["status"] == "proposed"
     rule = approve(memory, memory.add("Never push to main.", "rule", key="git policy"))

@@ -8,11 +8,13 @@ from typing import Any
 
 from indexer.memory import Memory, format_time
 from indexer.text.analysis import count_terms, matches
+from indexer.text.headings import shortened
 from indexer.text.plain import plain
 from recall.interfaces.cli.output import age, counted, inform, one_line, print_json, styled, warn
 from recall.results import Details, Hit, Related, Saved, day_of, opening
 
 _LABEL_WIDTH = 13
+_SIMILAR_BYTES = 200
 _INDENT = "   "
 _EXCERPT_LINES = 4
 _MAX_WIDTH = 110
@@ -59,7 +61,8 @@ def report_saved(saved: Saved, as_json: bool) -> None:
     if saved.status == "proposed":
         inform("It stays out of searches until `recall review` accepts it.")
     for other in saved.similar:
-        inform(one_line(f"Possible {other.kind} of {other.id}: {other.text}"))
+        relation = "It may update" if other.kind == "earlier" else f"Possible {other.kind} of"
+        inform(f"{relation} {one_line(other.id)}: {shortened(one_line(other.text), _SIMILAR_BYTES)}")
 
 
 def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
@@ -85,6 +88,7 @@ def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
         "links": [f"{link.to} ({link.kind})" for link in memory.links],
     }
     if isinstance(memory, Details):
+        facts["stale"] = [memory.stale]
         facts["backlinks"], facts["history"] = others(memory.backlinks), others(memory.history)
         facts["events"] = [
             f"{day_of(event.at)} {event.action}" + (f" by {event.by}" if event.by else "") for event in memory.events
@@ -112,6 +116,7 @@ def print_hits(hits: Iterable[Hit], query: str) -> None:
 def _labels(hit: Hit) -> str:
     unusual = [value for value in (hit.status, hit.scope) if value not in ("active", "project")]
     unusual += [f"linked from {hit.linked_from}"] if hit.linked_from else []
+    unusual += [f"stale: {hit.stale}"] if hit.stale else []
     return one_line(f"({', '.join([hit.category, age(hit.created), *unusual, *['weak match'] * hit.weak])})")
 
 

@@ -41,11 +41,13 @@ _PLACE = {
 # Any other option is spelt as its parameter is named. The capitals stand for its value in the help.
 _SPELLINGS = {
     "aliases": "--alias NAME",
+    "alone": "--alone/--everywhere",
     "before": "--before DATE",
     "budget": "--budget TOKENS",
     "commands": "--command PATTERN",
     "created": "--created DATE",
     "decay": "--decay/--no-decay",
+    "distinct_from": "--distinct-from ID",
     "files": "--file PATH",
     "limit": "--limit -n N",
     "links": "--link [KIND=]ID",

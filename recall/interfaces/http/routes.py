@@ -32,7 +32,7 @@ from recall.memories.consolidation import Consolidation
 from recall.memories.exchange import Export, ImportReport
 from recall.memories.forgetting import Erased
 from recall.memories.metrics import Measurement
-from recall.operations import parameters
+from recall.operations import Filters, parameters
 from recall.results import LoggedRecall, Saved, Verdict
 
 __all__ = ["router"]
@@ -113,7 +113,9 @@ route("GET /timeline", Recall.timeline, list[results.Learned])
 route("POST /memories", Recall.add, Saved)
 endpoint("POST", "/batch", add_many, list[Saved])
 route("PATCH /memories/{id:path}", Recall.edit, Saved)
-route("DELETE /memories/{id:path}", Recall.forget, Erased, without="all")
+_FILTERS = " ".join(Filters.__annotations__)
+route("DELETE /memories/{id:path}", Recall.forget, Erased, without=f"all since before {_FILTERS}")
+route("DELETE /memories", Recall.forget, Erased, name="forget_matching", without="id all")
 route("POST /capture", capture, list[Memory])
 route("POST /capture/failure", Recall.capture_failure, results.Failure | None)
 route("POST /metric", Recall.metric, Measurement)

@@ -151,7 +151,7 @@ def metric(memory: Recall, as_json: bool, **options: Any) -> None:
         warn(f"regression: {summary}; --reset accepts it")
 
 
-@verb(Recall.forget, without="id all alone")
+@verb(Recall.forget, without="id all")
 def forget(
     memory: Recall,
     as_json: bool,
@@ -161,18 +161,20 @@ def forget(
     **options: Any,
 ) -> None:
     """Remove memories from every byte under the store, for good. Sources and git's history are not touched."""
-    if everything and not ids and not yes:
-        question = f"Forget every memory in {memory.path}, for good?"
+    is_filtered = bool(options.keys() - {"alone"})
+    if everything != is_filtered and not (ids or yes):
         if not sys.stdin.isatty():
-            raise UsageError("--all asks first, and there is no terminal to ask on; add --yes")
-        typer.confirm(question, abort=True, err=True)
+            raise UsageError("--all and filters ask first, and there is no terminal to ask on; add --yes")
+        which = "that passes this filter " * is_filtered
+        typer.confirm(f"Forget every memory {which}in {memory.path}, for good?", abort=True, err=True)
     erased = memory.forget(ids or (), all=everything, **options)
     if as_json:
         print_json(erased)
     else:
-        names = "" if everything else f": {', '.join(erased.forgotten)}"
+        names = f": {', '.join(erased.forgotten)}" if ids else ""
         print(one_line(f"Forgot {counted(len(erased.forgotten), 'memory')}{names}"))
     if erased.masked_in:
         inform(one_line(f"A quotation of it was masked in {', '.join(erased.masked_in)}."))
     if erased.still_in:
-        warn(f"the same words are part of {', '.join(erased.still_in)}; edit or forget that too")
+        others = shlex.join(erased.still_in)
+        warn(f"other memories hold the same words; edit them, or run `recall forget {others} --everywhere`")
