@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, get_args
 from indexer.durable import append_lines
 from indexer.memory import as_utc
 
-Action = Literal["forget", "readmit", "archive", "supersede", "activate", "pin", "unpin", "confirm"]
+Action = Literal["forget", "readmit", "archive", "supersede", "activate", "pin", "unpin", "confirm", "undo"]
 
 # The ledger is read again whenever it grows, and then only its new lines need parsing.
 _CACHED_LINES = 100_000
@@ -29,7 +29,7 @@ class LedgerEntry(NamedTuple):
     """Finds the memory again when its file has been renamed."""
     at: str
     by: str | None = None
-    """The id of the memory that superseded it."""
+    """The id of the memory that superseded it, or for "undo" the time of the line that is cancelled."""
     marks: str = ""
     """Hashes of a forgotten memory's sentences, by which a quotation of one is known."""
     order: str = ""
@@ -77,9 +77,10 @@ def append_ledger(path: Path, entries: Iterable[LedgerEntry]) -> None:
 
 
 def read_ledger(*paths: Path) -> list[LedgerEntry]:
-    """Return the entries in order. Lines that a kill cut short, conflict markers and unknown actions are left out."""
+    """Return the entries in order, without those undone or cut short, conflict markers and unknown actions."""
     entries = dict.fromkeys(entry for path in paths for _, entry in numbered_entries(path))
-    return sorted(entries, key=place)
+    undone = {(entry.ref, at) for entry in entries if entry.action == "undo" for at in (entry.at, entry.by)}
+    return sorted((entry for entry in entries if (entry.ref, entry.at) not in undone), key=place)
 
 
 def numbered_entries(path: Path) -> list[tuple[int, LedgerEntry]]:

@@ -247,7 +247,7 @@ def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[Ha
         yield held
 
 
-class Alongside:
+class EmbeddingThread:
     """A thread that embeds until the block ends. It has a connection and locks of its own, as a process would."""
 
     def __init__(self, store: Store, live: Database, prepare: Callable[[], tuple[str, Compute]]) -> None:

@@ -119,13 +119,13 @@ def _embed_meanwhile(workspace: Workspace, live: Database, how: Embedding, repor
         if workspace.models.name(store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
             yield
             return
-        from indexer.pipeline.vectorise import Alongside, locally
+        from indexer.pipeline.vectorise import EmbeddingThread, locally
 
         def prepare() -> tuple[str, Compute]:
             embedder = workspace.models.embedder(store, download=how.download, device=how.device)
             return embedder.fingerprint, (how.compute or locally)(embedder)
 
-        with Alongside(store, live, prepare) as thread:
+        with EmbeddingThread(store, live, prepare) as thread:
             yield
         report.embedded += thread.embedded
 

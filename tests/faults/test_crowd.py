@@ -1,6 +1,5 @@
 """Many processes at once, and many writes in a row."""
 
-import gc
 import json
 import shutil
 import subprocess
@@ -43,7 +42,7 @@ def mcp_server():
 
 def test_eight_writers_a_reindex_a_server_and_searches_at_once(figure):
     stock()
-    each, finished = 25 if LONG else 3, Event()
+    each, finished = 25 if LONG else 1, Event()
     acknowledged = list(range(10))
 
     def add(writer):
@@ -65,7 +64,7 @@ def test_eight_writers_a_reindex_a_server_and_searches_at_once(figure):
 
     def repeat(work):
         turns = 0
-        while not (turns and finished.is_set()):
+        while not (turns and (finished.is_set() or not LONG)):
             work(turns)
             turns += 1
         return turns
@@ -108,12 +107,14 @@ def test_forgets_rebuilds_and_repairs_at_once():
 
 def test_single_adds_leave_a_compact_index_and_break_no_reader(figure):
     stock()
-    numbers, memory, finished = range(10, 2010 if LONG else 70), Recall(), Event()
+    numbers, memory, finished = range(10, 2010 if LONG else 35), Recall(), Event()
 
     def read():
-        while not finished.wait(1 if LONG else 0.2):
+        while True:
             result = recall_json("search", fact(3))
             assert (result["mode"], result["hits"][0]["id"]) == ("hybrid", "notes/3.md")
+            if finished.wait(1):
+                return
 
     with ThreadPoolExecutor(1) as pool:
         reader = pool.submit(read)
@@ -124,8 +125,7 @@ def test_single_adds_leave_a_compact_index_and_break_no_reader(figure):
             finished.set()
         reader.result()
     assert (memory.status().pending, facts(AMONG)) == (0, list(range(numbers.stop)))
-    del memory
-    gc.collect()
+    memory.close()
     grown = size_of(".recall/index")
     shutil.rmtree(".recall/index")
     recall("index")

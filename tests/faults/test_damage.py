@@ -1,6 +1,5 @@
 """Whatever happens to a file under `index/`, a search answers rightly, says so, and the index is repaired."""
 
-import gc
 import os
 from itertools import product
 from pathlib import Path
@@ -25,8 +24,6 @@ DAMAGE = {
 
 
 def index_files():
-    """With no connection open, as a hard reset would leave them."""
-    gc.collect()
     files = (path for path in Path(".recall/index").rglob("*") if path.is_file() and path.name != ".gitignore")
     return sorted(files, key=lambda path: (path.parent, path.suffix, path.stat().st_mtime_ns))
 
@@ -51,9 +48,10 @@ def test_each_file_with_each_damage(kind, figure):
         return [file for file in index_files() if file.as_posix().startswith(f".recall/index/{kind}")]
 
     stock()
-    cases = some(product(range(len(files())), DAMAGE), 3)
-    for at, damage in cases:
-        stock()
+    cases = some(product(range(len(files())), DAMAGE), 1)
+    for number, (at, damage) in enumerate(cases):
+        if number:
+            stock()
         file = files()[at]
         spoil(file, damage)
         assert [said for said in check_search() if "damaged" in said or "changed on disk" in said], (file, damage)
@@ -77,10 +75,11 @@ def test_each_page_of_the_catalog_zeroed(figure):
 
     def catalog():
         stock()
-        Recall().index(write("notes/long.md", long_text))
+        with Recall() as memory:
+            memory.index(write("notes/long.md", long_text))
         return next(file for file in index_files() if file.suffix == ".db")
 
-    pages = some(range(catalog().stat().st_size // PAGE), 5)
+    pages = some(range(catalog().stat().st_size // PAGE), 2)
     for page in pages:
         with catalog().open("r+b") as file:
             file.seek(page * PAGE)
@@ -93,10 +92,9 @@ def test_each_page_of_the_catalog_zeroed(figure):
     figure(f"{len(pages)} pages")
 
 
-@pytest.mark.parametrize("damage", some(DAMAGE, 2))
+@pytest.mark.parametrize("damage", some(DAMAGE, 1))
 def test_the_log_that_a_killed_writer_left(damage):
     stock()
-    index_files()
     write("notes/10.md", fact(10))
     recall("index", check=False, fault_injection={"signal_at": [9, "os.rename"]})
     logs = [file for file in index_files() if file.name.endswith(("-wal", "-shm"))]

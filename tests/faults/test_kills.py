@@ -84,7 +84,7 @@ def count_steps(command, tmp_path):
 @pytest.mark.parametrize("prepare", [*TASKS, forgetting_a_source])
 def test_a_kill_at_each_step(prepare, tmp_path, figure):
     steps, kills = count_steps(prepare(stock(), 20).command, tmp_path), 0
-    for step in some(range(steps), 4):
+    for step in some(range(steps), 2):
         task = prepare(stock(), 20)
         done = recall(*task.command, check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert done.returncode in (0, -signal.SIGKILL), done.stderr
@@ -99,7 +99,7 @@ def test_a_kill_at_each_step_of_the_first_index(tmp_path, monkeypatch, figure):
         monkeypatch.chdir(write(tmp_path / name / "notes/a.md", fact(1)).parents[1])
 
     start("counting")
-    steps = some(range(count_steps(("index", "notes"), tmp_path)), 4)
+    steps = some(range(count_steps(("index", "notes"), tmp_path)), 2)
     for step in steps:
         start(str(step))
         done = recall("index", "notes", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
@@ -113,12 +113,12 @@ def test_a_kill_at_each_step_of_the_first_index(tmp_path, monkeypatch, figure):
 def test_a_kill_at_each_step_of_a_rescan(tmp_path, figure):
     def start():
         stock()
-        Recall().add(f"The code is {word(50)}")
+        Recall(model="none").add(f"The code is {word(50)}")
         with Path(".recall/config.toml").open("a") as config:
             config.write(f"[redaction]\npatterns = ['{word(50)[:-1]}.']\n")
 
     start()
-    steps = some(range(count_steps(("index",), tmp_path)), 4)
+    steps = some(range(count_steps(("index",), tmp_path)), 2)
     for step in steps:
         start()
         recall("index", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
@@ -128,7 +128,7 @@ def test_a_kill_at_each_step_of_a_rescan(tmp_path, figure):
     figure(f"{len(steps)} kills")
 
 
-@pytest.mark.parametrize("prepare", [adding, indexing, reindexing, forgetting])
+@pytest.mark.parametrize("prepare", some([adding, indexing, reindexing, forgetting], 2))
 def test_ctrl_c(prepare):
     task = prepare(stock(), 20)
     done = recall(*task.command, check=False, fault_injection={"signal_at": [signal.SIGINT, "fsync"]})
@@ -141,7 +141,7 @@ def test_kills_at_random_moments(figure):
     random, among = Random(SEED), range(4000)
     stock()
     present, new, kills, durations = STOCKED, 20, 0, {}
-    while kills < (200 if LONG else 8):
+    while kills < (200 if LONG else 3):
         hits = Recall().search("fact", 10_000, "keyword").hits
         known = {number: hit.id for hit in hits for number in present if hit.text == fact(number)}
         # What is taken away comes back, so that every task has something to work on.

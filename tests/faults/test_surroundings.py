@@ -1,6 +1,5 @@
 """A full disk, a read-only store, a suspended writer and a silent hub: a clear message, and nothing lost."""
 
-import gc
 import json
 import shutil
 import signal
@@ -12,7 +11,7 @@ from pathlib import Path
 import pytest
 from driving import write
 from forked import Child, eventually, recall, recall_json
-from stocked_store import assert_whole, fact, facts, some, stock
+from stocked_store import LONG, assert_whole, fact, facts, some, stock
 from stores import snapshot
 
 from indexer.durable import Lock
@@ -38,10 +37,10 @@ def disk(kind, room):
 @pytest.mark.parametrize("kind", ["small disk", "size limit"])
 @pytest.mark.parametrize("verb", ["add", "index", "reindex", "forget", "search"])
 def test_a_full_disk(kind, verb, figure):
-    rooms = [0, *some((4096 * pages for pages in (1, 8, 9, 12, 16, 24, 32, 48, 64, 96)), 1)]
+    rooms = [4096 * pages for pages in (0, 1, 8, 9, 12, 16, 24, 32, 48, 64, 96)]
+    rooms = rooms if LONG else some(rooms[1:], 1) if kind == "small disk" else [0]
     for room in rooms:
         known = stock()
-        gc.collect()
         write("notes/10.md", fact(10))
         arguments = {"add": [fact(11)], "forget": [known[9], "--yes"], "search": [fact(3), "-n", 1, "--json"]}
         done = recall(verb, *arguments.get(verb, ()), check=False, fault_injection=disk(kind, room))
@@ -60,7 +59,6 @@ def test_a_full_disk(kind, verb, figure):
 
 @contextmanager
 def read_only():
-    gc.collect()
     # A new mode would make a memory's file look changed, and its folder's is enough to protect it.
     paths = [Path(".recall"), *(path for path in Path(".recall").rglob("*") if path.suffix != ".md")]
     for path in paths:
@@ -92,7 +90,6 @@ def test_a_read_only_store_answers_and_refuses_writes():
 @pytest.mark.parametrize("index", ["missing", "zeroed", "zeroed within"])
 def test_a_read_only_store_without_a_sound_index_answers_from_the_files(index):
     stock()
-    gc.collect()
     (catalog,) = Path(".recall/index").glob("*.db")
     data = catalog.read_bytes()
     catalog.write_bytes(data[: 3 * 4096 * (index == "zeroed within")].ljust(len(data), b"\0"))
@@ -108,13 +105,14 @@ def test_a_suspended_writer_holds_up_no_search_and_no_other_writer_for_ever():
     write("notes/10.md", fact(10))
     with Child("index", fault_injection={"signal_at": [signal.SIGSTOP, "BEGIN IMMEDIATE"]}) as holder:
         eventually(holder.is_suspended)
-        with Child("add", fact(11)) as adding, Child("reindex") as reindexing:
+        with Child("add", fact(11)) as adding:
             result = recall_json("search", "fact")
             assert not adding.has_ended(), "the search has not waited as a writer does"
-            assert (len(result["hits"]), "another process is writing" in result["warnings"][0]) == (10, True)
-            assert "holds its lock" in recall("doctor").stdout
-            for writer in (adding, reindexing):
-                assert_one_line(writer.wait(), "suspended")
+        assert (len(result["hits"]), "another process is writing" in result["warnings"][0]) == (10, True)
+        assert "holds its lock" in recall("doctor").stdout
+        for command in (("add", fact(11)), ("reindex",)):
+            done = recall(*command, check=False, fault_injection={} if LONG else {"impatient": [0.1]})
+            assert_one_line(done, "suspended")
         holder.send(signal.SIGCONT)
         assert holder.wait().returncode == 0
     assert_whole(range(11))

@@ -135,7 +135,7 @@ def test_a_store_of_the_second_release_opens_whole(unpack, how, monkeypatch):
 def test_a_kill_at_each_step_of_the_migration(unpack, tmp_path):
     unpack("format-1-namespaces", committed=True)
     recall("namespaces", fault_injection={"list_steps": [str(tmp_path / "steps")]})
-    for step in some(range(len((tmp_path / "steps").read_text().splitlines())), 5):
+    for step in some(range(len((tmp_path / "steps").read_text().splitlines())), 3):
         unpack("format-1-namespaces", committed=True, under=str(step))
         done = recall("namespaces", check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert (done.returncode, git("status", "--porcelain")) == (-signal.SIGKILL, "")

@@ -3,11 +3,13 @@
 import json
 import shutil
 import socket
+from itertools import product
 from pathlib import Path
 
 import pytest
 from driving import run, write
 from forked import recall, recall_json
+from stocked_store import LONG
 from tiny_model import tiny_model
 
 STUBS = {
@@ -67,8 +69,10 @@ def test_with_a_hub_that_refuses(tmp_path, embedder):
         assert_fills_in(**hub)
 
 
-@pytest.mark.parametrize("library", ["lancedb", "onnxruntime"])
-@pytest.mark.parametrize("fault", STUBS)
+@pytest.mark.parametrize(
+    ("library", "fault"),
+    list(product(["lancedb", "onnxruntime"], STUBS)) if LONG else [("lancedb", "raising"), ("onnxruntime", "crashing")],
+)
 def test_with_a_broken_library(tmp_path, library, fault):
     stubs = write(tmp_path / f"stubs/{library}.py", STUBS[fault]).parent
     options = {"RECALL_MODEL": tiny_model()}

@@ -10,6 +10,7 @@ import pytest
 from driving import write
 from forked import recall_json
 from stores import found, problems, snapshot, word
+from tiny_model import tiny_model
 
 from indexer.errors import AmbiguousIdError
 from indexer.pipeline import reading
@@ -201,8 +202,9 @@ def test_the_project_can_move(notes, project, monkeypatch):
     assert (changes(report), report.memories, report.warnings) == ((0, 0, 0), 2, [])
 
 
-@pytest.mark.parametrize("model", ["none", "intfloat/e5-small-v2"])
-def test_a_run_that_finds_nothing_changed_writes_nothing(project, embedder, model):
+@pytest.mark.parametrize("model", ["none", "tiny"])
+def test_a_run_that_finds_nothing_changed_writes_nothing(project, model):
+    model = tiny_model() if model == "tiny" else model
     write("notes/a.md", "Apples.")
     write("notes/broken.json", "{")
     recall_json("index", "notes", "--model", model)

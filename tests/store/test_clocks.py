@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from claude_code import event, hook, say
+from claude_code import say
 from driving import write
 from stores import found, problems
 
@@ -44,5 +44,5 @@ def test_a_misdated_note_is_named_and_is_not_the_newest(memory):
 def test_a_forget_from_a_wrong_clock_stops_no_handoff(memory, project):
     write(memory.path / "ledger.jsonl", [{"action": "forget", "ref": "0" * 16, "at": "2999-01-01T00:00:00Z"}])
     say(project, "user", "Please mend the rounding of invoices")
-    hook(event("PreCompact", project))
+    memory.conversation("s1").save(next(project.parent.glob("*.jsonl")))
     assert "rounding of invoices" in memory.context().text

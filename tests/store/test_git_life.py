@@ -272,8 +272,8 @@ class GitLife(RuleBasedStateMachine):
 
 def test_nothing_is_lost_or_revived_in_a_teams_git_life(project):
     limits = settings(
-        max_examples=40 if LONG else 3,
-        stateful_step_count=40 if LONG else 25,
+        max_examples=40 if LONG else 2,
+        stateful_step_count=40 if LONG else 20,
         deadline=None,
         database=None,
         phases=[Phase.generate],

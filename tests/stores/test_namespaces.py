@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from driving import files_holding, run, run_json, write
+from driving import files_holding, write
+from forked import recall, recall_json
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from stocked_store import LONG
 from stores import commit_all, git, snapshot, word
+from tiny_model import tiny_model
 
 from recall import Recall, RecallError
 from recall.api import global_store
@@ -18,6 +20,11 @@ from recall.stores import workspace
 
 NAMES = ["alice", "Alice", "alice ", "../alice", "", "CON", "café", "cafe\u0301", "a/b\\c\0\n", "\ud83d", "x" * 5000]
 needs_proc = pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="it lists open files as Linux does")
+
+
+@pytest.fixture
+def hybrid(project):
+    return Recall(project / ".recall", model=tiny_model())
 
 
 def texts(memory, **options):
@@ -33,7 +40,7 @@ USER, TEXT = st.sampled_from(["alice", "Alice", "alice/.."]), st.sampled_from([f
 STEP = st.tuples(st.sampled_from(["add", "add", "key", "key", "forget", "drop", "reopen"]), USER, TEXT)
 
 
-@settings(max_examples=5, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20 if LONG else 2, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(steps=st.lists(STEP, min_size=8, max_size=14))
 def test_each_namespace_holds_what_it_was_told_whatever_the_others_do(tmp_path, steps):
     store = Path(tempfile.mkdtemp(dir=tmp_path))
@@ -164,11 +171,11 @@ def test_a_namespace_follows_the_stores_rules_and_keeps_an_agents_rights(memory)
             forbidden()
 
 
-def test_reindex_and_status_cover_them_all(memory, embedder):
+def test_reindex_and_status_cover_them_all(memory):
     memory.namespace("alice").add_many(["I am vegetarian", "I live in Oslo"])
     memory.namespace("bob").namespace("work").add("I use vim")
     write(memory.namespace("broken").add("Anything").path.rpartition("memories")[0] + "config.toml", "[")
-    hybrid = Recall(memory.path, model=embedder)
+    hybrid = Recall(memory.path, model=tiny_model())
     assert {name: each.pending for name, each in hybrid.status(namespaces=True).namespaces.items()} == {
         "alice": 2,
         "bob": 0,
@@ -179,14 +186,15 @@ def test_reindex_and_status_cover_them_all(memory, embedder):
     assert hybrid.drop_namespace("broken")
 
 
-def test_the_commands_work_in_a_namespace(memory):
-    run("add", "I am vegetarian", "--namespace", "alice")
-    assert [hit["text"] for hit in run_json("search", "vegetarian", "--namespace", "alice")["hits"]] == [
+def test_the_commands_work_in_a_namespace(memory, monkeypatch):
+    monkeypatch.setenv("RECALL_MODEL", "none")
+    recall("add", "I am vegetarian", "--namespace", "alice")
+    assert [hit["text"] for hit in recall_json("search", "vegetarian", "--namespace", "alice")["hits"]] == [
         "I am vegetarian"
     ]
-    assert (memory.list(), run_json("status", "--all-namespaces")["namespaces"]["alice"]["memories"]) == ([], 1)
-    assert run_json("namespaces", "--drop", "alice") == {"namespaces": [], "dropped": "alice"}
-    assert "there is no store" in run("add", "x", "--namespace", "a", "--store", "nowhere", check=False).stderr
+    assert (memory.list(), recall_json("status", "--all-namespaces")["namespaces"]["alice"]["memories"]) == ([], 1)
+    assert recall_json("namespaces", "--drop", "alice") == {"namespaces": [], "dropped": "alice"}
+    assert "there is no store" in recall("add", "x", "--namespace", "a", "--store", "nowhere", check=False).stderr
 
 
 def test_writes_that_meet_a_drop_are_saved_whole_or_name_the_cause(memory):

@@ -37,6 +37,20 @@ def signal_at(number, name):
     _on_each_step(take)
 
 
+def exit_in_stage(stage, count):
+    """Commit after each batch, and end the process outright once a stage has come this far."""
+    from indexer.pipeline import sync, vectorise
+    from recall.indexing import runs
+
+    def progress(now, done, total):
+        if now == stage and done >= count:
+            os._exit(9)
+
+    vectorise._COMMIT_ROWS = sync._COMMIT_CHUNKS = 1
+    reindex = runs.reindex
+    runs.reindex = lambda *arguments, **_: reindex(*arguments, progress=progress)
+
+
 def list_steps(path):
     log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     _on_each_step(lambda step: os.write(log, f"{step}\n".encode()))
@@ -57,6 +71,13 @@ def _on_each_step(take):
 
     os.fsync, sqlite3.connect = stepping_fsync, stepping_connect
     sys.addaudithook(lambda event, paths: event in _FILE_EVENTS and ".pyc" not in str(paths) and take(event))
+
+
+def impatient(seconds):
+    """Make a writer wait only this long for the store's lock."""
+    from indexer.durable import Lock
+
+    Lock.__call__.__wrapped__.__defaults__ = (seconds,)
 
 
 def bound_by_permissions():

@@ -4,8 +4,10 @@ They are forked from one that has imported Recall and its libraries, and has nev
 """
 
 import atexit
+import gc
 import json
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -21,27 +23,8 @@ from pathlib import Path
 from driving import without_progress
 
 PATIENCE_SECONDS = 90
-_PRELOADED = (
-    *(
-        "lancedb",
-        "onnxruntime",
-        "tokenizers",
-        "filelock",
-        "tomlkit",
-        "pathspec",
-        "yaml",
-        "markdown_it",
-        "fault_injection",
-    ),
-    *("indexer.readers.dispatch", "indexer.pipeline.reading", "indexer.pipeline.repair"),
-    *(
-        "recall.indexing.runs",
-        "recall.search.pipeline",
-        "recall.interfaces.cli.running",
-        "recall.interfaces.cli.options",
-        "recall.interfaces.cli.main",
-    ),
-)
+_LIBRARIES = "lancedb pyarrow.compute onnxruntime tokenizers filelock tomlkit pathspec yaml markdown_it watchfiles"
+_PACKAGES = "indexer recall.interfaces.cli recall.search recall.memories recall.context recall.indexing recall.health"
 _asking = threading.Lock()
 
 
@@ -57,10 +40,10 @@ def recall_json(verb, *arguments, **options):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
+        assert (waited := time.monotonic() - start) < PATIENCE_SECONDS, "it never happened"
+        time.sleep(min(0.25, 0.005 + waited / 10))
     return result
 
 
@@ -134,8 +117,7 @@ def _serve():
     os.environ.update(LANCEDB_LOG="off", ORT_DISABLE_TELEMETRY="1")
     # A fork is safe until LanceDB has been used.
     warnings.filterwarnings("ignore", "lancedb fork support|This process .* is multi-threaded")
-    for name in _PRELOADED:
-        import_module(name)
+    _warm_up()
     for line in sys.stdin:
         request = json.loads(line)
         if "poll" in request:
@@ -145,6 +127,18 @@ def _serve():
             code = _become_command(**request)
             os._exit(code)
         print(json.dumps(answer), flush=True)
+
+
+def _warm_up():
+    """Do once what each command would do for itself: import, and compile the patterns of redaction."""
+    for name in (*_LIBRARIES.split(), "fault_injection"):
+        import_module(name)
+    for package in map(import_module, _PACKAGES.split()):
+        for module in pkgutil.walk_packages(getattr(package, "__path__", []), f"{package.__name__}."):
+            if not module.name.endswith(("torch_backend", "__main__")):
+                import_module(module.name)
+    import_module("indexer.redaction").Redactor().text("The fact is that password=hunter2 is no secret")
+    gc.freeze()  # A collection in a child would otherwise copy every page.
 
 
 def _become_command(arguments, streams, cwd, environment, fault_injection):

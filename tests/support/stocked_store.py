@@ -31,9 +31,10 @@ def stock():
         shutil.rmtree(folder, ignore_errors=True)
     known = {number: write(f"notes/{number}.md", fact(number)).as_posix() for number in range(4)}
     write("notes/log.jsonl", [{"id": f"r{number}", "text": fact(number)} for number in range(4, 8)])
-    memory = Recall(model=tiny_model())
-    memory.index("notes")
-    return known | {n: f"r{n}" for n in range(4, 8)} | {n: memory.add(fact(n)).id for n in (8, 9)}
+    with Recall(model=tiny_model()) as memory:
+        memory.index("notes")
+        told = memory.add_many([fact(8), fact(9)])
+    return known | {n: f"r{n}" for n in range(4, 8)} | {8: told[0].id, 9: told[1].id}
 
 
 def numbers_in(texts, among):
@@ -44,7 +45,8 @@ def numbers_in(texts, among):
 
 def facts(among=range(100), **options):
     """Return what a search by a newly opened store finds."""
-    result = Recall().search("fact", 10_000, "keyword", **options)
+    with Recall() as memory:
+        result = memory.search("fact", 10_000, "keyword", **options)
     return numbers_in((hit.text for hit in result.hits), among)
 
 
@@ -60,3 +62,4 @@ def assert_whole(numbers, among=range(100)):
     assert len(set(ids(memory.search("fact", 10_000, "vector")))) == len(numbers)
     assert memory.search(fact(max(numbers)), 1, "vector", decay=False).hits[0].text == fact(max(numbers))
     assert not list(Path(".recall").rglob("*.tmp"))
+    memory.close()
