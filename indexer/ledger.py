@@ -80,7 +80,7 @@ def read_ledger(*paths: Path) -> list[LedgerEntry]:
     """Return the entries in order, without those undone or cut short, conflict markers and unknown actions."""
     entries = dict.fromkeys(entry for path in paths for _, entry in numbered_entries(path))
     undone = {(entry.ref, at) for entry in entries if entry.action == "undo" for at in (entry.at, entry.by)}
-    return sorted((entry for entry in entries if (entry.ref, entry.at) not in undone), key=place)
+    return sorted((each for each in entries if each.action == "forget" or (each.ref, each.at) not in undone), key=place)
 
 
 def numbered_entries(path: Path) -> list[tuple[int, LedgerEntry]]:

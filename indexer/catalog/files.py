@@ -17,14 +17,12 @@ FORGOTTEN_ID = "its id was forgotten, so its new text is left out; `recall sourc
 
 
 def row(catalog: Database, key: str) -> FileRow | None:
-    found = catalog.execute("SELECT * FROM files WHERE key = ?", key).fetchone()
-    return FileRow(*found) if found else None
+    return next(iter(_where(catalog, "key = ?", key)), None)
 
 
 def holding(catalog: Database, number: int) -> FileRow:
     """Return the file that a memory came from."""
-    query = "SELECT f.* FROM memories m JOIN files f ON f.key = m.file WHERE number = ?"
-    return FileRow(*catalog.execute(query, number).fetchone())
+    return _where(catalog, "key = (SELECT file FROM memories WHERE number = ?)", number)[0]
 
 
 def keys(catalog: Database, *, own_only: bool = False) -> tuple[set[str], set[str]]:
@@ -42,22 +40,32 @@ def known(catalog: Database, wanted: Iterable[str]) -> dict[str, tuple[str, bool
 
 
 def of_source(catalog: Database, source: str) -> list[FileRow]:
-    return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE source = ? AND NOT own", source)))
+    return _where(catalog, "source = ? AND NOT own", source)
 
 
 def spoilt(catalog: Database) -> list[FileRow]:
     """Return the files that cannot be read for now, and keep their earlier memories."""
-    query = "SELECT * FROM files WHERE skipped IS NOT NULL AND instr(skipped, ?)"
-    return list(map(FileRow._make, catalog.execute(query, KEPT)))
+    return _where(catalog, "skipped IS NOT NULL AND instr(skipped, ?)", KEPT)
 
 
-def warned_of(catalog: Database, warning: str) -> list[FileRow]:
-    query = "SELECT * FROM files WHERE warnings IS NOT NULL AND instr(warnings, ?) ORDER BY path"
-    return list(map(FileRow._make, catalog.execute(query, warning)))
+def warned_of(catalog: Database, cause: str) -> list[FileRow]:
+    return _where(catalog, "warnings IS NOT NULL AND instr(warnings, ?) ORDER BY path", cause)
+
+
+def skipped(catalog: Database, cause: str = "") -> list[Notice]:
+    """Return the files that were skipped: all, or those whose reason names this cause."""
+    query = "SELECT path, skipped FROM files WHERE skipped IS NOT NULL AND instr(skipped, ?) ORDER BY path"
+    return list(map(Notice._make, catalog.execute(query, cause)))
+
+
+def warnings(catalog: Database, cause: str = "") -> list[Notice]:
+    """Return the warnings about files that were read: all, or those that name this cause."""
+    warned = warned_of(catalog, cause)
+    return [Notice(file.path, each) for file in warned for each in file.all_warnings if cause in each]
 
 
 def own_with_warnings(catalog: Database) -> list[FileRow]:
-    return list(map(FileRow._make, catalog.execute("SELECT * FROM files WHERE own AND warnings IS NOT NULL")))
+    return _where(catalog, "own AND warnings IS NOT NULL")
 
 
 def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
@@ -66,16 +74,6 @@ def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
         """SELECT id, group_concat(path, ' and ') FROM files f CROSS JOIN memories m ON m.file = f.key WHERE own
            GROUP BY id HAVING count(DISTINCT content_hash || sensitivity) > 1"""
     ).fetchall()
-
-
-def hidden(catalog: Database, *causes: str) -> list[Notice]:
-    """Return the lines of files whose text is left out for one of these causes."""
-    warned = ((cause, file) for cause in causes for file in warned_of(catalog, cause))
-    return [Notice(file.path, each) for cause, file in warned for each in file.all_warnings if cause in each]
-
-
-def skipped_for(catalog: Database, reason: str) -> list[str]:
-    return catalog.column("SELECT path FROM files WHERE skipped = ? ORDER BY path", reason)
 
 
 def holds(catalog: Database, key: str, ref: str, version: str) -> bool:
@@ -107,6 +105,10 @@ def passages(catalog: Database, key: str) -> list[tuple[str, str, str]]:
 
 def last_position(catalog: Database, thread: str) -> int:
     return int(catalog.value("SELECT max(position) FROM memories WHERE thread = ?", thread) or 0)
+
+
+def _where(catalog: Database, condition: str, *arguments: object) -> list[FileRow]:
+    return list(map(FileRow._make, catalog.execute(f"SELECT * FROM files WHERE {condition}", *arguments)))
 
 
 class GroupRow(NamedTuple):

@@ -1,6 +1,5 @@
 """Counts over a whole catalog: by status, by date and by conversation."""
 
-import json
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -8,7 +7,6 @@ from typing import NamedTuple
 from indexer.catalog.bm25 import LENGTHS, count_postings
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.filters import MEMORIES, STATUS, Filter
-from indexer.errors import Notice
 from indexer.memory import CLOCK_SLACK
 
 # A server makes the vectors of a model whose fingerprint starts with "remote-", and must never get private text.
@@ -63,16 +61,6 @@ def under(catalog: Database, name: str) -> int:
     query = """SELECT count(*) FROM memories m JOIN files f ON f.key = m.file WHERE NOT is_copy
                AND (source = ?1 OR (NOT own AND substr(path || '/', 1, length(?1) + 1) = ?1 || '/'))"""
     return int(catalog.value(query, name))
-
-
-def skipped(catalog: Database) -> list[Notice]:
-    rows = catalog.execute("SELECT path, skipped FROM files WHERE skipped IS NOT NULL ORDER BY path")
-    return list(map(Notice._make, rows))
-
-
-def warnings(catalog: Database) -> list[Notice]:
-    rows = catalog.execute("SELECT path, warnings FROM files WHERE warnings IS NOT NULL ORDER BY path")
-    return [Notice(path, warning) for path, listed in rows for warning in json.loads(listed)]
 
 
 def by_status(catalog: Database) -> dict[str, int]:

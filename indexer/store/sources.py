@@ -28,13 +28,8 @@ def registered(store: Store) -> list[Source]:
 
 def refused(store: Store) -> list[str]:
     """Return the config's sources that lie outside the project, and which the user has not named themselves."""
-    project = store.layout.project
-    paths = {name: _real(project / name) for name in store.config.sources}
-    return [
-        name
-        for name, path in paths.items()
-        if not path.is_relative_to(project) and str(path) not in store.trust.sources
-    ]
+    allowed = {source.path for source in registered(store)}
+    return [name for name in store.config.sources if _real(store.layout.project / name) not in allowed]
 
 
 def own_sources(store: Store) -> list[Source]:
@@ -63,8 +58,9 @@ def readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
 def register(store: Store, path: Path, *, transcripts: bool = False) -> None:
     if any(source.path == path and source.transcripts >= transcripts for source in registered(store)):
         return
-    name = os.path.relpath(path, store.layout.project).replace(os.sep, "/") if _is_shareable(store, path) else ""
-    if not name:
+    project = store.layout.project
+    name = path.relative_to(project).as_posix() if path.is_relative_to(project) else ""
+    if not name or store.redactor.text(name) != name:  # The committed config names nothing outside, and no secret.
         with editing_trust(store.layout) as trust:
             trust.sources[str(path)] = transcripts
         return
@@ -88,12 +84,6 @@ def unregister(store: Store, path: str | os.PathLike[str]) -> None:
     if str(real) in store.trust.sources:
         with editing_trust(store.layout) as trust:
             trust.sources.pop(str(real), None)
-
-
-def _is_shareable(store: Store, path: Path) -> bool:
-    """Return whether the committed config can name it: it lies in the project, and its name holds no secret."""
-    name = store.layout.name_of(str(path))
-    return path.is_relative_to(store.layout.project) and store.redactor.text(name) == name
 
 
 def _real(path: Path) -> Path:

@@ -65,7 +65,7 @@ def _skipped_notes(store: Store, catalog: Database) -> list[Notice]:
     own = tuple(f"{store.layout.name_of(str(source.path))}/" for source in own_sources(store))
     return [
         each
-        for each in totals.skipped(catalog)
+        for each in files.skipped(catalog)
         if each.reason != NO_MEMORIES or each.path in meant or each.path.startswith(own)
     ]
 
@@ -176,7 +176,7 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         return
     yield Finding("index", "ok", f"{totals.memories(catalog):,} memories in {totals.chunks(catalog):,} chunks")
     found = scan(store, catalog)
-    hidden = files.hidden(catalog, files.UNCLOSED, files.FORGOTTEN_ID)
+    hidden = files.warnings(catalog, files.UNCLOSED) + files.warnings(catalog, files.FORGOTTEN_ID)
     for path, reason in (*found.problems, *_skipped_notes(store, catalog), *hidden):
         yield _finding("sources", f"{path}: {reason}", remedy="correct it, or list it in .recallignore")
     if changed := len(found.changed) + len(found.gone):

@@ -1,40 +1,36 @@
 """`init`, `index`, `reindex` and `sources`: keywords first, then vectors if they can be had."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.overrides import Tombstones
 from indexer.embedding import NO_MODEL
+from indexer.embedding.base import Embedder
 from indexer.errors import DamagedIndexError, Notice, StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry
 from indexer.native import usable_cores
 from indexer.pipeline import Progress, silent
 from indexer.pipeline.purge import Remasked, remask, tidy, vector_stores
 from indexer.pipeline.reading import read_updates
-from indexer.pipeline.repair import with_catalog
+from indexer.pipeline.repair import rebuild, with_catalog
 from indexer.pipeline.scan import scan
-from indexer.pipeline.sync import Meanwhile, Synced, sync
+from indexer.pipeline.sync import Synced, sync
+from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, locally
 from indexer.sources.discover import discover
 from indexer.store import sources as registry
 from indexer.store.changes import FileChanges
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import former_identity
+from recall.examples import are_cached, example_vectors
 from recall.results import UNSUPPORTED, IndexReport, Initialised, Sources, SourceSummary
 from recall.stores.workspace import OpenStore, Workspace
-
-if TYPE_CHECKING:
-    from indexer.embedding.base import Embedder
-    from indexer.pipeline.vectorise import Compute
 
 Paths = Sequence[str | os.PathLike[str]]
 
@@ -63,39 +59,38 @@ def index(
 ) -> IndexReport:
     """Bring the store up to date. With `create` it is made if it is not there."""
     roots = [registry.readable(workspace.layout, path) for path in paths]
-    store, report = workspace.create() if create else workspace.store, IndexReport()
+    store, run = workspace.create() if create else workspace.store, _Run(workspace, embedding, progress)
 
-    def work(catalog: Database) -> IndexReport:
+    def steps(catalog: Database) -> IndexReport:
         for root in roots:
             registry.register(store, root, transcripts=transcripts)
-        synced = sync(
-            store, catalog, progress=progress, meanwhile=_embed_meanwhile(workspace, catalog, embedding, report)
-        )
-        return _finish(workspace, catalog, synced, embedding, progress, report)
+        synced = sync(store, catalog, progress=progress, meanwhile=partial(run.embedding_meanwhile, catalog))
+        run.embed(catalog)
+        run.tidy(catalog, synced)
+        return run.describe(catalog, synced)
 
-    return with_catalog(store, report.warnings, work)
+    return with_catalog(store, run.report.warnings, steps)
 
 
 def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = silent) -> IndexReport:
     """Rebuild the index, trusting nothing derived except vectors that match their checksums."""
-    from indexer.pipeline.repair import rebuild
+    store, run = workspace.store, _Run(workspace, embedding, progress)
 
-    store, report = workspace.store, IndexReport()
-
-    def work(live: Database) -> IndexReport:
+    def steps(live: Database) -> IndexReport:
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
-        catalog, synced = rebuild(store, live, progress, _embed_meanwhile(workspace, live, embedding, report))
+        catalog, synced = rebuild(store, live, progress, partial(run.embedding_meanwhile, live))
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
-        return _finish(workspace, catalog, synced, embedding, progress, report)
+        run.embed(catalog)
+        run.tidy(catalog, synced)
+        return run.describe(catalog, synced)
 
-    return with_catalog(store, report.warnings, work)
+    return with_catalog(store, run.report.warnings, steps)
 
 
 def embed_new(workspace: Workspace, store: Store, start: int) -> None:
     """Embed what has just been added, from chunk `start` on, if the model is at hand."""
-    from indexer.pipeline.vectorise import VectorStore, locally
 
     def work(catalog: Database) -> None:
         embedder = workspace.models.embedder(store)
@@ -109,87 +104,70 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
         workspace.wants_indexing = True
 
 
-def _embed_meanwhile(workspace: Workspace, live: Database, how: Embedding, report: IndexReport) -> Meanwhile:
-    """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
-    store = workspace.store
+class _Run:
+    """The steps that follow the keywords. If vectors cannot be had, its report says why."""
+
+    def __init__(self, workspace: Workspace, how: Embedding, progress: Progress) -> None:
+        self._workspace, self._how, self._progress = workspace, how, progress
+        self._store, self._models, self.report = workspace.store, workspace.models, IndexReport()
 
     @contextmanager
-    def meanwhile(busy_cores: int) -> Iterator[None]:
-        is_elsewhere = how.compute or how.device not in (None, "cpu")
-        if workspace.models.name(store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
+    def embedding_meanwhile(self, live: Database, busy_cores: int) -> Iterator[None]:
+        """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
+        is_elsewhere = self._how.compute or self._how.device not in (None, "cpu")
+        if self._models.name(self._store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
             yield
             return
-        from indexer.pipeline.vectorise import EmbeddingThread, locally
-
-        def prepare() -> tuple[str, Compute]:
-            embedder = workspace.models.embedder(store, download=how.download, device=how.device)
-            return embedder.fingerprint, (how.compute or locally)(embedder)
-
-        with EmbeddingThread(store, live, prepare) as thread:
+        with EmbeddingThread(self._store, live, lambda: (self._load().fingerprint, self._compute())) as thread:
             yield
-        report.embedded += thread.embedded
+        self.report.embedded += thread.embedded
 
-    return meanwhile
+    def embed(self, catalog: Database) -> None:
+        store, models = self._store, self._models
+        with self._degrading():
+            if models.name(store) == NO_MODEL:
+                raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
+            # A run with nothing to embed does not load the model.
+            fingerprint = models.fingerprint(store) or self._load().fingerprint
+            if not are_cached(fingerprint):
+                example_vectors(self._load())  # A hook has no time to make them.
+            vectors = VectorStore(store, catalog, fingerprint)
+            self.report.embedded += vectors.fill(lambda batches: self._compute()(batches), self._progress)
+            if models.explicit:
+                # Only now, with every vector in place, do other processes' searches move to the new model.
+                store.set_model(self._load().name if os.path.isdir(models.explicit) else models.name(store))
 
+    def tidy(self, catalog: Database, synced: Synced) -> None:
+        if synced.complete:
+            with self._degrading():
+                tidy(self._store, catalog)
 
-def _finish(
-    workspace: Workspace,
-    catalog: Database,
-    synced: Synced,
-    how: Embedding,
-    progress: Progress,
-    report: IndexReport,
-) -> IndexReport:
-    store = workspace.store
-    report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed
-    try:
-        report.embedded += _embed(workspace, catalog, how, progress)
-    except VectorsUnavailableError as error:
-        report.degraded = store.redactor.text(str(error))
-    if synced.complete:
+    def describe(self, catalog: Database, synced: Synced) -> IndexReport:
+        report, found, clean = self.report, synced.scan, self._store.redactor.text
+        open_store = self._workspace.open_store(self._store.layout)
+        report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed
+        report.memories, report.chunks = totals.memories(catalog), totals.chunks(catalog)
+        report.pending = totals.pending(catalog, self._models.fingerprint(self._store))
+        skipped = (*found.skipped, *files.skipped(catalog), *(Notice(path, UNSUPPORTED) for path in found.unsupported))
+        report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
+        report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
+        report.warnings += map(clean, layout_warnings(self._store.layout))
+        misdated = lookup.misdated_notes(catalog, _MOST_MISDATED) if synced.added or synced.updated else []
+        report.warnings += open_store.warnings([*dict.fromkeys(misdated), *files.warnings(catalog)])
+        return report
+
+    def _load(self) -> Embedder:
+        return self._models.embedder(self._store, download=self._how.download, device=self._how.device)
+
+    def _compute(self) -> Compute:
+        return (self._how.compute or locally)(self._load())
+
+    @contextmanager
+    def _degrading(self) -> Iterator[None]:
         try:
-            tidy(store, catalog)
+            yield
         except VectorsUnavailableError as error:
-            report.degraded = report.degraded or store.redactor.text(str(error))
-    report.memories, report.chunks = totals.memories(catalog), totals.chunks(catalog)
-    report.pending = totals.pending(catalog, workspace.models.fingerprint(store))
-    _describe_files(workspace, catalog, synced, report)
-    return report
-
-
-def _embed(workspace: Workspace, catalog: Database, how: Embedding, progress: Progress) -> int:
-    store, models = workspace.store, workspace.models
-    if models.name(store) == NO_MODEL:
-        raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
-    from indexer.pipeline.vectorise import VectorStore, locally
-    from recall.examples import are_cached, example_vectors
-
-    def load() -> Embedder:
-        return models.embedder(store, download=how.download, device=how.device)
-
-    # A run with nothing to embed does not load the model.
-    fingerprint = models.fingerprint(store) or load().fingerprint
-    if not are_cached(fingerprint):
-        example_vectors(load())  # A hook has no time to make them.
-    vectors = VectorStore(store, catalog, fingerprint)
-    embedded = vectors.fill(lambda batches: (how.compute or locally)(load())(batches), progress)
-    if models.explicit:
-        # Only now, with every vector in place, do other processes' searches move to the new model.
-        store.set_model(models.name(store) if not os.path.isdir(models.explicit) else load().name)
-    return embedded
-
-
-def _describe_files(workspace: Workspace, catalog: Database, synced: Synced, report: IndexReport) -> None:
-    open_store, found = workspace.open_store(workspace.layout), synced.scan
-    clean = open_store.store.redactor.text
-    unsupported = (Notice(path, UNSUPPORTED) for path in found.unsupported)
-    skipped = (*found.skipped, *totals.skipped(catalog), *unsupported)
-    report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
-    report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
-    report.warnings += map(clean, layout_warnings(workspace.layout))
-    if synced.added or synced.updated:
-        report.warnings += dict.fromkeys(open_store.warnings(lookup.misdated_notes(catalog, _MOST_MISDATED)))
-    report.warnings += open_store.warnings(totals.warnings(catalog))
+            self.report.degraded = self.report.degraded or self._store.redactor.text(str(error))
 
 
 def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progress) -> IndexReport:
@@ -215,8 +193,6 @@ def initialise(workspace: Workspace) -> Initialised:
     try:
         name = models.name(store)
         if name != NO_MODEL:
-            from recall.examples import example_vectors
-
             example_vectors(embedder := models.embedder(store, download=True))
             name = embedder.name
         if models.explicit:
@@ -248,7 +224,7 @@ def list_sources(workspace: Workspace, remove: Paths, readmit: Paths = ()) -> So
         with_catalog(store, notes, partial(sync, store))
 
     def work(open_stores: list[OpenStore]) -> list[SourceSummary]:
-        notes.extend(open_stores[0].warnings(files.hidden(open_stores[0].catalog, files.FORGOTTEN_ID)))
+        notes.extend(open_stores[0].warnings(files.warnings(open_stores[0].catalog, files.FORGOTTEN_ID)))
         return _summaries(open_stores[0])
 
     summaries = workspace.read(workspace.layouts("project"), notes, work)

@@ -302,9 +302,8 @@ class Workspace:
         notes += map(store.redactor.text, layout_warnings(store.layout))
         if open_store.scope in OWN_SCOPES:  # Another project's file names are not for this one to see.
             catalog = open_store.catalog
-            notes += open_store.warnings(Notice(path, CONFLICT) for path in files.skipped_for(catalog, CONFLICT))
-            spoilt = [Notice(file.path, file.skipped or "") for file in files.spoilt(catalog)]
-            notes += open_store.warnings([*spoilt, *files.hidden(catalog, files.UNCLOSED)][:_MOST_HIDDEN])
+            hidden = files.skipped(catalog, files.KEPT) + files.warnings(catalog, files.UNCLOSED)
+            notes += open_store.warnings(files.skipped(catalog, CONFLICT) + hidden[:_MOST_HIDDEN])
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
         """The store is busy or read-only: answer from what is there, or else straight from the files."""

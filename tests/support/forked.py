@@ -42,7 +42,8 @@ def recall_json(verb, *arguments, **options):
 def eventually(condition):
     start = time.monotonic()
     while not (result := condition()):
-        assert (waited := time.monotonic() - start) < PATIENCE_SECONDS, "it never happened"
+        waited = time.monotonic() - start
+        assert waited < PATIENCE_SECONDS, "it never happened"
         time.sleep(min(0.25, 0.005 + waited / 10))
     return result
 
