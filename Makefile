@@ -14,7 +14,8 @@ test: .venv/dev browser
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
-	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default tests/faults tests/team tests/web/test_openapi.py
+	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default \
+		tests/faults tests/store tests/stores tests/pipeline tests/formats tests/interfaces/test_openapi.py
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)

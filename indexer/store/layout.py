@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -49,8 +49,10 @@ class _Part:
     name: str
 
     def __get__(self, layout: Layout, owner: type) -> Path:
-        folder: Path = getattr(layout, self.folder)
-        return folder / self.name
+        return _joined(getattr(layout, self.folder), self.name)
+
+
+_joined = lru_cache(maxsize=1024)(Path.joinpath)  # A search asks for these paths again and again.
 
 
 @dataclass(frozen=True)

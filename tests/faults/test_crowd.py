@@ -40,6 +40,13 @@ def mcp_server():
     assert server.returncode == 0
 
 
+@contextmanager
+def library():
+    """Stands in for the server in the short run, as a process that keeps the store open."""
+    with Recall() as memory:
+        yield lambda name, **arguments: {"remember": memory.add, "search": memory.search}[name](**arguments)
+
+
 def test_eight_writers_a_reindex_a_server_and_searches_at_once(figure):
     stock()
     each, finished = 25 if LONG else 1, Event()
@@ -69,7 +76,7 @@ def test_eight_writers_a_reindex_a_server_and_searches_at_once(figure):
             turns += 1
         return turns
 
-    with mcp_server() as call, ThreadPoolExecutor(WRITERS + 4) as pool:
+    with (mcp_server if LONG else library)() as call, ThreadPoolExecutor(WRITERS + 4) as pool:
         others = [pool.submit(repeat, work) for work in (search, search, serve, lambda _: recall("reindex"))]
         try:
             list(pool.map(add, range(1, WRITERS + 1)))

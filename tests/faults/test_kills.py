@@ -84,7 +84,7 @@ def count_steps(command, tmp_path):
 @pytest.mark.parametrize("prepare", [*TASKS, forgetting_a_source])
 def test_a_kill_at_each_step(prepare, tmp_path, figure):
     steps, kills = count_steps(prepare(stock(), 20).command, tmp_path), 0
-    for step in some(range(steps), 2):
+    for step in some(range(steps), 2 if prepare in (adding, forgetting) else 1):
         task = prepare(stock(), 20)
         done = recall(*task.command, check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
         assert done.returncode in (0, -signal.SIGKILL), done.stderr

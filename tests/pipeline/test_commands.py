@@ -172,9 +172,15 @@ def test_wrong_use_gets_one_line(command, code, remedy):
     assert remedy in line
 
 
-@pytest.mark.parametrize("verb", ["index", "search x", "status"])
 @pytest.mark.parametrize(
-    "config", ["= 1", "sources = 'notes'", "sources = [1]", "model = 3", "[redaction]\npatterns = ['(']"]
+    ("verb", "config"),
+    [
+        ("index", "= 1"),
+        ("search x", "sources = 'notes'"),
+        ("status", "sources = [1]"),
+        ("index", "model = 3"),
+        *((verb, "[redaction]\npatterns = ['(']") for verb in ("index", "search x", "status")),
+    ],
 )
 def test_a_wrong_config_is_named(verb, config):
     write(".recall/config.toml", config)

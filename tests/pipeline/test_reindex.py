@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import time
 
 import pytest
-from bulk import records, reindexing
+from bulk import records
 from driving import ids, run_json, write
-from forked import recall, recall_json
+from forked import Child, recall, recall_json
 from stocked_store import LONG
 from stores import table_rows
 from tiny_model import tiny_model
@@ -99,12 +98,11 @@ def test_searches_answer_throughout_a_change_of_model(project, hybrid):
     hybrid.index(write(project / "log.jsonl", [*records(150), {"id": "cents", "text": "Amounts are whole cents."}]))
     reader, answers = Recall(), []
 
-    with reindexing("--model", tiny_model(1)) as (job, events):
-        while job.poll() is None:
-            time.sleep(0.05)
+    with Child("reindex", "--json", "--model", tiny_model(1)) as job:
+        while not (answers and job.has_ended()):
             result = reader.search("amounts are whole cents")
             answers.append((result.mode, result.degraded, result.pending, ids(result)[0]))
-        events, report = list(events), json.load(job.stdout)
+    events, report = list(map(json.loads, job.stderr.splitlines())), json.loads(job.stdout)
 
     assert set(answers) == {("hybrid", None, 0, "cents")}
     assert (job.returncode, report["embedded"], list(map(len, table_rows()))) == (0, 151, [151, 151])

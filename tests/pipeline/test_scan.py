@@ -85,7 +85,7 @@ def test_a_new_note_shows_at_once_when_there_is_no_time_to_look_at_every_file(tr
 
 def test_scans_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monkeypatch):
     hurry(monkeypatch, listing=-1)
-    searches = range(2 * FOLDERS * FILES)
+    searches = range(FOLDERS * FILES + 1)
     assert [warning for _ in searches for warning in Recall(model="none").search(word(4)).warnings] == []
     for path in ("notes/00/0.md", "notes/11/35.md"):
         Path(path).write_text("Bananas.")

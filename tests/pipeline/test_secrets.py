@@ -13,13 +13,12 @@ from tiny_model import Recording, tiny_model
 from indexer.catalog.entries import own_ref
 from indexer.errors import RecallError
 from indexer.ledger import LedgerEntry, append_ledger
-from indexer.pipeline.purge import needs_purge, purge, remask
+from indexer.pipeline.purge import needs_purge, purge
 from indexer.pipeline.repair import with_catalog
 from indexer.redaction import redactor
 from indexer.redaction.nearby import NEARBY
 from indexer.store.layout import Layout, user_folder
 from indexer.store.logs import append_log, recent_failures, record_failure
-from indexer.store.store import Store
 from recall import Recall
 
 SECRET, PART = token(), word(0)
@@ -108,7 +107,7 @@ def test_new_rules_purge_the_old_bytes(project, where):
     memory.index()
     files = {Path(told.path).resolve(), layout.handoffs / "last.md"}
     assert set(files_holding(layout.root, PART)) == files, "only the index and the logs follow by themselves"
-    assert {Path(each.path) for each in remask(Store(layout), write=True)} == files
+    assert {Path(each.path) for each in memory.remask(apply=True)} == files
     memory.index()
     assert files_holding(".recall", PART) == []
     assert set(before).isdisjoint(*table_rows())

@@ -10,12 +10,10 @@ import pytest
 from driving import write
 from forked import recall_json
 from stores import found, problems, snapshot, word
-from tiny_model import tiny_model
 
 from indexer.errors import AmbiguousIdError
 from indexer.pipeline import reading
 from recall import Recall, RecallError
-from recall.indexing.runs import list_sources
 
 BOUND = {"fault_injection": {"bound_by_permissions": []}, "RECALL_MODEL": "none"}
 
@@ -202,9 +200,8 @@ def test_the_project_can_move(notes, project, monkeypatch):
     assert (changes(report), report.memories, report.warnings) == ((0, 0, 0), 2, [])
 
 
-@pytest.mark.parametrize("model", ["none", "tiny"])
-def test_a_run_that_finds_nothing_changed_writes_nothing(project, model):
-    model = tiny_model() if model == "tiny" else model
+@pytest.mark.parametrize("model", ["none", "intfloat/e5-small-v2"])
+def test_a_run_that_finds_nothing_changed_writes_nothing(project, embedder, model):
     write("notes/a.md", "Apples.")
     write("notes/broken.json", "{")
     recall_json("index", "notes", "--model", model)
@@ -269,8 +266,8 @@ def test_new_text_under_a_forgotten_id_is_named_and_can_be_readmitted(notes, tmp
         assert (found(memory, "apricots"), "--readmit" in memory.sources().warnings[0]) == ([], True)
     assert any("notes/a.md" in each.message and "--readmit" in each.remedy for each in problems(notes))
     with pytest.raises(RecallError, match="no new text"):
-        list_sources(notes._workspace, (), ["notes/deep"])
-    assert list_sources(notes._workspace, (), ["notes"]).warnings == []
+        notes.sources(readmit="notes/deep")
+    assert notes.sources(readmit="notes").warnings == []
     shutil.copy(".recall/ledger.jsonl", clone.path)
     assert found(notes, "apricots") == found(clone, "apricots") == ["notes/a.md"]
     write("notes/old.md", old)

@@ -8,18 +8,10 @@ from pathlib import Path
 import pytest
 from claude_code import approve
 from driving import files_holding, write
+from forked import recall
 from stores import commit_all, git, snapshot, statuses
 
 from recall import Recall, RecallError
-from recall.stores import backup
-
-
-def back_up(memory, path):
-    return backup.back_up(memory._workspace, path)
-
-
-def restore(memory, path):
-    return backup.restore(memory._workspace, path)
 
 
 def described(memory):
@@ -39,13 +31,13 @@ def test_a_backup_brings_back_everything_on_a_new_machine(memory, tmp_path, monk
     approve(memory, memory.add("Never shake apples down", "rule"))
     memory.namespace("../ana").namespace("work").add("Ana keeps the accounts")
     before = described(memory)
-    assert (Path(back_up(memory, tmp_path / "saved.zip").path).stat().st_mode & 0o077, len(before[0])) == (0, 5)
+    assert (Path(memory.backup(tmp_path / "saved.zip").path).stat().st_mode & 0o077, len(before[0])) == (0, 5)
 
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "new-data"))
     git("init", tmp_path / ("new" if is_in_git else "other"))
     new = Recall(tmp_path / "new/.recall", model="none")
-    assert (restore(new, tmp_path / "saved.zip").warnings, described(new)) == ([], before)
-    assert (restore(new, tmp_path / "saved.zip").files, described(new)) == (0, before)
+    assert (new.restore(tmp_path / "saved.zip").warnings, described(new)) == ([], before)
+    assert (new.restore(tmp_path / "saved.zip").files, described(new)) == (0, before)
     assert not is_in_git or files_holding(new.path, "desk") == []
 
 
@@ -53,13 +45,13 @@ def test_an_old_backup_overwrites_revives_and_publishes_nothing(memory, tmp_path
     texts = ("Deploy on Mondays", "Geese bite visitors", "Staging is in my cellar", "Apples keep")
     edited, forgotten, hidden, lost = memory.add_many(texts)
     write(memory.path / "state/handoffs/last.md", "We said that geese bite visitors")
-    back_up(memory, tmp_path / "saved.zip")
+    memory.backup(tmp_path / "saved.zip")
     memory.edit(edited.id, text="Deploy on Fridays")
     memory.forget(forgotten.id)
     memory.edit(hidden.id, sensitivity="private")
     shutil.rmtree(memory.path / "state/handoffs")
     Path(lost.path).unlink()
-    warnings = restore(memory, tmp_path / "saved.zip").warnings
+    warnings = memory.restore(tmp_path / "saved.zip").warnings
     assert sorted(statuses(memory)) == ["Apples keep", "Deploy on Fridays", "Staging is in my cellar"]
     assert files_holding(memory.path, "geese") == files_holding(memory.path / "memories", "cellar") == []
     assert [any(each.id in warning for warning in warnings) for each in (edited, hidden, lost)] == [True, True, False]
@@ -70,20 +62,30 @@ def test_a_backup_goes_neither_over_another_file_nor_where_git_would_commit_it(m
     commit_all()
     for path, cause in ((write(tmp_path / "thesis.txt", "Mine"), "is no backup"), ("saved.zip", "git could commit")):
         with pytest.raises(RecallError, match=cause):
-            back_up(memory, path)
+            memory.backup(path)
     for _ in range(2):
-        back_up(memory, "backups/saved.zip")
+        memory.backup("backups/saved.zip")
     assert (git("status", "--porcelain"), (tmp_path / "thesis.txt").read_text()) == ("", "Mine")
 
 
 def test_a_damaged_backup_is_refused_and_a_strange_one_writes_only_memories(memory, tmp_path):
-    saved = Path(back_up(memory, tmp_path / "saved.zip").path)
+    saved = Path(memory.backup(tmp_path / "saved.zip").path)
     (tmp_path / "cut.zip").write_bytes(saved.read_bytes()[:-30])
     for name in ("cut.zip", "absent.zip"):
         with pytest.raises(RecallError, match="not a whole backup"):
-            restore(memory, tmp_path / name)
+            memory.restore(tmp_path / name)
     with zipfile.ZipFile(saved, "a") as archive:
         for name in ("0/../out.md", "0/memories/../../out.md", "0/state/identity", "0/index/live"):
             archive.writestr(name, json.dumps("Planted"))
     before = snapshot(tmp_path)
-    assert (restore(memory, saved).files, snapshot(tmp_path)) == (0, before)
+    assert (memory.restore(saved).files, snapshot(tmp_path)) == (0, before)
+
+
+def test_the_commands_save_and_restore(memory, tmp_path):
+    memory.add("My desk is by the door", sensitivity="private")
+    recall("backup", tmp_path / "saved.zip")
+    recall("restore", tmp_path / "saved.zip", "--store", tmp_path / "new")
+    assert list(statuses(Recall(tmp_path / "new", model="none"))) == ["My desk is by the door"]
+    for forbidden in (memory.for_agent().backup, memory.for_agent().restore):
+        with pytest.raises(RecallError, match="an agent cannot"):
+            forbidden(tmp_path / "saved.zip")
