@@ -12,7 +12,7 @@ import numpy as np
 from indexer.catalog.database import Database, store_errors
 from indexer.embedding.base import Embedder, Passage, Vectors
 from indexer.errors import RecallError, StoreError, VectorsUnavailableError
-from indexer.pipeline.progress import Progress, silent
+from indexer.pipeline import Progress, silent
 from indexer.pipeline.sync import CatalogReplacedError, writing
 from indexer.store.store import Store
 from indexer.vectors.table import VectorTable, import_lancedb

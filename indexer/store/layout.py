@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -52,7 +53,7 @@ class _Part:
         return _joined(getattr(layout, self.folder), self.name)
 
 
-_joined = lru_cache(maxsize=1024)(Path.joinpath)  # A search asks for these paths again and again.
+_joined: Callable[[Path, str], Path] = lru_cache(maxsize=1024)(Path.joinpath)  # Each search asks many times.
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Store:
         layout.refuse_links()
         self.layout = layout
         self.background_lock, self.table_lock, self.lock = map(Lock, layout.locks)
-        self.seen = self.sightings = Seen(layout.state / SEEN_FILE)
+        self.seen = Seen(layout.state / SEEN_FILE)
         self.catalogs = Generations(layout.index)
         outer = self._owner._config_files if self._owner else (settings_file(),)
         self._config_files: tuple[Path, ...] = (layout.config, *outer)

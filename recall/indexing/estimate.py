@@ -57,6 +57,8 @@ def estimate(workspace: Workspace, *, device: str | None = None, progress: Progr
                     insort(sample, (content_hash, passage))  # The smallest hashes are an even sample.
                     del sample[_SAMPLE_PASSAGES:]
     result.reuse, seconds = result.chunks - result.embed, time.perf_counter() - started
+    if models.is_remote:  # The sample may be private, so a server is timed on other text of the same length.
+        sample = [(name, Passage("", "word " * (_length(each) // 5 + 1))) for name, each in sample]
     try:
         if sample:
             embedder = models.embedder(store, device=device)

@@ -108,7 +108,7 @@ def test_a_pulled_pattern_masks_what_is_shown_and_rewrites_nothing(committed):
     committed.reindex(namespaces=True)
     assert committed.get(shared.id).text == "[REDACTED:custom] has two wings"
     assert "recall remask" in warnings(committed)
-    assert [each.text for each in committed.remask()][0] == "[REDACTED:custom] has two wings"
+    assert committed.remask()[0].text == "[REDACTED:custom] has two wings"
     with pytest.raises(RecallError, match="recall remask"):
         committed.edit(shared.id, tags="birds")
     assert ({path: path.read_bytes() for path in files}, len(files)) == (files, 3)

@@ -72,7 +72,7 @@ def _skipped_notes(store: Store, catalog: Database) -> list[Notice]:
 
 def with_namespaces(workspace: Workspace) -> Status:
     """Return the status with that of each namespace. One that cannot be read is named in a warning."""
-    own, inner = _status(workspace), {}
+    own, inner = status(workspace), {}
     for name in names_in(workspace.layout):
         try:
             inner[name] = with_namespaces(workspace.inside(workspace.layout.namespace(name)))
@@ -111,9 +111,6 @@ def status(workspace: Workspace) -> Status:
         )
 
     return workspace.read(workspace.layouts("project"), notes, work)
-
-
-_status = status  # The module of that name hides it, until that has gone.
 
 
 def doctor(workspace: Workspace) -> list[Finding]:

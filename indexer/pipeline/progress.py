@@ -1,5 +1,0 @@
-"""Moved to indexer.pipeline."""
-
-from indexer.pipeline import Progress, silent
-
-__all__ = ["Progress", "silent"]

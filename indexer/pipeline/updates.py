@@ -1,5 +1,0 @@
-"""Moved to indexer.catalog.lookup."""
-
-from indexer.catalog.lookup import misdating
-
-__all__ = ["misdating"]
