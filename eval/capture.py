@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
-from indexer.endpoint import EndpointError, Messages
+from indexer.endpoint import Endpoint, EndpointError, Messages
 from indexer.memory import Memory, digest
 from recall import Recall
 from recall.capture.statements import CATEGORIES, TRAITS, WEIGHTS, Matrix, candidates, statements, traits_of
@@ -94,8 +94,8 @@ def worded(labelled: Labelled, llm: LanguageModel | None) -> Iterator[Proposal]:
         places, turns = zip(*thread, strict=True)
         with tempfile.TemporaryDirectory() as folder, Recall(folder, model=NO_MODEL, llm=llm) as memory:
             facts = memory.capture([{"role": each.author, "content": each.text, "created": _DAY} for each in turns])
-            if facts.degraded or not memory.status().llm:
-                raise EndpointError(facts.degraded or "name a language model with RECALL_LLM_URL")
+        if facts.degraded or not (llm or Endpoint.named("llm")):
+            raise EndpointError(facts.degraded or "name a language model with RECALL_LLM_URL")
         for fact in facts:
             cited = [places[int(turn) - 1] for turn in re.findall(r"in turn (\d+)", " ".join(fact.evidence))]
             marks = {(at, passage): it for at in cited for passage, it in labelled.marks[at].items()}

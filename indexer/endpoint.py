@@ -97,7 +97,8 @@ class Endpoint:
             raise self._error(f"cannot be reached ({error})", f"start it, or correct {self.prefix}_URL") from None
         if not response.is_success:
             status, said = response.status_code, " ".join(response.text.split())
-            remedy = {401: f"check {self.prefix}_KEY", 429: "it limits the rate, so try later"}.get(status)
+            remedies = {401: f"check {self.prefix}_KEY", 429: "it limits the rate, so try later"}
+            remedy = "see its log" if response.is_server_error else remedies.get(status)
             kind = _RefusedError if status in _REFUSALS else EndpointError
             raise kind(self._error(f"answered {status} ({self._keyless(said)[:_QUOTED_CHARS]})", remedy))
         try:
@@ -142,5 +143,10 @@ def _http() -> Any:
     """Return the shared client. It follows no redirect, and sends nothing for this machine through a proxy."""
     import httpx2
 
+    def mend_status(response: httpx2.Response) -> None:
+        # llama.cpp reports a text that is too long as its own fault, which would be tried again in vain.
+        if response.status_code == 500 and b"too large to process" in response.read():
+            response.status_code = 413
+
     direct = {f"all://{host}": None for host in ("localhost", "127.0.0.1", "[::1]")}
-    return httpx2.Client(follow_redirects=False, mounts=direct)
+    return httpx2.Client(follow_redirects=False, mounts=direct, event_hooks={"response": [mend_status]})

@@ -17,10 +17,9 @@ from typing import Any
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.durable import delete, write_atomically
+from indexer.durable import Lock, delete, write_atomically
 from indexer.endpoint import BadReplyError
 from indexer.memory import Memory, digest
-from indexer.store.lock import Lock
 from indexer.store.memory_file import new_id
 from recall.capture.prose import ASSISTANTS, FORGOTTEN, own_words
 from recall.llm.judge import Comparison, compare

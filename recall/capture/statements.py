@@ -236,7 +236,7 @@ def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candida
 def _plain_category(sentence: str, by_assistant: bool) -> str:
     """Return the category that the wording shows. An assistant's plans and likes count only if it labels them."""
     phrased = _named(_PHRASES, sentence) or ("preference" if _SIGNS["correction"].search(sentence) else "")
-    is_narration = by_assistant and (phrased in ("todo", "preference") or _SIGNS["planning"].search(sentence))
+    is_narration = by_assistant and (phrased in ("todo", "preference", "fact") or _SIGNS["planning"].search(sentence))
     return _named(_LABELS, sentence) or ("" if is_narration else phrased)
 
 

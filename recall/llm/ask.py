@@ -22,8 +22,9 @@ _QUERIES = 4
 _PASSAGES = 60
 # The reply to a turn often holds the answer, and none of the question's words.
 _WITH_NEIGHBOURS = 10
-# About 3,000 tokens, so that a request fits the 4,096 with which local servers often start.
-_CONTEXT_BYTES = 11_000
+# With the prompt and the reply, this fits the 4,096 tokens with which local servers often start.
+_CONTEXT_BYTES = 12_000
+_LABEL_BYTES = 35  # A passage's number and author, and its share of the dates.
 _UNKNOWN = "The memories do not hold the answer."
 
 
@@ -41,26 +42,25 @@ def ask(workspace: Workspace, question: str, where: Filter, now: datetime, scope
     layouts, asked = workspace.layouts(scope), {"today": f"{now:%A %Y-%m-%d}", "question": question}
     found = search(workspace, layouts, request)
     nearest = [each.hit() for each in found.passages]
+    unknown = Answer(text=_UNKNOWN, known=False, warnings=[*found.warnings, *filter(None, [found.degraded])])
     try:
         with suppress(BadReplyError):  # The question alone still finds something.
             glimpses = [hit.text[:_GLIMPSE_CHARS] for hit in nearest]
             queries = consult(workspace, "queries", asked | {"found": glimpses}, Wordings).queries
             request = replace(request, queries=tuple(queries[:_QUERIES]))
-        found = search(workspace, layouts, replace(request, limit=_PASSAGES))
-        shown = workspace.read(layouts, [], lambda _: _context(found.passages, where))
-        if not shown:
-            return Answer(text=_UNKNOWN, known=False)
+        ranked = search(workspace, layouts, replace(request, limit=_PASSAGES)).passages
+        if not (shown := workspace.read(layouts, [], lambda _: _context(ranked, where))):
+            return unknown
         reply = consult(workspace, "answer", asked | {"memories": _listed(list(shown))}, Conclusion)
+        if not (reply.known and reply.answer):
+            return unknown
+        cited = [passage for number, passage in enumerate(shown, 1) if number in reply.sources]
+        if not cited or len(cited) < len(set(reply.sources)):
+            raise BadReplyError("the answer was refused, as it does not rest on what was retrieved; try a larger model")
     except EndpointError as error:
-        return Answer(text="The language model gave no answer.", known=False, hits=nearest, degraded=str(error))
-    cited = [passage for number, passage in enumerate(shown, 1) if number in reply.sources]
-    if not (reply.known and reply.answer):
-        return Answer(text=_UNKNOWN, known=False)
-    if not cited or len(cited) < len(set(reply.sources)):
-        refusal = "the language model's answer was refused, as it does not rest on what was retrieved; try a larger one"
-        return Answer(text="The language model gave no answer.", known=False, hits=nearest, degraded=refusal)
-    sources, hits = list(dict.fromkeys(shown[each] for each in cited)), [each.hit() for each in cited]
-    return Answer(text=reply.answer, known=True, sources=sources, hits=hits)
+        return replace(unknown, text="The language model gave no answer.", hits=nearest, degraded=str(error))
+    sources = list(dict.fromkeys(shown[each] for each in cited))
+    return replace(unknown, text=reply.answer, known=True, sources=sources, hits=[each.hit() for each in cited])
 
 
 def _context(ranked: list[Passage], where: Filter) -> dict[Passage, str]:
@@ -73,8 +73,9 @@ def _context(ranked: list[Passage], where: Filter) -> dict[Passage, str]:
             before, after = lookup.beside(passage.store.catalog, passage.stored.number, where, 1)
             beside = openings(passage.store, after + before, where)
         for each in (passage, *(each for each in passage.later if is_shareable(each.memory)), *beside):
-            if (key := (each.store.scope, each.number)) not in chosen and len(each.text.encode()) <= room:
-                chosen[key], room = each, room - len(each.text.encode())
+            key, size = (each.store.scope, each.number), len((each.heading + each.text).encode()) + _LABEL_BYTES
+            if key not in chosen and size <= room:
+                chosen[key], room = each, room - size
     in_order = sorted(chosen.values(), key=lambda each: (each.facts.created, each.number))
     return {each: reference_to(Located(each.store, each.stored)) for each in in_order}
 
@@ -83,7 +84,7 @@ def _listed(passages: list[Passage]) -> list[dict[str, object]]:
     def place(numbered: tuple[int, Passage]) -> tuple[str, str]:
         passage = numbered[1]
         day = day_of(datetime.fromtimestamp(passage.facts.created, UTC))
-        return f"{day:%A %Y-%m-%d}", "" if passage.heading == passage.memory.author else passage.heading
+        return f"{day:%A %Y-%m-%d}", "" if passage.heading.rstrip(":") == passage.memory.author else passage.heading
 
     return [
         {"date": day, **({"about": heading} if heading else {})}

@@ -135,3 +135,9 @@ def test_quality_on_conversations_left_out_of_the_fit(request, with_model, name,
     score = measure(labelled, list(picked(labelled, embedder)))["all"]
     assert score.right >= precision * score.proposed
     assert score.found >= 0.75 * score.marked
+
+
+@pytest.mark.parametrize("text", ["Tom and I broke up", "I don't eat meat anymore", "Я переехала в Лиссабон"])
+def test_the_end_of_a_state_is_proposed(memory, text):
+    messages = [{"role": "user", "content": text}, {"role": "assistant", "content": "I moved to the next file."}]
+    assert [(each.category, each.text) for each in memory.capture(messages)] == [("fact", text)]

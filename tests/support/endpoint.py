@@ -36,7 +36,7 @@ class Server(ThreadingHTTPServer):
         if "messages" in request:
             return completion(small_mind(request["messages"]))
         if max(map(len, request["input"])) > self.longest:
-            return 400, {"error": "the input is too long"}
+            return 500, {"error": "input is too large to process"}  # As llama.cpp says it.
         rows = [{"index": at, "embedding": self._vector(text)} for at, text in enumerate(request["input"])]
         return 200, {"data": rows[::-1]}
 
