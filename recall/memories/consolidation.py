@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.memory import SUPERSEDED_BY, Link, Memory
+from indexer.memory import LIST_FIELDS, SUPERSEDED_BY, Link, Memory
 from indexer.readers.formats.decision_records import is_decision_record
+from indexer.store.memory_file import stays_local
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under
 from indexer.text.structure import title_of, units
@@ -90,11 +91,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
         findings = [
             *_without_implied(findings),
             *recorded,
-            *(
-                _suggest("stale", [memory], f"{reason}; correct it with `recall edit ID`, or `--confirm` it")
-                for memory in shown
-                if _is_claim(memory, now) and (reason := why_stale(open_store, memory))
-            ),
+            *_about_code(open_store, shown, now),
             *_about_age(own, now),
             *_about_tags(shown),
         ]
@@ -110,7 +107,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
 
 
 def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
-    """A finding is dropped if any of its memories has changed meanwhile."""
+    """Archive what is safe to, but for findings whose memories have changed meanwhile."""
     archived: dict[str, lookup.Stored] = {}
     records: dict[str, str] = {}
     for finding in (each for each in findings if each.archive):
@@ -127,7 +124,7 @@ def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dic
 
 
 def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> None:
-    """The memory keeps its text, so that `edit --restore` can bring it back."""
+    """Let a decision record supersede a memory, which keeps its text for `edit --restore`."""
     memory = transaction.written(stored)
     links = tuple(dict.fromkeys((Link(record, SUPERSEDED_BY), *memory.links)))
     transaction.put(replace(memory, links=links), stored)
@@ -135,7 +132,7 @@ def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> N
 
 
 def _is_claim(memory: Memory, now: datetime) -> bool:
-    """Turns of conversations repeat and contradict each other by nature."""
+    """Return whether a memory is worth comparing. Turns of conversations repeat and contradict by nature."""
     return not (memory.thread or memory.category in _NOT_COMPARED or _has_expired(memory, now))
 
 
@@ -172,13 +169,15 @@ def _without_implied(findings: Sequence[Suggestion]) -> Iterator[Suggestion]:
 
 
 def _adds_nothing(spare: Memory, kept: Memory) -> bool:
-    """Nothing that a search, a filter or a teammate could find is lost with it."""
-    lists = ("tags", "files", "aliases", "links", "evidence")
+    """Return whether nothing that a search, a filter or a teammate could find is lost with `spare`."""
+    lists = {*LIST_FIELDS, "links"} - {"supersedes", "cites"}
     return (
         not (spare.pinned or spare.key or is_rule(spare) or kept.valid_until)
         and spare.category in (kept.category, "note")
         and spare.title in (kept.title, "")
-        and (spare.sensitivity, spare.address_hashes) == (kept.sensitivity, kept.address_hashes)
+        and spare.author in (kept.author, None)
+        and spare.extra.keys() <= kept.extra.keys()
+        and (spare.sensitivity, stays_local(spare)) == (kept.sensitivity, stays_local(kept))
         and all(set(getattr(spare, name)) <= set(getattr(kept, name)) for name in lists)
     )
 
@@ -189,6 +188,12 @@ def _about_decisions(own: Sequence[Memory], others: Sequence[Memory], now: datet
         remedy = "a pointer to it is enough" if is_spare else "`recall edit ID --archive` the memory if it adds nothing"
         advice = f"the decision record is the authority; {remedy}"
         yield _suggest("recorded", (memory, record), advice, [memory] if is_spare else [])
+
+
+def _about_code(open_store: OpenStore, memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
+    for memory in memories:
+        if _is_claim(memory, now) and (reason := why_stale(open_store, memory)):
+            yield _suggest("stale", [memory], f"{reason}; correct it with `recall edit ID`, or `--confirm` it")
 
 
 def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
@@ -202,7 +207,7 @@ def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion
 
 
 def _about_tags(memories: Sequence[Memory]) -> Iterator[Suggestion]:
-    """Letter case is left aside, as filters ignore it."""
+    """Yield the tags that are spelled in several ways, apart from letter case, which filters ignore."""
     uses = Counter(tag.casefold() for memory in memories for tag in memory.tags)
     groups = defaultdict(list)
     for tag, _ in uses.most_common():
@@ -217,7 +222,7 @@ def _about_tags(memories: Sequence[Memory]) -> Iterator[Suggestion]:
 
 
 def _about_lessons(memories: Sequence[Memory], findings: Sequence[Suggestion], scope: str) -> list[Suggestion]:
-    """A lesson recurs when it is said again, in the same words or in others."""
+    """Return the lessons that have been said again and again, in the same words or in others."""
     restated = Counter(each.ids[0] for each in findings if each.kind == "duplicate")
     remedy = "`recall edit ID --pin`" + ("" if scope == "global" else ", or `--to-global` if it holds everywhere")
     return [

@@ -90,7 +90,8 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
             if memory.sensitivity not in admitted or is_personal or (is_unreviewed and not takes_unreviewed):
                 continue
             extra = {key: value for key, value in memory.extra.items() if key != HISTORY}
-            clean = store.redactor.memory(replace(memory, path="", extra=extra), destination)
+            cites = memory.cites * (destination in ("local", "committed"))
+            clean = store.redactor.memory(replace(memory, path="", extra=extra, cites=cites), destination)
             if format == "jsonl":
                 history: dict[str, Any] = {"written": written, "ledger": events[each.stored.ref]}
                 if (reference := reference_to(each)) != memory.id:
@@ -149,7 +150,7 @@ def _as_own(memory: Memory) -> dict[str, Any]:
 def _as_okf(memory: Memory) -> dict[str, Any]:
     record = memory.to_json()
     carried = ("tags", "aliases", "status", "key", "supersedes", "links", "evidence", "confidence", "importance")
-    more = ("sensitivity", "thread", "author", "valid_until", "address_hashes", "extra")
+    more = ("sensitivity", "thread", "author", "valid_until", "when", "commands", "address_hashes", "extra")
     first = opening(replace(memory, text=memory.text.lstrip().partition("\n")[0]))
     return _filled(
         {"id": memory.id, "type": memory.category, "title": memory.title or first, "description": memory.title or first}
@@ -160,7 +161,7 @@ def _as_okf(memory: Memory) -> dict[str, Any]:
 
 
 def _as_envelope(memory: Memory, project: str, destination: Destination) -> dict[str, Any]:
-    """Version 2. It knows two statuses, so whatever is hidden counts as superseded."""
+    """Return an envelope of version 2. It knows two statuses, so whatever is hidden counts as superseded."""
     record = memory.to_json()
     envelope = {
         "schemaVersion": 2,
@@ -281,7 +282,7 @@ def _read(store: Store, root: Path, warnings: list[str]) -> Iterator[_Incoming]:
 
 
 def _kept(text: str) -> str:
-    """The first line keeps its indentation, which may make it code."""
+    """Return a text as it is stored, with the indentation of its first line, which may make it code."""
     clean = storable(text)
     return clean and text[: len(text) - len(text.lstrip(" \t"))] + clean
 
@@ -323,7 +324,7 @@ def _new(
 
 
 def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[str, Memory]) -> Iterator[Stored]:
-    """A memory that Recall exported goes on hiding the note that it replaced, if this store reads that too."""
+    """Yield the notes of this store's sources that an exported memory had replaced, and goes on hiding."""
     memory = each.memory
     if not (each.history and is_opaque(memory.id)) or memory.status == "proposed" or is_rule(memory):
         return
@@ -336,7 +337,7 @@ def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[st
 
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
-    """An id that Recall made means one memory for ever. Other tools count from 1, so theirs need the same text."""
+    """Return whether they are one memory. An id that Recall made shows it, but other tools count from 1."""
     return (
         has_hash(memory, known.content_hash)
         or has_hash(known, memory.content_hash)
@@ -345,7 +346,7 @@ def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
 
 
 def _as_written(memory: Redacted, history: dict[str, Any] | None) -> Redacted:
-    """Where the ledger explains its status, the file gets the one that it had."""
+    """Return a memory with the status that its file had, if the ledger explains the present one."""
     status: Any = history and history.get("written")
     is_explained = status in get_args(Status) and any(entry.action in _STATES for entry in _entries(memory, history))
     created = memory.created or datetime.now(UTC)
@@ -359,7 +360,7 @@ def _renaming(memory: Memory, renamed: dict[str, str]) -> Memory:
 
 
 def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerEntry]:
-    """A file's word counts for its own records only. It cannot forget, nor outrank what happens later."""
+    """Yield a record's history for the ledger. It cannot forget, nor outrank what happens later."""
     events = history and history.get("ledger")
     for event in events if isinstance(events, list) else ():
         with suppress(LookupError, TypeError, ValueError, OverflowError):

@@ -15,7 +15,7 @@ from indexer.embedding import NO_MODEL
 from indexer.errors import RecallError, UsageError
 from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity, is_future, is_shareable
 from indexer.store.store import Store
-from recall.memories.fields import NEVER, checked, draft_of, drafted, drafts_of
+from recall.memories.fields import NEVER, checked, drafted
 from recall.memories.reading import Located, presented, reference_to, resolve
 from recall.memories.rules import is_approved, is_rule
 from recall.memories.staleness import noted
@@ -23,8 +23,6 @@ from recall.memories.succession import as_successor, is_spent, succeed, with_end
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
 from recall.stores.workspace import OpenStore, Workspace
-
-__all__ = ["draft_of", "drafted", "drafts_of"]
 
 # Looking for the like of a memory is a search, which would be most of the cost of a large batch.
 _MOST_COMPARED = 20

@@ -1,15 +1,20 @@
+import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from driving import RECALL, run, run_json, write
+from driving import RECALL, invoke, run, run_json, write
 
 
 @pytest.fixture(autouse=True)
 def without_model(isolated, monkeypatch):
     monkeypatch.setenv("RECALL_MODEL", "none")
+
+
+def reviewed(*arguments):
+    return json.loads(invoke("recall", "review", "--json", *arguments))
 
 
 def test_a_write_needs_a_store(project):
@@ -24,7 +29,7 @@ def test_a_write_needs_a_store(project):
 def test_text_that_starts_with_a_dash(memory):
     saved = run_json("add", "--tag", "git", "--", "--no-verify", "skips \x1b[2Jthe hooks")
     assert [hit["id"] for hit in run_json("search", "--", "--no-verify")["hits"]] == [saved["id"]]
-    shown = run("get", saved["id"]).stdout
+    shown = invoke("recall", "get", saved["id"])
     assert shown.startswith("--no-verify skips")
     assert "\x1b" not in shown
     assert [each["id"] for each in run_json("list", "--tag", "git")["memories"]] == [saved["id"]]
@@ -49,19 +54,33 @@ def test_the_editor_does_not_overwrite_another_change(memory):
 
 def test_accepting_all_passes_over_rules(memory):
     proposal, rule = memory.add("Perhaps use Kafka", propose=True), memory.add("Never force-push", "rule")
-    assert run_json("review", "--accept", "--all")["accepted"] == [proposal.id]
-    assert run_json("review", "--accept", "--all", "--category", "rule")["accepted"] == [rule.id]
+    assert reviewed("--accept", "--all")["accepted"] == [proposal.id]
+    assert reviewed("--accept", "--all", "--category", "rule")["accepted"] == [rule.id]
 
 
 def test_review_asks_on_a_terminal(memory):
     pty = pytest.importorskip("pty")
     names = [memory.add(text, propose=True).id for text in ("One", "Two", "Three")]
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"a\nwhat\nr\nq\n")
+    os.write(keyboard, b"e\nship it ; release\n\n\na\nwhat\nr\nq\n")
     subprocess.run([RECALL, "review"], stdin=terminal, stdout=terminal, check=True, timeout=120)
     os.close(keyboard)
     os.close(terminal)
     assert [memory.get(name).status for name in names] == ["active", "archived", "proposed"]
+    assert memory.get(names[0]).when == ("ship it", "release")
+
+
+def test_review_shows_and_edits_cues_and_patterns(memory):
+    rule = memory.add("Never force-push", "rule", commands="git push -f*")
+    assert "git push -f*" in invoke("recall", "review")
+    assert reviewed(rule.id, "--command", "git push *--force*", "--accept")["accepted"] == [rule.id]
+    assert reviewed(rule.id, "--when", "tidy the history", "--accept")["rules"][0]["approved"]
+    memory.conversation("s").context("tidy the history and force-push")
+    (shown,) = reviewed("--rules")["rules"]
+    assert (shown["when"], shown["commands"], shown["times_told"]) == (["tidy the history"], ["git push *--force*"], 1)
+    assert "1 time" in invoke("recall", "review", "--rules")
+    reviewed(rule.id, "--command", "")
+    assert [(each["id"], each["commands"]) for each in reviewed()["waiting"]] == [(rule.id, [])]
 
 
 def test_forgetting_all_asks_first(memory):
@@ -85,7 +104,7 @@ def test_private_text_needs_the_flag_and_the_variable(memory):
 
 def test_a_log_and_a_metric(memory):
     log = write("test.log", "FAILED tests/test_a.py::test_sum - assert 1 == 2\n")
-    run("capture", "--log", log, "--stage", "test", "--fix", "Round first")
+    invoke("recall", "capture", "--log", log, "--stage", "test", "--fix", "Round first")
     assert "Known fix: Round first" in run("capture", "--log", "-", stdin=log.read_text()).stdout
-    run("metric", "seconds", 10)
+    memory.metric("seconds", 10)
     assert "regression" in run("metric", "seconds", 13).stderr

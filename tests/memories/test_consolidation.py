@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from driving import run, write
+from driving import invoke, run, write
 
 from eval.updates import alike_pairs
 
@@ -40,7 +40,7 @@ def test_a_year_of_use(memory):
     assert len(memory.list(status="all")) == before
     assert memory.consolidate(apply=True, now=NOW).archived == []
     assert memory.edit(spare, status="active").status == "active"
-    assert "contradiction" in run("consolidate", "--model", "none").stdout
+    assert "contradiction" in invoke("recall", "consolidate", "--model", "none")
 
 
 def test_only_what_adds_nothing_is_archived(memory):
@@ -51,6 +51,13 @@ def test_only_what_adds_nothing_is_archived(memory):
     memory.add("C# is used for the solver")
     report = memory.consolidate(apply=True)
     assert (len([each for each in report.findings if each.kind == "duplicate"]), report.archived) == (2, [])
+
+
+@pytest.mark.parametrize("more", [{"when": "order lids"}, {"metadata": {"user": "ana"}}, {"author": "ana"}])
+def test_a_copy_with_something_of_its_own_is_kept(memory, more):
+    memory.add("Lids are returnable", tags="dairy")
+    memory.add("lids are returnable", **more)
+    assert memory.consolidate(apply=True).archived == []
 
 
 def pairs(memory):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from driving import files_holding, ids, write
 
-from indexer.errors import NotFoundError
+from indexer.errors import NotFoundError, UsageError
 from indexer.store.config import update_config
 from recall import Memory
 from recall.capture import propose
@@ -18,7 +18,7 @@ def test_no_byte_is_left(hybrid):
     saved, twin = hybrid.add(TEXT, title="Quokka care"), hybrid.add(TEXT, thread="pets")
     quoting = hybrid.add(f'Ana said: "{TEXT}" That was in May.')
     handoff = write(".recall/state/handoffs/s.md", f"# Handoff\n- {TEXT[:40]}…\n- Quokka care\n- Fix the build\n")
-    erased = hybrid.forget(saved.id)
+    erased = hybrid.forget(saved.id, alone=False)
     assert (set(erased.forgotten), erased.masked_in) == ({saved.id, twin.id, proposal.id}, [quoting.id])
     assert files_holding(".recall", "quokka") == files_holding(".recall", "Wombatson") == []
     assert handoff.read_text() == "# Handoff\n- Fix the build\n"
@@ -26,10 +26,31 @@ def test_no_byte_is_left(hybrid):
     assert ids(hybrid.search("money"))[0] == kept.id
 
 
+def test_only_what_is_named_is_erased_and_the_rest_is_named(memory):
+    memory.index(write("chat.jsonl", [{"id": name, "text": "Yes please", "author": name} for name in ("cy", "di")]))
+    ana, bob = (memory.add("Yes please", author=name) for name in ("ana", "bob"))
+    erased = memory.forget([ana.id, "cy"])
+    assert (erased.forgotten, set(erased.still_in)) == ([ana.id, "cy"], {bob.id, "di"})
+    shutil.rmtree(".recall/index")
+    assert {each.id for each in memory.list()} == {bob.id, "di"}
+    quoting, saved = memory.add(f'Ana said: "{TEXT}"'), memory.add(TEXT)
+    assert (memory.forget(saved.id).still_in, memory.get(quoting.id).text) == ([quoting.id], quoting.text)
+
+
+def test_a_filter_forgets_hidden_memories_too(memory):
+    memory.add_many([{"text": f"Quokka {n}", "author": "ana", "key": "pet"} for n in range(3)])
+    kept = memory.add("Wombat", author="bob")
+    with pytest.raises(UsageError, match="say what to forget"):
+        memory.forget(where={})
+    assert len(memory.forget(author="ana").forgotten) == 3
+    assert (memory.forget(author="ana").forgotten, [each.id for each in memory.list(status="all")]) == ([], [kept.id])
+    assert files_holding(".recall", "quokka") == []
+
+
 def test_a_longer_sentence_is_reported_and_left(memory):
     old = memory.add("We deploy on Fridays")
     new = memory.add("We deploy on Fridays and Mondays", supersedes=old.id)
-    assert memory.forget(old.id).still_in == [new.id]
+    assert memory.forget(old.id, alone=False).still_in == [new.id]
     assert memory.get(new.id).text == new.text
 
 
