@@ -28,6 +28,7 @@ from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
 from recall.arguments import Metadata, choice, json_object
 from recall.memories.fields import checked
 from recall.memories.rules import is_approved
+from recall.memories.staleness import why_stale
 from recall.results import OWN_SOURCE, Details, Event, Hit, Learned, Related, SearchResult, extended, opening
 from recall.stores.workspace import OpenStore, Scope, Workspace
 
@@ -229,6 +230,7 @@ def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Loca
         scope=found.open_store.scope,
         own=found.stored.own,
         approved=is_approved(found.open_store.store, found.stored.memory),
+        stale=why_stale(found.open_store, found.stored.memory),
         superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
         history=[
             *(related(each.stored.memory, "later") for each in reversed(later) if shown(each)),
@@ -394,8 +396,9 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
 
 
 def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
-    """Mark an approved rule. An approval binds its whole text and not its title, so an agent gets just that."""
+    """Mark what is stale, and an approved rule. An approval binds its text alone, so an agent gets just that."""
     memory = passage.memory
+    hit = replace(hit, stale=why_stale(passage.store, memory, hit.text))
     if not is_approved(passage.store.store, memory):
         return hit
     hit = replace(hit, approved=True)

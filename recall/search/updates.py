@@ -31,22 +31,21 @@ from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore
 
 # So many of the best passages are followed up, if they are at least this likely beside the best.
-_FOLLOWED, _FOLLOWED_SHARE = 4, 0.1
+_FOLLOWED, _FOLLOWED_SHARE = 4, 0.2
 _BY_WORDS, _BY_VECTOR = Depth(12), Depth(32)
 _MOST_BESIDE = 3
 # The least lead of a memory that may update another. Turns and documents drift between subjects, so they need more.
 _LEAD_OF_NOTES, _LEAD_OF_OTHERS = 0.08, 0.5
 # A new memory has no question to narrow its subject down.
-_LEAD_WHEN_WRITTEN = 0.45
+_LEAD_WHEN_WRITTEN = 0.3
 _MOST_SHOWN_CHARS = 500
 
 # The best few memories are rivals if their log-odds lie this close, by what the question asks for.
-_RIVALS = {"current": 8, "present": 5, "any": 3}
+_RIVALS = {"current": 8, "present": 3, "any": 3}
 _RIVAL_GAPS = {"current": 5.0, "present": 5.0, "any": 2.5}
-# Another value of the same fact names its subject, so it has most of the words that the best has of the question.
-_SHARED_WORDS = 0.55
-# People word a fact anew each time that they say it, so between two turns the cosine counts too, and double.
-_SHARED_IN_TURNS = 1.1
+# Another value of the same fact has nearly all of the words that the best has of the question, or says that something
+# has changed. People word a fact anew each time, so between turns the cosine counts too, and the gap in log-odds.
+_ON_SUBJECT, _CHANGE_WEIGHT, _COSINE_WEIGHT, _GAP_WEIGHT = 0.9, 0.4, 2.0, 0.1
 # What is written in one sitting is rarely a correction of what came a minute before.
 _SAME_SITTING_SECONDS = 600
 # A longer memory is a document, whose date is that of its last change and not that of any one fact.
@@ -120,13 +119,12 @@ def _closeness(texts: list[str], vectors: list[Matrix | None], centre: Matrix | 
     return closeness
 
 
-def note_updates(passages: list[Passage], evidence: Evidence, request: Request, legs: Legs = ()) -> None:
+def note_updates(passages: list[Passage], evidence: Evidence, request: Request, legs: Legs) -> None:
     """Give a pack's passages the later memories on their subjects, and mark those that are known to be outdated."""
     told = [each for each in passages if not each.weak]
     if not (told and request.by_passage) or "later" in request.without:
         return
     pool = evidence.pool
-    legs = legs or list({id(each.store): (each.store, None) for each in pool.passages}.values())
     since = datetime.fromtimestamp(min(each.facts.refreshed for each in told), UTC)
     where = replace(request.where, since=max(since, request.where.since or since))
     followed = [each for each in told[:_FOLLOWED] if each.probability >= _FOLLOWED_SHARE * told[0].probability]
@@ -201,11 +199,7 @@ def _update_of(old: Passage, claims: Mapping[Passage, Claim]) -> Passage | None:
     return new if is_known and not has_returned and first.title == second.title else None
 
 
-def find_updates(evidence: Evidence, odds: Column) -> dict[int, int]:
-    return {}
-
-
-def newer_first(evidence: Evidence, odds: Column, updates: object = None) -> Column:
+def newer_first(evidence: Evidence, odds: Column) -> Column:
     """Return the log-odds with the newest of the best answers first, and each update ahead of what it outdates."""
     if evidence.question.tense == "past" or evidence.question.is_long:
         return odds
@@ -240,12 +234,11 @@ def _rivals(evidence: Evidence, odds: Column, leading: list[int], claims: Mappin
 
     def is_rival(at: int) -> bool:
         one, other = pool.facts[best], pool.facts[at]
+        likeness = shared[at] + _CHANGE_WEIGHT * (tense != "any" and claims[pool.passages[at]].tells_of_change)
         if one.thread and other.thread and cosines is not None:
-            is_on_subject = shared[at] + 2 * cosines[at] >= _SHARED_IN_TURNS
-        else:
-            is_on_subject = shared[at] >= _SHARED_WORDS and at in others[:2]
+            likeness += _COSINE_WEIGHT * cosines[at] - _GAP_WEIGHT * (odds[best] - odds[at])
         return bool(
-            is_on_subject
+            likeness >= _ON_SUBJECT
             and max(one.chunks, other.chunks) <= _STATEMENT_PASSAGES
             and (one.date_source == "first seen") == (other.date_source == "first seen")
             and _is_as_exact(evidence, at, best)

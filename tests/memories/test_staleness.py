@@ -49,6 +49,7 @@ def test_a_rename_is_told_with_the_new_path_until_the_memory_is_confirmed(memory
     write("src/vat.ts", CODE.replace("computeTax", "computeVat"))
     commit()
     assert reasons(memory) == [f"{TAX} was renamed to src/vat.ts, which has no computeTax"]
+    assert [memory.search("tax").hits[0].stale] == [memory.get(saved.id).stale] == reasons(memory)
     memory.edit(saved.id, confirm=True)
     assert reasons(memory) == []
     memory.edit(saved.id, text="Tax is computed in computeVat in vat.ts.")

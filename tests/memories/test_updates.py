@@ -56,7 +56,7 @@ def test_the_same_sentence_with_another_value_is_marked_until_someone_says_that_
     old, new = add_in_turn(memory, first, second)
     assert [(each.id, each.kind, each.text) for each in new.similar] == [(old.id, "contradiction", first)]
     assert marks(memory.context(first)) == {old.id: new.id}
-    memory.add_many([{"text": second, "distinct_from": old.id}])
+    memory.edit(new.id, distinct_from=old.id)
     assert marks(memory.context(first)) == {}
     assert [each.kind for each in memory.consolidate().findings] == []
 
