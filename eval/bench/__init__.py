@@ -1,1 +1,43 @@
-"""The benchmark of speed, memory and disk, beside the peers."""
+"""The benchmark of speed, memory and disk, beside the peers. Importing this package loads none of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+SIZES = (1_000, 10_000, 100_000, 1_000_000)
+
+
+class Part(StrEnum):
+    INDEX = "index"
+    COMMANDS = "commands"
+    WARM = "warm"
+    PEERS = "peers"
+    TEXTBOOK = "textbook"
+    GROWTH = "growth"
+    EMBEDDING = "embedding"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    folders: tuple[Path, ...]
+    work: Path
+    sizes: tuple[int, ...] = SIZES
+    parts: frozenset[Part] = frozenset(Part)
+    mempalace: Path | None = None
+    quality: Path | None = None
+    """A data set on which to compare the two backends' recall."""
+    files: int = 10_000
+    """Up to this size, each chunk is a file."""
+    rounds: int = 15
+    """How often each whole process is timed."""
+    queries: int = 100
+    """How often each warm search is."""
+    log_lines: int = 4000
+    """The size of the smaller store whose growth is timed. It has an eighth as many memories of Recall's own."""
+    sample: int = 300
+    """The number of chunks for the embedding rates."""
+
+    @property
+    def main_size(self) -> int:
+        """The size of the one store that is really embedded, and on which every command is timed."""
+        return min(self.files, max(self.sizes))

@@ -1,71 +1,165 @@
-"""The jobs that measure the peers in Python. Both embed their queries with sentence-transformers."""
+"""The systems that Recall is timed beside: LanceDB's own search at its best settings, and mempalace."""
 
-from collections.abc import Iterator
-from functools import partial
+import json
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from heapq import nlargest
 from itertools import chain, islice
 from pathlib import Path
-from statistics import median
+from statistics import mean
 from typing import Any
 
-from eval.bench.ours import TOP, WARM_UPS, timed
-from eval.bench.results import LANCEDB
-from eval.bench.text import Text
-from eval.bench.vectors import StandIn
-from eval.bench.work import folder_of, recording_file, text_file
-from eval.data.model import Document
-from indexer.embedding import DEFAULT_MODEL, load_embedder
-from indexer.embedding.base import Passage
+import numpy as np
+
+from eval.bench.corpus import Piece
+from eval.bench.processes import BenchError, Finished, execute
+from indexer.embedding.base import Embedder, Passage, Vectors
+from indexer.errors import UsageError
+from indexer.scores import highest
 from indexer.vectors.table import import_lancedb
 
-_BATCH_ROWS = 8192
-# An exact search of a million rows takes seconds, so only a few queries decide whether the ANN index helps.
-_TRIAL_QUERIES = 5
+TOP = 10
+ENOUGH_FOUND = 0.98
+
+_BATCH_ROWS = 4096
+# For each of LanceDB's indexes, the option that buys recall with time, and its values.
+_PROBES = ("nprobes", (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256))
+_EFFORTS = {"IvfSq": _PROBES, "IvfRq": _PROBES, "HnswSq": ("ef", (100, 150, 200, 300, 400, 600, 800))}
+_REFINE_FACTORS = (10, 4, 2, None)
+_MOST_ROWS_UNINDEXED = 100_000
+
+_FILL_PALACE = """
+import json, sys
+from mempalace.palace import get_collection
+
+drawers = get_collection("palace")
+for batch in sys.stdin:
+    drawers.upsert(**json.loads(batch))
+"""
 
 
-def build_lancedb(work: Path, size: int) -> None:
-    import pyarrow as pa
-    from lancedb.index import FTS, IvfSq
+class Lance:
+    """A table with LanceDB's own full-text index, and its default caches."""
 
-    embedder = StandIn(load_embedder(DEFAULT_MODEL), recording_file(work))
-    pieces = Text.load(text_file(work)).pieces(size)
+    def __init__(self, folder: Path) -> None:
+        self._table = import_lancedb().connect(folder).open_table("chunks")
+        self._file = folder / "settings.json"
+        self.settings = json.loads(self._file.read_bytes()) if self._file.exists() else {}
 
-    def batches() -> Iterator[Any]:
-        while some := list(islice(pieces, _BATCH_ROWS)):
-            vectors = embedder.embed_passages([Passage("", piece.text) for piece in some]).vectors
-            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-            ids, texts = [piece.id for piece in some], [piece.text for piece in some]
-            yield pa.record_batch({"id": ids, "text": texts, "vector": column})
+    @classmethod
+    def build(cls, folder: Path, pieces: Iterator[Piece], embedder: Embedder) -> "Lance":
+        import pyarrow as pa
 
-    first = next(rest := batches())
-    stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
-    table = import_lancedb().connect(folder_of(work, LANCEDB, size)).create_table("chunks", stream)
-    table.create_index("text", config=FTS())
-    table.create_index("vector", config=IvfSq())
+        def batches() -> Iterator[Any]:
+            for ids, texts, vectors in _embedded(pieces, embedder):
+                column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+                yield pa.record_batch({"id": ids, "text": texts, "vector": column})
+
+        lancedb, first = import_lancedb(), next(rest := batches())
+        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
+        lancedb.connect(folder).create_table("chunks", stream).create_index("text", config=lancedb.index.FTS())
+        return cls(folder)
+
+    def tune(self, queries: Vectors) -> None:
+        """Try each index, and keep the settings that find enough of the exact top ten in the least time."""
+        exact, trials = self._exact(queries), list[tuple[float, int, dict[str, Any]]]()
+
+        def suffices(**settings: Any) -> bool:
+            self.settings = settings
+            if is_enough := self._share(queries, exact) >= ENOUGH_FOUND:
+                started = time.process_time()
+                self._share(queries, exact)
+                trials.append((time.process_time() - started, self._table.version, settings))
+            return is_enough
+
+        if self._table.count_rows() <= _MOST_ROWS_UNINDEXED:
+            suffices(index=None)
+        for index, (effort, values) in _EFFORTS.items():
+            self._table.create_index("vector", config=getattr(import_lancedb().index, index)())
+            for refine in _REFINE_FACTORS:
+                if not any(suffices(index=index, refine_factor=refine, **{effort: value}) for value in values):
+                    break
+        _, version, self.settings = min(trials, key=lambda trial: trial[0])
+        self._table.restore(version)
+        self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
+        self._file.write_text(json.dumps(self.settings), "utf-8")
+
+    def hybrid(self, text: str, vector: Vectors) -> None:
+        search = self._table.search(query_type="hybrid").text(_match(text)).vector(vector)
+        self._tuned(search).select(["id", "text"]).limit(TOP).to_arrow()
+
+    def keyword(self, text: str) -> None:
+        self._table.search(_match(text)).select(["id", "text", "_score"]).limit(TOP).to_arrow()
+
+    def share_found(self, queries: Vectors) -> float:
+        return self._share(queries, self._exact(queries))
+
+    def _share(self, queries: Vectors, exact: list[set[str]]) -> float:
+        searches = (self._tuned(self._table.search(query)).select(["id", "_distance"]) for query in queries)
+        found = (search.limit(TOP).to_arrow()["id"].to_pylist() for search in searches)
+        return mean(len(best.intersection(ids)) / TOP for best, ids in zip(exact, found, strict=True))
+
+    def _exact(self, queries: Vectors) -> list[set[str]]:
+        batches = self._table.search().select(["id", "vector"]).limit(None).to_batches(_BATCH_ROWS)
+        columns = ((each["id"].to_pylist(), each["vector"].flatten().to_numpy()) for each in batches)
+        return exact_top(queries, ((ids, values.reshape(len(ids), -1)) for ids, values in columns))
+
+    def _tuned(self, search: Any) -> Any:
+        for option in ("nprobes", "ef", "refine_factor"):
+            if value := self.settings.get(option):
+                search = getattr(search, option)(value)
+        return search
 
 
-def search_lancedb(work: Path, size: int, queries: list[str]) -> dict[str, Any]:
-    from lancedb.query import MatchQuery
+class Mempalace:
+    """It runs with no telemetry, no resident process, and nothing of the user's own palace."""
 
-    table = import_lancedb().connect(folder_of(work, LANCEDB, size)).open_table("chunks")
-    embedder = load_embedder(DEFAULT_MODEL, device="cpu")
+    def __init__(self, path: Path) -> None:
+        if not (found := shutil.which(path / "bin" / "mempalace" if path.is_dir() else path)):
+            raise UsageError(f"there is no mempalace at {path}; give its command or its virtual environment")
+        self.program = Path(found).absolute()
 
-    def search(exact: bool, query: str) -> None:
-        # As a plain string, a query in quotes would be a phrase search, which the default index refuses.
-        hybrid = table.search(query_type="hybrid").text(MatchQuery(query, "text")).vector(embedder.embed_query(query))
-        hybrid = hybrid.select(["id", "text"]).limit(TOP)
-        (hybrid.bypass_vector_index() if exact else hybrid).to_arrow()
+    def version(self, folder: Path) -> str:
+        return self._run(folder, self.program, "--version").stdout.strip()
 
-    with_index = timed(partial(search, False), queries)
-    trial = timed(partial(search, True), queries[: WARM_UPS + _TRIAL_QUERIES])
-    without = timed(partial(search, True), queries) if median(trial) < 2 * median(with_index) else trial
-    return {"seconds": min(with_index, without, key=median), "ann": median(with_index) <= median(without)}
+    def fill(self, folder: Path, pieces: Iterator[Piece], embedder: Embedder) -> None:
+        """Give its library the chunks and our vectors, which are as wide. Mining would take longer than all else."""
+        lines = []
+        for ids, texts, vectors in _embedded(pieces, embedder):
+            places = [{"wing": "notes", "room": "general", "source_file": f"{each}.md"} for each in ids]
+            lines.append({"ids": ids, "documents": texts, "metadatas": places, "embeddings": vectors.tolist()})
+        python = self.program.resolve().with_name("python")
+        self._run(folder, python, "-c", _FILL_PALACE, stdin="\n".join(map(json.dumps, lines)))
+
+    def search(self, folder: Path, query: str) -> Finished:
+        done = self._run(folder, self.program, "--palace", folder / "palace", "search", "--results", TOP, "--", query)
+        if ".md" not in done.stdout:
+            raise BenchError("mempalace found nothing")
+        return done
+
+    def _run(self, folder: Path, *command: object, stdin: str = "") -> Finished:
+        settings = {"ANONYMIZED_TELEMETRY": "False", "ORT_DISABLE_TELEMETRY": "1", "MEMPALACE_HUB_FORWARD": "0"}
+        return execute(command, folder, stdin, settings | {"MEMPALACE_CONFIG_DIR": str(folder / "config")})
 
 
-def search_textbook(work: Path, size: int, queries: list[str]) -> list[float]:
-    """Its time does not depend on the values in its matrix, so ours, which are as wide, stand in."""
-    from eval.systems import baselines
+def exact_top(queries: Vectors, batches: Iterable[tuple[list[str], Vectors]]) -> list[set[str]]:
+    """Return the names of each query's ten nearest vectors."""
+    nearest = [list[tuple[float, str]]() for _ in queries]
+    for names, vectors in batches:
+        for best, scores in zip(nearest, queries @ vectors.T, strict=True):
+            best[:] = nlargest(TOP, best + [(scores[at], names[at]) for at in highest(scores, TOP)])
+    return [{name for _, name in best} for best in nearest]
 
-    embedder = StandIn(load_embedder(baselines.MODEL, download=True, device="cpu"), recording_file(work))
-    documents = [Document(id=piece.id, text=piece.text) for piece in Text.load(text_file(work)).pieces(size)]
-    system = baselines.Textbook(documents, embedder)
-    return timed(lambda query: system.search(query, TOP), queries)
+
+def _embedded(pieces: Iterator[Piece], embedder: Embedder) -> Iterator[tuple[list[str], list[str], Vectors]]:
+    """Yield the ids, texts and first vectors of the pieces, in batches."""
+    while some := list(islice(pieces, _BATCH_ROWS)):
+        owners, vectors = embedder.embed_passages([Passage("", piece.text) for piece in some])
+        yield [each.id for each in some], [each.text for each in some], vectors[np.unique(owners, return_index=True)[1]]
+
+
+def _match(text: str) -> Any:
+    """Ask for any of the words. As a plain string, a query in quotes would be a phrase search."""
+    return import_lancedb().query.MatchQuery(text, "text")

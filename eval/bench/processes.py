@@ -2,18 +2,23 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from indexer.errors import RecallError
+from indexer.native import machine_cores
 
 MEGABYTE = 1e6
 # An installed package has its bytecode, so a checkout must be allowed to write it.
 _LEFT_OUT = ("RECALL_", "MEMPAL", "PYTHONDONTWRITEBYTECODE")
+_LIBRARIES = ("recall-index", "lancedb", "onnxruntime", "numpy", "sentence-transformers")
 
 
 class BenchError(RecallError):
@@ -23,20 +28,14 @@ class BenchError(RecallError):
 class Finished(NamedTuple):
     seconds: float
     peak_mb: float
-    anonymous_mb: float | None
-    """The peak without mapped files, sampled. None where the system does not tell."""
-    code: int
+    anonymous_mb: float
+    """The peak without mapped files, sampled. It is zero where the system does not tell."""
     stdout: str
     stderr: str
 
-    @property
-    def failure(self) -> str | None:
-        last_line = (self.stderr.strip() or self.stdout.strip()).rpartition("\n")[2]
-        return f"exit {self.code}: {last_line[:300]}" if self.code else None
-
 
 def execute(command: Sequence[object], work: Path, stdin: str = "", settings: Mapping[str, str] = {}) -> Finished:
-    """The user's own stores and settings stay out of it, and it leaves no process behind."""
+    """Run a command apart from the user's own stores and settings. One that fails is not taken for a fast one."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_LEFT_OUT)}
     environment |= {"RECALL_BACKGROUND": "0", "XDG_DATA_HOME": str(work / "user-data"), **settings}
     with tempfile.TemporaryDirectory() as scratch:
@@ -50,20 +49,32 @@ def execute(command: Sequence[object], work: Path, stdin: str = "", settings: Ma
             cwd=work,
             env=environment,
         )
-        if not report.exists():
-            cause = done.stderr.strip().rpartition("\n")[2]
-            raise BenchError(f"{command[0]} cannot be run ({cause}); check that it is installed")
-        seconds, peak, anonymous, code = map(float, report.read_text("utf-8").split())
-    return Finished(seconds, peak / MEGABYTE, anonymous / MEGABYTE or None, int(code), done.stdout, done.stderr)
+        if done.returncode:
+            cause = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
+            raise BenchError(f"{Path(str(command[0])).name} failed ({cause[:300]})")
+        seconds, peak, anonymous = map(float, report.read_text("utf-8").split())
+    return Finished(seconds, peak / MEGABYTE, anonymous / MEGABYTE, done.stdout, done.stderr)
 
 
 def run_job(job: Callable[..., Any], work: Path, *arguments: object) -> tuple[Any, Finished]:
-    """The result of `job(work, *arguments)` in a fresh interpreter. Arguments and result travel as JSON."""
+    """Return the result of `job(work, *arguments)` in a fresh interpreter. Arguments and result travel as JSON."""
     call = (
         f"import json, pathlib, sys; from {job.__module__} import {job.__name__} as job; "
         "print(json.dumps(job(pathlib.Path.cwd(), *json.load(sys.stdin))))"
     )
     done = execute([sys.executable, "-P", "-c", call], work, json.dumps(arguments))
-    if done.failure:
-        raise BenchError(f"{job.__name__} failed ({done.failure}); mend that, or leave its part out with --only")
     return json.loads(done.stdout.splitlines()[-1]), done
+
+
+def describe_machine() -> dict[str, str]:
+    """Name the hardware and the versions that the figures hold for."""
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    software = [f"Python {platform.python_version()}"]
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            software.append(f"{name} {version(name)}")
+    return {
+        "hardware": f"{machine_cores()} cores, {memory / 1e9:.0f} GB, {platform.system()} {platform.machine()}",
+        "software": ", ".join(software),
+        "load at the start": f"{os.getloadavg()[0]:.1f}",
+    }

@@ -1,105 +1,165 @@
-"""The results as Markdown, as JSON and as a plot."""
+"""The benchmark's figures, held to their targets, as Markdown, JSON and a plot."""
 
-from collections import defaultdict
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from eval.bench.results import LANCEDB, MEMPALACE, RECALL, TEXTBOOK, Measure, Results
-from eval.bench.targets import targets
+import numpy as np
+
 from eval.report.tables import Table, to_markdown
 from recall.interfaces.cli.output import one_line
 
-_NONE = "–"
-_SYSTEMS = (RECALL, LANCEDB, TEXTBOOK, MEMPALACE)
-_INCHES = (11, 3.4)
+RECALL, LANCEDB, TEXTBOOK, MEMPALACE, PYTHON = "Recall", "LanceDB", "textbook", "mempalace", "Python"
+ONNX, TORCH = "int8 ONNX", "sentence-transformers"
+
+_MORE_IS_BETTER = ("share of the exact top ten", "chunks a second", "recall@10")
+_PANELS = ("search process, ms", "hybrid search, ms", "memory while indexing, MB")
+
+
+class Key(NamedTuple):
+    measure: str
+    size: int = 0
+    """In chunks, or 0 where no store is involved."""
+    system: str = RECALL
+
+    def __str__(self) -> str:
+        name = self.measure.removesuffix(", ms")
+        return f"{self.system}'s {name}" + (f" at {self.size:,}" if self.size else "")
+
+
+class Figure(NamedTuple):
+    value: float
+    """Of several times, the median."""
+    p95: float | None = None
+    peak_mb: float | None = None
+
+
+class Target(NamedTuple):
+    name: str
+    value: float
+    limit: float
+    at_least: bool = False
+
+    @property
+    def verdict(self) -> str:
+        return "met" if (self.value >= self.limit if self.at_least else self.value <= self.limit) else "missed"
+
+
+@dataclass
+class Results:
+    machine: dict[str, str]
+    files: int
+    """The size up to which each chunk is a file. Targets refer to it, and to 10 and 100 times it."""
+    figures: dict[Key, Figure] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add_times(self, key: Key, seconds: Sequence[float], peak_mb: float | None = None) -> None:
+        p50, p95 = (np.percentile(seconds, (50, 95)) * 1000).tolist()
+        self.figures[key._replace(measure=f"{key.measure}, ms")] = Figure(p50, p95, peak_mb)
+
+    def sizes(self, measure: str) -> list[int]:
+        return sorted({key.size for key in self.figures if key.measure == measure})
+
+    def targets(self) -> list[Target]:
+        """Return those whose figures were measured."""
+        value = {key: figure.value for key, figure in self.figures.items()} | {None: 1}
+        return [
+            Target(
+                f"{ours} ÷ {other}" if other else str(ours),
+                value[ours] / value[other],
+                limit,
+                ours.measure in _MORE_IS_BETTER,
+            )
+            for ours, other, limit in _limits(self)
+            if ours in value and value.get(other)
+        ]
+
+
+def _limits(results: Results) -> Iterator[tuple[Key, Key | None, float]]:
+    """Yield each figure, what it is divided by, and its limit."""
+    small, large = results.files, 100 * results.files
+    start = Key("import lancedb, ms", 0, PYTHON)
+    for verb, of_import, of_peer in (("search", 0.3, 0.33), ("hook", 0.15, 0.2)):
+        ours = Key(f"{verb} process, ms", small)
+        yield ours, start, of_import
+        yield ours, Key("search process, ms", small, MEMPALACE), of_peer
+        yield ours._replace(size=large), ours, 1.2
+    for verb, limit in (("--help", 0.15), ("keyword search", 0.2), ("add", 0.4), ("sync", 0.5)):
+        yield Key(f"{verb} process, ms", small), start, limit
+    for size in results.sizes("hybrid search, ms"):
+        for measure, limit in (("hybrid search, ms", 0.7), ("keyword search, ms", 1.5)):
+            yield Key(measure, size), Key(measure, size, LANCEDB), limit
+        yield Key("share of the exact top ten", size), None, 0.98
+    for size in results.sizes("warm search, ms"):
+        for kind in ("300 words", "narrow filter"):
+            yield Key(f"warm search, {kind}, ms", size), Key("warm search, ms", size), 4
+        yield Key("warm context, three queries, ms", size), Key("warm context, ms", size), 2.5
+        if size > large:
+            yield Key("warm search, ms", size), Key("warm search, ms", large), (size / large) ** 0.5
+    for measure, limit in (("search process after an appended line, ms", 1.3), ("warm add, ms", 1.5)):
+        if sizes := results.sizes(measure):
+            yield Key(measure, sizes[-1]), Key(measure, sizes[0]), limit
+    yield Key("chunks a second", 0, ONNX), Key("chunks a second", 0, TORCH), 3.5
+    yield Key("recall@10", 0, ONNX), Key("recall@10", 0, TORCH), 0.995
+    first = Key("first index, s", small)
+    yield first, Key("first index's embedding, s", small), 1.15
+    yield Key("first index until keywords work, s", small), first, 0.25
+    yield Key("first index with a shared table, s", small), first, 0.15
+    yield Key("memory while indexing, MB", large), Key("memory while indexing, MB", large // 10), 1.5
 
 
 def as_json(results: Results) -> dict[str, Any]:
-    return {"targets": [asdict(each) | {"verdict": each.verdict} for each in targets(results)]} | asdict(results)
+    return {
+        "targets": [each._asdict() | {"verdict": each.verdict} for each in results.targets()],
+        "figures": [key._asdict() | figure._asdict() for key, figure in results.figures.items()],
+        "machine": results.machine,
+        "notes": results.notes,
+    }
 
 
 def as_markdown(results: Results) -> str:
-    tables = (_targets(results), _timings(results), _builds(results), _backends(results))
-    faults = [f"Invalid: {t.system}'s {t.measure} at {t.size:,}: {t.fault}" for t in results.timings if t.fault]
+    targets = [
+        [each.name, _number(each.value), f"{'≥' if each.at_least else '≤'} {_number(each.limit)}", each.verdict]
+        for each in results.targets()
+    ]
+    figures = [
+        [key.measure, key.system, *map(_number, (key.size, *figure))] for key, figure in sorted(results.figures.items())
+    ]
+    tables = (
+        Table("Targets; sizes are in chunks, and times are medians", ["Measure", "Measured", "Target", ""], targets),
+        Table(
+            "Figures; peak memory includes mapped files",
+            ["Measure", "System", "Chunks", "Value", "p95", "Peak MB"],
+            figures,
+        ),
+    )
     machine = [f"{name.capitalize()}: {value}." for name, value in results.machine.items()]
-    notes = "".join(f"- {one_line(note)}\n" for note in (*faults, *machine, *results.notes))
+    notes = "".join(f"- {one_line(note)}\n" for note in (*machine, *results.notes))
     return "\n".join([*(to_markdown(table) for table in tables if table.rows), notes])
 
 
-def _targets(results: Results) -> Table:
-    rows = [
-        [each.name, _figure(each.value), f"{'≥' if each.at_least else '≤'} {_figure(each.limit)}", each.verdict]
-        for each in targets(results)
-    ]
-    return Table("Targets; sizes are in chunks, and times are medians", ["Measure", "Measured", "Target", ""], rows)
-
-
-def _timings(results: Results) -> Table:
-    rows = []
-    for each in sorted(results.timings, key=lambda each: (list(Measure).index(each.measure), each.size)):
-        build = results.build(each.size, each.system)
-        disk = build.disk_mb if build else None
-        figures = (each.size or None, each.runs, each.p50_ms, each.p95_ms, each.peak_mb, disk)
-        rows.append([each.measure + " (invalid)" * bool(each.fault), each.system, *map(_figure, figures)])
-    header = ["Measure", "System", "Chunks", "Runs", "p50 ms", "p95 ms", "Peak MB", "Disk MB"]
-    return Table("Times; peak memory is of the whole process, mapped files included", header, rows)
-
-
-def _builds(results: Results) -> Table:
-    rows = []
-    for each in sorted(results.builds, key=lambda each: (_SYSTEMS.index(each.system), each.size)):
-        seconds = (each.seconds, each.embedding_seconds, each.keywords_seconds)
-        figures = map(_figure, (each.size, *seconds, each.anonymous_mb, each.disk_mb))
-        rows.append([each.system, *figures, "an earlier run" if each.kept else "this run"])
-    header = ["System", "Chunks", "Whole s", "Embedding s", "Keywords after s", "Peak MB", "Disk MB", "Measured in"]
-    return Table("First index; peak memory is without mapped files", header, rows)
-
-
-def _backends(results: Results) -> Table:
-    rates, recalls = results.chunks_per_second, results.recall_at_10
-    rows = [
-        [name, _figure(rates.get(name)), f"{recalls[name]:.4f}" if name in recalls else _NONE]
-        for name in rates | recalls
-    ]
-    return Table("Embedding on the CPU", ["Backend", "Chunks a second", "Recall@10"], rows)
-
-
-def _figure(value: float | None) -> str:
-    if value is None:
-        return _NONE
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
 def plot(results: Results, path: Path) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
+    import matplotlib.figure
 
-    panels: dict[str, dict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
-    for title, measure in (("Whole search process, p50 ms", Measure.SEARCH), ("Warm search, p50 ms", Measure.WARM)):
-        for timing in results.timings:
-            if timing.measure == measure and not timing.fault:
-                panels[title][timing.system].append((timing.size, timing.p50_ms))
-    for build in results.builds:
-        if build.anonymous_mb:
-            panels["Memory while indexing, MB"][build.system].append((build.size, build.anonymous_mb))
     # With the salt and without a date, the same results give the same bytes.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "recall"}):
-        figure = Figure(figsize=_INCHES, layout="constrained")
-        for place, (title, lines) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(1, len(panels), place)
-            for system, points in lines.items():
-                sizes, values = zip(*sorted(points), strict=True)
-                axes.plot(sizes, values, marker="o", label=system, color=f"C{_SYSTEMS.index(system)}")
-            axes.set(xscale="log", xlabel="chunks")
-            if title.startswith("Warm"):  # These span orders of magnitude.
-                axes.set_yscale("log")
-            else:
-                axes.set_ylim(0, axes.get_ylim()[1] * 1.1)
-            ticks = sorted({size for points in lines.values() for size, _ in points})
-            axes.set_xticks(ticks, [f"{size:,}" for size in ticks])
+        drawing = matplotlib.figure.Figure(figsize=(11, 3.4), layout="constrained")
+        panels = [measure for measure in _PANELS if results.sizes(measure)]
+        for place, measure in enumerate(panels, 1):
+            axes, sizes = drawing.add_subplot(1, len(panels), place), results.sizes(measure)
+            for colour, system in enumerate((RECALL, LANCEDB, MEMPALACE)):
+                if keys := [key for size in sizes if (key := Key(measure, size, system)) in results.figures]:
+                    values = [results.figures[key].value for key in keys]
+                    axes.plot([key.size for key in keys], values, marker="o", label=system, color=f"C{colour}")
+            axes.set(xscale="log", xlabel="chunks", ylim=(0, axes.get_ylim()[1] * 1.1))
+            axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
             axes.set_xticks([], minor=True)
-            axes.set_title(title, loc="left", fontsize=11)
+            axes.set_title(measure[0].upper() + measure[1:], loc="left", fontsize=11)
             axes.spines[["top", "right"]].set_visible(False)
             axes.legend(frameon=False)
-        figure.savefig(path, metadata={"Date": None})
+        drawing.savefig(path, metadata={"Date": None})
+
+
+def _number(value: float | None) -> str:
+    return "–" if not value else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -14,7 +14,7 @@ _PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def _anonymous_bytes(pid: int) -> int:
-    """Resident memory that no file backs, with the children's. The kernel keeps no peak, and only Linux tells it."""
+    """Return the resident memory that no file backs, with the children's. Only Linux tells it, and keeps no peak."""
     try:
         with open(f"/proc/{pid}/status", "rb") as status:
             own = next((int(line.split()[1]) * 1024 for line in status if line.startswith(b"RssAnon:")), 0)
@@ -39,7 +39,8 @@ def _main(report: str, *command: str) -> None:
     _, status, usage = os.wait4(pid, 0)
     seconds = time.perf_counter() - started
     with open(report, "w", encoding="utf-8") as file:
-        print(seconds, usage.ru_maxrss * _PEAK_UNIT, anonymous, os.waitstatus_to_exitcode(status), file=file)
+        print(seconds, usage.ru_maxrss * _PEAK_UNIT, anonymous, file=file)
+    sys.exit(os.waitstatus_to_exitcode(status))
 
 
 if __name__ == "__main__":

@@ -1,205 +1,201 @@
-"""The benchmark, from top to bottom. Systems run one after another, never at once."""
+"""The benchmark, from top to bottom. The work folder keeps what was built, so that a second run only times it."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import json
+import shutil
+import sys
+import uuid
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from eval.bench import embedding, growth, ours, peers
-from eval.bench.commands import RecallCommands, interleave
-from eval.bench.machine import describe_machine
-from eval.bench.mempalace import Mempalace
-from eval.bench.plan import BenchPlan, Part
-from eval.bench.processes import BenchError, run_job
-from eval.bench.results import LANCEDB, MEMPALACE, RECALL, TEXTBOOK, Build, Measure, Results, Timing
-from eval.bench.text import TAGGED_ONE_IN, Text, lay_out
-from eval.bench.work import (
-    build_of,
-    claim,
-    folder_of,
-    kept_or_built,
-    notes_of,
-    recording_file,
-    store_of,
-    text_file,
-)
+from eval.bench import Part, Plan, jobs
+from eval.bench.corpus import StandIn, Text, lay_out
+from eval.bench.jobs import RECORDING, TEXT, WARM_UPS, folder_of, program
+from eval.bench.peers import Mempalace
+from eval.bench.processes import MEGABYTE, BenchError, Finished, describe_machine, execute, run_job
+from eval.bench.report import LANCEDB, MEMPALACE, ONNX, PYTHON, RECALL, TEXTBOOK, TORCH, Figure, Key, Results
 from indexer.catalog.database import VERSION
 from indexer.embedding import DEFAULT_MODEL, load_embedder
+from indexer.errors import UsageError
 from indexer.memory import digest
 from indexer.readers import READERS_VERSION
 from indexer.redaction import Redactor
+from indexer.store.layout import Layout
 
+_MARKER = ".recall-bench"
 # rank-bm25 scores every chunk in Python and keeps a dictionary for each: a million take gigabytes, and seconds a query.
 _TEXTBOOK_MAX_SIZE = 100_000
-# Slow searches get this share of the queries.
-_FEWER = 3
-_NEED_STORES = {Part.INDEX, Part.COMMANDS, Part.WARM}
+# Near its deadline a hook falls back to keywords without a word, which would cap the time that is measured.
+_HOOK_DEADLINE_SECONDS = 120
 
 
-def measure(plan: BenchPlan, say: Callable[[str], None]) -> Results:
+def measure(plan: Plan, say: Callable[[str], None]) -> Results:
     suite = _Suite(plan, say)
     if plan.parts - {Part.GROWTH, Part.EMBEDDING}:
-        suite.index()
-    if Part.COMMANDS in plan.parts:
-        suite.commands()
-    for size in plan.sizes:
-        if Part.WARM in plan.parts:
-            suite.warm(size)
-        if Part.PEERS in plan.parts:
-            suite.lancedb(size)
-        if Part.TEXTBOOK in plan.parts:
-            suite.textbook(size)
-    if Part.GROWTH in plan.parts:
-        suite.growth()
-    if Part.EMBEDDING in plan.parts:
-        suite.embedding_rates()
+        for size in dict.fromkeys((plan.main_size, *plan.sizes)):
+            suite.index(size)
+    steps: list[tuple[Part, Callable[[], None]]] = [
+        (Part.COMMANDS, suite.commands),
+        *((Part.WARM, partial(suite.warm, size)) for size in plan.sizes),
+        *((Part.PEERS, partial(suite.lancedb, size)) for size in plan.sizes),
+        *((Part.TEXTBOOK, partial(suite.textbook, size)) for size in plan.sizes if size <= _TEXTBOOK_MAX_SIZE),
+        (Part.GROWTH, suite.growth),
+        (Part.EMBEDDING, suite.embedding),
+    ]
+    for part, step in steps:
+        if part in plan.parts:
+            say(f"measuring: {part}")
+            try:
+                step()
+            except BenchError as error:  # One that fails does not cost the rest of a long run.
+                suite.results.notes.append(f"Some of `{part}` was not measured, as {error}.")
     if plan.quality:
-        suite.quality()
+        suite.backends("recall@10", jobs.recall_at_10, str(plan.quality))
     return suite.results
 
 
 class _Suite:
-    def __init__(self, plan: BenchPlan, say: Callable[[str], None]) -> None:
+    def __init__(self, plan: Plan, say: Callable[[str], None]) -> None:
         self._plan, self._work, self._say = plan, plan.work, say
         self._text = Text.read(plan.folders, plan.files)
-        claim(plan.work)
-        self._text.save(text_file(plan.work))
-        self._queries = self._text.queries(ours.WARM_UPS + plan.queries)
-        self._fewer = ours.WARM_UPS + max(1, plan.queries // _FEWER)
+        plan.work.mkdir(parents=True, exist_ok=True)
+        if not (plan.work / _MARKER).exists() and any(plan.work.iterdir()):  # Outdated stores in it get deleted.
+            raise UsageError(f"{plan.work} holds other files; give --work a new or empty folder")
+        (plan.work / _MARKER).touch()
+        self._text.save(plan.work / TEXT)
+        self._turns = WARM_UPS + plan.queries
         # Loading the model downloads it and builds its graph, which no timing should include.
-        self._stamp = digest(self._text.stamp(), load_embedder(DEFAULT_MODEL, download=True).fingerprint)
-        self.results = Results(machine=describe_machine(), files=plan.files, notes=self._method())
+        self._model = load_embedder(DEFAULT_MODEL, download=True)
+        self._stamp = digest(self._text.stamp(), self._model.fingerprint, str(plan.main_size))
+        self.results = Results(describe_machine(), plan.files)
+        self.results.notes.append(
+            f"The text is {len(self._text.sentences):,} real sentences. {DEFAULT_MODEL} embeds {plan.main_size:,} "
+            "chunks, and beyond those perturbed copies of their vectors stand in, for the peers too."
+        )
 
-    def index(self) -> None:
-        plan, version = self._plan, f"{VERSION} {READERS_VERSION} {Redactor().stamp}"
-        recorded = self._work / "real-vectors.stamp"
-        wanted = f"{self._stamp} {plan.real_size}"
-        if not (recording_file(self._work).exists() and recorded.exists() and recorded.read_text("utf-8") == wanted):
-            (folder_of(self._work, RECALL, plan.real_size) / "build.json").unlink(missing_ok=True)
-        others = (plan.main_size, *plan.sizes) if plan.parts & _NEED_STORES else ()
-        for size in dict.fromkeys((plan.real_size, *others)):
-            self._keep(RECALL, size, version, partial(self._index, size))
-            recorded.write_text(wanted, "utf-8")
-            RecallCommands(self._work, size).restore()
+    def index(self, size: int) -> None:
+        folder, is_real = folder_of(self._work, RECALL, size), size == self._plan.main_size
+
+        def build() -> dict[str, float]:
+            lay_out(self._text.pieces(size), folder / "notes", self._plan.files)
+            figures, done = run_job(jobs.first_index, self._work, size, is_real)
+            whole = {"first index, s": done.seconds, "memory while indexing, MB": done.anonymous_mb}
+            return {**figures, **whole, "disk, MB": _megabytes(folder / ".recall")}
+
+        if is_real and not (self._work / RECORDING).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+        self._keep(RECALL, size, f"{VERSION} {READERS_VERSION} {Redactor().stamp}", build)
+        self._restore(size)
 
     def commands(self) -> None:
-        plan, main = self._plan, RecallCommands(self._work, self._plan.main_size)
-        commands = [each for size in plan.sizes for each in RecallCommands(self._work, size).searches()]
-        if plan.mempalace:
-            with self._step("mempalace"):
-                peer = Mempalace(plan.mempalace, self._work, plan.main_size)
-                version = peer.version()
-                self._keep(MEMPALACE, plan.main_size, version, partial(peer.build, plan.real_size))
-                commands.append(peer.search())
-                self.results.machine["software"] += f", {version}"
-                self.results.notes.append(
-                    "mempalace was not mined: its library was given the same chunks, with vectors made as Recall's are."
-                )
-        self._say(f"whole processes, {plan.rounds} rounds")
-        queries = self._text.queries(1 + plan.rounds)
-        self.results.timings += interleave([*commands, *main.others()], self._work, queries)
-        self.results.timings += interleave([main.add()], self._work, queries)[1:]
-        main.restore()
-        # A hook does not say how it searched, but the search beside it does.
+        plan, main = self._plan, self._plan.main_size
+        commands: dict[Key, Callable[[str], Finished]] = {
+            Key("import lancedb", 0, PYTHON): lambda _: execute([sys.executable, "-c", "import lancedb"], self._work),
+            Key("--help process", main): lambda _: execute([program(), "--help"], self._work),
+            Key("keyword search process", main): partial(self._search, main, "keyword"),
+            Key("sync process", main): lambda _: self._recall(main, "index"),
+        }
         for size in plan.sizes:
-            search, hook = (self.results.timing(each, size) for each in (Measure.SEARCH, Measure.HOOK))
-            if search and hook:
-                hook.fault = hook.fault or search.fault
+            commands[Key("search process", size)] = partial(self._search, size, "hybrid")
+            commands[Key("hook process", size)] = partial(self._hook, size)
+        if plan.mempalace:
+            peer, folder = Mempalace(plan.mempalace), folder_of(self._work, MEMPALACE, main)
+            self.results.machine["software"] += ", " + (version := peer.version(self._work))
+
+            def build() -> dict[str, float]:
+                peer.fill(folder, self._text.pieces(main), StandIn(self._model, self._work / RECORDING))
+                return {"disk, MB": _megabytes(folder)}
+
+            self._keep(MEMPALACE, main, version, build)
+            commands[Key("search process", main, MEMPALACE)] = partial(peer.search, folder)
+        self._in_rounds(commands)
+        # An `add` leaves a chunk without its vector, so it gets rounds of its own.
+        self._in_rounds({Key("add process", main): lambda query: self._recall(main, "add", "--", f"Noted: {query}")})
+        self._restore(main)
 
     def warm(self, size: int) -> None:
-        with self._step(f"Recall's warm searches at {size:,} chunks"):
-            long_queries = self._text.long_queries(self._fewer)
-            found, done = run_job(ours.warm_searches, self._work, size, self._queries, long_queries)
-            for name, seconds in found["seconds"].items():
-                self._record(RECALL, Measure(name), size, seconds, done.peak_mb).fault = found["fault"]
-            if (share := run_job(ours.agreement, self._work, size, self._queries)[0]) is not None:
-                self.results.agreement[size] = share
+        queries = self._text.queries(7 * self._turns), self._text.long_queries(self._turns)
+        self._time(RECALL, size, jobs.warm_searches, size, *queries)
+
+    def lancedb(self, size: int) -> None:
+        folder, queries = folder_of(self._work, LANCEDB, size), self._text.queries(3 * self._turns)
+
+        def build() -> dict[str, float]:
+            run_job(jobs.build_lancedb, self._work, size, queries[::3])
+            return {"disk, MB": _megabytes(folder)}
+
+        self._keep(LANCEDB, size, "", build)
+        self.results.notes.append(f"LanceDB's best settings at {size:,}: {(folder / 'settings.json').read_text()}.")
+        times, shares = run_job(jobs.beside_lancedb, self._work, size, queries)[0]
+        for system, share in shares.items():
+            self.results.figures[Key("share of the exact top ten", size, system)] = Figure(share)
+            for name, seconds in times.items():
+                self.results.add_times(Key(name, size, system), seconds[system])
+
+    def textbook(self, size: int) -> None:
+        self._time(TEXTBOOK, size, jobs.textbook_searches, size, self._text.queries(self._turns))
 
     def growth(self) -> None:
         for lines in (self._plan.log_lines, 10 * self._plan.log_lines):
-            with self._step(f"a write beside a log of {lines:,} lines"):
-                found, done = run_job(growth.costs, self._work, lines, lines // 8, self._plan.rounds)
-                for name, seconds in found.items():
-                    self._record(RECALL, Measure(name), lines + lines // 8, seconds, done.peak_mb)
+            self._time(RECALL, lines + lines // 8, jobs.writes, lines, self._plan.rounds)
 
-    def lancedb(self, size: int) -> None:
-        def build() -> Build:
-            _, done = run_job(peers.build_lancedb, self._work, size)
-            return build_of(LANCEDB, size, done, folder_of(self._work, LANCEDB, size))
-
-        with self._step(f"LanceDB's hybrid search at {size:,} chunks"):
-            self._keep(LANCEDB, size, "", build)
-            found, done = run_job(peers.search_lancedb, self._work, size, self._queries)
-            self._record(LANCEDB, Measure.WARM, size, found["seconds"], done.peak_mb)
-            way = "its IVF_SQ index" if found["ann"] else "exact vector search"
-            self.results.notes.append(f"At {size:,} chunks LanceDB was faster with {way}, which is what is shown.")
-
-    def textbook(self, size: int) -> None:
-        if size > _TEXTBOOK_MAX_SIZE:
-            self.results.notes.append(f"The textbook pipeline is skipped at {size:,} chunks: rank-bm25 is too slow.")
-            return
-        with self._step(f"the textbook pipeline at {size:,} chunks"):
-            seconds, done = run_job(peers.search_textbook, self._work, size, self._queries[: self._fewer])
-            self._record(TEXTBOOK, Measure.WARM, size, seconds, done.peak_mb)
-
-    def embedding_rates(self) -> None:
+    def embedding(self) -> None:
         texts = [piece.text for piece in self._text.pieces(self._plan.sample)]
-        for backend in (embedding.ONNX, embedding.TORCH):
-            with self._step(f"the embedding rate of {backend}"):
-                rate, _ = run_job(embedding.chunks_per_second, self._work, backend, texts)
-                self.results.chunks_per_second[backend] = rate
-        self.results.notes.append(f"Embedding rates are of {len(texts):,} chunks.")
+        self.backends("chunks a second", jobs.embedding_rate, texts)
 
-    def quality(self) -> None:
-        assert self._plan.quality
-        for backend in (embedding.ONNX, embedding.TORCH):
-            with self._step(f"the recall of {backend}"):
-                recall, _ = run_job(embedding.recall_at_10, self._work, backend, str(self._plan.quality))
-                self.results.recall_at_10[backend] = recall
-        self.results.notes.append(f"Recall@10 is of vectors alone, on {self._plan.quality.name}.")
+    def backends(self, name: str, job: Callable[..., float], argument: object) -> None:
+        for backend in (ONNX, TORCH):
+            self.results.figures[Key(name, 0, backend)] = Figure(run_job(job, self._work, backend, argument)[0])
 
-    def _index(self, size: int) -> Build:
-        lay_out(self._text.pieces(size), notes_of(self._work, size), self._plan.files)
-        started = time.time()
-        found, done = run_job(ours.first_index, self._work, size, size == self._plan.real_size)
-        build = build_of(RECALL, size, done, store_of(self._work, size))
-        build.embedding_seconds, build.keywords_seconds = found["embedding_seconds"], found["keywords_at"] - started
-        return build
+    def _time(self, system: str, size: int, job: Callable[..., Any], *arguments: object) -> None:
+        times, done = run_job(job, self._work, *arguments)
+        for name, seconds in times.items():
+            self.results.add_times(Key(name, size, system), seconds, done.peak_mb)
 
-    def _keep(self, system: str, size: int, version: str, build: Callable[[], Build]) -> None:
-        def announced() -> Build:
-            self._say(f"building the index of {system} at {size:,} chunks")
-            return build()
+    def _in_rounds(self, commands: dict[Key, Callable[[str], Finished]]) -> None:
+        """Time processes in turns, so that a busy spell slows all of them alike. The first round warms the caches."""
+        rounds = [[run(query) for run in commands.values()] for query in self._text.queries(1 + self._plan.rounds)]
+        for key, runs in zip(commands, zip(*rounds[1:], strict=True), strict=True):
+            self.results.add_times(key, [run.seconds for run in runs], max(run.peak_mb for run in runs))
 
-        stamp = f"{self._stamp} {min(size, self._plan.real_size)} {version}"
-        self.results.builds.append(kept_or_built(folder_of(self._work, system, size), stamp, announced))
+    def _keep(self, system: str, size: int, version: str, build: Callable[[], dict[str, float]]) -> None:
+        """Build unless an earlier run has. The record is written last, so a build that was cut short starts afresh."""
+        record, stamp = folder_of(self._work, system, size) / "build.json", f"{self._stamp} {version}"
+        if record.exists() and json.loads(record.read_bytes()).get("stamp") == stamp:
+            self.results.notes.append(f"An earlier run built and measured {system}'s index at {size:,}.")
+        else:
+            self._say(f"building {system}'s index at {size:,} chunks")
+            shutil.rmtree(record.parent, ignore_errors=True)
+            record.parent.mkdir()
+            record.write_text(json.dumps({"stamp": stamp, "figures": build()}), "utf-8")
+        for name, value in json.loads(record.read_bytes())["figures"].items():
+            self.results.figures[Key(name, size, system)] = Figure(value)
 
-    def _record(self, system: str, measure: Measure, size: int, seconds: list[float], peak_mb: float) -> Timing:
-        self.results.timings.append(timing := Timing.of(system, measure, size, seconds, peak_mb))
-        return timing
+    def _recall(self, size: int, verb: str, *arguments: str) -> Finished:
+        return execute([program(), verb, "--json", *arguments], folder_of(self._work, RECALL, size))
 
-    @contextmanager
-    def _step(self, name: str) -> Iterator[None]:
-        """One that fails does not cost the rest of a long run."""
-        self._say(name)
-        try:
-            yield
-        except BenchError as error:
-            self._say(str(error))
-            self.results.notes.append(f"Not measured: {name}, as {error}.")
+    def _search(self, size: int, mode: str, query: str) -> Finished:
+        done = self._recall(size, "search", "--mode", mode, "--", query)
+        jobs.check_search(json.loads(done.stdout), mode)
+        return done
 
-    def _method(self) -> list[str]:
-        plan, text = self._plan, self._text
-        average = sum(len(each.encode()) for each in text.passages) / len(text.passages)
-        return [
-            f"The text is {len(text.sentences):,} real sentences from {', '.join(each.name for each in plan.folders)}. "
-            f"The first {len(text.passages):,} chunks are passages of {average:.0f} bytes on average; "
-            "further ones are those sentences recombined at random, "
-            "with their rarest words replaced by made-up ones, so that the vocabulary grows as real text's does.",
-            f"The first {plan.files:,} chunks are a Markdown file each, and the rest is JSON Lines. "
-            f"The narrow filter is a tag on one chunk in {TAGGED_ONE_IN:,}. Each query is another real sentence.",
-            f"{DEFAULT_MODEL} embeds {plan.real_size:,} chunks, once. Other sizes and LanceDB reuse those vectors, and "
-            "above that size perturbed copies of them stand in, so only that build's time includes embedding. "
-            "The textbook pipeline scans the same matrix. Queries are always really embedded: by the peers "
-            "with sentence-transformers, and by the textbook pipeline with MiniLM.",
-        ]
+    def _hook(self, size: int, query: str) -> Finished:
+        """Send a prompt. A conversation is told nothing twice, so each opens a new one."""
+        folder = folder_of(self._work, RECALL, size)
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": str(uuid.uuid4()), "prompt": query}
+        command = [program(), "hook", "--deadline", _HOOK_DEADLINE_SECONDS]
+        done = execute(command, folder, json.dumps(event | {"cwd": str(folder)}))
+        if done.stderr.strip():  # A hook exits with 0 whatever happens.
+            raise BenchError(f"the hook failed ({done.stderr.strip()[:300]})")
+        return done
+
+    def _restore(self, size: int) -> None:
+        layout = Layout.at(folder_of(self._work, RECALL, size) / ".recall")
+        for folder in (layout.memories, layout.private):
+            shutil.rmtree(folder, ignore_errors=True)
+        self._recall(size, "index")
+
+
+def _megabytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / MEGABYTE

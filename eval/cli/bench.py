@@ -1,4 +1,4 @@
-"""`recall-eval bench`."""
+"""`recall-eval bench` and `recall-eval apps`."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from eval.bench.plan import SIZES, BenchPlan, Part
+from eval.bench import SIZES, Part, Plan
 from eval.cli.options import require_extra
 from indexer.errors import RecallError, UsageError
 from recall.interfaces.cli.options import JsonOption
@@ -17,6 +17,8 @@ from recall.interfaces.cli.output import inform, print_json
 
 # Fewer chunks cannot fill a top ten.
 _MIN_SIZE = 10
+# Each copy is a link to the first one's files, and ext4 allows a file 65,000 of those.
+_MOST_NAMESPACES = 60_000
 
 
 def bench(
@@ -46,21 +48,20 @@ def bench(
 ) -> None:
     """Measure speed, memory and disk beside the peers, and hold them to the targets."""
     require_extra()
-    if not hasattr(os, "wait4"):
-        raise RecallError("the benchmark cannot measure processes on this system; run it on Linux or macOS")
+    _require_unix()
     from eval.bench import report
-    from eval.bench.mempalace import find_mempalace
+    from eval.bench.peers import Mempalace
     from eval.bench.suite import measure
 
     # A run can take half an hour, so what is mistyped should fail before it.
     _check_destinations(plot, out)
     with nullcontext(work) if work else tempfile.TemporaryDirectory(prefix="recall-bench-") as folder:
-        plan = BenchPlan(
+        plan = Plan(
             folders=tuple(each.resolve() for each in folders),
             work=Path(folder).resolve(),
             sizes=_sizes(sizes),
             parts=frozenset(only or Part),
-            mempalace=mempalace and find_mempalace(mempalace),
+            mempalace=mempalace and Mempalace(mempalace).program,
             quality=quality and _dataset(quality),
         )
         results = measure(plan, inform)
@@ -73,6 +74,38 @@ def bench(
         print(markdown, end="")
     if plot:
         report.plot(results, plot)
+
+
+def apps(
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="Turns of conversations, such as a corpus.jsonl.")],
+    namespaces: Annotated[
+        int, typer.Option(min=0, max=_MOST_NAMESPACES, help="How many to serve; 0 leaves that part out.")
+    ] = 10_000,
+    each: Annotated[int, typer.Option(min=1, help="The memories in each namespace.")] = 20,
+    batch: Annotated[int, typer.Option(min=0, help="The turns for `add_many`; 0 leaves that part out.")] = 2000,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the cost of a namespace for each user, and of `add_many` against its embedding time."""
+    _require_unix()
+    from eval.bench.apps import measure_batch, measure_namespaces, read_turns
+    from eval.bench.processes import describe_machine
+    from indexer.embedding import DEFAULT_MODEL, load_embedder
+
+    figures: dict[str, float] = {}
+    with tempfile.TemporaryDirectory(prefix="recall-apps-") as folder:
+        work = Path(folder)
+        if len(turns := read_turns(source, work)) < max(each, batch):
+            raise UsageError(f"{source} has only {len(turns):,} records; lower --batch and --each")
+        embedder = load_embedder(DEFAULT_MODEL, download=True)
+        if namespaces:
+            figures |= measure_namespaces(turns[:each], namespaces, work, embedder)
+        if batch:
+            figures |= measure_batch(turns[:batch], work, embedder)
+    if as_json:
+        print_json(describe_machine() | figures)
+        return
+    for name, value in (describe_machine() | figures).items():
+        print(f"{name:<20}{round(value, 2) if isinstance(value, float) else value}")
 
 
 def _sizes(listed: str) -> tuple[int, ...]:
@@ -97,3 +130,8 @@ def _check_destinations(plot: Path | None, out: Path | None) -> None:
         if path.is_dir():
             raise UsageError(f"{path} is a folder; name a file")
         path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _require_unix() -> None:
+    if not hasattr(os, "wait4"):
+        raise RecallError("the benchmark cannot measure processes on this system; run it on Linux or macOS")

@@ -2,8 +2,7 @@
 
 import typer
 
-from eval.cli.apps import apps
-from eval.cli.bench import bench
+from eval.cli.bench import apps, bench
 from eval.cli.compare import compare
 from eval.cli.fetch import fetch
 from eval.cli.fit import fit

@@ -1,7 +1,7 @@
-"""The benchmark from end to end, at toy sizes."""
+"""The benchmark, at toy sizes. No test here depends on how long anything takes."""
 
 import json
-from dataclasses import replace
+import sys
 
 import pytest
 import typer
@@ -9,15 +9,13 @@ from bulk import records
 from driving import write
 from typer.testing import CliRunner
 
-from eval.bench import embedding, ours, peers
-from eval.bench.plan import BenchPlan, Part
-from eval.bench.report import as_markdown, plot
-from eval.bench.results import Measure
+from eval.bench import Part, Plan, jobs
+from eval.bench.corpus import Text, lay_out
+from eval.bench.processes import BenchError, execute
+from eval.bench.report import LANCEDB, ONNX, PYTHON, RECALL, TORCH, Figure, Key, Results, as_markdown, plot
 from eval.bench.suite import measure
-from eval.bench.text import Text, lay_out
-from eval.bench.work import notes_of, text_file
 from eval.cli.bench import bench
-from indexer.errors import RecallError
+from indexer.errors import RecallError, UsageError
 
 
 @pytest.fixture(scope="module")
@@ -27,11 +25,8 @@ def notes(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def measured(notes, tmp_path_factory, embedder):
-    parts = frozenset({Part.COMMANDS, Part.WARM, Part.GROWTH})
-    work = tmp_path_factory.mktemp("work")
-    plan = BenchPlan(
-        folders=(notes,), work=work, sizes=(12, 120), files=12, rounds=1, queries=2, log_lines=8, parts=parts
-    )
+    parts, work = frozenset({Part.COMMANDS, Part.WARM}), tmp_path_factory.mktemp("work")
+    plan = Plan(folders=(notes,), work=work, sizes=(10,), rounds=1, queries=1, parts=parts)
     return plan, measure(plan, print)
 
 
@@ -43,59 +38,55 @@ def invoke(*arguments):
 
 def test_it_measures_the_real_commands_and_searches(measured, tmp_path):
     _, results = measured
-    assert {each.measure for each in results.timings} == set(Measure)
-    assert [(each.measure, each.fault) for each in results.timings if each.fault] == []
-    real, copied = results.builds
-    assert 0 < real.embedding_seconds < real.seconds and 0 < real.keywords_seconds < real.seconds
-    assert copied.embedding_seconds is None and copied.disk_mb > real.disk_mb
-
-    markdown = as_markdown(results)
-    assert "recall search at 1,200 ÷ at 12" in markdown and "perturbed copies" in markdown
+    value = {key.measure: figure.value for key, figure in results.figures.items()}
+    assert not [note for note in results.notes if "not measured" in note]
+    assert {f"{verb} process, ms" for verb in ("search", "hook", "add", "sync")} < value.keys()
+    assert 0 < value["first index's embedding, s"] < value["first index, s"]
+    assert "three queries at 10 ÷ Recall's warm context at 10" in as_markdown(results)
     plot(results, tmp_path / "scaling.svg")
-    assert "Warm search" in (tmp_path / "scaling.svg").read_text("utf-8")
+    assert "Search process" in (tmp_path / "scaling.svg").read_text("utf-8")
 
 
-def test_a_second_run_builds_nothing(measured):
+def test_a_second_run_builds_nothing_and_writes_its_files(measured, notes, tmp_path):
     plan, first = measured
-    second = measure(replace(plan, parts=frozenset({Part.INDEX})), print)
-    assert second.builds == [replace(each, kept=True) for each in first.builds]
-    assert "an earlier run" in as_markdown(second)
+    files = ("--out", tmp_path / "new" / "bench.md", "--plot", tmp_path / "bench.png")
+    report = json.loads(invoke(notes, "--work", plan.work, "--sizes", "10", "--only", "index", "--json", *files).stdout)
+    (whole,) = (each["value"] for each in report["figures"] if each["measure"] == "first index, s")
+    assert whole == first.figures[Key("first index, s", 10)].value
+    assert "An earlier run" in (tmp_path / "new" / "bench.md").read_text("utf-8")
+    assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_packed_vectors_are_compared_with_an_exact_scan(measured, monkeypatch):
+def test_both_sides_of_the_race_find_the_nearest_vectors(measured, monkeypatch):
     work = measured[0].work
-    text = Text.load(text_file(work))
-    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 300)
-    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 300)
+    text = Text.load(work / jobs.TEXT)
+    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
+    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 200)
     monkeypatch.setattr("indexer.native.probing", False)  # The job sets it, and expects a process of its own.
-    lay_out(text.pieces(400), notes_of(work, 400), files=1)
-    ours.first_index(work, 400, real=False)
-    assert 0.8 < ours.agreement(work, 400, text.queries(5)) <= 1
-    assert ours.agreement(work, 120, text.queries(1)) is None
+    lay_out(text.pieces(300), jobs.folder_of(work, RECALL, 300) / "notes", files=1)
+    jobs.first_index(work, 300, real=False)
+    jobs.build_lancedb(work, 300, text.queries(2))
+    times, found = jobs.beside_lancedb(work, 300, text.queries(3 * (jobs.WARM_UPS + 1)))
+    assert found[RECALL] > 0.8 and found[LANCEDB] > 0.8
+    assert [len(times[kind][system]) for kind in ("hybrid search", "keyword search") for system in found] == [1] * 4
 
 
-def test_the_peers_and_both_backends_run(measured, tmp_path):
+def test_writes_are_timed(measured):
+    assert list(map(len, jobs.writes(measured[0].work, 8, 1).values())) == [1, 1]
+
+
+def test_the_textbook_and_both_backends_run(measured, tmp_path):
     pytest.importorskip("torch")
-    work, queries = measured[0].work, ["Who repaired a violin?"] * (ours.WARM_UPS + 2)
-    peers.build_lancedb(work, 120)
-    assert len(peers.search_lancedb(work, 120, queries)["seconds"]) == 2
-    assert len(peers.search_textbook(work, 120, queries)) == 2
+    work, queries = measured[0].work, ["Who repaired a violin?"] * (jobs.WARM_UPS + 2)
+    assert len(jobs.textbook_searches(work, 20, queries)["warm search"]) == 2
 
     corpus = [{"_id": each["id"], "text": each["text"]} for each in records(14)]
     write(tmp_path / "corpus.jsonl", [*corpus, {"_id": "cents", "text": "Amounts are whole cents."}])
     write(tmp_path / "queries.jsonl", [{"_id": "q", "text": "how is money stored?"}])
     write(tmp_path / "qrels" / "test.tsv", "q\tcents\t1\nq\tabsent\t1\n")
-    for backend in (embedding.ONNX, embedding.TORCH):
-        assert embedding.recall_at_10(work, backend, str(tmp_path)) == 0.5
-        assert embedding.chunks_per_second(work, backend, queries) > 0
-
-
-def test_the_command_prints_json_and_writes_its_files(notes, tmp_path):
-    files = ("--out", tmp_path / "new" / "bench.md", "--plot", tmp_path / "bench.png")
-    report = json.loads(invoke(notes, "--sizes", "10", "--only", "index", "--json", *files).stdout)
-    assert [each["size"] for each in report["builds"]] == [10]
-    assert report["machine"]["hardware"] in (tmp_path / "new" / "bench.md").read_text("utf-8")
-    assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")
+    for backend in (ONNX, TORCH):
+        assert jobs.recall_at_10(work, backend, str(tmp_path)) == 0.5
+        assert jobs.embedding_rate(work, backend, queries) > 0
 
 
 @pytest.mark.parametrize(
@@ -113,3 +104,70 @@ def test_a_mistake_is_named_before_any_work(notes, project, wrong):
     with pytest.raises(RecallError, match=wrong[-1]):
         invoke(notes, "--work", "work", *wrong)
     assert not list(project.iterdir())
+
+
+def test_a_work_folder_with_other_files_is_refused(notes, tmp_path):
+    with pytest.raises(UsageError, match="holds other files"):
+        invoke(notes, "--work", write(tmp_path / "thesis.md", "Mine.").parent)
+
+
+def test_peak_memory_is_the_commands_own(tmp_path):
+    ballast = b"x" * 200_000_000
+    idle, busy = (execute([sys.executable, "-c", f"b'x' * {size}"], tmp_path) for size in (1, len(ballast) // 2))
+    assert idle.peak_mb < 50
+    assert 100 < busy.peak_mb < 150
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_anonymous_memory_counts_children(tmp_path):
+    child = "import time; kept = bytes(range(256)) * 400_000; time.sleep(1)"
+    done = execute(
+        [sys.executable, "-c", f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"], tmp_path
+    )
+    assert done.anonymous_mb > 100
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells")
+def test_anonymous_memory_leaves_mapped_files_out(tmp_path):
+    (tmp_path / "file").write_bytes(b"x" * 100_000_000)
+    code = "import mmap, time; f = open('file', 'r+b'); m = mmap.mmap(f.fileno(), 0); m.find(b'y'); time.sleep(0.5)"
+    done = execute([sys.executable, "-c", code], tmp_path)
+    assert done.anonymous_mb < 50 < 100 < done.peak_mb
+
+
+def test_a_failing_command_is_not_taken_for_a_fast_one(tmp_path):
+    with pytest.raises(BenchError, match="absent failed"):
+        execute([tmp_path / "absent"], tmp_path)
+    with pytest.raises(BenchError, match="broken"):
+        execute([sys.executable, "-c", "raise SystemExit('broken')"], tmp_path)
+
+
+@pytest.mark.parametrize(
+    "less", [{"mode": "keyword"}, {"degraded": "why"}, {"pending": 1}, {"warnings": ["behind"]}, {"hits": []}]
+)
+def test_a_search_that_did_less_is_refused(less):
+    whole = {"mode": "hybrid", "degraded": None, "pending": 0, "warnings": [], "hits": [1]}
+    jobs.check_search(whole, "hybrid")
+    with pytest.raises(BenchError):
+        jobs.check_search(whole | less, "hybrid")
+
+
+def test_each_figure_is_held_to_its_target():
+    values = {
+        Key("import lancedb, ms", 0, PYTHON): 1000,
+        Key("search process, ms", 10): 250,
+        Key("search process, ms", 1000): 500,
+        Key("hybrid search, ms", 10): 10,
+        Key("hybrid search, ms", 10, LANCEDB): 20,
+        Key("share of the exact top ten", 10): 0.9,
+        Key("chunks a second", 0, ONNX): 80,
+        Key("chunks a second", 0, TORCH): 20,
+    }
+    results = Results({}, 10, {key: Figure(value) for key, value in values.items()})
+    assert {each.name: (each.value, each.verdict) for each in results.targets()} == {
+        "Recall's search process at 10 ÷ Python's import lancedb": (0.25, "met"),
+        "Recall's search process at 1,000 ÷ Recall's search process at 10": (2, "missed"),
+        "Recall's hybrid search at 10 ÷ LanceDB's hybrid search at 10": (0.5, "met"),
+        "Recall's share of the exact top ten at 10": (0.9, "missed"),
+        "int8 ONNX's chunks a second ÷ sentence-transformers's chunks a second": (4, "met"),
+    }

@@ -7,8 +7,7 @@ import pytest
 from bulk import records, sentences
 from driving import write
 
-from eval.bench.text import LONG_QUERY_WORDS, RARE_TAG, Text, lay_out
-from eval.bench.vectors import Recorder, StandIn
+from eval.bench.corpus import LONG_QUERY_WORDS, RARE_TAG, StandIn, Text, lay_out
 from eval.data.model import DataError
 from indexer.embedding.base import Passage
 
@@ -61,7 +60,7 @@ def test_too_little_text_is_refused(tmp_path):
 
 def test_a_stand_in_reuses_real_vectors_and_perturbs_the_rest(embedder, tmp_path):
     passages = [Passage("", each) for each in sentences(2500)[::50]]
-    recorder = Recorder(embedder)
+    recorder = StandIn(embedder)
     real = recorder.embed_passages(passages[:30]).vectors
     recorder.save(tmp_path / "real.npz")
 

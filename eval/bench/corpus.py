@@ -1,9 +1,10 @@
-"""The benchmark's text: real sentences, as any number of distinct chunks, and as queries."""
+"""The benchmark's corpus: any number of distinct chunks from real sentences, with queries and vectors."""
 
 import json
 import random
 import re
 import string
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,10 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from eval.data.model import DataError, read_json_lines
+from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest, format_time
 
 RARE_TAG = "seldom"
@@ -32,6 +36,9 @@ _WORD = re.compile(r"\b[a-z]{4,}\b", re.IGNORECASE)
 _HEAPS = 0.6
 _NEWEST = datetime(2026, 1, 1, tzinfo=UTC)
 _SPAN_MINUTES = 3 * 365 * 24 * 60
+# A copy is moved by this share of the difference between two other real vectors. So copies spread in the
+# directions in which real vectors do, and form no tight clusters that would flatter an ANN index.
+_SPREAD = 0.6
 
 
 class Piece(NamedTuple):
@@ -75,7 +82,7 @@ class Text:
         return digest(*self.sentences, *self.passages)
 
     def pieces(self, size: int) -> Iterator[Piece]:
-        """The real passages, and after them sentences drawn at random."""
+        """Yield the real passages, and after them sentences drawn at random."""
         chance = random.Random(1)
         recombined = _joined(self._recombined(chance))
         for number in range(size):
@@ -101,20 +108,63 @@ class Text:
             yield _WORD.sub(renewed, sentence) if sentence in rare else sentence
 
     def queries(self, number: int) -> list[str]:
-        """Short sentences, from the first passages as far as those last, so that every size can answer them."""
+        """Return short sentences, from the first passages as far as those last, so that every size can answer them."""
         firsts = (next(_short(_SENTENCE_END.split(passage)), "") for passage in self.passages)
         found = dict.fromkeys([*islice(filter(None, firsts), number), *islice(_short(self.sentences), number)])
         return list(islice(cycle(found or self.sentences), number))
 
     def long_queries(self, number: int) -> list[str]:
-        """Stretches of running text, spread evenly over all of it."""
+        """Return stretches of running text, spread evenly over all of it."""
         starts = (len(self.sentences) * place // number for place in range(number))
         stretches = (islice(cycle(self.sentences), start, start + LONG_QUERY_WORDS) for start in starts)
         return [" ".join(" ".join(stretch).split()[:LONG_QUERY_WORDS]) for stretch in stretches]
 
 
+class StandIn:
+    """Lets one real run of the model serve every size and system.
+
+    Without a recording it is the real model, timed, and makes one. With it, a passage gets its recorded vector, or
+    else a perturbed copy of another's. A query is really embedded, once.
+    """
+
+    def __init__(self, model: Embedder, recording: Path | None = None) -> None:
+        self.name, self.fingerprint, self.seconds = model.name, model.fingerprint, 0.0
+        self._model, self._queries = model, dict[str, Vectors]()
+        self._recorded: dict[str, Vectors] = {}
+        self._real: Vectors | None = None
+        if recording:
+            with np.load(recording) as saved:
+                self._real = real = saved["vectors"]
+                self._recorded = dict(zip(saved["keys"].tolist(), real, strict=True))
+
+    def save(self, recording: Path) -> None:
+        np.savez(recording, keys=list(self._recorded), vectors=list(self._recorded.values()))
+
+    def embed_query(self, text: str) -> Vectors:
+        if text not in self._queries:
+            self._queries[text] = self._model.embed_query(text)
+        return self._queries[text]
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        return np.array([self.embed_query(text) for text in texts])
+
+    def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
+        keys, real = [digest(passage.text) for passage in passages], self._real
+        if real is None:
+            started = time.perf_counter()
+            owners, vectors = self._model.embed_passages(passages)
+            self.seconds += time.perf_counter() - started
+            self._recorded.update(zip(keys, vectors[np.unique(owners, return_index=True)[1]], strict=True))
+            return Embedded(owners, vectors)
+        # The text's hash picks the three vectors, so that every system gets the same copy.
+        picks = np.frombuffer(bytes.fromhex("".join(keys)), "<u4").reshape(len(keys), -1) % len(real)
+        copies = real[picks[:, 0]] + _SPREAD * (real[picks[:, 1]] - real[picks[:, 2]])
+        copies /= np.linalg.norm(copies, axis=1, keepdims=True)
+        return Embedded(np.arange(len(keys)), np.array(list(map(self._recorded.get, keys, copies))))
+
+
 def lay_out(pieces: Iterator[Piece], notes: Path, files: int) -> None:
-    """The first pieces as a Markdown file each, and the rest as JSON Lines."""
+    """Write the first pieces as a Markdown file each, and the rest as JSON Lines."""
     for number, piece in enumerate(islice(pieces, files)):
         path = notes / str(number // _FILES_IN_FOLDER) / f"{piece.id}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
