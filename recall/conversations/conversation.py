@@ -1,22 +1,30 @@
 """One conversation of an agent: it is told nothing twice, and leaves a handoff and proposals behind."""
 
+from __future__ import annotations
+
+import json
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, astuple, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from indexer.durable import Lock, write_atomically
+from indexer.errors import StoreError
+from indexer.memory import digest
+from indexer.store.layout import Layout
 from indexer.store.logs import read_log
+from indexer.store.store import Store
+from indexer.text.headings import shortened
 from recall.arguments import DEFAULT_BUDGET, Strings, strings
 from recall.context.items import Item, mark_of
 from recall.context.log import log_answer, log_pack
 from recall.context.pack import Pack, Reader, build, fitted_pack
 from recall.context.render import render
-from recall.conversations.state import RecentPrompts, State, locked_state
 from recall.examples import names_a_subject
 from recall.results import Mode
 from recall.stores.workspace import Warming, Workspace
@@ -32,6 +40,11 @@ _SHORT_HINT = "Recall may hold more on this; search it in your own words if that
 # After this many hints that no search has followed, the next few are left out.
 _IGNORED_HINTS, _PAUSE = 2, 5
 _UNORIENTED, _HINTED = "compacted", "hinted"
+# Far more than anyone resumes.
+KEPT_CONVERSATIONS = 500
+# More than a model's context holds.
+_MOST_MARKS = 5000
+_KEPT_PROMPTS, _PROMPT_SECONDS, _PROMPT_BYTES = 3, 2 * 3600, 600
 
 
 class Conversation:
@@ -141,7 +154,7 @@ class Conversation:
         with locked_state(self._store.layout, f"saving {self._name}", self._wait) as state:
             state.cursor = save(self._workspace, self._name, transcript, state.cursor, handoff=handoff, capture=capture)
 
-    def _keep(self, work: Callable[["Keeper", State], None]) -> str:
+    def _keep(self, work: Callable[[Keeper, State], None]) -> str:
         from recall.conversations.keeping import Keeper
 
         keeper = Keeper(self._workspace)
@@ -197,3 +210,104 @@ class Conversation:
             reader = Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
             yield replace(reader)
             state.told = [mark for mark in state.told if mark in told] + sorted(told.difference(state.told))
+
+
+@dataclass
+class State:
+    told: list[str] = field(default_factory=list)
+    """The marks of what it has been told since it was last compacted."""
+    cursor: str = ""
+    """The id of the last turn of its transcript that has been read."""
+    reset_at: float = 0.0
+    """When `told` was last emptied, in seconds since the epoch."""
+    offer: dict[str, list[str]] = field(default_factory=dict)
+    """What the user was last shown, and may confirm or undo."""
+    hints: list[float] = field(default_factory=list)
+    """When each of the last few hints was given."""
+    withheld: int = 0
+    """Hints that have been left out since."""
+
+
+@contextmanager
+def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
+    """One hook at a time has it, since a hook that is registered twice runs twice at once."""
+    folder = layout.state / "conversations"
+    path = folder / f"{digest(name)}.json"
+    if path.with_suffix(".lock").is_symlink():
+        raise StoreError(f"{folder} holds a link, which Recall does not follow in a store; delete the folder")
+    with Lock(path.with_suffix(".lock"))(max(0.0, wait)):
+        state, is_new = _read(path), not path.exists()
+        before = asdict(state)
+        yield state
+        del state.told[:-_MOST_MARKS]
+        if is_new or asdict(state) != before:
+            write_atomically(path, json.dumps(asdict(state)))
+    if is_new:
+        _prune(folder)
+
+
+def _read(path: Path) -> State:
+    try:
+        state = State(**json.loads(path.read_bytes()))
+        return state if list(map(type, astuple(state))) == list(map(type, astuple(State()))) else State()
+    except (OSError, ValueError, TypeError):
+        return State()
+
+
+def _prune(folder: Path) -> None:
+    with suppress(OSError):  # Another hook is doing the same.
+        paths = sorted(folder.iterdir(), key=lambda path: path.lstat().st_mtime, reverse=True)
+        old = set(list(dict.fromkeys(path.stem for path in paths))[KEPT_CONVERSATIONS:])
+        for path in paths:
+            if path.stem in old:
+                path.unlink()
+
+
+class RecentPrompts:
+    """The last few prompts, redacted. Each is a file among the logs, which `forget` and new redaction rules delete.
+
+    A file is never rewritten, so a hook that runs during a `forget` cannot put an earlier prompt back.
+    """
+
+    def __init__(self, store: Store, conversation: str) -> None:
+        self._store, self._prefix = store, f"prompt-{digest(conversation)[:16]}"
+
+    def before(self, prompt: str) -> list[str]:
+        """Return those that led up to `prompt`, which a hook that is registered twice may have added already."""
+        prompts = self.read()
+        return prompts[:-1] if prompts and prompts[-1] == self._brief(prompt) else prompts
+
+    def read(self) -> list[str]:
+        """Return them oldest first, after deleting the expired ones of every conversation."""
+        prompts = []
+        for path in sorted(self._store.layout.logs.glob("prompt-*")):
+            with suppress(OSError):
+                if abs(time.time() - path.stat().st_mtime) > _PROMPT_SECONDS:
+                    path.unlink()
+                elif path.name.startswith(self._prefix):
+                    prompts.append(path.read_text("utf-8", "replace"))
+        return prompts
+
+    def add(self, prompt: str) -> None:
+        if not (text := self._brief(prompt)) or self.read()[-1:] == [text]:
+            return
+        with suppress(OSError):
+            self._store.layout.logs.mkdir(parents=True, exist_ok=True)
+            (self._store.layout.logs / f"{self._prefix}-{time.time_ns()}.txt").write_text(text, "utf-8")
+        _delete(self._files()[:-_KEPT_PROMPTS])
+
+    def clear(self) -> None:
+        _delete(self._files())
+
+    def _brief(self, prompt: str) -> str:
+        # Cutting comes last, since half of a secret is no longer recognised.
+        return shortened(self._store.redactor.text(prompt), _PROMPT_BYTES)
+
+    def _files(self) -> list[Path]:
+        return sorted(self._store.layout.logs.glob(f"{self._prefix}-*"))
+
+
+def _delete(paths: list[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()

@@ -15,6 +15,7 @@ from recall.context.render import escape
 from recall.memories.editing import Edit, decide, edit, waiting
 from recall.memories.reading import get
 from recall.memories.rules import RULE, is_approved, is_rule, review_hash
+from recall.memories.succession import named
 from recall.memories.writing import add
 from recall.stores.workspace import Workspace
 
@@ -47,12 +48,13 @@ class Keeper:
         masked = self.workspace.nearest_store.redactor.text
         typed = {masked(each.text): each.text for each in requests_in(prompt)}
         for request in requests_in(masked(prompt)):
-            if request.kind in ("forget", "no longer"):
-                continue
-            if self.workspace.layout.exists():
+            if not self.workspace.layout.exists():
+                if request.kind == "remember":
+                    self._say("Recall has not kept that, as this project has no store; `recall init` creates one.")
+            elif request.kind in ("remember", "rule"):
                 self._add(request._replace(text=typed.get(request.text, request.text)), by_guest)
-            elif request.kind == "remember":
-                self._say("Recall has not kept that, as this project has no store; `recall init` creates one.")
+            elif not by_guest:
+                self._end(request)
         if any(map(_may_be_rule, self.written)) and not by_guest:
             self.for_agent.append(_ASK_FOR_PATTERNS)
 
@@ -110,17 +112,29 @@ class Keeper:
                 saved, f"{'already has' if saved.repeat else did} {'a rule' if is_rule(saved) else 'this'}", undoing
             )
 
+    def _end(self, request: Request) -> None:
+        # "We no longer deploy on Fridays" agrees with "Never deploy on Fridays", and must not end it.
+        named_ones = named(self.workspace, request.text)
+        ended = [each for each in named_ones if request.kind == "forget" or not wording("negation").search(each.text)]
+        for memory in ended:
+            edit(self.workspace, memory.id, Edit(status="archived"), embed=False)
+            self.offer[memory.id] = ["restore", ""]
+            self.for_agent.append(f"Recall has archived the memory {memory.id}, which no longer holds.")
+            undo = f'"recall undo" restores it, and `recall forget {memory.id}` erases it.'
+            self.for_user.append(f"Recall archived {_quoted(memory)}. {undo}")
+        if request.kind == "forget" and not ended:
+            self.for_agent.append("Recall found no memory that the user clearly asks to forget. If one is, archive it.")
+
     def _offer(self, memory: Memory, did: str, undoing: str) -> None:
         is_theirs = ONLY_ME in memory.tags or self.workspace.layout.owner
         whose = (
             "only yours" if is_theirs else f"shared with the team{' once confirmed' * (memory.status == 'proposed')}"
         )
         waits = _may_be_rule(memory) and not is_approved(self.workspace.store, memory)
-        patterns = ", ".join(f"`{escape(each)}`" for each in (*memory.commands, *memory.files) if is_rule(memory))
         replies = ['"recall yes" to confirm it as a rule'] * waits + ['"recall undo" to drop it'] * (undoing != "keep")
         self.offer[memory.id] = [undoing, review_hash(memory) if waits else ""]
         self.for_user.append(
-            f"Recall {did} ({whose}): {_quoted(memory, whole=waits)}{patterns and f', which stops {patterns}'}."
+            f"Recall {did} ({whose}): {_quoted(memory, whole=waits)}{_stops(memory)}."
             + f" Reply {', or '.join(replies)}." * bool(replies)
         )
 
@@ -140,7 +154,7 @@ class Keeper:
                 )
             decide(self.workspace, [rule.id], [], seen={rule.id: seen}, embed=False)
         self.offer[rule.id] = ["reject", seen]
-        self._say(f"Recall now holds {_quoted(rule)} as an approved rule.")
+        self._say(f"Recall now holds {_quoted(rule)} as an approved rule{_stops(rule)}.")
 
     def _undo(self, memory: Memory, undoing: str) -> None:
         if undoing == "erase":
@@ -162,6 +176,11 @@ class Keeper:
 def _may_be_rule(memory: Memory) -> bool:
     """What is asked to be remembered is a note, and so is told at once. If it reads as a rule, it can become one."""
     return is_rule(memory) or states_a_rule(memory.text)
+
+
+def _stops(rule: Memory) -> str:
+    patterns = ", ".join(f"`{escape(each)}`" for each in (*rule.commands, *rule.files) if is_rule(rule))
+    return patterns and f", which stops {patterns}"
 
 
 def _quoted(memory: Memory, *, whole: bool = False) -> str:

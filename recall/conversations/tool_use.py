@@ -22,6 +22,7 @@ from recall.context.pack import Reader, search_for_agent
 from recall.conversations.actions import Action, covers
 from recall.memories.forgetting import words_of
 from recall.memories.rules import RULE, is_approved
+from recall.memories.staleness import former_paths
 from recall.search.passages import Passage
 from recall.search.query import Request
 from recall.stores.workspace import OpenStore, Workspace
@@ -99,9 +100,12 @@ def _about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) 
     """Return the memories that list the file or a folder above it, and then those that name it."""
     reader = replace(reader, loaded=(*reader.loaded, path))  # The agent has just read what the file itself says.
     name = posixpath.basename(path)
-    listed = workspace.read(
-        workspace.layouts("all"), [], lambda stores: Listings(stores, now, reader.loaded).about(path)
-    )
+
+    def listing(stores: list[OpenStore]) -> list[Item]:
+        listings = Listings(stores, now, reader.loaded)
+        return [item for each in (path, *former_paths(stores[0], path)) for item in listings.about(each)]
+
+    listed = workspace.read(workspace.layouts("all"), [], listing)
     naming = [each for each in _search(workspace, name, reader, now) if _names(each.text, path)]
     items = [item for item in listed if posixpath.basename(item.path) != name] + [
         passage_item(each, "file") for each in naming

@@ -3,12 +3,15 @@
 import codecs
 import difflib
 import os
+import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from indexer.durable import write_atomically
@@ -17,8 +20,10 @@ from indexer.store.layout import STORE_NAME, Layout
 from recall.api import Recall
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
-from recall.hosts.settings import SHARED_FILE, Edit, Setup
+from recall.hosts.settings import SHARED_FILE, Edit, Edits, Setup, shell_line
 from recall.results import Finding
+
+_BEGIN, _END = "<!-- recall:begin -->", "<!-- recall:end -->"
 
 
 @dataclass(frozen=True)
@@ -147,8 +152,7 @@ def findings(memory: Recall) -> Iterator[Finding]:
         when = f"last answered at {answered:%Y-%m-%d %H:%M} UTC" if answered else "has not answered here yet"
         message = f"{'not installed by `recall install`' if lacking is None else where}; its hook {when}"
         if lacking and host in found:
-            words = [host.name, *["--user"] * user, *switches_in(host, project, user=user)]
-            remedy = f"run `recall install {' '.join(words)}`"
+            remedy = f"run `recall install {host.name}{' --user' * user}`"
             yield Finding(host.name, "warning", f"{message}; Recall is missing from {', '.join(lacking)}", remedy)
         elif not answered and host in found:
             # A host that has Recall for all projects may never have been used in this one.
@@ -163,3 +167,28 @@ def _last_answer(store: Path, host: Host) -> datetime | None:
     with suppress(OSError):
         return datetime.fromtimestamp(host.answered(Layout.at(store).state).lstat().st_mtime, UTC)
     return None
+
+
+class AgentsMd(Host):
+    """Any other agent that has a shell and reads AGENTS.md."""
+
+    name, title = "agents-md", "AGENTS.md"
+    approval = "Agents that read AGENTS.md now know when to recall and what to remember."
+
+    def edits(self, setup: Setup) -> Edits:
+        store = "".join(f" {shlex.quote(word)}" for word in setup.store_option)
+        text = (Path(__file__).parents[1] / "data/agents_md.txt").read_text("utf-8").strip()
+        content = text.format(recall=shell_line(setup.command, windows=setup.windows), store=store)
+        return {"AGENTS.md": partial(_with_block, content=None if setup.remove else content)}
+
+
+def _with_block(text: str, content: str | None) -> str:
+    """Set the managed block of a Markdown file, or with None remove it."""
+    block = f"{_BEGIN}\n{content}\n{_END}\n" if content else ""
+    markers = list(re.finditer(rf"^({_BEGIN}|{_END})[ \t]*$\n?", text, re.MULTILINE))
+    if not markers:
+        return text.removesuffix("\n") + "\n\n" + block if text and block else text + block
+    if [marker[1] for marker in markers] != [_BEGIN, _END]:
+        raise ValueError(f"it must have one {_BEGIN} and then one {_END}")
+    head, tail = text[: markers[0].start()], text[markers[1].end() :]
+    return head[:-1] + tail if not block and head.endswith("\n\n") else head + block + tail

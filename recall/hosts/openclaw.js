@@ -17,10 +17,11 @@ function isPersons({ trigger = "user", inputProvenance }) {
   return trigger === "user" && (inputProvenance?.kind ?? "external_user") === "external_user";
 }
 
-// Someone who writes through a channel is a guest, unless `commands.ownerAllowFrom` names them.
-function isGuest({ senderId, channel, messageProvider }, config) {
-  const names = [senderId, `${channel ?? messageProvider}:${senderId}`];
-  return Boolean(senderId) && !config?.commands?.ownerAllowFrom?.some((owner) => names.includes(String(owner)));
+// Someone who writes through a channel is a guest, unless the settings name them as the owner.
+function isGuest({ senderId, senderIsOwner, messageProvider, channel = messageProvider }, config) {
+  const owners = config?.commands?.ownerAllowFrom ?? config?.channels?.[channel]?.allowFrom ?? [];
+  const isNamed = owners.some((owner) => [`${senderId}`, `${channel}:${senderId}`].includes(`${owner}`));
+  return !(senderIsOwner ?? (!senderId || isNamed));
 }
 
 export default {
@@ -30,10 +31,14 @@ export default {
   register(api) {
     api.on("before_prompt_build", async (event, context) => {
       const fields = { ...about(context), agent_id: isPersons(context) ? undefined : "openclaw" };
-      if (!orientations.has(fields.session_id)) orientations.set(fields.session_id, await send("SessionStart", fields));
-      const source = isGuest(context, api.config) ? "guest" : "user";
       const prompt = event.currentUserMessage ?? event.prompt;
-      const recalled = await send("UserPromptSubmit", { ...fields, source, prompt });
+      // The owner's memories are not put before a guest.
+      if (isGuest(context, api.config)) {
+        await send("UserPromptSubmit", { ...fields, source: "guest", prompt });
+        return;
+      }
+      if (!orientations.has(fields.session_id)) orientations.set(fields.session_id, await send("SessionStart", fields));
+      const recalled = await send("UserPromptSubmit", { ...fields, prompt });
       return { appendSystemContext: orientations.get(fields.session_id), prependContext: recalled };
     });
     api.on("before_tool_call", async ({ toolName, params }, context) => {
@@ -41,7 +46,7 @@ export default {
       if (blockReason) return { block: true, blockReason };
     });
     api.on("agent_end", async (_, context) => {
-      if (isPersons(context)) await send("Stop", about(context));
+      if (isPersons(context) && !isGuest(context, api.config)) await send("Stop", about(context));
     });
     api.on("before_compaction", async (_, context) => {
       orientations.delete(about(context).session_id);

@@ -24,7 +24,8 @@ class OpenClaw(Host):
     approval = (
         "Run `openclaw plugins enable recall` and "
         "`openclaw config set plugins.entries.recall.hooks.allowConversationAccess true`. Then restart the gateway. "
-        "It uses the store in its workspace, which `recall init` there creates."
+        "It uses the store in its workspace, which `recall init` there creates. "
+        "In a channel, it recalls only for those whom `commands.ownerAllowFrom` names."
     )
 
     def home(self) -> Path:

@@ -2,7 +2,7 @@ const TOOLS = /^(read|edit|multiedit|write|(apply_)?patch|bash|shell|recall_reme
 const DATA = join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode");
 
 // What both versions of OpenCode's interface for plugins are bound to.
-function handlers(cwd) {
+function handlers(cwd, mayBeQuoted) {
   const subagents = new Set();
   const started = new Set();
   let saving = Promise.resolve();
@@ -16,7 +16,7 @@ function handlers(cwd) {
       const start = started.has(id) ? "" : await tell("SessionStart", id, { source: "resume" });
       started.add(id);
       // `opencode run` puts quotes around an argument that has spaces.
-      const quoted = process.argv.includes("run") && /^"(.*)"$/s.exec(text);
+      const quoted = mayBeQuoted && /^"(.*)"$/s.exec(text);
       const prompt = quoted ? quoted[1].replaceAll('\\"', '"') : text;
       return `${start}\n${await tell("UserPromptSubmit", id, { prompt })}`.trim();
     },
@@ -33,7 +33,7 @@ function handlers(cwd) {
 }
 
 async function server({ directory }) {
-  const on = handlers(directory);
+  const on = handlers(directory, process.argv.includes("run"));
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
@@ -58,7 +58,7 @@ async function server({ directory }) {
 }
 
 async function setup({ location, session, tool }) {
-  const on = handlers(location.directory);
+  const on = handlers(location.directory, true);
   await session.hook("prompt", async ({ sessionID, prompt }) => {
     if ((await session.get({ sessionID })).parentID) on.subagents.add(sessionID);
     const text = await on.prompt(sessionID, prompt.text);

@@ -54,16 +54,13 @@ class Setup(NamedTuple):
         return ["--store", self.store] if self.store else []
 
     @property
-    def switches(self) -> list[str]:
-        return ["--no-handoff"] * (not self.handoff) + ["--no-capture"] * (not self.capture)
-
-    @property
     def server_words(self) -> list[str]:
         return [*self.command, "mcp", *self.store_option]
 
     def hook_words(self, host: str) -> list[str]:
         named = ["--host", host] * (host != "claude-code")  # It is the default.
-        return [*self.command, "hook", *named, *self.store_option, *self.switches]
+        switches = ["--no-handoff"] * (not self.handoff) + ["--no-capture"] * (not self.capture)
+        return [*self.command, "hook", *named, *self.store_option, *switches]
 
 
 def shell_line(words: Sequence[str], *, windows: bool) -> str:

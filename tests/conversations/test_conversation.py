@@ -1,9 +1,11 @@
 import os
+import subprocess
 import time
 
-from driving import files_holding
+from driving import files_holding, write
 
-from recall.conversations.state import RecentPrompts
+from recall import Recall
+from recall.conversations.conversation import RecentPrompts
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
 
@@ -66,3 +68,13 @@ def test_requests_about_two_addresses_are_two_memories_and_each_is_announced_onc
     told = [chat.remember(asked.format(name)) for name in ("ana", "bob", "bob")]
     assert list(map(bool, told)) == [True, True, False]
     assert len(memory.list()) == 2 and "example.org" not in "".join(told)
+
+
+def test_a_reminder_on_a_file_follows_its_rename(memory, project):
+    write("src/tax.py", "def compute_tax(): ...\n")
+    git = "git -c user.name=Ann -c user.email=ann@example.org"
+    subprocess.run(f"git init -q && git add src && {git} commit -qm one", shell=True, check=True)
+    with Recall(memory.path, model="none") as moved:
+        saved = moved.add("Rates are rounded down.", files="src/tax.py")
+        subprocess.run(f"git mv src/tax.py src/vat.py && {git} commit -qm two", shell=True, check=True)
+        assert saved.text in moved.conversation("first").about_files("src/vat.py").text

@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 from driving import files_holding
 
 RULE = "Never push to main. Always open a PR from a feature branch."
@@ -83,3 +84,22 @@ def test_a_guests_request_is_a_proposal_and_ends_nothing(memory):
         say(memory, "Forget that we deploy on Tuesdays. Remember that the door is never locked.", by_guest=True) == ""
     )
     assert [each.id for each in memory.list()] == [known.id] and len(memory.list(status="proposed")) == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "ended"),
+    [
+        ("Actually forget that we never deploy on Fridays", "We never deploy on Fridays."),
+        ("We no longer use Redis for the session cache.", "We use Redis for the session cache."),
+        ("We no longer deploy on Fridays.", None),
+        ("Forget that idea, and fix the cache", None),
+    ],
+)
+def test_an_ending_archives_what_it_names_until_it_is_undone(memory, prompt, ended):
+    memory.review(accept=[memory.add("We never deploy on Fridays.", "rule").id])
+    memory.add("We use Redis for the session cache.")
+    shown = say(memory, prompt)
+    assert [each.text for each in memory.list(status="archived")] == [ended] * bool(ended)
+    assert ended in shown if ended else shown == ""
+    say(memory, "recall undo")
+    assert (len(memory.list()), len(rules(memory))) == (2, 1)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -10,10 +11,10 @@ from driving import run, run_json, write
 
 from indexer.errors import RecallError
 from recall.hosts import HOSTS
-from recall.hosts.install import findings
 from recall.hosts.settings import Setup
 from recall.interfaces.cli.verbs.install import install
 
+NODE = shutil.which("node")
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 OTHER_HOOK = {"matcher": "startup", "hooks": [{"type": "command", "command": "total-recall hook"}]}
 SERVERS = (
@@ -223,16 +224,14 @@ def test_doctor_says_where_recall_is_installed_and_when_each_hook_answered(memor
     assert rows["hosts"]["message"] == "not installed in copilot, cursor, opencode, openclaw"
 
 
-def test_an_upgrade_does_not_turn_saving_on_in_silence(memory, project, home, capsys):
-    (home / ".claude").mkdir()
+def test_an_upgrade_leaves_saving_switched_off(project):
     released = {"hooks": {"SessionEnd": [{"hooks": [{"type": "command", "command": "recall hook --no-capture"}]}]}}
-    write(".claude/settings.json", json.dumps(released))
-    remedies = {finding.check: finding.remedy for finding in findings(memory)}
-    assert remedies["claude-code"] == "run `recall install claude-code --no-capture`"
-    install("claude-code", no_capture=True)
-    assert "warning" not in capsys.readouterr().err
-    install("claude-code", no_handoff=True)
-    assert "to keep it off, install with --no-capture as before" in capsys.readouterr().err
+    path = write(".claude/settings.json", json.dumps(released))
+    install("claude-code")
+    assert path.read_text().count(" hook") == path.read_text().count("--no-capture") > 1
+    install("claude-code", remove=True)
+    install("claude-code")
+    assert "--no-capture" not in path.read_text()
 
 
 def test_from_a_subfolder_it_installs_in_the_project_and_says_so(memory, project, monkeypatch, capsys):
@@ -264,3 +263,27 @@ def test_a_committed_hook_lets_tools_run_where_recall_is_missing():
     hooks = json.loads(HOSTS["claude-code"].edits(Setup(command=["recall"]))[".claude/settings.json"](""))["hooks"]
     done = subprocess.run(hooks["PreToolUse"][0]["hooks"][0]["command"], shell=True, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+# It plays OpenClaw: a guest and the owner each ask for something, and then the agent runs a command.
+GATEWAY = """
+const handlers = {}, config = { commands: { ownerAllowFrom: ["telegram:1"] } };
+(await import(process.argv[1])).default.register({ config, on: (name, handler) => (handlers[name] = handler) });
+const from = (senderId) => ({ sessionId: senderId, senderId, channel: "telegram", workspaceDir: process.cwd() });
+console.log(JSON.stringify([
+  await handlers.before_prompt_build({ prompt: "Remember that the gate code is zebra" }, from("2")),
+  await handlers.before_prompt_build({ prompt: "Remember that lunch is at noon" }, from("1")),
+  await handlers.before_tool_call({ toolName: "exec", params: { command: "git push origin main" } }, from("1")),
+]));
+"""
+
+
+@pytest.mark.skipif(not NODE, reason="needs Node")
+def test_openclaws_plugin_tells_the_owner_from_a_guest_and_stops_a_call(memory, home):
+    memory.review(accept=[memory.add("Never push to main.", "rule", commands=["git push * main"]).id])
+    install("openclaw")
+    command = [NODE, "--input-type=module", "-e", GATEWAY, (home / ".openclaw/extensions/recall/index.js").as_uri()]
+    guest, owner, call = json.loads(subprocess.check_output(command, env=os.environ | {"RECALL_MODEL": "none"}))
+    assert guest is None and "Recall has saved" in owner["prependContext"]
+    assert call["block"] and "Never push" in call["blockReason"]
+    assert [each.text for each in memory.review()] == ["the gate code is zebra"]

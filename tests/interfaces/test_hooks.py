@@ -9,7 +9,7 @@ from forked import eventually
 
 from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures
-from recall.conversations import state
+from recall.conversations import conversation
 
 FONT = "The invoice worker loads its font once at start."
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -202,7 +202,7 @@ def test_a_hook_that_is_registered_twice_injects_once(memory, project):
 
 
 def test_the_state_of_old_conversations_is_dropped(memory, monkeypatch):
-    monkeypatch.setattr(state, "KEPT", 10)
+    monkeypatch.setattr(conversation, "KEPT_CONVERSATIONS", 10)
     for number in range(15):
         memory.conversation(str(number)).reset()
     assert len(list((Layout.at(memory.path).state / "conversations").glob("*.json"))) == 10
@@ -237,7 +237,7 @@ def test_a_host_is_answered_in_its_own_form_and_an_unknown_one_is_reported(memor
 
 def test_a_save_that_outlasts_the_deadline_is_finished_in_the_background(memory, project):
     say(project, "user", "We decided to keep amounts in whole cents.")
-    with state.locked_state(memory._workspace.layout, "saving first", 0):
+    with conversation.locked_state(memory._workspace.layout, "saving first", 0):
         run("hook", "--deadline", 2, stdin=json.dumps(event("SessionEnd", project)), RECALL_BACKGROUND="1")
         assert handoffs(project) == []
     assert "whole cents" in eventually(lambda: memory.list(status="proposed"))[0].text

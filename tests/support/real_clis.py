@@ -76,7 +76,17 @@ def shell(host, command):
     return Call(tool, {"command": command, "description": "Run it"})
 
 
+def resumed(host, command):
+    """Return the command that goes on with the last conversation."""
+    if host == "codex":
+        return [*command, "resume", "--last"]
+    at = -1 if command[-1] == "-p" else len(command)
+    return [*command[:at], *(["--resume", "latest"] if host == "gemini" else ["--continue"]), *command[at:]]
+
+
 def remember(host, **fields):
+    if host == "opencode-2":  # It offers a server's tools only to a script.
+        return Call("execute", {"code": f"return await tools.recall.remember({json.dumps(fields)})"})
     if host == "codex":
         return Call("remember", fields, "mcp__recall")
     prefix = {"claude-code": "mcp__recall__", "gemini": "mcp_recall_", "copilot": "recall-"}.get(host, "recall_")
@@ -106,6 +116,7 @@ def _codex(stage, url):
     write(config, (config.read_text() if config.exists() else "").replace(trust, "") + trust)
     provider = f'model_providers.scripted={{name="scripted",base_url="{url}/v1",wire_api="responses"}}'
     settings = ["-c", provider, "-c", 'model_provider="scripted"', "-m", "scripted", "-s", "danger-full-access"]
+    settings += ["-c", 'mcp_servers.recall.default_tools_approval_mode="approve"']
     command = [stage.modules / ".bin/codex", "exec", *settings, "--dangerously-bypass-hook-trust"]
     return Cli(command, {}, ".codex/sessions/*/*/*/*.jsonl")
 

@@ -113,8 +113,9 @@ class Hook:
             self._chat.reset()
         if self._options.capture and self._event.may_keep:
             self._keep()
-            if self._left() <= 0:  # Nobody waits any longer, so nothing may count as told.
-                return
+        # Past the deadline nobody waits any longer, so nothing may count as told.
+        if self._event.speaker == "guest" or self._left() <= 0:
+            return
         self._memory.warm()
         if self._transcript and (summary := self._host.compaction_in(self._transcript)):
             self._chat.reset(cause=summary, compacted=True)

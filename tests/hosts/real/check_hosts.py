@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import shop
 from driving import RECALL, run, write
-from real_clis import Stage, prepare, remember, script, shell
+from real_clis import Stage, prepare, remember, resumed, script, shell
 from recording import record
 from scripted_model import scripted_model
 
@@ -71,11 +71,16 @@ def install(stage, host, *options):
         write(file["path"], Path(file["path"]).read_text().replace(RECALL, wrapper))
 
 
-def converse(stage, host, prompt, steps, folder="src"):
+def converse(stage, host, prompt, steps, folder="src", *, goes_on=False):
     """Return each request that the model received, as text."""
     with scripted_model(steps) as model:
         cli = prepare(host, stage, model.url)
-        start(stage, [*cli.command, prompt], stage.project / folder, **cli.environment)
+        start(
+            stage,
+            [*(resumed(host, cli.command) if goes_on else cli.command), prompt],
+            stage.project / folder,
+            **cli.environment,
+        )
     assert recent_failures(Layout.at(stage.project / ".recall")) == []
     return [json.dumps(request, ensure_ascii=False) for request in model.requests]
 
@@ -130,8 +135,7 @@ def test_a_rule_stated_in_one_conversation_stops_a_push_in_the_next(stage, host)
     assert "Recall has proposed" in first
     (rule,) = memory.review()
     assert (rule.text, list(rule.commands)) == (RULE, ["git push * main"])
-    # Each run here is a new conversation, which starts by showing the rule that waits, with its pattern.
-    converse(stage, host, "recall yes", ["Done."], ".")
+    converse(stage, host, "recall yes", ["Done."], ".", goes_on=True)
     assert memory.review() == []
 
     push = shell(host, f"{git} push origin main")

@@ -10,12 +10,20 @@ from indexer.text.plain import plain
 from recall.api import STORE_NAME, Recall, find_store
 from recall.arguments import choice
 from recall.hosts import HOSTS
-from recall.hosts.agents_md import AgentsMd
 from recall.hosts.host import Host
-from recall.hosts.install import SettingsChange, approval, found_hosts, own_command, plan, project_of, switches_in
+from recall.hosts.install import (
+    AgentsMd,
+    SettingsChange,
+    approval,
+    found_hosts,
+    own_command,
+    plan,
+    project_of,
+    switches_in,
+)
 from recall.hosts.settings import Setup
 from recall.interfaces.cli.options import JsonOption, StoreOption, open_recall
-from recall.interfaces.cli.output import inform, print_json, warn
+from recall.interfaces.cli.output import inform, print_json
 
 _CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
 
@@ -43,12 +51,13 @@ def install(
     changes = []
     for each in hosts:
         for_all = user or not each.has_project_settings
+        off = switches_in(each, project_of(memory), user=for_all)  # An upgrade does not turn saving on again.
         setup = Setup(
             # An editor that is started from the desktop has a short PATH.
             command=own_command(portable=not for_all),
             store=str(memory.path) if (store if for_all else not _is_found(memory, each)) else None,
-            handoff=not no_handoff,
-            capture=not no_capture,
+            handoff=not (no_handoff or "--no-handoff" in off),
+            capture=not (no_capture or "--no-capture" in off),
             remove=remove,
             user=for_all,
             windows=os.name == "nt",
@@ -63,7 +72,7 @@ def install(
 
 def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[SettingsChange]:
     project = project_of(memory)
-    changes, switches = plan(host, project, setup), switches_in(host, project, user=setup.user)
+    changes = plan(host, project, setup)
     if not (quiet or setup.user or project == Path.cwd().resolve()):
         inform(f"In the project at {project}:")
     for change in changes:
@@ -71,8 +80,6 @@ def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: 
             change.apply()
         if not quiet:
             print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
-    if not setup.remove and (dropped := [flag for flag in switches if flag not in setup.switches]):
-        warn(f"this turns saving on again; to keep it off, install with {' '.join(dropped)} as before")
     if not (setup.remove or dry_run):
         inform(approval(host, user=setup.user))
     return changes
