@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby, product
@@ -14,6 +15,7 @@ import numpy as np
 import tomlkit
 from numpy.typing import NDArray
 
+from eval.embedding_cache import cached
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.endpoint import Endpoint, EndpointError, Messages
@@ -30,7 +32,7 @@ VECTOR_SCALE = 2.5
 THRESHOLD = 0.45
 _NEWTON_STEPS = 20
 
-_DAY = "2026-06-10"  # A fixed one keeps the requests to a language model the same.
+_DAY, _LATER = "2026-06-10", "2026-12-30"  # Fixed days keep the requests to a language model the same.
 _MARK = re.compile(r"\{(\w+): ([^}]*)\}")
 
 
@@ -93,13 +95,37 @@ def worded(labelled: Labelled, llm: LanguageModel | None) -> Iterator[Proposal]:
     for _, thread in groupby(enumerate(labelled.turns), lambda each: each[1].thread):
         places, turns = zip(*thread, strict=True)
         with tempfile.TemporaryDirectory() as folder, Recall(folder, model=NO_MODEL, llm=llm) as memory:
-            facts = memory.capture([{"role": each.author, "content": each.text, "created": _DAY} for each in turns])
-        if facts.degraded or not (llm or Endpoint.named("llm")):
-            raise EndpointError(facts.degraded or "name a language model with RECALL_LLM_URL")
+            facts = _captured(memory, [{"role": it.author, "content": it.text, "created": _DAY} for it in turns], llm)
         for fact in facts:
             cited = [places[int(turn) - 1] for turn in re.findall(r"in turn (\d+)", " ".join(fact.evidence))]
             marks = {(at, passage): it for at in cited for passage, it in labelled.marks[at].items()}
             yield Proposal(cited[0], "preference" if fact.category == "rule" else fact.category, marks)
+
+
+def updates(path: Path, embedder: Embedder, llm: LanguageModel | None) -> Iterator[tuple[str, bool]]:
+    """Say each question's current memory in a chat, to a store of the set's others, and yield what then holds."""
+    labelled = json.loads(path.read_bytes())
+    memories = {each["id"]: each for each in sorted(labelled["memories"], key=lambda each: each["date"])}
+    for question in labelled["questions"]:
+        said = memories[question["current"]]
+        gone = {said["id"], *(old for old, new in labelled["replaced"] if new != said["id"])}
+        rest = {name: {"text": it["text"], "created": it["date"]} for name, it in memories.items() if name not in gone}
+        with tempfile.TemporaryDirectory() as folder, Recall(folder, model=embedder, llm=llm) as memory:
+            ids = {name: saved.id for name, saved in zip(rest, memory.add_many(rest.values()), strict=True)}
+            facts = _captured(memory, [{"role": "user", "content": said["text"], "created": said["date"]}], llm)
+            memory.review(accept=[each.id for each in facts])
+            told = {each.id for each in memory.context(question["prompt"], now=_LATER, log=False).items}
+            old, kept = {ids.get(name) for name in question["old"]}, {each.id for each in memory.list()}
+        if old:
+            yield "the new value is told, and not the old", any(it.id in told for it in facts) and not told & old
+        yield "nothing else is replaced", set(ids.values()) - old <= kept
+
+
+def _captured(memory: Recall, chat: list[dict[str, str | None]], llm: LanguageModel | None) -> list[Memory]:
+    facts = memory.capture(chat)
+    if facts.degraded or not (llm or Endpoint.named("llm")):
+        raise EndpointError(facts.degraded or "name a language model with RECALL_LLM_URL")
+    return facts
 
 
 def measure(labelled: Labelled, proposals: Sequence[Proposal]) -> dict[str, Score]:
@@ -173,17 +199,25 @@ def _groups(pattern: str, text: str) -> Iterator[Sequence[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?", default=Path("datasets/capture"))
     parser.add_argument("--fit", action="store_true", help=f"write new weights from {FIT}, and measure nothing")
     parser.add_argument("--llm", metavar="REPLIES", nargs="?", const="", help="use your language model, or a recording")
+    parser.add_argument("--updates", metavar="SET", nargs="+", type=Path, help="measure it on changed facts instead")
     options = parser.parse_args()
+    llm = Replay(Path(options.llm)) if options.llm else None
+    if options.updates:
+        embedder = cached(load_embedder(DEFAULT_MODEL, download=True), queries=True)
+        counts = Counter(each for path in options.updates for each in updates(path, embedder, llm))
+        for name in dict.fromkeys(name for name, _ in counts):
+            print(f"{name}: {counts[name, True]}/{counts[name, True] + counts[name, False]}")
+        return None
     if options.llm is None:
         embedders = {NO_MODEL: None, DEFAULT_MODEL: load_embedder(DEFAULT_MODEL, download=True)}
         if options.fit:
             return _write({model: fit(load(options.folder / FIT), each) for model, each in embedders.items()})
         ways = {"default" if each else NO_MODEL: partial(picked, embedder=each) for each in embedders.values()}
     else:
-        ways = {"llm": partial(worded, llm=Replay(Path(options.llm)) if options.llm else None)}
+        ways = {"llm": partial(worded, llm=llm)}
     print(f"{'set':<10}{'model':<9}{'turns':<13}{'precision':<16}{'recall':<16}same category")
     for path, way in product(sorted(set(options.folder.glob("*.txt")) - {options.folder / FIT}), ways):
         for name, score in measure(labelled := load(path), list(ways[way](labelled))).items():
