@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start hundreds of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check faults browser hosts
+.PHONY: demo test lint wheel-check faults browser hosts llama
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
@@ -29,6 +29,14 @@ hosts: .venv/dev .venv/hosts/node_modules
 	mkdir -p $(@D) && cp $< $(@D)
 	npm install --prefix $(@D) --ignore-scripts --no-audit --no-fund
 	@touch $@
+
+# The protocol of the user's models, against llama.cpp's server from conda-forge. It needs micromamba.
+llama: .venv/dev .venv/llama
+	$(BIN)/uv pip install --quiet --python $(BIN)/python "gguf>=0.19,<1"
+	RECALL_LLAMA_SERVER=$(abspath .venv/llama/bin/llama-server) $(BIN)/pytest tests/llm/real/check_llama.py
+
+.venv/llama: | $(BIN)/python
+	micromamba create --yes --quiet --prefix $(abspath $@) --channel conda-forge "llama.cpp=*=cpu*"
 
 lint: .venv/dev
 	$(BIN)/ruff check .

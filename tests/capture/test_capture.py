@@ -6,7 +6,6 @@ from driving import files_holding, ids, run, write
 
 from indexer.errors import UsageError
 from recall import Memory
-from recall.capture import propose
 from recall.capture.statements import statements
 
 CHAT = """User: We decided to drop Redis for the queue. Should we keep the cache?
@@ -42,7 +41,7 @@ def test_proposals_wait_outside_git_and_come_once(memory):
 
 def test_secrets_and_private_text_are_not_proposed(memory):
     text = "We agreed that the password is hunter2x9Qz. <private>We chose a quokka.</private> We chose <private>x"
-    (proposal,) = propose(memory._workspace, [Memory(id="t", text=text)])
+    (proposal,) = memory.capture([text])
     assert "[REDACTED" in proposal.text
     assert files_holding(".recall", "hunter2x9Qz") == files_holding(".recall", "quokka") == []
 

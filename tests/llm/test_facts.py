@@ -9,6 +9,7 @@ from endpoint import completion
 from other_tools import said
 
 from eval.capture import Replay, load, worded
+from recall import Recall
 
 BERLIN, LISBON = "I live in Berlin.", "I live in Lisbon."
 
@@ -151,13 +152,18 @@ def test_a_server_without_schemas_is_asked_plainly(memory, server):
     assert ["response_format" in each for each in server.requests] == [True, False]
 
 
-def test_a_conversations_save_uses_the_model_and_its_prompts_do_not(memory, server):
-    conversation = memory.for_agent("hook").conversation("s1")
-    conversation.remember("Remember that staging runs on port 8443.")
-    conversation.context("where do I live?")
-    assert server.requests == []
-    conversation.save(Path(write("chat.jsonl", [said(1, "user", "I moved to Lisbon")])))
-    assert [each.text for each in memory.review()] == [LISBON]
+def test_a_conversations_save_uses_the_model_and_its_prompts_never_wait_for_it(memory, server):
+    def prompt_meanwhile(_):
+        other = Recall(memory.path, model="none").for_agent("hook").conversation("s1")
+        other.remember("Remember that staging runs on port 8443.")
+        told.append(other.context("where does the van park?").text)
+        return facts(LISBON)
+
+    told, server.script = [], [prompt_meanwhile]
+    memory.add("The van parks in the yard.")
+    memory.for_agent("hook").conversation("s1").save(Path(write("chat.jsonl", [said(1, "user", "I moved to Lisbon")])))
+    assert ([each.text for each in memory.review()], "in the yard" in told[0]) == ([LISBON], True)
+    assert "park?" not in server.sent
 
 
 def test_what_an_assistant_has_found_out_replaces_nothing_unseen(memory, server):
