@@ -15,7 +15,7 @@ test: .venv/dev browser
 
 faults: .venv/dev
 	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default \
-		tests/faults tests/store tests/stores tests/pipeline tests/formats tests/interfaces/test_openapi.py
+		tests/faults tests/store tests/stores tests/pipeline tests/formats tests/readers tests/redaction tests/interfaces/test_openapi.py
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)

@@ -1,6 +1,7 @@
 """Documents that LibreOffice and Chromium made, by documents/sources/make.sh. No reader may tell the word UNSEEN."""
 
 import io
+import re
 import zipfile
 from email.message import EmailMessage
 from pathlib import Path
@@ -49,6 +50,23 @@ def test_a_page_reads_alike_saved_and_printed(tmp_path):
     together = printed[0].text + printed[1].text.removeprefix("# Pruning guide")
     assert together == saved.text.replace("| --- | --- |", "|-|-|")
     assert "| Tree | Month |\n|-|-|\n| Quince | January |" in together and "saw_blade" in together
+
+
+def test_what_only_seems_hidden_or_a_menu_is_read(tmp_path):
+    page = """<style>.tab { display: none } .tab.open { display: block }</style><p class="tab open">Open daily.
+    <div style="font-size: 0"><p style="font-size: 14px">Free delivery.</div><div class="menu">Pear tart, 4.50</div>
+    <div class="top-menu"><a href="/">Home</a> | <a href="/shop">Shop</a></div>"""
+    assert one(tmp_path, "cafe.html", page).text == "Open daily.\n\nFree delivery.\n\nPear tart, 4.50"
+
+
+@pytest.mark.parametrize("filtered", [True, False])
+def test_a_hidden_row_is_read_only_if_a_filter_hides_it(tmp_path, filtered):
+    packed, ending = io.BytesIO(), b"</sheetData>" + b'<autoFilter><filterColumn colId="0"/></autoFilter>' * filtered
+    with zipfile.ZipFile(io.BytesIO(FILES["stock.xlsx"])) as source, zipfile.ZipFile(packed, "w") as target:
+        for name in source.namelist():
+            xml = re.sub(rb'(<row r="4"[^>]*hidden=)"false"', rb'\1"true"', source.read(name))
+            target.writestr(name, xml.replace(b"</sheetData>", ending))
+    assert ("Pears" in memories(tmp_path, "stock.xlsx", packed.getvalue())[0].text) == filtered
 
 
 def test_slides_and_sheets_are_named(tmp_path):

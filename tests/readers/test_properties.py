@@ -1,6 +1,7 @@
 """Whatever a file holds, a reader gives sound memories or a reason."""
 
 import json
+import os
 from dataclasses import replace
 from datetime import UTC
 
@@ -26,6 +27,8 @@ words = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"]), min_siz
 words = words.filter(lambda word: "<" not in word)
 times = st.none() | st.datetimes(timezones=st.just(UTC))
 word_lists = st.lists(words, unique=True, max_size=2).map(tuple)
+
+EXAMPLES = 2000 if os.environ.get("RECALL_FAULTS") == "long" else 150
 
 
 def json_values(leaves):
@@ -94,7 +97,7 @@ def places(value):
     return [place for key in keys for place in ((value, key), *places(value[key]))]
 
 
-@settings(max_examples=400, deadline=None)
+@settings(max_examples=EXAMPLES, deadline=None)
 @given(st.sampled_from(TEXTS), st.data())
 def test_damaged_text_files(root, name, data):
     lines = write(root, name, FILES[name]).read_text(encoding="utf-8").split("\n")
@@ -104,7 +107,7 @@ def test_damaged_text_files(root, name, data):
     check(root, name, "\n".join(lines).encode())
 
 
-@settings(max_examples=500, deadline=None)
+@settings(max_examples=EXAMPLES, deadline=None)
 @given(st.sampled_from(DATA), st.data())
 def test_json_with_values_of_the_wrong_type(root, name, data):
     document = json.loads(json.dumps(FILES[name]))

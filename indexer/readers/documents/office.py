@@ -70,6 +70,8 @@ def _visible(data: bytes) -> tuple[bytes, dict[str, str]]:
                 xml = _without_hidden_runs(etree.fromstring(xml, _XML), hiding)
             elif re.fullmatch(r"ppt/slides/[^/]+\.xml", name):
                 xml = _marked_slide(etree.fromstring(xml, _XML))
+            elif b"<filterColumn" in xml:  # Rows that a filter hides are still the sheet's data.
+                xml = re.sub(rb'(<row\b[^>]*?) hidden="\w+"', rb"\1", xml)
             target.writestr(name, xml)
     return packed.getvalue(), about
 

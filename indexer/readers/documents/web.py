@@ -7,7 +7,7 @@ import email.policy
 import re
 from email.utils import parseaddr
 
-from bs4 import BeautifulSoup, UnicodeDammit
+from bs4 import BeautifulSoup, Tag, UnicodeDammit
 from markdownify import MarkdownConverter
 
 from indexer.readers.documents import DAMAGED, Document
@@ -15,12 +15,15 @@ from indexer.readers.source_file import SpoiltError, decode
 from indexer.redaction.private import hide_private
 
 _NOT_PROSE = """title, script, style, template, noscript, svg, iframe, nav, button, select, dialog, del,
-    [hidden]:not([hidden=until-found]), [aria-hidden=true], [role=navigation], [role=banner], [role=contentinfo],
+    [hidden]:not([hidden=until-found]), [role=navigation], [role=banner], [role=contentinfo],
     [role=search], [role=menu], [role=dialog], footer:not(article *, section *, blockquote *),
-    header:not(article *, section *, main *, :has(h1)), div:is(.menu, .navbar, #menu, #nav, #footer, .cookie-banner)"""
-_HIDING = re.compile(
-    r"display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?![.\d])", re.IGNORECASE
-)
+    header:not(article *, section *, main *, :has(h1))"""
+_MENU = re.compile(r"nav|menu|sidebar|breadcrumb|footer|cookie", re.IGNORECASE)
+_MAX_MENU_CHARS = 80  # Beside its links. What says more is prose, whatever it is called.
+_HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_SHOWING = re.compile(r"display\s*:\s*+(?!none)|visibility\s*:\s*visible", re.IGNORECASE)
+_TINY = re.compile(r"font-size\s*:\s*0(?![.\d])", re.IGNORECASE)
+_NAME = re.compile(r"[.#][\w-]+")
 _PLAIN_RULE = re.compile(r"(?:\A|(?<=\}))\s*+([.#][\w-]++)\s*+\{([^{}]*+)\}")
 _AT_RULE = re.compile(r"@[^{};]*+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
 _DATE = (
@@ -57,13 +60,11 @@ def _page(html: str) -> Document:
     title = page.title.get_text() if page.title else ""
     dated = page.select_one(_DATE) or page.select_one("article time[datetime]")
     date = str(dated.get("content") or dated.get("datetime") or "") if dated else ""
-    rules = _PLAIN_RULE.findall(_AT_RULE.sub("", "".join(each.get_text() for each in page.select("style"))))
-    hiding = {name for name, declarations in rules if _HIDING.search(declarations)}
-    for element in page.select("[style], [class], [id]"):
-        names = [f"#{element.get('id')}", *(f".{name}" for name in element.get_attribute_list("class"))]
-        if element.name not in ("html", "body") and (
-            hiding.intersection(names) or _HIDING.search(str(element.get("style")))
-        ):
+    css = "".join(each.get_text() for each in page.select("style"))
+    hiding = {name for name, rule in _PLAIN_RULE.findall(_AT_RULE.sub("", css)) if _HIDING.search(rule)}
+    hiding -= {name for rule in css.split("}") if _SHOWING.search(rule) for name in _NAME.findall(rule)}
+    for element in page.select("body :is([style], [class], [id])"):
+        if _is_hidden_or_menu(element, hiding):
             element.extract()
     for element in page.select(_NOT_PROSE):
         element.extract()
@@ -76,3 +77,16 @@ def _page(html: str) -> Document:
         for element in [layout, *layout.select(":scope > *, :scope > * > :is(tr, td), :scope > * > tr > td")]:
             element.name = "div"
     return Document([("", _MARKDOWN.convert_soup(page.select_one("main, [role=main]") or page))], title, date)
+
+
+def _is_hidden_or_menu(element: Tag, hiding: set[str]) -> bool:
+    names = [f"#{element.get('id')}", *(f".{name}" for name in element.get_attribute_list("class"))]
+    style = str(element.get("style"))
+    # Newsletters give a frame the size 0, and the text within it another.
+    is_tiny = _TINY.search(style) and not element.select_one("[style*=font-size]")
+    if is_tiny or _HIDING.search(style) or hiding.intersection(names):
+        return True
+    if not any(map(_MENU.search, names)):
+        return False
+    linked = sum(len(link.get_text(strip=True)) for link in element.select("a"))
+    return len(element.get_text(strip=True)) - linked <= (_MAX_MENU_CHARS if linked else 0)
