@@ -34,7 +34,7 @@ _SPARSE_LETTER = 0.65  # A line that takes more room for each letter may have ga
 _CELL_LINES = 6  # So may this many lines after one that had a gap.
 _LARGER = 1.12
 _MARGIN, _EDGE = 0.1, 0.04  # Shares of the page's height.
-_MAX_HEADING_CHARS, _MAX_BOLD_CHARS = 200, 80
+_MAX_HEADING_CHARS, _SHORT_CHARS = 200, 80
 
 # PDFium writes its answers into these.
 _FIRST, _LAST, _FONT = raw.FS_RECTF(), raw.FS_RECTF(), ctypes.create_string_buffer(128)
@@ -105,7 +105,7 @@ class _Page:
         in_table = 0
         for line in _LINE.finditer(text):
             box, start, end, in_table = self._box(line), line.start(), line.end() - 1, in_table - 1
-            box.bold = end - start < _MAX_BOLD_CHARS and self._is_bold(start) and self._is_bold(end)
+            box.bold = end - start < _SHORT_CHARS and self._is_bold(start) and self._is_bold(end)
             mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._letters, start))
             is_undrawn = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
             is_faint = is_undrawn or self._is_white(start) or self._is_white(end)
@@ -175,13 +175,16 @@ def _paragraphs(lines: list[_Box]) -> list[_Box]:
 
 
 def _goes_on(above: _Box, line: _Box) -> bool:
+    """Return whether a line continues a paragraph. In mid-sentence it may be further down, or smaller, as code is."""
     small, large = sorted((above.size, line.size))
-    step = (above.bottom - line.bottom) / large
-    if above.across(line) >= 0 or step < -1:
+    step, first = (above.bottom - line.bottom) / large, line.text[0]
+    if above.across(line) >= 0 or not -1 < step < _LINE_STEP + first.islower():
         return False
-    if (line.text[0].isupper() or line.text[0].isdigit()) and above.text[-1] not in (",", _HYPHEN):
-        return step < _LINE_STEP and large < _LARGER * small and above.bold <= line.bold
-    return step < _LINE_STEP + line.text[0].islower() and large < _LARGER**2 * small
+    is_cut = above.text[-1] in (",", _HYPHEN)
+    if is_cut or not (first.isupper() or first.isdigit()):
+        may_be_heading = not is_cut and above.size > line.size and len(above.text) < _SHORT_CHARS
+        return large < small * (_LARGER if may_be_heading else _LARGER**2)
+    return large < small * _LARGER and above.bold <= line.bold
 
 
 def _blocks(paragraphs: list[_Box]) -> list[_Block]:
