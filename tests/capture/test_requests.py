@@ -130,6 +130,10 @@ def test_sentences_on_one_subject_are_one_memory(prompt, kept):
         "We never edit files in src/generated",
         "From now on, answer in German.",
         "Before you commit, always run the linter.",
+        "In this repo we always squash.",
+        "Make sure you always run the linter",
+        "Whenever you change the schema, regenerate the client",
+        "Don't push to main, ever.",
         "I prefer tabs over spaces",
         "Benutze nie npm in diesem Projekt.",
         "Никогда не коммить в main",
@@ -146,6 +150,7 @@ def test_a_rule_is_taken_as_it_was_stated(rule):
     [
         *("Never mind, it works now.", "It always returns null", "always fails on CI", "Never seen that before"),
         *("Should we always rebase?", "I prefer the second one", "The test never finishes", "We never got a reply."),
+        *("Every time you run it, it crashes", "nunca entendí por qué falla"),
     ],
 )
 def test_a_report_is_no_rule(prompt):
