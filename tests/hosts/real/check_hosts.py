@@ -131,7 +131,8 @@ def test_a_rule_stated_in_one_conversation_stops_a_push_in_the_next(stage, host)
     git.chmod(0o755)
 
     saving = remember(host, text=RULE, category="rule", commands=["git push * main"], when=["ship it"])
-    first, *_ = converse(stage, host, RULE, [saving, "Noted."], ".")
+    waiting = [shell(host, "sleep 20")] * (host == "opencode-2")  # It starts a turn before its servers are up.
+    first, *_ = converse(stage, host, RULE, [*waiting, saving, "Noted."], ".")
     assert "Recall has proposed" in first
     (rule,) = memory.review()
     assert (rule.text, list(rule.commands)) == (RULE, ["git push * main"])
