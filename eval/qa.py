@@ -52,6 +52,10 @@ def measure(
         every = ((at, each) for at, (_, questions) in enumerate(histories) for each in questions)
         kind = [(at, each) for at, each in every if (each.category == UNANSWERABLE) == is_unanswerable]
         chosen += random.Random(0).sample(kind, min(count, len(kind)))
+    if not llm:  # A wrong setting should show before minutes of embedding.
+        with tempfile.TemporaryDirectory() as folder:
+            (trial := Workspace(folder, NO_MODEL)).create()
+            consult(trial, "judge", dict.fromkeys(("question", "expected", "answer"), "1"), Judgement)
     for history in sorted({at for at, _ in chosen}):
         with tempfile.TemporaryDirectory() as folder:
             corpus = Corpus(histories[history][0], Path(folder), model, vectors=model != NO_MODEL)

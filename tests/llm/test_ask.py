@@ -4,10 +4,9 @@ import json
 import socket
 
 import pytest
-from driving import run, write
+from driving import invoke, run, write
 from endpoint import Server, completion, small_mind
 
-from eval.qa import measure
 from indexer.store.layout import user_folder
 from recall import Recall, RecallError
 
@@ -96,7 +95,7 @@ def test_consolidate_has_pairs_judged_once_and_gives_rules_cues(project):
     assert (memory.get(rule.id).when, memory.get(rule.id).approved, len(calls)) == (("ship it",), True, 2)
 
 
-def test_answers_are_measured_on_both_benchmarks(tmp_path):
+def test_answers_are_measured_on_both_benchmarks(tmp_path, server):
     turns = [{"speaker": "Ann", "dia_id": "D1:1", "text": "I live in Lisbon."}]
     qa = [
         {"question": "Where does Ann live?", "answer": "Lisbon", "evidence": [], "category": 4},
@@ -107,8 +106,8 @@ def test_answers_are_measured_on_both_benchmarks(tmp_path):
     absent = {"question_id": "q_abs", "question": "What is my cat's name?", "answer": "Not said", "question_date": day}
     absent |= {"haystack_dates": [day], "haystack_sessions": [[{"role": "user", "content": "My dog's name is Rex."}]]}
     path = write(tmp_path / "set.json", json.dumps([{"sample_id": "a", "conversation": talk, "qa": qa}, absent]))
-    outcomes = {each.category: each.correct for each in measure(path, 9, 9, "none", small_mind)}
-    assert outcomes == {"single-hop": True, "temporal": False, "unanswerable": True}
+    rows = dict(line.split()[:2] for line in invoke("recall-eval", "qa", path, "--model", "none").splitlines())
+    assert rows == {"answerable": "0.50", "single-hop": "1.00", "temporal": "0.00", "unanswerable": "1.00"}
 
 
 def test_the_command_reaches_a_local_server_past_a_proxy(memory, server, monkeypatch):
