@@ -30,7 +30,7 @@ class Fields(TypedDict, total=False):
     tags: Annotated[Strings | None, "Labels to filter by."]
     files: Annotated[Strings | None, "Paths or globs that it is about, such as src/generated/**."]
     when: Annotated[Strings | None, "Cues: requests that should bring it up, worded as the user would word them."]
-    commands: Annotated[Strings | None, "For a rule, patterns of the shell commands that it governs: git push *main*"]
+    commands: Annotated[Strings | None, "Shell commands that a rule governs, such as `git push *main*`."]
     evidence: Annotated[Strings | None, "Commits, addresses or other grounds for it."]
     confidence: Annotated[float | None, "How sure it is, from 0 to 1."]
     valid_until: Annotated[Time | None, "When it ends: a date, a span such as 12h, 7d or 2w, or never."]

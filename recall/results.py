@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from indexer.errors import Notice
 from indexer.memory import Memory, format_time
-from indexer.store.config import settings_file
 
 Mode = Literal["hybrid", "keyword", "vector"]
 Verdict = Literal["useful", "noise", "missing"]
@@ -299,14 +298,14 @@ def opening(memory: Memory) -> str:
     return text if len(text) <= _OPENING_CHARS else text[: _OPENING_CHARS - 1].rstrip() + "…"
 
 
-def remarks(result: SearchResult) -> list[str]:
+def remarks(result: SearchResult, settings: object = "Recall's settings.toml") -> list[str]:
     """Return what a reader of the hits should know: which words no memory has, and where a masked address is."""
     found = [f"No memory has these words: {', '.join(result.missing)}."] if result.missing else []
     if masked := [hit for hit in result.hits if "[REDACTED:email]" in hit.text and not hit.weak]:
         places = ", ".join(f"{hit.path}:{hit.line}" for hit in masked if not hit.own)
         found.append(
             f"E-mail addresses are masked; {f'the original is in {places}' if places else 'these were not kept'}. "
-            f'To keep them, the user can set `allow = ["*@*"]` under [redaction] in {settings_file()}.'
+            f'To keep them, the user can set `allow = ["*@*"]` under [redaction] in {settings}.'
         )
     return found
 

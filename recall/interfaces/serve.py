@@ -26,8 +26,7 @@ from recall.interfaces import mcp_stdio
 from recall.interfaces import page as pages
 from recall.interfaces.http import routes
 from recall.interfaces.http.endpoints import as_json, describe
-from recall.interfaces.http.guard import ASSETS, MCP, Guard, Tokens
-from recall.interfaces.http.problems import STATUSES, Problem, kind_of
+from recall.interfaces.http.guard import ASSETS, MCP, STATUSES, Guard, Problem, Tokens, kind_of
 from recall.interfaces.page.templating import render
 
 USUAL_PORT = 7325

@@ -17,7 +17,7 @@ from pydantic_core import core_schema
 from indexer.errors import UsageError
 from indexer.memory import Memory
 from recall.api import Recall
-from recall.interfaces.http.problems import STATUSES, Problem
+from recall.interfaces.http.guard import STATUSES, Problem
 from recall.operations import Parameter, keyword, parameters, summary, taking
 from recall.results import STORAGE_FIELDS, Captured, to_json
 

@@ -1,4 +1,4 @@
-"""Lets in only the owner and their agents.
+"""Decides which requests are refused and how: it lets in only the owner and their agents.
 
 A token travels in the `Authorization` header and never in a cookie, because a browser sends a cookie to every port
 of a host, including those that other users of the machine listen on.
@@ -9,14 +9,15 @@ import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from indexer import errors
 from indexer.errors import UsageError
-from recall.interfaces.http.problems import Problem
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 ASSETS = "/static"
@@ -38,6 +39,46 @@ _HEADERS = {
     # What is forgotten must not live on in a browser's cache.
     "Cache-Control": "no-store",
 }
+
+Kind = Literal[
+    "usage", "unauthorized", "not_allowed", "not_found", "ambiguous_id", "conflict", "too_large", "busy", "store"
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error. The message is one line: the cause, then the remedy."""
+
+    type: Kind
+    message: str
+
+
+STATUSES: dict[Kind, int] = {
+    "usage": 400,
+    "unauthorized": 401,
+    "not_allowed": 403,
+    "not_found": 404,
+    "ambiguous_id": 409,
+    "conflict": 409,
+    "too_large": 413,
+    "store": 500,
+    "busy": 503,
+}
+# The first that fits is taken.
+_KINDS: dict[type[Exception], Kind] = {
+    errors.UsageError: "usage",
+    errors.NotAllowedError: "not_allowed",
+    errors.NotFoundError: "not_found",
+    errors.AmbiguousIdError: "ambiguous_id",
+    errors.BusyError: "busy",
+    errors.StoreError: "store",
+    OSError: "store",
+}
+
+
+def kind_of(error: Exception) -> Kind:
+    """Return the kind of a library error. Those of no special class say that the store's state is in the way."""
+    return next((kind for cause, kind in _KINDS.items() if isinstance(error, cause)), "conflict")
 
 
 @dataclass(frozen=True)

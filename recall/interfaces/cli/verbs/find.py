@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import RecallError, StoreError, UsageError
+from indexer.store.config import settings_file
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import asked_time
@@ -66,7 +67,7 @@ def _print(result: SearchResult, as_json: bool) -> None:
     print_hits([hit for hit in result.hits if hit.status != WITHHELD], result.query)
     for hit in (hit for hit in result.hits if hit.status == WITHHELD):
         print(one_line(f"{hit.id} (withheld by {hit.scope})"))
-    for remark in remarks(result):
+    for remark in remarks(result, settings_file()):
         inform(one_line(remark))
 
 

@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 from driving import invoke, run, write
 from forked import recall, recall_json
+from tiny_model import tiny_model
 
+from recall import Recall
 from recall.interfaces.cli.main import VERBS
 
 
 @pytest.fixture
-def notes(hybrid):
+def notes(project):
     recent = (datetime.now(UTC) - timedelta(days=3, hours=1)).isoformat()
     write(
         "notes/locks.md", "---\ncreated: 2026-04-18T15:40:12Z\ncategory: decision\n---\n# Locks\n\nWe dropped Redis.\n"
@@ -21,7 +23,7 @@ def notes(hybrid):
     write(
         "notes/odd.jsonl", [{"id": "odd", "text": "[bold]otter[/bold] \x1b]0;title\x07 \x9b2J 记忆", "created": recent}]
     )
-    hybrid.index("notes")
+    Recall(project / ".recall", model=tiny_model()).index("notes")
 
 
 def modules_after(*arguments):
@@ -103,7 +105,8 @@ def test_wrong_usage_is_one_line(memory, arguments):
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
 
 
-def test_a_process_imports_only_what_it_needs(notes):
+def test_a_process_imports_only_what_it_needs(hybrid):
+    hybrid.index(write("locks.md", "We dropped Redis."))
     never = {
         "lancedb",
         "pyarrow",
@@ -117,8 +120,8 @@ def test_a_process_imports_only_what_it_needs(notes):
         "markdown_it",
         "filelock",
     }
-    hybrid = modules_after("search", "redis")
-    assert ("onnxruntime" in hybrid, hybrid & never) == (True, set())
+    loaded = modules_after("search", "redis")
+    assert ("onnxruntime" in loaded, loaded & never) == (True, set())
     assert modules_after("search", "redis", "--mode", "keyword") & (never | {"onnxruntime", "tokenizers"}) == set()
     assert modules_after("--help") & (never | {"numpy", "typer", "sqlite3"}) == set()
     assert modules_after("add", "something new") & {"lancedb", "torch"} == set()

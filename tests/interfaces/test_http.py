@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
-from driving import RECALL, files_holding, run, run_json, write
+from driving import RECALL, files_holding, write
 from endpoint import small_mind
+from forked import recall, recall_json
 from web import client, serving
 
 from recall import Recall
@@ -28,12 +29,12 @@ def test_the_command_prints_where_it_listens_and_answers_as_search_does(memory):
             address = json.loads(process.stdout.readline())
             with client(**address) as owner:
                 answer = owner.get("/api/search", params={"query": "where is the queue?"}).json()
-            busy = run("serve", "--port", address["url"].rpartition(":")[2], check=False)
+            busy = recall("serve", "--port", address["url"].rpartition(":")[2], check=False)
         finally:
             process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=60) == ("", "")
 
-    printed = run_json("search", "where is the queue?", "--model", "none")
+    printed = recall_json("search", "where is the queue?", "--model", "none")
     assert answer["hits"][0].pop("score") == pytest.approx(printed["hits"][0].pop("score"), abs=1e-3)
     assert answer == printed
     assert address["url"].startswith("http://127.0.0.1:")

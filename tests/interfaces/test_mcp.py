@@ -9,7 +9,9 @@ import threading
 import pytest
 from claude_code import approve, process, talk
 from driving import RECALL, write
+from tiny_model import tiny_model
 
+from indexer.embedding import load_embedder
 from recall import Recall, RecallError
 from recall.interfaces import mcp_stdio
 from recall.interfaces.mcp_stdio import create
@@ -140,7 +142,9 @@ def test_wrong_arguments_are_explained(memory, tool, arguments, message):
     assert message in refusal(memory, tool, **arguments)
 
 
-def test_keywords_answer_while_the_model_loads(memory, embedder, monkeypatch):
+def test_keywords_answer_while_the_model_loads(memory, monkeypatch):
+    embedder = load_embedder(tiny_model())
+    monkeypatch.setenv("RECALL_MODEL", tiny_model())
     saved, loaded = memory.add("Amounts are whole cents."), threading.Event()
     monkeypatch.setattr("recall.stores.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
     monkeypatch.setattr(mcp_stdio, "_MODEL_PATIENCE_SECONDS", 0)
