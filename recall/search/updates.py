@@ -44,12 +44,13 @@ _MOST_SHOWN_CHARS = 500
 _RIVALS = {"current": 8, "present": 3, "any": 3}
 _RIVAL_GAPS = {"current": 5.0, "present": 5.0, "any": 2.5}
 # Another value of the same fact has nearly all of the words that the best has of the question, or says that something
-# has changed. People word a fact anew each time, so between turns the cosine counts too, and the gap in log-odds.
+# has changed. People word a fact anew each time, so between turns the cosine and the log-odds count too.
 _ON_SUBJECT, _CHANGE_WEIGHT, _COSINE_WEIGHT, _GAP_WEIGHT = 0.9, 0.4, 2.0, 0.1
 # What is written in one sitting is rarely a correction of what came a minute before.
 _SAME_SITTING_SECONDS = 600
 # A longer memory is a document, whose date is that of its last change and not that of any one fact.
 _STATEMENT_PASSAGES = 2
+_BARE_FACT_CHARS = 120
 _COMPARED = 12
 _JUST_AHEAD = 0.01
 
@@ -235,14 +236,15 @@ def _rivals(evidence: Evidence, odds: Column, leading: list[int], claims: Mappin
     def is_rival(at: int) -> bool:
         one, other = pool.facts[best], pool.facts[at]
         likeness = shared[at] + _CHANGE_WEIGHT * (tense != "any" and claims[pool.passages[at]].tells_of_change)
-        if one.thread and other.thread and cosines is not None:
+        if _is_chatty(pool.passages[best]) and _is_chatty(pool.passages[at]) and cosines is not None:
             likeness += _COSINE_WEIGHT * cosines[at] - _GAP_WEIGHT * (odds[best] - odds[at])
+        elif _are_two_facts(claims[pool.passages[best]], claims[pool.passages[at]]):
+            return False
         return bool(
             likeness >= _ON_SUBJECT
             and max(one.chunks, other.chunks) <= _STATEMENT_PASSAGES
             and (one.date_source == "first seen") == (other.date_source == "first seen")
             and _is_as_exact(evidence, at, best)
-            and not _are_two_facts(claims[pool.passages[best]], claims[pool.passages[at]])
         )
 
     return [best, *filter(is_rival, others)]
@@ -266,6 +268,11 @@ def _is_statement(passage: Passage) -> bool:
     facts = passage.facts
     is_short = facts.own or bool(facts.thread) or len(passage.text.encode()) <= STATEMENT_BYTES
     return is_short and facts.chunks == 1 and facts.date_source != "first seen"
+
+
+def _is_chatty(passage: Passage) -> bool:
+    """Return whether a passage is a turn, or reads as one: it has no heading, and is too long for a bare fact."""
+    return bool(passage.facts.thread) or (not passage.heading and len(passage.text) > _BARE_FACT_CHARS)
 
 
 def _is_note(passage: Passage) -> bool:
