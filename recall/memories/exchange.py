@@ -49,7 +49,7 @@ _SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d|index|log)$)[a-z0-9]
 # Each file is flushed to disk, so this bounds how long other writers wait.
 _BATCH = 500
 _STATES = ("archive", "supersede", "activate")
-_NOT_MOVED = ("forget", "readmit")
+_NOT_MOVED = ("forget", "readmit", "undo")
 
 
 @dataclass(frozen=True)

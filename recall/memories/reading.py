@@ -242,7 +242,17 @@ def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Loca
             if entry.ref == found.stored.ref
         ],
         backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found) if shown(each)],
+        similar=[each for each in _similar(found) if all(map(shown, candidates([found.open_store], each.id)))],
     )
+
+
+def _similar(found: Located) -> list[Related]:
+    """Return what a proposal may repeat, contradict or update, so that its reviewer sees that. No model is loaded."""
+    if found.stored.memory.status != "proposed":
+        return []
+    from recall.search.updates import around
+
+    return around(found.open_store, found.stored, None)
 
 
 def _follow(start: Located, step: Callable[[Located], list[Located]]) -> list[Located]:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -23,7 +24,7 @@ from indexer.pipeline.scan import file_key, stamp_of
 from indexer.pipeline.sync import FORGOTTEN, CatalogReplacedError, sync, sync_own, sync_written
 from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
-from indexer.store.memory_file import file_name, is_opaque, stays_local
+from indexer.store.memory_file import file_name, is_opaque, render_memory, stays_local
 from indexer.store.store import Store
 from recall.memories.rules import is_approved, is_rule, patterns_of
 from recall.stores.workspace import OpenStore, Workspace
@@ -31,6 +32,8 @@ from recall.stores.workspace import OpenStore, Workspace
 T = TypeVar("T")
 _CUSTOM_MASK = "[REDACTED:custom]"
 _LIVE = ("active", "proposed")
+undo_steps: ContextVar[list[Callable[[], None]] | None] = ContextVar("undo_steps", default=None)
+"""Set it to a list, and each `change` adds the function that takes it back. Erasing cannot be taken back."""
 
 
 class _StaleError(Exception):
@@ -54,6 +57,7 @@ class Transaction:
         self._entries: list[LedgerEntry] = []
         self._repeats: list[tuple[str, datetime]] = []
         self._written: dict[str, tuple[Path, Redacted]] = {}
+        self._former: dict[str, Memory] = {}
         self._unshown: dict[str, None] = {}
         self._split: dict[str, dict[str, Path]] = {}
         # What the catalog would say, if it had the changes so far. Asking it after each would cost a batch its square.
@@ -98,6 +102,8 @@ class Transaction:
         """Write a memory, redacted, as a new file or in the place of one of Recall's own."""
         clean, layout = self.store.redactor.memory(memory), self.store.layout
         old = replacing and self._file_of(replacing)
+        if replacing and replacing.ref not in self._written and undo_steps.get() is not None:
+            self._former[replacing.ref] = self.written(replacing)
         if old and replacing and replacing.memory.text == clean.text and replacing.ref not in self._written:
             _require_unmasked(old, [clean])
         was_private = bool(old and old.is_relative_to(layout.private))
@@ -180,6 +186,27 @@ class Transaction:
             writer.put(file, Entry.of(memory, file, version_of(memory, 0), 0))
         writer.finish()
         settle(self.catalog, [*self.store.ledger, *self._entries], self.store.trust.rules, around)
+
+    def reversal(self) -> Callable[["Transaction"], None]:
+        """Return the plan that takes this transaction back. Ask before `commit`, which changes the approvals."""
+        written, former, trust, ids = self._written, self._former, self.store.trust, self.ids or set()
+        entries = {entry: entry in self.private_entries for entry in self._entries}
+
+        def plan(later: Transaction) -> None:
+            for path, memory in written.values():
+                if not path.is_file() or path.read_text("utf-8") != render_memory(memory):
+                    raise RecallError(f"{memory.id} has changed since, so nothing was undone; edit it instead")
+            for stored in lookup.by_refs(later.catalog, written):
+                later.put(former[stored.ref], stored) if stored.ref in former else later.delete(stored)
+            for entry, private in entries.items():
+                later.changes.append(LedgerEntry.now("undo", entry.ref, "", entry.at), private=private)
+            for name in ids:
+                later.withdraw_approval(name)
+                if name in trust.rules:
+                    later.changes.approve(name, trust.rules[name], trust.patterns.get(name))
+            later.ids = set(ids)
+
+        return plan
 
     def commit(self) -> None:
         self.changes.then(self.store.seen.record_repeats, self._repeats)
@@ -311,7 +338,10 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
         except StoreError:
             sync(store, stand_in := Database(None, new=True))
             transaction, result = planned(stand_in, is_checked=True)
+        reversal = undo_steps.get() is not None and transaction.reversal()
         transaction.commit()
+        if reversal and (steps := undo_steps.get()) is not None:
+            steps.append(partial(change, workspace, layout, reversal))
         _index(workspace, transaction)
     return result
 

@@ -150,7 +150,8 @@ def _least_lead(one: Passage, other: Passage) -> float:
 def around(store: OpenStore, stored: Stored, embedder: Embedder | None) -> list[Related]:
     """Return the active memories that a new one may repeat or contradict, or else "earlier" ones that it may update."""
     leg = VectorLeg(store, embedder.fingerprint) if embedder else None
-    (fact,) = openings(store, [stored.number], Filter(statuses=()))
+    if not (fact := next(iter(openings(store, [stored.number], Filter(statuses=()))), None)):
+        return []  # It is a copy of another memory.
     near, centre = Neighbours([fact], [(store, leg)], Filter(valid_at=datetime.now(UTC)), ()), None
     if leg and embedder and near.vectors:
         centre = Space(leg.sample, np.ones(len(leg.sample), np.bool_), leg.sample, example_vectors(embedder)).centre
