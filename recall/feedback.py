@@ -3,22 +3,25 @@
 import json
 from collections import Counter
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Literal, get_args
 
 from indexer.durable import write_atomically
-from indexer.errors import AmbiguousIdError, NotFoundError, UsageError
+from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, UsageError
 from indexer.memory import Memory, digest, format_time
 from indexer.store.config import update_config
-from indexer.store.logs import read_log
 from indexer.store.store import Store
 from indexer.store.trust import editing_trust
 from indexer.text.structure import units
 from recall.arguments import DEFAULT_THRESHOLD, choice
-from recall.memories.details import get
+from recall.context.log import read_answers
+from recall.memories.reading import get
 from recall.results import LoggedRecall, Tuning, Verdict
 from recall.stores.workspace import Workspace
+
+_CLEARED = "cleared"
+_UNLOGGED: dict[str, Any] = {"previous": [], "lines": {}, "near_misses": [], "chance": None}
 
 _PASSAGE_CHARS = 600
 # A shorter phrase could stand in another memory by chance.
@@ -45,33 +48,34 @@ class Mark:
 
 
 def recalls(store: Store) -> list[LoggedRecall]:
-    """Return the log, newest first. Lines that are damaged are left out."""
+    """Return the log, newest first, with the marks that have outlived it. Damaged lines are left out."""
     marks, found, repeats = read_marks(store), [], Counter[str]()
-    for record in read_log(store.layout, "recalls"):
+    for record in read_answers(store.layout):
         with suppress(KeyError, TypeError, ValueError):
-            line = json.dumps(record)
+            told, line = record.pop("told"), json.dumps(record)
             repeats[line] += 1
             name = digest(line, str(repeats[line]))[:12]
-            recall = LoggedRecall(
-                id=name,
-                at=datetime.fromisoformat(record["at"]),
-                via=record["via"],
-                query=record["query"],
-                previous=record.get("previous", []),
-                status=record["status"],
-                ids=list(record["ids"]),
-                lines=record.get("lines", {}),
-                near_misses=record.get("near_misses", []),
-                chance=record.get("chance"),
-            )
-            found.append(_with_mark(recall, marks.get(name)))
-    return found[::-1]
+            given = {spec.name: record[spec.name] for spec in fields(LoggedRecall) if spec.name in record}
+            given |= {"id": name, "at": datetime.fromisoformat(record["at"]), "ids": list(record["ids"]), "text": told}
+            found.append(_with_mark(LoggedRecall(**_UNLOGGED | given), marks.pop(name, None)))
+    # A mark outlives the log and goes on setting the threshold, so it can still be seen and removed.
+    for each in marks.values():
+        with suppress(TypeError, ValueError):
+            given = {
+                "id": each.recall,
+                "at": datetime.fromisoformat(each.at),
+                "query": each.prompt and store.redactor.text(each.prompt),
+                "chance": each.chance,
+            }
+            given |= {"via": "mark", "status": _CLEARED, "ids": list(each.answers) if each.verdict == "useful" else []}
+            found.append(_with_mark(LoggedRecall(**_UNLOGGED | given), each))
+    return sorted(found, key=lambda each: each.at)[::-1]
 
 
 def mark(workspace: Workspace, name: str, verdict: Verdict | None, wanted: str | None) -> LoggedRecall:
     store = workspace.store
     recall = next((each for each in recalls(store) if each.id == name), None)
-    if recall is None:
+    if recall is None or (verdict and recall.status == _CLEARED):
         raise NotFoundError(f"no recall in the log has the id {name!r}; list them again")
     made = None if verdict is None else _make(workspace, recall, verdict, wanted)
     with store.lock():
@@ -117,13 +121,13 @@ def _with_mark(recall: LoggedRecall, mark: Mark | None) -> LoggedRecall:
 
 
 def prompt_set(workspace: Workspace) -> list[dict[str, Any]]:
-    """Return a record for each mark that has its prompt, and unless it is noise, a memory that still exists."""
+    """Return a record for each mark that has its prompt, and unless it is noise, a memory that agents can see."""
     clean, records = workspace.store.redactor.text, []
     for mark in read_marks(workspace.store).values():
         phrases = []
         for name, line in mark.answers.items():
-            with suppress(NotFoundError, AmbiguousIdError):
-                phrases += _phrases(get(workspace, name), line)
+            with suppress(NotFoundError, AmbiguousIdError, NotAllowedError):
+                phrases += _phrases(get(workspace, name, shareable=True), line)
         if mark.prompt and (phrases or mark.verdict == "noise"):
             records.append(
                 {

@@ -85,6 +85,13 @@ def test_forgetting_takes_the_marks_that_quote_or_name_a_memory_and_no_others(me
     assert memory.tuning().marks == {}
 
 
+def test_a_prompt_set_quotes_nothing_private(memory):
+    private = memory.add(PORT, sensitivity="private")
+    memory.tuning(keep_prompts=True)
+    memory.mark(prompt(memory, ASKED).id, "missing", wanted=private.id)
+    assert memory.prompt_set() == []
+
+
 def test_a_new_redaction_rule_reaches_the_marks(memory):
     memory.add(PORT)
     memory.tuning(keep_prompts=True)
@@ -92,6 +99,8 @@ def test_a_new_redaction_rule_reaches_the_marks(memory):
     with (memory.path / "config.toml").open("a") as config:
         config.write("[redaction]\npatterns = ['ACME-\\d+']\n")
     memory.index()
+    assert "ACME-12345" not in str([memory.recalls(), memory.prompt_set()])
+    memory.remask(apply=True)
     assert files_holding(memory.path, "ACME-12345") == []
     assert memory.prompt_set()[0]["prompt"].startswith(ASKED)
 

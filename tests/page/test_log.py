@@ -1,10 +1,9 @@
 from driving import files_holding
 
 from indexer.store.layout import Layout
-from indexer.store.store import Store
 from recall import Recall
 from recall.api import global_store
-from recall.context.log import log_answer, read_answers, times_told
+from recall.context.log import log_answer, read_answers
 
 PORT = "The staging database listens on port 6544"
 ASKED = "which port does the staging database listen on?"
@@ -12,10 +11,6 @@ ASKED = "which port does the staging database listen on?"
 
 def answers(memory):
     return read_answers(Layout.at(memory.path))
-
-
-def counts(memory):
-    return times_told(Store(Layout.at(memory.path)))
 
 
 def test_the_log_keeps_what_was_told_and_why_nothing_was(memory):
@@ -35,20 +30,20 @@ def test_the_log_keeps_what_was_told_and_why_nothing_was(memory):
 def test_counts_leave_out_orientations_and_outlive_the_log_but_not_the_memory(memory):
     kept, doomed = memory.add(PORT, "fact"), memory.add("The heron code for the side door is 4471", "fact")
     assert memory.context().items
-    assert counts(memory) == {}
+    assert memory.times_told() == {}
     for task in (ASKED, ASKED, "what is the heron code for the side door?"):
         memory.context(task)
-    assert counts(memory) == {kept.id: 2, doomed.id: 1}
+    assert memory.times_told() == {kept.id: 2, doomed.id: 1}
 
     memory.forget(doomed.id)
-    assert (answers(memory), counts(memory)) == ([], {kept.id: 2})
+    assert (answers(memory), memory.times_told()) == ([], {kept.id: 2})
 
 
 def test_counts_stay_small(memory):
     layout, ids = Layout.at(memory.path), [f"memory-{number:04}" for number in range(200)]
     for _ in range(50):
         log_answer(layout, "hook", "text", ids)
-    assert counts(memory) == dict.fromkeys(ids, 50)
+    assert memory.times_told() == dict.fromkeys(ids, 50)
     assert (layout.state / "told.jsonl").stat().st_size < 70_000
 
 
