@@ -1,5 +1,5 @@
-"""The screens. They only read: their buttons and forms call the API."""
+"""The page. Its screens only read: their buttons and forms call `changing`, or the API."""
 
-from recall.interfaces.page import browsing, reviewing
+from recall.interfaces.page import browsing, changing, reviewing
 
-ROUTERS = [browsing.router, reviewing.router]
+ROUTERS = [browsing.router, reviewing.router, changing.router]

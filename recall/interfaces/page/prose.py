@@ -22,22 +22,40 @@ _COMPARED_CHARS = 600
 _READ_CHARS = 2500
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _NOT_A_FILE = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.IGNORECASE)
+_ENTRY = re.compile(r"^- \[id (([^,\]\n]+)[^\]\n]*)\] ?(.*)((?:\n  > .*)*)", re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]+))?\]\]")
 
 
-def rendered(memory: Memory, link_to: Callable[[str], str], query: str = "", line: int | None = None) -> Markup:
-    """Return a memory as HTML. `link_to` gives another memory's address, and the block at `line` gets the id "here"."""
-    tokens = _MARKDOWN.parse(plain(memory.text))
+def rendered(memory: Memory, link_to: Callable[[str], str], query: str, passage: range) -> tuple[Markup, int]:
+    """Return a memory as HTML, and the line to open it at. `link_to` gives another memory's address.
+
+    Of the blocks on the `passage`'s lines, the one with the most of the query's words gets the id "here".
+    """
+    tokens, terms, line = _MARKDOWN.parse(plain(memory.text)), _terms(query), memory.line
     if tokens and tokens[0].tag == "h1" and unformatted(tokens[1].content) == unformatted(memory.title):
         del tokens[:3]
-    blocks = [each for each in tokens if each.level == 0 and each.map and line and memory.line + each.map[0] <= line]
-    for block in blocks[-1:]:
-        block.attrSet("id", "here")
+    # A text that is not its file's own lines, as from a PDF, has no line numbers to go by.
+    start, stop = (passage.start - line, passage.stop - line) if memory.verbatim else (0, len(memory.text))
+    blocks = {at: each.map for at, each in enumerate(tokens) if each.content and each.map}
+    within = [at for at, (first, end) in blocks.items() if passage and first < stop and start < end]
+    if within and len(blocks) > 1:
+        best = max(within, key=lambda at: len(terms & _terms(tokens[at].content)))
+        line += max(blocks[best][0], start) if memory.verbatim else 0
+        # The paragraph in a tight list's item has no tag of its own.
+        next(each for each in tokens[best::-1] if each.type != "inline" and not each.hidden).attrSet("id", "here")
     for token in tokens:
         if alignment := token.attrs.pop("style", None):  # The page's policy allows no inline style.
             token.attrSet("class", str(alignment).removeprefix("text-align:"))
-    env = {"terms": _terms(query), "link_to": link_to, "folder": posixpath.dirname(memory.path), "in_link": False}
-    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, env))
+    env = {"terms": terms, "link_to": link_to, "folder": posixpath.dirname(memory.path), "in_link": False}
+    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, env)), line
+
+
+def entries(told: str) -> list[dict[str, str]]:
+    """Return the name, heading and text of each memory in what an agent was told."""
+    return [
+        {"name": name, "heading": f"{title} · {facts}".strip(" ·"), "text": quoted.replace("\n  > ", "\n")}
+        for facts, name, title, quoted in _ENTRY.findall(told)
+    ]
 
 
 def unformatted(text: str) -> str:

@@ -1,112 +1,109 @@
 """The screens that keep the user in charge: the inbox, what agents were told, and the overview."""
 
 import threading
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, wait
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from functools import cache, lru_cache
-from itertools import accumulate, islice
+from functools import cache, lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 
-from indexer.errors import NotFoundError
-from recall.api import Recall
-from recall.interfaces import presence
+from indexer.errors import NotFoundError, RecallError
+from indexer.memory import Memory
+from recall.api import Recall, redact_message
+from recall.hosts import install
 from recall.interfaces.http.endpoints import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED, CallersMemory
-from recall.interfaces.page.browsing import bars, totals
-from recall.interfaces.page.screen import look_up, screen, show
-from recall.memories.consolidation import Suggestion
-from recall.results import Details, opening
+from recall.interfaces.page.browsing import totals
+from recall.interfaces.page.screen import look_up, screen, show, waiting
+from recall.memories.consolidation import Consolidation, Suggestion
+from recall.memories.reading import related
+from recall.memories.rules import RULE, is_rule, review_hash
+from recall.results import Details, Learned, Related, opening
 
 router = APIRouter()
 
 _GROUPS = {"contradictions": ("contradiction",), "duplicates": ("duplicate", "recorded"), "stale": ("expired", "stale")}
-# Nothing goes stale sooner than this after it was confirmed.
-_FRESH = timedelta(days=30)
+_QUICK_SECONDS = 0.3
+# Comparing more than this keeps a core busy for long enough that the user should ask for it.
+_MOST_COMPARED_UNASKED = 5000
 
 
 @screen(router, "/inbox")
 def inbox(
     request: Request, memory: CallersMemory, again: bool = False, limit: Annotated[int, Query(ge=1, le=MOST_ITEMS)] = 20
 ) -> str:
-    queue, survey = memory.review(), findings_of(memory.path).latest(memory, asked=again)
-    findings = survey.result() if survey and survey.done() else None
-    groups = {
-        name: list(islice(_unsettled(memory, [each for each in findings or () if each.kind in kinds]), limit + 1))
-        for name, kinds in _GROUPS.items()
-    }
+    queue, survey = waiting(memory), _survey_of(memory.path)
+    is_running = survey.renew(memory, asked=again)
     return show(
         request,
         memory,
         "inbox.html",
-        rules=[each for each in queue if each.category.casefold() == "rule"],
-        proposals=[each for each in queue if each.category.casefold() != "rule"],
-        comparison="not begun" if not survey else "running" if findings is None else "done",
+        rules=[entry for entry in queue if is_rule(entry[1])],
+        proposals=[entry for entry in queue if not is_rule(entry[1])],
+        review_hash=review_hash,
+        effects=partial(_effects, memory),
+        comparison="running" if is_running else "done" if survey.report else "not begun",
+        degraded=survey.report and survey.report.degraded,
         limit=limit,
-        **groups,
+        **{name: list(islice(survey.unsettled(memory, kinds), limit + 1)) for name, kinds in _GROUPS.items()},
     )
 
 
-def _unsettled(memory: Recall, findings: Sequence[Suggestion]) -> Iterator[tuple[Suggestion, list[Details]]]:
-    """Yield the findings whose memories are as they were found, with those memories."""
-    for finding in findings:
-        found = [each for name in finding.ids if (each := look_up(memory, name)) and each.status == "active"]
-        if list(map(opening, found)) == finding.texts and not _is_confirmed(found):
-            yield finding, found
+def _effects(store: Recall, scope: str, proposal: Memory) -> dict[str, Related]:
+    """Return the memories that accepting a proposal hides, and those that it is like, by their ids."""
+    named = [found for name in proposal.supersedes if (found := look_up(store, name))]
+    keyed = store.list(key=proposal.key, scope="global" if scope == "global" else "project") if proposal.key else []
+    hidden = [related(each, "") for each in (*named, *keyed)] + [later for each in named for later in each.history]
+    found = {each.id: each for each in itself.similar} if (itself := look_up(store, proposal.id)) else {}
+    return found | {each.id: replace(each, kind="hidden") for each in hidden if each.status == "active"}
 
 
-def _is_confirmed(memories: Sequence[Details]) -> bool:
-    """Return whether the user has said that a memory still holds, or each of a pair since the later was written."""
-    since = datetime.now(UTC) - _FRESH
-    if len(memories) > 1:
-        since = max(each.created.replace(microsecond=0) for each in memories if each.created)
-    return all(any(event.action == "confirm" and event.at >= since for event in each.events) for each in memories)
+class _Survey:
+    """The latest report of `consolidate`, which is made in the background."""
 
-
-_QUICK_SECONDS = 0.3
-# Comparing more than this keeps a core busy for long enough that the user should ask for it.
-_MOST_COMPARED_UNASKED = 5000
-
-
-class Findings:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._survey: Future[list[Suggestion]] | None = None
-        self._compared: int | None = None
-        """How many memories the store had at a survey that was too slow to repeat for nothing."""
+        self.report: Consolidation | None = None
+        self._began, self._running = datetime.now(UTC), threading.Lock()
+        self._compared: list[Learned] | None = None
+        """What the store held at a survey that was too slow to repeat for nothing."""
 
-    def latest(self, memory: Recall, *, asked: bool) -> Future[list[Suggestion]] | None:
-        """Return the survey, which may still be running, or None if the store is large and nobody has `asked`."""
-        size = sum(row.memories for row in memory.timeline())
-        with self._lock:
-            is_due = asked or (size != self._compared and size <= _MOST_COMPARED_UNASKED)
-            if is_due and (self._survey is None or self._survey.done()):
-                self._survey = Future()
-                # A daemon, so that Ctrl-C need not wait for it.
-                threading.Thread(target=self._make, args=[memory, size, self._survey], daemon=True).start()
-            survey = self._survey
-        wait([survey] if survey else [], _QUICK_SECONDS)
-        return survey
+    def renew(self, memory: Recall, *, asked: bool) -> bool:
+        """Start another if it is due, wait a moment, and return whether it is still running."""
+        held = memory.timeline()
+        is_due = asked or (held != self._compared and sum(row.memories for row in held) <= _MOST_COMPARED_UNASKED)
+        if is_due and self._running.acquire(blocking=False):
+            threading.Thread(target=self._make, args=[memory, held], daemon=True).start()  # Ctrl-C need not wait.
+        if is_done := self._running.acquire(timeout=_QUICK_SECONDS):
+            self._running.release()
+        return not is_done
 
-    def _make(self, memory: Recall, size: int, survey: Future[list[Suggestion]]) -> None:
-        start = time.monotonic()
+    def _make(self, memory: Recall, held: list[Learned]) -> None:
+        began = datetime.now(UTC)
         try:
-            findings = memory.consolidate().findings
-        except Exception as error:
-            self._compared = None
-            survey.set_exception(error)
-        else:
-            self._compared = size if time.monotonic() - start > _QUICK_SECONDS / 2 else None
-            survey.set_result(findings)
+            self.report, self._began = memory.consolidate(), began
+        except (RecallError, OSError) as error:
+            self.report = Consolidation([], [], by_meaning=False, degraded=redact_message(str(error), memory))
+        finally:
+            self._compared = held if (datetime.now(UTC) - began).total_seconds() > _QUICK_SECONDS / 2 else None
+            self._running.release()
+
+    def unsettled(self, memory: Recall, kinds: Sequence[str]) -> Iterator[tuple[Suggestion, list[Details]]]:
+        """Yield the findings whose memories are as they were found, and that the user has not answered since."""
+        for finding in (each for each in (self.report.findings if self.report else ()) if each.kind in kinds):
+            found = [each for name in finding.ids if (each := look_up(memory, name)) and each.status == "active"]
+            if list(map(opening, found)) == finding.texts:
+                since = max(each.created or self._began for each in found) if found[1:] else self._began
+                if not all(any(it.action == "confirm" and it.at >= since for it in each.events) for each in found):
+                    yield finding, found
 
 
 @lru_cache(maxsize=8)
-def findings_of(store: Path) -> Findings:
-    return Findings()
+def _survey_of(store: Path) -> _Survey:
+    return _Survey()
 
 
 _PAGE = 20
@@ -117,14 +114,14 @@ _CHOICES = 8
 def recalls(
     request: Request,
     memory: CallersMemory,
-    only: Literal["", "told", "silent", "unmarked"] = "",
+    only: Literal["", "told", "silent", "marked", "unmarked"] = "",
     offset: Annotated[int, Query(ge=0, le=MOST_SKIPPED)] = 0,
 ) -> str:
     logged = memory.recalls()
     chosen = [
         each
         for each in logged
-        if {"": True, "told": each.ids, "silent": not each.ids, "unmarked": not each.verdict}[only]
+        if only in ("", "told" if each.ids or each.text else "silent", "marked" if each.verdict else "unmarked")
     ]
     return show(
         request,
@@ -144,7 +141,7 @@ def recalls(
 def missing(
     request: Request, memory: CallersMemory, id: str, q: Annotated[str, Query(max_length=MOST_QUERY_CHARS)] = ""
 ) -> str:
-    """Asks which memory should have been told."""
+    """Ask which memory should have been told."""
     recall = next((each for each in memory.recalls() if each.id == id), None)
     if recall is None:
         raise NotFoundError("this recall is no longer in the log; choose another")
@@ -161,18 +158,17 @@ def overview(request: Request, memory: CallersMemory) -> str:
     rows, recalls = memory.timeline(), memory.recalls()
     active = [row for row in rows if row.status == "active"]
     week_ago = datetime.now(UTC) - timedelta(days=7)
-    times = Counter(name for each in recalls for name in set(each.ids))
+    times = Counter(memory.times_told())
     most = ((found, count) for name, count in times.most_common() if (found := look_up(memory, name)))
-    newest = memory.list(scope="project", limit=len(times) + _LISTED) if recalls else []
-    growth = bars(rows)
+    newest = memory.list(scope="project", limit=len(times) + _LISTED) if times else []
     return show(
         request,
         memory,
         "overview.html",
         categories=totals(active, "category"),
         this_week=sum(row.memories for row in rows if row.day > f"{week_ago:%Y-%m-%d}"),
-        growth=growth,
-        sizes=list(accumulate(bar.memories for bar in growth)),
+        rules=sorted(memory.list(category=RULE), key=lambda each: -times[each.id]),
+        times=times,
         recalls=recalls,
         most=list(islice(most, _LISTED)),
         never=[each for each in newest if each.id not in times][:_LISTED],
@@ -188,6 +184,6 @@ def indexing(request: Request, memory: CallersMemory) -> str:
 
 @screen(router, "/overview/health")
 def health(request: Request, memory: CallersMemory) -> str:
-    """The doctor reads the whole index, so the overview does not wait for it."""
-    findings = [*memory.doctor(), *presence.findings(memory)]
+    """Show the doctor's findings. It reads the whole index, so the overview does not wait for it."""
+    findings = [*memory.doctor(), *install.findings(memory)]
     return show(request, memory, "health.html", findings=sorted(findings, key=lambda each: each.level == "ok"))

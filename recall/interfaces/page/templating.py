@@ -43,6 +43,10 @@ def chance(probability: float) -> str:
     return "<1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"
 
 
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
 def commands(message: str) -> Markup:
     """Return one of Recall's own messages with what it has in backticks set as code."""
     parts = enumerate(plain(message).split("`"))
@@ -80,10 +84,13 @@ environment.filters.update(
     commands=commands,
     counted=counted,
     day=day,
+    day_of=day_of,
     differing=prose.differing,
+    entries=prose.entries,
     excerpt=prose.excerpt,
     highlighted=prose.highlighted,
     number="{:,}".format,
     percent="{:.0%}".format,
+    sentence=sentence,
     unformatted=prose.unformatted,
 )

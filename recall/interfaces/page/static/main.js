@@ -1,10 +1,10 @@
 // Connects the page's events to what they do.
 
-import { download, press, save } from "./actions.js";
+import { discard, download, hasUnsaved, press, save } from "./actions.js";
 import { onKey } from "./keyboard.js";
-import { showResults, visit } from "./navigation.js";
+import { drafts, showResults, visit } from "./navigation.js";
 import { keepToken } from "./server.js";
-import { report, toast } from "./toast.js";
+import { close, report, toast } from "./toast.js";
 
 const TYPING_PAUSE_MS = 120;
 let typing;
@@ -15,6 +15,7 @@ function follow(link, event) {
   event.preventDefault();
   clearTimeout(typing);
   const { stay } = link.dataset;
+  if ("discard" in link.dataset) return discard(link);
   return visit(url, stay === undefined ? {} : { stay: true, record: stay === "once" ? "none" : "replace" });
 }
 
@@ -33,10 +34,11 @@ const within = (element, selector) => [...element.closest(".group").querySelecto
 const HANDLERS = {
   click: {
     "a[href]": follow,
-    "[data-calls]": (button) => press([button]),
+    // The second click of a double click may land on what has taken the button's place.
+    "[data-calls]": (button, { detail }) => detail < 2 && press([button]),
     "[data-bulk]": (button) => press(within(button, `[data-row]:has(:checked) [data-choice="${button.dataset.bulk}"]`)),
     "[data-select-all]": (all) => within(all, "[data-select]").forEach((box) => (box.checked = all.checked)),
-    "[data-dialog]": (button) => document.getElementById(button.dataset.dialog).showModal(),
+    "[data-dialog]": (button) => (document.getElementById(button.dataset.dialog) ?? button.nextElementSibling).showModal(),
     "[data-download]": (button) => download(button.dataset.download, button.dataset.name),
     "[data-copy]": (button) => navigator.clipboard.writeText(button.dataset.copy).then(() => toast("Copied")),
     "[data-back]": () => history.back(),
@@ -47,13 +49,14 @@ const HANDLERS = {
       clearTimeout(typing);
       typing = setTimeout(() => form.isConnected && showResults(form).catch(report), TYPING_PAUSE_MS);
     },
+    "form[data-call]": (form) => drafts.set(location.href, form),
     "#namespace": openNamespace,
   },
   submit: {
-    "form[data-live]": showResults,
+    "form[data-live]": (form) => (clearTimeout(typing), showResults(form, { "Recall-Submit": "1" })),
     "form[data-call]": save,
     "#open-namespace": (form) => openNamespace(form.elements.namespace),
-    "#unlock": (form) => (keepToken(form.elements.token.value), unlock()),
+    "#unlock": (form) => unlock(form.elements.token.value),
   },
 };
 
@@ -69,12 +72,13 @@ for (const [type, handlers] of Object.entries(HANDLERS)) {
 }
 document.addEventListener("keydown", onKey);
 
-/** Show the page at this address, taking the token from it if it has one. */
-function unlock(top) {
-  if (location.hash.startsWith("#token=")) keepToken(location.hash);
+/** Show the page at this address, with the token that was pasted or that the address has. */
+async function unlock(link, top) {
+  if (link ??= location.hash.startsWith("#token=") && location.hash) await keepToken(link).then(close, report);
   return visit(location.pathname + location.search, { record: "replace", top }).catch(report);
 }
 
+addEventListener("beforeunload", (event) => hasUnsaved() && event.preventDefault());
 history.scrollRestoration = "manual";
-addEventListener("popstate", (event) => unlock(event.state?.top));
+addEventListener("popstate", (event) => unlock(null, event.state?.top));
 if (document.querySelector("[data-locked]")) unlock();

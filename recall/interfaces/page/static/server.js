@@ -1,9 +1,12 @@
 // Requests to the server. The token is kept in local storage, which no other port or site can read.
 
-/** Keep the token in a link, or a bare one. */
-export function keepToken(text) {
+/** Keep the token in a link, or a bare one, if it opens the page. An old link must not displace a token that does. */
+export async function keepToken(text) {
   const token = text.trim().split("token=").pop();
-  if (/^[\w.~+/=-]+$/.test(token)) localStorage.token = token;
+  if (!/^[\w.~+/=-]+$/.test(token) || !(await request("/new", { headers: { Authorization: `Bearer ${token}` } })).ok) {
+    throw new Error("That link does not open this page. Each run of `recall serve` prints a new one.");
+  }
+  localStorage.token = token;
 }
 
 export async function request(url, { headers, ...options } = {}) {
