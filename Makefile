@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The tests start hundreds of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint wheel-check faults browser hosts llama
+.PHONY: weights demo test lint wheel-check faults browser hosts llama
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
@@ -16,6 +16,11 @@ test: .venv/dev browser
 faults: .venv/dev
 	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default \
 		tests/faults tests/store tests/stores tests/pipeline tests/formats tests/readers tests/redaction tests/interfaces/test_openapi.py
+
+# The ranking's weights, from the sets in this repository and the stores that they pin. It takes some ten minutes.
+weights: .venv/dev
+	$(BIN)/python -m recall.examples
+	$(BIN)/recall-eval fit datasets/fit datasets/chats --out recall/data/weights.json
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)

@@ -1,7 +1,8 @@
 """The words and the model-written examples in `data/`, which stand in for rules about any one language.
 
 Null prompts need no memory, whoever types them, and memory prompts do. Follow-ups do if the prompt before them did.
-The notes are a store of no one's, against which a model's cosines can be read. No data set's prompt is among them.
+The notes are a store of no one's, against which a model's cosines can be read. Kinds of action pair requests with
+the rules that govern them. No data set's prompt is among them.
 
 The examples' terms and vectors take long to make, so they come with Recall; another model's vectors are kept in the
 user's cache. Run `python -m recall.examples` after a change to the examples, the analyser or the default model.
@@ -9,7 +10,9 @@ user's cache. Run `python -m recall.examples` after a change to the examples, th
 
 import io
 import json
+import re
 import threading
+import tomllib
 from collections import Counter
 from contextlib import suppress
 from functools import cache
@@ -24,15 +27,20 @@ from indexer.durable import write_atomically
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Embedder, Passage, Vectors
 from indexer.memory import digest
-from indexer.text.analysis import count_terms
+from indexer.text.analysis import count_terms, split, words
+from indexer.text.languages import is_stop_word
 
 DATA = Path(__file__).with_name("data")
 Kind = Literal["null_prompts", "memory_prompts", "follow_ups", "notes"]
 PROMPT_KINDS: tuple[Kind, ...] = ("null_prompts", "memory_prompts", "follow_ups")
 
 # A term that this many null prompts have counts half.
-_HALVING_PROMPTS = 6
+_HALVING_PROMPTS = 9
 _GRAMMAR_SHARE = 0.4
+# A word that more null prompts have than this is an everyday one.
+_EVERYDAY_PROMPTS = 3
+# Text without spaces is cut where its script changes, and Japanese endings in hiragana are left out.
+_UNSPACED_RUN = re.compile("[\u30a1-\u30ff]{2,}|[\u3400-\u9fff]{2,}|[\uac00-\ud7af]{2,}")
 
 
 class TermCounts(NamedTuple):
@@ -70,6 +78,19 @@ def names_a_subject(text: str) -> bool:
     return any(null[term] <= 2 * memory[term] and not (len(term) == 1 and term.isdigit()) for term in count_terms(text))
 
 
+def key_words(text: str) -> list[str]:
+    """Return the words of a text that name its subject, as they are written."""
+    null = term_counts().null
+    runs = (run for word in split(text) for run in ([word] if word < "\u3040" else _UNSPACED_RUN.findall(word)))
+    terms = {word: [term for each in words(word) for term in each.whole] for word in runs}
+    return [
+        word
+        for word in terms
+        if (len(word) > 2 or not word.islower()) and len(word) > 1 and not is_stop_word(word.lower())
+        if any(null[term] <= _EVERYDAY_PROMPTS for term in terms[word])
+    ]
+
+
 _loaded: dict[str, "Examples"] = {}
 _loading = threading.Lock()
 
@@ -80,6 +101,10 @@ class Examples(NamedTuple):
     """As directions from that mean, like the next two."""
     memory_prompts: Vectors
     follow_ups: Vectors
+    requests: Vectors
+    """The direction of each kind of action's requests."""
+    rules: Vectors
+    """And that of its rules."""
     notes: Vectors
 
 
@@ -87,7 +112,8 @@ def example_vectors(embedder: Embedder) -> Examples:
     with _loading:
         if embedder.fingerprint not in _loaded:
             rows = _rows(embedder)
-            ends = np.cumsum([len(texts(kind)) for kind in PROMPT_KINDS])
+            kinds = (len(rows) - 1 - sum(len(texts(kind)) for kind in (*PROMPT_KINDS, "notes"))) // 2
+            ends = np.cumsum([*(len(texts(kind)) for kind in PROMPT_KINDS), kinds, kinds])
             _loaded[embedder.fingerprint] = Examples(rows[0], *np.split(rows[1:], ends))
         return _loaded[embedder.fingerprint]
 
@@ -99,9 +125,19 @@ def are_cached(fingerprint: str) -> bool:
 def embed_examples(embedder: Embedder) -> NDArray[np.float16]:
     prompts = embedder.embed_queries([text for kind in PROMPT_KINDS for text in texts(kind)])
     mean = prompts.mean(axis=0)
-    directions = (prompts - mean) / np.linalg.norm(prompts - mean, axis=1, keepdims=True).clip(1e-9)
-    notes = embedder.embed_passages([Passage("", each) for each in texts("notes")]).vectors
-    return np.vstack([mean, directions, notes]).astype(np.float16)
+    actions = tomllib.loads((DATA / "actions.toml").read_text("utf-8")).values()
+    examples = [[each.strip() for each in kind[side].split("|")] for side in ("requests", "rules") for kind in actions]
+    kinds = np.array([unit(embedder.embed_queries(each) - mean).mean(axis=0) for each in examples])
+    # All rules are worded alike, which says nothing of their kind.
+    kinds[len(actions) :] -= kinds[len(actions) :].mean(axis=0)
+    notes = embedder.embed_passages([Passage("", each) for each in texts("notes")])
+    firsts = np.unique(notes.owners, return_index=True)[1]
+    return np.vstack([mean, unit(prompts - mean), unit(kinds), notes.vectors[firsts]]).astype(np.float16)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+    return scaled
 
 
 def file_name(fingerprint: str) -> str:
@@ -126,7 +162,8 @@ def _path(fingerprint: str) -> Path:
 
 @cache
 def _version() -> str:
-    return digest(*(text for kind in PROMPT_KINDS for text in texts(kind)), *texts("notes"))[:16]
+    actions = (DATA / "actions.toml").read_text("utf-8")
+    return digest(*(text for kind in PROMPT_KINDS for text in texts(kind)), *texts("notes"), actions)[:16]
 
 
 def _write_shipped() -> None:

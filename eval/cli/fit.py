@@ -25,10 +25,13 @@ def fit(
     ] = None,
     noise: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a pack.")
-    ] = 0.06,
+    ] = 0.05,
     foreign: Annotated[
-        float, typer.Option(min=0.001, max=0.999, help="The same for prompts whose answer is in another store.")
-    ] = 0.4,
+        float, typer.Option(min=0.001, max=0.999, help="The same for questions on another subject.")
+    ] = 0.2,
+    rules: Annotated[
+        float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a rule.")
+    ] = 0.04,
     queries: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each data set's queries.")] = 600,
 ) -> None:
     """Fit the relevance model, with the default embedding model."""
@@ -38,7 +41,7 @@ def fit(
 
     if left_out:
         left_out.mkdir(parents=True, exist_ok=True)
-    trials, tolerance = [], Tolerance(noise, foreign)
+    trials, tolerance = [], Tolerance(noise, foreign, rules)
     for name, more in collect(paths, queries):
         inform(f"{name}: {counted(len(more) // len(MODES), 'question')}")
         trials += more

@@ -25,6 +25,7 @@ def prompts(
     budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="Of each pack.")] = 1000,
     misses: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst misses to show.")] = 10,
     store: Annotated[Path | None, typer.Option(metavar="DIR", help="The store for a .jsonl file.")] = None,
+    cues: Annotated[bool, typer.Option(help="Add the notes with their `when` cues.")] = True,
     weights: WeightsOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -38,7 +39,7 @@ def prompts(
     verdicts = {}
     for each in load_prompt_sets(folders):
         with weights_of(each.name, weights):
-            verdicts[each.name] = measure(each, model, budget, store)
+            verdicts[each.name] = measure(each, model, budget, store, cues=cues)
     summary = summarise(verdicts, misses)
     if as_json:
         print_json(summary)

@@ -1,7 +1,9 @@
-"""The manifest of public data sets, and their download."""
+"""The manifest of public data sets, their download, and that of the stores that prompt sets are about."""
 
 import hashlib
+import io
 import shutil
+import subprocess
 import tempfile
 import tomllib
 import urllib.request
@@ -12,7 +14,10 @@ from importlib.resources import files
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+from platformdirs import user_cache_path
+
 from eval.data.model import DataError
+from indexer.memory import digest
 
 # For each read of the socket, not for the whole download.
 _TIMEOUT_SECONDS = 60
@@ -49,6 +54,34 @@ def download(entry: PublicSet, folder: Path) -> Path:
             return _unpack(target, Path(scratch)) if target.suffix == ".zip" else target
     except (OSError, HTTPException, zipfile.BadZipFile) as error:
         raise DataError(f"cannot fetch {entry.url} ({error}); try again, or save it as {target}") from error
+
+
+def pinned_store(pin: Path) -> Path:
+    """Return a folder with the files that a `store.toml` names. Its commit's hash is their checksum."""
+    try:
+        entry = tomllib.loads(pin.read_text("utf-8"))
+        origin, commit, paths = entry["origin"], entry["commit"], entry["paths"]
+    except (ValueError, KeyError) as error:
+        raise DataError(f"{pin} needs an origin, a commit and paths ({error})") from error
+    target = user_cache_path("recall") / "stores" / digest(commit, *paths)
+    if target.is_dir():
+        return target
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".fetch-") as scratch:
+
+        def git(*arguments: str) -> bytes:
+            command = ["git", "--git-dir", f"{scratch}/git", *arguments]
+            return subprocess.run(command, cwd=pin.parent, capture_output=True, check=True).stdout
+
+        try:
+            git("init", "--bare")
+            git("fetch", "--depth=1", "--", origin, commit)
+            archive = git("archive", "--format=zip", "--end-of-options", commit, *paths)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise DataError(f"cannot fetch {commit} of {origin}; put its files in {pin.with_suffix('')}/") from error
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(f"{scratch}/store")
+        Path(scratch, "store").replace(target)
+    return target
 
 
 def _receive(url: str, expected: str, path: Path) -> Path:

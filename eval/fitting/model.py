@@ -12,21 +12,27 @@ from eval.fitting.regression import fit_passages, fit_question
 from eval.fitting.trials import Kind, Trial
 from recall.arguments import DEFAULT_THRESHOLD
 from recall.results import Mode
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, available
 from recall.search.passages import Column
 from recall.search.rank import Regression, Weights, softmax
 
 # What each kind of question counts for in a store, however many there are of it.
-_IMPORTANCE: dict[Kind, float] = {"answer": 1.0, "silent": 1.0, "foreign": 1.0, "lookup": 0.1}
+_IMPORTANCE: dict[Kind, float] = {"answer": 1.0, "task": 1.0, "silent": 1.0, "foreign": 1.0, "lookup": 0.1}
 # People type prompts, and a benchmark's questions are not like them. So its store counts less towards silence.
 _UNTYPED_IMPORTANCE = 0.3
 # A store with fewer questions than this counts for less.
-_FULL_COUNT = {"answer": 200, "silent": 30, "foreign": 30, "lookup": 10}
+_FULL_COUNT = {"answer": 200, "task": 30, "silent": 30, "foreign": 30, "lookup": 10}
 # To speak is of use only if the answer is among so many passages, which is about what a pack holds.
 _TOLD = 8
 _LEAST_WEIGHT = 0.01
-# The legs' scores can stand in for their ranks on the fitted model, but only ranks mean the same with every model.
-_LEAST_FUSION = 0.5
+# A question on a document may have a rule that bears on it and is not labelled, so it says little against a rule.
+_AGAINST_RULES: dict[Kind, float] = {"task": 1.0, "silent": 1.0, "answer": 0.2, "foreign": 0.5}
+# A task has one rule among dozens.
+_FOR_RULES = 10
+_NEVER = -99.0
+# The least weights of features whose worth the labelled stores cannot show. Only ranks mean the same with every model.
+# Only in a store with far longer documents, and far more entries of one kind, do the other two decide much.
+_LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8}
 
 
 class Tolerance(NamedTuple):
@@ -35,19 +41,21 @@ class Tolerance(NamedTuple):
     noise: float
     """Of the prompt sets' silent prompts."""
     foreign: float
-    """Of the questions that need a memory which the store lacks, if that alone decided."""
+    """Of the questions on another subject, if that alone decided."""
+    rules: float
+    """Of the silent prompts put to stores with rules, which may bring one of those."""
 
 
 def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: Weights | None = None) -> Weights:
     trials = [trial for trial in trials if trial.mode == mode]
     answered = [trial for trial in trials if trial.kind == "answer" and len(trial.shares)]
-    asked = [trial for trial in trials if len(trial.passages)]
+    asked = [trial for trial in trials if len(trial.passages) and trial.kind != "task"]
     kinds = np.array([trial.kind for trial in asked])
     if not answered or "silent" not in kinds or "foreign" not in kinds:
         raise DataError("the fit needs answered, silent and other sets' prompts; give it more prompt sets")
     of_passages, of_question = available(PASSAGE_FEATURES, mode), available(QUESTION_FEATURES, mode)
     guess = start and np.array([start.passage.get(each.name, 0.0) for each in of_passages])
-    least = np.array([_LEAST_FUSION * (each.name == "rrf") for each in of_passages])
+    least = np.array([_LEAST.get(each.name, 0.0) for each in of_passages])
     passage = fit_passages(answered, _importance(answered, 1.0), least, guess)
     table = np.array([softmax(trial.passages @ passage) @ trial.question for trial in asked])
     told = np.array([_is_told(trial, passage) for trial in asked])
@@ -61,8 +69,9 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
     # How a question is worded cannot show what this store has.
     needed = against("silent", [True] * len(of_question))
     known = against("foreign", [each.signal != "examples" for each in of_question])
-    typed_stores = {trial.store for trial in asked if trial.is_typed}
-    foreign = [trial.kind == "foreign" and trial.store in typed_stores for trial in asked]
+    # Without prompts that were written to be on another subject, those on other sets' documents stand in.
+    foreign = (kinds == "foreign") & np.array([trial.is_typed for trial in asked])
+    foreign = foreign if foreign.any() else kinds == "foreign"
     known_bias = -float(np.quantile(table[foreign] @ known, 1 - tolerance.foreign))
     silent = table[[trial.kind == "silent" and trial.is_typed for trial in asked]]
     # The odds of being needed from which each silent prompt's chance reaches the threshold.
@@ -74,7 +83,23 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
         passage=_named(of_passages, passage),
         needed=Regression(_named(of_question, needed), round(needed_bias, 3), usual),
         known=Regression(_named(of_question, known), round(known_bias, 3), usual),
+        governs=_fit_rules(trials, available(RULE_FEATURES, mode), tolerance.rules),
     )
+
+
+def _fit_rules(trials: Sequence[Trial], features: list[Feature], tolerance: float) -> Regression:
+    """Fit the regression that tells the rule for a task from the other rules. Without such tasks, no rule governs."""
+    stores = {trial.store for trial in trials if trial.kind == "task" and trial.governing.any()}
+    trials = [trial for trial in trials if trial.store in stores and trial.kind in _AGAINST_RULES]
+    if not any(trial.kind == "silent" and len(trial.rules) for trial in trials):
+        return Regression({}, _NEVER, {})
+    importance = np.concatenate([np.full(len(trial.rules), _AGAINST_RULES[trial.kind]) for trial in trials])
+    governing = np.concatenate([trial.governing for trial in trials])
+    importance[governing > 0] *= _FOR_RULES
+    table = np.concatenate([trial.rules for trial in trials]).astype(np.float64)
+    weights = fit_question(table, governing, importance / importance.sum())
+    silent = [(trial.rules @ weights).max(initial=_NEVER) for trial in trials if trial.kind == "silent"]
+    return Regression(_named(features, weights), round(-float(np.quantile(silent, 1 - tolerance)), 3), {})
 
 
 def _is_told(trial: Trial, weights: Column) -> bool:

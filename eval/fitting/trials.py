@@ -1,9 +1,10 @@
 """Puts labelled questions to stores, and keeps the features of all that the legs find."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -19,28 +20,31 @@ from indexer.catalog.filters import Filter
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.errors import VectorsUnavailableError
+from indexer.memory import Memory
 from indexer.text.analysis import split
 from recall import Recall
 from recall.results import Mode
 from recall.search.dates import find_dates
 from recall.search.evidence import Evidence
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, available
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, available
 from recall.search.passages import Column, Matrix, Numbers
 from recall.search.pipeline import Found, search
 from recall.search.query import Request
 from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
-Kind = Literal["answer", "silent", "foreign", "lookup"]
-"""A foreign question needs a memory, but another store's. A lookup is a word or two of some passage."""
+Kind = Literal["answer", "task", "silent", "foreign", "lookup"]
+"""A task is answered by a rule that it does not mention. A foreign question needs a memory, but another store's.
+A lookup is a word or two of some passage."""
 
 MODES: tuple[Mode, ...] = get_args(Mode)
 # For each store.
-_FOREIGN, _BORROWED_SILENT, _LOOKUPS, _DATED = 30, 20, 10, 6
+_FOREIGN, _BORROWED_SILENT, _LOOKUPS, _DATED = 20, 20, 10, 6
 # A new user's store has only a few notes.
 _SMALL_STORES = (2, 9)
 # A question on an updated fact is answered by the old value too, though far less well.
 _OUTDATED_SHARE = 0.15
+_REPLY_CHARS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,11 +57,15 @@ class Trial:
     kind: Kind
     mode: Mode
     is_typed: bool
-    """It is a prompt set's own prompt, put to its whole store."""
+    """It was written as a prompt of this kind, and is put to a prompt set's whole store."""
     passages: Matrix
     """A row for each passage, and a column for each of the mode's passage features."""
     question: Matrix
     """The same for the question's features."""
+    rules: Matrix
+    """A row for each passage that may be a rule, and a column for each of the mode's rule features."""
+    governing: Column
+    """1 for each of those that holds an answer."""
     answers: Numbers
     """Which of the answers each passage holds, or -1."""
     shares: Column
@@ -75,20 +83,25 @@ class _Asker:
     is_whole: bool = False
 
     def ask(self, request: Request, kind: Kind, source: str, labels: Labels | None = None) -> Iterator[Trial]:
+        layouts = self.workspace.layouts("project")
         for mode in MODES:
-            outcome = search(self.workspace, self.workspace.layouts("project"), replace(request, mode=mode))
+            with self.workspace.unchecked():
+                outcome = search(self.workspace, layouts, replace(request, mode=mode, by_passage=True, limit=1))
             if outcome.mode != mode:
                 raise VectorsUnavailableError(f"cannot fit {mode} search: {outcome.degraded}")
             evidence = outcome.ranking.evidence if outcome.ranking else None
             answers, shares = labels(outcome) if labels and evidence else ([], [])
+            standing = evidence.pool.standing if evidence else np.zeros(0, np.intp)
             yield Trial(
                 store=self.name,
                 sets=frozenset((self.set_name, source)),
                 kind=kind,
                 mode=mode,
-                is_typed=self.is_whole and kind in ("answer", "silent"),
+                is_typed=self.is_whole and kind != "lookup",
                 passages=_table(PASSAGE_FEATURES, mode, evidence),
                 question=_table(QUESTION_FEATURES, mode, evidence),
+                rules=_table(RULE_FEATURES, mode, evidence if len(standing) else None)[standing],
+                governing=np.array([bool(answers) and answers[at] >= 0 for at in standing], np.float64),
                 answers=np.array(answers, np.intp),
                 shares=np.array(shares) / max(sum(shares), 1e-9),
             )
@@ -100,14 +113,21 @@ class _Asker:
             return [each - 1 for each in holds], [1.0] * any(holds)
 
         request = Request(query=prompt.text, previous=prompt.previous, now=prompt.now)
-        return self.ask(request, kind, source, labels if kind in ("answer", "lookup") else None)
+        return self.ask(request, kind, source, None if kind in ("silent", "foreign") else labels)
 
-    def ask_strangers(self, sets: Sequence[PromptSet], kind: Kind, count: int) -> Iterator[Trial]:
-        """Ask other sets' prompts. Those on notes and dates are left out, as any store may have an answer to them."""
-        wanted = "silent" if kind == "silent" else "document"
+    def ask_strangers(self, sets: Sequence[PromptSet], labelled: str, count: int) -> Iterator[Trial]:
+        """Ask other sets' prompts of one kind. Those on their documents are foreign here."""
+        asker = replace(self, is_whole=self.is_whole and labelled == "foreign")
         others = [(each.name, prompt) for each in sets if each.name != self.set_name for prompt in each.prompts]
-        for source, prompt in _some(self.name, [pair for pair in others if pair[1].kind == wanted], count):
-            yield from self.ask_prompt(prompt, kind, source)
+        for source, prompt in _some(self.name, [pair for pair in others if pair[1].kind == labelled], count):
+            yield from asker.ask_prompt(prompt, "silent" if labelled == "silent" else "foreign", source)
+
+    def ask_own(self, prompts: Iterable[Prompt]) -> Iterator[Trial]:
+        """Ask the store's own prompts. No feature can tell an unanswerable one, so those are left out."""
+        for prompt in (each for each in prompts if each.kind != "unanswerable"):
+            answered: Kind = "task" if prompt.implicit else "answer"
+            kind: Kind = answered if prompt.phrases else "silent" if prompt.kind == "silent" else "foreign"
+            yield from self.ask_prompt(prompt, kind, self.set_name)
 
 
 def collect(paths: Sequence[Path], queries: int) -> Iterator[tuple[str, list[Trial]]]:
@@ -126,19 +146,25 @@ def collect(paths: Sequence[Path], queries: int) -> Iterator[tuple[str, list[Tri
 def prompt_trials(each: PromptSet, sets: Sequence[PromptSet], folder: Path, embedder: Embedder) -> Iterator[Trial]:
     memory = each.build(folder / "whole", embedder)
     asker = _Asker(each.name, each.name, Workspace(memory.path, embedder), is_whole=True)
-    for prompt in each.prompts:
-        yield from asker.ask_prompt(prompt, "answer" if prompt.phrases else "silent", each.name)
+    yield from asker.ask_own(each.prompts)
+    yield from asker.ask_strangers(sets, "document", _FOREIGN)
     yield from asker.ask_strangers(sets, "foreign", _FOREIGN)
+    if any(note.when for note in each.notes):
+        bare = Workspace(each.build(folder / "bare", embedder, cues=False).path, embedder)
+        yield from replace(asker, name=f"{each.name} without cues", workspace=bare).ask_own(each.prompts)
+    memories = memory.list()
     # "Long day today" names a day that has entries, and needs none of them.
-    times = [listed.created for listed in memory.list() if listed.created and listed.date_source != "first seen"]
-    silent = [(other.name, prompt) for other in sets for prompt in other.prompts if not prompt.phrases]
+    times = [listed.created for listed in memories if listed.created and listed.date_source != "first seen"]
+    silent = [(other.name, prompt) for other in sets for prompt in other.prompts if prompt.kind == "silent"]
     dated = [pair for pair in silent if find_dates(pair[1].text, pair[1].now).periods]
     for (source, prompt), time in zip(_some(each.name, dated, _DATED), _some(each.name, times, _DATED), strict=False):
         yield from replace(asker, is_whole=False).ask_prompt(replace(prompt, now=time), "silent", source)
     phrases = [phrase for prompt in each.prompts for phrase in prompt.phrases]
     for prompt in _lookups(each.name, phrases, _LOOKUPS):
         yield from asker.ask_prompt(prompt, "lookup", each.name)
-    for size in _SMALL_STORES if each.notes else ():
+    for prompt in _some(each.name, _asked_again(memories), _LOOKUPS):
+        yield from asker.ask_prompt(prompt, "answer", each.name)
+    for size in _SMALL_STORES if each.notes and not any(note.when for note in each.notes) else ():
         yield from _small_trials(each, size, Recall(folder / str(size) / ".recall", model=embedder), embedder)
 
 
@@ -149,13 +175,13 @@ def _small_trials(each: PromptSet, size: int, memory: Recall, embedder: Embedder
         memory.add(note.text, note.category, note.created)
     asker, text = _Asker(f"{each.name} in small", each.name, Workspace(memory.path, embedder)), str(notes)
     kinds: dict[Kind, list[Prompt]] = {
-        "answer": [prompt for prompt in each.prompts if prompt.is_answered_by(text)],
-        "silent": [prompt for prompt in each.prompts if not prompt.phrases],
+        "answer": [prompt for prompt in each.prompts if prompt.is_answered_by(text) and not prompt.implicit],
+        "silent": [prompt for prompt in each.prompts if prompt.kind == "silent"],
         "foreign": [p for p in each.prompts if p.phrases and not p.is_answered_by(text) and not p.is_outdated_in(text)],
         "lookup": _lookups(each.name, [note.text for note in notes], 2),
     }
     for kind, prompts in kinds.items():
-        for prompt in _some(f"{each.name} {size}", prompts, _BORROWED_SILENT // 2):
+        for prompt in _some(f"{each.name} {size}", prompts, _BORROWED_SILENT // 3):
             yield from asker.ask_prompt(prompt, kind, each.name)
 
 
@@ -173,7 +199,7 @@ def dataset_trials(
             yield from asker.ask(request, "answer", dataset.name, _by_qrels(query, corpus))
         if number == 0:
             yield from asker.ask_strangers(sets, "silent", _BORROWED_SILENT)
-            yield from asker.ask_strangers(sets, "foreign", _FOREIGN)
+            yield from asker.ask_strangers(sets, "document", _FOREIGN)
 
 
 def _by_qrels(query: Query, corpus: Corpus) -> Labels:
@@ -194,6 +220,16 @@ def _lookups(seed: str, texts: Sequence[str], count: int) -> list[Prompt]:
         if longest := sorted(split(text), key=len, reverse=True)[: 1 + number % 2]:
             prompts.append(Prompt(id=text, text=" ".join(longest), phrases=tuple(longest)))
     return prompts
+
+
+def _asked_again(newest_first: Sequence[Memory]) -> list[Prompt]:
+    """Return the questions of a store's chats, each with the start of its reply as the answer."""
+    turns = sorted((each for each in newest_first if each.thread), key=lambda each: (each.path, each.line))
+    return [
+        Prompt(id=asked.id, text=asked.text, phrases=(reply.text[:_REPLY_CHARS],))
+        for asked, reply in pairwise(turns)
+        if asked.text.endswith("?") and asked.thread == reply.thread and reply.author == "assistant"
+    ]
 
 
 def _table(features: list[Feature], mode: Mode, evidence: Evidence | None) -> Matrix:

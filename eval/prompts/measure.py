@@ -1,18 +1,21 @@
-"""Gives each prompt to `Recall.context`, and scores the pack."""
+"""Makes each prompt's pack as the hook does, and with its queries as an agent does, and scores them."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from eval.embedding_cache import cached
 from eval.prompts.sets import Prompt, PromptSet
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.errors import StoreError, VectorsUnavailableError
-from recall import Recall
+from recall.context.items import Pack
+from recall.context.pack import Reader, build
+from recall.stores.workspace import Workspace
 
 BUDGET = 1000
 """In tokens, as the prompt hook has."""
@@ -25,24 +28,28 @@ class Verdict:
     prompt: Prompt
     spoke: bool
     told: bool
-    misled: bool
+    outdated: bool
     """The pack has the old value of a fact without the new one."""
+    hinted: bool
+    told_with_queries: bool | None
+    """None if the prompt has no queries."""
+    oriented: bool
+    """The orientation holds the answer."""
     chance: float
     tokens: int
     ids: list[str]
 
 
-def measure(each: PromptSet, model: str | None, budget: int = BUDGET, store: Path | None = None) -> list[Verdict]:
-    """A set without files of its own is put to `store`, in place."""
-    if each.files is None:
-        memory = Recall(store, model=model, create=False)
-        return [_judge(memory, prompt, budget, hybrid=False) for prompt in each.prompts]
+def measure(
+    each: PromptSet, model: str | None, budget: int = BUDGET, store: Path | None = None, *, cues: bool = True
+) -> list[Verdict]:
+    """Judge each prompt's pack. Prompts without files or notes of their own are put to `store`, in place."""
+    if each.is_for_own_store:
+        return list(_judge(Workspace(store, model), each.prompts, budget, hybrid=False))
     embedder = NO_MODEL if model == NO_MODEL else cached(load_embedder(model or DEFAULT_MODEL, download=True))
     with scratch() as folder:
-        memory = each.build(folder / "store", embedder)
-        # Paths are shown from the working directory, and are paid for out of the budget.
-        with chdir(folder / "store"):
-            return [_judge(memory, prompt, budget, hybrid=model != NO_MODEL) for prompt in each.prompts]
+        memory = each.build(folder / "store", embedder, cues=cues)
+        return list(_judge(Workspace(memory.path, embedder), each.prompts, budget, hybrid=model != NO_MODEL))
 
 
 @contextmanager
@@ -55,21 +62,31 @@ def scratch() -> Iterator[Path]:
         yield Path(folder).resolve()
 
 
-def _judge(memory: Recall, prompt: Prompt, budget: int, *, hybrid: bool) -> Verdict:
-    pack = memory.context(prompt.text, previous=prompt.previous, budget=budget, now=prompt.now, log=False)
-    if pack.status == "offline":
-        raise StoreError(pack.degraded)
-    # A fallback is right for a user, but here it would put one system's figures under another's name.
-    if hybrid and pack.mode != "hybrid":
-        raise VectorsUnavailableError(f"cannot measure hybrid search: {pack.degraded} (--model none needs no model)")
-    told = prompt.is_answered_by(pack.text)
-    return Verdict(
-        prompt=prompt,
-        # Approved rules come with every pack, whatever is asked.
-        spoke=any(item.section != "rule" for item in pack.items),
-        told=told,
-        misled=not told and prompt.is_outdated_in(pack.text),
-        chance=pack.chance or 0.0,
-        tokens=pack.tokens,
-        ids=list(dict.fromkeys(item.id for item in pack.items)),
-    )
+def _judge(workspace: Workspace, prompts: list[Prompt], budget: int, *, hybrid: bool) -> Iterator[Verdict]:
+    def ask(prompt: Prompt, queries: tuple[str, ...] = ()) -> Pack:
+        reader = Reader(is_logged=False, conversation=None if queries else "evaluation")
+        options: dict[str, Any] = {"queries": queries, "previous": prompt.previous, "budget": budget, "now": prompt.now}
+        pack = build(workspace, prompt.text, reader=reader, **options)
+        if pack.status == "offline":
+            raise StoreError(pack.degraded)
+        # A fallback is right for a user, but here it would put one system's figures under another's name.
+        if hybrid and pack.mode != "hybrid":
+            raise VectorsUnavailableError(f"cannot measure hybrid search: {pack.degraded} (--model none needs none)")
+        return pack
+
+    orientation = build(workspace, now=prompts[0].now, reader=Reader(is_logged=False)).text
+    for prompt in prompts:
+        pack = ask(prompt)
+        told = prompt.is_answered_by(pack.text)
+        yield Verdict(
+            prompt=prompt,
+            spoke=bool(pack.items),
+            told=told,
+            outdated=not told and prompt.is_outdated_in(pack.text),
+            hinted=bool(pack.hint),
+            told_with_queries=prompt.is_answered_by(ask(prompt, prompt.queries).text) if prompt.queries else None,
+            oriented=prompt.is_answered_by(orientation),
+            chance=pack.chance or 0.0,
+            tokens=pack.tokens,
+            ids=list(dict.fromkeys(item.id for item in pack.items)),
+        )

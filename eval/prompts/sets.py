@@ -7,9 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from eval.data.model import DataError, Record, read_json_lines
+from eval.data.public import pinned_store
 from indexer.embedding.base import Embedder
 from recall import Recall
 
+NO_ANSWER = ("silent", "foreign", "unanswerable")
+"""The kinds of prompt that need no memory, that need one on another subject, and that the store comes close to."""
 _DEFAULT_NOW = datetime(2026, 9, 15, 12, tzinfo=UTC)
 
 
@@ -52,8 +55,12 @@ class PromptSet:
     notes: list[Note]
     prompts: list[Prompt]
 
+    @property
+    def is_for_own_store(self) -> bool:
+        return not (self.files or self.notes)
+
     def build(self, folder: Path, model: Embedder | str, *, cues: bool = True) -> Recall:
-        """Index a copy of the files in `folder`, and add the notes, oldest first."""
+        """Index a copy of the files in `folder`, and add the notes, oldest first, and approve the rules."""
         memory = Recall(folder / ".recall", model=model)
         if self.files:
             ignored = shutil.ignore_patterns(".git", ".recall")
@@ -62,7 +69,9 @@ class PromptSet:
                 path.chmod(0o755)  # The original may be read-only.
             memory.index(folder)
         notes = sorted(self.notes, key=lambda note: note.created or _DEFAULT_NOW)
-        memory.add_many(asdict(note) | {"when": note.when if cues else ()} for note in notes)
+        saved = memory.add_many(asdict(note) | {"when": note.when if cues else ()} for note in notes)
+        if rules := [each.id for each in saved if each.category == "rule"]:
+            memory.review(accept=rules)
         memory.index()
         return memory
 
@@ -90,6 +99,8 @@ def _load(folder: Path) -> PromptSet:
     records = read_json_lines(folder / "notes.jsonl") if (folder / "notes.jsonl").exists() else ()
     notes = [Note(e.text("text"), e.text("category", "note"), e.time("created"), e.texts("when")) for e in records]
     prompts, files = _prompts(folder / "prompts.jsonl"), (folder / "store").resolve()
+    if not files.is_dir() and (folder / "store.toml").is_file():
+        files = pinned_store(folder / "store.toml")
     if not files.is_dir() and (not notes or any(prompt.kind == "document" for prompt in prompts)):
         raise DataError(f"{folder} has no store/; put the files that its prompts ask about there")
     return PromptSet(folder.resolve().name, files if files.is_dir() else None, notes, prompts)
@@ -104,8 +115,8 @@ def _prompts(path: Path) -> list[Prompt]:
 def _prompt(record: Record, number: int) -> Prompt:
     now, phrases = record.time("now"), record.texts("phrases")
     kind = record.text("kind", "document" if phrases else "silent")
-    if (kind in ("silent", "unanswerable")) == bool(phrases):
-        raise record.fault("a silent prompt has no 'phrases', nor an unanswerable one; any other needs some")
+    if (kind in NO_ANSWER) == bool(phrases):
+        raise record.fault("a silent prompt has no 'phrases', nor a foreign or unanswerable one; any other needs some")
     if not all(map(_letters, phrases)):
         raise record.fault("a phrase has no letter or digit; quote some words of the answer")
     if not record.text("prompt").strip():

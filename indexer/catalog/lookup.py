@@ -79,6 +79,25 @@ def newest(catalog: Database, where: Filter, limit: int) -> list[int]:
     return catalog.column(query, *arguments, limit)
 
 
+class Sampled(NamedTuple):
+    memory: int
+    path: str
+    own: bool
+    heading: str
+    text: str
+
+
+def sample(catalog: Database, where: Filter, count: int) -> list[Sampled]:
+    """Return about so many evenly spread passages, less those that do not pass the filter."""
+    condition, arguments = where.sql()
+    numbers = range(1, catalog.next_chunk, max(1, catalog.next_chunk // count))
+    query = f"""SELECT DISTINCT m.number, f.path, f.own, c.heading, c.text FROM json_each(?) wanted
+                CROSS JOIN chunks c ON c.number = (SELECT min(number) FROM chunks WHERE number >= wanted.value)
+                CROSS JOIN {MEMORIES} CROSS JOIN files f ON f.key = m.file
+                WHERE m.number = c.memory AND {_unindexed(condition)}"""
+    return list(map(Sampled._make, catalog.execute(query, as_list(numbers), *arguments)))
+
+
 def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> list[int]:
     """Return the memories within `reach` of each (thread, position)."""
     return catalog.column(

@@ -1,15 +1,33 @@
-"""One thing that an agent is told, and what it may be told at all."""
+"""What an agent is told: a pack, and each of its items."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from indexer.memory import Memory, digest
 from recall.memories.rules import is_approved
+from recall.memories.staleness import why_stale
+from recall.results import Mode
 from recall.search.passages import Passage
-from recall.stores.workspace import OpenStore
+from recall.stores.workspace import OWN_SCOPES, OpenStore
 
-Section = Literal["rule", "pinned", "task", "handoff", "failure", "relevant", "file", "stage", "recent", "todo"]
+Section = Literal[
+    "rule",
+    "pinned",
+    "profile",
+    "preference",
+    "task",
+    "handoff",
+    "failure",
+    "relevant",
+    "file",
+    "stage",
+    "recent",
+    "todo",
+]
+STANDING: tuple[Section, ...] = ("rule", "pinned", "profile", "preference")
+"""The sections that hold whatever the task is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +41,8 @@ class Item:
     created: datetime
     path: str
     line: int
+    reference: str = ""
+    """What the pack calls it and `get` opens, where that is not its id: `PATH:LINE`, from the project's folder."""
     status: str = "active"
     scope: str = "project"
     heading: str | None = None
@@ -37,16 +57,50 @@ class Item:
         return mark_of(self.text or self.title)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pack:
+    status: Literal["hits", "none", "offline"]
+    """Whether the store had something to say, had nothing, or could not be read."""
+    text: str = ""
+    """The Markdown block."""
+    hint: str = ""
+    """A line or two that ask the agent to search in its own words. They are not part of `text`."""
+    missing: list[str] = field(default_factory=list)
+    """The task's key words that no memory has."""
+    tokens: int = 0
+    items: list[Item] = field(default_factory=list)
+    omitted: int = 0
+    """Memories that did not fit."""
+    chance: float | None = None
+    """That the store has an answer to the task, if there was one."""
+    near_misses: list[str] = field(default_factory=list)
+    """The ids of the memories that came closest to being told."""
+    proposals: int = 0
+    """Awaiting review. Only an orientation counts them."""
+    mode: Mode | None = None
+    """Of the search, if there was one."""
+    degraded: str | None = None
+    """Why the search was less than hybrid, or why the store is offline."""
+    warnings: list[str] = field(default_factory=list)
+
+
 def mark_of(text: str) -> str:
     """Return a short hash, which is the same for whatever says the same."""
     return digest(*text.split())[:16]
 
 
 def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tuple[str, int] | None = None) -> Item:
-    """An approval binds a rule's whole text and not its title, so a rule is shown whole and untitled."""
+    """Make an item of a memory, or of one passage of it with its line.
+
+    An approval binds a rule's whole text and not its title, so a rule is shown whole and untitled.
+    """
     assert memory.created, "the catalog dates every memory"
     approved = is_approved(open_store.store, memory)
     text, line = passage if passage and not approved else (memory.text, memory.line)
+    # A file of the project is named by its place, which the agent can open too. Other paths are not the agent's affair.
+    file, _, part = memory.id.rpartition(":")
+    is_page = bool(file) and memory.category == "document"
+    is_place = not is_page and not os.path.isabs(memory.path) and memory.path.endswith(file or part)
     return Item(
         id=memory.id,
         section="rule" if approved else section,
@@ -56,8 +110,10 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
         created=memory.created,
         path=open_store.path_of(memory.path),
         line=line,
+        reference=f"{memory.path}:{line}" if is_place else "",
         status=memory.status,
         scope=open_store.scope,
+        stale=why_stale(open_store, memory, text) if open_store.scope in OWN_SCOPES else None,
     )
 
 

@@ -4,17 +4,33 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache
 from typing import Literal, NamedTuple
 
 from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
+from indexer.memory import Memory
+from indexer.text.analysis import words
+from indexer.text.structure import units
 from recall.context.handoffs import latest_handoff
 from recall.context.items import Item, Section, to_item
+from recall.context.log import times_told
+from recall.memories.rules import is_approved
+from recall.memories.staleness import former_paths
+from recall.search.legs import Bm25, Depth
+from recall.search.likeness import outdated_among
+from recall.search.passages import read_passages, with_memories
+from recall.search.query import Question, listed_phrases, phrases_in
 from recall.stores.workspace import OpenStore
 
-_PINNED = 20
 _FEW = 5
-_HIGHLIGHTS = ("decision", "agreement", "learning", "lesson", "failure", "preference", "feedback", "fact")
+# More pinned memories or preferences than this would fit in no pack.
+_MANY = 500
+_HIGHLIGHTS = ("decision", "agreement", "learning", "lesson", "failure", "feedback", "fact")
+# The lists of phrases that make a profile, each with how many of its newest statements are told.
+_PROFILE = {"allergies": 3, "access": 2, "home": 1, "name": 1}
+_PROFILE_CANDIDATES = Depth(300)
+_NEWEST_NOTES = _COMPARED = 50
 
 StageName = Literal["plan", "design", "build", "test", "review"]
 
@@ -53,48 +69,92 @@ class Listings:
     """Files whose memories are left out."""
     only: Filter = field(default_factory=Filter)
     """The thread, author and conditions that all but the rules must meet."""
+    _memories: dict[Item, Memory] = field(default_factory=dict, init=False)
 
-    def rules(self) -> list[Item]:
-        if self.only != Filter():
-            return replace(self, only=Filter()).rules()
-        rules = self._newest(self.open_stores, Filter(categories=("rule",)), "relevant", None)
-        return [item for item in rules if item.section == "rule"]
+    def standing(self, *, preferences: bool = False) -> list[Item]:
+        """Return what holds whatever the task is: the rules and the user's profile, pins and perhaps preferences."""
+        every = Filter(categories=("rule",), valid_at=self.now, shareable=True, outside_files=self.loaded)
+        rules = [
+            (store, stored.memory) for store in self.open_stores for stored in lookup.listing(store.catalog, every)
+        ]
+        items = [to_item(store, memory, "rule") for store, memory in rules if is_approved(store.store, memory)]
+        items += self._newest(self.open_stores, Filter(pinned=True), "pinned", _MANY)
+        if preferences:
+            items += self._newest(self.open_stores, Filter(categories=("preference",)), "preference", _MANY)
+        told = times_told(self.open_stores[0].store) if items else {}
+        return self._profile() + sorted(items, key=lambda item: -told.get(item.id, 0))
 
-    def orientation(self, stage: Stage | None, conversation: str | None) -> list[Item]:
-        """In order of need. Work in progress is the project's alone."""
+    def work_in_progress(self, stage: Stage | None, conversation: str | None) -> list[Item]:
+        """Return the project's task, handoff, to-dos and highlights, in order of need."""
         here = self.open_stores[:1]
-        kinds = [Filter(categories=_HIGHLIGHTS), Filter(categories=("note",), own=True)]
-        if stage:
-            kinds = [Filter(categories=stage.categories)]
-        highlights = [item for kind in kinds for item in self._newest(here, kind, "recent", _FEW)]
         return [
             *self._newest(here, Filter(key="task"), "task", 1),
             *self._handoff(conversation),
-            *self._newest(self.open_stores, Filter(pinned=True), "pinned", _PINNED),
             *self.for_stage(stage),
             *self._newest(here, Filter(categories=("todo",)), "todo", _FEW),
-            *_newest_first(highlights)[:_FEW],
+            *(self._newest(here, Filter(categories=stage.categories), "recent", _FEW) if stage else self.recent()),
         ]
+
+    def recent(self, count: int = _FEW) -> list[Item]:
+        """Return the newest highlights and notes. Of a chat, only turns in which the user tells of themselves count."""
+        here = self.open_stores[0]
+        notes = lookup.listing(here.catalog, self.told(Filter(categories=("note",), own=True)), _NEWEST_NOTES)
+        items = [
+            self._item(here, memory, "recent")
+            for memory in (stored.memory for stored in notes)
+            if not (memory.thread and memory.author) or any(phrases_in(each, "user") for each in _statements(memory))
+        ]
+        return _newest_first(items + self._newest([here], Filter(categories=_HIGHLIGHTS), "recent", count))[:count]
 
     def for_stage(self, stage: Stage | None) -> list[Item]:
         standing = stage.standing if stage else ()
         return [item for where in standing for item in self._newest(self.open_stores[:1], where, "stage", _FEW)]
 
     def about(self, path: str) -> list[Item]:
-        """Memories of the path or of what is in it, and then of the folders that it is in."""
+        """Return the memories of the path or of what is in it, and then of the folders that it is in."""
         open_store = self.open_stores[0]
         folders = [name for folder in _parents(path) for name in (folder, f"{folder}/")]
         around = (stored.number for stored in lookup.by_label(open_store.catalog, "file", folders))
-        current = (facts.number for facts in lookup.admitted(open_store.catalog, self._told(Filter()), around))
+        current = (facts.number for facts in lookup.admitted(open_store.catalog, self.told(Filter()), around))
         memories = (stored.memory for stored in lookup.load(open_store.catalog, current))
-        wider = [to_item(open_store, memory, "file") for memory in memories]
-        return self._newest([open_store], Filter(files=(path,)), "file", 2 * _FEW) + _newest_first(wider)[:_FEW]
+        wider = [self._item(open_store, memory, "file") for memory in memories]
+        return (
+            self._newest([open_store], Filter(files=(path, *former_paths(open_store, path))), "file", 2 * _FEW)
+            + _newest_first(wider)[:_FEW]
+        )
+
+    def with_updates(self, items: list[Item]) -> list[Item]:
+        """Mark each of these listed items that a later one among them gives a newer value."""
+        notes = [item for item in items if item in self._memories and item.section not in ("todo", "handoff")]
+        newer = outdated_among([self._memories[item] for item in notes[:_COMPARED]])
+        return [replace(item, newer=newer.get(item.id)) for item in items]
 
     def proposals(self) -> int:
         return totals.by_status(self.open_stores[0].catalog).get("proposed", 0)
 
+    def _profile(self) -> list[Item]:
+        """Return what the user of an application has said of their allergies, access needs, home and name.
+
+        A namespace is an application's, and so is a store that indexes no files.
+        """
+        here = self.open_stores[0]
+        if here.store.config.sources and not here.store.layout.owner:
+            return []
+        where = self.told(Filter(own=True))
+        matches = Bm25([here], Question(text="", now=self.now, terms=_profile_terms())).scan(0, _profile_terms())
+        found = {each.chunk: each.facts for each in matches.best(where, _PROFILE_CANDIDATES)}
+        passages = read_passages(here, {chunk: facts for chunk, facts in found.items() if chunk == facts.number})
+        telling = with_memories([each for each in passages if phrases_in(each.text, *_PROFILE)])
+        statements = [
+            replace(to_item(here, each.memory, "profile", (statement, each.line)), heading="")
+            for each in sorted(telling, key=lambda each: (each.facts.created, each.number), reverse=True)
+            for statement in _statements(each.memory)
+        ]
+        told = [[item for item in statements if phrases_in(item.text, kind)][:most] for kind, most in _PROFILE.items()]
+        return [item for items in told for item in items]
+
     def _handoff(self, conversation: str | None) -> list[Item]:
-        """Recall's own, or a later one that another tool has written."""
+        """Return Recall's own, or a later one that another tool has written."""
         indexed = self._newest(self.open_stores[:1], Filter(categories=("handoff",)), "handoff", 1)
         own = latest_handoff(self.open_stores[0], conversation) if self.only == Filter() else None
         return _newest_first([own, *indexed] if own else indexed)[:1]
@@ -104,14 +164,30 @@ class Listings:
     ) -> list[Item]:
         items = []
         for open_store in open_stores:
-            listed = lookup.listing(open_store.catalog, self._told(where), count)
-            items += [to_item(open_store, stored.memory, section) for stored in listed]
+            listed = lookup.listing(open_store.catalog, self.told(where), count)
+            items += [self._item(open_store, stored.memory, section) for stored in listed]
         return items
 
-    def _told(self, where: Filter) -> Filter:
+    def _item(self, open_store: OpenStore, memory: Memory, section: Section) -> Item:
+        self._memories[item := to_item(open_store, memory, section)] = memory
+        return item
+
+    def told(self, where: Filter) -> Filter:
         """Narrow a filter to what may be told."""
         where = replace(where, thread=self.only.thread, author=self.only.author, conditions=self.only.conditions)
         return replace(where, valid_at=self.now, shareable=True, outside_files=self.loaded)
+
+
+@cache
+def _profile_terms() -> dict[str, float]:
+    phrases = " ".join(phrase for kind in _PROFILE for phrase in listed_phrases(kind))
+    return {term: 1.0 for word in phrases.split() for each in words(word) for term in each.whole}
+
+
+def _statements(memory: Memory) -> list[str]:
+    """Return the sentences of a memory that ask nothing. An assistant's turn has none."""
+    sentences = (memory.text[unit.start : unit.end] for unit in units(memory.text))
+    return [each for each in sentences if not each.endswith(("?", "？")) and memory.author != "assistant"]
 
 
 def _newest_first(items: list[Item]) -> list[Item]:

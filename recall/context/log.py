@@ -20,8 +20,7 @@ from indexer.store.logs import append_log, read_log
 
 if TYPE_CHECKING:
     from indexer.store.store import Store
-    from recall.context.items import Item
-    from recall.context.pack import Pack
+    from recall.context.items import Item, Pack
     from recall.results import Hit
     from recall.stores.workspace import Workspace
 
@@ -50,7 +49,7 @@ def log_pack(
     stage: str | None = None,
 ) -> None:
     """Log a pack, and `why` if it is empty. A task that `is_overheard` is left out unless the user keeps prompts."""
-    from recall.context.render import entry
+    from recall.context.render import entry, inline, remark_on
 
     if pack.status != "none":
         why = "offline" if pack.status == "offline" else "no room"
@@ -60,11 +59,9 @@ def log_pack(
     except RecallError:
         log_answer(workspace.layout, via, why="offline")
         return
-    if is_overheard and not keeps:
-        task = None
-        for word in pack.missing:  # The hint may quote these words of the prompt.
-            hint = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", "…", hint, flags=re.IGNORECASE)
     text, parts = _set_apart(pack.text, [(item.scope, entry(item)) for item in pack.items])
+    if is_overheard and not keeps:
+        task, text = None, text.replace(inline(remark_on(pack.missing)), remark_on(["…"])) if pack.missing else text
     # A text is cut after it is masked, since half of a secret is no longer recognised.
     log_answer(
         store.layout,

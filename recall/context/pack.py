@@ -1,63 +1,44 @@
 """A context pack, from top to bottom."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from indexer.catalog.filters import Filter
 from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
 from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import Focus, fit, tokens
-from recall.context.items import Item, Section, passage_item
+from recall.context.items import STANDING, Item, Section, passage_item
+from recall.context.items import Pack as Pack
 from recall.context.listings import STAGES, Listings, Stage
 from recall.context.log import log_pack
-from recall.context.render import CUT, render, size
+from recall.context.outline import hint, languages_of, nearest_titles, store_map
+from recall.context.render import CUT, remark_on, render
 from recall.results import Mode
+from recall.search.likeness import repeats
 from recall.search.passages import Passage
-from recall.search.pipeline import search
-from recall.search.query import Request
-from recall.search.updates import newer_alike, repeats
+from recall.search.pipeline import Found, search
+from recall.search.query import Request, phrases_in
 from recall.stores.projects import granted_dependencies
-from recall.stores.warming import STILL_LOADING
-from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
+from recall.stores.workspace import OWN_SCOPES, STILL_LOADING, OpenStore, Workspace
 
-# An excerpt with its heading seldom takes less, so more hits than this allows would not fit.
+# A passage with its heading seldom takes less, so more hits than this allows would not fit.
 _TOKENS_PER_HIT = 70
 _LEAST_HITS, _MOST_HITS = 5, 50
 _NEAR_MISSES = 5
-_NOTE_BYTES = 400
-
 _MENTIONS = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Pack:
-    status: Literal["hits", "none", "offline"]
-    """Whether the store had something to say, had nothing, or could not be read."""
-    text: str = ""
-    """The Markdown block."""
-    hint: str = ""
-    """A line or two that ask the agent to search in its own words. They are not part of `text`."""
-    missing: list[str] = field(default_factory=list)
-    """The task's key words that no memory has."""
-    tokens: int = 0
-    items: list[Item] = field(default_factory=list)
-    omitted: int = 0
-    """Memories that did not fit."""
-    chance: float | None = None
-    """That the store has an answer to the task, if there was one."""
-    near_misses: list[str] = field(default_factory=list)
-    """The ids of the memories that came closest to being told."""
-    proposals: int = 0
-    """Awaiting review. Only an orientation counts them."""
-    mode: Mode | None = None
-    """Of the search, if there was one."""
-    degraded: str | None = None
-    """Why the search was less than hybrid, or why the store is offline."""
-    warnings: list[str] = field(default_factory=list)
+_FACTS_ABOUT_THE_USER = 20
+# A pack that tells passages has a hint unless they hold the answer with this probability, if any passage does.
+_SURE = 0.9
+# Who asks on purpose is told each passage that holds the answer with this probability, if any does.
+_LEAST_SHARE = 0.004
+_LEAST_FOR_REMARKS = 200
+_MASKED_ADDRESS = "The files named have the masked addresses; `allow` under [redaction] shows them."
+_MASKED = ("id", "reference", "title", "text", "category", "path", "heading", "newer")
+_ONLY_NEAREST = "These are only the nearest passages: memory may not hold the answer."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +56,11 @@ class Reader:
     """Files that it has read by other means, such as `AGENTS.md`, as the stores name them. They are left out."""
     only: Filter = field(default_factory=Filter)
     """The thread, author and conditions that it has asked for. Approved rules hold whatever those are."""
+    tempered: Callable[[str, Sequence[str]], str] = lambda hint, titles: hint
+    """Shortens or drops a hint, given the titles that it names, so that hints do not nag."""
+
+    def has_seen(self, item: Item) -> bool:
+        return not self.told.isdisjoint((item.mark, f"part of {item.mark}"))
 
 
 def build(
@@ -89,7 +75,7 @@ def build(
     now: datetime | None = None,
     reader: Reader | None = None,
 ) -> Pack:
-    """Wrong arguments raise an error. A store that cannot be read gives an `offline` pack."""
+    """Search, look up, and fit what was found into the budget. A store that cannot be read gives an `offline` pack."""
     if not isinstance(budget, int) or budget < 1:
         raise UsageError(f"the budget cannot be {budget!r}; give a number of tokens above 0")
     if stage is not None and stage not in STAGES:
@@ -97,7 +83,8 @@ def build(
     reader, now, needs = reader or Reader(), asking_time(now), STAGES.get(stage or "")
     task, previous = "".join(strings(task)).strip() or None, strings(previous)
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
-    pack, focus, has_found = Pack(status="none"), None, False
+    is_about_user = bool(task and phrases_in(task[:200], "about me"))
+    pack, found, focus, remarks, has_found = Pack(status="none"), None, None, list[str](), False
     try:
         if task:
             request = Request(
@@ -110,11 +97,25 @@ def build(
                 now=now,
                 favour=needs.favour if needs else {},
             )
-            pack, focus = _searched(workspace, request, reader)
-        if not (task and reader.conversation):
-            pack = _looked_up(workspace, pack, needs, paths, now, reader, orients=not task and not paths)
+            found = _search(workspace, request, reader)
+            pack, focus, remarks = _of_search(found, reader, is_on_purpose=bool(request.queries))
+        if not (task and reader.conversation) or is_about_user:
+
+            def look_up(stores: list[OpenStore]) -> tuple[Pack, list[str]]:
+                listed = Listings(stores, now, reader.loaded, reader.only)
+                if not task and not paths:
+                    return _orientation(listed, pack, needs, reader)
+                about = [item for path in paths for item in listed.about(path)] + mentions + listed.for_stage(needs)
+                about += listed.recent(_FACTS_ABOUT_THE_USER) if is_about_user else []
+                items = [*listed.standing(preferences=is_about_user), *pack.items, *listed.with_updates(about)]
+                return replace(pack, items=items), [] if is_about_user else remarks
+
+            mentions = [item for path in paths for item in _mentioning(workspace, path, now, needs, reader.only)]
+            pack, remarks = workspace.read(workspace.layouts("all"), pack.warnings, look_up)
         has_found = bool(pack.items)
-        pack = fitted_pack(pack, budget, reader, focus)
+        pack = fitted_pack(pack, budget, reader, focus, remarks)
+        if found and not strings(queries) and not is_about_user:
+            pack = replace(pack, hint=_hint(found, pack, request.where, reader))
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
     if reader.is_logged:
@@ -132,7 +133,7 @@ def build(
     return pack
 
 
-def _searched(workspace: Workspace, request: Request, reader: Reader) -> tuple[Pack, Focus | None]:
+def _search(workspace: Workspace, request: Request, reader: Reader) -> Found:
     """Search for the passages that bear on a task, here and in the dependencies that have granted it."""
     where = replace(request.where, shareable=True, outside_thread=reader.conversation)
     others = granted_dependencies(workspace)
@@ -140,60 +141,73 @@ def _searched(workspace: Workspace, request: Request, reader: Reader) -> tuple[P
     for layout in others.values():
         clean = workspace.open_store(layout).store.redactor.text
         found.warnings = [clean(warning, "cross-project") for warning in found.warnings]
-    strong = [each for each in found.passages if not each.weak]
-    items = {_relevant_item(told): each.probability for each in strong for told in (each, *each.later)}
+    return found
+
+
+def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> tuple[Pack, Focus | None, list[str]]:
+    """Return the pack of what a search found, before it is fitted. Who asks on purpose is told even weak passages."""
+    told = [each for each in found.passages if not each.weak or (is_on_purpose and each.share >= _LEAST_SHARE)]
+    items = {_relevant_item(each): each for each in told or found.passages[:is_on_purpose]}
+    later = {item: list(map(_relevant_item, each.later)) for item, each in items.items()}
     pack = Pack(
         status="none",
-        items=list(items),
+        items=[each for item in later for each in (*later[item], item)],
+        missing=found.missing,
         chance=round(found.ranking.chance, 4) if found.ranking else 0.0,
         near_misses=[each.memory.id for each in found.passages if each.weak],
         mode=found.mode,
         degraded=found.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
         warnings=found.warnings,
     )
-    likelihoods = {item.mark: probability for item, probability in items.items()}
-    return pack, Focus(likelihoods, found.ranking.terms) if found.ranking else None
+    answers = [each for each in items.values() if not each.governs]
+    remarks = [_ONLY_NEAREST] if answers and all(each.weak for each in answers) else []
+    remarks += [remark_on(found.missing)] if answers and found.missing else []
+    probabilities = {item: each.probability for item, each in items.items()}
+    return pack, Focus(later, probabilities, found.ranking.terms) if found.ranking else None, remarks
 
 
-def _looked_up(
-    workspace: Workspace,
-    pack: Pack,
-    stage: Stage | None,
-    paths: list[str],
-    now: datetime,
-    reader: Reader,
-    *,
-    orients: bool,
+def _orientation(listed: Listings, pack: Pack, stage: Stage | None, reader: Reader) -> tuple[Pack, list[str]]:
+    items = listed.with_updates(listed.standing(preferences=True) + listed.work_in_progress(stage, reader.conversation))
+    remarks = store_map(listed.open_stores[0], listed.told(Filter()))
+    if proposals := listed.proposals():
+        remarks.append(f"Proposals that await `recall review`: {proposals}.")
+    return replace(pack, items=items, proposals=proposals), remarks
+
+
+def _hint(found: Found, pack: Pack, where: Filter, reader: Reader) -> str:
+    """Return the hint, if memory may well hold something that the agent has not been told."""
+    if not found.ranking or not found.ranking.is_promising:
+        return ""
+    own = [each for each in found.passages if each.store.scope in OWN_SCOPES]
+    untold = [each for each in own if not reader.has_seen(_relevant_item(each))]
+    share_told = sum(each.share for each in own if each not in untold)
+    if not untold or share_told >= _SURE:
+        return ""
+    titles = nearest_titles(untold)
+    languages = languages_of(untold[0].store, replace(where, shareable=True))
+    return reader.tempered(
+        hint(languages, titles, has_told=any(each.section == "relevant" for each in pack.items)), titles
+    )
+
+
+def fitted_pack(
+    pack: Pack, budget: int, reader: Reader, focus: Focus | None = None, remarks: Sequence[str] = ()
 ) -> Pack:
-    """Add what belongs in the pack without being searched for, in order of need."""
-    favour = stage.favour if stage else {}
-    mentions = [item for path in paths for item in _mentioning(workspace, path, now, favour, reader.only)]
-
-    def look_up(open_stores: list[OpenStore]) -> Pack:
-        listed = Listings(open_stores, now, reader.loaded, reader.only)
-        if orients:
-            items = listed.rules() + _with_updates(listed.orientation(stage, reader.conversation))
-            return replace(pack, items=items, proposals=listed.proposals())
-        about = [item for path in paths for item in listed.about(path)] + mentions
-        return replace(pack, items=[*listed.rules(), *pack.items, *_with_updates(about + listed.for_stage(stage))])
-
-    return workspace.read(workspace.layouts("all"), pack.warnings, look_up)
-
-
-def fitted_pack(pack: Pack, budget: int, reader: Reader, focus: Focus | None = None) -> Pack:
     """Render those of the pack's items that fit and that the reader has not been told, and mark them as told."""
     # Passages share the room whether or not they have been told, or a repeated prompt would bring ever worse ones.
-    wanted = [item for item in _without_repeats(pack.items) if focus or item.mark not in reader.told]
-    remarks = [f"Proposals that await `recall review`: {pack.proposals}."] if pack.proposals else []
-    fitted = fit(wanted, remarks, budget, focus)
-    if sum(item.section == "rule" for item in wanted) > sum(item.section == "rule" for item in fitted):
-        remarks.append("More approved rules exist than fit here; a larger budget shows them.")
-        fitted = fit(wanted, remarks, budget, focus)
-    items = _news(fitted, reader.told)
-    text = render(items, remarks)
+    wanted = [item for item in _without_repeats(pack.items) if focus or _mark(item, item, focus) not in reader.told]
+    remarks = remarks if budget >= _LEAST_FOR_REMARKS else ()
+    fitted, closing = fit(wanted, remarks, budget, focus), list[str]()
+    if _closing(wanted, fitted):
+        # Room is set aside for each remark that a second fit could call for, with its largest count.
+        closing = _closing(wanted, {}) + _closing([], fitted)
+        fitted = fit(wanted, [*remarks, *closing], budget, focus)
+    items, ending = _news(fitted, reader.told, focus), _closing(wanted, fitted)[: len(closing)]
+    text = render(items, [*(remarks if items or not focus else ()), *(ending if items or not fitted else ())])
     if tokens(text) > budget:
         text = ""
-    omitted = list(dict.fromkeys(item.id for item in wanted if item.id not in {each.id for each in fitted}))
+    shown = {item.id for item in fitted}
+    omitted = list(dict.fromkeys(item.id for item in wanted if item.id not in shown))
     return replace(
         pack,
         status="hits" if items or (wanted and not fitted) else "none",
@@ -201,53 +215,54 @@ def fitted_pack(pack: Pack, budget: int, reader: Reader, focus: Focus | None = N
         tokens=tokens(text),
         items=items,
         omitted=len(omitted),
-        near_misses=[
-            name for name in dict.fromkeys(omitted + pack.near_misses) if name not in {item.id for item in fitted}
-        ][:_NEAR_MISSES],
+        near_misses=[name for name in dict.fromkeys(omitted + pack.near_misses) if name not in shown][:_NEAR_MISSES],
     )
 
 
-def _news(fitted: dict[Item, Item], told: set[str]) -> list[Item]:
-    """Return what is shown and has not been told, and add it to `told`. An update is told again with an old value."""
-
-    def mark(item: Item, shown: Item) -> str:
-        return f"part of {item.mark}" if item.section == "relevant" and CUT.strip() in shown.text else item.mark
-
-    ids = {item.id for item in fitted}
-    news = {
-        item: shown
-        for item, shown in fitted.items()
-        if told.isdisjoint((item.mark, mark(item, shown)))
-        and (item.newer in ids or item.section != "relevant" or not item.newer)
-    }
-    told.update(mark(*pair) for pair in news.items())
-    updates = {item.newer for item in news}
-    return [shown for item, shown in fitted.items() if item in news or item.id in updates]
+def _closing(wanted: Sequence[Item], fitted: Mapping[Item, Item]) -> list[str]:
+    """Return remarks that count what always holds and has no room, and that explain a mask."""
+    shown = {item.id for item in fitted}
+    absent = {item.id: item.section for item in wanted if item.section in STANDING and item.id not in shown}
+    rules = sum(section == "rule" for section in absent.values())
+    counts = {"approved rules": rules, "pinned memories and preferences": len(absent) - rules}
+    remarks = [f"More {kind} exist than fit here: {count}." for kind, count in counts.items() if count]
+    return remarks + [_MASKED_ADDRESS] * any(
+        "[REDACTED:email]" in item.text for item in fitted.values() if item.reference
+    )
 
 
-def _with_updates(items: list[Item]) -> list[Item]:
-    """Mark each short note that a later one among them may have updated."""
-    notes = [item for item in items if size(item.text) <= _NOTE_BYTES and item.section not in ("todo", "handoff")]
-    newer = newer_alike([item.text for item in notes], [item.created.timestamp() for item in notes])
-    ids = {notes[old]: notes[new].id for old, new in newer.items()}
-    return [replace(item, newer=ids.get(item)) for item in items]
+def _mark(item: Item, shown: Item, focus: Focus | None) -> str:
+    """Return what is noted once an item has been told.
+
+    An excerpt may later be told whole. A rule from the orientation is told once more when it bears on a task.
+    """
+    if item.section == "relevant" and CUT.strip() in shown.text:
+        return f"part of {item.mark}"
+    return f"listed {item.mark}" if item.section in ("rule", "preference") and not focus else item.mark
+
+
+def _news(fitted: dict[Item, Item], told: set[str], focus: Focus | None) -> list[Item]:
+    """Return what is shown and has not been told, and add it to `told`. A later value is told again with an old one."""
+    news = [item for item, shown in fitted.items() if told.isdisjoint((item.mark, _mark(item, shown, focus)))]
+    told.update(_mark(item, fitted[item], focus) for item in news)
+    later = {each.id for item in news for each in (focus.found.get(item, ()) if focus else ())}
+    later |= {item.newer for item in news if item.newer}
+    return [shown for item, shown in fitted.items() if item in news or item.id in later]
 
 
 def _without_repeats(items: Sequence[Item]) -> list[Item]:
     """Keep the first of those that are one memory, or say nearly the same.
 
     A search may find several passages of one memory. Two rules, and a value and its update, may differ by a word.
+    What always holds is kept beside its like, since only one of the two may find room.
     """
     sections: dict[tuple[str, str], Section] = {}
-    kept = [
-        item for item in dict.fromkeys(items) if sections.setdefault((item.path, item.id), item.section) == item.section
-    ]
-    updates = {item.newer for item in kept}
-    counts = repeats(item.text for item in kept)
+    others = [item for item in dict.fromkeys(items) if item.section not in STANDING]
+    others = [item for item in others if sections.setdefault((item.path, item.id), item.section) == item.section]
+    updates = {item.newer for item in others}
+    counts = dict(zip(others, repeats(item.text for item in others), strict=True))
     return [
-        item
-        for item, count in zip(kept, counts, strict=True)
-        if not count or item.section == "rule" or item.id in updates
+        item for item in dict.fromkeys(items) if item.section in STANDING or counts.get(item) == 0 or item.id in updates
     ]
 
 
@@ -267,19 +282,17 @@ def _relevant_item(passage: Passage) -> Item:
         return item
     # Another project's item is masked for this one. What was approved there is no rule here.
     clean = passage.store.store.redactor.text
-    texts = {name: getattr(item, name) for name in ("id", "title", "text", "category", "path", "heading", "newer")}
+    texts = {name: getattr(item, name) for name in _MASKED}
     masked: dict[str, Any] = {name: text and clean(text, "cross-project") for name, text in texts.items()}
     return replace(item, section="relevant", **masked)
 
 
-def _mentioning(
-    workspace: Workspace, path: str, now: datetime, favour: Mapping[str, float], only: Filter
-) -> list[Item]:
-    """Memories that name a file in their text alone. A bare word is too common to tell a folder by."""
+def _mentioning(workspace: Workspace, path: str, now: datetime, stage: Stage | None, only: Filter) -> list[Item]:
+    """Return the memories that name a file in their text alone. A bare word is too common to tell a folder by."""
     name = posixpath.basename(path)
     wanted = name if "." in name.strip(".") else path
     if wanted.isalnum() or not wanted.strip(". "):
         return []
-    where = replace(only, valid_at=now)
+    where, favour = replace(only, valid_at=now), stage.favour if stage else {}
     request = Request(query=path, where=where, limit=_MENTIONS, mode="keyword", now=now, favour=favour)
     return [passage_item(each, "file") for each in search_for_agent(workspace, request) if wanted in each.text]

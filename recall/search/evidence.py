@@ -2,16 +2,19 @@
 
 import math
 import re
+from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from indexer.catalog.lookup import Facts
 from indexer.text.analysis import count_terms
 from indexer.text.languages import is_stop_word
-from recall.examples import substance
+from recall.examples import Examples, substance
 from recall.results import Mode
+from recall.search.dates import named_periods
 from recall.search.passages import Column, Matrix, Pool, Space, Wording, Words, share_of_best, unit
 from recall.search.query import Question
 
@@ -27,6 +30,8 @@ _PART_SHARE = 0.35
 _FIELD = 50
 # The nearest few dozen examples then decide a likeness.
 _SHARPNESS = 10
+# A kind of action is told apart from the others, and from none of them, so sharply and from this cosine on.
+_KIND_SHARPNESS, _NO_KIND = 20, 0.3
 
 DAY = 86_400
 HALF_LIFE_DAYS = 30.0
@@ -37,6 +42,8 @@ EVERGREEN = frozenset({"rule", "entity", "evergreen"})
 _DAYS_BEFORE, _DAYS_AFTER = 1.0, 4.0
 # A date says half as much when its period is this long.
 _WIDE_DAYS = 7
+# Only the start of a passage is read for the days that it names, as that takes time.
+_DATED_CHARS = 300
 
 
 def term_weights(question: Question) -> dict[str, float]:
@@ -64,9 +71,12 @@ class WordMatch:
         self.scores: Column = self.weights @ self._words.passage
         # Most words of something pasted are new to any store, which shows nothing.
         unknown = 0 if question.is_long else sum(self.subject.get(term, 0.0) for term in self._words.unknown)
-        self.missing = unknown * math.log(2 * self._words.size + 2)
-        """The weight of the terms that no passage has."""
-        self.total = max(float(self.weights.sum()) + self.missing, 1e-9)
+        self.total = max(float(self.weights.sum()) + unknown * math.log(2 * self._words.size + 2), 1e-9)
+
+    @cached_property
+    def known(self) -> float:
+        """The share of the question's weight that the pool holds. What a filter leaves out does not count."""
+        return float(self.weights @ self.holds.any(axis=1)) / self.total
 
     @cached_property
     def lead(self) -> Column:
@@ -191,6 +201,30 @@ class MeaningMatch:
         return np.log(ratios)
 
     @cached_property
+    def closest(self) -> float:
+        """The highest cosine without what all prompts, and all notes, have in common."""
+        directions = unit(self._space.vectors[self.embedded] - self._examples.notes.mean(axis=0))
+        return float(np.vecdot(directions, unit(self._query - self._examples.prompt_mean)).max(initial=0.0))
+
+    @cached_property
+    def as_requests(self) -> tuple[Column, Column]:
+        """The cosine of each passage's closest cue and of its gist, read as if they were requests."""
+        closest, gist = (unit(each - self._examples.prompt_mean) for each in (self._space.vectors, self._space.gists))
+        direction = unit(self._query - self._examples.prompt_mean)
+        return np.vecdot(closest, direction) * self.embedded, np.vecdot(gist, direction) * self.embedded
+
+    @cached_property
+    def kinds(self) -> Column:
+        """The probability that the question is a request of each kind of action."""
+        return _kinds(unit(self._query - self._examples.prompt_mean), self._examples.requests)
+
+    @cached_property
+    def same_kind(self) -> Column:
+        """The probability that each passage is a rule for the question's kind of action."""
+        kinds = _kinds(unit(self._space.gists - self._examples.prompt_mean), self._examples.rules)
+        return kinds @ self.kinds * self.embedded
+
+    @cached_property
     def likeness(self) -> Likeness:
         return self._likeness(self._query)
 
@@ -210,6 +244,18 @@ class MeaningMatch:
         usual = np.vecdot(others, query)
         deviations: Column = (np.vecdot(self._space.vectors, query) - usual.mean()) / max(usual.std(), 1e-6)
         return deviations.astype(np.float64)
+
+
+def likely_rule(query: Matrix, examples: Examples) -> Matrix:
+    """Return a vector that is close to a task's cues, and to the rules for its kind of action."""
+    direction = unit(query - examples.prompt_mean)
+    return unit(direction + _kinds(direction, examples.requests).astype(np.float32) @ examples.rules)
+
+
+def _kinds(directions: Matrix, kinds: Matrix) -> Column:
+    odds: Column = np.exp(_KIND_SHARPNESS * (directions @ kinds.T - _NO_KIND).astype(np.float64))
+    odds /= 1 + odds.sum(axis=-1, keepdims=True)
+    return odds
 
 
 def is_ageless(pool: Pool) -> Column:
@@ -237,10 +283,8 @@ def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
     inside, close = np.zeros((2, len(pool.facts)))
     if not question.periods:
         return inside, close
-    # A date without a zone, such as a daily note's, is a day on the asker's own calendar.
-    offset = (question.now.utcoffset() or question.now - question.now).total_seconds()
-    is_local = [facts.date_source in ("heading", "file name") or not facts.created % DAY for facts in pool.facts]
-    times = np.array([facts.created for facts in pool.facts]) - offset * np.array(is_local)
+    offset = (question.now.utcoffset() or timedelta()).total_seconds()
+    times = np.array([facts.created - offset * _is_local(facts) for facts in pool.facts])
     for period in question.periods:
         start = period.start.timestamp() if period.start else -np.inf
         end = period.end.timestamp() if period.end else np.inf
@@ -248,6 +292,26 @@ def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
         halvings = ((start - times).clip(0) / _DAYS_BEFORE + (times - end).clip(0) / _DAYS_AFTER) / DAY
         close = np.maximum(close, 0.5**halvings / (1 + (end - start) / DAY / _WIDE_DAYS))
     return inside * _is_dated(pool), close * _is_dated(pool)
+
+
+def naming_periods(question: Question, pool: Pool) -> Column:
+    """Return how much of a time that each passage names lies in the question's periods. Its "tomorrow" is its own."""
+    shares = np.zeros(len(pool.facts))
+    asked = [(start, end) for start, end in question.periods if start and end]
+    for at, passage in enumerate(pool.passages if asked else ()):
+        written = datetime.fromtimestamp(passage.facts.created, question.now.tzinfo)
+        written -= (written.utcoffset() or timedelta()) * _is_local(passage.facts)
+        for first, last in named_periods(passage.text[:_DATED_CHARS], written):
+            assert first and last, "a memory's periods have both ends"
+            shares[at] = max(
+                shares[at], *((min(end, last) - max(start, first)) / (last - first) for start, end in asked)
+            )
+    return shares
+
+
+def _is_local(facts: Facts) -> bool:
+    """Tell whether a date has no zone, as a daily note's has not. It is then a day on the asker's own calendar."""
+    return facts.date_source in ("heading", "file name") or not facts.created % DAY
 
 
 def _is_dated(pool: Pool) -> Column:
@@ -262,7 +326,9 @@ class Evidence:
         self.pool, self.wording, self.mode, self.half_life = pool, wording, mode, half_life
         self.question, self.places = wording.question, pool.places
         self.in_period, self.near_period = in_periods(self.question, pool)
-        self.words = WordMatch(self.question, wording.words, pool, dated=bool(self.in_period.any()))
+        self.names_period = naming_periods(self.question, pool)
+        self.of_period: Column = np.maximum(self.in_period, self.names_period)
+        self.words = WordMatch(self.question, wording.words, pool, dated=bool(self.of_period.any()))
 
     @cached_property
     def meaning(self) -> MeaningMatch:
@@ -286,6 +352,14 @@ class Evidence:
         leads = [self.words.lead if leg == "keyword" else self.meaning.lead for leg in self.legs]
         strength: Column = np.mean(leads, axis=0)
         return strength
+
+    @cached_property
+    def echo(self) -> Column:
+        """Near 1 for a turn that says what the question says and no more, as when it has been asked before."""
+        sizes = np.array([len(each.text) for each in self.pool.passages]) / len(self.question.text)
+        asks = np.array([each.facts.author == "user" or each.text.endswith(("?", "？")) for each in self.pool.passages])
+        echo: Column = self.places.is_turn * asks * self.words.coverage**2 / sizes.clip(1)
+        return echo
 
     @cached_property
     def dependence(self) -> float:

@@ -22,6 +22,9 @@ _REASONED = ("decision", "failure")
 # Beyond these numbers of passages, the fit has too few stores to tell what the size does.
 _SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
 
+# The log-odds of a rule that has nothing to do with a task.
+_NO_RULE = 3.0
+
 # Far below the customary 60, under which being 60th in both legs beats being first in one.
 RRF_K = 10
 
@@ -97,7 +100,12 @@ def _tells_when(e: Evidence) -> Column | float:
 def _date_alone(e: Evidence) -> Column:
     null, memory = term_counts()
     rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in e.words.sizes.items())
-    return e.in_period / (1 + rest)
+    return e.of_period / (1 + rest)
+
+
+def _asks(e: Evidence) -> float:
+    text = e.question.text
+    return float("?" in text or "？" in text or bool(phrases_in(text[:200], "asks")))
 
 
 def _substance(e: Evidence) -> Column:
@@ -150,6 +158,20 @@ def _other_script(e: Evidence) -> float:
     return float(sum(character > _LAST_LATIN and character.isalpha() for character in e.question.text) > 2)
 
 
+def _has_cues(e: Evidence) -> Column:
+    return np.array([facts.cues > 0 for facts in e.pool.facts], np.float64)
+
+
+def _kind_without_cues(e: Evidence) -> Column:
+    return np.log1p(1e3 * e.meaning.same_kind) * (1 - _has_cues(e))
+
+
+def _ahead_of_other_rules(e: Evidence) -> Column | float:
+    """Return the logarithm of each passage's share among the rules, beside one that stands for none of them."""
+    odds = 10 * (e.meaning.as_requests[0] + e.meaning.as_requests[1])
+    return odds - math.log(np.exp(odds[e.pool.standing]).sum() + math.exp(_NO_RULE))
+
+
 # fmt: off
 PASSAGE_FEATURES = [
     Feature("rrf", "rrf", "any", lambda e: fuse(list(e.legs.values())),
@@ -184,6 +206,8 @@ PASSAGE_FEATURES = [
             "the passage before or after it matches"),
     Feature("asked before", "neighbours", "any", _asked_before,
             "it answers a turn that matches"),
+    Feature("asked again", "neighbours", "any", lambda e: e.places.at(-1, e.echo) * e.places.is_turn - e.echo,
+            "it is the reply to this very question"),
     Feature("taken up", "neighbours", "any", lambda e: _lift(e, e.places.at(1, e.strength)),
             "the reply to it matches"),
     Feature("near a match", "neighbours", "any", lambda e: _lift(e, e.places.near(e.strength)),
@@ -192,14 +216,8 @@ PASSAGE_FEATURES = [
             "some turn of its thread matches"),
     Feature("own", "own", "any", lambda e: e.pool.own,
             "Recall was told it"),
-    Feature("own among many", "own", "any", lambda e: e.pool.own * max(0, _store_size(e) - 4),
-            "it was told to Recall, among many passages of documents"),
     Feature("focus", "shape", "any", lambda e: -np.log([facts.chunks for facts in e.pool.facts]),
             "it is not one of very many passages of its memory"),
-    Feature("short", "shape", "any", lambda e: -e.pool.length * ~e.places.is_turn * (1 - e.pool.own),
-            "it is short, so its words are not there by chance"),
-    Feature("long match", "shape", "vector", lambda e: e.pool.length * e.meaning.centred * 10,
-            "it is close although it is long"),
     Feature("substance", "shape", "any", _substance,
             "it is more than a turn of a few words"),
     Feature("first person", "shape", "any", _first_person,
@@ -210,6 +228,8 @@ PASSAGE_FEATURES = [
             'it is not the other side\'s, when the question says "my" or "you suggested"'),
     Feature("in period", "dates", "any", lambda e: e.in_period,
             "it is from a period that the question names"),
+    Feature("names the time", "dates", "any", lambda e: e.names_period,
+            "it speaks of the time that the question names"),
     Feature("near the day", "dates", "any", lambda e: e.near_period,
             "it is from, or soon after, a short one"),
     Feature("date alone", "dates", "any", _date_alone,
@@ -222,15 +242,13 @@ PASSAGE_FEATURES = [
 """They share out the chance of an answer among the passages."""
 
 QUESTION_FEATURES = [
-    Feature("need", "examples", "vector", lambda e: _need(e.meaning.likeness),
-            "the query is more like prompts that need no memory than like those that do"),
     Feature("need in context", "examples", "vector", lambda e: _need(e.meaning.likeness_in_context),
             "the conversation does not seem to need a memory"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the query is close to prompts that need no memory"),
     Feature("follows up", "examples", "vector", _follows_up,
             "it does not carry on the subject of the prompt before"),
-    Feature("asks about the period", "examples", "vector", lambda e: e.in_period * _need(e.meaning.likeness),
+    Feature("asks about the period", "examples", "vector", lambda e: e.of_period * _need(e.meaning.likeness),
             "it names a time only in passing"),
     Feature("other script", "meaning", "vector", _other_script,
             "in Latin script, this much closeness is common"),
@@ -240,8 +258,10 @@ QUESTION_FEATURES = [
             "it has few telling words"),
     Feature("brevity", "words", "any", lambda e: -math.log1p(min(e.words.size, 40)),
             "some words of a long query match by chance"),
-    Feature("known words", "words", "any", lambda e: 1 - e.words.missing / e.words.total,
+    Feature("known words", "words", "any", lambda e: e.words.known,
             "many of its words are in no memory"),
+    Feature("asked again", "neighbours", "any", lambda e: e.places.at(-1, e.echo) * e.places.is_turn,
+            "it has not been asked before"),
     Feature("small store", "words", "any", lambda e: -_store_size(e),
             "in a large store something always matches"),
     Feature("all words", "words", "any", _all_words,
@@ -250,27 +270,55 @@ QUESTION_FEATURES = [
             "the best passages have few of its words"),
     Feature("shared pairs", "phrases", "any", lambda e: np.log1p(e.words.pairs),
             "the best passages do not have its words side by side"),
-    Feature("short match", "shape", "any", lambda e: -e.pool.length,
-            "the best passages are long, so words match by chance"),
-    Feature("closeness", "meaning", "vector", lambda e: 10 * e.meaning.centred,
-            "no passage is close to it in meaning"),
+    Feature("closest", "meaning", "vector", lambda e: 10 * e.meaning.closest,
+            "not even the closest passage is close"),
     Feature("on the subject", "meaning", "vector", lambda e: _softened(e.meaning.outright),
             "the best passages are hardly closer to it than notes on other subjects are"),
     Feature("closer in context", "previous", "vector", _closer_in_context,
             "the prompts before it bring the best passages no closer"),
     Feature("leans back", "previous", "any", lambda e: e.dependence,
             "it has words of its own, which should have matched"),
+    Feature("leans on a prompt", "previous", "any", lambda e: e.dependence * bool(e.question.earlier),
+            "it does not lean on a prompt before it"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
-    Feature("period", "dates", "any", lambda e: e.in_period,
-            "the best passages are from no period that it names"),
-    Feature("date alone", "dates", "any", _date_alone,
+    Feature("asks of the period", "dates", "any", lambda e: e.of_period * _asks(e),
+            "it asks nothing about a period"),
+    Feature("date alone", "dates", "any", lambda e: _date_alone(e) * _asks(e),
             "it does not ask by date alone"),
+    Feature("asks", "examples", "any", _asks,
+            "it is no question"),
 ]
 """They give the chance that the question needs a memory, and that the store has it.
 
 A column counts by its mean over the likely passages. Their reasons say what it means if one is low.
 """
+
+RULE_FEATURES = [
+    Feature("cue", "cues", "vector", lambda e: 10 * e.meaning.as_requests[0] * _has_cues(e),
+            "the task is like one of its cues"),
+    Feature("gist", "meaning", "vector", lambda e: 10 * e.meaning.as_requests[1],
+            "the task is close to it in meaning"),
+    Feature("ahead of other rules", "meaning", "vector", _ahead_of_other_rules,
+            "the task is closer to it than to the other rules"),
+    Feature("no cues", "cues", "any", lambda e: 1 - _has_cues(e),
+            "it has no cues that could match"),
+    Feature("kind of action", "actions", "vector", lambda e: np.log(e.meaning.same_kind + 1e-3),
+            "it is a rule for this kind of action"),
+    Feature("kind without cues", "actions", "vector", _kind_without_cues,
+            "it is a rule for this kind of action"),
+    Feature("a task", "actions", "vector", lambda e: float(e.meaning.kinds.sum()),
+            "the prompt asks for some action"),
+    Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
+            "the prompt is unlike those that need no memory"),
+    Feature("shared words", "words", "any", lambda e: np.log1p(e.words.shared),
+            "it has the task's words"),
+    Feature("coverage", "words", "any", lambda e: e.words.coverage,
+            "it has much of what the task says"),
+    Feature("bm25 lead", "words", "any", lambda e: e.words.lead,
+            "it is among the best matches by words"),
+]
+"""They give the probability that a rule or a standing wish governs a task, which need not mention it."""
 # fmt: on
 
 SIGNALS = (*dict.fromkeys(each.signal for each in PASSAGE_FEATURES), "duplicates")

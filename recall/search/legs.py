@@ -195,13 +195,15 @@ class VectorLeg:
     def scan(self, query: Vectors) -> Scan:
         return _VectorScan(self._view, Nearest(self._files, query))
 
-    def vectors_of(self, passages: Sequence[Passage], query: Vectors) -> dict[Passage, Vectors]:
-        """Return the vector of each passage that has one. Of several, its cues' too, the closest to `query`."""
+    def vectors_of(self, passages: Sequence[Passage]) -> dict[Passage, Vectors]:
+        """Return the vectors of each passage that has any: one for each window of its text, and for each cue."""
         owners = {each.number: each for each in passages}
         owners |= {cue: each for each in passages if each.number == each.facts.number for cue in each.facts.cue_chunks}
         chunks, vectors = self.read(owners)
-        ascending = np.argsort(np.vecdot(vectors, query), kind="stable").tolist() if chunks else []
-        return {owners[chunks[at]]: vectors[at] for at in ascending}
+        rows: dict[Passage, list[int]] = {}
+        for at, chunk in enumerate(chunks):
+            rows.setdefault(owners[chunk], []).append(at)
+        return {each: vectors[at[0] : at[0] + 1] if len(at) == 1 else vectors[at] for each, at in rows.items()}
 
     def read(self, chunks: Iterable[int]) -> tuple[list[int], Vectors]:
         """Return every vector of these chunks, and the chunk of each."""

@@ -12,6 +12,7 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts, Stored
 from indexer.memory import Memory
 from recall.examples import Examples
+from recall.examples import unit as unit
 from recall.results import Hit
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore
@@ -23,6 +24,8 @@ Numbers = NDArray[np.intp]
 
 REACH = 2
 """How many turns, or passages of a document, on each side count as near."""
+STANDING_CATEGORIES = ("rule", "preference", "convention", "feedback")
+"""Those of the memories that say how things should be done."""
 _GROUP_BITS = 32
 # A store with fewer vectors than this is made up to it with the example notes.
 _LEAST_SAMPLE = 128
@@ -42,6 +45,10 @@ class Passage:
     stored: Stored = field(init=False, repr=False)
     probability: float = 0.0
     """That it holds the answer."""
+    share: float = 0.0
+    """The same, if any passage does."""
+    governs: bool = False
+    """It is a rule or a standing wish that bears on the task."""
     weak: bool = True
     explanation: dict[str, Any] | None = None
     outdated_by: str | None = None
@@ -127,20 +134,26 @@ class Wording(NamedTuple):
 class Space:
     """The passages' vectors, and those against which their cosines are read."""
 
-    def __init__(self, vectors: Matrix, embedded: NDArray[np.bool_], sample: Matrix, examples: Examples) -> None:
+    def __init__(
+        self,
+        vectors: Matrix,
+        embedded: NDArray[np.bool_],
+        sample: Matrix,
+        examples: Examples,
+        gists: Matrix | None = None,
+    ) -> None:
         self.examples = examples
+        self.gists = vectors if gists is None else gists
+        """The mean of all of a passage's vectors, its cues' too. In `vectors` is the one closest to the request."""
         self.embedded = embedded
         """False for a passage whose vector is still pending."""
-        self.sample = np.concatenate([sample, examples.notes[len(sample) : _LEAST_SAMPLE]])
+        filling = examples.notes[len(sample) : _LEAST_SAMPLE]
+        self.sample = np.concatenate([sample, filling]) if len(filling) else sample
         """An even sample of the stores' vectors."""
         self.centre = self.sample.mean(axis=0)
         self.vectors = np.where(embedded[:, None], vectors, self.centre)
         self.directions = unit(self.vectors - self.centre)
         """The vectors without what all of the stores' passages have in common."""
-
-    def comparable(self, places: list[int]) -> Matrix:
-        """Return vectors by which these passages can be compared with each other. A pending one is zero."""
-        return unit(self.vectors[places] - self.examples.notes.mean(axis=0)) * self.embedded[places, None]
 
 
 @dataclass(frozen=True)
@@ -167,6 +180,15 @@ class Pool:
     @cached_property
     def own(self) -> Column:
         return np.array([facts.own for facts in self.facts], np.float64)
+
+    @cached_property
+    def standing(self) -> Numbers:
+        """The places of the short memories that may govern a task: by their category, or because they have cues."""
+        firsts = [each.number == each.facts.number for each in self.passages]
+        kinds = [
+            facts.cues > 0 or (facts.category in STANDING_CATEGORIES and facts.chunks == 1) for facts in self.facts
+        ]
+        return np.flatnonzero(np.array(firsts, np.bool_) & np.array(kinds, np.bool_))
 
     @cached_property
     def length(self) -> Column:
@@ -220,8 +242,3 @@ def _numbered(keys: list[tuple[str, object]]) -> Numbers:
 
 def share_of_best(scores: Column) -> Column:
     return scores / max(scores.max(initial=0.0), 1e-9)
-
-
-def unit(vectors: Matrix) -> Matrix:
-    scaled: Matrix = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
-    return scaled

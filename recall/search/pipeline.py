@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from recall.search.passages import Column, Passage, with_memories
 from recall.search.query import Question, Request, parse
 from recall.search.rank import Ranking, explain, rank
 from recall.search.retrieve import Embedding, retrieve
-from recall.search.spelling import with_aliases, with_spellings
+from recall.search.spelling import missing_words, with_aliases, with_spellings
 from recall.search.updates import note_updates
 from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace, snapshot
 
@@ -91,14 +91,14 @@ def _search(
         except VectorsUnavailableError as error:
             degraded = degraded or str(error)
     passages = _leading(ranking, request) if ranking else []
-    if ranking:
+    if ranking and not questions[0].periods:  # Who names a time does not ask what came of it later.
         legs = embedding.legs if embedding else [None] * len(stores)
         note_updates(passages, ranking.evidence, request, list(zip(stores, legs, strict=True)))
     return Found(
         query=questions[0].text,
         passages=passages,
         ranking=ranking,
-        missing=[],
+        missing=missing_words(stores, pool, request.where),
         mode=request.mode,
         degraded=degraded and home.redactor.text(degraded),
         pending=_pending(workspace, stores, [] if is_damaged else warnings),
@@ -151,18 +151,20 @@ def _verdicts(workspace: Workspace, ranking: Ranking) -> Column:
 
 def _leading(ranking: Ranking, request: Request) -> list[Passage]:
     """Return the best passages with their memories, and unless the request says otherwise only one of each memory."""
-    leading: dict[object, Passage] = {}
+    leading: dict[object, tuple[int, Passage]] = {}
     for at, passage in _in_order(ranking, request):
         # Each catalog has set its own copies aside, but two stores may hold the same memory.
         identity = (passage.memory.id, passage.memory.text, request.by_passage and passage.text)
-        if identity in leading or (passage.store.behind and _is_deleted(passage)):
-            continue
-        passage.probability, passage.weak = float(ranking.probabilities[at]), bool(ranking.weak[at])
-        passage.explanation = explain(ranking, at) if request.explain else None
-        leading[identity] = passage if request.by_passage else _best_section(passage, ranking)
+        if identity not in leading and not (passage.store.behind and _is_deleted(passage)):
+            leading[identity] = (at, passage if request.by_passage else _best_section(passage, ranking))
         if len(leading) == request.limit:
             break
-    return list(leading.values())
+    places = [at for at, _ in leading.values()]
+    for (at, passage), below in zip_longest(leading.values(), places[1:]):
+        passage.probability, passage.share = float(ranking.probabilities[at]), float(ranking.likely[at])
+        passage.governs, passage.weak = bool(ranking.governs[at]), bool(ranking.weak[at])
+        passage.explanation = explain(ranking, at, below) if request.explain else None
+    return [passage for _, passage in leading.values()]
 
 
 def _in_order(ranking: Ranking, request: Request) -> Iterator[tuple[int, Passage]]:

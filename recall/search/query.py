@@ -144,8 +144,8 @@ def tense(text: str) -> Tense:
     if current or past:
         return "any" if current and past else "current" if current else "past"
     verbs = phrases_in(text, "present verbs", "past verbs", "no verbs")
-    first = next((verb for verb in verbs if verb not in _phrases("no verbs")), None)
-    return "present" if first in _phrases("present verbs") else "any"
+    first = next((verb for verb in verbs if verb not in listed_phrases("no verbs")), None)
+    return "present" if first in listed_phrases("present verbs") else "any"
 
 
 def phrases_in(text: str, *kinds: str) -> list[str]:
@@ -160,13 +160,15 @@ def _without_opener(text: str) -> str:
 
 @cache
 def _pattern(kinds: tuple[str, ...]) -> re.Pattern[str]:
-    phrases = sorted((each for kind in kinds for each in _phrases(kind)), key=len, reverse=True)
-    spaced = "|".join(each.replace("*", r"\w*") for each in phrases if each < _FIRST_UNSPACED)
+    phrases = sorted((each for kind in kinds for each in listed_phrases(kind)), key=len, reverse=True)
+    spaced = "|".join(each for each in phrases if each < _FIRST_UNSPACED)
+    spaced = spaced.replace("*", r"\w*").replace(" …", r"(?: [\w']+){0,4}")
     return re.compile("|".join([rf"\b(?:{spaced})\b(?!')", *(each for each in phrases if each >= _FIRST_UNSPACED)]))
 
 
 @cache
-def _phrases(kind: str) -> list[str]:
+def listed_phrases(kind: str) -> list[str]:
+    """Return the phrases of one kind in `data/words.toml`."""
     return [each.strip() for each in _word_lists()[kind].split(",")]
 
 

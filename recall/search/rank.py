@@ -3,11 +3,13 @@
 It is the product of three: that the question needs a memory, that the store has that memory, and that this passage
 is the one. The first two are logistic regressions on the question's features, and together make the chance of an
 answer. The third is a softmax over the passages' features.
+
+A task does not ask for the rule that governs it, so a further logistic regression judges each rule by itself.
 """
 
 import json
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -18,11 +20,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.text.analysis import count_terms
 from recall.arguments import DEFAULT_THRESHOLD
-from recall.examples import DATA
+from recall.examples import DATA, key_words
 from recall.results import Mode
 from recall.search.evidence import Evidence
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, Feature, ranks
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, ranks
 from recall.search.likeness import repeats
 from recall.search.passages import Column, Pool
 from recall.search.query import Request
@@ -35,6 +38,12 @@ _RERANK_WEIGHT = 0.35
 # What each better passage that says nearly the same takes from a passage's log-odds.
 _REPEAT_PENALTY = 2.0
 _COMPARED = 30
+# Where the chance is this high, an agent that searches in its own words may well find something.
+_PROMISING = 0.15
+# So many rules may govern one task. Each ranks like an answer with this share of its probability.
+_MOST_RULES, _RULE_SHARE = 3, 0.3
+# Wordings are fused by the sum of this power of their odds, so that a passage which several find gains.
+_FUSION_POWER = 0.5
 # Hits keep their order however small the chance is.
 _LEAST_CHANCE = 1e-9
 
@@ -47,13 +56,29 @@ _REASONS = {each.name: each.reason for each in PASSAGE_FEATURES} | {
     "queries": "the other wordings of the question find it",
     "rerank": "the cross-encoder finds the answer in it",
     "newer first": "it is newer than another that matches about as well",
+    "repeat": "no better passage says nearly the same",
 }
+_DRAWBACKS = {
+    "decay": "it is older than most",
+    "closeness": "it is further in meaning than most",
+    "distinctness": "it is close to almost any question",
+    "coverage": "it has little of what the question says",
+    "focus": "it is one of very many passages of its memory",
+    "substance": "it is a turn of only a few words",
+    "speaker": "it is the other side's turn",
+    "asked again": "it only asks the same question",
+    "newer first": "a newer memory matches about as well",
+    "repeat": "a better passage says nearly the same",
+}
+# These only say that a passage ranks high, and not why.
+_CIRCULAR = frozenset({"rrf", "either leg"})
+_BY_WORDS = {each.name for each in PASSAGE_FEATURES if each.signal in ("words", "phrases")}
 _MOST_REASONS = 3
-_LEAST_EXPLAINED = 0.005
+_LEAST_EXPLAINED, _NOTICEABLE = 0.005, 0.5
 
 
 class Regression(NamedTuple):
-    """A logistic regression on the question's features."""
+    """A logistic regression."""
 
     weights: dict[str, float]
     bias: float
@@ -69,6 +94,8 @@ class Weights(NamedTuple):
     """Does the question need a memory?"""
     known: Regression
     """If it does, has the store got that memory?"""
+    governs: Regression
+    """Does this rule bear on the task?"""
 
 
 def weights_for(mode: Mode) -> Weights:
@@ -88,7 +115,7 @@ def using_weights(path: Path) -> Iterator[None]:
 @cache
 def _read_weights(path: Path) -> dict[str, Weights]:
     return {
-        mode: Weights(each["passage"], Regression(**each["needed"]), Regression(**each["known"]))
+        mode: Weights(each["passage"], *(Regression(**each[part]) for part in Weights._fields[1:]))
         for mode, each in json.loads(path.read_bytes()).items()
     }
 
@@ -98,7 +125,12 @@ class Ranking:
     evidence: Evidence
     probabilities: Column
     chance: float
-    """That the store has an answer."""
+    """That the store has an answer, or a rule for the task."""
+    is_promising: bool
+    """Whether a search in other words may well find an answer."""
+    likely: Column
+    """The probability that each passage holds the answer, if any does."""
+    governs: NDArray[np.bool_]
     weak: NDArray[np.bool_]
     shares: dict[str, Column]
     """What each feature, and each later adjustment, adds to each passage's log-odds."""
@@ -117,23 +149,27 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
     weights = weights_for(request.mode)
     evidences = [Evidence(pool, wording, request.mode, request.half_life) for wording in pool.wordings]
     each_shares = [_shares(evidence, weights, request.without) for evidence in evidences]
-    likely = [softmax(sum(each.values(), np.zeros(len(pool.passages)))) for each in each_shares]
-    chances = [_chance(evidence, weights, each) for evidence, each in zip(evidences, likely, strict=True)]
-    (chance, doubts), shares = max(chances, key=lambda each: each[0]), each_shares[0]
+    each_odds = np.array([sum(each.values(), np.zeros(len(pool.passages))) for each in each_shares])
+    chances = [_chance(evidence, weights, softmax(odds)) for evidence, odds in zip(evidences, each_odds, strict=True)]
+    (needed, known, doubts), shares = max(chances, key=lambda each: each.needed * each.known), each_shares[0]
     if len(evidences) > 1:
-        fused = sum(each * odds for each, (odds, _) in zip(likely, chances, strict=True))
-        shares["queries"] = np.log(fused + 1e-30) - np.log(likely[0] + 1e-30)
+        shares["queries"] = np.logaddexp.reduce(_FUSION_POWER * each_odds) / _FUSION_POWER - each_odds[0]
     if request.favour:
         shares["stage"] = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
     if verdicts is not None:
         shares["rerank"] = _RERANK_WEIGHT * verdicts
-    odds = _adjusted(evidences[0], shares, request.without)
+    chance, likely = needed * known, softmax(_adjusted(evidences[0], shares, request.without))
     threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
+    governing = _governing(evidences, weights.governs) if request.by_passage else np.zeros(len(likely))
+    governs = governing >= max(threshold, _LEAST_CHANCE)
     ranking = Ranking(
         evidence=evidences[0],
-        probabilities=max(chance, _LEAST_CHANCE) * softmax(odds),
-        chance=chance,
-        weak=(softmax(odds) < min(0.5 / len(odds), _LEAST_SHARE)) | (chance < threshold),
+        probabilities=np.maximum(max(chance, _LEAST_CHANCE) * likely, _RULE_SHARE * governing * governs),
+        chance=max(chance, float(governing.max())),
+        is_promising=needed * math.sqrt(known) >= _PROMISING * threshold / DEFAULT_THRESHOLD,
+        likely=likely,
+        governs=governs,
+        weak=((likely < min(0.5 / len(likely), _LEAST_SHARE)) | (chance < threshold)) & ~governs,
         shares=shares,
         doubts=doubts,
         terms={term: weight for each in reversed(evidences) for term, weight in each.words.telling().items()},
@@ -162,18 +198,36 @@ def _read(
     }
 
 
-def _chance(evidence: Evidence, weights: Weights, likely: Column) -> tuple[float, dict[str, float]]:
-    """Return the chance of an answer, and the doubts about it."""
+class _Chance(NamedTuple):
+    needed: float
+    known: float
+    doubts: dict[str, float]
+
+
+def _chance(evidence: Evidence, weights: Weights, likely: Column) -> _Chance:
+    """Return the two factors of the chance of an answer, and the doubts about the lower one."""
     columns = _read(QUESTION_FEATURES, weights.needed.weights | weights.known.weights, evidence)
     values = {name: float(column @ likely) for name, column in columns.items()}
-
-    def factor(regression: Regression) -> float:
-        odds = regression.bias + sum(weight * values[name] for name, weight in regression.weights.items())
-        return (1 + math.tanh(odds / 2)) / 2
-
-    lower = min(weights.needed, weights.known, key=factor)
+    needed, known = (float(_probability(each, values)) for each in (weights.needed, weights.known))
+    lower = weights.needed if needed < known else weights.known
     doubts = {name: weight * (values[name] - lower.usual.get(name, 0.0)) for name, weight in lower.weights.items()}
-    return factor(weights.needed) * factor(weights.known), doubts
+    return _Chance(needed, known, doubts)
+
+
+def _governing(evidences: list[Evidence], regression: Regression) -> Column:
+    """Return the probability that each of the few likeliest rules governs the task, and 0 for other passages."""
+    pool = evidences[0].pool
+    governing = np.zeros(len(pool.passages))
+    for evidence in evidences if len(pool.standing) else ():
+        probabilities = _probability(regression, _read(RULE_FEATURES, regression.weights, evidence)) + 0 * governing
+        governing[pool.standing] = np.maximum(governing, probabilities)[pool.standing]
+    governing[np.argsort(-governing, kind="stable")[_MOST_RULES:]] = 0
+    return governing
+
+
+def _probability(regression: Regression, values: Mapping[str, Column | float]) -> Column:
+    odds = regression.bias + sum(weight * values[name] for name, weight in regression.weights.items())
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 def _adjusted(evidence: Evidence, shares: dict[str, Column], without: frozenset[str]) -> Column:
@@ -200,22 +254,45 @@ def _with_pending(hybrid: Ranking, keyword: Ranking) -> Ranking:
     return replace(
         hybrid if embedded[probabilities.argmax()] else replace(keyword, evidence=hybrid.evidence),
         probabilities=probabilities,
+        likely=np.where(embedded, hybrid.likely, keyword.likely),
+        governs=np.where(embedded, hybrid.governs, keyword.governs),
         weak=np.where(embedded, hybrid.weak, keyword.weak),
         shares={name: np.where(embedded, hybrid.shares.get(name, 0), keyword.shares.get(name, 0)) for name in names},
     )
 
 
-def explain(ranking: Ranking, at: int) -> dict[str, Any]:
-    """Return each leg's rank, and each feature's share of the log-odds against the pool's median passage."""
+def explain(ranking: Ranking, at: int, below: int | None) -> dict[str, Any]:
+    """Return each leg's rank, each feature's share of the log-odds, and what puts a passage above the one `below`.
+
+    Shares are measured against the pool's median passage.
+    """
     legs = {
         name: {} if np.isnan(scores[at]) else {"rank": int(ranks(scores)[at]), "score": round(float(scores[at]), 3)}
         for name, scores in ranking.evidence.legs.items()
     }
     shares = _largest_first({name: float(column[at] - np.median(column)) for name, column in ranking.shares.items()})
-    why = [_REASONS[name] for name, share in shares.items() if share > 0 and name in _REASONS][:_MOST_REASONS]
-    figures = {"shares": shares, "why": why, "chance": round(ranking.chance, 3)}
-    figures["chance shares"] = _largest_first(ranking.doubts)
+    why = [_REASONS[name] for name, share in shares.items() if share > 0 and name not in _CIRCULAR]
+    lowered = [_DRAWBACKS[name] for name in shares if shares[name] < -_NOTICEABLE and name in _DRAWBACKS]
+    figures: dict[str, Any] = {"shares": shares, "why": why[:_MOST_REASONS], "lowered by": lowered[:_MOST_REASONS]}
+    figures |= {"above the next": _lead(ranking, at, below)} if below is not None else {}
+    figures |= {"chance": round(ranking.chance, 3), "chance shares": _largest_first(ranking.doubts)}
     return legs | figures | ({"weak because": _weakness(ranking)} if ranking.weak[at] else {})
+
+
+def _lead(ranking: Ranking, at: int, below: int) -> str:
+    """Say in a sentence what counts most for one passage against another. Words are named where they decide."""
+    leads = {name: float(column[at] - column[below]) for name, column in ranking.shares.items()}
+    name = max(leads.keys() - _CIRCULAR or leads, key=leads.__getitem__)
+    if leads[name] < _LEAST_EXPLAINED:
+        return "It matches as well as the next hit, and nothing sets them apart."
+    words = ranking.evidence.words
+    only_here = {
+        term for term, here, there in zip(words.terms, *words.holds[:, [at, below]].T, strict=True) if here > there
+    }
+    named = [word for word in key_words(ranking.evidence.question.text) if not only_here.isdisjoint(count_terms(word))]
+    if named and name in _BY_WORDS:
+        return f"It has {' and '.join(f'“{word}”' for word in named[:_MOST_REASONS])}, which the next hit lacks."
+    return f"More than the next hit, {_REASONS[name]}."
 
 
 def _weakness(ranking: Ranking) -> str:

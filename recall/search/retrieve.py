@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts
 from indexer.embedding.base import Vectors
+from indexer.text.analysis import count_terms
 from recall.examples import Examples
-from recall.search.evidence import earlier_weights, term_weights
+from recall.search.evidence import earlier_weights, likely_rule, term_weights
 from recall.search.legs import NARROW, Bm25, Depth, Scan, VectorLeg
-from recall.search.passages import REACH, Passage, Pool, Space, Wording, read_passages, unit
+from recall.search.passages import REACH, STANDING_CATEGORIES, Passage, Pool, Space, Wording, read_passages, unit
 from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore
 
@@ -28,13 +29,15 @@ _OTHER_WORDING = Depth(15)
 # It passes on more where the answer may match only weakly: for a follow-up, in a period that the question names,
 # and among what Recall was told, which a large document would crowd out.
 _FOLLOW_UP, _IN_PERIOD, _OWN = Depth(30), Depth(40), Depth(8)
+# A rule seldom has a word of the task that it governs, so for a pack the rules are searched apart.
+_RULES = Depth(24, is_narrow=True)
 # Beyond the limit, for memories that turn out to be copies or deleted.
 _SPARE_MEMORIES = 10
 # Only the best turns lend enough to lift a neighbour that neither leg has found.
 _LENDING_TURNS = 15
 # Of a memory that is taken for its place or its date, and not for what it says, so many passages are.
 _OPENING_PASSAGES = 3
-_MOST_PERIODS, _ENTRIES = 3, 30
+_MOST_PERIODS, _MOST_DAYS, _ENTRIES = 3, 14, 30
 # A note's day may be one of another zone, and people write of things after they happen.
 _BEFORE_PERIOD, _AFTER_PERIOD = timedelta(days=1), timedelta(days=2)
 
@@ -61,6 +64,7 @@ def retrieve(stores: list[OpenStore], questions: list[Question], embedding: Embe
             }
         else:
             found |= _candidates(stores, question, legs, request)
+    found |= _rules(stores, questions[0], keywords[0], embedding, request.where) if request.by_passage else {}
     passages = [
         passage
         for at, store in enumerate(stores)
@@ -111,7 +115,41 @@ def _candidates(
         turns = [facts for key, facts in lenders.items() if key[0] == at and "neighbours" not in request.without]
         others = _neighbours(store, turns, where) + _entries(store, where, question)
         found |= {(at, each.number + n): each for each in others for n in range(min(each.chunks, _OPENING_PASSAGES))}
+    return found | _plans(stores, question, where)
+
+
+def _rules(
+    stores: list[OpenStore], question: Question, bm25: Bm25, embedding: Embedding | None, where: Filter
+) -> dict[Key, Facts]:
+    """Return the rules and standing wishes that are closest to a task, and to what its kind of action calls for."""
+    if embedding:
+        scans = [leg.scan(likely_rule(embedding.wordings[0], embedding.examples)) for leg in embedding.legs]
+    else:
+        scans = [bm25.scan(at, term_weights(question)) for at in range(len(stores))]
+    return _best(scans, replace(where, categories=STANDING_CATEGORIES), _RULES)
+
+
+def _plans(stores: list[OpenStore], question: Question, where: Filter) -> dict[Key, Facts]:
+    """Return what may speak of days that are still to come: it has their numbers, or it was written lately."""
+    ahead = [
+        (max(start or question.now, question.now), end) for start, end in question.periods if end and end > question.now
+    ]
+    days = [
+        start + timedelta(days) for start, end in ahead for days in range(_MOST_DAYS) if start + timedelta(days) < end
+    ]
+    if not days:
+        return {}
+    terms = dict.fromkeys(count_terms(" ".join(map(_spellings, days))), 1.0)
+    bm25 = Bm25(stores, Question(text="", now=question.now, terms=terms))
+    found = _best([bm25.scan(at, terms) for at in range(len(stores))], where, _IN_PERIOD)
+    for at, store in enumerate(stores):
+        lately = lookup.newest(store.catalog, replace(where, before=where.before or question.now), _ENTRIES)
+        found |= {(at, facts.number): facts for facts in lookup.admitted(store.catalog, where, lately)}
     return found
+
+
+def _spellings(day: datetime) -> str:
+    return f"{day:%Y-%m-%d %B} {day.day} {day.day}st {day.day}nd {day.day}rd {day.day}th"
 
 
 def _best(scans: Sequence[Scan], where: Filter, depth: Depth) -> dict[Key, Facts]:
@@ -147,10 +185,13 @@ def _neighbours(store: OpenStore, lenders: list[Facts], where: Filter) -> list[F
 def _space(stores: list[OpenStore], passages: list[Passage], embedding: Embedding) -> Space:
     query, known = unit(embedding.wordings.sum(axis=0)), dict[Passage, Vectors]()
     for store, leg in zip(stores, embedding.legs, strict=True):
-        known |= leg.vectors_of([each for each in passages if each.store is store], query)
-    pending = np.zeros_like(query)
-    vectors = np.array([known.get(each, pending) for each in passages], np.float32).reshape(-1, len(query))
-    samples = [leg.sample for leg in embedding.legs if leg.size] or [vectors[:0]]
-    return Space(
-        vectors, np.array([each in known for each in passages], np.bool_), np.concatenate(samples), embedding.examples
-    )
+        known |= leg.vectors_of([each for each in passages if each.store is store])
+    closest, gists = np.zeros((2, len(passages), len(query)), np.float32)
+    for at, vectors in enumerate(map(known.get, passages)):
+        if vectors is not None and len(vectors) > 1:
+            closest[at], gists[at] = vectors[(vectors @ query).argmax()], vectors.mean(axis=0)
+        elif vectors is not None:
+            closest[at] = gists[at] = vectors[0]
+    samples = [leg.sample for leg in embedding.legs if leg.size] or [closest[:0]]
+    sample = np.concatenate(samples) if len(samples) > 1 else samples[0]
+    return Space(closest, np.array([each in known for each in passages], np.bool_), sample, embedding.examples, gists)

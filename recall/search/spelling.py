@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
 from indexer.catalog import lookup
@@ -20,7 +21,9 @@ from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.text.analysis import STEM_MARK, count_terms, fold, split, stems, words
 from indexer.text.languages import is_stop_word, language_by_script, stem
-from recall.examples import substance
+from recall.examples import key_words, substance
+from recall.search.legs import Bm25, Depth
+from recall.search.passages import Pool
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore
 
@@ -38,6 +41,7 @@ _MAX_COMPLETIONS, _MAX_PASSAGES = 20, 30
 _KEYBOARDS = (("qwertyuiop", "asdfghjkl", "zxcvbnm"), ("йцукенгшщзх", "фывапролджэ", "ячсмитьбю"))
 _SOUND_ALIKE = ("aeiouy", "csz", "ck", "аоеия")
 
+_MOST_MISSING = 4
 _MAX_NAME_WORDS = 4
 _WORD = re.compile(r"[^\s,;:?!\"()]+")
 _POSSESSIVE = re.compile(r"(?:['’]s)?\.?$")
@@ -160,7 +164,28 @@ def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
     return sorted(holders, key=lambda term: (-holders[term], term))
 
 
+def missing_words(open_stores: list[OpenStore], pool: Pool, where: Filter) -> list[str]:
+    """Return the request's key words that no memory which passes the filter has, in any form."""
+    question, known, *_ = pool.wordings[0]
+    in_pool = {term for term, counts in zip(known.terms, known.passage, strict=True) if counts.any()}
+    languages = {term[1:].partition(":")[0] for term in question.terms if term.startswith(STEM_MARK)}
+
+    def is_held(word: str) -> bool:
+        own = {term for each in words(word) for term in each.whole}
+        forms = own.union(*(stems(word, language) for language in languages)) & question.terms.keys()
+        # A word that is not among the question's terms was a slip, or a stop word of its language.
+        if not forms or not forms.isdisjoint(in_pool | question.date_terms):
+            return True
+        terms = dict.fromkeys(forms.difference(known.unknown), 1.0)
+        keywords = Bm25(open_stores, Question(text=word, now=question.now, terms=terms)) if terms else None
+        return any(keywords and keywords.scan(at, terms).best(where, Depth(1)) for at in range(len(open_stores)))
+
+    candidates = [] if question.is_long else key_words(question.text)
+    return list(islice(filterfalse(is_held, candidates), _MOST_MISSING))
+
+
 def with_aliases(question: Question, open_stores: list[OpenStore], where: Filter) -> Question:
+    """Return the question with the other names of the people and things that it names."""
     if question.is_long:
         return question
     words = [_POSSESSIVE.sub("", word) for word in _WORD.findall(question.text.casefold())]

@@ -61,12 +61,16 @@ def test_a_small_budget_keeps_the_sentence_that_matched(store):
     assert pack.tokens <= 150
 
 
-@pytest.mark.parametrize("store", ["hybrid"], indirect=True)
 def test_a_follow_up_is_about_the_prompt_before(store):
     before = ["when is the ledger database dumped?"]
     assert store.context("and how do i load one back?", previous=before).items[0].id == "docs/runbook.md"
     assert "pg_restore --clean" in store.context("and how do i load one back?", previous=before).text
     assert store.context("thanks", previous=before).text == ""
+
+
+def test_a_follow_up_with_no_word_of_its_own_is_answered_by_keywords(memory):
+    memory.index(write("runbook.md", RUNBOOK))
+    assert "every night at two" in memory.context("at what hour?", previous=["is the ledger database dumped"]).text
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from indexer.embedding.base import Passage
 from recall import Recall
 from recall.api import global_store
 from recall.examples import DATA, PROMPT_KINDS, count_example_terms, example_vectors, file_name, term_counts, texts
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES
 from recall.search.rank import WEIGHTS_FILE
 
 SETS = Path(__file__).parents[2] / "datasets" / "prompts"
@@ -101,6 +101,7 @@ def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
     assert all({"rrf", "decay"} <= mode["passage"].keys() for mode in modes)
     weighted = {name for mode in modes for part in ("needed", "known") for name in mode[part]["weights"]}
     assert weighted == {each.name for each in QUESTION_FEATURES}
+    assert {name for mode in modes for name in mode["governs"]["weights"]} == {each.name for each in RULE_FEATURES}
 
 
 def test_the_saved_terms_are_those_of_the_examples():
@@ -118,6 +119,6 @@ def test_no_example_is_a_prompt_of_a_test():
     def letters(text):
         return "".join(filter(str.isalnum, text.casefold()))
 
-    lines = (line for path in SETS.glob("*/prompts.jsonl") for line in path.read_text("utf-8").splitlines())
+    lines = (line for path in SETS.parent.glob("*/*/prompts.jsonl") for line in path.read_text("utf-8").splitlines())
     asked = [json.loads(line)["prompt"] for line in lines] + (CHATTER + ASIDES).replace("\n", "|").split("|")
     assert not set(map(letters, asked)) & {letters(text) for kind in PROMPT_KINDS for text in texts(kind)}

@@ -48,7 +48,7 @@ def test_remember_supersede_and_archive(memory):
     old = result(memory, "remember", text="The queue runs on Redis.", category="decision")["id"]
     new = result(memory, "remember", text="The queue runs on Postgres.", supersedes=old)["id"]
     assert [hit["id"] for hit in result(memory, "search", query="queue")["hits"]] == [new]
-    assert result(memory, "context", task="What does the queue run on?")["ids"] == [new]
+    assert result(memory, "context", task="fix the queue")["ids"] == [new]
     assert result(memory, "get", id=old)["superseded_by"] == new
     assert result(memory, "archive", id=new)["status"] == "archived"
     assert result(memory, "search", query="queue")["hits"] == []

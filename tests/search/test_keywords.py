@@ -5,7 +5,7 @@ from driving import ids, write
 from rank_bm25 import BM25Okapi
 
 from indexer.catalog.bm25 import K1, B, KeywordIndex
-from indexer.pipeline.opening import open_catalog
+from indexer.pipeline.repair import open_catalog
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 from indexer.text.analysis import count_terms

@@ -35,7 +35,7 @@ def test_a_tiny_store_answers_what_it_knows_and_nothing_else(hybrid, size):
 def test_a_paraphrase_passes_on_meaning(hybrid):
     hybrid.index(write("notes.jsonl", [{"text": text} for text in NOTES]))
     assert strong(hybrid, "why is PDF bill generation sluggish?", mode="keyword") == []
-    assert strong(hybrid, "why is PDF bill generation sluggish?")[0] == NOTES[3]
+    assert strong(hybrid, "why is PDF bill generation sluggish?") == [NOTES[3]]
 
 
 def test_a_bare_name_that_is_found_is_never_weak(memory):
