@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import faulthandler
+import gc
 import os
 import pickle
 import pkgutil
@@ -66,6 +67,7 @@ def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
 
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_DATA, (_MAX_MEMORY_BYTES, _MAX_MEMORY_BYTES))
+    gc.set_threshold(100_000)  # Parsers make many objects, and few cycles.
     while True:
         function, data, seconds = pickle.load(jobs)
         faulthandler.dump_traceback_later(seconds, exit=True)  # It ends the process even within native code.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import math
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,8 +38,10 @@ _MARGIN, _EDGE = 0.1, 0.04  # Shares of the page's height.
 _MAX_HEADING_CHARS, _SHORT_CHARS = 200, 80
 
 # PDFium writes its answers into these.
-_FIRST, _LAST, _FONT = raw.FS_RECTF(), raw.FS_RECTF(), ctypes.create_string_buffer(128)
-_RED, _GREEN, _BLUE, _ALPHA = (ctypes.c_uint() for _ in range(4))
+_ENDS, _COLOUR, _FONT = (raw.FS_RECTF * 2)(), (ctypes.c_uint * 4)(), ctypes.create_string_buffer(128)
+_ENDS_LAYOUT = struct.Struct("8f")
+_TO_FIRST, _TO_LAST = map(ctypes.byref, _ENDS)
+_TO_COLOUR = [ctypes.byref(ctypes.c_uint.from_buffer(_COLOUR, 4 * at)) for at in range(4)]
 
 
 @dataclass(slots=True)
@@ -90,7 +93,7 @@ def convert(data: bytes) -> Document:
 class _Page:
     def __init__(self, page: pdfium.PdfPage) -> None:
         letters = page.get_textpage()
-        self._page, self._letters, self._sizes = page, letters.raw, dict[float, float]()
+        self._page, self._letters, self._sizes = page, letters.raw, dict[tuple[int, int], float]()
         _, self.bottom, _, self.top = page.get_bbox()
         text, count = letters.get_text_range(), letters.count_chars()
         if len(text) != count:
@@ -105,7 +108,8 @@ class _Page:
         in_table = 0
         for line in _LINE.finditer(text):
             box, start, end, in_table = self._box(line), line.start(), line.end() - 1, in_table - 1
-            box.bold = end - start < _SHORT_CHARS and self._is_bold(start) and self._is_bold(end)
+            may_be_heading = end - start < _SHORT_CHARS and text[end] not in ".,;" and not text[start].islower()
+            box.bold = may_be_heading and self._is_bold(start) and self._is_bold(end)
             mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._letters, start))
             is_undrawn = mode == raw.FPDF_TEXTRENDERMODE_INVISIBLE
             is_faint = is_undrawn or self._is_white(start) or self._is_white(end)
@@ -127,27 +131,27 @@ class _Page:
             yield from cells
 
     def _box(self, match: re.Match[str]) -> _Box:
-        raw.FPDFText_GetLooseCharBox(self._letters, match.start(), _FIRST)
-        raw.FPDFText_GetLooseCharBox(self._letters, match.end() - 1, _LAST)
-        size = max(self._size(match.start(), _FIRST), self._size(match.end() - 1, _LAST))
-        return _Box(
-            match[0], min(_FIRST.left, _LAST.left), max(_FIRST.right, _LAST.right), _LAST.bottom, _FIRST.top, size
-        )
+        start, end = match.span()
+        raw.FPDFText_GetLooseCharBox(self._letters, start, _TO_FIRST)
+        raw.FPDFText_GetLooseCharBox(self._letters, end - 1, _TO_LAST)
+        left, top, right, bottom, last_left, last_top, last_right, last_bottom = _ENDS_LAYOUT.unpack(_ENDS)
+        # Letters of one height have one size, which spares most calls.
+        heights = int(20 * (top - bottom)), int(20 * (last_top - last_bottom))
+        size = self._sizes.get(heights) or self._sizes.setdefault(heights, max(map(self._size, (start, end - 1))))
+        if last_left < left:
+            left, last_right = last_left, right
+        return _Box(match[0], left, last_right, last_bottom, top, size)
 
-    def _size(self, at: int, place: raw.FS_RECTF) -> float:
-        """Return a letter's size in points. Letters of one height have one size, which spares most calls."""
-        if (height := place.top - place.bottom) not in self._sizes:
-            raw.FPDFText_GetMatrix(self._letters, at, matrix := raw.FS_MATRIX())
-            size = math.hypot(matrix.c, matrix.d) * raw.FPDFText_GetFontSize(self._letters, at)
-            self._sizes[height] = max(1.0, round(size, 1))
-        return self._sizes[height]
+    def _size(self, at: int) -> float:
+        raw.FPDFText_GetMatrix(self._letters, at, matrix := raw.FS_MATRIX())
+        return max(1.0, round(math.hypot(matrix.c, matrix.d) * raw.FPDFText_GetFontSize(self._letters, at), 1))
 
     def _is_bold(self, at: int) -> bool:
         return bool(raw.FPDFText_GetFontInfo(self._letters, at, _FONT, len(_FONT), None)) and b"Bold" in _FONT.value
 
     def _is_white(self, at: int) -> bool:
-        is_known = raw.FPDFText_GetFillColor(self._letters, at, _RED, _GREEN, _BLUE, _ALPHA)
-        return bool(is_known) and (not _ALPHA.value or (_RED.value > 245 and min(_GREEN.value, _BLUE.value) > 245))
+        is_known = raw.FPDFText_GetFillColor(self._letters, at, *_TO_COLOUR)
+        return bool(is_known) and (not _COLOUR[3] or (_COLOUR[0] > 245 and min(_COLOUR[:3]) > 245))
 
     def _shows(self, word: _Box) -> bool:
         """Return whether anything is to be seen in a word's place: white on a colour, or a scan under its OCR."""
@@ -289,8 +293,8 @@ def _aligned(rows: _Block) -> Iterator[list[str]]:
 
 def _unhyphenated(pages: list[str]) -> list[str]:
     """Join the words that the end of a line has cut. The hyphen stays after a word that also stands alone."""
-    whole = (word for word in set(" ".join(pages).split()) if _HYPHEN not in word)
-    words = set(re.findall(r"\w+", " ".join(whole).lower()))
+    whole = set(" ".join(pages).split()) if any(_HYPHEN in page for page in pages) else ()
+    words = set(re.findall(r"\w+", " ".join(word for word in whole if _HYPHEN not in word).lower()))
 
     def joined(match: re.Match[str]) -> str:
         head, tail = re.split(r"\W", match.string[max(0, match.start() - 40) : match.start()])[-1], match[1]
