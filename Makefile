@@ -4,13 +4,13 @@ BIN := .venv/bin
 # The tests start hundreds of processes, which must not each compile what they import.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: weights demo test lint wheel-check faults browser hosts llama
+.PHONY: weights demo test lint wheel-check faults browser s3 cluster hosts llama
 
 demo: .venv/base
 	$(BIN)/recall index datasets/sample --store .demo
 	$(BIN)/recall search "why did we drop Redis?" --limit 2 --store .demo
 
-test: .venv/dev browser
+test: .venv/dev browser s3
 	$(BIN)/pytest -n 2 --dist worksteal
 
 faults: .venv/dev
@@ -24,6 +24,16 @@ weights: .venv/dev
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)
+
+# An S3 server for the tests of shared vectors. Without micromamba, they try only a folder.
+s3: | $(BIN)/python
+	-test -x .venv/s3/bin/weed || micromamba create --quiet --yes --prefix $(abspath .venv/s3) --channel conda-forge "seaweedfs>=4.18,<5"
+
+# Ray across several hosts, which are network namespaces inside one that has no way out. It needs Linux and iproute2.
+cluster: .venv/dev
+	$(BIN)/python -c 'from indexer.embedding import *; load_embedder(DEFAULT_MODEL, download=True)'
+	HF_HUB_OFFLINE=1 unshare --map-root-user --net --mount \
+		sh -c 'mount -t tmpfs none /run && $(BIN)/pytest tests/vectors/check_cluster.py'
 
 # The real agent CLIs, in a network namespace that has only loopback. It needs Linux on x86-64, and Node 20.
 hosts: .venv/dev .venv/hosts/node_modules

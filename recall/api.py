@@ -240,15 +240,20 @@ class Recall:
 
     # Indexing
 
-    def index(self, *paths: PathLike, transcripts: bool = False, progress: Progress = silent) -> IndexReport:
+    def index(
+        self, *paths: PathLike, transcripts: bool = False, publish: bool = False, progress: Progress = silent
+    ) -> IndexReport:
         """Register `paths` as sources, and bring the store up to date with all of its sources.
 
         transcripts: Read conversations with agents in them too.
+        publish: Put the vectors of what git has committed in the team's shared table.
         """
         from recall.indexing.runs import Embedding, index
 
         workspace = self._owned("index files")
-        return index(workspace, paths, Embedding(download=True), transcripts=transcripts, progress=progress)
+        return index(
+            workspace, paths, Embedding(download=True, publish=publish), transcripts=transcripts, progress=progress
+        )
 
     def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
         """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
@@ -267,7 +272,7 @@ class Recall:
         """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors.
 
         device: Embed with sentence-transformers on cuda, mps, cpu or auto.
-        ray: Embed on the Ray cluster whose head is at this HOST:PORT.
+        ray: Read and embed on the Ray cluster whose head is at this HOST:PORT.
         namespaces: Cover the store's namespaces too.
         """
         from recall.indexing.runs import Embedding, reindex, reindex_all
@@ -277,8 +282,8 @@ class Recall:
             return run(workspace, Embedding(download=True, device=device), progress=progress)
         from indexer.pipeline.distributed import ray_cluster
 
-        with ray_cluster(ray, device) as compute:  # The device is the workers': the driver may have no GPU.
-            return run(workspace, Embedding(download=True, compute=compute), progress=progress)
+        with ray_cluster(ray, device) as cluster:  # The device is the workers': the driver may have no GPU.
+            return run(workspace, Embedding(download=True, cluster=cluster), progress=progress)
 
     def estimate(self, *, device: str | None = None, progress: Progress = silent) -> Estimate:
         """Say what `reindex` would do and how long it would take, and change nothing."""

@@ -158,6 +158,9 @@ class IndexReport:
     memories: int = 0
     chunks: int = 0
     embedded: int = 0
+    shared: int = 0
+    """How many chunks got their vectors from the team's shared table."""
+    published: int | None = None
     pending: int = 0
     degraded: str | None = None
     """Why vectors are missing."""

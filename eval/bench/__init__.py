@@ -13,6 +13,8 @@ class Part(StrEnum):
     WARM = "warm"
     PEERS = "peers"
     TEXTBOOK = "textbook"
+    SHARED = "shared"
+    DRIVER = "driver"
     GROWTH = "growth"
     EMBEDDING = "embedding"
 

@@ -2,33 +2,43 @@
 
 import json
 import os
+import pickle
 import shutil
 import sysconfig
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from eval.bench import peers
-from eval.bench.corpus import RARE_TAG, StandIn, Text
+from eval.bench.corpus import RARE_TAG, StandIn, Text, lay_out
 from eval.bench.peers import TOP
 from eval.bench.processes import BenchError, execute
 from eval.bench.report import LANCEDB, ONNX, RECALL
 from indexer import native
+from indexer.catalog.database import Database
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage, Vectors
 from indexer.embedding.spec import describe
-from indexer.pipeline.vectorise import VectorStore
+from indexer.pipeline.reading import Update, read_updates
+from indexer.pipeline.repair import with_catalog
+from indexer.pipeline.scan import Changed
+from indexer.pipeline.sync import sync
+from indexer.pipeline.vectorise import Batch, HashedVectors, VectorStore, locally
 from indexer.store.layout import Layout
+from indexer.store.sources import register
 from indexer.store.store import Store
+from indexer.vectors.table import SharedTable, import_lancedb
 from indexer.vectors.view import Nearest, OpenView
 from recall import Recall
 from recall.examples import example_vectors
+
+T = TypeVar("T")
 
 WARM_UPS = 5
 TEXT, RECORDING = "text.json", "real-vectors.npz"
@@ -56,6 +66,46 @@ def first_index(work: Path, size: int, real: bool) -> dict[str, float]:
     embedder.save(work / RECORDING)
     # The embedding's progress is first reported once the last keywords are committed.
     return {"first index until keywords work, s": stages["embedding"], "first index's embedding, s": embedder.seconds}
+
+
+def publish(work: Path, size: int) -> None:
+    """Put all of a store's vectors in the work folder's shared table, for a clone of it."""
+    shutil.rmtree(work / "clone", ignore_errors=True)
+    shutil.copytree(folder_of(work, RECALL, size) / "notes", work / "clone" / "notes")
+    embedder = load_embedder(DEFAULT_MODEL)
+    view = _vectors_of(folder_of(work, RECALL, size), embedder.fingerprint).view
+    SharedTable(str(work / "shared"), "clone", embedder.fingerprint).replace(view.batches(), view.segments()[0].width)
+
+
+def driver(work: Path, size: int) -> dict[str, float]:
+    """Return the chunks a second that a worker reads, and that Ray's driver commits when it never waits for one."""
+    shutil.rmtree(work / "driver", ignore_errors=True)
+    store, seconds = Store.create(Layout.at(work / "driver" / ".recall")), dict.fromkeys(("reading", "embedding"), 0.0)
+    lay_out(Text.load(work / TEXT).pieces(size), work / "driver" / "notes", files=0)
+    register(store, work / "driver" / "notes", transcripts=False)
+    embedder = StandIn(load_embedder(DEFAULT_MODEL), work / RECORDING)
+    import_lancedb()
+
+    def as_if_sent(stage: str, results: Iterable[T]) -> Iterator[T]:
+        """Do a worker's part here, and note its time, which is not the driver's."""
+        started = time.perf_counter()
+        for message in map(pickle.dumps, results):
+            seconds[stage] += time.perf_counter() - started
+            yield pickle.loads(message)
+            started = time.perf_counter()
+
+    def read(store: Store, catalog: Database, changes: list[Changed]) -> Iterator[Iterable[Update]]:
+        return (as_if_sent("reading", read_updates(store, catalog, changed)) for changed in changes)
+
+    def embed(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
+        return (each for batch in batches for each in as_if_sent("embedding", locally(embedder)(iter([batch]))))
+
+    def reindex(catalog: Database) -> None:
+        sync(store, catalog, reader=read)
+        VectorStore(store, catalog, embedder.fingerprint).fill(embed)
+
+    own = _seconds(partial(with_catalog, store, []), reindex) - sum(seconds.values())
+    return {"chunks a second read by a worker": size / seconds["reading"], "chunks a second committed": size / own}
 
 
 def build_lancedb(work: Path, size: int, queries: list[str]) -> None:
@@ -200,12 +250,14 @@ def _search(memory: Recall, query: str, mode: Any = "hybrid", **filters: Any) ->
     check_search(vars(memory.search(query, TOP, mode, **filters)), mode)
 
 
+def _vectors_of(folder: Path, model: str) -> VectorStore:
+    store = Store(Layout.at(folder / ".recall"))
+    return with_catalog(store, [], lambda catalog: VectorStore(store, catalog, model))
+
+
 def _share_found(folder: Path, model: str, queries: Vectors) -> float:
     """Return the share of the table's exact top ten that the view finds."""
-    store = Store(Layout.at(folder / ".recall"))
-    catalog = store.catalogs.open()
-    assert catalog
-    vectors = VectorStore(store, catalog, model)
+    vectors = _vectors_of(folder, model)
     exact = peers.exact_top(queries, vectors.table.batches())
     view = OpenView(vectors.view.folder, vectors.view.segments())
     return mean(

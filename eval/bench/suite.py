@@ -40,6 +40,8 @@ def measure(plan: Plan, say: Callable[[str], None]) -> Results:
         *((Part.WARM, partial(suite.warm, size)) for size in plan.sizes),
         *((Part.PEERS, partial(suite.lancedb, size)) for size in plan.sizes),
         *((Part.TEXTBOOK, partial(suite.textbook, size)) for size in plan.sizes if size <= _TEXTBOOK_MAX_SIZE),
+        (Part.SHARED, suite.shared),
+        (Part.DRIVER, suite.driver),
         (Part.GROWTH, suite.growth),
         (Part.EMBEDDING, suite.embedding),
     ]
@@ -135,6 +137,21 @@ class _Suite:
 
     def textbook(self, size: int) -> None:
         self._time(TEXTBOOK, size, jobs.textbook_searches, size, self._text.queries(self._turns))
+
+    def shared(self) -> None:
+        size, settings = self._plan.main_size, {"RECALL_SHARED_VECTORS": str(self._work / "shared")}
+        run_job(jobs.publish, self._work, size)
+        done = execute(
+            [program(), "index", "notes", "--store", ".recall", "--json"], self._work / "clone", "", settings
+        )
+        if json.loads(done.stdout)["shared"] != size:
+            raise BenchError("the clone did not take all its vectors from the shared table")
+        self.results.figures[Key("first index with a shared table, s", size)] = Figure(done.seconds)
+
+    def driver(self) -> None:
+        size = min(max(self._plan.sizes), 10 * self._plan.files)
+        for name, rate in run_job(jobs.driver, self._work, size)[0].items():
+            self.results.figures[Key(name, size)] = Figure(rate)
 
     def growth(self) -> None:
         for lines in (self._plan.log_lines, 10 * self._plan.log_lines):

@@ -7,13 +7,11 @@ A term's scores are worked out once and kept. Common terms have the most posting
 query costs little more than adding arrays up, which measures quicker than pruning for the best few.
 """
 
-from __future__ import annotations
-
-import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import count, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +20,8 @@ from indexer.catalog.database import Database, as_list
 from indexer.errors import DamagedIndexError
 from indexer.scores import Indices, Scores
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
 _BLOCK_BITS = 14
-_POSTING = struct.Struct("<IH")
-_POSTING_TYPE = [("chunk", "<u4"), ("count", "<u2")]
+_POSTING = np.dtype([("chunk", "<u4"), ("count", "<u2")])
 _MAX_COUNT = 0xFFFF
 # Two entries that no analyser yields. Every chunk has the first, with its length as the count,
 # and the first chunk of every memory has the second.
@@ -55,35 +48,53 @@ class Changes:
     """Gathers additions and removals, so that each row is written once in a transaction."""
 
     def __init__(self) -> None:
-        self._added: defaultdict[int, defaultdict[str, list[bytes]]] = defaultdict(lambda: defaultdict(list))
+        self._added: defaultdict[int, _NewPostings] = defaultdict(_NewPostings)
         self._removed: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
 
     def add(self, chunk: int, terms: Mapping[str, int], *, opens_memory: bool) -> None:
-        block, once = self._added[chunk >> _BLOCK_BITS], _POSTING.pack(chunk, 1)
-        for term, count in terms.items():
-            block[term].append(once if count == 1 else _POSTING.pack(chunk, min(count, _MAX_COUNT)))
-        block[LENGTHS].append(_POSTING.pack(chunk, min(sum(terms.values()), _MAX_COUNT)))
+        """Chunks come in ascending order."""
+        entries = {**terms, LENGTHS: sum(terms.values())}
         if opens_memory:
-            block[OPENINGS].append(once)
+            entries[OPENINGS] = 1
+        self._added[chunk >> _BLOCK_BITS].add(chunk, entries)
 
     def remove(self, chunk: int, terms: Iterable[str]) -> None:
         for term in (*terms, LENGTHS, OPENINGS):
             self._removed[chunk >> _BLOCK_BITS, term].append(chunk)
 
     def write(self, catalog: Database) -> None:
-        for block, terms in self._added.items():
+        for block, added in self._added.items():
             catalog.execute_many(
-                "INSERT INTO postings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET data = CAST(data || ?3 AS BLOB)",
-                ((block, term, b"".join(terms[term])) for term in sorted(terms)),
+                f"""INSERT INTO postings VALUES ({block}, ?1, ?2)
+                    ON CONFLICT DO UPDATE SET data = CAST(data || ?2 AS BLOB)""",
+                added.by_term(),
             )
         for (block, term), chunks in self._removed.items():
-            data = catalog.value("SELECT data FROM postings WHERE block = ? AND term = ?", block, term) or b""
-            gone = set(chunks)
-            kept = b"".join(_POSTING.pack(*each) for each in _POSTING.iter_unpack(_whole(data)) if each[0] not in gone)
-            if kept:
+            old = _unpack(catalog.value("SELECT data FROM postings WHERE block = ? AND term = ?", block, term) or b"")
+            if kept := old[~np.isin(old["chunk"], chunks)].tobytes():
                 catalog.execute("UPDATE postings SET data = ? WHERE block = ? AND term = ?", kept, block, term)
             else:
                 catalog.execute("DELETE FROM postings WHERE block = ? AND term = ?", block, term)
+
+
+class _NewPostings:
+    """Those of one block, as columns, which NumPy sorts much sooner than Python could file each under its term."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._terms, self._chunks, self._counts = list[int](), list[int](), list[int]()
+
+    def add(self, chunk: int, terms: dict[str, int]) -> None:
+        self._terms += map(self._numbers.__getitem__, terms)
+        self._chunks += [chunk] * len(terms)
+        self._counts += terms.values()
+
+    def by_term(self) -> list[tuple[str, bytes]]:
+        postings, terms = np.empty(len(self._terms), _POSTING), np.array(self._terms)
+        postings["chunk"], postings["count"] = self._chunks, np.minimum(self._counts, _MAX_COUNT)
+        data, ends = postings[terms.argsort(kind="stable")].tobytes(), np.bincount(terms).cumsum() * _POSTING.itemsize
+        spans = pairwise([0, *ends.tolist()])
+        return sorted(zip(self._numbers, (data[start:end] for start, end in spans), strict=True))
 
 
 def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
@@ -95,7 +106,7 @@ def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
         _blocks(catalog),
         as_list(terms),
     )
-    return {term: size // _POSTING.size for term, size in rows}
+    return {term: size // _POSTING.itemsize for term, size in rows}
 
 
 def held_terms(catalog: Database, terms: Iterable[str]) -> list[str]:
@@ -106,10 +117,8 @@ def held_terms(catalog: Database, terms: Iterable[str]) -> list[str]:
 
 
 def read_postings(catalog: Database, term: str) -> Postings:
-    import numpy as np
-
     query = "SELECT data FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = ? ORDER BY block"
-    packed = np.frombuffer(_whole(b"".join(catalog.column(query, _blocks(catalog), term))), _POSTING_TYPE)
+    packed = _unpack(b"".join(catalog.column(query, _blocks(catalog), term)))
     chunks = packed["chunk"].astype(np.intp)
     if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.next_chunk):
         raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
@@ -120,10 +129,10 @@ def _blocks(catalog: Database) -> str:
     return as_list(range((catalog.next_chunk >> _BLOCK_BITS) + 1))
 
 
-def _whole(data: bytes) -> bytes:
-    if len(data) % _POSTING.size:
+def _unpack(data: bytes) -> NDArray[Any]:
+    if len(data) % _POSTING.itemsize:
         raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
-    return data
+    return np.frombuffer(data, _POSTING)
 
 
 def known_terms(catalog: Database, terms: Iterable[str]) -> set[str]:

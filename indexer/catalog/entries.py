@@ -45,17 +45,19 @@ class Entry:
     """Its passages, and then one for each of its cues."""
     keywords: str
     """What else finds the first chunk: tags, related files, aliases and the file's name."""
-    terms: list[Counter[str]]
+    terms: list[dict[str, int]]
+    record: str | None
+    """None until the memory has its date."""
     parts: Sequence[Redacted] = ()
 
     @classmethod
     def of(cls, memory: Redacted, file: FileRow, version: str, position: int, *, properties: bool = False) -> "Entry":
         chunks, keywords = chunk(memory, properties=properties), _keywords(memory, file)
         chunks += [Chunk("", cue, memory.line) for cue in memory.when]
-        terms = [chunk_terms(each.heading, "" if at else keywords, each.text) for at, each in enumerate(chunks)]
+        terms = [{**chunk_terms(each.heading, "" if at else keywords, each.text)} for at, each in enumerate(chunks)]
         thread = thread_key(file, memory.thread) if memory.thread else None
-        ref = ref_of(file, memory.id)
-        return cls(memory, ref, memory.content_hash, version, thread, position, chunks, keywords, terms)
+        ref, record = ref_of(file, memory.id), record_of(memory) if memory.created else None
+        return cls(memory, ref, memory.content_hash, version, thread, position, chunks, keywords, terms, record)
 
 
 def ref_of(file: FileRow, memory_id: str) -> str:

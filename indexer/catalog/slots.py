@@ -66,6 +66,13 @@ class SlotTable:
         query = f"SELECT DISTINCT hash FROM chunks c WHERE hash {_IN} AND {LACKS_VECTOR}"
         return set(self.catalog.column(query, as_list(hashes), self.model))
 
+    def shareable(self, files: Iterable[str]) -> set[str]:
+        """Return the hashes of these files' chunks, but for those of memories that must not be shared."""
+        query = f"""SELECT hash FROM memories m
+                    CROSS JOIN chunks c ON c.number BETWEEN m.number AND m.number + m.chunks - 1
+                    WHERE file {_IN} AND sensitivity IN ('public', 'internal')"""
+        return set(self.catalog.column(query, as_list(files)))
+
     def embedded(self, memories: Iterable[int]) -> set[int]:
         """Return those memories whose chunks all have vectors."""
         query = f"""SELECT m.number FROM memories m WHERE m.number {_IN} AND (m.number + m.chunks <= ? OR NOT EXISTS (

@@ -57,7 +57,7 @@ class Writer:
             *(memory.status, memory.category.casefold()),
             *map(_seconds, (memory.created, memory.last_seen, memory.valid_until)),
             *(memory.pinned, memory.key, entry.thread, entry.position, memory.author, memory.sensitivity),
-            *(record_of(memory), None if memory.text == chunks[0].text else memory.text),
+            *(entry.record or record_of(memory), None if memory.text == chunks[0].text else memory.text),
         )
         if labels := [(kind, value, number) for kind, value in _labels(memory, own=file.own)]:
             catalog.execute_many("INSERT OR IGNORE INTO labels VALUES (?, ?, ?)", labels)

@@ -1,25 +1,42 @@
-"""Embeds on a Ray cluster. The only module that imports ray.
+"""Reads, redacts, cuts and embeds on a Ray cluster. The only module that imports ray.
 
-Workers see redacted passages and nothing of the store. The driver alone commits.
+A worker opens the files itself and returns only what it has redacted, so no other text passes through Ray. The driver
+alone commits. The work goes out as small tasks, so Ray runs a dead worker's again, and a new machine gets its share.
 """
 
 import logging
 import os
 import re
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
-from functools import cached_property, partial
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import chdir, contextmanager, redirect_stdout, suppress
+from functools import cache, partial
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-import numpy as np
-
+from indexer.catalog.database import Database
+from indexer.durable import stamp
 from indexer.embedding import load_embedder
-from indexer.embedding.base import Embedder, Passage
+from indexer.embedding.base import Embedder
 from indexer.errors import RecallError, UsageError
-from indexer.pipeline.vectorise import Batch, Compute, HashedVectors
+from indexer.ledger import subjects
+from indexer.pipeline.reading import Update, read_updates
+from indexer.pipeline.repair import version_for
+from indexer.pipeline.scan import Changed
+from indexer.pipeline.vectorise import Batch, Compute, HashedVectors, locally
+from indexer.store.layout import Layout
+from indexer.store.store import Store
 
+T = TypeVar("T")
+
+# So few names fit into a task's own message, which Ray keeps out of its object store.
+_TASK_FILES, _TASK_BYTES = 64, 500_000
+_RESULT_MEMORIES = 1000
+_TASKS_PER_CORE = 2
+_RETRIES = 10
 _CONNECT_SECONDS = 5
 _CAUSE_CHARS = 400
 # Ray reads these when it is imported. Left alone, it reports its usage, writes among Recall's progress,
@@ -32,14 +49,69 @@ _SETTINGS = {
 }
 
 
+class Cluster:
+    """A cluster that has been joined. Its workers embed on `device`."""
+
+    def __init__(self, ray: Any, device: str | None) -> None:
+        self._ray, self._device = ray, device
+        resources = ray.cluster_resources()
+        if not resources.get("CPU"):
+            raise RecallError("the Ray cluster has no CPUs; start its workers, then run this again")
+        gpus = int(bool(resources.get("GPU") and device and device.startswith(("cuda", "auto"))))
+        self._read = ray.remote(max_retries=_RETRIES)(_read)
+        # Without `max_calls`, Ray would end a GPU's worker after each task, and its model with it.
+        self._embed = ray.remote(max_retries=_RETRIES, num_gpus=gpus, max_calls=0)(_embed)
+        self.unseen = 0
+        """How many files the driver has read because a worker saw them, or the store, differently."""
+
+    def read(self, store: Store, catalog: Database, changes: Sequence[Changed]) -> Iterator[Iterable[Update]]:
+        """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
+
+        def start(files: list[Changed]) -> Any:
+            # What a file that was read before has gained, only the catalog can tell.
+            return self._read.remote(store.layout, _rules_of(store), [each for each in files if not each.known_stamp])
+
+        for files, results in self._ahead(start, _in_tasks(changes)):
+            sent = chain.from_iterable(map(self._get, results))
+            for changed in files:
+                if not changed.known_stamp and (first := next(sent)):
+                    yield (Update(changed, *parts) for parts in chain([first], takewhile(bool, sent)))
+                else:
+                    self.unseen += not changed.known_stamp
+                    yield read_updates(store, catalog, changed, subjects(store.ledger))
+
+    def compute(self, embedder: Embedder) -> Compute:
+        start = partial(self._embed.remote, embedder.name, embedder.fingerprint, self._device)
+        return lambda batches: (self._get(result) for _, result in self._ahead(start, batches))
+
+    def _ahead(self, start: Callable[[T], Any], tasks: Iterable[T]) -> Iterator[tuple[T, Any]]:
+        """Yield each task with its future result, and keep enough started for the cores that there are now."""
+        started = deque[tuple[T, Any]]()
+        for task in tasks:
+            started.append((task, start(task)))
+            if len(started) > _TASKS_PER_CORE * self._ray.cluster_resources().get("CPU", 0):
+                yield started.popleft()
+        yield from started
+
+    def _get(self, result: Any) -> Any:
+        try:
+            return self._ray.get(result)
+        except self._ray.exceptions.RayError as error:
+            raise RecallError(
+                f"the Ray job failed ({_cause(error)}); check that every machine has this version of Recall "
+                "and can load the model, then run it again: it goes on from the last commit"
+            ) from error
+
+
 @contextmanager
-def ray_cluster(address: str, device: str | None = None) -> Iterator[Callable[[Embedder], Compute]]:
-    """Join the running cluster whose head is at HOST:PORT. Its workers embed on `device`."""
+def ray_cluster(address: str, device: str | None = None) -> Iterator[Cluster]:
+    """Join the running cluster whose head is at HOST:PORT."""
     endpoint = _endpoint(address)
     ray = _import_ray()
     try:
         socket.create_connection(endpoint, _CONNECT_SECONDS).close()
-        with _without_stderr():
+        # Workers import from the driver's working directory, where a project's file could pose as a module.
+        with _without_stderr(), chdir(Path(__file__).parents[2]):
             ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
     except Exception as error:
         raise RecallError(
@@ -49,97 +121,71 @@ def ray_cluster(address: str, device: str | None = None) -> Iterator[Callable[[E
     # Ray prints what happens in the cluster to standard output, which is for data. Its logs have it too.
     with open(os.devnull, "w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
         try:
-            _silence(ray)
-            yield lambda embedder: partial(_compute, ray, embedder, device)
+            yield Cluster(ray, device)
         finally:
             ray.shutdown()
 
 
-def _compute(ray: Any, embedder: Embedder, device: str | None, batches: Iterator[Batch]) -> Iterator[HashedVectors]:
-    # The catalog is read here, on the caller's thread. Text waits in Ray's object store, which spills to disk,
-    # so this process holds one reference for each batch.
-    blocks = [ray.put(_to_table(batch)) for batch in batches]
-    if not blocks:
-        return
-    workers, resources = _pool(ray.nodes(), device)
-    workers = min(workers, len(blocks))
+def _read(layout: Layout, rules: str, files: list[Changed]) -> Iterator[list[tuple[Any, ...] | None]]:
+    """On a worker, yield each file's updates and then None, in lists. A file that it cannot vouch for has none."""
+    store, waiting, memories = None, list[tuple[Any, ...] | None](), 0
+    with suppress(RecallError, OSError):
+        store = found if _rules_of(found := _open_store(layout)) == rules else None
+    for changed in files:
+        if store and _is_as_scanned(changed):
+            for update in read_updates(store, _empty_catalog(), changed, subjects(store.ledger)):
+                waiting.append((update.file, update.entries, update.present))  # The real name may hold a secret.
+                if (memories := memories + len(update.entries)) >= _RESULT_MEMORIES:
+                    yield waiting
+                    waiting, memories = [], 0
+        waiting.append(None)
+    yield waiting
+
+
+def _embed(model: str, fingerprint: str, device: str | None, batch: Batch) -> HashedVectors:
+    """On a worker, embed one batch."""
     try:
-        job = ray.data.from_arrow_refs(blocks).map_batches(
-            Worker,
-            fn_constructor_args=(embedder.name, embedder.fingerprint, device),
-            batch_size=None,
-            batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
-            **resources,
-        )
-        yield from map(_from_table, job.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0))
-    except Exception as error:
-        raise RecallError(
-            f"the Ray job failed ({_cause(error)}); check that every machine has this version of Recall "
-            "and can load the model, then run it again: it goes on from the last commit"
-        ) from error
+        if (embedder := _load_embedder(model, download=True, device=device)).fingerprint != fingerprint:
+            raise RecallError(f"there is another version of {model}")
+        return next(iter(locally(embedder)(iter([batch]))))
+    except RecallError as error:
+        raise RecallError(f"on {socket.gethostname()}, {error}") from None
 
 
-class Worker:
-    """A Ray actor. Ray restarts one that dies, and runs its unfinished batches again."""
-
-    def __init__(self, model: str, fingerprint: str, device: str | None) -> None:
-        self._model, self._fingerprint, self._device = model, fingerprint, device
-
-    @cached_property
-    def _embedder(self) -> Embedder:
-        """Loaded with the first batch. Ray would take a failing constructor for a crash, and try it again."""
-        embedder = load_embedder(self._model, download=True, device=self._device)
-        if embedder.fingerprint != self._fingerprint:
-            raise RecallError(f"there is another version of {self._model}")
-        return embedder
-
-    def __call__(self, batch: Any) -> Any:
-        """One row for each passage, so that however Ray cuts the output, a passage's vectors stay together."""
-        import pyarrow as pa
-
-        passages = list(map(Passage, batch["heading"].to_pylist(), batch["text"].to_pylist()))
-        try:
-            owners, vectors = self._embedder.embed_passages(passages)
-        except RecallError as error:  # Raised, it would be tried again in vain, and reach the driver buried in Ray's.
-            return pa.table({"failure": [f"on {socket.gethostname()}, {error}"]})
-        starts = np.searchsorted(owners, np.arange(len(passages) + 1))
-        rows = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-        return pa.table({"hash": batch["hash"], "vectors": pa.ListArray.from_arrays(starts, rows)})
+# A worker keeps these from one task to the next.
+_open_store, _load_embedder, _empty_catalog = (
+    cache(Store),
+    cache(load_embedder),
+    cache(partial(Database, None, new=True)),
+)
 
 
-def _to_table(batch: Batch) -> Any:
-    import pyarrow as pa
-
-    headings, texts = zip(*batch.values(), strict=True)
-    return pa.table({"hash": list(batch), "heading": headings, "text": texts})
+def _rules_of(store: Store) -> str:
+    """Return what decides how a file is read: the code, the redaction rules and the ledger."""
+    return " ".join([version_for(store), *map(stamp, store.layout.ledgers)])
 
 
-def _from_table(table: Any) -> HashedVectors:
-    if "failure" in table.column_names:
-        raise RecallError(table["failure"].drop_null()[0].as_py())
-    column = table["vectors"].combine_chunks()
-    hashes = table["hash"].take(column.value_parent_indices()).to_pylist()
-    return hashes, np.array(column.flatten().flatten(), np.float32).reshape(len(hashes), -1)
+def _is_as_scanned(changed: Changed) -> bool:
+    try:
+        status = os.stat(changed.path)
+    except OSError:
+        return False
+    return changed.stamp.startswith(f"{status.st_size}:{status.st_mtime_ns}:")
 
 
-def _pool(nodes: list[dict[str, Any]], device: str | None) -> tuple[int, dict[str, int]]:
-    """Return how many workers to start, and what each reserves: a GPU, or as many cores as the smallest machine has.
-
-    An embedder spreads over all the cores that it finds, so more workers would only take more memory.
-    """
-    resources = [node["Resources"] for node in nodes if node["Alive"]]
-    gpus = sum(int(each.get("GPU", 0)) for each in resources)
-    if gpus and device and device.startswith(("cuda", "auto")):
-        return gpus, {"num_gpus": 1}
-    cores = [int(each["CPU"]) for each in resources if each.get("CPU", 0) >= 1]
-    if not cores:
-        raise RecallError("the Ray cluster has no CPUs; start its workers, then run this again")
-    return sum(count // min(cores) for count in cores), {"num_cpus": min(cores)}
+def _in_tasks(changes: Iterable[Changed]) -> Iterator[list[Changed]]:
+    files: list[Changed] = []
+    for changed in changes:
+        files.append(changed)
+        if len(files) == _TASK_FILES or sum(each.size for each in files) >= _TASK_BYTES:
+            yield files
+            files = []
+    if files:
+        yield files
 
 
 def _endpoint(address: str) -> tuple[str, int]:
-    """Ray would take some other words as a request to start a cluster, or to search for one."""
+    """Return the host and the port. Ray would take some other words as a request to start a cluster."""
     try:
         parts = urlsplit(f"//{address}")
         if parts.hostname and parts.port and parts.netloc == address:
@@ -156,24 +202,13 @@ def _import_ray() -> Any:
         with _without_stderr():
             import ray
     except ImportError as error:
-        raise _needs_extra(error) from error
+        raise RecallError(f"--ray needs Ray ({error}); install Recall's `ray` extra") from error
     return ray
-
-
-def _silence(ray: Any) -> None:
-    """Standard error is for Recall's own progress."""
-    try:
-        __import__("ray.data")
-    except ImportError as error:
-        raise _needs_extra(error) from error
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
 
 
 @contextmanager
 def _without_stderr() -> Iterator[None]:
-    """Ray's native code writes there as it starts, whatever its log level is. Failures still come as exceptions."""
+    """Drop what Ray's native code writes as it starts, whatever its log level. Failures still come as exceptions."""
     saved = os.dup(2)
     try:
         with open(os.devnull, "wb") as nowhere:
@@ -184,12 +219,8 @@ def _without_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _needs_extra(error: ImportError) -> RecallError:
-    return RecallError(f"--ray needs Ray Data ({error}); install Recall's `ray` extra")
-
-
 def _cause(error: Exception) -> str:
-    """Ray's messages may hold a remote traceback, in which the last error says what happened."""
+    """Return what happened. Ray's messages may hold a remote traceback, whose last error says so."""
     message = str(error).strip()
     named = re.findall(r"^[\w.]+Error: .*", message, re.MULTILINE)
     return (named[-1] if named else message.partition("\n")[0])[:_CAUSE_CHARS] or type(error).__name__

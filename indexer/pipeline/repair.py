@@ -15,7 +15,7 @@ from indexer.errors import DamagedIndexError, RecallError, StoreError
 from indexer.pipeline import Progress
 from indexer.pipeline.purge import locked_tables, purge_file, purge_stamp, record_purge
 from indexer.pipeline.scan import is_absent, scan
-from indexer.pipeline.sync import CatalogReplacedError, Meanwhile, Synced, sync, writing
+from indexer.pipeline.sync import CatalogReplacedError, Meanwhile, Reader, Synced, sync, writing
 from indexer.readers import READERS_VERSION
 from indexer.store.layout import Layout
 from indexer.store.sources import own_sources, registered
@@ -29,7 +29,7 @@ _REPAIRS = 3
 _RESTARTS = 20
 
 
-def _version_for(store: Store) -> str:
+def version_for(store: Store) -> str:
     """Return the version that a catalog must have: that of this code and these redaction rules."""
     return f"{VERSION} {READERS_VERSION} {store.redactor.stamp}"
 
@@ -44,7 +44,7 @@ def inspect(store: Store) -> Database | str:
         return DAMAGED
     if catalog is None:
         return "the index was missing" if store.catalogs.is_empty() else DAMAGED
-    if version != _version_for(store):
+    if version != version_for(store):
         return "Recall or its redaction rules have changed" if version else DAMAGED
     return catalog
 
@@ -104,7 +104,7 @@ def retrying(attempt: Callable[[], T], repair: Callable[[], None], layout: Layou
 def _new_catalog(store: Store) -> Database:
     """Return an empty catalog, to which nothing points yet. The caller holds the lock."""
     catalog = store.catalogs.create()
-    catalog.version = _version_for(store)
+    catalog.version = version_for(store)
     return catalog
 
 
@@ -149,7 +149,9 @@ def _keep_unreadable(store: Store, old: Database, new: Database) -> None:
         _carry_over(store, old, new, file)
 
 
-def rebuild(store: Store, live: Database, progress: Progress, meanwhile: Meanwhile) -> tuple[Database, Synced]:
+def rebuild(
+    store: Store, live: Database, progress: Progress, meanwhile: Meanwhile, reader: Reader | None
+) -> tuple[Database, Synced]:
     """Build a new catalog beside the live one, and switch to it. It goes on with the draft of a killed run."""
     draft = _draft(store)
     found = scan(store, live)
@@ -158,7 +160,7 @@ def rebuild(store: Store, live: Database, progress: Progress, meanwhile: Meanwhi
     for file in {*filter(None, kept), *files.spoilt(live)}:
         with writing(store, draft):
             _carry_over(store, live, draft, file)
-    synced = sync(store, draft, progress=progress, meanwhile=meanwhile)
+    synced = sync(store, draft, progress=progress, meanwhile=meanwhile, reader=reader)
     with locked_tables(store), store.lock():
         sync(store, draft)  # What has changed meanwhile.
         with writing(store, draft):
@@ -175,7 +177,7 @@ def _draft(store: Store) -> Database:
         with suppress(DamagedIndexError), store_errors():
             draft, live = store.catalogs.open("draft"), store.catalogs.open()
             is_apart = draft and live and draft.path != live.path
-            if draft and is_apart and draft.is_sound() and draft.version == _version_for(store):
+            if draft and is_apart and draft.is_sound() and draft.version == version_for(store):
                 return draft
         store.catalogs.drop_draft()
         draft = _new_catalog(store)

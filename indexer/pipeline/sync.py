@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,6 +33,8 @@ FORGOTTEN = "it was forgotten, so it is left out; delete it from this file"
 _OWN_FORGOTTEN_ID = "its id was forgotten, so it is left out; give it another id or file name"
 
 _COMMIT_CHUNKS = 2000
+# A larger commit writes each term and page less often, but holds the lock for seconds.
+_CLUSTER_COMMIT_CHUNKS = 16_000
 _GIT_SECONDS = 60
 _REREADING_SECONDS = 2
 _MAX_PASSES = 5
@@ -56,6 +59,8 @@ class Budget(NamedTuple):
 UNLIMITED = Budget()
 Meanwhile = Callable[[int], AbstractContextManager[object]]
 """What to do during a long reading, given the number of cores which that keeps busy."""
+Reader = Callable[[Store, Database, list[Changed]], Iterator[Iterable["Update"]]]
+"""Reads files in other processes, and yields the updates of each in order."""
 
 
 class CatalogReplacedError(Exception):
@@ -81,13 +86,14 @@ def sync(
     budget: Budget = UNLIMITED,
     progress: Progress = silent,
     meanwhile: Meanwhile = nullcontext,
+    reader: Reader | None = None,
 ) -> Synced:
     """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
 
     def compare() -> Scan:
         return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    return _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile).run()
+    return _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile, reader=reader).run()
 
 
 def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
@@ -139,8 +145,9 @@ class _Sync:
         progress: Progress = silent,
         around: set[str] | None = None,
         meanwhile: Meanwhile = nullcontext,
+        reader: Reader | None = None,
     ) -> None:
-        self._compare, self._around, self._meanwhile = compare, around, meanwhile
+        self._compare, self._around, self._meanwhile, self._reader = compare, around, meanwhile, reader
         self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
         self._result = Synced()
         self._again = False
@@ -151,12 +158,15 @@ class _Sync:
             self._again = False
             self._result.scan = found = self._compare()
             self._result.complete = found.complete
-            if self._is_long(found.changed):
+            if self._reader and found.changed:
+                with self._meanwhile(1):
+                    self._read(found, self._reader)
+            elif self._is_long(found.changed):
                 from indexer.pipeline import children
 
                 readers = children.count_for(self._catalog, found.changed)
                 with self._meanwhile(readers + 1):
-                    self._read(found, readers)
+                    self._read(found, partial(children.read, count=readers) if readers else None)
             elif found.changed:
                 self._read(found)
             elif found.gone or self._catalog.verdicts != self._store.verdict_stamp:
@@ -170,24 +180,23 @@ class _Sync:
     def _is_long(self, changes: list[Changed]) -> bool:
         return self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _LONG_READING_BYTES
 
-    def _read(self, found: Scan, readers: int = 0) -> None:
-        """`readers` is the number of child processes to read in."""
+    def _read(self, found: Scan, reader: Reader | None = None) -> None:
         from indexer.pipeline.reading import Dating
 
         dating = Dating(self._store.seen, min(self._budget.reading, _GIT_SECONDS))
         batch: list[Update] = []
         chunks = 0
-        for update in self._updates(found.changed, readers):
+        for update in self._updates(found.changed, reader):
             batch.append(update)
             chunks += sum(len(entry.chunks) for entry in update.entries)
-            if chunks >= _COMMIT_CHUNKS:
+            if chunks >= (_CLUSTER_COMMIT_CHUNKS if self._reader else _COMMIT_CHUNKS):
                 self._commit(batch, {}, dating)
                 batch, chunks = [], 0
         # Removals come with the last additions, so that a renamed note is never missing.
         self._commit(batch, found.gone, dating)
 
-    def _updates(self, changes: list[Changed], readers: int) -> Iterator[Update]:
-        for done, updates in enumerate(self._by_file(changes, readers)):
+    def _updates(self, changes: list[Changed], reader: Reader | None) -> Iterator[Update]:
+        for done, updates in enumerate((reader or self._read_here)(self._store, self._catalog, changes)):
             self._progress("reading", done, len(changes))
             for update in updates:
                 yield update
@@ -196,15 +205,10 @@ class _Sync:
                     return
         self._progress("reading", len(changes), len(changes))
 
-    def _by_file(self, changes: list[Changed], readers: int) -> Iterator[Iterable[Update]]:
+    def _read_here(self, store: Store, catalog: Database, changes: list[Changed]) -> Iterator[Iterable[Update]]:
         from indexer.pipeline.reading import read_updates
 
-        store, catalog, named = self._store, self._catalog, subjects(self._store.ledger)
-        if readers:
-            from indexer.pipeline import children
-
-            yield from children.read(store, catalog, changes, readers)
-            return
+        named = subjects(store.ledger)
         for changed in changes:
             is_affordable = self._is_affordable(changed)
             self._result.complete &= is_affordable

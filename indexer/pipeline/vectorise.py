@@ -101,8 +101,8 @@ class VectorStore:
             import_lancedb()
             with suppress(VectorsUnavailableError):
                 # LanceDB is not made to read a damaged table unless there is something to gain.
-                for hashes, vectors in _whole_passages(self.table.batches()) if self.view.pending() else ():
-                    if not _are_units(vectors):
+                for hashes, vectors in whole_passages(self.table.batches()) if self.view.pending() else ():
+                    if not are_units(vectors):
                         break
                     self._add_to_view(*self._still_wanted([(hashes, vectors)]))
             self._rewrite_table()
@@ -197,7 +197,7 @@ class VectorStore:
     def _table_is_whole(self) -> bool:
         try:
             batches = self.table.batches() if self.table.stamp() else ()
-            return sum(len(vectors) for _, vectors in batches if _are_units(vectors)) == self.view.size()
+            return sum(len(vectors) for _, vectors in batches if are_units(vectors)) == self.view.size()
         except VectorsUnavailableError:
             return False
 
@@ -229,12 +229,12 @@ def _in_commits(results: Iterable[HashedVectors], report: Callable[[int], None])
         yield waiting
 
 
-def _are_units(vectors: Vectors) -> bool:
-    """LanceDB keeps no checksums, and returns zeros for a part of a file that was lost."""
+def are_units(vectors: Vectors) -> bool:
+    """Return whether each has length one. LanceDB keeps no checksums, and returns zeros for what a file has lost."""
     return bool(np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=_UNIT_TOLERANCE))
 
 
-def _whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[HashedVectors]:
+def whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[HashedVectors]:
     """Regroup rows so that no passage's vectors straddle two batches."""
     held: tuple[list[str], Vectors] | None = None
     for hashes, vectors in batches:

@@ -1,5 +1,6 @@
 """`config.toml`, which is committed and so may be other people's input, and the user's own `settings.toml`."""
 
+import os
 import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,11 @@ class Config:
 
 def settings_file() -> Path:
     return user_folder() / "settings.toml"
+
+
+def shared_vectors() -> str:
+    """Return the place of the team's vectors, if the user has named one. No committed file can."""
+    return str(os.environ.get("RECALL_SHARED_VECTORS", _Table(settings_file()).get("shared_vectors", str, "")))
 
 
 def config_of(layout: Layout) -> Config:

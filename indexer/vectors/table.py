@@ -1,11 +1,13 @@
-"""One model's LanceDB table: content hashes and float16 vectors, and no text. The only module that imports lancedb."""
+"""One model's LanceDB tables, of content hashes and float16 vectors and no text. No other module imports lancedb."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +34,9 @@ _SETTINGS = {
     "LANCE_DEFAULT_FRAGMENT_READAHEAD": "1",
     "LANCE_DEFAULT_BATCH_SIZE": "2048",
 }
+# Left alone, LanceDB tries a server that is down for minutes.
+_PATIENCE = {"connect_timeout": "3s", "timeout": "20s", "client_max_retries": "1", "client_retry_timeout": "5"}
+_SHARED_REMEDY = "check the address and the AWS_ settings, and that `recall index --publish` has run with this model"
 
 
 class VectorTable:
@@ -55,28 +60,16 @@ class VectorTable:
 
     def append(self, hashes: Sequence[str], vectors: Vectors) -> None:
         with self._errors():
-            import pyarrow as pa
-
-            # LanceDB takes any module named `datasets` for Hugging Face's, and fails once if it is a program's own.
-            with suppress(ImportError):
-                import_lancedb().scannable._register_optional_converters()
-            # Half precision moves a cosine by a hundredth of what the model's own int8 products do.
-            column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype("f2").ravel()), vectors.shape[1])
-            batch = pa.table({"hash": pa.array(hashes, pa.string()), "vector": column})
+            batch = _to_arrow(hashes, vectors)
             if self.stamp():
                 self._table().add(batch)
             else:
                 self.drop()  # Empty folders are no table, and stand in the way of a new one.
-                self._handle = self._connect().create_table(self._name, batch)
+                self._handle = _connect(self._root).create_table(self._name, batch)
 
     def batches(self) -> Iterator[tuple[list[str], Vectors]]:
         with self._errors():
-            for batch in self._table().search().limit(None).to_batches(_READ_BATCH_ROWS):
-                if len(batch):
-                    yield (
-                        batch["hash"].to_pylist(),
-                        batch["vector"].flatten().to_numpy().astype("f4").reshape(len(batch), -1),
-                    )
+            yield from map(_from_arrow, filter(len, self._table().search().limit(None).to_batches(_READ_BATCH_ROWS)))
 
     def rewrite(self, batches: Iterable[tuple[Sequence[str], Vectors]]) -> None:
         """Start afresh, which leaves no old version behind."""
@@ -103,26 +96,85 @@ class VectorTable:
 
     def _table(self) -> Any:
         if self._handle is None:
-            self._handle = self._connect().open_table(self._name)
+            self._handle = _connect(self._root).open_table(self._name)
         return self._handle
-
-    def _connect(self) -> Any:
-        lancedb = import_lancedb()
-        session = lancedb.Session(_CACHE_BYTES, _CACHE_BYTES)
-        return lancedb.connect(self._root, read_consistency_interval=timedelta(0), session=session)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
-            yield
-        except (VectorsUnavailableError, KeyboardInterrupt, SystemExit, GeneratorExit):
-            raise
-        except BaseException as error:  # A panic in LanceDB's Rust is no `Exception`.
+            with _failing_as("the vector table cannot be used", "check the disk, then run `recall index`"):
+                yield
+        except VectorsUnavailableError:
             self._handle = None
-            cause = str(error).partition("\n")[0][:200]
-            raise VectorsUnavailableError(
-                f"the vector table cannot be used ({cause}); check the disk, then run `recall index`"
-            ) from error
+            raise
+
+
+class SharedTable:
+    """A team's table for one project and model, in a folder or under an s3:// address."""
+
+    def __init__(self, place: str, project: str, model: str) -> None:
+        self._place, self._name = os.path.expanduser(place), f"{digest(project)[:16]}_{model}"
+
+    def batches(self, wanted: Callable[[list[str]], set[str]]) -> Iterator[tuple[list[str], Vectors]]:
+        """Yield the rows whose hashes are wanted. They are picked here, so the server is told no hash."""
+        with _failing_as(f"the shared vectors at {self._place} cannot be read", _SHARED_REMEDY):
+            if "://" not in self._place and not os.path.isdir(self._place):
+                raise FileNotFoundError("there is no such folder")
+            table = self._connect().open_table(self._name)
+            for batch in table.search().select(["hash"]).with_row_id(True).limit(None).to_batches(_READ_BATCH_ROWS):
+                kept = wanted(hashes := batch["hash"].to_pylist())
+                if rows := [row for row, each in zip(batch["_rowid"].to_pylist(), hashes, strict=True) if each in kept]:
+                    yield _from_arrow(table.take_row_ids(rows).with_row_id().to_arrow().sort_by("_rowid"))
+
+    def replace(self, batches: Iterable[tuple[Sequence[str], Vectors]], width: int) -> None:
+        """Make these the table's only rows, in one step, and delete what it held before."""
+        with _failing_as(f"the shared vectors at {self._place} cannot be written", _SHARED_REMEDY):
+            import numpy as np
+            import pyarrow as pa
+
+            schema = _to_arrow([], np.zeros((0, width), np.float32)).schema
+            rows = pa.RecordBatchReader.from_batches(schema, starmap(_to_arrow, batches))
+            table = self._connect().create_table(self._name, rows, mode="overwrite")
+            table.optimize(cleanup_older_than=_KEEP_VERSIONS_FOR)
+
+    def _connect(self) -> Any:
+        if "://" in self._place and not self._place.startswith("s3://"):
+            raise ValueError("it is neither a folder nor an s3:// address")
+        return import_lancedb().connect(self._place, storage_options=_PATIENCE)
+
+
+def _connect(folder: Path) -> Any:
+    lancedb = import_lancedb()
+    session = lancedb.Session(_CACHE_BYTES, _CACHE_BYTES)
+    return lancedb.connect(folder, read_consistency_interval=timedelta(0), session=session)
+
+
+def _to_arrow(hashes: Sequence[str], vectors: Vectors) -> Any:
+    import pyarrow as pa
+
+    # LanceDB takes any module named `datasets` for Hugging Face's, and fails once if it is a program's own.
+    with suppress(ImportError):
+        import_lancedb().scannable._register_optional_converters()
+    # Half precision moves a cosine by a hundredth of what the model's own int8 products do.
+    column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype("f2").ravel()), vectors.shape[1])
+    return pa.record_batch({"hash": pa.array(hashes, pa.string()), "vector": column})
+
+
+def _from_arrow(rows: Any) -> tuple[list[str], Vectors]:
+    import pyarrow.compute as pc
+
+    return rows["hash"].to_pylist(), pc.list_flatten(rows["vector"]).to_numpy().astype("f4").reshape(len(rows), -1)
+
+
+@contextmanager
+def _failing_as(problem: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except (VectorsUnavailableError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except BaseException as error:  # A panic in LanceDB's Rust is no `Exception`.
+        cause = re.sub(r", \S+\.rs:\d+:\d+", "", str(error).partition("\n")[0])[:200]
+        raise VectorsUnavailableError(f"{problem} ({cause}); {remedy}") from error
 
 
 def import_lancedb() -> Any:

@@ -1,7 +1,7 @@
 """`init`, `index`, `reindex` and `sources`: keywords first, then vectors if they can be had."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +15,8 @@ from indexer.embedding.base import Embedder
 from indexer.errors import DamagedIndexError, Notice, StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry
 from indexer.native import usable_cores
-from indexer.pipeline import Progress, silent
+from indexer.pipeline import Progress, sharing, silent
+from indexer.pipeline.distributed import Cluster
 from indexer.pipeline.purge import Remasked, remask, tidy, vector_stores
 from indexer.pipeline.reading import read_updates
 from indexer.pipeline.repair import rebuild, with_catalog
@@ -25,6 +26,7 @@ from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, lo
 from indexer.sources.discover import discover
 from indexer.store import sources as registry
 from indexer.store.changes import FileChanges
+from indexer.store.config import shared_vectors
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import former_identity
@@ -35,7 +37,9 @@ from recall.stores.workspace import OpenStore, Workspace
 Paths = Sequence[str | os.PathLike[str]]
 
 _MOST_MISDATED = 5
-_COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "pending")
+_COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "shared", "pending")
+# In the background, fewer vectors are made sooner than a server is asked for them.
+_FEWEST_TO_FETCH = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +48,9 @@ class Embedding:
 
     download: bool = False
     device: str | None = None
-    compute: Callable[[Embedder], Compute] | None = None
-    """Where the work is done, if not in this process."""
+    cluster: Cluster | None = None
+    """Where the work is done, if not on this machine."""
+    publish: bool = False
 
 
 def index(
@@ -67,6 +72,8 @@ def index(
         synced = sync(store, catalog, progress=progress, meanwhile=partial(run.embedding_meanwhile, catalog))
         run.embed(catalog)
         run.tidy(catalog, synced)
+        if embedding.publish:
+            run.publish(catalog)
         return run.describe(catalog, synced)
 
     return with_catalog(store, run.report.warnings, steps)
@@ -79,7 +86,8 @@ def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = 
     def steps(live: Database) -> IndexReport:
         if not live.is_sound():
             raise DamagedIndexError("the index is damaged")
-        catalog, synced = rebuild(store, live, progress, partial(run.embedding_meanwhile, live))
+        reader = embedding.cluster.read if embedding.cluster else None
+        catalog, synced = rebuild(store, live, progress, partial(run.embedding_meanwhile, live), reader)
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
         run.embed(catalog)
@@ -110,12 +118,16 @@ class _Run:
     def __init__(self, workspace: Workspace, how: Embedding, progress: Progress) -> None:
         self._workspace, self._how, self._progress = workspace, how, progress
         self._store, self._models, self.report = workspace.store, workspace.models, IndexReport()
+        self._shared = "" if workspace.layout.owner else shared_vectors()
+        if how.publish and not self._shared:
+            raise UsageError("there is no shared table to publish to; name one in RECALL_SHARED_VECTORS")
 
     @contextmanager
     def embedding_meanwhile(self, live: Database, busy_cores: int) -> Iterator[None]:
         """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
-        is_elsewhere = self._how.compute or self._how.device not in (None, "cpu")
-        if self._models.name(self._store) == NO_MODEL or not (is_elsewhere or usable_cores() > busy_cores):
+        is_elsewhere = self._how.cluster or self._how.device not in (None, "cpu")
+        has_room = is_elsewhere or usable_cores() > busy_cores
+        if self._models.name(self._store) == NO_MODEL or self._shared or not has_room:
             yield
             return
         with EmbeddingThread(self._store, live, lambda: (self._load().fingerprint, self._compute())) as thread:
@@ -132,6 +144,7 @@ class _Run:
             if not are_cached(fingerprint):
                 example_vectors(self._load())  # A hook has no time to make them.
             vectors = VectorStore(store, catalog, fingerprint)
+            self._take_shared(vectors)
             self.report.embedded += vectors.fill(lambda batches: self._compute()(batches), self._progress)
             if models.explicit:
                 # Only now, with every vector in place, do other processes' searches move to the new model.
@@ -141,6 +154,12 @@ class _Run:
         if synced.complete:
             with self._degrading():
                 tidy(self._store, catalog)
+
+    def publish(self, catalog: Database) -> None:
+        if self.report.degraded:
+            raise VectorsUnavailableError(f"nothing was published, as {self.report.degraded}")
+        vectors = VectorStore(self._store, catalog, self._load().fingerprint)
+        self.report.published = sharing.publish(self._shared, self._store, vectors, self._load())
 
     def describe(self, catalog: Database, synced: Synced) -> IndexReport:
         report, found, clean = self.report, synced.scan, self._store.redactor.text
@@ -154,13 +173,30 @@ class _Run:
         report.warnings += map(clean, layout_warnings(self._store.layout))
         misdated = lookup.misdated_notes(catalog, _MOST_MISDATED) if synced.added or synced.updated else []
         report.warnings += open_store.warnings([*dict.fromkeys(misdated), *files.warnings(catalog)])
+        if (cluster := self._how.cluster) and cluster.unseen:
+            report.warnings.append(
+                f"this machine read {cluster.unseen:,} of the files itself; for Ray's workers to read them, "
+                "give them the same files at the same paths, the same Recall and the same settings.toml"
+            )
         return report
+
+    def _take_shared(self, vectors: VectorStore) -> None:
+        if not self._shared:
+            return
+        vectors.reconcile()
+        if (before := vectors.view.pending()) >= (1 if self._how.download else _FEWEST_TO_FETCH):
+            embedder = self._load()
+            try:
+                vectors.fill(lambda _: sharing.take(self._shared, self._store, vectors, embedder), self._progress)
+            except VectorsUnavailableError as error:
+                self.report.warnings.append(self._store.redactor.text(f"embedding on this machine, as {error}"))
+            self.report.shared = max(0, before - vectors.view.pending())
 
     def _load(self) -> Embedder:
         return self._models.embedder(self._store, download=self._how.download, device=self._how.device)
 
     def _compute(self) -> Compute:
-        return (self._how.compute or locally)(self._load())
+        return (self._how.cluster.compute if self._how.cluster else locally)(self._load())
 
     @contextmanager
     def _degrading(self) -> Iterator[None]:

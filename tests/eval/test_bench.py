@@ -25,7 +25,7 @@ def notes(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def measured(notes, tmp_path_factory, embedder):
-    parts, work = frozenset({Part.COMMANDS, Part.WARM}), tmp_path_factory.mktemp("work")
+    parts, work = frozenset({Part.COMMANDS, Part.WARM, Part.SHARED}), tmp_path_factory.mktemp("work")
     plan = Plan(folders=(notes,), work=work, sizes=(10,), rounds=1, queries=1, parts=parts)
     return plan, measure(plan, print)
 
@@ -71,7 +71,8 @@ def test_both_sides_of_the_race_find_the_nearest_vectors(measured, monkeypatch):
     assert [len(times[kind][system]) for kind in ("hybrid search", "keyword search") for system in found] == [1] * 4
 
 
-def test_writes_are_timed(measured):
+def test_writes_and_the_driver_are_timed(measured):
+    assert min(jobs.driver(measured[0].work, 20).values()) > 0
     assert list(map(len, jobs.writes(measured[0].work, 8, 1).values())) == [1, 1]
 
 

@@ -1,137 +1,110 @@
-"""`recall reindex --ray`, on a real Ray cluster of two nodes on loopback."""
+"""`recall reindex --ray`, on a real Ray cluster on loopback. `make cluster` tries it across several hosts."""
 
-import json
 import os
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pytest
-from bulk import records, reindexing, sentences, stored_rows, under_way
+from bulk import records, reindexing
+from clusters import contents, descendants, kill_worker_in, ray_settings, report_of
 from driving import run, write
-from huggingface_hub.constants import HF_HUB_CACHE
-from platformdirs import user_cache_path
+from tiny_model import tiny_model
 
-from indexer.embedding import DEFAULT_MODEL
-from indexer.embedding.base import Passage
-from indexer.errors import RecallError
-from indexer.pipeline.distributed import Worker, _from_table, _pool, _to_table
+from indexer.errors import RecallError, UsageError
 from recall import Recall
 
 # With this, Ray takes loopback as its own address, and does not look for a route to the outside.
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-
-
-class Cluster(NamedTuple):
-    address: str
-    pid: int
-    settings: dict
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# It prints its address, and stops when its standard input closes.
+NODE = """
+import ray, sys
+options = {"include_dashboard": False, "object_store_memory": 80 * 2**20, "_node_ip_address": "127.0.0.1"}
+print(ray.init("local", num_cpus=2, num_gpus=0, **options).address_info["gcs_address"], flush=True)
+sys.stdin.read()
+"""
+PASSWORD = "zq8Lw3mXv71Kd"
 
 
 @pytest.fixture(scope="module")
-def cluster(embedder):
+def cluster():
+    """Return the address, the process and the environment of a node with two cores."""
     pytest.importorskip("ray")
     if sys.platform != "linux":
         pytest.skip("workers are found through /proc")
     # Ray's sockets need a shorter path than pytest's folders have.
     with tempfile.TemporaryDirectory() as home:
-        # Without this file, Ray's head asks cloud metadata services where it runs, even with statistics off.
-        write(Path(home, "ray_bootstrap_config.yaml"), "provider: {type: local}\n")
-        caches = {"HF_HUB_CACHE": str(HF_HUB_CACHE), "XDG_CACHE_HOME": str(user_cache_path())}
-        settings = LOOPBACK | caches | {"HOME": home, "RAY_TMPDIR": home, "HF_HUB_OFFLINE": "1"}
-        # At Ray's low default priority, workers get next to no time beside other tests.
-        settings["RAY_worker_niceness"] = "0"
-        command = [sys.executable, Path(__file__).with_name("ray_nodes.py")]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen(command, **pipes, encoding="utf-8", env=os.environ | settings) as nodes:
-            address = nodes.stdout.readline().strip()
+        settings = LOOPBACK | ray_settings(home)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen([sys.executable, "-c", NODE], **pipes, env=os.environ | settings) as node:
+            address = node.stdout.readline().strip()
             assert address.startswith("127.0.0.1:")
-            yield Cluster(address, nodes.pid, settings)
+            yield address, node.pid, settings
 
 
-def workers_under(pid):
-    """The embedding actors among a process's descendants."""
-    found = set()
-    with suppress(OSError):
-        if Path(f"/proc/{pid}/cmdline").read_bytes().startswith(b"ray::MapWorker"):
-            return {pid}
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            with suppress(OSError):
-                found.update(*(workers_under(int(child)) for child in listing.read_text("ascii").split()))
-    return found
+def held_by_ray(pid, home):
+    """Return the bytes of the node's object store, and of all its files."""
+    links = [link for each in descendants(pid, b"raylet") for link in Path(f"/proc/{each}/fd").iterdir()]
+    stores = [link for link in links if link.is_file() and "plasma" in os.readlink(link)]
+    return b"".join(file.read_bytes() for file in (*stores, *filter(Path.is_file, Path(home).rglob("*"))))
 
 
-def by_hash(rows):
-    grouped = defaultdict(list)
-    for content_hash, vector in rows:
-        grouped[content_hash].append(vector)
-    return {content_hash: np.array(vectors) for content_hash, vectors in grouped.items()}
-
-
-def test_a_killed_worker_loses_and_repeats_no_vector(cluster, project, memory, embedder, tmp_path):
+def test_workers_read_and_embed_as_one_machine_does_though_some_are_killed(cluster, project, tmp_path):
+    address, pid, settings = cluster
     # The last record is one chunk with too many tokens for the model, so it has several vectors.
-    content = [*records(1000), {"id": "long", "text": " ".join("1,2;3" for _ in range(98))}]
-    memory.index(write(project / "log.jsonl", content))
+    content = [*records(1100), {"id": "long", "text": " ".join("1,2;3;4" for _ in range(110))}]
+    content[7]["text"] += f" Its password={PASSWORD} stays."
+    for folder in (project, tmp_path / "local"):
+        write(folder / "notes" / "log.jsonl", content)
+        write(folder / "notes" / "a.md", "Apples are kept in the cellar.")
+        write(folder / ".recall" / "config.toml", "sources = ['notes']\nmodel = 'none'\n")
+    write(project / "numpy.py", "raise SystemExit('a worker has imported a file of the project')")
 
-    arguments = ("--ray", cluster.address, "--model", DEFAULT_MODEL)
-    with reindexing(*arguments, environment=os.environ | cluster.settings) as (job, events):
-        next(filter(under_way, events))
-        workers = workers_under(cluster.pid)
-        assert len(workers) == 2
-        os.kill(min(workers), signal.SIGKILL)
-        assert list(events)[-1]["done"] == len(content)
-        output = job.stdout.read()
-        assert output.startswith("{"), output
-        report = json.loads(output)
-        assert (job.wait(), report["embedded"], report["pending"]) == (0, len(content), 0)
+    with reindexing("--ray", address, "--model", tiny_model(), environment=os.environ | settings) as (job, events):
+        kill_worker_in("_read", pid)
+        kill_worker_in("_embed", pid)
+        report = report_of(job, events)
+    assert (report["embedded"], report["pending"], report["warnings"]) == (report["chunks"], 0, [])
 
-    Recall(tmp_path / "local" / ".recall", model=embedder).index(write(tmp_path / "local" / "log.jsonl", content))
-    local, remote = by_hash(stored_rows(tmp_path / "local")), by_hash(stored_rows(project))
-    assert len(local) == len(content) and max(map(len, local.values())) > 1
-    assert {key: len(rows) for key, rows in remote.items()} == {key: len(rows) for key, rows in local.items()}
-    assert min((local[key] * remote[key]).sum(axis=1).min() for key in local) > 0.99
-    found = Recall(project / ".recall").search(sentences(1000)[700], mode="vector")
-    assert (found.mode, found.hits[0].id) == ("vector", "r700")
+    Recall(tmp_path / "local" / ".recall", model=tiny_model()).index()
+    assert contents(project) == contents(tmp_path / "local")
+    held = held_by_ray(pid, settings["HOME"])
+    assert b"repaired a violin" in held and PASSWORD.encode() not in held
 
 
-def test_a_model_that_workers_cannot_load_ends_in_one_line(cluster, project, memory, embedder):
-    memory.index(write(project / "log.jsonl", records(3)))
-    arguments = ("--ray", cluster.address, "--model", DEFAULT_MODEL, "--device", "abacus")
-    done = run("reindex", *arguments, check=False, **cluster.settings)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
-    assert "abacus" in done.stderr
+def test_the_driver_reads_what_workers_would_redact_differently(cluster, project, memory):
+    address, _, settings = cluster
+    memory.index(write("a.md", "Project Falcon starts in May."))
+    write(Path(os.environ["XDG_DATA_HOME"], "recall", "settings.toml"), "[redaction]\npatterns = ['Falcon']\n")
+    done = run("reindex", "--ray", address, **settings)
+    assert "this machine read 1 of the files itself" in done.stderr
+    assert "Falcon" not in memory.search("project starts").hits[0].text
+
+
+def test_a_model_that_workers_cannot_load_ends_in_one_line(cluster, project, memory):
+    address, _, settings = cluster
+    memory.index(write("log.jsonl", records(3)))
+    code = f"""
+from recall import Recall
+from indexer.embedding import load_embedder
+from indexer.errors import RecallError
+(model := load_embedder({tiny_model()!r})).name = {tiny_model(1)!r}
+try:
+    Recall(model=model).reindex(ray={address!r})
+except RecallError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | settings)
+    assert "another version" in done.stdout and (done.stdout.count("\n"), done.stderr) == (1, "")
     assert memory.search("violin").hits
 
 
-def test_a_worker_refuses_another_version_of_the_model(embedder):
-    output = Worker(embedder.name, "0" * 16, None)(_to_table({"a": Passage("", "text")}))
-    with pytest.raises(RecallError, match="another version"):
-        _from_table(output)
-
-
-@pytest.mark.parametrize(
-    ("device", "expected"),
-    [(None, (3, {"num_cpus": 8})), ("cpu", (3, {"num_cpus": 8})), ("cuda", (2, {"num_gpus": 1}))],
-)
-def test_workers_fit_the_machines(device, expected):
-    machines = [({}, True), ({"CPU": 8.0}, True), ({"CPU": 20.0, "GPU": 2.0}, True), ({"CPU": 2.0}, False)]
-    assert _pool([{"Resources": resources, "Alive": alive} for resources, alive in machines], device) == expected
-
-
-@pytest.mark.parametrize("listening", [False, True])
-def test_an_address_without_ray_ends_in_one_line(memory, listening):
+def test_an_address_without_ray_ends_in_one_line(memory):
     pytest.importorskip("ray")
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
-        if listening:
-            ours.listen()
         done = run("reindex", "--ray", f"127.0.0.1:{ours.getsockname()[1]}", check=False, **LOOPBACK)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert "no Ray cluster" in done.stderr
@@ -139,15 +112,11 @@ def test_an_address_without_ray_ends_in_one_line(memory, listening):
 
 @pytest.mark.parametrize("address", ["", "local", "127.0.0.1", "127.0.0.1:x", "ray://127.0.0.1:10001"])
 def test_an_address_needs_a_host_and_a_port(memory, address):
-    done = run("reindex", "--ray", address, check=False)
-    assert done.returncode == 2
-    assert "HOST:PORT" in done.stderr
+    with pytest.raises(UsageError, match="HOST:PORT"):
+        memory.reindex(ray=address)
 
 
-def test_without_the_extra_it_names_the_extra(memory, tmp_path):
-    write(tmp_path / "hidden" / "ray.py", "raise ModuleNotFoundError(\"No module named 'ray'\")")
-    with socket.create_server(("127.0.0.1", 0)) as ours:
-        address = f"127.0.0.1:{ours.getsockname()[1]}"
-        done = run("reindex", "--ray", address, check=False, PYTHONPATH=str(tmp_path / "hidden"))
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "`ray` extra" in done.stderr
+def test_without_the_extra_it_names_the_extra(memory, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with socket.create_server(("127.0.0.1", 0)) as ours, pytest.raises(RecallError, match="`ray` extra"):
+        memory.reindex(ray=f"127.0.0.1:{ours.getsockname()[1]}")

@@ -146,9 +146,10 @@ def print_summary(report: IndexReport, *, as_json: bool) -> None:
     print_notices(report)
     changes = {"added": report.added, "updated": report.updated, "removed": report.removed}
     changed = ", ".join(f"{count:,} {what}" for what, count in changes.items() if count) or "nothing changed"
-    vectors = [
-        f"{count:,} {what}" for what, count in (("embedded", report.embedded), ("pending", report.pending)) if count
-    ]
+    origins = {"embedded": report.embedded, "from the shared table": report.shared, "pending": report.pending}
+    vectors = [f"{count:,} {what}" for what, count in origins.items() if count]
+    if report.published is not None:
+        vectors.append(f"{report.published:,} published")
     chunks = counted(report.chunks, "chunk") + (f" ({', '.join(vectors)})" if vectors else "")
     print(f"{counted(report.memories, 'memory')} ({changed}) in {chunks}")
 
