@@ -21,9 +21,9 @@ from indexer.store.logs import read_log
 from indexer.store.store import Store
 from indexer.text.headings import shortened
 from recall.arguments import DEFAULT_BUDGET, Strings, strings
-from recall.context.items import Item, mark_of
+from recall.context.items import Item, Pack, mark_of
 from recall.context.log import log_answer, log_pack
-from recall.context.pack import Pack, Reader, build, fitted_pack
+from recall.context.pack import Reader, build, fitted_pack
 from recall.context.render import render
 from recall.examples import names_a_subject
 from recall.results import Mode
@@ -208,7 +208,7 @@ class Conversation:
         with locked_state(self._store.layout, self._name, self._wait) as state:
             told = set(state.told)
             reader = Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
-            yield replace(reader)
+            yield replace(reader, tempered=partial(self._tempered, state, told))
             state.told = [mark for mark in state.told if mark in told] + sorted(told.difference(state.told))
 
 

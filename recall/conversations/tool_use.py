@@ -81,7 +81,7 @@ def about_files(workspace: Workspace, paths: Sequence[str], reader: Reader, now:
     rules = workspace.read(workspace.layouts("all"), [], work)
     for rule in rules:
         if (touched := mark_of(f"touched {rule.id}")) not in reader.told:
-            reader.told.discard(rule.mark)
+            reader.told.difference_update([rule.mark, f"listed {rule.mark}"])
             reader.told.add(touched)
     return rules + [item for path in paths for item in _about_file(workspace, path, reader, now)]
 

@@ -5,6 +5,7 @@ import time
 from driving import files_holding, write
 
 from recall import Recall
+from recall.context.items import Pack
 from recall.conversations.conversation import RecentPrompts
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
@@ -78,3 +79,17 @@ def test_a_reminder_on_a_file_follows_its_rename(memory, project):
         saved = moved.add("Rates are rounded down.", files="src/tax.py")
         subprocess.run(f"git mv src/tax.py src/vat.py && {git} commit -qm two", shell=True, check=True)
         assert saved.text in moved.conversation("first").about_files("src/vat.py").text
+
+
+def test_hints_shorten_name_nothing_twice_and_pause_until_the_agent_searches(memory, monkeypatch):
+    def hinting(workspace, task, *, reader, **_):
+        return Pack(status="none", hint=reader.tempered("the whole hint", task.split()))
+
+    monkeypatch.setattr("recall.conversations.conversation.build", hinting)
+    chat = memory.for_agent("hook/codex/UserPromptSubmit").conversation("first")
+    assert [chat.context("invoices fonts").hint for _ in range(2)] == ["the whole hint", ""]
+    short = chat.context("invoices refunds").hint
+    assert "refunds" in short and "invoices" not in short and "whole" not in short
+    assert [bool(chat.context(f"ledger{at}").hint) for at in range(7)] == [False] * 5 + [True, False]
+    memory.for_agent("mcp").search("ledgers")
+    assert "taxes" in chat.context("taxes").hint

@@ -250,11 +250,15 @@ def test_a_namespace_keeps_what_its_hook_saves(memory, project):
 
 
 def test_eight_requests_at_once_are_kept_though_each_hook_runs_out_of_time(memory, project):
-    command, pipes = [RECALL, "hook", "--deadline", "0.2"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with memory._workspace.store.lock():
-        hooks = [subprocess.Popen(command, text=True, **pipes) for _ in range(8)]
-        for at, each in enumerate(hooks):
-            each.communicate(json.dumps(prompt(project, f"Remember that crate {at} goes by rail", session=str(at))))
+        hooks = []
+        for at in range(8):
+            given = prompt(project, f"Remember that crate {at} goes by rail", session=str(at))
+            with write(project.parent / f"{at}.json", json.dumps(given)).open() as stdin:
+                hooks.append(
+                    subprocess.Popen([RECALL, "hook", "--deadline=0.2"], stdin=stdin, stdout=subprocess.DEVNULL)
+                )
+        assert [each.wait() for each in hooks] == [0] * 8
     eventually(lambda: len(memory.list()) == 8)
 
 
@@ -287,3 +291,9 @@ def test_the_user_sees_what_was_kept_or_the_agent_is_asked_to_say_it(memory, pro
     shown = answer(prompt(project, "Never push to main."))
     assert "Never push to main." in shown.notice and "recall yes" not in shown.context
     assert "recall yes" in told(prompt(project, "Always lint first.", session="second"), "--host", "cursor")
+
+
+def test_a_start_that_comes_after_the_first_prompt_does_not_repeat_its_answer(memory, project):
+    memory.add(FONT)
+    assert FONT in told(prompt(project))
+    assert told(event("SessionStart", project, source="new")) == told(prompt(project)) == ""

@@ -24,7 +24,7 @@ from recall.hosts.host import Answer
 from recall.interfaces.hook.options import Options, parse
 
 if TYPE_CHECKING:
-    from recall.context.pack import Pack
+    from recall.context.items import Pack
     from recall.conversations.conversation import Conversation
 
 # In tokens. Even the first two together are inside the hosts' cap of 10,000 characters.
@@ -99,7 +99,8 @@ class Hook:
         steps.get(self._event.kind or "", self._save)()
 
     def _start(self) -> None:
-        if self._event.source not in ("resume", "fork"):
+        # Copilot says "new" while it is already sending the first prompt, and what that is told must stay told.
+        if self._event.source not in ("resume", "fork", "new"):
             self._reset()
         self._tell_pack(self._chat.context(budget=ORIENTATION_BUDGET))
         if self._memory.exists() and self._options.capture:
