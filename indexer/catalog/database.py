@@ -98,6 +98,7 @@ _NAME = re.compile(r"catalog-[0-9a-f]{12}\.db")
 _BUSY_SECONDS = 20
 _CACHE_KIB = 64 * 1024
 _BUSY = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")
+_REMOVED = "was removed while in use, as happens when a namespace is dropped; try again"
 _NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_PERM")
 
 
@@ -308,13 +309,13 @@ def store_errors() -> Iterator[None]:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(_BUSY):
             raise BusyError("another process holds the index; try again, or end it if it is stuck") from error
+        if name in ("SQLITE_READONLY_DBMOVED", "SQLITE_IOERR_DELETE_NOENT"):
+            raise StoreError(f"the index {_REMOVED}") from error
         if name.startswith(_NOT_DAMAGE):
             raise StoreError(f"the store cannot be written ({error}); check its disk space and permissions") from error
         raise DamagedIndexError(f"the index is damaged ({error}); run `recall reindex`") from error
-    except FileNotFoundError as error:
-        raise StoreError(
-            f"{error.filename} was removed while in use, as happens when a namespace is dropped; try again"
-        ) from error
     except OSError as error:
+        if isinstance(error, FileNotFoundError | FileExistsError) and not os.path.isfile(error.filename or ""):
+            raise StoreError(f"{error.filename} {_REMOVED}") from error
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
         raise StoreError(f"the store cannot be used ({cause}); check its disk space and permissions") from error

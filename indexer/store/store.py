@@ -1,13 +1,12 @@
 """Makes, opens, lists and drops stores. An open one serves one thread of one process."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from indexer.catalog.database import Generations, store_errors
-from indexer.durable import Lock, append_lines, delete, flush_folder, stamp, write_atomically
+from indexer.durable import Lock, append_lines, delete, delete_folder, flush_folder, stamp, write_atomically
 from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
@@ -191,7 +190,7 @@ def drop(layout: Layout) -> bool:
         delete(trust_file(layout))
         for path in (*entries(layout.root), *entries(layout.state)):
             if path not in (layout.name_file, layout.state, *layout.locks):
-                shutil.rmtree(path) if path.is_dir() else delete(path)
+                delete_folder(path) if path.is_dir() else delete(path)
         delete(layout.name_file)
         with suppress(OSError):  # Windows keeps the locks' empty files, and a new writer may be here already.
             for path in layout.locks:

@@ -6,13 +6,13 @@ import copy
 import os
 import threading
 import time
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from weakref import WeakValueDictionary
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
@@ -51,66 +51,6 @@ _CHECK_INTERVAL_SECONDS = 1.0
 _MOST_HIDDEN = 3
 
 
-class _Held(Generic[T]):
-    """What one thread has open, which no other takes from it in the middle of a call."""
-
-    def __init__(self) -> None:
-        self.stores: dict[Layout, T] = {}
-
-
-class _Process(Generic[T]):
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.local = threading.local()
-        self.threads: WeakSet[_Held[T]] = WeakSet()
-        self.recent: OrderedDict[tuple[int, Layout], T] = OrderedDict()
-        """The namespaces that were used last, by thread."""
-
-
-class StorePool(Generic[T]):
-    """A store closes when the pool lets go of it and the last call that uses it has returned."""
-
-    def __init__(self) -> None:
-        # Neither a connection nor a lock may cross a fork, and a child must not close its parent's.
-        self._processes: defaultdict[int, _Process[T]] = defaultdict(_Process)
-
-    def get(self, layout: Layout, open_store: Callable[[], T]) -> T:
-        """Return this thread's open store. Of the namespaces, a thread holds on to its latest only."""
-        process, held = self._processes[os.getpid()], self.held()
-        if (found := held.get(layout)) is not None:
-            return found
-        key = (threading.get_ident(), layout)
-        found = process.recent.get(key) or open_store()
-        released = []  # They close on return, outside the lock.
-        with process.lock:
-            if layout.owner:
-                released += [held.pop(other) for other in list(held) if other.owner]
-                process.recent[key] = found
-                process.recent.move_to_end(key)
-                if len(process.recent) > MOST_NAMESPACES:
-                    released.append(process.recent.popitem(last=False)[1])
-            held[layout] = found
-        return found
-
-    def held(self) -> dict[Layout, T]:
-        """Return the stores that this thread holds."""
-        process = self._processes[os.getpid()]
-        if not hasattr(process.local, "held"):
-            process.local.held = _Held()
-            with process.lock:
-                process.threads.add(process.local.held)
-        stores: dict[Layout, T] = process.local.held.stores
-        return stores
-
-    def release(self, is_meant: Callable[[Layout], bool]) -> None:
-        """Let go of some stores, in every thread."""
-        process = self._processes[os.getpid()]
-        with process.lock:
-            released = [process.recent.pop(key) for key in list(process.recent) if is_meant(key[1])]
-            for held in process.threads:
-                released += [held.stores.pop(layout) for layout in list(held.stores) if is_meant(layout)]
-
-
 @dataclass
 class OpenStore:
     """One store as one thread reads it."""
@@ -138,6 +78,48 @@ class OpenStore:
         return [f"{self.store.redactor.text(self.path_of(path))}: {reason}" for path, reason in notices]
 
 
+class _Held(dict[Layout, OpenStore]):
+    """What one thread has open, which no other takes from it in the middle of a call. It ends with the thread."""
+
+
+class _Pool:
+    """One process's open stores. One closes when the pool lets go of it and the last call that uses it has returned."""
+
+    def __init__(self) -> None:
+        self._lock, self._local = threading.Lock(), threading.local()
+        self._threads: WeakValueDictionary[int, _Held] = WeakValueDictionary()
+        self._recent: dict[tuple[int, Layout], OpenStore] = {}  # The namespaces by thread, in the order of their use.
+
+    def get(self, layout: Layout) -> OpenStore:
+        """Return this thread's open store. Of the namespaces, a thread holds on to its latest only."""
+        held, key = self.held(), (threading.get_ident(), layout)
+        if found := held.get(layout):
+            return found
+        found = self._recent.get(key) or OpenStore(Store(layout))
+        with self._lock:
+            if layout.owner:
+                # These close on return, outside the lock.
+                released = [held.pop(other) for other in list(held) if other.owner]
+                self._recent[key] = self._recent.pop(key, found)
+                released += map(self._recent.pop, list(self._recent)[:-MOST_NAMESPACES])
+            held[layout] = found
+        return found
+
+    def held(self) -> _Held:
+        if not hasattr(self._local, "held"):
+            with self._lock:
+                self._local.held = self._threads[threading.get_ident()] = _Held()
+        held: _Held = self._local.held
+        return held
+
+    def release(self, is_meant: Callable[[Layout], bool]) -> None:
+        """Let go of some stores, in every thread."""
+        with self._lock:
+            released = [self._recent.pop(key) for key in list(self._recent) if is_meant(key[1])]
+            for held in self._threads.values():
+                released += [held.pop(layout) for layout in list(held) if is_meant(layout)]
+
+
 class Workspace:
     def __init__(self, store: str | os.PathLike[str] | None, model: str | Embedder | None) -> None:
         named = store or os.environ.get("RECALL_STORE")
@@ -148,8 +130,13 @@ class Workspace:
         """Set when a read has noticed work for `index`. `Recall.catch_up` hands that to the background."""
         self.is_hurried = False
         """Whether a host is waiting, which gives a hook two seconds for everything."""
-        self._pool: StorePool[OpenStore] = StorePool()
+        self._pools: defaultdict[int, _Pool] = defaultdict(_Pool)
         self._threads = threading.local()
+
+    @property
+    def _pool(self) -> _Pool:
+        """Neither a connection nor a lock may cross a fork, and a child must not close its parent's."""
+        return self._pools[os.getpid()]
 
     @property
     def layout(self) -> Layout:
@@ -203,7 +190,7 @@ class Workspace:
         with store_errors():
             if not layout.owner:
                 layout.require()
-            return self._pool.get(layout, lambda: OpenStore(Store(layout)))
+            return self._pool.get(layout)
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """Return the stores in a scope, by label. Outside any project, the global store is all there is."""

@@ -136,7 +136,8 @@ class GitLife(RuleBasedStateMachine):
     @rule(place=PLACES, at=CHOICES, days=CLOCKS)
     def archive_or_restore(self, place, at, days):
         if name := self.pick(place, at):
-            here, key = self.places[place], self.keys.get(name)
+            here = self.places[place]
+            key = here.memory.get(name).key
             status = "archived" if here.memory.get(name).status == "active" else "active"
             current = [each.id for each in here.memory.list(key=key)] if key and status == "active" else []
             with self.clock(days):
@@ -148,8 +149,10 @@ class GitLife(RuleBasedStateMachine):
         new, old = self.pick(place, new, "active"), self.pick(place, old, "active")
         if new != old:
             with self.clock(days):
-                self.places[place].memory.edit(new, supersedes=old)
-            self.did(place, {old: "superseded"}, privately=new in self.private)
+                key = self.places[place].memory.edit(new, supersedes=old).key
+            inherited = {new: "active"} if key and not self.keys.get(new) else {}
+            self.keys |= dict.fromkeys(inherited, key)
+            self.did(place, {old: "superseded"} | inherited, privately=new in self.private)
 
     @rule(place=PLACES, at=CHOICES)
     def tag(self, place, at):
@@ -242,7 +245,7 @@ class GitLife(RuleBasedStateMachine):
             }
             for name, (_, status) in listed.items():
                 assert status in self.allowed(here, name), name
-            assert sum(status == "active" and bool(self.keys.get(name)) for name, (_, status) in listed.items()) <= 1
+            assert len(here.memory.list(key="k")) <= 1
 
             for name in (name for name, (_, status) in listed.items() if status == "superseded"):
                 assert name not in self.successors(here, name, listed), "they hide one another"
