@@ -5,6 +5,7 @@ it goes on by names alone, which still shows every file that has come, gone or b
 """
 
 import os
+import shlex
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -36,7 +37,7 @@ _SHARE_FOR_FILES = 0.6
 # The groups that changed last hold the logs and notes in use, so their files are looked at in every scan.
 _BUSY_GROUPS = 8
 
-_UNREADABLE = "absent or unreadable, or empty, so its memories are kept; check it, or `recall sources --remove` it"
+_UNREADABLE = "absent or unreadable, or empty, so its memories are kept; check it"
 _REFUSED = "config.toml names it, but it is outside the project; name it to `recall index` to allow it"
 
 
@@ -197,7 +198,10 @@ class _Comparison:
         if missing:
             self._unreadable += (str(each.path) for each, _ in sources if is_absent(self._store, self._catalog, each))
         unreadable = list(dict.fromkeys(self._unreadable))
-        result.problems += [Notice(path, _UNREADABLE) for path in unreadable]
+        removable = {str(each.path) for each, _ in sources if not each.own}
+        for path in unreadable:
+            remedy = f", or run `recall sources --remove {shlex.quote(path)}`" if path in removable else ""
+            result.problems.append(Notice(path, _UNREADABLE + remedy))
         _sort_missing(self._store, missing, unreadable, result)
         result.complete = walked.complete or not (listed or result.changed)
         return result

@@ -1,5 +1,0 @@
-"""Moved to indexer.durable."""
-
-from indexer.durable import Lock
-
-__all__ = ["Lock"]
