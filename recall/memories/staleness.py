@@ -30,7 +30,8 @@ _MOST_CITED, _MOST_SOUGHT, _MOST_BYTES = 8, 500, 2_000_000
 _SAMPLED_LINES, _LEAST_LINE_BYTES = 12, 12
 # Git's default of half misses a small file that is renamed and edited in one commit.
 _RENAMES = ("-M30%", "--relative", "-z")
-_GIT_SECONDS = 1.0
+# What a write fails to note is never checked, while a recall that is cut short only says less.
+_NOTING_SECONDS, _CHECKING_SECONDS = 10.0, 1.0
 
 
 def noted(layout: Layout, memories: Sequence[Memory]) -> list[Memory]:
@@ -38,7 +39,7 @@ def noted(layout: Layout, memories: Sequence[Memory]) -> list[Memory]:
     root = layout.project
     names = [([], []) if each.thread or root == layout.root else _names_in(each) for each in memories]
     files = _files(root, {path for paths, _ in names for path in paths})
-    homes = _homes(root, {symbol for _, symbols in names for symbol in symbols})
+    homes = _homes(root, {symbol for _, symbols in names for symbol in symbols}, _NOTING_SECONDS)
 
     def cites(paths: list[str], symbols: list[str]) -> tuple[str, ...]:
         named = {files[path]: _read(root, files[path]) or b"" for path in paths if path in files}
@@ -128,7 +129,7 @@ def _names_in(memory: Memory) -> tuple[list[str], list[str]]:
 
 def _files(root: Path, names: set[str]) -> dict[str, str]:
     """Map each name to the one file whose path is that, or ends so. Files that git ignores differ between clones."""
-    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard") if names else []
+    listed = _git(root, "ls-files", "-zco", "--exclude-standard", seconds=_NOTING_SECONDS) if names else []
     by_name = defaultdict(set)
     for path in listed or names:
         by_name[posixpath.basename(path)].add(path)
@@ -137,13 +138,13 @@ def _files(root: Path, names: set[str]) -> dict[str, str]:
     return {name: path for name, path in found.items() if _is_plain(path) and _read(root, path) is not None}
 
 
-def _homes(root: Path, symbols: Iterable[str]) -> dict[str, str]:
+def _homes(root: Path, symbols: Iterable[str], seconds: float = _CHECKING_SECONDS) -> dict[str, str]:
     """Map each symbol to a file of code that defines it, or else calls or sets it."""
     if not (names := "|".join(sorted(each for each in symbols if each.isidentifier())[:_MOST_SOUGHT])):
         return {}
     pattern = rf"\b(({_KEYWORDS}) +({names})\b|({names}) *[(=:])"
     prose = (f":!*.{suffix}" for suffix in ("md", "mdx", "rst", "txt", "json", "jsonl"))
-    found = _git(root, "grep", "--untracked", "--no-color", "-IozE", pattern, "--", ".", *prose)
+    found = _git(root, "grep", "--untracked", "--no-color", "-IozE", pattern, "--", ".", *prose, seconds=seconds)
     pairs = sorted(zip(found[1::2], found[::2], strict=False), key=lambda pair: (pair[0][-1] in "(=:", pair[1]))
     return {match.rstrip(" (=:").split()[-1]: path for match, path in reversed(pairs) if _is_plain(path)}
 
@@ -154,8 +155,8 @@ def _last_change(root: Path, path: str, *options: str) -> str:
     return "".join(_git(root, *log, *options, "--", f":(literal){path}"))
 
 
-def _git(root: Path, *arguments: str) -> list[str]:
-    return re.findall(r"[^\0\n]+", (git(root, arguments, _GIT_SECONDS) or b"").decode("utf-8", "replace"))
+def _git(root: Path, *arguments: str, seconds: float = _CHECKING_SECONDS) -> list[str]:
+    return re.findall(r"[^\0\n]+", (git(root, arguments, seconds) or b"").decode("utf-8", "replace"))
 
 
 def _is_plain(path: str) -> bool:

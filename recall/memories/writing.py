@@ -61,7 +61,8 @@ def _repeats_a_source(workspace: Workspace, drafts: Sequence[Memory]) -> bool:
     """Return whether a source had one of these texts when it was last read. It must then be read again."""
 
     def work(open_stores: list[OpenStore]) -> bool:
-        twins = (each for draft in drafts for each in lookup.by_content(open_stores[0].catalog, draft.content_hash))
+        texts = {draft.content_hash for draft in drafts}
+        twins = (each for text in texts for each in lookup.by_content(open_stores[0].catalog, text))
         return not all(each.own for each in twins)
 
     with workspace.unchecked():
