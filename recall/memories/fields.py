@@ -104,8 +104,8 @@ def _name(value: object) -> str:
 def _closed(text: str) -> str:
     if is_left_open(text):
         raise UsageError(
-            "a <private> tag is never closed, so all that follows it would be lost; close it with </private>, "
-            "or write `<private>` in backticks to speak of the tag"
+            "a `<private>` tag is never closed, so all that follows it would be lost; close it, "
+            "or put it in backticks to speak of the tag"
         )
     return text
 

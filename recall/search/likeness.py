@@ -181,17 +181,6 @@ def _last_true(memory: Memory) -> float:
     return max(each.timestamp() for each in (memory.created, memory.last_seen) if each)
 
 
-def newer_alike(texts: Sequence[str], times: Sequence[float]) -> dict[int, int]:
-    """Map the place of each text to that of the one that gives its fact a newer value."""
-    claims, newest_first = list(map(Claim, texts)), sorted(range(len(texts)), key=lambda at: -times[at])
-    found: dict[int, int] = {}
-    for old in newest_first:
-        current = (new for new in newest_first if times[new] > times[old] and new not in found)
-        if (new := next((new for new in current if is_update(claims[old], claims[new])), None)) is not None:
-            found[old] = new
-    return found
-
-
 def alike(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> list[tuple[Kind, int, int]]:
     """Return each duplicate and contradiction with its two places in `memories`. The most alike come first."""
     claims = list(map(Claim.of, memories))

@@ -24,8 +24,6 @@ from recall.results import Related
 from recall.search.evidence import Evidence, is_ageless, refreshed
 from recall.search.legs import Bm25, Depth, VectorLeg
 from recall.search.likeness import MIN_OVERLAP, STATEMENT_BYTES, Claim, are_apart, compare, cosine, is_update, overlap
-from recall.search.likeness import newer_alike as newer_alike
-from recall.search.likeness import repeats as repeats
 from recall.search.passages import Column, Matrix, Passage, Space, Wording, openings, read_passages, unit, with_memories
 from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore

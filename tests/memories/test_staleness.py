@@ -57,6 +57,17 @@ def test_a_rename_is_told_with_the_new_path_until_the_memory_is_confirmed(memory
     assert reasons(memory) == ["src/vat.ts is gone"]
 
 
+def test_a_pack_says_so_and_a_reminder_follows_the_rename(memory):
+    memory.add(FACT)
+    reminder = memory.add("Round only at the end.", files=TAX)
+    git("mv", TAX, "src/vat.ts")
+    commit()
+    pack = memory.context("where is tax computed?")
+    assert pack.items[0].stale == f"{TAX} was renamed to src/vat.ts"
+    assert pack.items[0].stale in pack.text
+    assert reminder.id in [item.id for item in memory.conversation("s").about_files("src/vat.ts").items]
+
+
 @pytest.mark.parametrize(
     ("text", "changes", "reason"),
     [

@@ -57,7 +57,7 @@ def test_the_same_sentence_with_another_value_is_marked_until_someone_says_that_
     assert [(each.id, each.kind, each.text) for each in new.similar] == [(old.id, "contradiction", first)]
     assert marks(memory.context(first)) == {old.id: new.id}
     memory.edit(new.id, distinct_from=old.id)
-    assert marks(memory.context(first)) == {}
+    assert marks(memory.context(first)) == marks(memory.context()) == {}
     assert [each.kind for each in memory.consolidate().findings] == []
 
 

@@ -64,7 +64,7 @@ def test_bad_input_stores_nothing(memory, wrong):
 
 @pytest.mark.parametrize("field", ["text", "title", "evidence"])
 def test_a_private_tag_that_is_left_open_is_refused(memory, field):
-    with pytest.raises(UsageError, match="<private> tag is never closed"):
+    with pytest.raises(UsageError, match="`<private>` tag is never closed"):
         memory.add(**{"text": "Keys", field: "Wrap secrets in <private> tags. The key rotates every 90 days"})
     assert memory.add("Wrap secrets in `<private>` tags. It rotates").text.endswith("It rotates")
 
