@@ -17,10 +17,10 @@ from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.scan import Changed
 from indexer.readers import name_only, read
+from indexer.readers.git import added_times
 from indexer.readers.known_paths import kind_of
 from indexer.readers.source_file import Reading, SpoiltError
 from indexer.redaction.private import is_left_open
-from indexer.sources.history import added_times
 from indexer.store.memory_file import CONFLICT, has_conflict
 from indexer.store.seen import Dated, Seen
 from indexer.store.store import Store

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from indexer.readers import known_paths
 from indexer.readers.conversations.files import belongs, folders_in
+from indexer.readers.git import repository_of
 from indexer.readers.json_files import parse_document
 from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.readers.values import Fields
-from indexer.sources.history import repository_of
 from indexer.sources.walk import walk
 
 SEARCH_SECONDS = 5  # A huge project must not hold up `recall init`.

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from small_files import git, utc, write
 
-from indexer.sources.history import added_times
+from indexer.readers.git import added_times
 
 
 def commit(root, when):
