@@ -395,7 +395,8 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
         layouts = granting(workspace, project)
     found = search(workspace, layouts, request)
     linked = _neighbours(workspace, layouts, request, found.passages, foreign=project is not None) if expand else {}
-    hits = {each: replace(each.hit(), linked_from=linked.get(each)) for each in (*found.passages, *linked)}
+    hits = {each: each.hit() for each in found.passages}
+    hits |= {each: replace(each.hit(), linked_from=origin) for each, origin in linked.items()}
     if project is None:
         return found.result([_marked(hit, passage, request.where.shareable) for passage, hit in hits.items()])
     from recall.stores.projects import gated
@@ -408,7 +409,8 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
 def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
     """Mark what is stale, and an approved rule. An approval binds its text alone, so an agent gets just that."""
     memory = passage.memory
-    hit = replace(hit, stale=why_stale(passage.store, memory, hit.text))
+    if stale := why_stale(passage.store, memory, hit.text):
+        hit = replace(hit, stale=stale)
     if not is_approved(passage.store.store, memory):
         return hit
     hit = replace(hit, approved=True)

@@ -25,7 +25,7 @@ _PATH = r"(?<![\w/.@~-])(?:\./)?((?:[\w.@\[\]-]+/)*[\w-][\w.-]*\.[A-Za-z]\w{0,7}
 _SYMBOL = r"(?a)(?<=`)[A-Za-z_]\w{2,}(?=`)|\b[A-Za-z_]\w{2,}(?=\()|\b(?=\w*(?:[a-zA-Z]_\w|[a-z][A-Z]))[A-Za-z_]\w+"
 _KEYWORDS = "class|const|def|enum|fn|func|function|interface|let|struct|trait|type|var"
 _IMPORT = rb"(?m)^ *(?:from \S+ )?(?:import|use) (?:[^({\n]*[({][^)}]*|.*)"
-_MOST_CITED, _MOST_SOUGHT, _MOST_BYTES = 8, 500, 2_000_000
+_MOST_CITED, _MOST_SOUGHT, _MOST_CHARS, _MOST_BYTES = 8, 500, 20_000, 2_000_000
 # A file is much changed once it has none of so many of its lines, which their hashes choose.
 _SAMPLED_LINES, _LEAST_LINE_BYTES = 12, 12
 # Git's default of half misses a small file that is renamed and edited in one commit.
@@ -54,23 +54,18 @@ def noted(layout: Layout, memories: Sequence[Memory]) -> list[Memory]:
 
 def why_stale(open_store: OpenStore, memory: Memory, text: str | None = None) -> str | None:
     """Return why the code no longer bears a memory out. `text` is the part of it that is told."""
-    layout = open_store.store.layout
-    if memory.thread or layout.project == layout.root:
+    root = open_store.store.layout.project
+    if memory.thread or root == open_store.store.layout.root:
         return None
     cited = [parts for each in memory.cites[: 2 * _MOST_CITED] if len(parts := each.split("|")) == 3]
-    reasons = [_check(layout.project, *each) for each in cited if _is_plain(each[0])]
-    # Of a source's memory nothing was noted, but git knows what has been deleted since it was written or confirmed.
-    since = max(filter(None, (memory.created, memory.last_seen)), default=None)
-    for path in _names_in(replace(memory, text=text or memory.text))[0] if since else ():
-        is_ours = path in memory.files or ("/" in path and (layout.project / path.partition("/")[0]).is_dir())
-        if (
-            since
-            and is_ours
-            and not any(each[0].endswith(path) for each in cited)
-            and not _exists(layout.project, path)
-        ):
-            commit = _last_change(layout.project, path, f"--since={int(since.timestamp()) + 1} +0000")
-            reasons.append(commit and _gone(layout.project, path, []))
+    reasons = [_check(root, *each) for each in cited if _is_plain(each[0])]
+    text = text or memory.text
+    for path in _paths_in(text if "/" in text else "", memory.files):
+        is_ours = path in memory.files or ("/" in path and (root / path.partition("/")[0]).is_dir())
+        if is_ours and not any(each[0].endswith(path) for each in cited) and not _exists(root, path):
+            # Nothing was noted of it, but git knows what has gone since the memory was written or confirmed.
+            since = max((each.timestamp() for each in (memory.created, memory.last_seen) if each), default=0)
+            reasons.append(_last_change(root, path, f"--since={int(since) + 1} +0000") and _gone(root, path, []))
     return open_store.store.redactor.text(said) if (said := "; ".join(filter(None, reasons))) else None
 
 
@@ -118,13 +113,16 @@ def _gone(root: Path, path: str, symbols: list[str]) -> str:
     return f"{path} is gone" + "".join(f"; {name} is now in {home}" for name, home in _homes(root, symbols).items())
 
 
+def _paths_in(text: str, files: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(filter(_is_plain, (*files, *re.findall(_PATH, text[:_MOST_CHARS])))))[:_MOST_CITED]
+
+
 def _names_in(memory: Memory) -> tuple[list[str], list[str]]:
     """Return what may be paths, and what may be symbols."""
-    text = memory.text[: _MOST_BYTES // 100]
-    paths = dict.fromkeys(filter(_is_plain, (*memory.files, *re.findall(_PATH, text))))
-    symbols = dict.fromkeys(re.findall(_SYMBOL, re.sub(r"\S*/\S*", " ", text)))
+    paths = _paths_in(memory.text, memory.files)
+    prose = " ".join(word for word in memory.text[:_MOST_CHARS].split() if "/" not in word)
     stems = {posixpath.basename(path).partition(".")[0] for path in paths}
-    return list(paths)[:_MOST_CITED], [each for each in symbols if each not in stems][:_MOST_CITED]
+    return paths, [each for each in dict.fromkeys(re.findall(_SYMBOL, prose)) if each not in stems][:_MOST_CITED]
 
 
 def _files(root: Path, names: set[str]) -> dict[str, str]:
