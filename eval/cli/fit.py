@@ -25,10 +25,10 @@ def fit(
     ] = None,
     noise: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a pack.")
-    ] = 0.05,
+    ] = 0.06,
     foreign: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The same for questions on another subject.")
-    ] = 0.2,
+    ] = 0.15,
     rules: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a rule.")
     ] = 0.04,

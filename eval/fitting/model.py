@@ -39,7 +39,7 @@ class Tolerance(NamedTuple):
     """The shares of questions that may bring a pack for nothing. They set the biases."""
 
     noise: float
-    """Of the prompt sets' silent prompts."""
+    """Of the prompt sets' silent prompts, whether it is a passage that they bring or a rule."""
     foreign: float
     """Of the questions on another subject, if that alone decided."""
     rules: float
@@ -63,27 +63,36 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
     def against(kind: Kind, usable: Sequence[bool]) -> Column:
         """Return the weights that tell the questions whose answers would be told from those of a kind."""
         rows = np.flatnonzero(told | (kinds == kind))
-        importance = _importance([asked[row] for row in rows], _UNTYPED_IMPORTANCE)
+        # Those for which nothing was found keep their part of the importance, or a small store would seem noisy.
+        empty = [trial for trial in trials if trial.kind == kind and not len(trial.passages)]
+        importance = _importance([asked[row] for row in rows] + empty, _UNTYPED_IMPORTANCE)[: len(rows)]
         return fit_question(table[rows] * usable, told[rows].astype(np.float64), importance)
 
     # How a question is worded cannot show what this store has.
     needed = against("silent", [True] * len(of_question))
     known = against("foreign", [each.signal != "examples" for each in of_question])
+    governs = _fit_rules(trials, available(RULE_FEATURES, mode), tolerance.rules)
     # Without prompts that were written to be on another subject, those on other sets' documents stand in.
-    foreign = (kinds == "foreign") & np.array([trial.is_typed for trial in asked])
-    foreign = foreign if foreign.any() else kinds == "foreign"
-    known_bias = -float(np.quantile(table[foreign] @ known, 1 - tolerance.foreign))
-    silent = table[[trial.kind == "silent" and trial.is_typed for trial in asked]]
-    # The odds of being needed from which each silent prompt's chance reaches the threshold.
-    enough = logit((DEFAULT_THRESHOLD / expit(silent @ known + known_bias)).clip(max=1 - 1e-9))
-    allowed = tolerance.noise * sum(trial.kind == "silent" and trial.is_typed for trial in trials)
-    needed_bias = float(np.quantile(enough - silent @ needed, min(1.0, allowed / len(silent))))
+    is_written = any(trial.kind == "foreign" and trial.is_typed for trial in trials)
+
+    def bias(least: Column, kind: Kind, share: float, *, is_typed: bool) -> float:
+        """Return the bias that lets a share of one kind through. `least` is the one from which each trial passes."""
+        passing = least[[trial.kind == kind and trial.is_typed == is_typed for trial in asked]]
+        # Those for which nothing was found count as well.
+        allowed = share * sum(trial.kind == kind and trial.is_typed == is_typed for trial in trials)
+        return float(np.quantile(passing, min(1.0, allowed / len(passing))))
+
+    known_bias = bias(-table @ known, "foreign", tolerance.foreign, is_typed=is_written)
+    enough = logit((DEFAULT_THRESHOLD / expit(table @ known + known_bias)).clip(max=1 - 1e-9)) - table @ needed
+    of_rules = np.array([governs.weights.get(each.name, 0.0) for each in available(RULE_FEATURES, mode)])
+    enough[[(trial.rules @ of_rules + governs.bias > 0).any() for trial in asked]] = _NEVER
+    needed_bias = bias(enough, "silent", tolerance.noise, is_typed=True)
     usual = _named(of_question, table[told].mean(axis=0))
     return Weights(
         passage=_named(of_passages, passage),
         needed=Regression(_named(of_question, needed), round(needed_bias, 3), usual),
         known=Regression(_named(of_question, known), round(known_bias, 3), usual),
-        governs=_fit_rules(trials, available(RULE_FEATURES, mode), tolerance.rules),
+        governs=governs,
     )
 
 

@@ -89,6 +89,13 @@ def mark_of(text: str) -> str:
     return digest(*text.split())[:16]
 
 
+def reference_of(id: str, category: str, path: str, line: int) -> str:
+    """Name a file of the project by its place, which the agent can open too. Other paths are not the agent's affair."""
+    file, _, part = id.rpartition(":")
+    is_page = bool(file) and category == "document"
+    return f"{path}:{line}" if not is_page and not os.path.isabs(path) and path.endswith(file or part) else ""
+
+
 def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tuple[str, int] | None = None) -> Item:
     """Make an item of a memory, or of one passage of it with its line.
 
@@ -97,10 +104,6 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
     assert memory.created, "the catalog dates every memory"
     approved = is_approved(open_store.store, memory)
     text, line = passage if passage and not approved else (memory.text, memory.line)
-    # A file of the project is named by its place, which the agent can open too. Other paths are not the agent's affair.
-    file, _, part = memory.id.rpartition(":")
-    is_page = bool(file) and memory.category == "document"
-    is_place = not is_page and not os.path.isabs(memory.path) and memory.path.endswith(file or part)
     return Item(
         id=memory.id,
         section="rule" if approved else section,
@@ -110,7 +113,7 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
         created=memory.created,
         path=open_store.path_of(memory.path),
         line=line,
-        reference=f"{memory.path}:{line}" if is_place else "",
+        reference=reference_of(memory.id, memory.category, memory.path, line),
         status=memory.status,
         scope=open_store.scope,
         stale=why_stale(open_store, memory, text) if open_store.scope in OWN_SCOPES else None,

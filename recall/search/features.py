@@ -19,7 +19,7 @@ from recall.search.query import phrases_in
 _LAST_LATIN = "\u024f"
 _ROLES = ("assistant", "user")
 _REASONED = ("decision", "failure")
-# Beyond these numbers of passages, the fit has too few stores to tell what the size does.
+# A store's size counts between these numbers of passages. Below them it has a weight of its own.
 _SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
 
 # The log-odds of a rule that has nothing to do with a task.
@@ -282,12 +282,12 @@ QUESTION_FEATURES = [
             "it does not lean on a prompt before it"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
-    Feature("asks of the period", "dates", "any", lambda e: e.of_period * _asks(e),
-            "it asks nothing about a period"),
     Feature("date alone", "dates", "any", lambda e: _date_alone(e) * _asks(e),
             "it does not ask by date alone"),
     Feature("asks", "examples", "any", _asks,
             "it is no question"),
+    Feature("first notes", "words", "any", lambda e: -math.log(min(e.words.store_size, _SMALLEST_STORE)),
+            "with more than a few notes, some word matches by chance"),
 ]
 """They give the chance that the question needs a memory, and that the store has it.
 
@@ -301,14 +301,12 @@ RULE_FEATURES = [
             "the task is close to it in meaning"),
     Feature("ahead of other rules", "meaning", "vector", _ahead_of_other_rules,
             "the task is closer to it than to the other rules"),
-    Feature("no cues", "cues", "any", lambda e: 1 - _has_cues(e),
+    Feature("no cues", "cues", "vector", lambda e: 1 - _has_cues(e),
             "it has no cues that could match"),
     Feature("kind of action", "actions", "vector", lambda e: np.log(e.meaning.same_kind + 1e-3),
             "it is a rule for this kind of action"),
     Feature("kind without cues", "actions", "vector", _kind_without_cues,
             "it is a rule for this kind of action"),
-    Feature("a task", "actions", "vector", lambda e: float(e.meaning.kinds.sum()),
-            "the prompt asks for some action"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the prompt is unlike those that need no memory"),
     Feature("shared words", "words", "any", lambda e: np.log1p(e.words.shared),
@@ -317,6 +315,8 @@ RULE_FEATURES = [
             "it has much of what the task says"),
     Feature("bm25 lead", "words", "any", lambda e: e.words.lead,
             "it is among the best matches by words"),
+    Feature("no question", "examples", "any", lambda e: -_asks(e),
+            "the prompt tells the agent to do something"),
 ]
 """They give the probability that a rule or a standing wish governs a task, which need not mention it."""
 # fmt: on
