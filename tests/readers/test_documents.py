@@ -163,5 +163,7 @@ def test_a_folder_of_documents_is_searched_and_a_hit_opens_its_page(memory, proj
     hit = memory.search("how many months notice to end the lease").hits[0]
     assert hit.title == "Orchard lease (page 2)"
     assert "three months" in memory.get(hit.id).text and "three months" in memory.get(f"{hit.path}:{hit.line}").text
-    assert "three months" in memory.context("how many months notice to end the lease").text
+    told = memory.context("how many months notice to end the lease").text
+    assert "three months" in told and "lease.pdf:page-2" in told
+    assert memory.search("locked").hits[0].id == "papers/locked.pdf"
     assert "swordfish91" not in memory.get("papers/lease.pdf:page-1").text
