@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
+from claude_code import talk
 from driving import RECALL, files_holding, write
 from endpoint import small_mind
 from forked import recall, recall_json
@@ -13,6 +14,7 @@ from web import client, serving
 
 from recall import Recall
 from recall.interfaces.http.guard import MAX_BODY_BYTES
+from recall.interfaces.mcp_stdio import create
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -219,3 +221,31 @@ def test_a_capture_says_when_the_language_model_has_failed(memory):
     with serving(Recall(memory.path, llm=lambda _: "¿Qué?")) as server:
         answer = server.owner.post("/api/capture", json={"conversation": "We decided to use Postgres for billing."})
     assert "language model" in answer.headers["Recall-Degraded"]
+
+
+def test_the_hint_and_the_missing_words_reach_every_face(server, memory):
+    memory.add_many(f"The billing {part} is deployed from the {part} branch." for part in ("queue", "cache", "proxy"))
+    task = "How is billing deployed to Kubernetes?"
+    pack = memory.context(task, budget=90)
+    assert (bool(pack.hint), pack.missing) == (True, ["Kubernetes"])
+    given = {"task": task, "budget": 90}
+    tool = talk(create(memory), lambda agent: agent.call_tool("context", given))
+    printed = recall_json("context", task, "--budget", 90)
+    for typed in (printed, server.agent.post("/api/context", json=given).json(), tool.structured_content):
+        assert (typed["hint"], typed["missing"]) == (pack.hint, pack.missing)
+    shown = recall("context", task, "--budget", 90)
+    for text in (shown.stdout + shown.stderr, tool.content[0].text):
+        assert (pack.hint in text, "these words: Kubernetes" in text) == (True, True)
+
+    found = talk(create(memory), lambda agent: agent.call_tool("search", {"query": task}))
+    assert server.agent.get("/api/search", params={"query": task}).json()["missing"] == pack.missing
+    assert all("these words: Kubernetes" in text for text in (recall("search", task).stderr, found.content[0].text))
+
+
+def test_other_wordings_are_searched_in_every_face(server, memory):
+    saved, given = memory.add("Die Warteschlange liegt in Postgres."), {"query": "queue", "queries": ["Warteschlange"]}
+    tool = talk(create(memory), lambda agent: agent.call_tool("search", given)).structured_content
+    printed = recall_json("search", "queue", "--query", "Warteschlange")
+    for found in (printed, server.agent.get("/api/search", params=given).json(), tool):
+        assert [hit["id"] for hit in found["hits"]] == [saved.id]
+    assert saved.text in recall("context", "queue", "--query", "Warteschlange").stdout

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -226,3 +227,11 @@ def test_a_slow_start_and_half_of_an_emoji_are_both_survived(memory):
         print(*(json.dumps({"jsonrpc": "2.0"} | each) for each in requests), sep="\n", file=server.stdin, flush=True)
         assert ["result" in json.loads(server.stdout.readline()) for _ in range(2)] == [True, True]
     assert [each.text for each in memory.list()] == ["🎉 \\ud83d cut \ufffd"]
+
+
+def test_a_hit_is_named_by_a_place_that_get_opens(memory):
+    sections = (f"# {name}\n\n" + f"The {name} are counted in spring. " * 40 for name in ("otters", "herons"))
+    memory.index(write("river.md", "\n\n".join(sections)))
+    (place,) = re.findall(r"\[id (\S+),", call(memory, "search", query="herons").content[0].text)
+    text = result(memory, "get", id=place)["memory"]["text"]
+    assert ("herons" in text, "otters" in text) == (True, False)

@@ -15,7 +15,7 @@ from indexer.memory import Memory
 from indexer.redaction import Destination, Scanned
 from recall import results
 from recall.api import Recall
-from recall.context.pack import Pack
+from recall.context.items import Pack
 from recall.health import Status
 from recall.interfaces.http.endpoints import (
     MOST_ITEMS,

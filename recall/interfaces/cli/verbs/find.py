@@ -11,6 +11,7 @@ from indexer.store.config import settings_file
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import asked_time
+from recall.context.render import remark_on
 from recall.interfaces.cli.memories import print_hits, print_memory, print_rows
 from recall.interfaces.cli.options import verb
 from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
@@ -93,8 +94,8 @@ def context(
         warn(f"{pack.mode} search only: {pack.degraded}")
     if pack.omitted and not as_json:
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
-    elif not (pack.text or pack.hint or as_json):
-        inform("Nothing to recall.")
+    elif not (pack.text or as_json):
+        inform(one_line("Nothing to recall. " + remark_on(pack.missing) * bool(pack.missing)))
 
 
 @verb(Recall.ask, without="now")
