@@ -62,7 +62,7 @@ if TYPE_CHECKING:
 
     from indexer.embedding.base import Embedder
     from indexer.pipeline.purge import Remasked
-    from recall.context.pack import Pack
+    from recall.context.items import Pack
     from recall.conversations.conversation import Conversation
     from recall.health import Status
     from recall.indexing.estimate import Estimate

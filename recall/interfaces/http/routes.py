@@ -137,7 +137,7 @@ route("PATCH /tuning", Recall.tuning, results.Tuning, name="tune")
 route("GET /namespaces", Recall.namespaces, list[str])
 route("DELETE /namespaces/{name:path}", Recall.drop_namespace, bool)
 # Only the command and the library can name a new source.
-route("POST /index", Recall.index, results.IndexReport, without="transcripts")
+route("POST /index", Recall.index, results.IndexReport, without="transcripts publish")
 route("GET /sources", Recall.sources, results.Sources)
 route("GET /status", Recall.status, Status)
 route("GET /doctor", Recall.doctor, list[results.Finding])
