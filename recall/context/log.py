@@ -20,7 +20,7 @@ from indexer.store.logs import append_log, read_log
 
 if TYPE_CHECKING:
     from indexer.store.store import Store
-    from recall.context.items import Item, Pack
+    from recall.context.items import Pack
     from recall.results import Hit
     from recall.stores.workspace import Workspace
 
@@ -61,7 +61,7 @@ def log_pack(
         return
     text, parts = _set_apart(pack.text, [(item.scope, entry(item)) for item in pack.items])
     if is_overheard and not keeps:
-        task, text = None, text.replace(inline(remark_on(pack.missing)), remark_on(["…"])) if pack.missing else text
+        task, text = None, text.replace(inline(remark_on(pack.missing)), remark_on(["…"]))
     # A text is cut after it is masked, since half of a secret is no longer recognised.
     log_answer(
         store.layout,
@@ -84,13 +84,13 @@ def log_pack(
 
 
 def log_recall(
-    workspace: Workspace, via: str, query: str | None, status: str, told: Iterable[Item | Hit], **_: Any
+    workspace: Workspace, via: str, query: str | None, status: str, hits: Sequence[Hit]
 ) -> None:
     """Log an agent's search, with the passages that it was given."""
     with suppress(RecallError):
-        store, hits = workspace.nearest_store, list(told)
-        entries = [(hit.scope, f"- [id {hit.id}] {hit.title}\n{hit.text}") for hit in hits]
-        text, parts = _set_apart("\n\n".join(entry for _, entry in entries), entries)
+        store = workspace.nearest_store
+        entries = [(hit.scope, f"- [id {hit.id}] {hit.title}\n{hit.text}".replace("\n", "\n  > ")) for hit in hits]
+        text, parts = _set_apart("\n".join(entry for _, entry in entries), entries)
         log_answer(
             store.layout,
             via,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from driving import files_holding, write
+from driving import files_holding, run, write
 from endpoint import Server, completion
 from playwright.sync_api import expect
 
@@ -27,6 +28,7 @@ See the [restore steps](restore.md) and [[Restore]].
 
 Run `make rollback` to undo a release.
 """
+LATER = "\n\n## In summer\n\nTurn it off.\n\nClose the valve."
 HOSTILE = """# <img src=x onerror=alert(1)> canary </title><script>alert(2)</script>
 
 canary <script>alert(3)</script> <iframe src="/api/export"></iframe> <style>body { display: none }</style>
@@ -110,6 +112,7 @@ def test_search_follows_typing_explains_itself_and_leads_to_the_passage(page, me
     expect(page.locator("mark")).to_have_text(["Harvest", "Harvest"])
     page.get_by_text("Why?").first.click()
     explained, why = memory.search("harvest", explain=True).hits[0].explain, page.locator(".why > div").first
+    expect(why.locator("b")).to_contain_text(explained["above the next"].rstrip("."), ignore_case=True)
     expect(why).to_contain_text(explained["why"][0])
     expect(why).not_to_contain_text(re.compile(r"rrf|bm25|[+-]\d\.\d"))
     page.get_by_label("Category").select_option("note")
@@ -131,7 +134,7 @@ def test_search_follows_typing_explains_itself_and_leads_to_the_passage(page, me
 def test_a_hit_opens_at_its_own_line_and_names_its_file(page, memory, project):
     steps = [f"{n}. Check gauge number {n} and write its reading in the book" for n in range(1, 61)]
     steps[39] = "40. Bleed the radiator"
-    write(project / "notes/boiler.md", "---\nid: boiler\n---\n# Boiler\n\n" + "\n".join(steps))
+    write(project / "notes/boiler.md", "---\nid: boiler\n---\n# Boiler\n\n" + "\n".join(steps) + LATER)
     memory.index("notes")
     memory.add("The radiator key hangs by the door")
 
@@ -141,6 +144,11 @@ def test_a_hit_opens_at_its_own_line_and_names_its_file(page, memory, project):
     expect(page.locator("#here")).to_have_text("Bleed the radiator")
     expect(page.locator("#here")).to_be_in_viewport()
     expect(page.locator("aside .path")).to_have_text("notes/boiler.md:45")
+
+    visit(page, "/memory?id=notes/boiler.md:70&q=valve")  # As a pack names a section.
+    expect(page.locator("#here")).to_have_text("Close the valve.")
+    click(page, "Pin")
+    settled(page, "Pinned")
 
 
 def test_a_hit_in_a_document_names_its_part_and_opens_there(page, memory, project):
@@ -207,7 +215,10 @@ def test_the_agents_view_and_the_log_show_just_what_the_real_hook_tells(page, me
     visit(page, "/recalls")
     assert page.locator(".verbatim pre").all_text_contents() == [text for text in told.values() if text][::-1]
     expect(rows(page).nth(1)).to_contain_text(re.compile(r"claude-code\s*UserPromptSubmit"))
-    expect(rows(page).nth(1).locator(".passage").first).to_contain_text("port 6544")
+    expect(rows(page).nth(1).locator("a.passage", has_text="port 6544")).to_be_visible()
+    memory.for_agent("mcp").search("invoices")
+    visit(page, "/recalls")
+    expect(rows(page).first.locator("a.passage")).to_contain_text("first of the month")
 
 
 def test_a_memory_is_added_edited_superseded_and_forgotten(page, memory):
@@ -293,6 +304,8 @@ def test_forgetting_and_indexing_show_what_the_server_warns_of(page, memory, pro
     settled(page, "recall sources --remove")
     remedy = page.locator("#health code", has_text="recall sources --remove")
     expect(remedy).to_be_in_viewport()
+    run(*shlex.split(remedy.inner_text())[1:], RECALL_MODEL="none")
+    assert [each.path for each in memory.sources().sources] == ["notes"]
 
 
 def test_a_rules_cues_and_patterns_are_shown_edited_and_approved_with_it(page, memory):

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from indexer.store.layout import Layout
 from recall.api import Recall
 from recall.arguments import choice
-from recall.context.pack import Pack
+from recall.context.items import Pack
 from recall.hosts import HOSTS
 from recall.interfaces.hook.worker import ORIENTATION_BUDGET, PROMPT_BUDGET
 from recall.interfaces.http.endpoints import MOST_ITEMS, MOST_QUERY_CHARS, MOST_SKIPPED, CallersMemory
@@ -20,6 +20,7 @@ from recall.results import OWN_SOURCE, Learned, day_of, opening
 
 router = APIRouter()
 
+_MOST_LINKS, _AROUND = 50, 2
 _DAYS = {"week": 7, "month": 31, "year": 366}
 
 
@@ -67,15 +68,12 @@ def _as_told(memory: Recall, host: str, prompt: str) -> Pack:
     return trial.context(prompt or None, budget=PROMPT_BUDGET if prompt else ORIENTATION_BUDGET, log=False)
 
 
-_MOST_LINKS = 50
-_AROUND = 2
-
-
 @screen(router, "/memory")
 def details(request: Request, memory: CallersMemory, id: str, q: str = "", line: int = 0, lines: int = 0) -> str:
-    found = memory.get(id)
-    if found.thread or found.category == "document":
-        found = memory.get(id, around=_AROUND)
+    part = memory.get(id)  # PATH:LINE, as a pack has it, means one section.
+    found = memory.get(Addresses.reference(part), around=_AROUND if part.thread or part.category == "document" else 0)
+    if part.text != found.text:
+        line, lines = part.line, part.text.count("\n") + 1
     body, line = prose.rendered(found, Addresses(request, memory).memory, q, range(line, line + lines))
     return show(
         request,

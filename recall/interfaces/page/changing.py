@@ -1,7 +1,6 @@
 """The changes that the page makes to memories. Unlike the API's, they can be undone, and can reach the global store."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import lru_cache
 from typing import Any
 
@@ -27,12 +26,13 @@ def _offer(operation: Callable[..., object]) -> None:
     arguments: Any = body_of(operation.__name__, parameters(operation).values())
 
     def change(memory: CallersMemory, body: arguments, click: str, scope: str = "project") -> object:
+        store = Recall(global_store(), background="process") if scope == "global" else memory
         recording = undo_steps.set(_steps_of(click))
         try:
-            with Recall(global_store()) if scope == "global" else nullcontext(memory) as store:
-                return operation(store, **body.given())
+            return operation(store, **body.given())
         finally:
             undo_steps.reset(recording)
+            store.catch_up()
 
     router.add_api_route(f"/{operation.__name__}", in_thread(change, as_json), methods=["POST"])
 
