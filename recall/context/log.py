@@ -83,9 +83,7 @@ def log_pack(
     )
 
 
-def log_recall(
-    workspace: Workspace, via: str, query: str | None, status: str, hits: Sequence[Hit]
-) -> None:
+def log_recall(workspace: Workspace, via: str, query: str | None, status: str, hits: Sequence[Hit]) -> None:
     """Log an agent's search, with the passages that it was given."""
     with suppress(RecallError):
         store = workspace.nearest_store
