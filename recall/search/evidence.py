@@ -26,6 +26,8 @@ _UNSPACED = "\u3040"
 # language, which leaves that language's stop words in it. Each counts as so much of a word.
 _PART_SHARE = 0.35
 
+_ECHO_COVERAGE = 0.7
+
 # The lead is measured from this place down.
 _FIELD = 50
 # The nearest few dozen examples then decide a likeness.
@@ -356,9 +358,12 @@ class Evidence:
     @cached_property
     def echo(self) -> Column:
         """Near 1 for a turn that says what the question says and no more, as when it has been asked before."""
-        sizes = np.array([len(each.text) for each in self.pool.passages]) / len(self.question.text)
-        asks = np.array([each.facts.author == "user" or each.text.endswith(("?", "？")) for each in self.pool.passages])
-        echo: Column = self.places.is_turn * asks * self.words.coverage**2 / sizes.clip(1)
+        echo, asked = np.zeros(len(self.pool.passages)), count_terms(self.question.text).keys()
+        for at in np.flatnonzero(self.places.is_turn & (self.words.coverage > _ECHO_COVERAGE)).tolist():
+            turn = self.pool.passages[at]
+            if turn.facts.author == "user" or turn.text.endswith(("?", "？")):
+                said = count_terms(turn.text).keys()
+                echo[at] = (len(asked & said) / max(1, len(asked | said))) ** 3
         return echo
 
     @cached_property

@@ -108,6 +108,11 @@ def _asks(e: Evidence) -> float:
     return float("?" in text or "？" in text or bool(phrases_in(text[:200], "asks")))
 
 
+def _subject(e: Evidence) -> Column:
+    """A day that is asked about is a subject as good as a few words."""
+    return np.log1p(np.minimum(e.words.size + 2 * _date_alone(e) * _asks(e), 8))
+
+
 def _substance(e: Evidence) -> Column:
     """A turn of a few words is seldom an answer, unless they are the very words that were asked for."""
     lack: Column = (e.pool.length + 1.2).clip(max=0) * e.places.is_turn * (1 - e.words.coverage**2)
@@ -254,7 +259,7 @@ QUESTION_FEATURES = [
             "in Latin script, this much closeness is common"),
     Feature("wording", "examples", "any", lambda e: _wording(e.question.terms),
             "its words are those of prompts that need no memory"),
-    Feature("subject", "words", "any", lambda e: math.log1p(min(e.words.size, 8)),
+    Feature("subject", "examples", "any", _subject,
             "it has few telling words"),
     Feature("brevity", "words", "any", lambda e: -math.log1p(min(e.words.size, 40)),
             "some words of a long query match by chance"),
@@ -286,6 +291,8 @@ QUESTION_FEATURES = [
             "it does not ask by date alone"),
     Feature("asks", "examples", "any", _asks,
             "it is no question"),
+    Feature("asks on", "previous", "any", lambda e: e.dependence * bool(e.question.earlier) * _asks(e),
+            "it is no short question after another prompt"),
     Feature("first notes", "words", "any", lambda e: -math.log(min(e.words.store_size, _SMALLEST_STORE)),
             "with more than a few notes, some word matches by chance"),
 ]

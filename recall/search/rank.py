@@ -32,7 +32,7 @@ from recall.search.query import Request
 from recall.search.updates import newer_first
 
 # A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.1
 # The cross-encoder's verdicts are log-odds too. Alone, it does worse than the model does.
 _RERANK_WEIGHT = 0.35
 # What each better passage that says nearly the same takes from a passage's log-odds.

@@ -146,9 +146,9 @@ def test_a_few_turns_of_a_chat_have_nothing_on_another_subject(hybrid):
 
 
 def test_passages_are_told_whole_and_at_most_the_last_is_cut(memory):
-    sentence = "The {} pump is checked by the night shift, who write its pressure in the book by the door. "
+    sentence = "The night shift checks the pressure of pump {0}, and writes it on sheet {0}a, in column {0}b. "
     for name in ("north", "south", "east", "west", "upper", "lower"):
-        write(f"docs/{name}.md", f"# The {name} pump\n\n" + "".join(sentence.format(f"{name} {n}") for n in range(6)))
+        write(f"docs/{name}.md", f"# The {name} pump\n\n" + "".join(sentence.format(f"{name}{n}") for n in range(6)))
     memory.index("docs")
     items = memory.context("who checks the pump pressure on the night shift?", budget=800).items
     assert len(items) >= 3
@@ -159,6 +159,6 @@ def test_a_pack_has_one_short_reference_for_each_item_and_no_path_of_the_server(
     memory = Recall(tmp_path / "server" / "app" / "store", model="none")
     memory.index(write(tmp_path / "elsewhere" / "rota.md", "The rota for the harbour watch changes on Mondays."))
     saved = memory.add("The harbour watch rota is kept by the mate.")
-    pack = memory.context("who keeps the harbour watch rota?")
+    pack = memory.context("who keeps the harbour watch rota?", queries=["when the rota changes"])
     assert (len(pack.items), str(tmp_path) in pack.text, pack.text.count(saved.id)) == (2, False, 1)
     assert [memory.get(item.reference or item.id).text for item in pack.items] == [item.text for item in pack.items]
