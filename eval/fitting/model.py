@@ -33,6 +33,8 @@ _NEVER = -99.0
 # The least weights of features whose worth the labelled stores cannot show. Only ranks mean the same with every model.
 # Only in a store with far longer documents, and far more entries of one kind, do the other two decide much.
 _LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8}
+# A question about a day, or one that leans on the prompt before it, has few words. The sets have few such questions.
+_LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.0}
 
 
 class Tolerance(NamedTuple):
@@ -70,6 +72,7 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
 
     # How a question is worded cannot show what this store has.
     needed = against("silent", [True] * len(of_question))
+    needed = np.maximum(needed, [_LEAST_NEEDED.get(each.name, 0.0) for each in of_question])
     known = against("foreign", [each.signal != "examples" for each in of_question])
     governs = _fit_rules(trials, available(RULE_FEATURES, mode), tolerance.rules)
     # Without prompts that were written to be on another subject, those on other sets' documents stand in.

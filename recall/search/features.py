@@ -98,9 +98,10 @@ def _tells_when(e: Evidence) -> Column | float:
 
 
 def _date_alone(e: Evidence) -> Column:
+    """Return 1 for the period of a question that says nothing else, falling to 0 with ten telling words."""
     null, memory = term_counts()
     rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in e.words.sizes.items())
-    return e.of_period / (1 + rest)
+    return e.of_period * max(0.0, 1.1 / (1 + rest) - 0.1)
 
 
 def _asks(e: Evidence) -> float:
