@@ -1,7 +1,7 @@
 """Makes, opens, lists and drops stores. An open one serves one thread of one process."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,6 +43,7 @@ class Store:
         self.catalogs = Generations(layout.index)
         outer = self._owner._config_files if self._owner else (settings_file(),)
         self._config_files: tuple[Path, ...] = (layout.config, *outer)
+        self._held_model = ""
         self._cache: dict[str, tuple[list[str], Any]] = {}
         self.config  # noqa: B018 - a newer store is refused before anything is written
         with suppress(OSError, StoreError):  # A read-only store still answers, and says what it lacks.
@@ -106,13 +107,22 @@ class Store:
     @property
     def model(self) -> str:
         """The config's model. It may be a clone's choice, so one without a profile must be trusted."""
-        name = full_name(self._named_model)
+        name = full_name(self._held_model or self._named_model)
         if not self._trusts(name):
             raise VectorsUnavailableError(
                 f"config.toml names the model {name!r}, which you have not chosen on this machine; "
                 "pass it to `recall index --model` to allow it"
             )
         return name
+
+    @contextmanager
+    def holding_model(self) -> Iterator[None]:
+        """Keep to the present model, as a snapshot lacks the vectors of one that is chosen after it."""
+        before, self._held_model = self._held_model, self._held_model or self._named_model
+        try:
+            yield
+        finally:
+            self._held_model = before
 
     def set_model(self, name: str) -> None:
         if not self._trusts(name):

@@ -326,6 +326,7 @@ def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
     """Hold each store's catalog as it is now, whatever is written meanwhile."""
     with ExitStack() as held:
         for open_store in open_stores:
+            held.enter_context(open_store.store.holding_model())
             held.enter_context(open_store.catalog.transaction())
         yield
 

@@ -14,6 +14,7 @@ from tiny_model import tiny_model
 from indexer.embedding import DEFAULT_MODEL
 from indexer.store.layout import global_layout
 from recall import Recall
+from recall.stores.models import Models
 
 
 @pytest.fixture
@@ -126,3 +127,17 @@ def test_vectors_from_a_device_serve_searches_without_it(project, memory, embedd
     assert (report["embedded"], report["degraded"]) == (6, None)
     result = Recall().search("how is money stored?", mode="vector")
     assert (result.mode, result.pending, ids(result)[0]) == ("vector", 0, "cents")
+
+
+def test_a_search_keeps_the_model_with_which_it_began(project, hybrid, monkeypatch):
+    hybrid.index(write(project / "log.jsonl", records(3)))
+    reader, real = Recall(), Models.embedder
+
+    def after_a_change_of_model(*arguments, **options):
+        monkeypatch.setattr(Models, "embedder", real)
+        recall("index", "--model", tiny_model(1))
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(Models, "embedder", after_a_change_of_model)
+    result = reader.search("violin")
+    assert (result.mode, result.pending, reader.status().model) == ("hybrid", 0, tiny_model(1))

@@ -11,6 +11,7 @@ from driving import write
 from forked import recall_json
 from stores import found, problems, snapshot, word
 
+from indexer.embedding import DEFAULT_MODEL
 from indexer.errors import AmbiguousIdError
 from indexer.pipeline import reading
 from recall import Recall, RecallError
@@ -200,8 +201,8 @@ def test_the_project_can_move(notes, project, monkeypatch):
     assert (changes(report), report.memories, report.warnings) == ((0, 0, 0), 2, [])
 
 
-@pytest.mark.parametrize("model", ["none", "intfloat/e5-small-v2"])
-def test_a_run_that_finds_nothing_changed_writes_nothing(project, embedder, model):
+@pytest.mark.parametrize("model", ["none", DEFAULT_MODEL])
+def test_a_run_that_finds_nothing_changed_writes_nothing(project, model):
     write("notes/a.md", "Apples.")
     write("notes/broken.json", "{")
     recall_json("index", "notes", "--model", model)

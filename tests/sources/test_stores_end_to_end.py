@@ -72,24 +72,27 @@ def test_a_bank_is_left_unchanged_and_its_noise_is_not_indexed(project, memory):
     assert {path: path.read_bytes() for path in (project / ".memory-bank").rglob("*.*") if path.is_file()} == before
 
 
+WALNUT = {"how tall is the walnut?", "Twelve metres."}
+
+
 def test_transcripts_are_indexed_on_request_and_followed(project, memory):
     save(project, CLAUDE)
     memory.index(project)
     assert texts(memory, "walnut") == []
     memory.index(project, transcripts=True)
-    assert texts(memory, "walnut")[0] == "how tall is the walnut?"
+    assert set(texts(memory, "walnut")[:2]) == WALNUT
     assert texts(memory, "theodolite", all=True) == []
     with (project / TRANSCRIPT).open("a", encoding="utf-8") as transcript:
         transcript.write(json.dumps(said(4, "user", "and the medlar?")) + "\n")
     memory.index()
     assert texts(memory, "medlar")[0] == "and the medlar?"
-    assert texts(memory, "walnut")[0] == "how tall is the walnut?"
+    assert set(texts(memory, "walnut")[:2]) == WALNUT
 
 
 def test_a_transcript_named_outright_is_indexed(project, memory):
     save(project, CLAUDE)
     memory.index(project / TRANSCRIPT)
-    assert texts(memory, "walnut")[:1] == ["how tall is the walnut?"]
+    assert set(texts(memory, "walnut")[:2]) == WALNUT
 
 
 def test_approving_a_rule_shows_it(project, memory):
