@@ -20,6 +20,7 @@ from indexer.catalog.database import Database
 from indexer.ledger import subjects
 from indexer.pipeline.reading import Update, read_updates
 from indexer.pipeline.scan import Changed
+from indexer.readers.known_paths import kind_of
 from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.
@@ -31,6 +32,8 @@ _AHEAD_BLOCKS = 64
 def count_for(catalog: Database, changes: Sequence[Changed]) -> int:
     """Return how many children should read these files, which is none where none can be had."""
     if not (native.probing and catalog.path and native.usable_cores() > 1):
+        return 0
+    if len(changes) == 1 and kind_of(changes[0].path) == "document":  # Its parser has a process of its own.
         return 0
     return min(native.usable_cores(), _MAX_CHILDREN, len(changes))
 
