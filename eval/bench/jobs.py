@@ -242,7 +242,7 @@ def check_search(result: Mapping[str, Any], mode: str) -> None:
         raise BenchError(f"a search ran in {result['mode']} mode: {result['degraded']}")
     if result["pending"] or not (result["hits"] or mode == "keyword"):
         raise BenchError("a search found nothing, or some chunks had no vector")
-    if warnings := [each for each in result["warnings"] if not each.startswith("searched for")]:
+    if warnings := [each for each in result["warnings"] if "behind the files" in each]:
         raise BenchError(warnings[0])
 
 

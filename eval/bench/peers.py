@@ -25,8 +25,8 @@ ENOUGH_FOUND = 0.98
 
 _BATCH_ROWS = 4096
 # For each of LanceDB's indexes, the option that buys recall with time, and its values.
-_PROBES = ("nprobes", (1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256))
-_EFFORTS = {"IvfSq": _PROBES, "IvfRq": _PROBES, "HnswSq": ("ef", (100, 150, 200, 300, 400, 600, 800))}
+_PROBES = ("nprobes", [1, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256])
+_EFFORTS = {"IvfSq": _PROBES, "IvfRq": _PROBES, "HnswSq": ("ef", [100, 150, 200, 300, 400, 600, 800])}
 _REFINE_FACTORS = (10, 4, 2, None)
 _MOST_ROWS_UNINDEXED = 100_000
 
@@ -79,8 +79,14 @@ class Lance:
         for index, (effort, values) in _EFFORTS.items():
             self._table.create_index("vector", config=getattr(import_lancedb().index, index)())
             for refine in _REFINE_FACTORS:
-                if not any(suffices(index=index, refine_factor=refine, **{effort: value}) for value in values):
+                tried = (
+                    at
+                    for at, value in enumerate(values)
+                    if suffices(index=index, refine_factor=refine, **{effort: value})
+                )
+                if (at := next(tried, None)) is None:
                     break
+                values = values[at : at + 2]  # With less refining, the same effort or a little more must do.
         _, version, self.settings = min(trials, key=lambda trial: trial[0])
         self._table.restore(version)
         self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)

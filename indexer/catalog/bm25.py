@@ -34,8 +34,10 @@ _LAST_LETTER = "\U0010ffff"
 
 K1 = 1.2
 B = 0.75
-# About 50 MB. A term counts for at least a few postings, so that rare ones cannot pile up either.
-_KEPT_POSTINGS, _POSTINGS_PER_TERM = 3_000_000, 40
+# About 200 MB. A term counts for at least a few postings, so that rare ones cannot pile up either.
+_KEPT_POSTINGS, _POSTINGS_PER_TERM = 10_000_000, 40
+# All the terms of a short query will be scored, so counting them apart would visit their rows twice.
+_MOST_READ_TO_COUNT = 40
 
 
 class Postings(NamedTuple):
@@ -177,16 +179,23 @@ def _newest_blocks(catalog: Database) -> list[int]:
     return catalog.column(query)
 
 
-class _Term(NamedTuple):
-    chunks: Indices
-    totals: NDArray[np.uint32]
-    """How often it occurs before each of those chunks, and in all."""
-    scores: Scores
-    mean_length: float
+class _Term:
+    """A term's postings, and what has been worked out from them."""
+
+    def __init__(self, postings: Postings) -> None:
+        self.chunks, self.counts = postings
+        self.scores, self.mean_length = np.zeros(0, np.float32), 0.0
+
+    @cached_property
+    def totals(self) -> NDArray[np.uint32]:
+        """How often it occurs before each of its chunks, and in all."""
+        totals = np.zeros(len(self.chunks) + 1, np.uint32)
+        np.cumsum(self.counts, out=totals[1:])
+        return totals
 
 
 class KeywordIndex:
-    """It serves for as long as the catalog's chunks stay the same."""
+    """Scores a catalog's chunks, for as long as those stay the same."""
 
     def __init__(self, catalog: Database) -> None:
         self._catalog = catalog
@@ -200,25 +209,30 @@ class KeywordIndex:
 
     def holders(self, terms: Collection[str]) -> dict[str, int]:
         """Return how many passages hold each of those terms that any does."""
-        known = {term: len(self._terms[term].chunks) for term in terms if term in self._terms}
-        counted = count_postings(self._catalog, (term for term in terms if term not in known))
-        return {term: count for term, count in known.items() if count} | counted
+        unread = {term for term in terms if term not in self._terms} if len(terms) > _MOST_READ_TO_COUNT else set()
+        counts = {term: len(self._term(term).chunks) for term in terms if term not in unread}
+        return {term: count for term, count in counts.items() if count} | count_postings(self._catalog, unread)
 
     def scores(self, weights: Mapping[str, float], mean_length: float) -> Scores:
         """Return a score for each chunk number."""
         scores = np.zeros(len(self._lengths), np.float32)
         for name, weight in weights.items():
-            term = self._term(name, mean_length)
+            if (term := self._term(name)).mean_length != mean_length:
+                lengths = self._lengths.take(term.chunks).astype(np.float32)
+                term.scores, term.mean_length = (
+                    saturate(term.counts.astype(np.float32), lengths, mean_length),
+                    mean_length,
+                )
             np.add.at(scores, term.chunks, np.float32(weight) * term.scores)
         return scores
 
     def counts(self, names: Collection[str], starts: Indices, ends: Indices, mean_length: float) -> Scores:
         """Return how often each term occurs in each range of chunks."""
-        counts = np.zeros((len(names), len(starts)), np.float32)
-        for row, name in zip(counts, names, strict=True):
-            term = self._term(name, mean_length)
-            row[:] = term.totals[term.chunks.searchsorted(ends)] - term.totals[term.chunks.searchsorted(starts)]
-        return counts
+        bounds, places = np.unique(np.concatenate([starts, ends]), return_inverse=True)
+        before = np.zeros((len(names), len(bounds)), np.int64)
+        for row, term in zip(before, map(self._term, names), strict=True):
+            row[:] = term.totals[term.chunks.searchsorted(bounds)]
+        return (before[:, places[len(starts) :]] - before[:, places[: len(starts)]]).astype(np.float32)
 
     def lengths(self, starts: Indices, ends: Indices) -> Scores:
         """Return the number of terms in each range of chunks."""
@@ -228,7 +242,7 @@ class KeywordIndex:
         return lengths
 
     def memories_of(self, chunks: Indices) -> Indices:
-        """A memory's number is that of its first chunk."""
+        """Return the memory of each chunk. A memory's number is that of its first chunk."""
         if self.memories == self.chunks:
             return chunks
         return self._openings[self._openings.searchsorted(chunks, "right") - 1]
@@ -245,20 +259,14 @@ class KeywordIndex:
     def _openings(self) -> Indices:
         return np.append(read_postings(self._catalog, OPENINGS).chunks, len(self._lengths))
 
-    def _term(self, name: str, mean_length: float) -> _Term:
-        """The terms are kept in the order of their last use."""
-        if term := self._terms.pop(name, None):
-            self._kept -= len(term.chunks) + _POSTINGS_PER_TERM
-        if term is None or term.mean_length != mean_length:
-            chunks, counts = read_postings(self._catalog, name)
-            totals = np.zeros(len(chunks) + 1, np.uint32)
-            np.cumsum(counts, out=totals[1:])
-            scores = saturate(counts.astype(np.float32), self._lengths.take(chunks).astype(np.float32), mean_length)
-            term = _Term(chunks, totals, scores, mean_length)
-        while self._kept > _KEPT_POSTINGS:
+    def _term(self, name: str) -> _Term:
+        """Read a term, unless it is among those that were used last."""
+        if not (term := self._terms.pop(name, None)):
+            term = _Term(read_postings(self._catalog, name))
+            self._kept += len(term.chunks) + _POSTINGS_PER_TERM
+        while self._terms and self._kept > _KEPT_POSTINGS:
             self._kept -= len(self._terms.pop(next(iter(self._terms))).chunks) + _POSTINGS_PER_TERM
         self._terms[name] = term
-        self._kept += len(term.chunks) + _POSTINGS_PER_TERM
         return term
 
 

@@ -56,10 +56,6 @@ class Packed(NamedTuple):
         codes, centre, lengths, steps, differences, slots = self
         return Packed(codes[:, kept], centre, lengths[kept], steps[kept], differences[kept], slots[kept])
 
-    def widen(self, differences: NDArray[np.int8], places: Indices | slice) -> Vectors:
-        """Return the vectors whose rows at these places are `differences`."""
-        return differences * self.steps[places, None] + self.centre
-
 
 def pack(slots: NDArray[np.int64], vectors: Vectors) -> Packed:
     centre = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -92,7 +88,7 @@ def estimate(parts: Sequence[tuple[Packed, Scores]], query: Vectors) -> None:
 
 
 def _signs(vectors: Vectors) -> NDArray[np.uint64]:
-    """Rotate first, so that each bit says as much as any other.
+    """Return the signs of the vectors after a rotation, which makes each bit say as much as any other.
 
     Fixed sign flips and a Hartley transform make a rotation for any width, with no matrix to store.
     """
@@ -101,7 +97,8 @@ def _signs(vectors: Vectors) -> NDArray[np.uint64]:
     for flips in np.sign(noise | 1).reshape(_ROTATIONS, width):
         spectrum: NDArray[np.complex64] = np.fft.fft(vectors * flips).astype(np.complex64, copy=False)
         vectors = spectrum.real - spectrum.imag
-    bits = np.pad(vectors > 0, [(0, 0), (0, -width % _WORD_BITS)])
+    bits = np.zeros((len(vectors), width + -width % _WORD_BITS), np.bool_)
+    bits[:, :width] = vectors > 0
     return np.packbits(bits, axis=1).view("<u8")
 
 
@@ -139,14 +136,14 @@ class OpenSegment:
     """A mapped file, which stays readable after a writer has deleted it."""
 
     def __init__(self, folder: Path, segment: Segment, *, verify: bool = False) -> None:
-        """A file whose size and time are as recorded is trusted. Any other has to match its checksum."""
-        self._path = folder / segment.name
+        """Map the file. One whose size and time are as recorded is trusted, and any other must match its checksum."""
+        path = folder / segment.name
         try:
             if not _NAME.fullmatch(segment.name):
                 raise ValueError(segment.name)
-            with self._path.open("rb") as file:
+            with path.open("rb") as file:
                 content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if (verify or stamp(self._path) != segment.stamp) and zlib.crc32(content) != segment.checksum:
+            if (verify or stamp(path) != segment.stamp) and zlib.crc32(content) != segment.checksum:
                 raise ValueError(segment.checksum)
             self.arrays = _arrays(content, segment)
             self.slots = self.arrays.slots
@@ -155,31 +152,18 @@ class OpenSegment:
                 raise ValueError(segment.first)
         except (OSError, ValueError) as error:
             raise UnusableSegmentError(segment.name) from error
-        self._rows_start = len(content) - self.slots.nbytes - segment.rows * segment.width
+        if is_packed(segment) and hasattr(mmap, "MADV_RANDOM"):
+            # A search takes a few scattered rows, whose neighbours need not be read from disk with them.
+            start = len(content) - self.slots.nbytes - segment.rows * segment.width
+            content.madvise(mmap.MADV_RANDOM, start - start % mmap.PAGESIZE, segment.rows * segment.width)
 
-    def all_vectors(self) -> Vectors:
-        arrays = self.arrays
-        return arrays.vectors if isinstance(arrays, Rows) else arrays.widen(arrays.differences, slice(None))
-
-    def vectors_at(self, places: Indices) -> Vectors:
-        arrays = self.arrays
-        if isinstance(arrays, Rows):
+    def vectors_at(self, places: Indices | slice = slice(None)) -> Vectors:
+        if isinstance(arrays := self.arrays, Rows):
             return arrays.vectors[places]
-        try:
-            return arrays.widen(self._read_rows(places, len(arrays.centre)), places)
-        except FileNotFoundError:
-            return arrays.widen(arrays.differences[places], places)
-        except (OSError, ValueError) as error:
-            raise UnusableSegmentError(self._path.name) from error
-
-    def _read_rows(self, places: Indices, width: int) -> NDArray[np.int8]:
-        """Touching one mapped row would make its hundred neighbours resident too."""
-        rows = []
-        with open(self._path, "rb", buffering=0) as file:
-            for offset in (self._rows_start + places * width).tolist():
-                file.seek(offset)
-                rows.append(file.read(width))
-        return np.frombuffer(b"".join(rows), np.int8).reshape(len(places), width)
+        vectors = arrays.differences[places].astype(np.float32)
+        vectors *= arrays.steps[places, None]
+        vectors += arrays.centre
+        return vectors
 
 
 def _arrays(content: mmap.mmap, segment: Segment) -> Rows | Packed:

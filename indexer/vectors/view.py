@@ -47,7 +47,7 @@ class VectorView(SlotTable):
         """Yield every vector with its hash."""
         for segment in self.segments():
             opened = OpenSegment(self.folder, segment)
-            yield self.hashes_between(int(opened.slots[0]), int(opened.slots[-1])), opened.all_vectors()
+            yield self.hashes_between(int(opened.slots[0]), int(opened.slots[-1])), opened.vectors_at()
 
     def add(self, hashes: Sequence[str], vectors: Vectors) -> None:
         """Small segments at the end are merged in, so that there are only logarithmically many."""
@@ -56,7 +56,7 @@ class VectorView(SlotTable):
             if is_packed(segment) or segment.rows > 2 * size or segment.rows + size > _MAX_SEGMENT_ROWS:
                 break
             opened = OpenSegment(self.folder, segment)
-            parts.insert(0, Rows(opened.slots, opened.all_vectors()))
+            parts.insert(0, Rows(opened.slots, opened.vectors_at()))
             size += segment.rows
             self.remove_segment(segment)
         self._write(Rows(*map(np.concatenate, zip(*parts, strict=True))))
@@ -74,7 +74,7 @@ class VectorView(SlotTable):
     def pack(self, segment: Segment) -> None:
         opened = OpenSegment(self.folder, segment)
         self.remove_segment(segment)
-        self._write(pack(opened.slots, opened.all_vectors()))
+        self._write(pack(opened.slots, opened.vectors_at()))
 
     def remove(self, slots: Sequence[int]) -> None:
         self.remove_slots(slots)

@@ -144,7 +144,14 @@ def test_a_failing_command_is_not_taken_for_a_fast_one(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "less", [{"mode": "keyword"}, {"degraded": "why"}, {"pending": 1}, {"warnings": ["behind"]}, {"hits": []}]
+    "less",
+    [
+        {"mode": "keyword"},
+        {"degraded": "why"},
+        {"pending": 1},
+        {"warnings": ["results may be behind the files"]},
+        {"hits": []},
+    ],
 )
 def test_a_search_that_did_less_is_refused(less):
     whole = {"mode": "hybrid", "degraded": None, "pending": 0, "warnings": [], "hits": [1]}

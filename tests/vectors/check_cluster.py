@@ -1,6 +1,7 @@
 """`make cluster`: a reindex across three hosts, of which one loses its worker and then dies, and one joins late.
 
 The hosts are network namespaces on one bridge, inside a namespace that has no way out. They share the files.
+To learn its own address, Ray asks the kernel for a route to a public one. Here there is none, and it says so.
 """
 
 import os
@@ -64,9 +65,12 @@ def test_hosts_come_and_go_and_the_store_is_whole(project, tmp_path):
         write(folder / ".recall" / "config.toml", "sources = ['notes']\nmodel = 'none'\n")
 
     with tempfile.TemporaryDirectory() as home, ExitStack() as running:
-        environment = os.environ | ray_settings(home)
+        environment = (
+            os.environ | ray_settings(home) | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": os.urandom(32).hex()}
+        )
         head = ("--head", "--port=6379", f"--node-ip-address={HEAD}", "--include-dashboard=false", "--num-cpus=0")
-        running.enter_context(node(environment, *head))
+        # With this, the head does not look for a route to the outside to learn the address that it is given.
+        running.enter_context(node(environment | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}, *head))
         first = running.enter_context(host(environment, 2))
         job, events = running.enter_context(
             reindexing("--ray", ADDRESS, "--model", tiny_model(), environment=environment)
