@@ -202,6 +202,7 @@ def test_the_agents_view_and_the_log_show_just_what_the_real_hook_tells(page, me
     memory.review(accept=memory.add("Always run the linter", "rule").id)
     saved = memory.add("The staging database listens on port 6544", "fact")
     memory.add("The invoices are sent on the first of the month", "fact")
+    memory.tuning(keep_prompts=True)  # Otherwise the log leaves out a prompt's words that no memory has.
 
     told = {}
     for prompt in ("", "which port does the staging database listen on?", "who approves the invoices of suppliers?"):
