@@ -4,14 +4,14 @@ import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from indexer.catalog.filters import Filter
 from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
 from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import Focus, fit, tokens
-from recall.context.items import STANDING, Item, Section, passage_item
+from recall.context.items import STANDING, Item, Section, mark_of, passage_item
 from recall.context.items import Pack as Pack
 from recall.context.listings import STAGES, Listings, Stage
 from recall.context.log import log_pack
@@ -59,8 +59,13 @@ class Reader:
     tempered: Callable[[str, Sequence[str]], str] = lambda hint, titles: hint
     """Shortens or drops a hint, given the titles that it names, so that hints do not nag."""
 
-    def has_seen(self, item: Item) -> bool:
-        return not self.told.isdisjoint((item.mark, f"part of {item.mark}"))
+
+class _Draft(NamedTuple):
+    """All that belongs in a pack, before it is fitted."""
+
+    pack: Pack
+    focus: Focus | None = None
+    remarks: Sequence[str] = ()
 
 
 def build(
@@ -81,15 +86,15 @@ def build(
     if stage is not None and stage not in STAGES:
         raise UsageError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
     reader, now, needs = reader or Reader(), asking_time(now), STAGES.get(stage or "")
-    task, previous = "".join(strings(task)).strip() or None, strings(previous)
+    task, queries, previous = "".join(strings(task)).strip() or None, strings(queries), strings(previous)
     paths = [workspace.layout.name_given(file) for file in strings(files) if file.strip()]
     is_about_user = bool(task and phrases_in(task[:200], "about me"))
-    pack, found, focus, remarks, has_found = Pack(status="none"), None, None, list[str](), False
+    draft, found = _Draft(Pack(status="none")), None
     try:
         if task:
             request = Request(
                 query=task,
-                queries=strings(queries),
+                queries=queries,
                 previous=previous,
                 where=replace(reader.only, valid_at=now, outside_files=reader.loaded),
                 limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
@@ -98,24 +103,14 @@ def build(
                 favour=needs.favour if needs else {},
             )
             found = _search(workspace, request, reader)
-            pack, focus, remarks = _of_search(found, reader, is_on_purpose=bool(request.queries))
-        if not (task and reader.conversation) or is_about_user:
-
-            def look_up(stores: list[OpenStore]) -> tuple[Pack, list[str]]:
-                listed = Listings(stores, now, reader.loaded, reader.only)
-                if not task and not paths:
-                    return _orientation(listed, pack, needs, reader)
-                about = [item for path in paths for item in listed.about(path)] + mentions + listed.for_stage(needs)
-                about += listed.recent(_FACTS_ABOUT_THE_USER) if is_about_user else []
-                items = [*listed.standing(preferences=is_about_user), *pack.items, *listed.with_updates(about)]
-                return replace(pack, items=items), [] if is_about_user else remarks
-
-            mentions = [item for path in paths for item in _mentioning(workspace, path, now, needs, reader.only)]
-            pack, remarks = workspace.read(workspace.layouts("all"), pack.warnings, look_up)
-        has_found = bool(pack.items)
-        pack = fitted_pack(pack, budget, reader, focus, remarks)
-        if found and not strings(queries) and not is_about_user:
-            pack = replace(pack, hint=_hint(found, pack, request.where, reader))
+            draft = _of_search(found, reader, is_on_purpose=bool(queries))
+        if not task and not paths:
+            draft = _orientation(workspace, needs, now, reader)
+        elif not (task and reader.conversation) or is_about_user:
+            draft = _with_listings(workspace, draft, paths, needs, now, reader, is_about_user=is_about_user)
+        pack = fitted_pack(draft.pack, budget, reader, draft.focus, draft.remarks)
+        if found and not queries and not is_about_user:
+            pack = replace(pack, hint=_hint(workspace, found, pack, request.where, reader))
     except (RecallError, OSError) as error:
         pack = Pack(status="offline", degraded=Redactor().text(str(error)))
     if reader.is_logged:
@@ -124,7 +119,7 @@ def build(
             reader.via,
             pack,
             task,
-            why="already told" if has_found else "no answer",
+            why="already told" if draft.pack.items else "no answer",
             is_orientation=not task and not paths,
             is_overheard=bool(reader.conversation),
             previous=previous,
@@ -144,8 +139,8 @@ def _search(workspace: Workspace, request: Request, reader: Reader) -> Found:
     return found
 
 
-def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> tuple[Pack, Focus | None, list[str]]:
-    """Return the pack of what a search found, before it is fitted. Who asks on purpose is told even weak passages."""
+def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> _Draft:
+    """Return what a search found. Who asks on purpose is told even weak passages."""
     told = [each for each in found.passages if not each.weak or (is_on_purpose and each.share >= _LEAST_SHARE)]
     items = {_relevant_item(each): each for each in told or found.passages[:is_on_purpose]}
     later = {item: list(map(_relevant_item, each.later)) for item, each in items.items()}
@@ -163,31 +158,58 @@ def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> tuple[Pa
     remarks = [_ONLY_NEAREST] if answers and all(each.weak for each in answers) else []
     remarks += [remark_on(found.missing)] if answers and found.missing else []
     probabilities = {item: each.probability for item, each in items.items()}
-    return pack, Focus(later, probabilities, found.ranking.terms) if found.ranking else None, remarks
+    return _Draft(pack, Focus(later, probabilities, found.ranking.terms) if found.ranking else None, remarks)
 
 
-def _orientation(listed: Listings, pack: Pack, stage: Stage | None, reader: Reader) -> tuple[Pack, list[str]]:
-    items = listed.with_updates(listed.standing(preferences=True) + listed.work_in_progress(stage, reader.conversation))
-    remarks = store_map(listed.open_stores[0], listed.told(Filter()))
-    if proposals := listed.proposals():
-        remarks.append(f"Proposals that await `recall review`: {proposals}.")
-    return replace(pack, items=items, proposals=proposals), remarks
+def _orientation(workspace: Workspace, stage: Stage | None, now: datetime, reader: Reader) -> _Draft:
+    def look_up(stores: list[OpenStore]) -> _Draft:
+        listed = Listings(stores, now, reader.loaded, reader.only)
+        items = listed.standing(preferences=True) + listed.work_in_progress(stage, reader.conversation)
+        remarks = store_map(stores[0], listed.told(Filter()))
+        if proposals := listed.proposals():
+            remarks.append(f"Proposals that await `recall review`: {proposals}.")
+        pack = Pack(status="none", items=listed.with_updates(items), proposals=proposals, warnings=warnings)
+        return _Draft(pack, remarks=remarks)
+
+    warnings: list[str] = []
+    return workspace.read(workspace.layouts("all"), warnings, look_up)
 
 
-def _hint(found: Found, pack: Pack, where: Filter, reader: Reader) -> str:
+def _with_listings(
+    workspace: Workspace,
+    draft: _Draft,
+    paths: list[str],
+    stage: Stage | None,
+    now: datetime,
+    reader: Reader,
+    *,
+    is_about_user: bool,
+) -> _Draft:
+    """Add what belongs in a pack that was asked for without being searched for, in order of need."""
+    mentions = [item for path in paths for item in _mentioning(workspace, path, now, stage, reader.only)]
+
+    def look_up(stores: list[OpenStore]) -> list[Item]:
+        listed = Listings(stores, now, reader.loaded, reader.only)
+        about = [item for path in paths for item in listed.about(path)] + mentions + listed.for_stage(stage)
+        about += listed.recent(_FACTS_ABOUT_THE_USER) if is_about_user else []
+        return [*listed.standing(preferences=is_about_user), *draft.pack.items, *listed.with_updates(about)]
+
+    items = workspace.read(workspace.layouts("all"), draft.pack.warnings, look_up)
+    return _Draft(replace(draft.pack, items=items), draft.focus, () if is_about_user else draft.remarks)
+
+
+def _hint(workspace: Workspace, found: Found, pack: Pack, where: Filter, reader: Reader) -> str:
     """Return the hint, if memory may well hold something that the agent has not been told."""
-    if not found.ranking or not found.ranking.is_promising:
-        return ""
     own = [each for each in found.passages if each.store.scope in OWN_SCOPES]
-    untold = [each for each in own if not reader.has_seen(_relevant_item(each))]
+    untold = [each for each in own if reader.told.isdisjoint((mark := mark_of(each.text), f"part of {mark}"))]
     share_told = sum(each.share for each in own if each not in untold)
-    if not untold or share_told >= _SURE:
+    if not (found.ranking and found.ranking.is_promising and untold) or share_told >= _SURE:
         return ""
-    titles = nearest_titles(untold)
-    languages = languages_of(untold[0].store, replace(where, shareable=True))
-    return reader.tempered(
-        hint(languages, titles, has_told=any(each.section == "relevant" for each in pack.items)), titles
-    )
+    layouts = workspace.layouts("global" if untold[0].store.scope == "global" else "project")
+    with workspace.unchecked():
+        languages = workspace.read(layouts, [], lambda stores: languages_of(stores[0], replace(where, shareable=True)))
+    titles, has_told = nearest_titles(untold), any(each.section == "relevant" for each in pack.items)
+    return reader.tempered(hint(languages, titles, has_told=has_told), titles)
 
 
 def fitted_pack(
