@@ -86,7 +86,8 @@ class RemoteEmbedder:
 
     def _vectors(self, texts: list[str], within: float | None) -> Vectors:
         try:
-            vectors = np.array(self._endpoint.embed(self.name, texts, within), np.float32)
+            filled = [text or "." for text in texts]  # Some servers refuse an empty text.
+            vectors = np.array(self._endpoint.embed(self.name, filled, within), np.float32)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             if vectors.ndim != 2 or not (np.isfinite(lengths).all() and lengths.all()):
                 raise ValueError("some are empty, or no numbers")
