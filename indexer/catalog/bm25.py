@@ -226,7 +226,7 @@ class KeywordIndex:
             np.add.at(scores, term.chunks, np.float32(weight) * term.scores)
         return scores
 
-    def counts(self, names: Collection[str], starts: Indices, ends: Indices, mean_length: float) -> Scores:
+    def counts(self, names: Collection[str], starts: Indices, ends: Indices) -> Scores:
         """Return how often each term occurs in each range of chunks."""
         bounds, places = np.unique(np.concatenate([starts, ends]), return_inverse=True)
         before = np.zeros((len(names), len(bounds)), np.int64)

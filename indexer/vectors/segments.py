@@ -165,6 +165,13 @@ class OpenSegment:
         vectors += arrays.centre
         return vectors
 
+    def products_at(self, places: Indices, query: Vectors) -> Scores:
+        """Return the dot product of the query with each of these vectors, which need not be unpacked for that."""
+        if isinstance(arrays := self.arrays, Rows):
+            return np.asarray(np.vecdot(arrays.vectors[places], query))
+        products: Scores = np.vecdot(arrays.differences[places].astype(np.float32), query) * arrays.steps[places]
+        return products + np.vecdot(arrays.centre, query)
+
 
 def _arrays(content: mmap.mmap, segment: Segment) -> Rows | Packed:
     kind = Packed if is_packed(segment) else Rows

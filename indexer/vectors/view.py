@@ -50,7 +50,7 @@ class VectorView(SlotTable):
             yield self.hashes_between(int(opened.slots[0]), int(opened.slots[-1])), opened.vectors_at()
 
     def add(self, hashes: Sequence[str], vectors: Vectors) -> None:
-        """Small segments at the end are merged in, so that there are only logarithmically many."""
+        """Add a segment. Small ones at the end are merged in, so that there are only logarithmically many."""
         parts, size = [Rows(np.array(self.add_slots(hashes), np.int64), vectors)], len(hashes)
         for segment in reversed(self.segments()):
             if is_packed(segment) or segment.rows > 2 * size or segment.rows + size > _MAX_SEGMENT_ROWS:
@@ -134,18 +134,23 @@ class OpenView:
         return self.vectors_at(self.rows_of(distinct))[distinct.searchsorted(slots)]
 
     def rows_of(self, slots: Slots) -> Indices:
-        """The slots are in ascending order."""
+        """Return the rows of slots that are in ascending order."""
         found = (self._starts[at] + self.parts[at].slots.searchsorted(some) for at, some in _split(slots, self._firsts))
         return np.concatenate([np.zeros(0, np.intp), *found])
 
     def slots_at(self, rows: Indices) -> Slots:
-        """The rows are in ascending order."""
+        """Return the slots of rows that are in ascending order."""
         return np.concatenate([np.zeros(0, np.int64), *(part.slots[places] for part, places in self._places(rows))])
 
     def vectors_at(self, rows: Indices) -> Vectors:
-        """The rows are in ascending order."""
+        """Return the vectors of rows that are in ascending order."""
         taken = (part.vectors_at(places) for part, places in self._places(rows))
         return np.concatenate([np.zeros((0, self._width), np.float32), *taken])
+
+    def products_at(self, rows: Indices, query: Vectors) -> Scores:
+        """Return the true scores of rows that are in ascending order."""
+        taken = (part.products_at(places, query) for part, places in self._places(rows))
+        return np.concatenate([np.zeros(0, np.float32), *taken])
 
     def scores(self, query: Vectors) -> Scores:
         """Return each row's dot product with the query, which for a packed row is an estimate."""
@@ -180,7 +185,7 @@ class Nearest:
             rows = np.sort(highest(self._scores, wanted))
         elif len(rows := view.rows_of(among)) > wanted:
             rows = np.sort(rows[highest(self._scores[rows], wanted)])
-        scores = np.vecdot(view.vectors_at(rows), self._query) if len(rows) else np.zeros(0, np.float32)
+        scores = view.products_at(rows, self._query)
         order = highest(scores, count)
         return view.slots_at(rows)[order], scores[order]
 

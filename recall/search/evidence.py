@@ -232,7 +232,7 @@ class MeaningMatch:
 
     @cached_property
     def likeness_in_context(self) -> Likeness:
-        return self._likeness(self._in_context)
+        return self.likeness if self._in_context is self._query else self._likeness(self._in_context)
 
     def _likeness(self, query: Matrix) -> Likeness:
         direction, examples = unit(query - self._examples.prompt_mean), self._examples

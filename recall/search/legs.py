@@ -135,7 +135,7 @@ class Bm25:
             own, first, size, cue_count = np.array(rows, np.intp).reshape(-1, 4).T
             starts = np.concatenate([own, first, first + size])
             ends = np.concatenate([own + 1, first + size, first + size + cue_count * (own == first)])
-            counts = np.split(index.counts(self._terms, starts, ends, self._chunk_mean), 3, axis=1)
+            counts = np.split(index.counts(self._terms, starts, ends), 3, axis=1)
             lengths = np.split(index.lengths(starts[: 2 * len(own)], ends[: 2 * len(own)]), 2)
             passage[:, here] = saturate(counts[0] + counts[2].clip(max=1), lengths[0], self._chunk_mean)
             whole[:, here] = saturate(counts[1] + counts[2].clip(max=1), lengths[1], self._memory_mean)

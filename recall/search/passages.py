@@ -209,26 +209,26 @@ class Places:
         self._places = (self._groups << _GROUP_BITS) + np.array(positions, np.intp)
 
     def at(self, offset: int, values: Column) -> Column:
-        """Return the best value at `offset` turns or passages from each, or 0 if the pool has none there.
-
-        The last axis of `values` is the pool's.
-        """
-        places, inverse = self._distinct
-        best = np.zeros((*values.shape[:-1], len(places) + 1))
-        np.maximum.at(best.T, inverse, values.T)
-        found = places.searchsorted(self._places + offset).clip(max=len(places) - 1)
-        return best[..., np.where(places[found] == self._places + offset, found, len(places))]
+        """Return the best value at `offset` turns or passages from each, or 0 if the pool has none there."""
+        return self._best_at([offset], values)
 
     def near(self, values: Column, reach: int = REACH) -> Column:
         """Return the best value within `reach` of each passage, its own place aside."""
-        near: Column = np.max([self.at(offset, values) for offset in range(-reach, reach + 1) if offset], axis=0)
-        return near
+        return self._best_at([offset for offset in range(-reach, reach + 1) if offset], values)
 
     def best_around(self, values: Column) -> Column:
         """Return the best value in each passage's thread or document."""
         best = np.full(len(values), -np.inf)
         np.maximum.at(best, self._groups, values)
         return best[self._groups]
+
+    def _best_at(self, offsets: list[int], values: Column) -> Column:
+        """Return the best value at any of these distances. The last axis of `values` is the pool's."""
+        (places, inverse), wanted = self._distinct, self._places + np.array(offsets)[:, None]
+        best = np.zeros((*values.shape[:-1], len(places) + 1))
+        np.maximum.at(best.T, inverse, values.T)
+        found = places.searchsorted(wanted).clip(max=len(places) - 1)
+        return np.asarray(best[..., np.where(places[found] == wanted, found, len(places))].max(axis=-2))
 
     @cached_property
     def _distinct(self) -> tuple[Numbers, NDArray[np.intp]]:

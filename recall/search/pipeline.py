@@ -1,5 +1,6 @@
 """A search, from top to bottom."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
@@ -15,7 +16,7 @@ from indexer.text.structure import blocks
 from indexer.vectors.segments import UnusableSegmentError
 from recall.examples import example_vectors
 from recall.results import Hit, Mode, SearchResult
-from recall.search.legs import VectorLeg
+from recall.search.legs import VectorLeg, derived
 from recall.search.passages import Column, Passage, with_memories
 from recall.search.query import Question, Request, parse
 from recall.search.rank import Ranking, explain, rank
@@ -205,9 +206,15 @@ def _pending(workspace: Workspace, stores: list[OpenStore], warnings: list[str])
     pending = sum(totals.pending(each.catalog, model) for each in stores)
     workspace.wants_indexing |= bool(model and pending)
     for each in stores:
-        if model and not pending and VectorStore(each.store, each.catalog, model).table_is_damaged():
+        if model and not pending and _has_damaged_table(each, model):
             warnings.append(
                 "the vector table has changed on disk; its view still answers, and `recall index` repairs it"
             )
             workspace.wants_indexing = True
     return pending
+
+
+def _has_damaged_table(store: OpenStore, model: str) -> bool:
+    """Look at the table's files as often as at the store's sources."""
+    last_check = (model, store.checked_until or time.monotonic())
+    return derived(store, "table", last_check, VectorStore(store.store, store.catalog, model).table_is_damaged)
