@@ -81,7 +81,7 @@ def driver(work: Path, size: int) -> dict[str, float]:
     """Return the chunks a second that a worker reads, and that Ray's driver commits when it never waits for one."""
     shutil.rmtree(work / "driver", ignore_errors=True)
     store, seconds = Store.create(Layout.at(work / "driver" / ".recall")), dict.fromkeys(("reading", "embedding"), 0.0)
-    lay_out(Text.load(work / TEXT).pieces(size), work / "driver" / "notes", files=0)
+    lay_out(Text.load(work / TEXT).pieces(size), work / "driver" / "notes", files=1)
     register(store, work / "driver" / "notes", transcripts=False)
     embedder = StandIn(load_embedder(DEFAULT_MODEL), work / RECORDING)
     import_lancedb()
