@@ -2,16 +2,14 @@
 
 import math
 import random
-import tempfile
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from eval.data.model import DataError, Dataset, Document, Query, Scope, latest
-from eval.systems.base import full_text
-from eval.systems.corpus import FilesCorpus, OwnCorpus
+from eval.corpus import corpus_of
+from eval.datasets import DataError, Dataset, Document, Query, Scope, latest, some
 from indexer.embedding import NO_MODEL
 from indexer.text.analysis import count_terms, split
 
@@ -49,24 +47,20 @@ def known_items(count: int, store: Path | None, labelled: Dataset | None = None)
 
 
 def _documents(scope: Scope, store: Path | None) -> list[Document]:
-    if scope.documents:
-        return scope.documents
-    with tempfile.TemporaryDirectory(prefix="recall-eval-", ignore_cleanup_errors=True) as folder:
-        if scope.sources and not store:
-            return FilesCorpus(scope, Path(folder), NO_MODEL, vectors=False).documents
-        return OwnCorpus(scope, Path(folder), NO_MODEL, vectors=False, store=store).documents
+    with corpus_of(scope, NO_MODEL, vectors=False, store=store) as corpus:
+        return scope.documents or corpus.documents
 
 
 def _questions(scope: str, documents: Sequence[Document], count: int, chance: random.Random) -> Iterator[Query]:
     documents = sorted(documents, key=lambda each: each.id)
-    words = [_words(full_text(each)) for each in documents]
+    words = [_words(each.full_text) for each in documents]
     holders = Counter(word for each in words for word in set(each))
     twins = defaultdict(list)
     for each in documents:
         twins[each.text].append(each.id)
     tasks = [(at, kind) for at, each in enumerate(words) if len(set(each)) >= _LEAST_WORDS for kind in _KINDS]
     now = latest(documents)
-    for number, (at, kind) in enumerate(chance.sample(tasks, min(count, len(tasks)))):
+    for number, (at, kind) in enumerate(some(chance, tasks, count)):
         remembered, prefers_rare, mistaken = _KINDS[kind]
         start = chance.randrange(max(1, len(words[at]) - _WINDOW_WORDS + 1))
         weights = {

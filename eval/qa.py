@@ -8,9 +8,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from eval.data.formats import LOCOMO_CATEGORIES, longmemeval_turns, read_locomo
-from eval.data.model import Record, Scope, latest, read_json, records
-from eval.systems.corpus import Corpus
+from eval.corpus import Corpus
+from eval.datasets import (
+    LOCOMO_CATEGORIES,
+    LONGMEMEVAL_TIME,
+    Record,
+    Scope,
+    latest,
+    longmemeval_turns,
+    read_json,
+    read_locomo,
+    records,
+    some,
+)
 from indexer.catalog.filters import Filter
 from indexer.embedding import NO_MODEL
 from recall.llm.ask import ask
@@ -51,7 +61,7 @@ def measure(
     for count, is_unanswerable in ((answerable, False), (unanswerable, True)):
         every = ((at, each) for at, (_, questions) in enumerate(histories) for each in questions)
         kind = [(at, each) for at, each in every if (each.category == UNANSWERABLE) == is_unanswerable]
-        chosen += random.Random(0).sample(kind, min(count, len(kind)))
+        chosen += some(random.Random(0), kind, count)
     if not llm:  # A wrong setting should show before minutes of embedding.
         with tempfile.TemporaryDirectory() as folder:
             (trial := Workspace(folder, NO_MODEL)).create()
@@ -71,7 +81,7 @@ def _history(item: Record) -> tuple[Scope, list[Question]]:
         now = latest(scope.documents)
         kinds = ((each, LOCOMO_CATEGORIES.get(each.text("category"), UNANSWERABLE)) for each in item.children("qa"))
         return scope, [Question(each.text("question"), each.text("answer", ""), kind, now) for each, kind in kinds]
-    name, now = item.text("question_id"), item.parse_time(item.text("question_date"), "%Y/%m/%d (%a) %H:%M")
+    name, now = item.text("question_id"), item.parse_time(item.text("question_date"), LONGMEMEVAL_TIME)
     scope = Scope(queries=[], documents=[document for document, _ in longmemeval_turns(name, item)])
     category = UNANSWERABLE if name.endswith("_abs") else item.text("question_type")
     return scope, [Question(item.text("question"), item.text("answer"), category, now)]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval.data.model import DataError, read_json_lines
+from eval.datasets import DataError, read_json_lines
 from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest, format_time
 

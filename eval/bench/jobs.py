@@ -165,12 +165,12 @@ def beside_lancedb(work: Path, size: int, queries: list[str]) -> tuple[dict[str,
 
 def textbook_searches(work: Path, size: int, queries: list[str]) -> Seconds:
     """Time rank-bm25 with MiniLM. Its time does not depend on the values in its matrix, so ours stand in."""
-    from eval.data.model import Document
-    from eval.systems import baselines
+    from eval.datasets import Document
+    from eval.systems import TEXTBOOK_MODEL, Textbook
 
-    embedder = StandIn(load_embedder(baselines.MODEL, download=True, device="cpu"), work / RECORDING)
+    embedder = StandIn(load_embedder(TEXTBOOK_MODEL, download=True, device="cpu"), work / RECORDING)
     documents = [Document(id=piece.id, text=piece.text) for piece in Text.load(work / TEXT).pieces(size)]
-    system = baselines.Textbook(documents, embedder)
+    system = Textbook(documents, embedder)
     return _in_turns({"warm search": (lambda query: system.search(query, TOP), queries)})
 
 
@@ -216,9 +216,9 @@ def embedding_rate(work: Path, backend: str, texts: list[str]) -> float:
 
 def recall_at_10(work: Path, backend: str, dataset: str) -> float:
     """Score exact vector search alone, where no keyword can make up for a worse vector."""
-    from eval.data.formats import load_dataset
-    from eval.scoring.metrics import recall_curve
-    from eval.systems.base import embed_whole, timestamps
+    from eval.datasets import load_dataset
+    from eval.metrics import recall_curve
+    from eval.systems import embed_whole, timestamps
 
     embedder = load_embedder(DEFAULT_MODEL, device=None if backend == ONNX else "cpu")
     loaded, rankings = load_dataset(Path(dataset)), {}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eval.report.tables import Table, to_markdown
+from eval.report import Table, to_markdown
 from recall.interfaces.cli.output import one_line
 
 RECALL, LANCEDB, TEXTBOOK, MEMPALACE, PYTHON = "Recall", "LanceDB", "textbook", "mempalace", "Python"

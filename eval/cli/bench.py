@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from eval.bench import SIZES, Part, Plan
-from eval.cli.options import require_extra
+from eval.cli import require_extra
 from indexer.errors import RecallError, UsageError
 from recall.interfaces.cli.options import JsonOption
 from recall.interfaces.cli.output import inform, print_json
@@ -116,7 +116,7 @@ def _sizes(listed: str) -> tuple[int, ...]:
 
 
 def _dataset(path: Path) -> Path:
-    from eval.data.formats import load_dataset
+    from eval.datasets import load_dataset
 
     if not all(scope.documents for scope in load_dataset(path).scopes):
         raise UsageError(f"{path} holds no documents of its own; give --quality a BEIR folder")

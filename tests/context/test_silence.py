@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from driving import write
 
-from eval.cli.gate import gate
+from eval.cli.main import gate
 from recall import Recall
 
 SAMPLE = Path(__file__).parents[2] / "datasets" / "sample"

@@ -8,7 +8,7 @@ from bulk import records, sentences
 from driving import write
 
 from eval.bench.corpus import LONG_QUERY_WORDS, RARE_TAG, StandIn, Text, lay_out
-from eval.data.model import DataError
+from eval.datasets import DataError
 from indexer.embedding.base import Passage
 
 

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from eval.cli.main import app
-from eval.data.model import DataError, Dataset, Query, Scope
-from eval.scoring.results import Evaluation, Run, to_json
+from eval.datasets import DataError, Dataset, Query, Scope
+from eval.runner import Evaluation, Run, to_json
 from indexer.errors import UsageError
 
 

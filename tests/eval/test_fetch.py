@@ -10,10 +10,9 @@ import pytest
 from eval_data import write_beir
 from typer.testing import CliRunner
 
+from eval import public
 from eval.cli.main import app
-from eval.data import public
-from eval.data.formats import load_dataset
-from eval.data.model import DataError
+from eval.datasets import DataError, load_dataset
 
 
 @pytest.fixture

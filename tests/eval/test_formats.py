@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from eval_data import write_beir
 
-from eval.data.formats import load_dataset
-from eval.data.model import DataError
+from eval.datasets import DataError, load_dataset
 from indexer.errors import UsageError
 
 

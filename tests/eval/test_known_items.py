@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from eval.data.model import DataError
+from eval.datasets import DataError
 from eval.known_items import CAVEAT, known_items
 
 TEXTS = [

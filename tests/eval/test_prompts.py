@@ -8,11 +8,9 @@ from driving import write
 from typer.testing import CliRunner
 
 from eval.cli.main import app
-from eval.data.model import DataError
+from eval.datasets import DataError
 from eval.gate import ASIDES, CHATTER
-from eval.prompts.measure import measure
-from eval.prompts.sets import load_prompt_sets
-from eval.prompts.summary import summarise
+from eval.prompts import load_prompt_sets, measure, summarise
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Passage
 from recall import Recall

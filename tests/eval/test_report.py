@@ -4,10 +4,9 @@ import ir_measures
 import pytest
 from markdown_it import MarkdownIt
 
-from eval.data.model import Dataset, Query, Scope
-from eval.report.page import render
-from eval.report.tables import tables, to_markdown, trec_files
-from eval.scoring.results import Evaluation, Run
+from eval.datasets import Dataset, Query, Scope
+from eval.report import render, tables, to_markdown, trec_files
+from eval.runner import Evaluation, Run
 
 HOSTILE = '</p><script>alert(1)</script><img src=x onerror="alert(2)"> &lt; | $x^$ [a](b)'
 

@@ -7,11 +7,9 @@ from eval_data import write_beir, write_lines
 from typer.testing import CliRunner
 
 from eval.cli.main import app
-from eval.data.formats import load_dataset
-from eval.data.model import DataError
+from eval.datasets import DataError, load_dataset
 from eval.runner import Plan, evaluate
-from eval.systems.catalogue import SystemName
-from eval.systems.shipped import Shipped
+from eval.systems import Shipped, SystemName
 from indexer.errors import UsageError, VectorsUnavailableError
 from recall import Recall
 from recall.search.features import SIGNALS

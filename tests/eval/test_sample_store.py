@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from eval.data.formats import load_dataset
+from eval.datasets import load_dataset
 from eval.runner import Plan, evaluate
-from eval.systems.catalogue import SystemName
+from eval.systems import SystemName
 
 GOLDEN = Path(__file__).parents[2] / "datasets" / "golden.yaml"
 

@@ -3,9 +3,9 @@ from math import log2
 import pytest
 from scipy.stats import binomtest
 
-from eval.data.model import Query
-from eval.scoring.metrics import difference, estimate, recall_curve, score
-from eval.scoring.results import Run
+from eval.datasets import Query
+from eval.metrics import difference, estimate, recall_curve, score
+from eval.runner import Run
 
 
 def test_metrics_match_their_definitions():

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from driving import invoke, run, write
 
-from eval.updates import alike_pairs
+from eval.truth import alike_pairs
 
 DATASETS = Path(__file__).parents[2] / "datasets"
 NOW = datetime(2027, 1, 1, tzinfo=UTC)

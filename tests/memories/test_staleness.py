@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from driving import write
 
-from eval.stale import stale_marks
+from eval.truth import stale_marks
 from recall import Recall
 
 TAX = "src/billing/tax.ts"

@@ -7,8 +7,8 @@ import typer
 from kingfisher_sdk import Scanner
 from typer.testing import CliRunner
 
-from eval.cli.redaction import redaction
-from eval.redaction.secrets import Case, batch, with_a_prefix
+from eval.cli.main import redaction
+from eval.redaction import Case, batch, with_a_prefix
 from indexer.errors import UsageError
 from indexer.redaction import Redactor
 

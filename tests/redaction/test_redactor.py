@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eval.redaction.secrets import ANYWHERE, PREFIXED, fill, pem
+from eval.redaction import ANYWHERE, PREFIXED, fill, pem
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity
 from indexer.redaction import Destination, RedactionError, Redactor, redactor

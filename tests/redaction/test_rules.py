@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from eval.redaction.secrets import PREFIXED, fill, pem
+from eval.redaction import PREFIXED, fill, pem
 from indexer.redaction import Redactor
 from indexer.redaction.redactor import RULES
 from indexer.redaction.rule import compiled

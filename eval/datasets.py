@@ -1,26 +1,26 @@
-"""Recognises the format of a data set, and reads it: BEIR folders, golden queries, LoCoMo and LongMemEval."""
+"""Reads a data set in any of its formats: BEIR folders, golden queries, LoCoMo and LongMemEval.
 
+The files are untrusted, so each fault names its file and place.
+"""
+
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
 
 import yaml
 
-from eval.data.model import (
-    DataError,
-    Dataset,
-    Document,
-    Query,
-    Record,
-    Scope,
-    latest,
-    read_json,
-    read_json_lines,
-    read_text,
-    records,
-)
+from indexer.embedding.base import Passage
+from indexer.errors import RecallError, UsageError
+from indexer.memory import as_utc
+
+T = TypeVar("T")
 
 _FILE_KEYS = ("queries", "now", "sources")
 _QUERY_KEYS = ("query", "relevant", "id", "category", "now", "before", "newest", "older")
@@ -31,10 +31,189 @@ _SESSION = re.compile(r"session_\d+")
 # Loose, because the file has ids such as "D:11:26", "D30:05" and "D8:6; D9:17".
 _EVIDENCE = re.compile(r"D:?0*(\d+):0*(\d+)")
 _LOCOMO_TIME = "%I:%M %p on %d %B, %Y"
-
-_LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
+LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
 
 _FORMATS = "give a BEIR folder, a LoCoMo or LongMemEval .json file, or golden queries in .yaml or .jsonl"
+
+
+class DataError(RecallError):
+    """A data set or a file of results cannot be read, fetched or written."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    id: str
+    text: str
+    title: str = ""
+    created: datetime | None = None
+    thread: str = ""
+    author: str = ""
+
+    @property
+    def passage(self) -> Passage:
+        """A turn is written as in a transcript, so that the baselines too know who spoke."""
+        return Passage(self.title, f"{self.author}: {self.text}" if self.author else self.text)
+
+    @property
+    def full_text(self) -> str:
+        return "\n".join(self.passage).strip()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Query:
+    """A question and its labels. A system is given only `text`, `now` and `before`."""
+
+    id: str
+    text: str
+    now: datetime | None = None
+    before: datetime | None = None
+    category: str = ""
+    relevant: Mapping[str, int] = field(default_factory=dict)
+    """The grade, from 1 up, of each document that answers it. Empty when nothing does."""
+    newest: tuple[str, ...] = ()
+    older: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    """Queries and the store that they search.
+
+    The store is made of `documents`, or else of the files in `sources`. With neither, it is the user's own.
+    """
+
+    name: str = ""
+    queries: list[Query]
+    documents: list[Document] = field(default_factory=list)
+    sources: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    name: str
+    scopes: list[Scope]
+    caveat: str | None = None
+    """How far its figures can be trusted, if its questions are not people's."""
+
+    @property
+    def queries(self) -> list[Query]:
+        return [query for scope in self.scopes for query in scope.queries]
+
+    def only(self, names: Collection[str]) -> "Dataset":
+        """The same set with just these scopes."""
+        known = [scope.name for scope in self.scopes]
+        if unknown := sorted(set(names) - set(known)):
+            remedy = f"its first is {known[0]!r}" if known[0] else "leave --scope out"
+            raise UsageError(f"{self.name} has no scope {unknown[0]!r}; {remedy}")
+        return replace(self, scopes=[scope for scope in self.scopes if scope.name in names])
+
+
+def latest(documents: list[Document]) -> datetime | None:
+    """The time of the newest document, which is "now" for a query that has no time of its own."""
+    return max((document.created for document in documents if document.created), default=None)
+
+
+def some(draw: Random, values: Sequence[T], count: int) -> list[T]:
+    return draw.sample(values, min(count, len(values)))
+
+
+class Record:
+    """One object of a data file."""
+
+    def __init__(self, fields: object, place: str) -> None:
+        self.place = place
+        if not isinstance(fields, dict):
+            raise self.fault("expected an object with named fields")
+        self.fields: dict[str, Any] = fields
+
+    def fault(self, problem: str) -> DataError:
+        return DataError(f"{self.place}: {problem}")
+
+    def text(self, key: str, default: str | None = None) -> str:
+        """A field as text. Without a default it is required."""
+        value = self.fields.get(key)
+        if value is None and default is not None:
+            return default
+        return self._as_text(key, value)
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """An optional list of texts, where one may stand for a list of one."""
+        value = self.fields.get(key, [])
+        return tuple(self._as_text(key, item) for item in (value if isinstance(value, list) else [value]))
+
+    def time(self, key: str) -> datetime | None:
+        """An optional time in ISO 8601."""
+        value = self.text(key, "")
+        return self.parse_time(value) if value else None
+
+    def parse_time(self, value: str, layout: str | None = None) -> datetime:
+        try:
+            return as_utc(datetime.strptime(value, layout) if layout else datetime.fromisoformat(value))  # noqa: DTZ007
+        except (ValueError, OverflowError):
+            raise self.fault(f"{value!r} is no time; write it as {layout or '2026-03-02T09:30Z'}") from None
+
+    def child(self, key: str) -> "Record":
+        return Record(self.fields.get(key), f"{self.place}, {key}")
+
+    def items(self, key: str) -> list[Any]:
+        value = self.fields.get(key)
+        if not isinstance(value, list):
+            raise self.fault(f"{key!r} must be a list")
+        return value
+
+    def children(self, key: str) -> list["Record"]:
+        return records(self.items(key), f"{self.place}, {key}")
+
+    def _as_text(self, key: str, value: object) -> str:
+        if isinstance(value, bool) or not isinstance(value, str | int):
+            raise self.fault(f"add the field {key!r}" if value is None else f"{key!r} must be text")
+        # JSON can spell half a surrogate pair, which no tokeniser or file accepts.
+        return str(value).encode("utf-8", "replace").decode("utf-8")
+
+
+def records(items: object, place: str) -> list[Record]:
+    if not isinstance(items, list):
+        raise DataError(f"{place}: expected a list")
+    return [Record(item, f"{place}, item {number}") for number, item in enumerate(items, 1)]
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise DataError(f"cannot read {path} ({error.strerror}); check the path") from error
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text; convert it") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DataError(f"cannot write {path} ({error.strerror}); choose another place") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path):
+        path.write_text(text, encoding="utf-8", errors="replace")
+
+
+def read_json(path: Path) -> object:
+    return _parse(read_text(path), str(path))
+
+
+def read_json_lines(path: Path) -> Iterator[Record]:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            place = f"{path}:{number}"
+            yield Record(_parse(line, place), place)
+
+
+def _parse(text: str, place: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{place}: not valid JSON ({error}); repair it") from error
 
 
 def read_beir(folder: Path) -> list[Scope]:
@@ -90,10 +269,6 @@ def _read_qrels(path: Path) -> dict[str, dict[str, int]]:
             if number > 1 and line.strip():  # The first line may be a header.
                 raise DataError(f"{path}:{number}: expected query, document and grade, with tabs") from None
     return judged
-
-
-def read_golden_lines(path: Path) -> Scope:
-    return Scope(queries=[_query(record, now=None) for record in read_json_lines(path)])
 
 
 def read_golden_yaml(path: Path) -> Scope:
@@ -193,7 +368,7 @@ def read_longmemeval(item: Record) -> Scope:
     query = Query(
         id=name,
         text=item.text("question"),
-        now=item.parse_time(item.text("question_date"), _LONGMEMEVAL_TIME),
+        now=item.parse_time(item.text("question_date"), LONGMEMEVAL_TIME),
         category=category,
         relevant={document.id: 1 for document in evidence},
         newest=tuple(document.id for document in updates if older and document.created == last),
@@ -207,7 +382,7 @@ def longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]
     if len(dates) != len(sessions):
         raise item.fault("'haystack_dates' must have one date for each session")
     for session, (date, turns) in enumerate(zip(dates, sessions, strict=True), 1):
-        created = item.parse_time(date, _LONGMEMEVAL_TIME)
+        created = item.parse_time(date, LONGMEMEVAL_TIME)
         for number, turn in enumerate(records(turns, f"{item.place}, session {session}")):
             document = Document(
                 id=f"{name}/s{session}t{number}",
@@ -239,7 +414,7 @@ def _read(path: Path) -> list[Scope]:
         case ".yaml" | ".yml":
             return [read_golden_yaml(path)]
         case ".jsonl" | ".ndjson":
-            return [read_golden_lines(path)]
+            return [Scope(queries=[_query(record, now=None) for record in read_json_lines(path)])]
         case ".json":
             return [_read_benchmark(item) for item in records(read_json(path), str(path))]
     raise DataError(f"{path} is not a data set; {_FORMATS}")

@@ -1,4 +1,4 @@
-"""Puts labelled questions to stores, and keeps the features of all that the legs find."""
+"""Puts labelled questions to stores, and keeps the features of all that the legs find, for the fit."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,12 +10,10 @@ from typing import Literal, TypeVar, get_args
 
 import numpy as np
 
-from eval.data.formats import load_dataset
-from eval.data.model import Dataset, Query, latest
+from eval.corpus import Corpus, scratch
+from eval.datasets import Dataset, Query, latest, load_dataset, some
 from eval.embedding_cache import cached
-from eval.prompts.measure import scratch
-from eval.prompts.sets import Prompt, PromptSet, load_prompt_sets, prompt_files
-from eval.systems.corpus import Corpus
+from eval.prompts import Prompt, PromptSet, load_prompt_sets, prompt_files
 from indexer.catalog.filters import Filter
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Embedder
@@ -241,4 +239,4 @@ def _table(features: list[Feature], mode: Mode, evidence: Evidence | None) -> Ma
 
 
 def _some(seed: str, values: Sequence[T], count: int) -> list[T]:
-    return random.Random(seed).sample(values, min(count, len(values)))
+    return some(random.Random(seed), values, count)

@@ -1,4 +1,4 @@
-"""The manifest of public data sets, their download, and that of the stores that prompt sets are about."""
+"""Downloads the public data sets, and the stores that prompt sets are about, and verifies them."""
 
 import hashlib
 import io
@@ -10,13 +10,12 @@ import urllib.request
 import zipfile
 from dataclasses import dataclass
 from http.client import HTTPException
-from importlib.resources import files
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
 
-from eval.data.model import DataError
+from eval.datasets import DataError
 from indexer.memory import digest
 
 # For each read of the socket, not for the whole download.
@@ -34,7 +33,7 @@ class PublicSet:
 
 
 def manifest() -> dict[str, PublicSet]:
-    entries = tomllib.loads(files(__package__).joinpath("public.toml").read_text(encoding="utf-8"))
+    entries = tomllib.loads((Path(__file__).parent / "data/public.toml").read_text("utf-8"))
     return {name: PublicSet(name=name, **entry) for name, entry in entries.items()}
 
 

@@ -1,4 +1,9 @@
-"""Made-up secrets, built at run time, in the places where people leave them. Nothing here reads the rule table."""
+"""Measures what the gate masks of made-up secrets, and what it masks wrongly in look-alikes and real notes.
+
+The secrets are built at run time, in the places where people leave them, and nothing here reads the rule table.
+No rule is tuned on `data/blind_secrets.txt`. Before mending a miss there, move its line to tests/redaction/tuned.txt,
+and have a new one written without sight of the rules.
+"""
 
 import base64
 import json
@@ -7,12 +12,19 @@ import string
 import textwrap
 import tomllib
 import uuid
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from indexer.errors import UsageError
+from indexer.readers.source_file import decode
+from indexer.redaction import Redactor
+
+_DATA = Path(__file__).with_name("data")
 _ALPHABETS = {
     "a": string.ascii_letters + string.digits,
     "b": string.ascii_letters + string.digits + "+/",
@@ -24,7 +36,7 @@ _ALPHABETS = {
     "d": string.digits,
 }
 
-FORMATS: dict[str, str] = tomllib.loads(Path(__file__).with_name("formats.toml").read_text("utf-8"))
+FORMATS: dict[str, str] = tomllib.loads((_DATA / "token_formats.toml").read_text("utf-8"))
 # `§` stands for the secret.
 ANYWHERE = (
     "§",
@@ -54,10 +66,14 @@ _PEM_LAYOUTS: dict[str, Callable[[list[str]], str]] = {
 _USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
 _WORDS = """amber badger copper dragon falcon garden harbor island jasper kettle lantern meadow nutmeg orchid pepper
 quartz river saffron tiger velvet walnut winter""".split()  # noqa: SIM905
-_ALPHANUMERIC, _SYMBOLS, _HEX = string.ascii_letters + string.digits, "!#%^*+-_", "0123456789abcdef"
+_ALPHANUMERIC, _SYMBOLS, _HEX = _ALPHABETS["a"], "!#%^*+-_", _ALPHABETS["h"]
 # So many characters in a row are a leak. It is the length of the shortest secret.
 _LEAK_LENGTH = 8
 _PEM_WIDTH = 64
+
+# Masked by design, so they say nothing about false alarms.
+_INTENDED = {"email", "private"}
+_EXCERPT, _LEAD = 120, 40
 
 
 class Case(NamedTuple):
@@ -94,11 +110,9 @@ def pem(random: Random, label: str = "RSA ") -> list[str]:
     return [f"-----BEGIN {label}PRIVATE KEY-----", *body, f"-----END {label}PRIVATE KEY-----"]
 
 
-def _of(template: str) -> Callable[[Random], str]:
-    return lambda random: fill(template, random)
-
-
-PREFIXED = {name: _of(template) for name, template in FORMATS.items()} | {"JWT": jwt}
+PREFIXED: dict[str, Callable[[Random], str]] = {name: partial(fill, template) for name, template in FORMATS.items()} | {
+    "JWT": jwt
+}
 
 
 def with_a_prefix(seed: int) -> Iterator[Case]:
@@ -171,3 +185,58 @@ def batch(text: str, seed: int) -> tuple[list[Case], list[str]]:
         secret = _SHAPES[shape](random)
         secrets.append(Case(place, secret, before + secret + after))
     return (secrets, [_SHAPE.sub(lambda shape: _SHAPES[shape[1]](random), line) for line in harmless])
+
+
+def measure(notes: Path | None, seed: int) -> dict[str, Any]:
+    """Return the whole report, as JSON values."""
+    gate = Redactor()
+    secrets, harmless = batch((_DATA / "blind_secrets.txt").read_text("utf-8"), seed)
+    groups = {"with a prefix": list(with_a_prefix(seed)), "without a prefix, blind batch": secrets}
+    damaged = [text for text in harmless if gate.scan(text).masked.keys() - _INTENDED]
+    return {
+        "stamp": gate.stamp,
+        "seed": seed,
+        "notes": _on_notes(notes, gate) if notes else None,
+        "recall": {name: _recall(cases, gate) for name, cases in groups.items()},
+        "look_alikes": {"blind batch": {"cases": len(harmless), "damaged": damaged}},
+    }
+
+
+def _recall(cases: Sequence[Case], gate: Redactor) -> dict[str, Any]:
+    missed = Counter(case.place for case in cases if case.leaks(gate.text(case.text)))
+    return {"cases": len(cases), "masked": len(cases) - missed.total(), "missed": dict(missed)}
+
+
+def _on_notes(folder: Path, gate: Redactor) -> dict[str, Any]:
+    paths = [path for path in folder.rglob("*") if path.suffix.lower() in (".md", ".txt") and path.is_file()]
+    if not paths:
+        raise UsageError(f"No notes under {folder}. Give --notes a folder of Markdown or text files.")
+    texts = {gate.text(path.relative_to(folder).as_posix()): decode(path.read_bytes()) for path in sorted(paths)}
+    scans = {name: gate.scan(text) for name, text in texts.items()}
+    return {
+        "files": len(texts),
+        "lines": sum(text.count("\n") + (not text.endswith("\n")) for text in texts.values()),
+        "spans": sum(count for scan in scans.values() for kind, count in scan.masked.items() if kind not in _INTENDED),
+        "masked_lines": [f"{name}:{line}" for name in texts for line in _masked_lines(texts[name], scans[name].text)],
+    }
+
+
+def _masked_lines(text: str, masked: str) -> Iterator[str]:
+    """Yield the lines to read, shown masked so that the report itself holds no secret."""
+    for number, (before, after) in enumerate(zip(text.split("\n"), masked.split("\n"), strict=True), start=1):
+        if before != after and "[REDACTED:" in after.replace("[REDACTED:email]", ""):
+            start = max(after.index("[REDACTED:") - _LEAD, 0)
+            yield f"{number}: {after[start : start + _EXCERPT].strip()}"
+
+
+def lines(report: dict[str, Any]) -> Iterator[str]:
+    for name, row in report["recall"].items():
+        yield f"Secrets {name}: {row['masked'] / row['cases']:.1%} of {row['cases']:,} are masked."
+    for name, row in report["look_alikes"].items():
+        yield f"Harmless look-alikes, {name}: {len(row['damaged'])} of {row['cases']:,} are damaged."
+    if not (notes := report["notes"]):
+        yield "Add --notes FOLDER to measure false alarms on real notes."
+        return
+    yield f"Notes: {notes['spans']} spans are masked in {notes['lines']:,} lines of {notes['files']:,} files,"
+    yield "e-mail addresses and private text aside. Read them to tell secrets from false alarms:"
+    yield from (f"  {line}" for line in notes["masked_lines"])

@@ -1,19 +1,49 @@
-"""One scope's documents and store, built once and shared by every system."""
+"""Builds the store that a measurement searches, once for each scope, and shares it among the systems."""
 
+import json
+import os
 import shutil
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
-from eval.data.model import DataError, Document, Scope
+from eval.datasets import DataError, Document, Scope
 from eval.embedding_cache import cached
-from eval.systems.shipped import write_corpus
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import listing
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
+from indexer.memory import format_time
 from recall import Recall
 from recall.stores.workspace import Workspace
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """Yield an empty folder, with the user's global store and settings out of sight."""
+    with _temporary() as folder, patch.dict(os.environ, XDG_DATA_HOME=os.path.join(folder, "data")):
+        yield Path(folder).resolve()
+
+
+@contextmanager
+def corpus_of(scope: Scope, model: str | None, *, vectors: bool, store: Path | None = None) -> Iterator["Corpus"]:
+    """Yield the scope's documents, or else its sources unless a `store` is named, or else the user's own store."""
+    with _temporary() as folder:
+        if scope.documents:
+            yield Corpus(scope, Path(folder), model, vectors=vectors)
+        elif scope.sources and not store:
+            yield FilesCorpus(scope, Path(folder), model, vectors=vectors)
+        else:
+            yield OwnCorpus(scope, Path(folder), model, vectors=vectors, store=store)
+
+
+def _temporary() -> TemporaryDirectory[str]:
+    # Windows cannot delete a file that a system still has open.
+    return TemporaryDirectory(prefix="recall-eval-", ignore_cleanup_errors=True)
 
 
 @cache
@@ -68,8 +98,12 @@ class Corpus:
         return Recall(store, model=self.embedder(self.model, repeated=repeated) if self._vectors else NO_MODEL)
 
     def _write_source(self) -> Path:
-        path = self.folder / "corpus.jsonl"
-        write_corpus(self.documents, path)
+        with (path := self.folder / "corpus.jsonl").open("w", encoding="utf-8") as file:
+            for each in self.documents:
+                record = asdict(each) | {"text": each.text or each.title}
+                print(
+                    json.dumps({key: value for key, value in record.items() if value}, default=format_time), file=file
+                )
         return path
 
 

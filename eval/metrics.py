@@ -5,11 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import ir_measures
 import numpy as np
-from scipy import stats
 
-from eval.data.model import Query
+from eval.datasets import Query
 
 ALPHA = 0.05
 # Enough to fix an interval's ends, and a p-value near ALPHA, to about the second decimal place.
@@ -76,6 +74,8 @@ def difference(before: Mapping[str, float], after: Mapping[str, float]) -> Diffe
 
 def _p_value(changes: list[float]) -> float:
     """A two-sided paired randomisation test: how often random signs give a total as far from zero."""
+    from scipy import stats
+
     if len(changes) < 2:
         return 1.0
     test = stats.permutation_test(
@@ -114,25 +114,23 @@ def score(queries: Sequence[Query], rankings: Rankings, k: int, doubted: Collect
 
 
 def recall_curve(queries: Sequence[Query], rankings: Rankings, cutoffs: Sequence[int]) -> list[float]:
-    """The mean recall at each cutoff, or nothing if no query has an answer."""
-    scores = _measure({recall_at(k): ir_measures.R @ k for k in cutoffs}, queries, rankings).values()
+    """Return the mean recall at each cutoff, or nothing if no query has an answer."""
+    scores = _measure({recall_at(k): f"R@{k}" for k in cutoffs}, queries, rankings).values()
     return [sum(each[recall_at(k)] for each in scores) / len(scores) for k in cutoffs if scores]
 
 
-def _measures(k: int) -> dict[str, object]:
-    return {
-        recall_at(k): ir_measures.R @ k,
-        ndcg_at(k): ir_measures.nDCG @ k,
-        "mrr": ir_measures.RR,
-        f"hit@{k}": ir_measures.Success @ k,
-    }
+def _measures(k: int) -> dict[str, str]:
+    """Return the name that ir-measures has for each metric."""
+    return {recall_at(k): f"R@{k}", ndcg_at(k): f"nDCG@{k}", "mrr": "RR", f"hit@{k}": f"Success@{k}"}
 
 
-def _measure(measures: Mapping[str, object], queries: Sequence[Query], rankings: Rankings) -> Scores:
+def _measure(measures: Mapping[str, str], queries: Sequence[Query], rankings: Rankings) -> Scores:
+    import ir_measures
+
     qrels = {query.id: dict(query.relevant) for query in queries if query.relevant}
     # Scores come from ranks, as trec_eval would reorder a system's ties by document id.
     run = {name: {hit: -float(rank) for rank, hit in enumerate(rankings[name])} for name in qrels}
-    names = {measure: name for name, measure in measures.items()}
+    names = {ir_measures.parse_measure(theirs): name for name, theirs in measures.items()}
     scores: Scores = defaultdict(dict, {name: dict.fromkeys(measures, 0.0) for name in qrels})
     for result in ir_measures.iter_calc(list(names), qrels, run) if qrels else ():
         scores[result.query_id][names[result.measure]] = float(result.value)

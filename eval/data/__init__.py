@@ -1,1 +1,0 @@
-"""Data sets: their formats, and where to get the public ones."""

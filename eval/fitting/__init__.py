@@ -1,1 +1,0 @@
-"""Fits the relevance model to labelled data."""

@@ -1,1 +1,0 @@
-"""Measures the redaction gate: what it catches, what it spoils and how fast it runs."""

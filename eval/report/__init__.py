@@ -1,1 +1,0 @@
-"""Results for people and for other tools: tables, an HTML page and TREC files."""

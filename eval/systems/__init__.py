@@ -1,1 +1,0 @@
-"""The search systems that can be measured side by side."""
