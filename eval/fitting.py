@@ -39,6 +39,7 @@ _NEVER = -99.0
 _LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8}
 # A question about a day, or one that leans on the prompt before it, has few words. The sets have few such questions.
 _LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.0}
+_LEAST_KNOWN = {"asks of the period": 2.5}
 
 Loss = Callable[[Column], tuple[float, Column, NDArray[np.float64]]]
 """From the weights to the loss, its gradient and its curvature."""
@@ -86,6 +87,7 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
     needed = against("silent", [True] * len(of_question))
     needed = np.maximum(needed, [_LEAST_NEEDED.get(each.name, 0.0) for each in of_question])
     known = against("foreign", [each.signal != "examples" for each in of_question])
+    known = np.maximum(known, [_LEAST_KNOWN.get(each.name, 0.0) for each in of_question])
     governs = _fit_rules(trials, available(RULE_FEATURES, mode), tolerance.rules)
     # Without prompts that were written to be on another subject, those on other sets' documents stand in.
     is_written = any(trial.kind == "foreign" and trial.is_typed for trial in trials)
