@@ -65,7 +65,7 @@ if TYPE_CHECKING:
     from recall.context.items import Pack
     from recall.conversations.conversation import Conversation
     from recall.health import Status
-    from recall.indexing.estimate import Estimate
+    from recall.indexing import Estimate
     from recall.memories.consolidation import Consolidation
     from recall.memories.exchange import Export, ImportReport
     from recall.memories.forgetting import Erased
@@ -161,7 +161,7 @@ class Recall:
 
     def init(self) -> Initialised:
         """Create the store, fetch its model, and find the memory of other tools that it could read."""
-        from recall.indexing.runs import initialise
+        from recall.indexing import initialise
 
         return initialise(self._owned("set up a store"))
 
@@ -199,7 +199,7 @@ class Recall:
     def catch_up(self, *, always: bool = False) -> None:
         """Start the indexing that earlier calls have left, if any, in the background. It returns at once."""
         if always or self._workspace.wants_indexing:
-            from recall.indexing import background
+            from recall import background
 
             background.start(self._workspace, detach=not self._embeds)
 
@@ -248,7 +248,7 @@ class Recall:
         transcripts: Read conversations with agents in them too.
         publish: Put the vectors of what git has committed in the team's shared table.
         """
-        from recall.indexing.runs import Embedding, index
+        from recall.indexing import Embedding, index
 
         workspace = self._owned("index files")
         return index(
@@ -257,7 +257,7 @@ class Recall:
 
     def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
         """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
-        from recall.indexing.background import watch_sources
+        from recall.background import watch_sources
 
         return watch_sources(self._owned("index files"), last or IndexReport(), until)
 
@@ -275,7 +275,7 @@ class Recall:
         ray: Read and embed on the Ray cluster whose head is at this HOST:PORT.
         namespaces: Cover the store's namespaces too.
         """
-        from recall.indexing.runs import Embedding, reindex, reindex_all
+        from recall.indexing import Embedding, reindex, reindex_all
 
         workspace, run = self._owned("rebuild the index"), reindex_all if namespaces else reindex
         if ray is None:
@@ -287,7 +287,7 @@ class Recall:
 
     def estimate(self, *, device: str | None = None, progress: Progress = silent) -> Estimate:
         """Say what `reindex` would do and how long it would take, and change nothing."""
-        from recall.indexing.estimate import estimate
+        from recall.indexing import estimate
 
         return estimate(self._owned("rebuild the index"), device=device, progress=progress)
 
@@ -297,7 +297,7 @@ class Recall:
         remove: Stop reading these first.
         readmit: Read new text in these files, which were once forgotten.
         """
-        from recall.indexing.runs import list_sources
+        from recall.indexing import list_sources
 
         remove, readmit = ((each,) if isinstance(each, str | os.PathLike) else each for each in (remove, readmit))
         return list_sources(self._owned("list or remove sources"), tuple(remove), tuple(readmit))
@@ -764,7 +764,7 @@ class Recall:
 
         apply: Mask it in the files too, for good.
         """
-        from recall.indexing.runs import remask_files
+        from recall.indexing import remask_files
 
         return remask_files(self._owned("rewrite memories"), apply=apply)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from indexer.catalog import lookup
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import FileRow
+from indexer.catalog.filters import IN_LIST
 from indexer.errors import Notice
 from indexer.memory import Memory
 
@@ -27,7 +28,7 @@ def holding(catalog: Database, number: int) -> FileRow:
 
 def keys(catalog: Database, *, own_only: bool = False) -> tuple[set[str], set[str]]:
     """Return the keys of all files, and of those that were not read whole."""
-    # As rows they take five times as long.
+    # Fetching a row for each key would take five times as long.
     query = "SELECT group_concat(key, ' '), group_concat(iif(complete, NULL, key), ' ') FROM files"
     every, unfinished = catalog.execute(f"{query} WHERE own" if own_only else query).fetchone()
     return set((every or "").split()), set((unfinished or "").split())
@@ -35,7 +36,7 @@ def keys(catalog: Database, *, own_only: bool = False) -> tuple[set[str], set[st
 
 def known(catalog: Database, wanted: Iterable[str]) -> dict[str, tuple[str, bool, str]]:
     """Return these files' stamps, whether they were read whole, and their paths, by key."""
-    query = "SELECT key, stamp, complete, path FROM files WHERE key IN (SELECT value FROM json_each(?))"
+    query = f"SELECT key, stamp, complete, path FROM files WHERE key {IN_LIST}"
     return {each[0]: each[1:] for each in catalog.execute(query, as_list(wanted))}
 
 
@@ -83,7 +84,7 @@ def holds(catalog: Database, key: str, ref: str, version: str) -> bool:
 
 
 def content_hash(catalog: Database, key: str, ref: str) -> str | None:
-    """Return that of the memory which the catalog has from this file under this ref."""
+    """Return the content hash of the memory that the catalog has from this file under this ref."""
     query = "SELECT content_hash FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
     found: str | None = catalog.value(query, ref, key)
     return found
@@ -127,5 +128,5 @@ def read_groups(catalog: Database) -> dict[str, GroupRow]:
 
 
 def write_groups(catalog: Database, current: Iterable[GroupRow], outdated: Iterable[str]) -> None:
-    catalog.execute("DELETE FROM groups WHERE key IN (SELECT value FROM json_each(?))", as_list(outdated))
+    catalog.execute(f"DELETE FROM groups WHERE key {IN_LIST}", as_list(outdated))
     catalog.execute_many("INSERT OR REPLACE INTO groups VALUES (?, ?, ?, ?, ?, ?)", current)

@@ -16,7 +16,8 @@ from indexer.memory import Memory, as_utc
 
 MEMORIES = "memories m LEFT JOIN overrides s ON s.memory = m.number"
 STATUS = "coalesce(s.status, m.status)"
-_IN = "IN (SELECT value FROM json_each(?))"
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""Tests for any number of values, which are one argument."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,11 +61,11 @@ class Filter:
         # Each row has whether it applies, its SQL and its arguments.
         rows: list[tuple[Any, ...]] = [
             (True, "NOT m.is_copy"),
-            (self.statuses, f"{STATUS} {_IN}", self.statuses),
+            (self.statuses, f"{STATUS} {IN_LIST}", self.statuses),
             (self.statuses == ("proposed",), _FEW.format("status = 'proposed'")),
             (self.valid_at, "(m.valid_until IS NULL OR m.valid_until > ?)", self.valid_at),
             (self.expired_at, "m.valid_until <= ?", self.expired_at),
-            (self.categories, f"m.category {_IN}", tuple(map(str.casefold, self.categories))),
+            (self.categories, f"m.category {IN_LIST}", tuple(map(str.casefold, self.categories))),
             *((True, labelled, "tag", tag.casefold().removeprefix("#")) for tag in self.tags),
             (self.files, _ABOUT_FILES, about, about),
             _dated(">=", self.since, min),
@@ -77,7 +78,7 @@ class Filter:
             (self.source is not None, "(SELECT source FROM files WHERE key = m.file) = ?", self.source),
             (self.shareable, "m.sensitivity IN ('public', 'internal')"),
             (self.outside_thread is not None, f"NOT {labelled}", "thread", self.outside_thread),
-            (self.outside_files, f"m.file NOT IN (SELECT key FROM files WHERE path {_IN})", self.outside_files),
+            (self.outside_files, f"m.file NOT IN (SELECT key FROM files WHERE path {IN_LIST})", self.outside_files),
             (self.holding, "m.number IN (SELECT memory FROM chunks WHERE instr(lower(text), lower(?)))", self.holding),
             (self.conditions, _MEETS, self.conditions),
         ]
@@ -95,7 +96,10 @@ _ABOUT_FILES = """m.number IN (
 
 
 def _dated(sign: str, bound: datetime | None, widest: Callable[[list[float]], float]) -> tuple[Any, ...]:
-    """A bare date is kept as midnight UTC, and is that day in every zone. The index serves the first test."""
+    """Compare with a bound. A bare date is kept as midnight UTC, and is that day in every zone.
+
+    The first test only lets SQLite use its index.
+    """
     times = [bound.timestamp(), bound.replace(tzinfo=UTC).timestamp()] if bound else [0.0]
     return bound, f"m.created {sign} ? AND m.created {sign} iif(m.created % 86400, ?, ?)", widest(times), *times
 

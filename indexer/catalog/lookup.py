@@ -8,12 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import own_thread_key
-from indexer.catalog.filters import MEMORIES, STATUS, Filter
+from indexer.catalog.filters import IN_LIST, MEMORIES, STATUS, Filter
 from indexer.errors import DamagedIndexError, Notice
 from indexer.memory import CLOCK_SLACK, DateSource, Memory, format_time
 from indexer.text.chunking import Chunk
 
-_IN = "IN (SELECT value FROM json_each(?))"
 _DAMAGED = "a record in the index is damaged; run `recall reindex`"
 
 _LINE = "coalesce(json_extract(m.record, '$.line'), 1)"
@@ -112,7 +111,7 @@ def near(catalog: Database, turns: Iterable[tuple[str, int]], reach: int) -> lis
 def load(catalog: Database, numbers: Iterable[int]) -> list[Stored]:
     """Return the numbered memories, in the order of `numbers`."""
     numbers = list(numbers)
-    found = {stored.number: stored for stored in _select(catalog, f"m.number {_IN}", [as_list(numbers)])}
+    found = {stored.number: stored for stored in _select(catalog, f"m.number {IN_LIST}", [as_list(numbers)])}
     return [found[number] for number in numbers if number in found]
 
 
@@ -165,7 +164,7 @@ def by_id(catalog: Database, memory_id: str, *, copies: bool = False) -> list[St
 
 
 def by_refs(catalog: Database, refs: Iterable[str]) -> list[Stored]:
-    return list(_select(catalog, f"m.ref {_IN} ORDER BY m.is_copy DESC", [as_list(refs)]))
+    return list(_select(catalog, f"m.ref {IN_LIST} ORDER BY m.is_copy DESC", [as_list(refs)]))
 
 
 def in_file(catalog: Database, key: str) -> list[Stored]:
@@ -186,7 +185,7 @@ def by_content(catalog: Database, content_hash: str) -> list[Stored]:
 
 def by_label(catalog: Database, kind: str, values: Iterable[str]) -> list[Stored]:
     """Return the memories with a "tag", "file", "alias", "link", "name", "supersedes" or "thread" among `values`."""
-    condition = f"m.number IN (SELECT memory FROM labels WHERE kind = ? AND value {_IN}) AND NOT m.is_copy"
+    condition = f"m.number IN (SELECT memory FROM labels WHERE kind = ? AND value {IN_LIST}) AND NOT m.is_copy"
     return list(_select(catalog, condition, [kind, as_list(values)]))
 
 
@@ -203,11 +202,11 @@ def as_written(catalog: Database, number: int) -> Memory:
     """Return a memory as its file had it, ignoring the ledger."""
     query = "SELECT record, coalesce(m.text, c.text) FROM memories m JOIN chunks c USING (number) WHERE number = ?"
     record, text = catalog.execute(query, number).fetchone()
-    return Memory.from_json(json.loads(record) | {"text": text})
+    return _memory(record, text=text)
 
 
 def chunks(catalog: Database, numbers: Iterable[int]) -> dict[int, Chunk]:
-    query = f"SELECT number, hash, heading, text, line FROM chunks WHERE number {_IN}"
+    query = f"SELECT number, hash, heading, text, line FROM chunks WHERE number {IN_LIST}"
     rows = [(number, stored, Chunk(*rest)) for number, stored, *rest in catalog.execute(query, as_list(numbers))]
     if any(chunk.hash != stored for _, stored, chunk in rows):
         raise DamagedIndexError(_DAMAGED)
@@ -218,12 +217,14 @@ def _parts(catalog: Database, column: Literal["id", "content_hash"], value: str)
     """Return parts of memories as if they were memories. Each has the number and the status of its whole."""
     rows = catalog.execute(f"SELECT memory, ref, record, text FROM parts WHERE {column} = ? GROUP BY ref", value)
     return [
-        whole._replace(
-            ref=ref, memory=Memory.from_json(json.loads(record) | {"text": text, "status": whole.memory.status})
-        )
+        whole._replace(ref=ref, memory=_memory(record, text=text, status=whole.memory.status))
         for number, ref, record, text in rows.fetchall()
         for whole in load(catalog, [number])
     ]
+
+
+def _memory(record: str, **current: Any) -> Memory:
+    return Memory.from_json(json.loads(record) | current)
 
 
 def _unindexed(condition: str) -> str:
@@ -244,7 +245,7 @@ def _select(catalog: Database, condition: str, arguments: list[object]) -> Itera
         if confirmed:
             current["last_seen"] = format_time(datetime.fromtimestamp(confirmed, UTC))
         try:
-            memory = Memory.from_json(json.loads(record) | current)
+            memory = _memory(record, **current)
         except (ValueError, TypeError) as error:
             raise DamagedIndexError(_DAMAGED) from error
         if memory.content_hash != content_hash:  # SQLite notices no damage within a long text.

@@ -14,12 +14,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from indexer.catalog.database import Database, as_list
+from indexer.catalog.filters import IN_LIST
 from indexer.ledger import LedgerEntry
 from indexer.memory import CLOCK_SLACK, Memory, Status, text_hash
 
 _STATUSES: dict[str, Status] = {"archive": "archived", "supersede": "superseded", "activate": "active"}
 _ERASURES = ("forget", "readmit")
-_IN = "IN (SELECT value FROM json_each(?))"
 NO_TEXT = Memory(id="", text="").content_hash
 """Many memories have only a title, so this hash identifies none of them."""
 
@@ -88,11 +88,11 @@ def settle(
     """Bring the `overrides` table up to date: all of it, or the part that depends on the ids in `around`."""
     entries = [entry for entry in ledger if entry.action not in _ERASURES]
     rows = _load(catalog, _exceptional(catalog, entries) if around is None else related(catalog, around))
-    overrides = _Settlement(rows, _supersessions(catalog, rows), entries, approvals, catalog).run()
+    overrides = _Settlement(catalog, rows, entries, approvals).run()
     if around is None:
         catalog.execute("DELETE FROM overrides")
     else:
-        catalog.execute(f"DELETE FROM overrides WHERE memory {_IN}", as_list(row.number for row in rows))
+        catalog.execute(f"DELETE FROM overrides WHERE memory {IN_LIST}", as_list(row.number for row in rows))
     values = ((row.number, *vars(overrides[_name(row)]).values()) for row in rows if _name(row) in overrides)
     catalog.execute_many("INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?)", values)
 
@@ -103,12 +103,13 @@ def related(catalog: Database, ids: Iterable[str]) -> set[str]:
     while new:
         found |= new
         query = f"""
-            WITH these AS (SELECT number, key FROM memories WHERE id {_IN})
+            WITH these AS (SELECT number, key FROM memories WHERE id {IN_LIST})
             SELECT id FROM memories WHERE key IN (SELECT key FROM these)
             UNION SELECT value FROM these CROSS JOIN labels ON memory = number WHERE +kind = 'supersedes'
-            UNION SELECT id FROM labels CROSS JOIN memories ON number = memory WHERE kind = 'supersedes' AND value {_IN}
+            UNION SELECT id FROM labels CROSS JOIN memories ON number = memory
+                WHERE kind = 'supersedes' AND value {IN_LIST}
             UNION SELECT successor FROM these CROSS JOIN overrides ON memory = number WHERE +successor IS NOT NULL
-            UNION SELECT id FROM overrides CROSS JOIN memories ON number = memory WHERE successor {_IN}"""
+            UNION SELECT id FROM overrides CROSS JOIN memories ON number = memory WHERE successor {IN_LIST}"""
         new = set(catalog.column(query, *[as_list(new)] * 3)) - found
     return found
 
@@ -120,14 +121,9 @@ def circles(catalog: Database) -> list[list[str]]:
 
 class _Settlement:
     def __init__(
-        self,
-        rows: list[_Row],
-        supersessions: list[tuple[_Row, _Row]],
-        entries: list[LedgerEntry],
-        approvals: Mapping[str, str],
-        catalog: Database,
+        self, catalog: Database, rows: list[_Row], entries: list[LedgerEntry], approvals: Mapping[str, str]
     ) -> None:
-        self._rows, self._supersessions = rows, supersessions
+        self._rows, self._supersessions = rows, _supersessions(catalog, rows)
         self._recorded = _subjects(catalog, rows, entries)
         rules = (row for row in rows if row.own and row.category == "rule")
         self._unapproved = {row for row in rules if approvals.get(row.id) != row.content_hash}
@@ -243,8 +239,8 @@ def _exceptional(catalog: Database, entries: list[LedgerEntry]) -> list[str]:
             UNION SELECT id FROM memories WHERE category = 'rule'
             UNION SELECT value FROM labels WHERE kind = 'supersedes'
             UNION SELECT id FROM labels CROSS JOIN memories ON number = memory WHERE kind = 'supersedes'
-            UNION SELECT id FROM memories WHERE ref {_IN}
-            UNION SELECT id FROM memories WHERE content_hash {_IN}""",
+            UNION SELECT id FROM memories WHERE ref {IN_LIST}
+            UNION SELECT id FROM memories WHERE content_hash {IN_LIST}""",
         as_list({entry.ref for entry in entries}),
         as_list({entry.content_hash for entry in entries} - {NO_TEXT}),
     )
@@ -252,7 +248,7 @@ def _exceptional(catalog: Database, entries: list[LedgerEntry]) -> list[str]:
 
 def _load(catalog: Database, ids: Iterable[str]) -> list[_Row]:
     query = f"""SELECT number, id, ref, content_hash, status, category, m.key, created, file, source, own
-                FROM memories m CROSS JOIN files f ON f.key = m.file WHERE id {_IN} ORDER BY number"""
+                FROM memories m CROSS JOIN files f ON f.key = m.file WHERE id {IN_LIST} ORDER BY number"""
     return list(map(_Row._make, catalog.execute(query, as_list(ids))))
 
 
@@ -277,7 +273,7 @@ def _supersessions(catalog: Database, rows: list[_Row]) -> list[tuple[_Row, _Row
     by_number, by_id = {row.number: row for row in rows}, defaultdict(list)
     for row in rows:
         by_id[row.id].append(row)
-    query = f"SELECT memory, value FROM labels INDEXED BY labels_memory WHERE memory {_IN} AND kind = 'supersedes'"
+    query = f"SELECT memory, value FROM labels INDEXED BY labels_memory WHERE memory {IN_LIST} AND kind = 'supersedes'"
     pairs = []
     for number, name in catalog.execute(query, as_list(by_number)):
         new = by_number[number]

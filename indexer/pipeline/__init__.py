@@ -1,4 +1,4 @@
-"""Indexing, which `recall.indexing.runs.index` runs in this order.
+"""Indexing, which `recall.indexing.index` runs in this order.
 
     scan.py       finds the files that have changed
     reading.py    reads each, redacts its memories and cuts them into passages

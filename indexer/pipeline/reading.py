@@ -174,14 +174,14 @@ class _FileReader:
         return any(each in self._named for each in names)
 
     def _earlier(self, raw: Memory) -> bool | None:
-        """The catalog answers, which spares parsing the lines that were read before."""
+        """Return whether the lines before the cursor gave this text under this id. The catalog spares parsing them."""
         memory = self._redact(raw)
         if stored := files.content_hash(self._catalog, self.file.key, ref := ref_of(self.file, memory.id)):
             return stored == memory.content_hash
         return self._tombstones.has_text_of(memory) if ref in self._tombstones.refs else None
 
     def _was_forgotten_less_masked(self, raw: Memory, memory: Redacted) -> bool:
-        """The ledger has the hash of a text as the rules of its day masked it."""
+        """Return whether the text was forgotten under rules that masked less, so that the ledger has another hash."""
         if self.file.own or memory.text == raw.text or not self._tombstones.hashes:
             return False
         texts = self._redactor.less_masked(raw.text)
@@ -203,5 +203,5 @@ def _project_for(store: Store, changed: Changed) -> Path | None:
 
 
 def _id_for(name: str, changed: Changed) -> str:
-    """A file is called by its path from the project, or else from its source's own name."""
+    """Return a file's id. It is called by its path from the project, or else from its source's own name."""
     return Path(name).relative_to(changed.source.path.parent).as_posix() if Path(name).is_absolute() else name

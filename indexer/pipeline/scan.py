@@ -235,7 +235,7 @@ def _source_tag(store: Store, source: Source) -> str:
 
 
 def _in_reading_order(store: Store) -> list[Source]:
-    """Where sources overlap, the first to list a file reads it.
+    """Return the sources in order. Where they overlap, the first to list a file reads it.
 
     A source that is absent from within another has simply been deleted there, and is left out.
     """
@@ -246,7 +246,7 @@ def _in_reading_order(store: Store) -> list[Source]:
 
 
 def _sort_missing(store: Store, missing: _Known, unreadable: list[str], into: Scan) -> None:
-    """A place that cannot be listed is not an empty one."""
+    """Sort the missing files into those that are gone, and those whose place cannot be listed now."""
     names = [store.redactor.text(store.layout.name_of(path)) for path in unreadable]
     prefixes = tuple(f"{name}/" for name in names)
     project_unreadable = os.fspath(store.layout.project) in unreadable
@@ -263,7 +263,7 @@ def _walk(
     start: Place = (),
     deadline: float = inf,
 ) -> _Walked:
-    """Each source comes with its tag, and a place begins with its source's index."""
+    """List the sources. Each comes with its tag, and a place begins with its source's index."""
     result = _Walked([Walk(source.path, transcripts=source.transcripts) for source, _ in sources])
     # Which source reads a file depends on all of them.
     salt = digest(*(f"{tag} {source.transcripts}" for source, tag in sources if not source.own))

@@ -58,7 +58,7 @@ class FileChanges:
         self._approvals[rule_id], self._patterns[rule_id] = content_hash, patterns or {}
 
     def withdraw(self, rule_id: str) -> None:
-        """Withdraw an approval. That precedes the files, as an approval follows them."""
+        """Withdraw an approval. That happens before the files are written, while an approval is given after."""
         self._withdrawn.add(rule_id)
 
     def then(self, step: Callable[..., object], *arguments: object) -> None:

@@ -36,7 +36,7 @@ class Repository(NamedTuple):
 
     @property
     def main_checkout(self) -> Path:
-        """A bare repository has none, and stands for it."""
+        """The checkout that owns the repository. A bare repository has none, so its own folder is used."""
         if not self.is_worktree:
             return self.checkout
         return self.common_folder.parent if self.common_folder.name == ".git" else self.common_folder
@@ -132,7 +132,7 @@ class Layout:
 
     @property
     def locks(self) -> tuple[Path, Path, Path]:
-        """In the order of taking: the background worker's, that around LanceDB's slower writes, and any writer's."""
+        """The locks in the order in which they are taken: the background worker's, LanceDB's, and any writer's."""
         return self.checkout_state / "background.lock", self.checkout_state / "vectors.lock", self.state / "lock"
 
     def quoting_files(self) -> list[Path]:

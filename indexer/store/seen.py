@@ -27,7 +27,7 @@ _BUSY_SECONDS = 20
 
 
 class Seen:
-    """Writers hold the store's lock."""
+    """Keeps these dates and counts in a SQLite file. Whoever writes to it holds the store's lock."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -30,7 +30,7 @@ _SHARED_FILES = {
 
 
 class Store:
-    """Its settings follow their files, so a long-lived process sees what others have changed."""
+    """An open store. Its settings follow their files, so a long-lived process sees what others have changed."""
 
     def __init__(self, layout: Layout) -> None:
         owner = layout.owner

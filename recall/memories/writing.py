@@ -206,7 +206,7 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
         if workspace.models.name(store) == NO_MODEL:
             return
     if now:
-        from recall.indexing.runs import embed_new
+        from recall.indexing import embed_new
 
         embed_new(workspace, store, chunk)
     else:

@@ -27,7 +27,7 @@ KEY = "project"
 
 
 def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revoke: bool) -> list[str]:
-    """The stores that may now search this one."""
+    """Grant or revoke a search, and return the stores that may now search this one."""
     store = workspace.store
     if project is not None:
         other = _layout_at(project)
@@ -61,7 +61,7 @@ def labelled(named: Mapping[Layout, str]) -> dict[str, Layout]:
 
 
 def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
-    """The store with this project name or folder, labelled, among those that let this one search them."""
+    """Return the store with this project name or folder, labelled, among those that let this one search them."""
     offered, place = offers(workspace.store.layout), _layout_at(name).home
     named = [layout for layout, label in offered.items() if label == name]
     found = named or [layout for layout in offered if layout.root == place]
@@ -69,14 +69,13 @@ def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
         folder = workspace.layout.home.parent
         raise RecallError(f"no project {name!r} has granted this one a search; run `recall grant {folder}` there")
     if len(found) > 1:
-        raise UsageError(
-            f"several projects are called {name!r}; name one of {', '.join(str(e.project) for e in found)}"
-        )
+        folders = ", ".join(str(each.project) for each in found)
+        raise UsageError(f"several projects are called {name!r}; name one of {folders}")
     return labelled({found[0]: offered[found[0]]})
 
 
 def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
-    """As another project may see it. Of a private or unreviewed memory, that is its id alone."""
+    """Return a hit as another project may see it. Of a private or unreviewed memory, that is its id alone."""
 
     def clean(text: str) -> str:
         return redactor.text(text, "cross-project")
@@ -103,19 +102,16 @@ def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
 
 
 def _layout_at(path: str | os.PathLike[str]) -> Layout:
-    """Of a project's folder, or of a store's own."""
+    """Return the store in a project's folder, or the one that this folder is."""
     layout = Layout.at(path)
-    return (
-        layout
-        if layout.root.name == STORE_NAME or (layout.root / MARKER).is_file()
-        else Layout.at(layout.root / STORE_NAME)
-    )
+    is_store = layout.root.name == STORE_NAME or (layout.root / MARKER).is_file()
+    return layout if is_store else Layout.at(layout.root / STORE_NAME)
 
 
 class _Profile(NamedTuple):
     title: str
     names: list[str]
-    """Under which others depend on it."""
+    """The package names under which others depend on it."""
     purpose: str
     stack: list[str]
     dependencies: list[str]

@@ -11,8 +11,7 @@ import pytest
 from driving import files_holding, write
 
 from indexer import durable
-from recall import Recall, RecallError
-from recall.indexing import background
+from recall import Recall, RecallError, background
 
 
 @pytest.fixture

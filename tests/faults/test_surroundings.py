@@ -15,6 +15,8 @@ from stocked_store import LONG, assert_whole, fact, facts, some, stock
 from stores import snapshot
 
 from indexer.durable import Lock
+from indexer.store.layout import Layout
+from indexer.store.store import Store
 from recall import Recall
 
 NO_MOUNTS = 77
@@ -120,7 +122,7 @@ def test_a_suspended_writer_holds_up_no_search_and_no_other_writer_for_ever():
 
 def test_a_suspended_embedder_holds_up_no_add():
     stock()
-    with Recall()._workspace.store.table_lock():
+    with Store(Layout.at(".recall")).table_lock():
         recall("add", fact(10))
         assert facts() == list(range(11))
     assert_whole(range(11))
@@ -130,7 +132,7 @@ def test_forget_outwaits_a_rebuild_that_is_busy_with_the_vectors(monkeypatch):
     known = stock()
     monkeypatch.setattr(Lock.__call__.__wrapped__, "__defaults__", (0.2,))  # How long other writers wait.
     with ThreadPoolExecutor() as pool:
-        with Recall()._workspace.store.table_lock():
+        with Store(Layout.at(".recall")).table_lock():
             forgetting = pool.submit(Recall().forget, known[9])
             while Path(f".recall/memories/{known[9]}.md").exists():
                 assert not wait([forgetting], 0.05).done

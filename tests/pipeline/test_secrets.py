@@ -19,6 +19,7 @@ from indexer.redaction import redactor
 from indexer.redaction.nearby import NEARBY
 from indexer.store.layout import Layout, user_folder
 from indexer.store.logs import append_log, recent_failures, record_failure
+from indexer.store.store import Store
 from recall import Recall
 
 SECRET, PART = token(), word(0)
@@ -116,7 +117,7 @@ def test_new_rules_purge_the_old_bytes(project, where):
 
 def test_a_forget_purges_even_if_the_ledger_grows_meanwhile(memory):
     told = memory.add(PART)
-    store = memory._workspace.store
+    store = Store(Layout.at(memory.path))
     append_ledger(store.layout.ledger, [LedgerEntry.now("forget", own_ref(told.id), told.content_hash)])
     with_catalog(store, [], lambda catalog: purge(store, catalog))
     assert (files_holding(".recall", PART), needs_purge(store)) == ([], False)

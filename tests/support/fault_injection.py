@@ -40,15 +40,15 @@ def signal_at(number, name):
 def exit_in_stage(stage, count):
     """Commit after each batch, and end the process outright once a stage has come this far."""
     from indexer.pipeline import sync, vectorise
-    from recall.indexing import runs
+    from recall import indexing
 
     def progress(now, done, total):
         if now == stage and done >= count:
             os._exit(9)
 
     vectorise._COMMIT_ROWS = sync._COMMIT_CHUNKS = 1
-    reindex = runs.reindex
-    runs.reindex = lambda *arguments, **_: reindex(*arguments, progress=progress)
+    reindex = indexing.reindex
+    indexing.reindex = lambda *arguments, **_: reindex(*arguments, progress=progress)
 
 
 def list_steps(path):

@@ -16,7 +16,7 @@ from indexer.errors import BusyError, RecallError, StoreError
 from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures, record_failure
 from indexer.store.sources import registered
-from recall.indexing.runs import Embedding, index
+from recall.indexing import Embedding, index
 from recall.results import UNSUPPORTED, IndexReport
 from recall.stores.workspace import Workspace
 

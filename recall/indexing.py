@@ -1,8 +1,10 @@
-"""`init`, `index`, `reindex` and `sources`: keywords first, then vectors if they can be had."""
+"""Runs `init`, `index`, `reindex` and its dry run, and `sources`: keywords first, then vectors if they can be had."""
 
 import os
+import time
+from bisect import insort
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,7 @@ from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.overrides import Tombstones
 from indexer.embedding import NO_MODEL
-from indexer.embedding.base import Embedder
+from indexer.embedding.base import Embedder, Passage
 from indexer.errors import DamagedIndexError, Notice, StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry
 from indexer.native import usable_cores
@@ -19,7 +21,7 @@ from indexer.pipeline import Progress, sharing, silent
 from indexer.pipeline.distributed import Cluster
 from indexer.pipeline.purge import Remasked, remask, tidy, vector_stores
 from indexer.pipeline.reading import read_updates
-from indexer.pipeline.repair import rebuild, with_catalog
+from indexer.pipeline.repair import inspect, rebuild, with_catalog
 from indexer.pipeline.scan import scan
 from indexer.pipeline.sync import Synced, sync
 from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, locally
@@ -30,6 +32,8 @@ from indexer.store.config import shared_vectors
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import former_identity
+from indexer.vectors.segments import UnusableSegmentError
+from indexer.vectors.table import VectorTable
 from recall.examples import are_cached, example_vectors
 from recall.results import UNSUPPORTED, IndexReport, Initialised, Sources, SourceSummary
 from recall.stores.workspace import OpenStore, Workspace
@@ -40,6 +44,11 @@ _MOST_MISDATED = 5
 _COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "shared", "pending")
 # In the background, fewer vectors are made sooner than a server is asked for them.
 _FEWEST_TO_FETCH = 64
+
+# A second or two of work.
+_SAMPLE_PASSAGES = 48
+# The first few runs of a model are slower than the rest.
+_WARM_UP_PASSAGES = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +216,7 @@ class _Run:
 
 
 def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progress) -> IndexReport:
-    """Return the sum of their reports. A namespace that fails is named in a warning, and the others go on."""
+    """Rebuild the store and its namespaces, and add up their reports. One that fails is only named in a warning."""
     total = reindex(workspace, embedding, progress=progress)
     layouts = list(all_namespaces(workspace.layout))
     for done, layout in enumerate(layouts, 1):
@@ -302,3 +311,95 @@ def _summaries(open_store: OpenStore) -> list[SourceSummary]:
         )
         for source in registry.registered(open_store.store)
     ]
+
+
+@dataclass(kw_only=True)
+class Estimate:
+    model: str
+    files: int = 0
+    chunks: int = 0
+    reuse: int = 0
+    """Chunks whose text has its vector already, or shares one with an earlier chunk."""
+    embed: int = 0
+    seconds: float | None = None
+    """On this machine. None if there is text to embed and the model is not at hand."""
+    degraded: str | None = None
+    """Why the model could not be timed."""
+
+
+def estimate(workspace: Workspace, *, device: str | None = None, progress: Progress = silent) -> Estimate:
+    store, models = workspace.store, workspace.models
+    result, characters, sample = Estimate(model=models.name(store)), 0, list[tuple[str, Passage]]()
+    started = time.perf_counter()
+    with store_errors():
+        known = _stored_hashes(store, models.fingerprint(store))
+        for passages in _passages_by_file(store, progress):
+            result.files += 1
+            for content_hash, passage in passages:
+                result.chunks += 1
+                if content_hash not in known:
+                    known.add(content_hash)
+                    result.embed, characters = result.embed + 1, characters + _length(passage)
+                    insort(sample, (content_hash, passage))  # The smallest hashes are an even sample.
+                    del sample[_SAMPLE_PASSAGES:]
+    result.reuse, seconds = result.chunks - result.embed, time.perf_counter() - started
+    if models.is_remote:  # The sample may be private, so a server is timed on other text of the same length.
+        sample = [(name, Passage("", "word " * (_length(each) // 5 + 1))) for name, each in sample]
+    try:
+        if sample:
+            embedder = models.embedder(store, device=device)
+            seconds += characters * _seconds_per_character(embedder, [passage for _, passage in sample])
+        result.seconds = round(seconds, 1)
+    except VectorsUnavailableError as error:
+        result.degraded = store.redactor.text(str(error))
+    return result
+
+
+def _stored_hashes(store: Store, model: str | None) -> set[str]:
+    """Return the hashes that have a vector: from the view if it is sound, which needs no LanceDB, else the table."""
+    if model is None:
+        return set()
+    hashes: set[str] = set()
+    with suppress(DamagedIndexError, UnusableSegmentError), store_errors():
+        if live := store.catalogs.open():
+            vectors = VectorStore(store, live, model)
+            hashes.update(each for batch, _ in vectors.view.batches() for each in batch)
+            if vectors.table_is_as_recorded():
+                return hashes
+    if (table := VectorTable(store.layout.index, model)).stamp():
+        with suppress(VectorsUnavailableError):
+            hashes.update(each for batch, _ in table.batches() for each in batch)
+    return hashes
+
+
+def _passages_by_file(store: Store, progress: Progress) -> Iterator[Iterator[tuple[str, Passage]]]:
+    """Yield the hashed passages of each file that the new catalog would hold."""
+    empty, tombstones = Database(None, new=True), Tombstones(store.ledger)
+    changed = scan(store, empty).changed
+    for done, file in enumerate(changed):
+        progress("reading", done, len(changed))
+        yield (
+            (chunk.hash, Passage(chunk.heading, chunk.text))
+            for update in read_updates(store, empty, file)
+            for entry in update.entries
+            if not tombstones.cover(entry.ref, entry.memory, own=update.file.own)
+            for chunk in entry.chunks
+        )
+    progress("reading", len(changed), len(changed))
+    # A source that is absent now keeps its memories.
+    with suppress(DamagedIndexError), store_errors():
+        if isinstance(live := inspect(store), Database):
+            for key in scan(store, live).unreachable:
+                yield iter([(row[0], Passage(*row[1:])) for row in files.passages(live, key)])
+
+
+def _seconds_per_character(embedder: Embedder, sample: list[Passage]) -> float:
+    """Time the model by the length of the text, which predicts its speed better than the count of passages."""
+    embedder.embed_passages(sample[:_WARM_UP_PASSAGES])
+    started = time.perf_counter()
+    embedder.embed_passages(sample)
+    return (time.perf_counter() - started) / sum(map(_length, sample))
+
+
+def _length(passage: Passage) -> int:
+    return len(passage.heading) + len(passage.text) + 1

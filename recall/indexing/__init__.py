@@ -1,1 +1,0 @@
-"""Keeps a store up to date with its sources."""
