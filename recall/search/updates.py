@@ -34,6 +34,8 @@ _BY_WORDS, _BY_VECTOR = Depth(12), Depth(32)
 _MOST_BESIDE = 3
 # The least lead of a memory that may update another. Turns and documents drift between subjects, so they need more.
 _LEAD_OF_NOTES, _LEAD_OF_OTHERS = 0.08, 0.5
+# In a store of some size, every passage is this close to some other. In a small one, it counts as if it were.
+_CLOSE_BY_VECTOR, _CLOSE_BY_WORDS = 0.3, 0.15
 # A new memory has no question to narrow its subject down.
 _LEAD_WHEN_WRITTEN = 0.3
 _MOST_SHOWN_CHARS = 500
@@ -76,10 +78,11 @@ class Neighbours:
         texts.append(wording.question.text if wording else fact.text)
         vectors.append(wording.vector if wording else self.vectors.get(fact))
         closeness, at = _closeness(texts, vectors, centre)[:-1], self.passages.index(fact)
+        least = _CLOSE_BY_VECTOR if centre is not None and fact in self.vectors else _CLOSE_BY_WORDS
         to_the_subject = closeness[:, at] + closeness[:, -1]
         closeness[:, [at, -1]] = 0
         np.fill_diagonal(closeness, 0)
-        leads = dict(zip(self.passages, (to_the_subject - closeness.max(axis=1)).tolist(), strict=True))
+        leads = dict(zip(self.passages, (to_the_subject - closeness.max(axis=1).clip(least)).tolist(), strict=True))
         return dict(sorted(leads.items(), key=lambda pair: -pair[1]))
 
     def _find(self, facts: list[Passage], where: Filter) -> Iterator[Passage]:

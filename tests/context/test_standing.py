@@ -29,9 +29,9 @@ def test_a_cue_brings_a_rule_up_and_is_never_shown(hybrid):
 
 
 def test_without_cues_the_kind_of_action_bridges_a_task_and_its_rule(hybrid):
-    texts = ["We use pnpm here, never npm or yarn.", "I am vegetarian.", "Nothing goes out to production on a Friday."]
+    texts = ["We use pnpm here, never npm or yarn.", "I am vegetarian.", "No deploys on Fridays."]
     saved = [hybrid.add(text, "preference") for text in texts]
-    tasks = ["add the zod library to the project", "find me a place for dinner tonight", "deploy the new version"]
+    tasks = ["add the zod library to the project", "find me a place for dinner tonight", "roll this out to production"]
     for task, wanted in zip(tasks, saved, strict=True):
         assert hybrid.conversation(task).context(task).items[0].id == wanted.id
 
