@@ -39,6 +39,7 @@ _HALVING_PROMPTS = 9
 _GRAMMAR_SHARE = 0.4
 # A word that more null prompts have than this is an everyday one.
 _EVERYDAY_PROMPTS = 3
+_CLITIC = re.compile("(?:s|nt|ve|ll)$")
 # Text without spaces is cut where its script changes, and Japanese endings in hiragana are left out.
 _UNSPACED_RUN = re.compile("[\u30a1-\u30ff]{2,}|[\u3400-\u9fff]{2,}|[\uac00-\ud7af]{2,}")
 
@@ -83,12 +84,10 @@ def key_words(text: str) -> list[str]:
     null = term_counts().null
     runs = (run for word in split(text) for run in ([word] if word < "\u3040" else _UNSPACED_RUN.findall(word)))
     terms = {word: [term for each in words(word) for term in each.whole] for word in runs}
-    return [
-        word
-        for word in terms
-        if (len(word) > 2 or not word.islower()) and len(word) > 1 and not is_stop_word(word.lower())
-        if any(null[term] <= _EVERYDAY_PROMPTS for term in terms[word])
-    ]
+    telling = [word for word in terms if terms[word] and all(null[term] <= _EVERYDAY_PROMPTS for term in terms[word])]
+    # "theres" and "didnt" are stop words that lack their apostrophe.
+    plain = [word for word in telling if not any(map(is_stop_word, (word.lower(), _CLITIC.sub("", word.lower()))))]
+    return [word for word in plain if len(word) > (2 if word.islower() else 1)]
 
 
 _loaded: dict[str, "Examples"] = {}

@@ -30,7 +30,7 @@ _WHOLE: tuple[Section, ...] = ("rule", "preference")
 # So could half of a passage that is shorter than this.
 _WHOLE_BYTES = 320
 # How far a passage's size counts against its probability.
-_THRIFT = 0.75
+_THRIFT = 0.4
 # The log-odds that a sentence holds its passage's answer rise by so much with its words, and with those before it.
 _MATCH, _MATCH_BEFORE = 1.4, 0.4
 
@@ -106,7 +106,7 @@ def _take_found(room: _Room, found: list[Item], focus: Focus, spare: int) -> Non
     others = sorted(found[1:], key=lambda item: -focus.probabilities[item] / size(entry(item)) ** _THRIFT)
     for item, may_cut in [*((item, True) for item in found[:1]), *product(others, [False]), *product(found, [True])]:
         later = {each: each for each in focus.found[item]}
-        if room.take({item: item} | later, spare) or not may_cut:
+        if room.take({item: _unwrapped_whole(item)} | later, spare) or not may_cut:
             continue
         if item.section not in _WHOLE and size(item.text) > _WHOLE_BYTES:
             most = room.left - spare - room.cost(item, *later) + size(entry(item))
@@ -124,6 +124,13 @@ def shorten(text: str, most: int) -> str:
     start = text.encode()[: most - size(CUT)].decode("utf-8", "ignore")
     words = start.rpartition(" ")[0]
     return (words if len(words) > len(start) // 2 else start).rstrip() + CUT
+
+
+def _unwrapped_whole(item: Item) -> Item:
+    """Return a passage with its prose on fewer lines, as each line of a quotation is paid for."""
+    if item.section != "relevant" or size(item.text) <= _WHOLE_BYTES or not (found := units(item.text)):
+        return item
+    return _with_units(item, found, [_unwrapped(item.text, unit) for unit in found], 0, len(found))
 
 
 def _excerpt(item: Item, terms: Mapping[str, float], most: int) -> Item | None:

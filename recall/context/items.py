@@ -41,6 +41,8 @@ class Item:
     created: datetime
     path: str
     line: int
+    dated: bool = True
+    """False if `created` is only the day on which Recall first saw it."""
     reference: str = ""
     """What the pack calls it and `get` opens, where that is not its id: `PATH:LINE`, from the project's folder."""
     status: str = "active"
@@ -113,6 +115,7 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
         created=memory.created,
         path=open_store.path_of(memory.path),
         line=line,
+        dated=memory.date_source != "first seen",
         reference=reference_of(memory.id, memory.category, memory.path, line),
         status=memory.status,
         scope=open_store.scope,

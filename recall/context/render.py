@@ -69,7 +69,8 @@ def entry(item: Item) -> str:
     elif item.section not in STANDING and item.category not in ("note", "document"):
         facts.append(item.category)
     facts += [value for value in (item.status, item.scope) if value not in ("active", "project")]
-    facts += [f"{item.created:%Y-%m-%d}"] * (item.section not in ("rule", "preference"))
+    day = f"{item.created:%Y-%m-%d}"
+    facts += [day] * (item.dated and item.section not in ("rule", "preference") and day not in item.reference)
     facts += [f"may be outdated by id {item.newer}"] * bool(item.newer) + [f"stale: {item.stale}"] * bool(item.stale)
     title = item.title if item.heading is None else item.heading
     # A title that was made from the text's first words would only repeat them.

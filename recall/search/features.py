@@ -64,7 +64,7 @@ def _lift(e: Evidence, others: Column) -> Column:
 
 def _asked_before(e: Evidence) -> Column:
     asks = np.array(["?" in each.text or "？" in each.text for each in e.pool.passages])
-    return e.places.at(-1, e.strength * asks) * e.places.is_turn
+    return e.places.at(-1, e.strength * asks) * e.places.is_turn * (1 + _speaker(e))
 
 
 def _of_turns(e: Evidence, read: Callable[[str], float]) -> Column:
@@ -204,6 +204,8 @@ PASSAGE_FEATURES = [
             "words or meaning alone put it near the top"),
     Feature("earlier words", "previous", "keyword", lambda e: share_of_best(e.words.earlier) * e.dependence,
             "it has the words of the prompts before a short one"),
+    Feature("both words", "previous", "keyword", lambda e: np.sqrt(share_of_best(e.words.earlier) * e.words.lead),
+            "it has words of both the question and the prompts before it"),
     Feature("earlier meaning", "previous", "vector", lambda e: 10 * (e.meaning.centred_in_context - e.meaning.centred),
             "the prompts before bring it closer"),
     Feature("words nearby", "neighbours", "keyword", _words_nearby,
@@ -231,7 +233,7 @@ PASSAGE_FEATURES = [
     Feature("author", "authors", "any", _author,
             "the question names its author"),
     Feature("speaker", "authors", "any", _speaker,
-            'it is not the other side\'s, when the question says "my" or "you suggested"'),
+            "it is by the speaker that the question asks about"),
     Feature("in period", "dates", "any", lambda e: e.in_period,
             "it is from a period that the question names"),
     Feature("names the time", "dates", "any", lambda e: e.names_period,
@@ -241,9 +243,9 @@ PASSAGE_FEATURES = [
     Feature("date alone", "dates", "any", _date_alone,
             "the question names its period and little else"),
     Feature("tells when", "dates", "any", _tells_when,
-            'it tells a time, and the question asks "when"'),
+            "it tells the time that the question asks for"),
     Feature("tells why", "shape", "any", _tells_why,
-            'it gives a reason, and the question asks "why"'),
+            "it gives the reason that the question asks for"),
 ]
 """They share out the chance of an answer among the passages."""
 
@@ -288,6 +290,8 @@ QUESTION_FEATURES = [
             "it does not lean on a prompt before it"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
+    Feature("asks of the period", "dates", "any", lambda e: e.of_period * _asks(e),
+            "it asks about no period that has entries"),
     Feature("date alone", "dates", "any", lambda e: _date_alone(e) * _asks(e),
             "it does not ask by date alone"),
     Feature("asks", "examples", "any", _asks,

@@ -292,7 +292,7 @@ def _lead(ranking: Ranking, at: int, below: int) -> str:
     named = [word for word in key_words(ranking.evidence.question.text) if not only_here.isdisjoint(count_terms(word))]
     if named and name in _BY_WORDS:
         return f"It has {' and '.join(f'“{word}”' for word in named[:_MOST_REASONS])}, which the next hit lacks."
-    return f"More than the next hit, {_REASONS[name]}."
+    return f"It ranks above the next hit because {_REASONS[name]}."
 
 
 def _weakness(ranking: Ranking) -> str:
