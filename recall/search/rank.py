@@ -33,6 +33,8 @@ from recall.search.updates import newer_first
 
 # A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
 _LEAST_SHARE = 0.1
+# Keywords alone find only the passages that match. Their shares are judged as if the others were in the pool too.
+_USUAL_POOL = 60
 # The cross-encoder's verdicts are log-odds too. Alone, it does worse than the model does.
 _RERANK_WEIGHT = 0.35
 # What each better passage that says nearly the same takes from a passage's log-odds.
@@ -162,6 +164,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
     threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
     governing = _governing(evidences, weights.governs) if request.by_passage else np.zeros(len(likely))
     governs = governing >= max(threshold, _LEAST_CHANCE)
+    among = max(len(likely), min(evidences[0].words.store_size, _USUAL_POOL))
     ranking = Ranking(
         evidence=evidences[0],
         probabilities=np.maximum(max(chance, _LEAST_CHANCE) * likely, _RULE_SHARE * governing * governs),
@@ -169,7 +172,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
         is_promising=needed * math.sqrt(known) >= _PROMISING * threshold / DEFAULT_THRESHOLD,
         likely=likely,
         governs=governs,
-        weak=((likely < min(0.5 / len(likely), _LEAST_SHARE)) | (chance < threshold)) & ~governs,
+        weak=((likely < min(0.5 / among, _LEAST_SHARE)) | (chance < threshold)) & ~governs,
         shares=shares,
         doubts=doubts,
         terms={term: weight for each in reversed(evidences) for term, weight in each.words.telling().items()},
