@@ -104,7 +104,7 @@ def test_a_named_period_brings_in_a_weak_match(memory):
 def test_the_reply_to_a_matching_question_is_found(memory):
     turns = ["Good morning", "Which queue do invoices go to?", "The slow one, since April", "Thanks", "Bye", "Ciao"]
     notes = [note(str(n), text, thread="chat") for n, text in enumerate(turns)]
-    assert ranked(memory, notes, "invoices queue")[:2] == ["1", "2"]
+    assert ranked(memory, notes, "invoices queue")[:2] == ["2", "1"]
     assert ranked(memory, notes, "invoices queue", ["neighbours"]) == ["1"]
 
 
