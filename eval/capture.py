@@ -15,7 +15,7 @@ import numpy as np
 import tomlkit
 from numpy.typing import NDArray
 
-from eval.embedding_cache import cached
+from eval.corpus import CachedEmbedder
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.endpoint import Endpoint, EndpointError, Messages
@@ -206,7 +206,7 @@ def main() -> None:
     options = parser.parse_args()
     llm = Replay(Path(options.llm)) if options.llm else None
     if options.updates:
-        embedder = cached(load_embedder(DEFAULT_MODEL, download=True), queries=True)
+        embedder = CachedEmbedder(DEFAULT_MODEL, queries=True)
         counts = Counter(each for path in options.updates for each in updates(path, embedder, llm))
         for name in dict.fromkeys(name for name, _ in counts):
             print(f"{name}: {counts[name, True]}/{counts[name, True] + counts[name, False]}")

@@ -1,9 +1,10 @@
-"""Builds the store that a measurement searches, once for each scope, and shares it among the systems."""
+"""Builds the stores that measurements search, each once, and keeps their vectors on disk for the next run."""
 
 import json
 import os
 import shutil
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from functools import cache, cached_property
@@ -11,13 +12,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from eval.datasets import DataError, Document, Scope
-from eval.embedding_cache import cached
+import numpy as np
+from platformdirs import user_cache_path
+
+from eval.datasets import DataError, Document, Scope, T
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import listing
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
-from indexer.embedding.base import Embedder
-from indexer.memory import format_time
+from indexer.embedding.base import MAX_QUERY_TOKENS, Embedded, Embedder, Passage, Vectors
+from indexer.memory import digest, format_time
 from recall import Recall
 from recall.stores.workspace import Workspace
 
@@ -64,7 +67,7 @@ class Corpus:
         return self._model or DEFAULT_MODEL
 
     def embedder(self, name: str, *, repeated: bool = False) -> Embedder:
-        return cached(_load(name), queries=repeated)
+        return CachedEmbedder(name, queries=repeated)
 
     def real_id(self, name: str) -> str:
         return self._real_ids.get(name, name)
@@ -157,3 +160,51 @@ class OwnCorpus(FilesCorpus):
 
 def _opaque(number: int) -> str:
     return f"d{number}"
+
+
+class CachedEmbedder:
+    """Keeps vectors by model and content. Keeping `queries` too makes ablations quick, and latencies meaningless."""
+
+    def __init__(self, model: str, *, queries: bool = False) -> None:
+        self._embedder, self._queries = _load(model), queries
+        self.name, self.fingerprint = self._embedder.name, self._embedder.fingerprint
+        folder = user_cache_path("recall") / "evaluation"
+        folder.mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(folder / f"{self.fingerprint}.db", timeout=60, check_same_thread=False)
+        self._db.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, rows INTEGER, data BLOB)"
+        )
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed_queries([text])[0]
+        return vector
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        if not self._queries:
+            return self._embedder.embed_queries(texts)
+        keys = [digest("query", str(MAX_QUERY_TOKENS), text) for text in texts]
+        return np.concatenate(self._kept(keys, texts, lambda new: self._embedder.embed_queries(new)[:, None]))
+
+    def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
+        def embed(new: list[Passage]) -> list[Vectors]:
+            owners, vectors = self._embedder.embed_passages(new)
+            return np.split(vectors, np.flatnonzero(np.diff(owners)) + 1)
+
+        found = self._kept([digest("passage", *passage) for passage in passages], passages, embed)
+        return Embedded(np.repeat(np.arange(len(found)), [len(rows) for rows in found]), np.concatenate(found))
+
+    def _kept(
+        self, keys: list[str], items: Sequence[T], embed: Callable[[list[T]], Iterable[Vectors]]
+    ) -> list[Vectors]:
+        """Return each item's vectors, after embedding and keeping those that are new."""
+        known = {}
+        for key in keys:
+            for rows, data in self._db.execute("SELECT rows, data FROM vectors WHERE key = ?", (key,)):
+                known[key] = np.frombuffer(data, np.float32).reshape(rows, -1)
+        if missing := {key: item for key, item in zip(keys, items, strict=True) if key not in known}:
+            known |= zip(missing, embed(list(missing.values())), strict=True)
+            with self._db:
+                fresh = [(key, len(known[key]), known[key].tobytes()) for key in missing]
+                self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", fresh)
+        return [known[key] for key in keys]

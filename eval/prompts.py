@@ -12,13 +12,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from eval.corpus import scratch
+from eval.corpus import CachedEmbedder, scratch
 from eval.datasets import DataError, Record, read_json_lines
-from eval.embedding_cache import cached
 from eval.metrics import Interval, estimate
 from eval.public import pinned_store
 from eval.report import Table, clipped
-from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
+from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.embedding.base import Embedder
 from indexer.errors import StoreError, VectorsUnavailableError
 from recall import Recall
@@ -32,6 +31,9 @@ _DEFAULT_NOW = datetime(2026, 9, 15, 12, tzinfo=UTC)
 
 BUDGET = 1000
 """In tokens, as the prompt hook has."""
+
+Figures = Mapping[str, Any]
+"""Each share as an `Interval`, or None without such prompts, and the mean `tokens`. docs/recall-eval.md defines them."""
 
 _PROMPT_WIDTH, _IDS_WIDTH = 70, 50
 _TOLD = {
@@ -204,7 +206,7 @@ def measure(
     """Judge each prompt's pack. Prompts without files or notes of their own are put to `store`, in place."""
     if each.is_for_own_store:
         return list(_judge(Workspace(store, model), each.prompts, budget, hybrid=False))
-    embedder = NO_MODEL if model == NO_MODEL else cached(load_embedder(model or DEFAULT_MODEL, download=True))
+    embedder = NO_MODEL if model == NO_MODEL else CachedEmbedder(model or DEFAULT_MODEL)
     with scratch() as folder:
         memory = each.build(folder / "store", embedder, cues=cues)
         return list(_judge(Workspace(memory.path, embedder), each.prompts, budget, hybrid=model != NO_MODEL))
@@ -241,32 +243,6 @@ def _judge(workspace: Workspace, prompts: list[Prompt], budget: int, *, hybrid: 
 
 
 @dataclass(frozen=True)
-class Figures:
-    told: Interval | None
-    """The share of prompts with an answer whose pack holds it."""
-    noise: Interval | None
-    """The share of silent prompts whose pack is not empty."""
-    with_queries: Interval | None
-    """Told, when the prompt's queries are given too."""
-    foreign: Interval | None
-    """The share of questions on another subject whose pack is not empty."""
-    misled: Interval | None
-    """The same for unanswerable questions on the store's own subject."""
-    implicit: Interval | None
-    """Told, for tasks that a standing rule governs."""
-    implicit_or_oriented: Interval | None
-    """The same, counting what the orientation holds."""
-    hinted: Interval | None
-    """The share of the prompts that were not told their answer, and got a hint."""
-    idle_hints: Interval | None
-    """The share of silent prompts that got a hint."""
-    outdated: Interval | None
-    """The share of prompts on an updated fact whose pack has only the old value."""
-    tokens: float | None
-    """The mean size of a pack that is not empty."""
-
-
-@dataclass(frozen=True)
 class Miss:
     store: str
     id: str
@@ -295,9 +271,9 @@ def summarise(verdicts: Mapping[str, Sequence[Verdict]], misses: int) -> Summary
     stores = {name: _figures(each) for name, each in verdicts.items()}
     missed = [miss for name, each in verdicts.items() for verdict in each if (miss := _miss(name, verdict))]
     return Summary(
-        told=_mean([each.told.mean for each in stores.values() if each.told]),
-        noise=_mean([each.noise.mean for each in stores.values() if each.noise]),
-        with_queries=_mean([each.with_queries.mean for each in stores.values() if each.with_queries]),
+        told=_mean([each["told"].mean for each in stores.values() if each["told"]]),
+        noise=_mean([each["noise"].mean for each in stores.values() if each["noise"]]),
+        with_queries=_mean([each["with_queries"].mean for each in stores.values() if each["with_queries"]]),
         all=_figures(every),
         stores=stores,
         kinds=_grouped(every, lambda verdict: verdict.prompt.kind),
@@ -308,7 +284,7 @@ def summarise(verdicts: Mapping[str, Sequence[Verdict]], misses: int) -> Summary
 
 def tables(summary: Summary) -> Iterator[Table]:
     def table(title: str, groups: Mapping[str, Figures], columns: Mapping[str, str]) -> Table:
-        rows = [[group, *(_cell(getattr(each, name)) for name in columns)] for group, each in groups.items()]
+        rows = [[group, *(_cell(each[name]) for name in columns)] for group, each in groups.items()]
         return Table(title, ["", *columns.values()], rows)
 
     stores = summary.stores | ({"All prompts": summary.all} if len(summary.stores) > 1 else {})
@@ -330,26 +306,23 @@ def tables(summary: Summary) -> Iterator[Table]:
 
 
 def _figures(verdicts: Sequence[Verdict]) -> Figures:
-    def share(values: list[bool]) -> Interval | None:
-        return estimate(values) if values else None
-
-    def of_kind(kind: str) -> list[Verdict]:
-        return [each for each in verdicts if each.prompt.kind == kind]
-
+    silent, foreign, unanswerable = ([each for each in verdicts if each.prompt.kind == kind] for kind in NO_ANSWER)
     answerable = [each for each in verdicts if each.prompt.phrases]
-    return Figures(
-        told=share([each.told for each in answerable]),
-        noise=share([each.spoke for each in of_kind("silent")]),
-        with_queries=share([each.told_with_queries for each in answerable if each.told_with_queries is not None]),
-        foreign=share([each.spoke for each in of_kind("foreign")]),
-        misled=share([each.spoke for each in of_kind("unanswerable")]),
-        implicit=share([each.told for each in answerable if each.prompt.implicit]),
-        implicit_or_oriented=share([each.told or each.oriented for each in answerable if each.prompt.implicit]),
-        hinted=share([each.hinted for each in answerable if not each.told]),
-        idle_hints=share([each.hinted for each in of_kind("silent")]),
-        outdated=share([each.outdated for each in verdicts if each.prompt.outdated]),
-        tokens=_mean([each.tokens for each in verdicts if each.spoke]),
-    )
+    tasks = [each for each in answerable if each.prompt.implicit]
+    shares = {
+        "told": [each.told for each in answerable],
+        "noise": [each.spoke for each in silent],
+        "with_queries": [each.told_with_queries for each in answerable if each.told_with_queries is not None],
+        "foreign": [each.spoke for each in foreign],
+        "misled": [each.spoke for each in unanswerable],
+        "implicit": [each.told for each in tasks],
+        "implicit_or_oriented": [each.told or each.oriented for each in tasks],
+        "hinted": [each.hinted for each in answerable if not each.told],
+        "idle_hints": [each.hinted for each in silent],
+        "outdated": [each.outdated for each in verdicts if each.prompt.outdated],
+    }
+    tokens = _mean([each.tokens for each in verdicts if each.spoke])
+    return {name: estimate(values) if values else None for name, values in shares.items()} | {"tokens": tokens}
 
 
 def _grouped(verdicts: Sequence[Verdict], key: Callable[[Verdict], str]) -> dict[str, Figures]:

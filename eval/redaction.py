@@ -36,23 +36,9 @@ _ALPHABETS = {
     "d": string.digits,
 }
 
-FORMATS: dict[str, str] = tomllib.loads((_DATA / "token_formats.toml").read_text("utf-8"))
-# `§` stands for the secret.
-ANYWHERE = (
-    "§",
-    "I pasted § into the chat by mistake.",
-    "Try again with `§`.",
-    '{"note": "first line\\n§\\nlast line"}',
-    "| staging | § | rotated |",
-    "export THING=§",
-    "- value: '§'",
-    "https://example.org/callback?state=1&t=§&next=home",
-    "https://example.org/?q=see%20§",
-    "(§)",
-    "这是§请保存",
-    "\x1b[32m§\x1b[0m",
-    "notes/backup_§.md",
-)
+_MADE_UP = tomllib.loads((_DATA / "secrets.toml").read_text("utf-8"))
+ANYWHERE: list[str] = _MADE_UP["places"]
+_WORDS: list[str] = _MADE_UP["words"].split()
 _PEM_LAYOUTS: dict[str, Callable[[list[str]], str]] = {
     "whole": "\n".join,
     "without its end": lambda lines: "\n".join(lines[:4]),
@@ -64,8 +50,6 @@ _PEM_LAYOUTS: dict[str, Callable[[list[str]], str]] = {
     "in source code": lambda lines: " +\n".join(f'"{line}\\n"' for line in lines),
 }
 _USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
-_WORDS = """amber badger copper dragon falcon garden harbor island jasper kettle lantern meadow nutmeg orchid pepper
-quartz river saffron tiger velvet walnut winter""".split()  # noqa: SIM905
 _ALPHANUMERIC, _SYMBOLS, _HEX = _ALPHABETS["a"], "!#%^*+-_", _ALPHABETS["h"]
 # So many characters in a row are a leak. It is the length of the shortest secret.
 _LEAK_LENGTH = 8
@@ -110,9 +94,9 @@ def pem(random: Random, label: str = "RSA ") -> list[str]:
     return [f"-----BEGIN {label}PRIVATE KEY-----", *body, f"-----END {label}PRIVATE KEY-----"]
 
 
-PREFIXED: dict[str, Callable[[Random], str]] = {name: partial(fill, template) for name, template in FORMATS.items()} | {
-    "JWT": jwt
-}
+PREFIXED: dict[str, Callable[[Random], str]] = {
+    name: partial(fill, template) for name, template in _MADE_UP["tokens"].items()
+} | {"JWT": jwt}
 
 
 def with_a_prefix(seed: int) -> Iterator[Case]:

@@ -7,12 +7,13 @@ import io
 import json
 import re
 import string
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
-from eval.datasets import Query, write_text
+from eval.datasets import write_text
 from eval.metrics import ABSTAINED, ALPHA, Interval, difference, ndcg_at, recall_at, recall_curve
 from eval.runner import RESULTS_FILE, Evaluation, Plan, Run, to_json
 from indexer.redaction import Redactor
@@ -38,8 +39,6 @@ _STYLE = {
 }
 
 # As much as someone will read.
-_MISSES = 15
-_HITS = 3
 _CHARACTERS = 320
 # A data set's raw documents, and any query, may hold secrets.
 _REDACTOR = Redactor()
@@ -145,8 +144,8 @@ def _field(name: str) -> str:
     return quote(name, safe=_UNCHANGED)
 
 
-def plots(evaluation: Evaluation, depth: int) -> Iterator[tuple[str, bytes]]:
-    """The title and image of each plot."""
+def plots(evaluation: Evaluation, depth: int) -> Iterator[tuple[str, str]]:
+    """Yield the title of each plot, and its SVG in base64."""
     import matplotlib
 
     runs = evaluation.whole_runs
@@ -197,64 +196,37 @@ def _curves(runs: list[Run], cutoffs: list[int]) -> Axes:
     return axes
 
 
-def _svg(axes: Axes) -> bytes:
+def _svg(axes: Axes) -> str:
     image = io.BytesIO()
     axes.figure.canvas.print_figure(image, format="svg", metadata={"Date": None})
-    return image.getvalue()
+    return base64.b64encode(image.getvalue()).decode()
 
 
 def render(evaluations: Sequence[Evaluation], depth: int) -> str:
     """Return the page, which is made with the templates of `recall serve`."""
-    from recall.interfaces.page import templating
+    from recall.interfaces.page import rendering
 
-    return templating.render("report.html", sections=[_section(each, depth) for each in evaluations])
+    sections = [_section(each, depth) for each in evaluations]
+    return rendering.render(
+        "report.html", sections=sections, clipped=partial(clipped, width=_CHARACTERS), quoted=_quoted
+    )
 
 
 def _section(evaluation: Evaluation, depth: int) -> dict[str, Any]:
     run = evaluation.runs[0]
-    metric = ndcg_at(run.k)
-    values = run.values(metric)
-    missed = [
-        (query, evaluation.excerpts[scope.name])
-        for scope in evaluation.dataset.scopes
-        for query in scope.queries
-        if values.get(query.id, 1) < 1
-    ]
-    missed.sort(key=lambda miss: (values[miss[0].id], run.scores[miss[0].id]["mrr"]))
-    return {
-        "name": evaluation.dataset.name,
-        "caveat": evaluation.dataset.caveat,
-        "tables": list(tables(evaluation)),
-        "plots": [(title, base64.b64encode(svg).decode()) for title, svg in plots(evaluation, depth)],
-        "system": run.name,
-        "queries": len(values),
-        "missed": len(missed),
-        "misses": [
-            _miss(query, run.rankings[query.id], excerpts, f"{metric} {values[query.id]:.2f}")
-            for query, excerpts in missed[:_MISSES]
-        ],
-    }
-
-
-def _miss(query: Query, ranking: Sequence[str], excerpts: Mapping[str, str], score: str) -> dict[str, Any]:
-    def document(name: str) -> dict[str, Any]:
-        return {
-            "id": clipped(name, _CHARACTERS),
-            "rank": ranking.index(name) + 1 if name in ranking else None,
-            "text": _quoted(excerpts.get(name, "(not in the store)")),
-            "is_relevant": name in query.relevant,
-        }
-
-    # The answers that were ranked worst are the ones to look at.
-    wanted = sorted(query.relevant, key=lambda name: -ranking.index(name) if name in ranking else -len(ranking))
-    return {
-        "query": _quoted(query.text),
-        "verdict": _quoted(
-            " · ".join(filter(None, [score, query.category, "" if query.id == query.text else query.id]))
-        ),
-        "wanted": list(map(document, wanted[:_HITS])),
-        "returned": list(map(document, ranking[:_HITS])),
-    }
+    values = run.values(metric := ndcg_at(run.k))
+    misses = []
+    for scope in evaluation.dataset.scopes:
+        for query in (each for each in scope.queries if values.get(each.id, 1) < 1):
+            ranks = {name: rank for rank, name in enumerate(run.rankings[query.id], 1)}
+            # The answers that were ranked worst are the ones to look at.
+            wanted = [it for it in query.relevant if it not in ranks] + [it for it in ranks if it in query.relevant][
+                ::-1
+            ]
+            misses.append((query, wanted, ranks, evaluation.excerpts[scope.name]))
+    misses.sort(key=lambda miss: (values[miss[0].id], run.scores[miss[0].id]["mrr"]))
+    shown = {"tables": list(tables(evaluation)), "plots": list(plots(evaluation, depth)), "misses": misses}
+    return shown | {"dataset": evaluation.dataset, "system": run.name, "metric": metric, "scores": values}
 
 
 def _quoted(text: str) -> str:

@@ -17,7 +17,7 @@ from starlette.testclient import TestClient
 
 from indexer.memory import format_time
 from recall import Recall
-from recall.interfaces.http.guard import Tokens
+from recall.interfaces.guard import Tokens
 from recall.interfaces.serve import create
 
 _MEMORIES = 100_000

@@ -12,7 +12,7 @@ import typer
 from eval.bench import SIZES, Part, Plan
 from eval.cli import require_extra
 from indexer.errors import RecallError, UsageError
-from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli.command import JsonOption
 from recall.interfaces.cli.output import inform, print_json
 
 # Fewer chunks cannot fill a top ten.

@@ -20,18 +20,17 @@ from eval import public, truth
 from eval.cli import require_extra
 from eval.cli.bench import apps, bench
 from eval.compare import SavedResults, compare_results
+from eval.corpus import CachedEmbedder
 from eval.datasets import DataError, load_dataset, write_text, writing
-from eval.embedding_cache import cached
 from eval.known_items import USUAL_COUNT, known_items
 from eval.report import save, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
 from eval.systems import SystemName
-from eval.trials import MODES, collect
-from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
+from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.errors import UsageError
 from recall import results
-from recall.interfaces.cli import running
-from recall.interfaces.cli.options import JsonOption
+from recall.interfaces.cli import command
+from recall.interfaces.cli.command import JsonOption
 from recall.interfaces.cli.output import counted, inform, print_json, warn
 from recall.search.rank import using_weights
 
@@ -203,7 +202,7 @@ def fit(
 ) -> None:
     """Fit the relevance model, with the default embedding model."""
     require_extra()
-    from eval.fitting import Tolerance, fit_mode
+    from eval.fitting import MODES, Tolerance, collect, fit_mode
 
     if left_out:
         left_out.mkdir(parents=True, exist_ok=True)
@@ -266,7 +265,7 @@ def updates(
 ) -> None:
     """Measure how changed facts are told, and how well duplicates and contradictions are found."""
     require_extra()
-    embedder = NO_MODEL if model == NO_MODEL else cached(load_embedder(model, download=True), queries=True)
+    embedder = NO_MODEL if model == NO_MODEL else CachedEmbedder(model, queries=True)
     measures = {path: truth.alike_pairs if path.suffix == ".jsonl" else truth.changed_facts for path in files}
     print(to_markdown(truth.table({path.stem: of(path.resolve(), embedder) for path, of in measures.items()})))
 
@@ -304,7 +303,7 @@ app.command()(apps)
 
 
 def main() -> None:
-    running.run(app)
+    command.run(app)
 
 
 def _weights_of(name: str, folder: Path | None) -> AbstractContextManager[None]:

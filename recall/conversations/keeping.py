@@ -144,14 +144,8 @@ class Keeper:
                 self._offer(rule, "has a rule that has changed since you saw it", "reject")
                 return
             if not is_rule(rule):
-                seen = review_hash(
-                    edit(
-                        self.workspace,
-                        rule.id,
-                        Edit(fields={"category": RULE, "commands": (), "files": ()}),
-                        embed=False,
-                    )
-                )
+                as_a_rule = Edit(fields={"category": RULE, "commands": (), "files": ()})
+                seen = review_hash(edit(self.workspace, rule.id, as_a_rule, embed=False))
             decide(self.workspace, [rule.id], [], seen={rule.id: seen}, embed=False)
         self.offer[rule.id] = ["reject", seen]
         self._say(f"Recall now holds {_quoted(rule)} as an approved rule{_stops(rule)}.")

@@ -22,12 +22,12 @@ from starlette.exceptions import HTTPException
 
 from indexer.errors import RecallError
 from recall.api import Recall, redact_message
-from recall.interfaces import mcp_stdio
-from recall.interfaces import page as pages
-from recall.interfaces.http import routes
-from recall.interfaces.http.endpoints import as_json, describe
-from recall.interfaces.http.guard import ASSETS, MCP, STATUSES, Guard, Problem, Tokens, kind_of
-from recall.interfaces.page.templating import render
+from recall.interfaces import http
+from recall.interfaces.guard import ASSETS, MCP, STATUSES, Guard, Problem, Tokens, kind_of
+from recall.interfaces.http import as_json, describe
+from recall.interfaces.mcp import create as mcp_server
+from recall.interfaces.page import routes
+from recall.interfaces.page.rendering import render
 
 USUAL_PORT = 7325
 _LOOPBACK = "127.0.0.1"
@@ -36,7 +36,7 @@ _SECONDS_TO_OPEN = 60
 
 
 def create(memory: Recall, tokens: Tokens) -> FastAPI:
-    mcp = mcp_stdio.create(memory).streamable_http_app(
+    mcp = mcp_server(memory).streamable_http_app(
         streamable_http_path=MCP,
         stateless_http=True,
         json_response=True,
@@ -52,7 +52,7 @@ def create(memory: Recall, tokens: Tokens) -> FastAPI:
     app = FastAPI(
         title="Recall",
         version=version("recall-index"),
-        description=routes.__doc__ or "",
+        description=http.__doc__ or "",
         lifespan=lifespan,
         openapi_url="/api/openapi.json",
         # Both would load their scripts from a CDN.
@@ -61,9 +61,8 @@ def create(memory: Recall, tokens: Tokens) -> FastAPI:
         redirect_slashes=False,
     )
     app.state.memory, app.state.tokens, app.state.has_many_namespaces = memory, tokens, False
-    app.include_router(routes.router)
-    for router in pages.ROUTERS:
-        app.include_router(router, include_in_schema=False)
+    app.include_router(http.router)
+    app.include_router(routes.router, include_in_schema=False)
     app.router.routes += mcp.routes
     app.mount(ASSETS, StaticFiles(packages=[("recall.interfaces.page", "static")]))
     app.add_middleware(Guard, tokens=tokens, refuse=_refuse)

@@ -41,7 +41,7 @@ def test_the_sample_stores_prompts_keep_their_floor(model, least):
     summary = summarise({"sample": measure(sample, model)}, 0)
     assert summary.told >= least
     assert summary.noise <= 0.1
-    assert summary.all.outdated.mean <= 0.125
+    assert summary.all["outdated"].mean <= 0.125
 
 
 def test_told_noise_and_misses_are_counted(project):

@@ -21,6 +21,7 @@ FLOORS = {
 def evaluation(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setattr("eval.runner.SIGNALS", ["dates"])  # The one ablation that is looked at here.
         return evaluate(load_dataset(GOLDEN), Plan(systems=tuple(map(SystemName, FLOORS)), ablate=True, depth=10))
 
 

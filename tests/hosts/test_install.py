@@ -12,7 +12,7 @@ from driving import run, run_json, write
 from indexer.errors import RecallError
 from recall.hosts import HOSTS
 from recall.hosts.settings import Setup
-from recall.interfaces.cli.verbs.install import install
+from recall.interfaces.cli.agents import install
 
 NODE = shutil.which("node")
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")

@@ -13,8 +13,8 @@ from forked import recall, recall_json
 from web import client, serving
 
 from recall import Recall
-from recall.interfaces.http.guard import MAX_BODY_BYTES
-from recall.interfaces.mcp_stdio import create
+from recall.interfaces.guard import MAX_BODY_BYTES
+from recall.interfaces.mcp import create
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 

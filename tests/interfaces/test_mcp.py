@@ -14,8 +14,7 @@ from tiny_model import tiny_model
 
 from indexer.embedding import load_embedder
 from recall import Recall, RecallError
-from recall.interfaces import mcp_stdio
-from recall.interfaces.mcp_stdio import create
+from recall.interfaces.mcp import create
 
 
 def call(memory, tool, **arguments):
@@ -148,7 +147,7 @@ def test_keywords_answer_while_the_model_loads(memory, monkeypatch):
     monkeypatch.setenv("RECALL_MODEL", tiny_model())
     saved, loaded = memory.add("Amounts are whole cents."), threading.Event()
     monkeypatch.setattr("recall.stores.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
-    monkeypatch.setattr(mcp_stdio, "_MODEL_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("recall.interfaces.mcp._MODEL_PATIENCE_SECONDS", 0)
 
     async def conversation(client):
         early = (await client.call_tool("search", {"query": "cents"})).structured_content

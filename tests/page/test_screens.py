@@ -18,7 +18,7 @@ from indexer.store.layout import Layout
 from recall import Recall
 from recall.api import global_store
 from recall.context.log import log_answer
-from recall.interfaces.page import screen
+from recall.interfaces.page import routes
 
 RUNBOOK = """# Release runbook
 
@@ -500,7 +500,7 @@ def test_a_namespace_is_chosen_and_kept_from_screen_to_screen(page, memory, monk
     settled(page, "Pinned")
     assert memory.namespace("alice").list()[0].pinned
 
-    monkeypatch.setattr(screen, "MOST_IN_MENU", 0)
+    monkeypatch.setattr(routes, "MOST_IN_MENU", 0)
     visit(page, "/")
     page.get_by_label("Namespace").fill("alice")
     page.keyboard.press("Enter")

@@ -9,45 +9,45 @@ from importlib import import_module
 # Imports and indexing make many objects and little garbage, and the default of 700 spends time looking for it.
 _ALLOCATIONS_PER_COLLECTION = 100_000
 
-# By the heading in the help: each verb's module in `verbs/`, and what it does.
+# By the heading in the help: what each verb does. The verbs under a heading are in the module of its name.
 _GROUPS = {
     "Find": {
-        "search": ("find", "Search the memories"),
-        "context": ("find", "Print what an agent should know for a task"),
-        "ask": ("find", "Let your language model answer from the memories"),
-        "get, list": ("find", "Show one memory whole, or list them"),
+        "search": "Search the memories",
+        "context": "Print what an agent should know for a task",
+        "ask": "Let your language model answer from the memories",
+        "get, list": "Show one memory whole, or list them",
     },
     "Index": {
-        "init": ("index", "Create a store, and list what it could read"),
-        "index": ("index", "Add files or folders, and catch up with changes"),
-        "sources": ("index", "List or remove sources"),
-        "reindex": ("index", "Rebuild the index, or change its model"),
+        "init": "Create a store, and list what it could read",
+        "index": "Add files or folders, and catch up with changes",
+        "sources": "List or remove sources",
+        "reindex": "Rebuild the index, or change its model",
     },
     "Remember": {
-        "add, edit": ("remember", "Remember something, or correct it"),
-        "capture": ("remember", "Propose memories from a chat, a log or the project"),
-        "metric": ("remember", "Keep a baseline, and warn of a regression"),
-        "review": ("review", "Accept or reject proposals and rules"),
-        "consolidate": ("review", "Find duplicates, contradictions and stale memories"),
-        "forget": ("remember", "Remove memories for good"),
+        "add, edit": "Remember something, or correct it",
+        "capture": "Propose memories from a chat, a log or the project",
+        "metric": "Keep a baseline, and warn of a regression",
+        "review": "Accept or reject proposals and rules",
+        "consolidate": "Find duplicates, contradictions and stale memories",
+        "forget": "Remove memories for good",
     },
     "Share": {
-        "export, import": ("share", "Write memories out, or copy them in"),
-        "namespaces": ("share", "List the namespaces, or drop one"),
-        "projects, grant": ("share", "List your projects; let another search this one"),
-        "redact, remask": ("share", "Mask the secrets in a text, or in the store's files"),
+        "export, import": "Write memories out, or copy them in",
+        "namespaces": "List the namespaces, or drop one",
+        "projects, grant": "List your projects; let another search this one",
+        "redact, remask": "Mask the secrets in a text, or in the store's files",
     },
     "Agents": {
-        "install": ("install", "Connect an agent to Recall"),
-        "mcp, hook": ("servers", "What the agent then runs: the server, and the hooks"),
+        "install": "Connect an agent to Recall",
+        "mcp, hook": "What the agent then runs: the server, and the hooks",
     },
     "Check": {
-        "serve": ("servers", "Open the page, and serve a JSON API and MCP over HTTP"),
-        "status, doctor": ("check", "Show what the store holds, and what is wrong"),
-        "backup, restore": ("check", "Save all that cannot be rebuilt, or bring it back"),
+        "serve": "Open the page, and serve a JSON API and MCP over HTTP",
+        "status, doctor": "Show what the store holds, and what is wrong",
+        "backup, restore": "Save all that cannot be rebuilt, or bring it back",
     },
 }
-VERBS = {verb: module for rows in _GROUPS.values() for row, (module, _) in rows.items() for verb in row.split(", ")}
+VERBS = {verb: group.lower() for group, rows in _GROUPS.items() for row in rows for verb in row.split(", ")}
 
 
 def main() -> None:
@@ -76,13 +76,13 @@ def main() -> None:
 def _help() -> str:
     lines = ["Usage: recall VERB [OPTIONS]    (`recall VERB --help` lists a verb's options)"]
     for group, verbs in _GROUPS.items():
-        for at, (verb, (_, summary)) in enumerate(verbs.items()):
+        for at, (verb, summary) in enumerate(verbs.items()):
             lines.append(f"{'' if at else group:<10}{verb:<17}{summary}")
     return "\n".join(lines)
 
 
 def _run(verb: str, arguments: list[str]) -> None:
-    from recall.interfaces.cli.running import fail, run_verb
+    from recall.interfaces.cli.command import fail, run_verb
 
     if verb not in VERBS:
         from difflib import get_close_matches
@@ -91,4 +91,4 @@ def _run(verb: str, arguments: list[str]) -> None:
         hint = "options follow the verb; " if verb.startswith("-") else guess
         fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
     name = f"{verb}_" if verb in ("import", "list") else verb
-    run_verb(verb, getattr(import_module(f"recall.interfaces.cli.verbs.{VERBS[verb]}"), name), arguments)
+    run_verb(verb, getattr(import_module(f"recall.interfaces.cli.{VERBS[verb]}"), name), arguments)

@@ -1,18 +1,25 @@
-"""Makes a verb's options: those that choose the store, and those of the operation that it calls."""
+"""Makes a command of a verb's function, and runs it so that whatever goes wrong ends in one line and an exit code.
+
+Its options are those that choose the store, its own, and those of the operation that it calls.
+"""
 
 import inspect
+import io
 import json
+import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
-from indexer.errors import UsageError
-from recall.api import Background, Recall, global_store
+from indexer import native
+from indexer.errors import RecallError, UsageError
+from indexer.text.plain import plain
+from recall.api import Background, Recall, global_store, redact_message
 from recall.operations import Parameter, keyword, parameters, summary, taking
 
 Verb = Callable[..., None]
@@ -63,6 +70,8 @@ _SPELLINGS = {
 _REMARKS = {"where": "As plan=pro, visits>=2 or a JSON object.", "metadata": "Or a JSON object."}
 _SIGNS = {"=": "$eq", "!=": "$ne", ">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
 _COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(!=|>=|<=|=|>|<)\s*(.*)", re.DOTALL)
+
+_INTERRUPTED = 130
 
 
 def verb(
@@ -185,3 +194,59 @@ def _value(text: str) -> Any:
 
 _READERS = {"where": _where, "metadata": _metadata}
 """The options whose texts stand for a JSON object."""
+
+
+def run_verb(verb: str, function: Callable[..., None], arguments: Sequence[str]) -> NoReturn:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    command = function.command() if hasattr(function, "command") else function
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(command)
+    run(app, arguments, f"recall {verb}")
+
+
+def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | None = None) -> NoReturn:
+    use_utf8()
+    native.probing = True
+    try:
+        code = typer.main.get_command(app).main(arguments, name, standalone_mode=False, windows_expand_args=False)
+        sys.stdout.flush()
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error.format_message())
+            sys.exit(error.exit_code)
+        hint = f"; `{context.command_path} --help` shows the usage" if context else ""
+        if type(error).__name__ == "NoSuchOption":
+            hint += ", and `--` goes before text that starts with a dash"
+        fail(error.format_message().rstrip(".") + hint, error.exit_code)
+    except RecallError as error:
+        fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except typer.Abort:
+        fail("cancelled; nothing was changed", 1)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except OSError as error:
+        fail(f"{error}; check the path, its permissions and the disk's space", 1)
+    except Exception as error:
+        if os.environ.get("RECALL_DEBUG"):
+            raise
+        fail(
+            f"unexpected {type(error).__name__} ({error}); run `recall doctor`, or set RECALL_DEBUG=1 for a trace",
+            1,
+        )
+    if code == _INTERRUPTED:
+        fail("interrupted; nothing is lost, and the next run goes on from here", _INTERRUPTED)
+    sys.exit(code if isinstance(code, int) else 0)
+
+
+def fail(message: str, code: int) -> NoReturn:
+    with suppress(OSError):
+        print("error:", " ".join(plain(redact_message(message)).split()), file=sys.stderr)
+    sys.exit(code)
+
+
+def use_utf8() -> None:
+    """Make the standard streams use UTF-8, whatever the console's code page is."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")

@@ -1,15 +1,45 @@
-"""The verbs that look after a store: status, doctor, backup and restore."""
+"""The verbs that look after a store: serve, status, doctor, backup and restore."""
 
+import json
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from recall.api import Recall
-from recall.interfaces.cli.options import verb
+from recall.interfaces.cli.command import Place, open_recall, verb
 from recall.interfaces.cli.output import counted, one_line, print_json, styled, warn
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@verb()
+def serve(
+    place: Place,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: 7325 if it is free. 0 picks one.")
+    ] = None,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Do not open the browser.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the address and the token as one line.")] = False,
+) -> None:
+    """Open a page that shows what is remembered and recalled, and serve a JSON API and MCP, on this machine only."""
+    from recall.interfaces import serve as serving
+    from recall.interfaces.guard import Tokens
+
+    def announce(url: str, tokens: Tokens) -> None:
+        if as_json:
+            print(json.dumps({"url": url, "token": tokens.owner}), flush=True)
+            return
+        link = f"{url}/#token={tokens.owner}"
+        print(f"Page   {link}\nAPI    {url}/api/openapi.json\nMCP    {url}/mcp")
+        print(f"Agents send `Authorization: Bearer {tokens.agent}`. Ctrl-C stops the server.", flush=True)
+        if sys.stdout.isatty() and not no_open:
+            serving.open_in_browser(link)
+
+    with suppress(KeyboardInterrupt):
+        serving.serve(open_recall(**place, background="thread"), port, announce)
 
 
 @verb(Recall.status)

@@ -11,7 +11,7 @@ from indexer.readers.source_file import decode
 from indexer.redaction import Destination
 from indexer.text.plain import plain
 from recall.api import Recall
-from recall.interfaces.cli.options import read_input, verb
+from recall.interfaces.cli.command import read_input, verb
 from recall.interfaces.cli.output import counted, inform, one_line, print_json, styled, warn
 
 

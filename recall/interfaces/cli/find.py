@@ -12,9 +12,19 @@ from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import asked_time
 from recall.context.render import remark_on
-from recall.interfaces.cli.memories import print_hits, print_memory, print_rows
-from recall.interfaces.cli.options import verb
-from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
+from recall.interfaces.cli.command import verb
+from recall.interfaces.cli.index import print_notices
+from recall.interfaces.cli.output import (
+    counted,
+    inform,
+    one_line,
+    print_hits,
+    print_json,
+    print_memory,
+    print_rows,
+    progress_display,
+    warn,
+)
 from recall.results import WITHHELD, SearchResult, remarks
 
 _MAX_DAYS = 100 * 365
@@ -34,8 +44,6 @@ def search(
         options["since"] = _earliest(asked_time(options.get("since"), "--since"), recent)
     cause = None
     if within:
-        from recall.interfaces.cli.verbs.index import print_notices
-
         with progress_display() as progress:
             report = memory.index(*within, progress=progress)
         print_notices(report)

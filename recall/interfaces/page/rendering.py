@@ -1,10 +1,17 @@
-"""Shows a memory's Markdown. It is other people's text, so it can hold no HTML and load nothing."""
+"""Makes the HTML of the page and of `recall-eval`'s report. Every value is escaped unless it is `Markup`.
+
+A memory's Markdown is other people's text, so it can hold no HTML and load nothing.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from importlib.resources import files
 from urllib.parse import unquote
+from zlib import crc32
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
@@ -14,6 +21,8 @@ from markupsafe import Markup, escape
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
+from recall.interfaces.cli.output import counted
+from recall.results import day_of
 
 _EXCERPT_CHARS = 260
 _LEAD_CHARS = 60
@@ -24,6 +33,12 @@ _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _NOT_A_FILE = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.IGNORECASE)
 _ENTRY = re.compile(r"^- \[id (([^,\]\n]+)[^\]\n]*)\] ?(.*)((?:\n  > .*)*)", re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]+))?\]\]")
+
+_AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
+_DAYS_AS_AGE = 7
+_COLOURS = 8
+# The usual categories have a colour each. Others get one by their name.
+_CATEGORIES = ("note", "decision", "fact", "learning", "preference", "failure", "rule", "todo")
 
 
 def rendered(memory: Memory, link_to: Callable[[str], str], query: str, passage: range) -> tuple[Markup, int]:
@@ -159,3 +174,62 @@ class _Renderer(RendererHTML):
 
 
 _MARKDOWN = MarkdownIt("js-default", renderer_cls=_Renderer)
+
+
+def render(template: str, **values: object) -> str:
+    return environment.get_template(template).render(values).encode("utf-8", "replace").decode()
+
+
+def day(time: date) -> str:
+    local = day_of(time) if isinstance(time, datetime) else time
+    return f"{local.day} {local:%b} {local.year}"
+
+
+def age(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    if not -60 < seconds < _DAYS_AS_AGE * 86_400:
+        return day(time)
+    return next((f"{counted(int(seconds // size), unit)} ago" for unit, size in _AGES if seconds >= size), "just now")
+
+
+def chance(probability: float) -> str:
+    return "<1%" if probability < 0.01 else f"{min(probability, 0.99):.0%}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def commands(message: str) -> Markup:
+    """Return one of Recall's own messages with what it has in backticks set as code."""
+    parts = enumerate(plain(message).split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
+
+
+def colour(category: str) -> int:
+    return _CATEGORIES.index(category) if category in _CATEGORIES else 1 + crc32(category.encode()) % (_COLOURS - 1)
+
+
+def asset(name: str) -> Markup:
+    """Return one of the page's own files, for a document that must hold all that it needs."""
+    return Markup(files("recall.interfaces.page").joinpath("static", name).read_text("utf-8"))
+
+
+def _shown(value: object) -> object:
+    """Keeps a note's control characters from reordering the text around it."""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+environment = Environment(
+    loader=PackageLoader("recall.interfaces.page"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+environment.globals["asset"] = asset
+_OF_TEXTS = (commands, differing, entries, excerpt, highlighted, sentence, unformatted)
+environment.filters |= {each.__name__: each for each in (*_OF_TEXTS, age, chance, colour, counted, day, day_of)}
+environment.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format}

@@ -1,3 +1,5 @@
+"""The verbs for agents: install, and the mcp server that it registers. The hook has its own package."""
+
 import os
 import sys
 from pathlib import Path
@@ -22,7 +24,7 @@ from recall.hosts.install import (
     switches_in,
 )
 from recall.hosts.settings import Setup
-from recall.interfaces.cli.options import JsonOption, StoreOption, open_recall
+from recall.interfaces.cli.command import JsonOption, Place, StoreOption, open_recall, verb
 from recall.interfaces.cli.output import inform, print_json
 
 _CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
@@ -102,3 +104,24 @@ def _is_found(memory: Recall, host: Host) -> bool:
     """Whether the host's commands find the store by themselves."""
     project = project_of(memory)
     return memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)
+
+
+@verb()
+def mcp(
+    place: Place,
+    folder: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Look for the store from this folder, if it exists.")
+    ] = None,
+) -> None:
+    """Serve MCP on standard input and output. `recall install` registers this with an agent."""
+    from recall.interfaces.mcp import serve
+
+    if (place["store"] or "").startswith("${"):  # Cursor leaves its variable as it is when no folder is open.
+        place["store"] = None
+    # Claude Code names the project, whichever folder it starts its servers in.
+    project = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    if folder and os.path.isdir(folder):
+        os.chdir(folder)
+    elif not place["store"] and os.path.isdir(project) and not find_store(Path.cwd()):
+        os.chdir(project)
+    serve(open_recall(**place, background="thread"))

@@ -15,7 +15,7 @@ import typer
 
 from indexer.errors import RecallError, UsageError
 from recall.api import STORE_NAME, Recall, global_store
-from recall.interfaces.cli.options import Place, open_recall, verb
+from recall.interfaces.cli.command import Place, open_recall, verb
 from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
 from recall.results import IndexReport
 
