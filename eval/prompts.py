@@ -13,9 +13,8 @@ from statistics import fmean
 from typing import Any
 
 from eval.corpus import CachedEmbedder, scratch
-from eval.datasets import DataError, Record, read_json_lines
+from eval.datasets import DataError, Record, pinned_store, read_json_lines
 from eval.metrics import Interval, estimate
-from eval.public import pinned_store
 from eval.report import Table, clipped
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.embedding.base import Embedder
@@ -33,7 +32,7 @@ BUDGET = 1000
 """In tokens, as the prompt hook has."""
 
 Figures = Mapping[str, Any]
-"""Each share as an `Interval`, or None without such prompts, and the mean `tokens`. docs/recall-eval.md defines them."""
+"""The mean `tokens`, and each share that docs/recall-eval.md defines: an `Interval`, or None without such prompts."""
 
 _PROMPT_WIDTH, _IDS_WIDTH = 70, 50
 _TOLD = {

@@ -1,17 +1,19 @@
 """The front door. The commands, the servers and the hooks call nothing else.
 
-Each public method declares an operation for all of them; `recall/operations.py` says how.
+Each public method declares an operation for all of them; `recall/arguments.py` says how.
 """
 
 from __future__ import annotations
 
 import builtins
 import copy
+import functools
+import inspect
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, RecallError, UsageError
@@ -23,17 +25,21 @@ from indexer.store.layout import STORE_NAME, find_layout, global_layout
 from indexer.text.plain import both_ends
 from recall.arguments import (
     DEFAULT_BUDGET,
+    Conditions,
     ExportFormat,
+    Fields,
+    Filters,
     Listed,
+    NewFields,
     Stage,
     Strings,
     Time,
     asked_time,
     asking_time,
     choice,
+    spelled_out,
     strings,
 )
-from recall.operations import Conditions, Fields, Filters, NewFields, masking_errors, spelled_out
 from recall.results import (
     OWN_SOURCE,
     Answer,
@@ -75,6 +81,7 @@ if TYPE_CHECKING:
 
 __all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Background = Literal["thread", "process"]
@@ -99,7 +106,39 @@ def _redactor(memory: Recall) -> Redactor:
     return Redactor(config.patterns, config.allow)
 
 
-@masking_errors(redact_message)
+def _masking_errors(kind: type[T]) -> type[T]:
+    """Redact the errors of a class's public methods, as they may quote an argument."""
+
+    def guarded(method: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(method)
+        def call(self: Recall, /, *arguments: Any, **options: Any) -> object:
+            try:
+                return method(self, *arguments, **options)
+            except (RecallError, OSError) as error:
+                _mask_error(error, lambda message: redact_message(message, self))
+                raise
+
+        return call
+
+    for name, method in vars(kind).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            setattr(kind, name, guarded(method))
+    return kind
+
+
+def _mask_error(error: Exception, mask: Callable[[str], str]) -> None:
+    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
+    for name in ("filename", "filename2"):
+        if path := getattr(error, name, None):
+            setattr(error, name, mask(str(path)))
+    # A traceback prints the causes too, and those can be of any class.
+    cause: BaseException | None = error
+    while cause := cause and (cause.__cause__ or cause.__context__):
+        if mask(str(cause)) != str(cause):
+            error.__cause__ = error.__context__ = cause = None
+
+
+@_masking_errors
 class Recall:
     """One store. Opening it reads nothing, and threads may share it.
 

@@ -1,13 +1,22 @@
-"""Checks what callers pass to the library, and puts it in one form."""
+"""What the operations take: how an argument is declared, and how what a caller passes is checked and put in one form.
 
+An operation is a method of `Recall`. Its signature has the names, types and defaults, and its docstring a line
+`name: what it means` for each parameter. The CLI, MCP and HTTP make their options from those with `parameters`.
+A field of a memory, or a filter, is one entry in a class below, and so reaches every operation that takes the class.
+"""
+
+import functools
+import inspect
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from typing import Any, Literal
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypedDict, TypeVar, Union, get_args, get_origin
 
 from indexer.errors import UsageError
-from indexer.memory import as_utc, format_time
+from indexer.memory import Link, Sensitivity, as_utc, format_time
 
 Strings = str | Iterable[str]
 Time = datetime | str
@@ -23,6 +32,54 @@ DEFAULT_THRESHOLD = 0.5
 
 _DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Fields(TypedDict, total=False):
+    """What `add` can say of a memory and `edit` can change."""
+
+    title: Annotated[str | None, "A title, or an entity's name."]
+    tags: Annotated[Strings | None, "Labels to filter by."]
+    files: Annotated[Strings | None, "Paths or globs that it is about, such as src/generated/**."]
+    when: Annotated[Strings | None, "Cues: requests that should bring it up, worded as the user would word them."]
+    commands: Annotated[Strings | None, "Shell commands that a rule governs, such as `git push *main*`."]
+    evidence: Annotated[Strings | None, "Commits, addresses or other grounds for it."]
+    confidence: Annotated[float | None, "How sure it is, from 0 to 1."]
+    valid_until: Annotated[Time | None, "When it ends: a date, a span such as 12h, 7d or 2w, or never."]
+    sensitivity: Annotated[Sensitivity | None, "Private and secret memories stay out of git, and from agents."]
+    author: Annotated[str | None, "Who said it."]
+    metadata: Annotated[Metadata | None, "Fields of your own."]
+    links: Annotated[Strings | Iterable[Link] | None, "Memories that it relates to, each as ID or KIND=ID."]
+    aliases: Annotated[Strings | None, "Other names of this entity."]
+    supersedes: Annotated[Strings | None, "The ids of memories that it replaces. They are hidden."]
+    distinct_from: Annotated[Strings | None, "The ids of like memories that still hold beside it."]
+
+
+class NewFields(Fields, total=False):
+    """What only `add` can say."""
+
+    pin: Annotated[bool, "Keep it in view, and from fading with age."]
+    thread: Annotated[str | None, "The conversation or task that it belongs to."]
+    key: Annotated[str | None, "A name with one current value: this one replaces the last."]
+    propose: Annotated[bool, "Let it wait for review."]
+
+
+class Conditions(TypedDict, total=False):
+    """The filters that a pack takes too."""
+
+    where: Annotated[Metadata | None, "Only with such metadata or front matter."]
+    thread: Annotated[str | None, "Only in this thread."]
+    author: Annotated[str | None, "Only by this author."]
+
+
+class Filters(Conditions, total=False):
+    """What narrows a search or a list."""
+
+    category: Annotated[Strings | None, "Only in any of these categories, such as decision or failure."]
+    tags: Annotated[Strings | None, "Only with all of these tags."]
+    files: Annotated[Strings | None, "Only in or about files that match one of these globs."]
 
 
 def strings(value: Strings | None) -> tuple[str, ...]:
@@ -93,3 +150,81 @@ def _as_json(value: object) -> object:
 def choice(value: object, choices: Iterable[str], name: str) -> None:
     if value not in (choices := tuple(choices)):
         raise UsageError(f"there is no {name} {value!r}; choose {', '.join(choices[:-1])} or {choices[-1]}")
+
+
+def spelled_out(group: type) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Show a method's `**fields` one by one in its signature and its `help`, and refuse any others."""
+
+    def decorate(method: Callable[P, R]) -> Callable[P, R]:
+        signature, fields = inspect.signature(method), {n: get_args(hint) for n, hint in group.__annotations__.items()}
+        *named, _ = signature.parameters.values()
+        named += [keyword(name, kind, False if kind is bool else None) for name, (kind, _) in fields.items()]
+        known = {each.name for each in named}
+
+        @functools.wraps(method)
+        def call(*arguments: P.args, **options: P.kwargs) -> R:
+            if unknown := options.keys() - known:
+                raise TypeError(f"{method.__qualname__}() got an unexpected keyword argument {min(unknown)!r}")
+            return method(*arguments, **options)
+
+        vars(call)["__signature__"] = signature.replace(parameters=named)
+        call.__doc__ = "\n".join([inspect.getdoc(method) or "", *(f"{n}: {text}" for n, (_, text) in fields.items())])
+        return call
+
+    return decorate
+
+
+class Parameter(NamedTuple):
+    """One parameter of an operation, as a program outside this process can give it."""
+
+    name: str
+    type: Any
+    default: Any
+    description: str
+
+    @property
+    def is_required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+def parameters(operation: Callable[..., object]) -> dict[str, Parameter]:
+    """Return an operation's parameters after the first, without those that only Python can give."""
+    described = dict(re.findall(r"^(\w+): (.*(?:\n +.*)*)", inspect.getdoc(operation) or "", re.MULTILINE))
+    names, found = inspect.unwrap(operation).__globals__, {}
+    for name, each in list(inspect.signature(operation).parameters.items())[1:]:
+        # One by one, as the types of results are imported only where they are used.
+        hint = eval(each.annotation, names) if isinstance(each.annotation, str) else each.annotation
+        if kind := _in_json(hint):
+            default = None if each.default == () else each.default
+            found[name] = Parameter(name, kind, default, " ".join(described.get(name, "").split()))
+    return found
+
+
+def _in_json(hint: Any) -> Any:
+    """Return the type as which JSON holds a value. A path or a callback has none."""
+    kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    origins = {get_origin(each) or each for each in kinds}
+    if origins & {os.PathLike, Callable}:
+        return None
+    if Iterable in origins:
+        return list[str]
+    plain = [str if each is datetime else each for each in kinds if each is not NoneType]
+    plain = [dict[get_args(each)] if get_origin(each) is Mapping else each for each in plain]  # type: ignore[misc]
+    return Union[tuple(plain)]  # noqa: UP007
+
+
+def summary(operation: Callable[..., object]) -> str:
+    """Return an operation's docstring without the lines about its parameters."""
+    return re.split(r"\n\n\w+: ", inspect.getdoc(operation) or "")[0]
+
+
+def keyword(name: str, hint: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=hint, default=default)
+
+
+def taking(function: Callable[..., R], named: Iterable[inspect.Parameter], returns: Any = None) -> Callable[..., R]:
+    """Give a function of `**arguments` the signature that typer, FastAPI or an agent's SDK is to see."""
+    signature = inspect.Signature(list(named), return_annotation=returns)
+    vars(function)["__signature__"] = signature
+    function.__annotations__ = {n: each.annotation for n, each in signature.parameters.items()} | {"return": returns}
+    return function

@@ -313,6 +313,11 @@ def remarks(result: SearchResult, settings: object = "Recall's settings.toml") -
     return found
 
 
+def counted(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun == "memory" else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
 def day_of(time: datetime) -> date:
     """Return a time's day here. A date without a time of day is kept as midnight UTC, and is that day everywhere."""
     return (time if int(time.timestamp()) % 86_400 == 0 else time.astimezone()).date()

@@ -16,12 +16,12 @@ import eval.gate
 import eval.prompts
 import eval.qa
 import eval.redaction
-from eval import public, truth
+from eval import truth
 from eval.cli import require_extra
 from eval.cli.bench import apps, bench
 from eval.compare import SavedResults, compare_results
 from eval.corpus import CachedEmbedder
-from eval.datasets import DataError, load_dataset, write_text, writing
+from eval.datasets import DataError, download, load_dataset, manifest, write_text, writing
 from eval.known_items import USUAL_COUNT, known_items
 from eval.report import save, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
@@ -31,7 +31,8 @@ from indexer.errors import UsageError
 from recall import results
 from recall.interfaces.cli import command
 from recall.interfaces.cli.command import JsonOption
-from recall.interfaces.cli.output import counted, inform, print_json, warn
+from recall.interfaces.cli.output import inform, print_json, warn
+from recall.results import counted
 from recall.search.rank import using_weights
 
 _MODEL = "A hub name, a folder, or none for keywords alone."
@@ -226,12 +227,12 @@ def fetch(
     as_json: JsonOption = False,
 ) -> None:
     """Download public data sets, verify them and print their paths."""
-    sets = public.manifest()
+    sets = manifest()
     if unknown := [name for name in names or () if name not in sets]:
         raise UsageError(f"no public set is called {unknown[0]!r}; choose from {', '.join(sets)}")
     listed = []
     for entry in (sets[name] for name in names or sets):
-        path = public.download(entry, to or user_cache_path("recall") / "datasets") if names else None
+        path = download(entry, to or user_cache_path("recall") / "datasets") if names else None
         if as_json:
             listed.append(asdict(entry) | ({"path": str(path)} if path else {}))
         elif path:

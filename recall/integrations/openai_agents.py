@@ -6,9 +6,9 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import TextContent
 
 from recall.api import Recall
+from recall.arguments import taking
 from recall.integrations import needing
 from recall.interfaces import mcp
-from recall.operations import taking
 
 with needing("openai-agents"):
     from agents import Tool, function_tool

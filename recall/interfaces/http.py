@@ -24,6 +24,7 @@ from indexer.memory import Memory
 from indexer.redaction import Destination, Scanned
 from recall import results
 from recall.api import Recall
+from recall.arguments import Filters, Parameter, keyword, parameters, summary, taking
 from recall.context.items import Pack
 from recall.health import Status
 from recall.interfaces.guard import STATUSES, Problem
@@ -31,7 +32,6 @@ from recall.memories.consolidation import Consolidation
 from recall.memories.exchange import Export, ImportReport
 from recall.memories.forgetting import Erased
 from recall.memories.metrics import Measurement
-from recall.operations import Filters, Parameter, keyword, parameters, summary, taking
 from recall.results import STORAGE_FIELDS, Captured, LoggedRecall, Saved, Verdict, to_json
 
 T = TypeVar("T")

@@ -21,10 +21,9 @@ from indexer.errors import RecallError
 from indexer.text.headings import shortened
 from indexer.text.plain import both_ends
 from recall.api import Recall
-from recall.arguments import DEFAULT_BUDGET, strings
+from recall.arguments import DEFAULT_BUDGET, keyword, parameters, strings, taking
 from recall.context.items import Item, reference_of
 from recall.context.render import NOTICE, escape, remark_on, render
-from recall.operations import keyword, parameters, taking
 from recall.results import Details, Hit, SearchResult, remarks, to_json
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.

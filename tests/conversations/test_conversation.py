@@ -4,6 +4,8 @@ import time
 
 from driving import files_holding, write
 
+from indexer.store.layout import Layout
+from indexer.store.store import Store
 from recall import Recall
 from recall.context.items import Pack
 from recall.conversations.conversation import RecentPrompts
@@ -12,7 +14,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
 
 
 def kept(memory, name="first"):
-    return RecentPrompts(memory._workspace.store, name).read()
+    return RecentPrompts(Store(Layout.at(memory.path)), name).read()
 
 
 def hear(memory, *prompts, name="first"):

@@ -10,9 +10,8 @@ import pytest
 from eval_data import write_beir
 from typer.testing import CliRunner
 
-from eval import public
 from eval.cli.main import app
-from eval.datasets import DataError, load_dataset
+from eval.datasets import DataError, PublicSet, download, load_dataset, manifest
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def publish(tmp_path, monkeypatch):
         (site / name).write_bytes(content)
         url = f"http://127.0.0.1:{server.server_port}/{name}"
         checksum = hashlib.sha256(content).hexdigest()
-        return public.PublicSet(name="tiny", about="", origin="here", licence="MIT", url=url, sha256=checksum)
+        return PublicSet(name="tiny", about="", origin="here", licence="MIT", url=url, sha256=checksum)
 
     yield publish
     server.shutdown()
@@ -41,7 +40,7 @@ def test_a_zip_is_unpacked_and_fetched_only_once(tmp_path, publish, monkeypatch)
         for path in source.rglob("*"):
             archive.write(path, path.relative_to(tmp_path))
     entry = publish("tiny.zip", (tmp_path / "tiny.zip").read_bytes())
-    monkeypatch.setattr(public, "manifest", lambda: {"tiny": entry})
+    monkeypatch.setattr("eval.cli.main.manifest", lambda: {"tiny": entry})
     command = ["fetch", "tiny", "--to", str(tmp_path / "data")]
 
     (fetched,) = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["datasets"]
@@ -57,28 +56,28 @@ def test_a_failed_download_leaves_nothing(tmp_path, publish):
     entry = publish("set.json", b"[]")
     (tmp_path / "site" / "set.json").write_bytes(b"[1]")
     with pytest.raises(DataError, match="checksum"):
-        public.download(entry, tmp_path / "data")
+        download(entry, tmp_path / "data")
     (tmp_path / "site" / "set.json").unlink()
     with pytest.raises(DataError, match="404"):
-        public.download(entry, tmp_path / "data")
+        download(entry, tmp_path / "data")
     assert list((tmp_path / "data").iterdir()) == []
 
 
 def test_another_file_of_that_name_is_kept(tmp_path, publish):
     (tmp_path / "set.json").write_bytes(b"mine")
     with pytest.raises(DataError, match="move it away"):
-        public.download(publish("set.json", b"[]"), tmp_path)
+        download(publish("set.json", b"[]"), tmp_path)
     assert (tmp_path / "set.json").read_bytes() == b"mine"
 
 
 def test_a_set_without_a_download_names_its_origin(tmp_path):
     with pytest.raises(DataError, match="convert it from there"):
-        public.download(public.PublicSet(name="x", about="", origin="there", licence="MIT"), tmp_path)
+        download(PublicSet(name="x", about="", origin="there", licence="MIT"), tmp_path)
 
 
 def test_the_manifest_credits_every_set_and_pins_every_download():
     listing = CliRunner().invoke(app, ["fetch"]).stdout
-    for entry in public.manifest().values():
+    for entry in manifest().values():
         assert f"{entry.origin}, {entry.licence}" in listing
         assert (entry.url is None) == (entry.sha256 is None)
         if entry.url:

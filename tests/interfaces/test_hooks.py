@@ -9,6 +9,7 @@ from forked import eventually
 
 from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures
+from indexer.store.store import Store
 from recall.conversations import conversation
 
 FONT = "The invoice worker loads its font once at start."
@@ -161,7 +162,7 @@ def test_a_damaged_index_and_a_held_lock_still_answer(memory, project):
     memory.add(FONT)
     for catalog in (project / ".recall/index").glob("*.db*"):
         catalog.write_bytes(b"damage" * 1000)
-    with memory._workspace.store.lock():
+    with Store(Layout.at(memory.path)).lock():
         assert FONT in hook(prompt(project))
 
 
@@ -237,7 +238,7 @@ def test_a_host_is_answered_in_its_own_form_and_an_unknown_one_is_reported(memor
 
 def test_a_save_that_outlasts_the_deadline_is_finished_in_the_background(memory, project):
     say(project, "user", "We decided to keep amounts in whole cents.")
-    with conversation.locked_state(memory._workspace.layout, "saving first", 0):
+    with conversation.locked_state(Layout.at(memory.path), "saving first", 0):
         run("hook", "--deadline", 2, stdin=json.dumps(event("SessionEnd", project)), RECALL_BACKGROUND="1")
         assert handoffs(project) == []
     assert "whole cents" in eventually(lambda: memory.list(status="proposed"))[0].text
@@ -250,7 +251,7 @@ def test_a_namespace_keeps_what_its_hook_saves(memory, project):
 
 
 def test_eight_requests_at_once_are_kept_though_each_hook_runs_out_of_time(memory, project):
-    with memory._workspace.store.lock():
+    with Store(Layout.at(memory.path)).lock():
         hooks = []
         for at in range(8):
             given = prompt(project, f"Remember that crate {at} goes by rail", session=str(at))

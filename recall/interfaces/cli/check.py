@@ -10,7 +10,8 @@ import typer
 
 from recall.api import Recall
 from recall.interfaces.cli.command import Place, open_recall, verb
-from recall.interfaces.cli.output import counted, one_line, print_json, styled, warn
+from recall.interfaces.cli.output import one_line, print_json, styled, warn
+from recall.results import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

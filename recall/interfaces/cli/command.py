@@ -20,7 +20,7 @@ from indexer import native
 from indexer.errors import RecallError, UsageError
 from indexer.text.plain import plain
 from recall.api import Background, Recall, global_store, redact_message
-from recall.operations import Parameter, keyword, parameters, summary, taking
+from recall.arguments import Parameter, keyword, parameters, summary, taking
 
 Verb = Callable[..., None]
 Place = dict[str, Any]

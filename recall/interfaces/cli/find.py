@@ -15,7 +15,6 @@ from recall.context.render import remark_on
 from recall.interfaces.cli.command import verb
 from recall.interfaces.cli.index import print_notices
 from recall.interfaces.cli.output import (
-    counted,
     inform,
     one_line,
     print_hits,
@@ -25,7 +24,7 @@ from recall.interfaces.cli.output import (
     progress_display,
     warn,
 )
-from recall.results import WITHHELD, SearchResult, remarks
+from recall.results import WITHHELD, SearchResult, counted, remarks
 
 _MAX_DAYS = 100 * 365
 

@@ -16,8 +16,8 @@ import typer
 from indexer.errors import RecallError, UsageError
 from recall.api import STORE_NAME, Recall, global_store
 from recall.interfaces.cli.command import Place, open_recall, verb
-from recall.interfaces.cli.output import counted, inform, one_line, print_json, progress_display, warn
-from recall.results import IndexReport
+from recall.interfaces.cli.output import inform, one_line, print_json, progress_display, warn
+from recall.results import IndexReport, counted
 
 _MAX_LINES = 10
 _EXAMPLES = 3

@@ -17,7 +17,7 @@ from indexer.pipeline import Progress
 from indexer.text.analysis import count_terms, matches
 from indexer.text.headings import shortened
 from indexer.text.plain import UNSAFE, plain
-from recall.results import Details, Hit, Related, Saved, day_of, opening, to_json
+from recall.results import Details, Hit, Related, Saved, counted, day_of, opening, to_json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _AGE_UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
@@ -57,11 +57,6 @@ def warn(*messages: str) -> None:
 
 def inform(message: str) -> None:
     print(plain(message), file=sys.stderr)
-
-
-def counted(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun == "memory" else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def age(then: datetime) -> str:

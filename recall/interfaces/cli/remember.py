@@ -16,7 +16,6 @@ from indexer.readers.source_file import decode
 from recall.api import Recall
 from recall.interfaces.cli.command import read_input, verb
 from recall.interfaces.cli.output import (
-    counted,
     inform,
     one_line,
     print_json,
@@ -27,7 +26,7 @@ from recall.interfaces.cli.output import (
     warn,
 )
 from recall.memories.rules import is_rule, review_hash
-from recall.results import Failure, Saved, to_json
+from recall.results import Failure, Saved, counted, to_json
 
 _SHOWN_OF_A_KIND = 10
 _EDITABLE = ("when", "commands", "files")

@@ -12,7 +12,8 @@ from indexer.redaction import Destination
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.interfaces.cli.command import read_input, verb
-from recall.interfaces.cli.output import counted, inform, one_line, print_json, styled, warn
+from recall.interfaces.cli.output import inform, one_line, print_json, styled, warn
+from recall.results import counted
 
 
 @verb(Recall.export)

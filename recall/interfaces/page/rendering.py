@@ -21,8 +21,7 @@ from markupsafe import Markup, escape
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
-from recall.interfaces.cli.output import counted
-from recall.results import day_of
+from recall.results import counted, day_of
 
 _EXCERPT_CHARS = 260
 _LEAD_CHARS = 60

@@ -19,7 +19,7 @@ from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, Rec
 from indexer.memory import Memory
 from indexer.store.layout import Layout, global_layout
 from recall.api import Recall, global_store, redact_message
-from recall.arguments import choice
+from recall.arguments import choice, parameters
 from recall.context.items import Pack
 from recall.hosts import HOSTS, install
 from recall.interfaces.hook.worker import ORIENTATION_BUDGET, PROMPT_BUDGET
@@ -37,7 +37,6 @@ from recall.memories.consolidation import Consolidation, Suggestion
 from recall.memories.reading import related
 from recall.memories.rules import RULE, is_rule, review_hash
 from recall.memories.transaction import undo_steps
-from recall.operations import parameters
 from recall.results import OWN_SOURCE, Details, Hit, Learned, Related, day_of, opening
 
 F = TypeVar("F", bound=Callable[..., str])
@@ -105,7 +104,7 @@ class Addresses:
         """Return a request that can be undone."""
         return {"method": "POST", "url": self.to(f"/api/page/{operation}", scope=scope), "body": body}
 
-    def edit(self, memory: Memory, **changes: object) -> dict[str, Any]:
+    def edit(self, memory: Memory, **changes: Any) -> dict[str, Any]:
         """Return a change that is refused if the memory's text is no longer the one that is shown."""
         return self.change("edit", id=self.reference(memory), based_on=memory.content_hash, **changes)
 
@@ -326,8 +325,8 @@ def _effects(store: Recall, scope: str, proposal: Memory) -> dict[str, Related]:
     named = [found for name in proposal.supersedes if (found := look_up(store, name))]
     keyed = store.list(key=proposal.key, scope="global" if scope == "global" else "project") if proposal.key else []
     hidden = [related(each, "") for each in (*named, *keyed)] + [later for each in named for later in each.history]
-    found = {each.id: each for each in itself.similar} if (itself := look_up(store, proposal.id)) else {}
-    return found | {each.id: replace(each, kind="hidden") for each in hidden if each.status == "active"}
+    alike = {each.id: each for each in itself.similar} if (itself := look_up(store, proposal.id)) else {}
+    return alike | {each.id: replace(each, kind="hidden") for each in hidden if each.status == "active"}
 
 
 class _Survey:
