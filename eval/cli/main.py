@@ -80,7 +80,7 @@ def run(
     ] = None,
     known: Annotated[
         int | None,
-        typer.Option("--known-items", min=1, metavar="N", help="Make N questions from each store."),
+        typer.Option("--known-items", min=1, metavar="N", help="Make N questions from your store, or each DATASET's."),
     ] = None,
     system: Annotated[
         list[SystemName] | None,
@@ -212,12 +212,12 @@ def fit(
         inform(f"{name}: {counted(len(more) // len(MODES), 'question')}")
         trials += more
     weights = {mode: fit_mode(trials, mode, tolerance) for mode in MODES}
-    write_text(out, json.dumps(results.to_json(weights), indent=1) + "\n")
-    for name in sorted({name for trial in trials for name in trial.sets}) if left_out else ():
-        inform(f"Fitting without {name}")
-        others = [trial for trial in trials if name not in trial.sets]
-        without = {mode: fit_mode(others, mode, tolerance, weights[mode]) for mode in MODES}
-        write_text(Path(left_out or "", f"{name}.json"), json.dumps(results.to_json(without), indent=1) + "\n")
+    _write_json(out, weights)
+    if left_out:
+        for name in sorted({name for trial in trials for name in trial.sets}):
+            inform(f"Fitting without {name}")
+            others = [trial for trial in trials if name not in trial.sets]
+            _write_json(left_out / f"{name}.json", {it: fit_mode(others, it, tolerance, weights[it]) for it in MODES})
 
 
 @app.command()
@@ -322,3 +322,7 @@ def _try_writing(path: Path) -> None:
         path.open("ab").close()
         if not existed:
             path.unlink()
+
+
+def _write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(results.to_json(value), indent=1) + "\n")

@@ -99,10 +99,14 @@ def context(
         raise StoreError(pack.degraded)
     if pack.degraded:
         warn(f"{pack.mode} search only: {pack.degraded}")
-    if pack.omitted and not as_json:
+    if as_json:
+        return
+    if pack.omitted:
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
-    elif not (pack.text or as_json):
-        inform(one_line("Nothing to recall. " + remark_on(pack.missing) * bool(pack.missing)))
+    elif not pack.text:
+        inform("Nothing to recall.")
+    if pack.missing and not pack.text:
+        inform(one_line(remark_on(pack.missing)))
 
 
 @verb(Recall.ask, without="now")
