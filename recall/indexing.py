@@ -12,6 +12,7 @@ from pathlib import Path
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.overrides import Tombstones
+from indexer.discover import discover
 from indexer.embedding import NO_MODEL
 from indexer.embedding.base import Embedder, Passage
 from indexer.errors import DamagedIndexError, Notice, StoreError, UsageError, VectorsUnavailableError
@@ -25,7 +26,6 @@ from indexer.pipeline.repair import inspect, rebuild, with_catalog
 from indexer.pipeline.scan import scan
 from indexer.pipeline.sync import Synced, sync
 from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, locally
-from indexer.sources.discover import discover
 from indexer.store import sources as registry
 from indexer.store.changes import FileChanges
 from indexer.store.config import shared_vectors

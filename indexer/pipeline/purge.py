@@ -16,11 +16,11 @@ from indexer.errors import VectorsUnavailableError
 from indexer.memory import Memory, digest
 from indexer.pipeline.scan import stamp_of
 from indexer.pipeline.sync import FORGOTTEN, sync, writing
-from indexer.sources.walk import walk
 from indexer.store.changes import FileChanges
 from indexer.store.memory_file import has_conflict
 from indexer.store.sources import own_sources
 from indexer.store.store import Store
+from indexer.walk import walk
 
 if TYPE_CHECKING:
     from indexer.pipeline.vectorise import VectorStore

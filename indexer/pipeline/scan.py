@@ -21,10 +21,10 @@ from indexer.catalog.database import Database
 from indexer.catalog.files import GroupRow, read_groups
 from indexer.errors import Notice
 from indexer.memory import digest
-from indexer.sources.walk import Folder, Group, Walk, key_of, names_of, size_in, stamps_of, walk
 from indexer.store.layout import Layout
 from indexer.store.sources import Source, own_sources, refused, registered
 from indexer.store.store import Store
+from indexer.walk import Folder, Group, Walk, key_of, names_of, size_in, stamps_of, walk
 
 _SOURCE_TAG_LENGTH = 8
 _Known = dict[str, tuple[str, bool, str]]

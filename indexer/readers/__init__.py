@@ -1,7 +1,5 @@
 """From a file on disk to `Memory` records. The parsers are imported only when a file is read."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Chooses the reader for a file."""
 
-from __future__ import annotations
-
 import re
 import stat
 from collections.abc import Iterable, Iterator
@@ -10,11 +8,10 @@ from typing import Any, Protocol
 from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.conversations import files as conversations
-from indexer.readers.conversations import whatsapp
+from indexer.readers.conversations.chats import read_whatsapp
 from indexer.readers.formats import (
     beads,
     claude_memory,
-    commits,
     memory_bank,
     neo4j,
     openclaw,
@@ -22,10 +19,11 @@ from indexer.readers.formats import (
     shipwright_cli,
     vault,
 )
-from indexer.readers.json_files import NO_MEMORIES, JsonLines, parse_document, records_in
+from indexer.readers.git import open_log
+from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of, parse_document, records_in
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
-from indexer.readers.source_file import Reading, SourceFile, UnreadableError, line_of
+from indexer.readers.source_file import Reading, SourceFile, UnreadableError
 
 
 class NoteFormat(Protocol):
@@ -48,7 +46,7 @@ _BACKUP = re.compile(
 
 def open_reading(file: SourceFile, transcripts: bool, cursor: str | None) -> Reading:
     if file.path.name == known_paths.GIT:
-        return commits.open_log(file, cursor)
+        return open_log(file, cursor)
     kind = known_paths.kind_of(file.path.name, containers=transcripts)
     if not stat.S_ISREG(file.path.stat().st_mode):
         raise UnreadableError(known_paths.NOT_REGULAR)
@@ -78,7 +76,7 @@ def _is_derived(file: SourceFile) -> bool:
 
 
 def _read_text(file: SourceFile, text: str) -> Iterable[Memory]:
-    if file.path.suffix.lower() == ".txt" and (chat := whatsapp.read(file, text, file.path.name)):
+    if file.path.suffix.lower() == ".txt" and (chat := read_whatsapp(file, text, file.path.name)):
         return chat.turns
     note = Note.of(file, text)
     if is_own(note.fields):

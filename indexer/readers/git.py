@@ -1,24 +1,35 @@
-"""Runs git on a repository that may be other people's, without letting it run a program or use the network."""
+"""Reads a repository's history. It may be other people's, so git may neither run a program nor use the network."""
 
-from __future__ import annotations
-
+import errno
 import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from indexer.memory import Memory
+from indexer.readers.source_file import UTF_8, Reading, SourceFile, decode
 from indexer.text.dates import parse_time
 
 # Every option that a repository's configuration could use to run a program, or to change the output, is set.
 _PROGRAM = ("git", "--no-pager", "-c", "core.fsmonitor=false")
-LOG = (
+_LOG = (
     *("log", "--no-show-signature", "--no-ext-diff", "--no-textconv", "--no-color", "--no-notes"),
     *("--encoding=UTF-8", "--root", "--topo-order", "--reverse", "-z"),
 )
-_ADDITIONS = (*LOG, "--find-renames", "--diff-filter=AR", "--name-status", "--format=%at")
+_ADDITIONS = (*_LOG, "--find-renames", "--diff-filter=AR", "--name-status", "--format=%at")
 # A partial clone would fetch missing objects, through a transport that its configuration names.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_TERMINAL_PROMPT": "0"}
+
+MAX_COMMITS = 10_000
+MAX_FILES = 20  # A commit that touches more is about none of them in particular.
+_ID_LENGTH = 12
+_LOG_SECONDS = 60
+
+_COMMIT_FORMAT = "--format=%x00%x00%H%x00%at%x00%an%x00%B"
+_START = re.compile(r"\0\0(?=[0-9a-f]{40,64}\0\d+\0)")
+_TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id): .*", re.IGNORECASE | re.MULTILINE)
 
 
 def git(top: Path, arguments: Sequence[str], timeout: float) -> bytes | None:
@@ -70,3 +81,41 @@ def _replay(log: str) -> dict[str, datetime]:
         if time := added.pop(old, None) or (committed and committed.time):
             added[new] = time
     return added
+
+
+def open_log(file: SourceFile, cursor: str | None) -> Reading:
+    """Read the commit messages of the current branch, for a source named `.git`. The cursor is the last one read."""
+    top = file.path.parent
+    head = _output(file, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--").strip()
+    if not head:
+        return Reading(file, ())
+    resumed = (
+        bool(cursor and cursor.isalnum())
+        and git(top, ("merge-base", "--is-ancestor", str(cursor), head), _LOG_SECONDS) is not None
+    )
+    options = ("--no-merges", "--no-renames", "--name-only", f"--max-count={MAX_COMMITS}", _COMMIT_FORMAT)
+    log = _output(file, *_LOG, *options, f"{cursor}..{head}" if resumed else head, "--")
+    return Reading(file, _commits(log), resumed=resumed, cursor=lambda: head)
+
+
+def _output(file: SourceFile, *arguments: str) -> str:
+    if (output := git(file.path.parent, arguments, _LOG_SECONDS)) is None:
+        raise OSError(errno.EIO, "`git log` fails there")
+    return decode(output + b"\n", UTF_8)
+
+
+def _commits(log: str) -> Iterator[Memory]:
+    for entry in _START.split(log)[1:]:
+        commit, stamp, author, message, *paths = entry.split("\0")
+        files, parsed = tuple(filter(None, map(str.strip, paths))), parse_time(stamp)
+        if text := _TRAILER.sub("", message).strip():
+            yield Memory(
+                id=commit[:_ID_LENGTH],
+                text=text,
+                category="commit",
+                author=author,
+                files=files if len(files) <= MAX_FILES else (),
+                created=parsed.time if parsed else None,
+                date_source="git" if parsed else None,
+                verbatim=False,
+            )

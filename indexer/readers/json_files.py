@@ -1,7 +1,5 @@
 """Reads JSON documents whole, and JSON Lines as a stream with a cursor for files that only grow."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json
@@ -11,22 +9,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
 
+from indexer.readers import source_file
 from indexer.readers.formats import beads
-from indexer.readers.mapping import has_text
-from indexer.readers.source_file import (
-    BINARY,
-    MAX_LINE_BYTES,
-    MEGABYTE,
-    TOO_DEEP,
-    UTF_8,
-    JsonObject,
-    SourceFile,
-    UnreadableError,
-    decode,
-    encoding_of,
-    is_binary,
-)
-from indexer.readers.values import Fields
+from indexer.readers.mapping import Fields, has_text
+from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP, UTF_8, SourceFile, UnreadableError, decode
 
 MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
 
@@ -45,6 +31,16 @@ HEAD_BYTES = 2**16  # Enough to tell the encoding.
 Numbered = tuple[int, dict[str, Any]]
 
 _DECODER = json.JSONDecoder(strict=False)
+
+
+class JsonObject(dict[str, Any]):
+    """A JSON object that knows the line on which it starts."""
+
+    line = 1
+
+
+def line_of(value: object) -> int:
+    return value.line if isinstance(value, JsonObject) else 1
 
 
 def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
@@ -224,9 +220,9 @@ class JsonLines:
     def _converted(self) -> bytes | None:
         with self._file.open() as stream:
             head = stream.read(HEAD_BYTES)
-        self._file.encoding = encoding = encoding_of(head)
-        if is_binary(decode(head, encoding)):
-            raise UnreadableError(BINARY)
+        self._file.encoding = encoding = source_file.encoding_of(head)
+        if source_file.is_binary(decode(head, encoding)):
+            raise UnreadableError(source_file.BINARY)
         is_streamed = encoding in (UTF_8, "utf-8-sig") and (b"\n" in head or b"\r" not in head[:-1])
         return None if is_streamed else self._file.text().encode(UTF_8)
 

@@ -1,7 +1,5 @@
 """What a path says about a file: its type, and the memory store that it is part of."""
 
-from __future__ import annotations
-
 import os
 import re
 from typing import Literal, NamedTuple

@@ -10,11 +10,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from indexer.memory import Memory
-from indexer.readers.front_matter import parse_front_matter
-from indexer.readers.mapping import is_own, read_time, to_memory
-from indexer.readers.markups import as_markdown
+from indexer.readers.mapping import Fields, is_own, read_time, to_memory
+from indexer.readers.markups import as_markdown, parse_front_matter
 from indexer.readers.source_file import SourceFile, tidy
-from indexer.readers.values import Fields
 from indexer.redaction.private import hide_private, is_left_open
 from indexer.text.dates import find_time
 
@@ -117,7 +115,7 @@ def read_note(note: Note, **defaults: Any) -> Iterator[Memory]:
 
 
 @dataclass
-class OutlineSection:
+class Section:
     """The lines from a heading up to the next heading that starts a section."""
 
     headings: tuple[str, ...]
@@ -137,9 +135,9 @@ class OutlineSection:
         return next(filter(None, map(find_time, reversed(self.headings))), None)
 
 
-def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[OutlineSection]:
+def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda heading: False) -> list[Section]:
     """Split at the headings down to level `depth`, and at deeper ones that `also` accepts."""
-    found = [OutlineSection((), 0, len(note.lines))]
+    found = [Section((), 0, len(note.lines))]
     trail: dict[int, str] = {}
     tokens = _parser().parse("\n".join(_with_keys_joined(note.lines)))
     for index, token in enumerate(tokens):
@@ -148,7 +146,7 @@ def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda 
             trail = {above: text for above, text in trail.items() if above < level} | {level: heading}
             if level <= depth or also(heading):
                 found[-1].end = token.map[0]
-                found.append(OutlineSection(tuple(trail.values()), token.map[0], len(note.lines)))
+                found.append(Section(tuple(trail.values()), token.map[0], len(note.lines)))
         elif token.type == "list_item_open" and token.level == 1 and token.map:
             found[-1].bullets.append(range(*token.map))
     return found
@@ -168,17 +166,13 @@ def entry(note: Note, lines: range, *, keep: bool = False, **fields: Any) -> Ite
             yield memory
 
 
-def section_entry(note: Note, section: OutlineSection, **fields: Any) -> Iterator[Memory]:
+def section_entry(note: Note, section: Section, **fields: Any) -> Iterator[Memory]:
     """Return a section as one memory, which keeps its id for as long as it keeps its heading."""
-    fields = {
-        "id": note.file.entry_id(section.heading),
-        "title": section.heading,
-        "created": section.time,
-    } | fields
+    fields = {"id": note.file.entry_id(section.heading), "title": section.heading, "created": section.time} | fields
     return entry(note, range(section.start, section.end), **fields)
 
 
-def journal_id(note: Note, section: OutlineSection) -> str:
+def journal_id(note: Note, section: Section) -> str:
     """Make an id from an entry's heading and first line, since journals repeat their headings."""
     first = next(content_lines(note.lines[section.start : section.end]), "")
     return note.file.entry_id(section.heading, first)

@@ -1,7 +1,5 @@
 """The file that a reader is reading: its limits and its text, and what holds for the memories of every format."""
 
-from __future__ import annotations
-
 import codecs
 import re
 import sys
@@ -163,14 +161,12 @@ class SourceFile:
         return guessed + self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])
 
 
-class JsonObject(dict[str, Any]):
-    """A JSON object that knows the line on which it starts."""
-
-    line = 1
-
-
-def line_of(value: object) -> int:
-    return value.line if isinstance(value, JsonObject) else 1
+def text_beside(path: Path) -> str:
+    """Return the text of a list that a tool keeps beside its notes, or nothing if that is a link or cannot be read."""
+    with suppress(OSError, UnreadableError):
+        if path.is_file() and not path.is_symlink():
+            return SourceFile(path, path.name).text()
+    return ""
 
 
 class Reading:

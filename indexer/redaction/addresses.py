@@ -91,12 +91,7 @@ _PERSONAL = r"(?i:user[_.]?(?:id|name)|ip_address)"
 
 INTERNAL = (
     Rule("internal-ip", r"\d\.\d+\.\d", r"(?:\bv[\d.]+)|(\d+(?:\.\d+){3,})", captured(_is_internal_address)),
-    Rule(
-        "internal-ip",
-        r"(?i:f[cde]\w\w:)",
-        r"\b((?i:f[cde]\w\w:[0-9a-f:]*[0-9a-f]))",
-        captured(_is_internal_address),
-    ),
+    Rule("internal-ip", r"(?i:f[cde]\w\w:)", r"\b((?i:f[cde]\w\w:[0-9a-f:]*[0-9a-f]))", captured(_is_internal_address)),
     Rule("internal-host", _SUFFIX, rf"(\.?[\w-]+(?:\.[\w-]+)*{_SUFFIX})\b(?P<more>\.\w|[(-])?", _locate_host),
     Rule(
         "internal-host",

@@ -14,21 +14,7 @@ from typing import NamedTuple
 from indexer.redaction import values, vocabulary
 from indexer.redaction.rule import MASKED, Match, Rule, Span, compiled, text_of, word_set
 from indexer.redaction.values import BARE
-from indexer.redaction.vocabulary import (
-    ACCOUNTS,
-    CUE,
-    HINT,
-    LABELS,
-    LINKS,
-    OWNERS,
-    PASSWORD,
-    PLACES,
-    SECRET,
-    STATES,
-    TOPICS,
-    TRADE_WORDS,
-    is_qualified,
-)
+from indexer.redaction.vocabulary import ACCOUNTS, HINT, LINKS, PASSWORD, PLACES, SECRET, STATES, TRADE_WORDS
 
 _WORD = (
     r"(?i:p/w|wi-?fi)|[\u0900-\u0e7f]+|[A-Z]+(?![a-zß-ž])|[^\W\d_][^\W\d_A-Z]*"
@@ -219,8 +205,8 @@ def _weights(words: list[str]) -> list[int]:
 
 def _in_place(before: str, word: str, after: str, then: str) -> int:
     weight = _weight(word)
-    is_topic = after in TOPICS and after != "at" and not _weight(then) and (word, after) != ("session", "id")
-    if is_topic or (is_qualified(before, word) and (weight < PASSWORD or word == "pass")):
+    is_topic = after in vocabulary.TOPICS and after != "at" and not _weight(then) and (word, after) != ("session", "id")
+    if is_topic or (vocabulary.is_qualified(before, word) and (weight < PASSWORD or word == "pass")):
         return 0
     if word == "log":
         return HINT if after in ("in", "on", "into") else 0
@@ -290,15 +276,15 @@ def _is_named_otherwise(lead: list[str]) -> bool:
     named = [word for word in lead if not _is_link(word)]
     if not named or named[-2:] == ["session", "id"]:
         return False
-    if named[-1] not in OWNERS:
-        return named[-1] in LABELS
+    if named[-1] not in vocabulary.OWNERS:
+        return named[-1] in vocabulary.LABELS
     clause = list(takewhile(lambda word: word not in _ENDS and word not in (",", "and"), reversed(named)))[::-1]
     weights = _weights(clause)
     speaks_of_secret = max(weights, default=0) >= SECRET or (named[-1] == "account" and not ACCOUNTS.isdisjoint(clause))
     return not (speaks_of_secret and _is_link(lead[-1]))
 
 
-_CUE = rf"{CUE}|\s[-/][pPwWaAkKxXuU]|{UNMISTAKABLE}"
+_CUE = rf"{vocabulary.CUE}|\s[-/][pPwWaAkKxXuU]|{UNMISTAKABLE}"
 # Few words hold one of these, which spares the rest a closer look.
 _ODDITIES = (
     r"[A-Za-z][!#-&*+.?@^_~-]?\d\d|[A-Za-z]{2}\d|\d[A-Za-z]{2}|[A-Za-z]\d[A-Za-z]|[a-z]-\d"  # digits by letters

@@ -1,7 +1,5 @@
 """The gate: text or a memory goes in, and comes out with its secrets masked for where it is going."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,23 +12,10 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 from indexer.errors import RecallError, UsageError
 from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
 from indexer.redaction.addresses import CARD, EMAIL, INTERNAL, address_hash, address_terms, is_address_hash
-from indexer.redaction.contexts import CONTEXTS, STATEMENTS, TABLE, holds, is_secret
 from indexer.redaction.nearby import NEARBY
+from indexer.redaction.patterns import PATTERNS, STATEMENTS, TABLE, holds, is_secret
 from indexer.redaction.private import hide_and_count, line_breaks
-from indexer.redaction.rule import (
-    TAG_LENGTH,
-    Mask,
-    Rule,
-    Span,
-    apply,
-    blank_masks,
-    compiled,
-    mask,
-    selector,
-    text_of,
-    uncovered,
-)
-from indexer.redaction.tokens import PRIVATE_KEYS, TOKENS
+from indexer.redaction.rule import Mask, Rule, Span, apply, blank_masks, compiled, mask, selector, text_of, uncovered
 
 Destination = Literal["local", "committed", "logs", "external", "cross-project"]
 
@@ -38,17 +23,13 @@ _FIELDS = tuple(spec.name for spec in fields(Memory))
 _values_of = attrgetter(*_FIELDS)
 _IDENTITIES = frozenset({"id", "thread", "author", "key", "supersedes"})
 # Recall's own words. A user's pattern that matched one would otherwise leave an invalid record.
-_FIXED = {
-    "status": get_args(Status),
-    "sensitivity": get_args(Sensitivity),
-    "date_source": get_args(DateSource),
-}
+_FIXED = {"status": get_args(Status), "sensitivity": get_args(Sensitivity), "date_source": get_args(DateSource)}
 _LISTS = (list, tuple, set, frozenset)
 
 ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
-RULES = (*PRIVATE_KEYS, *TOKENS, *CONTEXTS, *NEARBY, *STATEMENTS, TABLE, EMAIL, CARD)
+RULES = (*PATTERNS, *NEARBY, *STATEMENTS, TABLE, EMAIL, CARD)
 """Where two rules find the same text, the earlier one names the mask."""
 
 _CUSTOM, _NAMED, _NAME = "custom", "secret", "name"
@@ -118,18 +99,6 @@ def _compile(pattern: str) -> Any:
         ) from None
 
 
-class Cleaners(NamedTuple):
-    text: Callable[[str], str]
-    identity: Callable[[str], str]
-    """For a string that names something, and must stay distinct."""
-    named: Callable[[str, str], str]
-    """For a value under a key that names a credential. It takes the key and the value."""
-
-
-def values_of(memory: Memory) -> dict[str, Any]:
-    return dict(zip(_FIELDS, _values_of(memory), strict=True))
-
-
 def strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
     """Return every string, however deep. The keys of mappings are also added to `keys`."""
     found: list[str] = []
@@ -143,37 +112,6 @@ def strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
             keys.append(_label(value))
             found += strings_in((*value, *value.values()), keys)
     return found
-
-
-def cleaned(values: Mapping[str, Any], cleaners: Cleaners) -> dict[str, Any]:
-    """Return a memory's fields, with every string replaced."""
-
-    def clean(value: Any, text: Callable[[str], str], key: str = "") -> Any:
-        if isinstance(value, Link):
-            return Link(cleaners.identity(value.to), text(value.kind))
-        if isinstance(value, Mapping):
-            return clean_mapping(value, key)
-        if isinstance(value, _LISTS):
-            return type(value)(clean(item, text, key) for item in value)
-        if key and type(value) in (str, int):
-            masked = cleaners.named(key, str(value))
-            return value if masked == str(value) else masked
-        return text(value) if isinstance(value, str) else value
-
-    def clean_mapping(mapping: Mapping[Any, Any], outer: str) -> dict[Any, Any]:
-        result = {}
-        for original, value in mapping.items():
-            key = clean(original, cleaners.identity)
-            names = (str(key), cleaners.text(_label(mapping)) if key == "value" else "", outer)
-            result[key] = clean(value, cleaners.text, next(filter(holds, names), ""))
-        return result
-
-    return {
-        name: value
-        if value in _FIXED.get(name, ())
-        else clean(value, cleaners.identity if name in _IDENTITIES else cleaners.text)
-        for name, value in values.items()
-    }
 
 
 def _label(mapping: Mapping[Any, Any]) -> str:
@@ -284,11 +222,34 @@ class _Job:
         raise RedactionError("Secrets were left after masking, so the text was withheld. Remove them at the source.")
 
     def fields(self, memory: Memory) -> dict[str, Any]:
-        values = values_of(memory)
-        values["redaction"], values["address_hashes"] = None, ()
-        if self._is_clean(values):
-            return values
-        return cleaned(values, Cleaners(self.text, self._identity, self._named))
+        """Return a memory's fields, with every string masked."""
+        values = dict(zip(_FIELDS, _values_of(memory), strict=True)) | {"redaction": None, "address_hashes": ()}
+        if not self._is_clean(values):
+            for name, value in values.items():
+                if value not in _FIXED.get(name, ()):
+                    values[name] = self._value(value, self._identity if name in _IDENTITIES else self.text)
+        return values
+
+    def _value(self, value: Any, text: Callable[[str], str], key: str = "") -> Any:
+        """Mask each string in a value with `text`. `key` is the credential's name that it stands under, if any."""
+        if isinstance(value, Link):
+            return Link(self._identity(value.to), text(value.kind))
+        if isinstance(value, Mapping):
+            return self._mapping(value, key)
+        if isinstance(value, _LISTS):
+            return type(value)(self._value(item, text, key) for item in value)
+        if key and type(value) in (str, int):
+            masked = self._named(key, str(value))
+            return value if masked == str(value) else masked
+        return text(value) if isinstance(value, str) else value
+
+    def _mapping(self, mapping: Mapping[Any, Any], outer: str) -> dict[Any, Any]:
+        result = {}
+        for original, value in mapping.items():
+            key = self._value(original, self._identity)
+            names = (str(key), self.text(_label(mapping)) if key == "value" else "", outer)
+            result[key] = self._value(value, self.text, next(filter(holds, names), ""))
+        return result
 
     def _is_clean(self, values: dict[str, Any]) -> bool:
         """Look at all strings together, which is enough for most memories."""
@@ -306,11 +267,12 @@ class _Job:
 
     def _identity(self, name: str) -> str:
         """Put a hash of the name in its masks, so that different names stay different."""
-        tag = digest(name)[:TAG_LENGTH]
+        tag = Mask.tag_for(name)
         masked = self.text(name, tag)
         return masked if masked == name or f"-{tag}]" in masked else self.text(masked + mask(_NAME, tag))
 
     def _named(self, key: str, value: str) -> str:
+        """Mask a value under a key that names a credential."""
         value = self.text(value)
         rest = text_of(blank_masks(value.encode(), _KINDS)).strip()
         if not is_secret(key, rest, literal=True) or self.custom.allows(rest):

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from indexer.memory import digest
 from indexer.redaction.private import PRIVATE, line_breaks
 
 Match = Any
 """RE2's match object, which has no public type."""
 Span = tuple[int, int]
+Locate = Callable[[Match], Iterable[Span]]
 
 MASKED = b"\xff"
 """Stands in for each byte of a mask while rules run. UTF-8 never holds it."""
@@ -34,7 +36,7 @@ def text_of(data: bytes | None) -> str:
     return (data or b"").decode("utf-8", "ignore")
 
 
-def captured(test: Callable[[str], bool] = bool) -> Callable[[Match], Iterator[Span]]:
+def captured(test: Callable[[str], bool] = bool) -> Locate:
     """Locate the group that took part in a match, if its text passes `test`."""
 
     def locate(match: Match) -> Iterator[Span]:
@@ -49,7 +51,7 @@ class Rule(NamedTuple):
     cue: str
     """A small pattern that occurs wherever the rule can match. Rules without their cue are never compiled."""
     pattern: str
-    locate: Callable[[Match], Iterable[Span]] = captured()
+    locate: Locate = captured()
     """The spans to mask, given a match of `pattern`."""
 
     def find(self, data: bytes) -> Iterator[Span]:
@@ -106,6 +108,10 @@ class Mask(NamedTuple):
     """Of spans that overlap, the lowest rank names the mask."""
     kind: str
 
+    @staticmethod
+    def tag_for(name: str) -> str:
+        return digest(name)[:TAG_LENGTH]
+
 
 def mask(kind: str, tag: str = "") -> str:
     return f"[REDACTED:{kind}-{tag}]" if tag else f"[REDACTED:{kind}]"
@@ -151,9 +157,6 @@ def apply(data: bytes, spans: Iterable[Mask], tag: str) -> bytes:
     """Mask spans that are in order and apart."""
     pieces, done = [], 0
     for start, end, _, kind in spans:
-        pieces += [
-            data[done:start],
-            (mask(kind, tag) + line_breaks(data[start:end].decode("latin-1"))).encode(),
-        ]
+        pieces += [data[done:start], (mask(kind, tag) + line_breaks(data[start:end].decode("latin-1"))).encode()]
         done = end
     return b"".join(pieces) + data[done:]

@@ -25,7 +25,8 @@ _LINE = re.compile(rb"^(?:(<{7}|={7}|>{7})(?: .*)?\r?$| {0,3}(?:```|~~~))", re.M
 
 TOO_LARGE = "the memory is too large to be read back; split it, or `recall index` the file that holds it"
 
-_DERIVED = ("path", "line", "verbatim", "date_source")
+DERIVED = ("path", "line", "verbatim", "date_source")
+"""The fields that come from reading a file, and so are never written to one."""
 # Safe on every file system, those that ignore case or reserve names included.
 _PLAIN_ID = re.compile(r"[0-9]{8}-[0-9a-f]{8}")
 # Text that would be read back as a word of YAML's, or with other line breaks.
@@ -67,7 +68,7 @@ def file_name(memory: Memory) -> str:
 
 
 def render_memory(memory: Redacted) -> str:
-    fields = {key: value for key, value in json.loads(record_of(memory)).items() if key not in _DERIVED}
+    fields = {key: value for key, value in json.loads(record_of(memory)).items() if key not in DERIVED}
     header = front_matter({"id": memory.id, "schema_version": SCHEMA_VERSION, "category": memory.category} | fields)
     if has_conflict(memory.text.encode()):
         header = header.removesuffix("---\n") + f"{QUOTED}\n---\n"

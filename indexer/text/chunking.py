@@ -6,8 +6,6 @@ A cut can fall between any two units of the text, at a price that depends on wha
 cut where the prices and the passages' distances from the target size add up to the least.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Times as people and tools spell them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta

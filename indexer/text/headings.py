@@ -1,7 +1,5 @@
 """Says where in a memory a passage or a line is, and by which names notes link to it."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 import unicodedata

@@ -3,8 +3,6 @@
 Packs call this for every prompt, so it reads lines with a few patterns and imports no parser.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple

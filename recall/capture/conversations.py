@@ -14,8 +14,8 @@ from indexer.readers import UnreadableError, known_paths, read
 from indexer.readers.conversations import Transcript
 from indexer.readers.conversations.files import conversations_in
 from indexer.readers.conversations.parser import spoken
+from indexer.readers.mapping import as_body
 from indexer.readers.source_file import SourceFile, decode, is_binary
-from indexer.readers.values import as_body
 from indexer.store.sources import existing
 from recall.arguments import moment
 from recall.capture.proposals import Said, take

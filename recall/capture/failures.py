@@ -11,7 +11,7 @@ from pathlib import Path
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
-from indexer.readers.conversations.transcript import Command, Event, FileEdit, Transcript
+from indexer.readers.conversations import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
 from recall.memories.fields import drafted, storable

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.readers.source_file import decode
-from indexer.sources.walk import NEVER_ENTERED
 from indexer.store.trust import note_project
+from indexer.walk import NEVER_ENTERED
 from recall.memories.fields import drafted
 from recall.memories.forgetting import Forgotten
 from recall.memories.transaction import Transaction, change
@@ -103,7 +103,7 @@ def _maven(text: str) -> Manifest:
 
 
 def _pubspec(text: str) -> Manifest:
-    from indexer.readers.front_matter import parse_front_matter
+    from indexer.readers.markups import parse_front_matter
 
     values = parse_front_matter(["---", *text.splitlines(), "---"]).fields
     return Manifest(values.get("name"), values.get("description"), list(values.get("dependencies") or ()))

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 
 from indexer.ledger import LedgerEntry
-from indexer.readers.conversations import read_conversation
-from indexer.readers.conversations.transcript import Transcript, Turn
+from indexer.readers.conversations import Transcript, Turn
+from indexer.readers.conversations.files import read_conversation
 from indexer.store.store import Store
 from recall.context.budget import shorten
 from recall.context.handoffs import save_handoff

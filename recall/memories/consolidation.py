@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.memory import LIST_FIELDS, SUPERSEDED_BY, Link, Memory
-from indexer.readers.formats.decision_records import is_decision_record
+from indexer.readers.formats.vault import is_decision_record
 from indexer.store.memory_file import stays_local
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under
 from indexer.text.structure import title_of, units
-from recall.memories.reading import Located, candidates, presented, reference_to
+from recall.memories.reading import candidates, oldest_first, presented, reference_to
 from recall.memories.rules import is_rule
 from recall.memories.staleness import why_stale
 from recall.memories.transaction import Transaction, change
@@ -73,7 +73,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
 
     def survey(open_stores: list[OpenStore]) -> tuple[Consolidation, dict[str, Memory]]:
         (open_store,) = open_stores
-        found = [Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter())][::-1]
+        found = oldest_first(open_store, Filter())
         shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
         compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
         numbers = [found[at].stored.number for at in compared]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from indexer.catalog import lookup
@@ -15,18 +16,9 @@ from indexer.memory import DISTINCT_FROM, Memory, is_shareable
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
+from recall.memories import reading
 from recall.memories.fields import checked
-from recall.memories.reading import (
-    Located,
-    candidates,
-    copies,
-    latest,
-    locate,
-    presented,
-    reference_to,
-    require_shareable,
-    resolve,
-)
+from recall.memories.reading import Located, candidates, presented, reference_to, require_shareable, resolve
 from recall.memories.rules import RULE, is_approved, is_rule, review_hash
 from recall.memories.staleness import noted
 from recall.memories.succession import is_spent, succeed, with_ended
@@ -55,22 +47,16 @@ class Edit:
 
 
 def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> Saved:
-    found = locate(workspace, reference)
+    found = reading.locate(workspace, reference)
     store = found.open_store.store
     raw = replace(Memory(id="", text=""), **wanted.fields)
     masked, draft = store.redactor.masked_in(raw), store.redactor.memory(raw)
-    clean = workspace.read(
-        workspace.layouts("all"), [], lambda open_stores: with_references(open_stores, draft, found.open_store)
-    )
+    clean = workspace.read(workspace.layouts("all"), [], partial(with_references, memory=draft, home=found.open_store))
     fields = {name: getattr(clean, name) for name in wanted.fields}
     if "text" in fields:  # The transaction masks it, which also works out the addresses that it still has.
         fields["text"] = raw.text
     wanted = replace(wanted, fields=fields)
-    stored = change(
-        workspace,
-        store.layout,
-        lambda transaction: _apply(transaction, resolve([transaction.open_store], reference).stored, wanted),
-    )
+    stored = change(workspace, store.layout, partial(_apply, reference, wanted))
     if wanted.to_global and store.layout != global_layout():
         store, stored = _make_global(workspace, store, reference)
     return replace(finish(workspace, store, stored, embed=embed), masked=dict(masked))
@@ -84,8 +70,15 @@ def require_own(stored: Stored) -> None:
         )
 
 
-def _apply(transaction: Transaction, stored: Stored, wanted: Edit) -> Stored:
+def _named(transaction: Transaction, reference: str) -> Stored:
+    """Return the memory that a plan is to change, as its file has it now."""
+    stored = resolve([transaction.open_store], reference).stored
     transaction.rely_on(stored)
+    return stored
+
+
+def _apply(reference: str, wanted: Edit, transaction: Transaction) -> Stored:
+    stored = _named(transaction, reference)
     now = stored.memory
     if wanted.based_on not in (None, now.content_hash):
         raise RecallError(f"{now.id} was changed while you were editing it")
@@ -141,20 +134,17 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
 
     def arrive(transaction: Transaction, memory: Memory) -> Stored:
         there = [each for each in lookup.by_id(transaction.catalog, memory.id, copies=True) if each.own]
-        if own_ref(memory.id) in Tombstones(transaction.store.ledger).refs or any(
-            each.memory.content_hash != memory.content_hash for each in there
-        ):
+        was_forgotten = own_ref(memory.id) in Tombstones(transaction.store.ledger).refs
+        if was_forgotten or any(each.memory.content_hash != memory.content_hash for each in there):
             raise RecallError(f"the id {memory.id} is taken in the global store; `recall add --global` the text")
         takes_over = memory.key and memory.status == "active" and not is_rule(memory)
         moved = succeed(transaction, memory) if takes_over else memory
         return transaction.put(moved, there[0] if there else None)
 
     def leave(transaction: Transaction) -> Stored:
-        stored = resolve([transaction.open_store], reference).stored
-        transaction.rely_on(stored)
-        memory = shared.redactor.memory(
-            replace(presented([Located(transaction.open_store, stored)])[0], path="", cites=())
-        )
+        stored = _named(transaction, reference)
+        (shown,) = presented([Located(transaction.open_store, stored)])
+        memory = shared.redactor.memory(replace(shown, path="", cites=()))
         arrived = change(workspace, shared.layout, lambda other: arrive(other, memory))
         if stored.own:
             transaction.delete(stored)
@@ -186,10 +176,9 @@ def decide(
     if both := set(accept) & set(reject):
         raise UsageError(f"{min(both)} cannot be both accepted and rejected; choose one")
 
-    def plan(transaction: Transaction, names: Sequence[str]) -> int:
-        for name in names:
-            stored = resolve([transaction.open_store], name).stored
-            transaction.rely_on(stored)
+    def plan(transaction: Transaction) -> int:
+        for name in dict.fromkeys([*accept, *reject]):
+            stored = _named(transaction, name)
             if seen.get(name) not in (None, review_hash(stored.memory), stored.memory.content_hash):
                 raise RecallError(f"{name} has changed since it was shown; review it again")
             if not (_waits(transaction.open_store, stored) or (name in accept and _is_unarmed(transaction, stored))):
@@ -202,9 +191,7 @@ def decide(
 
     store = workspace.store
     workspace.read(workspace.layouts("project"), [], lambda open_stores: None)  # Sources may have changed too.
-    start = change(
-        workspace, store.layout, lambda transaction: plan(transaction, list(dict.fromkeys([*accept, *reject])))
-    )
+    start = change(workspace, store.layout, plan)
     if accept:
         embed_from(workspace, store, start, now=embed)
 
@@ -247,8 +234,8 @@ def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None 
     key = key and workspace.store.redactor.text(checked({"key": key}).get("key") or "")
 
     def check(open_stores: list[OpenStore]) -> None:
-        targets = [found for name in ids for found in copies(open_stores, name)]
-        targets += map(latest, list(targets))
+        targets = [found for name in ids for found in reading.copies(open_stores, name)]
+        targets += map(reading.latest, list(targets))
         if key:
             home = open_stores[0]
             targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]

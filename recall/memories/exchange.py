@@ -30,20 +30,19 @@ from indexer.readers import read
 from indexer.readers.source_file import short_hash
 from indexer.redaction import Destination
 from indexer.redaction.redactor import policy
-from indexer.sources.walk import walk
-from indexer.store.memory_file import ONLY_ME, front_matter, is_opaque, render_memory
+from indexer.store.memory_file import DERIVED, ONLY_ME, front_matter, is_opaque, render_memory
 from indexer.store.sources import existing
 from indexer.store.store import Store
+from indexer.walk import walk
 from recall.arguments import ExportFormat, choice
 from recall.memories.fields import storable
-from recall.memories.reading import Located, presented, reference_to
+from recall.memories.reading import oldest_first, presented, reference_to
 from recall.memories.rules import is_rule
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
 from recall.results import HISTORY, opening
 from recall.stores.workspace import OpenStore, Workspace
 
-_DERIVED = ("path", "line", "verbatim", "date_source")
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _SAFE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d|index|log)$)[a-z0-9][a-z0-9_-]{0,79}")
 # Each file is flushed to disk, so this bounds how long other writers wait.
@@ -77,9 +76,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
         for entry in (each for each in store.ledger if each.action not in _NOT_MOVED):
             by = entry.by if is_opaque(entry.by or "") else None
             events[entry.ref].append(_filled({"action": entry.action, "at": entry.at, "by": by}))
-        found = [
-            Located(open_store, each) for each in lookup.listing(open_store.catalog, Filter(statuses=(), own=own))
-        ][::-1]
+        found = oldest_first(open_store, Filter(statuses=(), own=own))
         project = store.redactor.text(store.config.project or "recall", destination)
         active = {each.stored.memory.id for each in found if each.stored.memory.status == "active"}
         records = []
@@ -96,7 +93,8 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
                 history: dict[str, Any] = {"written": written, "ledger": events[each.stored.ref]}
                 if (reference := reference_to(each)) != memory.id:
                     history["reference"] = store.redactor.text(reference, destination)
-                records.append(_as_own(clean) | {HISTORY: history})
+                fields = {key: value for key, value in clean.to_json().items() if key not in DERIVED}
+                records.append(_filled(fields) | {HISTORY: history})
             else:
                 # Without the ledger, what has been restored would count as superseded again.
                 clean = replace(clean, supersedes=tuple(each for each in clean.supersedes if each not in active))
@@ -128,10 +126,8 @@ def write_okf(records: Iterable[dict[str, Any]], folder: Path) -> None:
         fields = {key: value for key, value in record.items() if key != "content"}
         write_atomically(folder / f"{name}.md", f"{front_matter(fields)}{record['content']}\n")
         listed[name] = f"- [{name}]({name}.md)\n"
-    write_atomically(
-        folder / "index.md", f"{front_matter({'okf_version': '0.1'})}# Memories\n\n{''.join(listed.values())}"
-    )
-    today = f"{datetime.now(UTC):%Y-%m-%d}"
+    header, today = front_matter({"okf_version": "0.1"}), f"{datetime.now(UTC):%Y-%m-%d}"
+    write_atomically(folder / "index.md", f"{header}# Memories\n\n{''.join(listed.values())}")
     write_atomically(folder / "log.md", f"# Memory Update Log\n\n## {today}\n\n- Exported {len(listed)} from Recall.\n")
 
 
@@ -141,10 +137,6 @@ def _file_name(name: str) -> str:
 
 def _filled(record: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value not in (None, "", [], {})}
-
-
-def _as_own(memory: Memory) -> dict[str, Any]:
-    return _filled({key: value for key, value in memory.to_json().items() if key not in _DERIVED})
 
 
 def _as_okf(memory: Memory) -> dict[str, Any]:
@@ -295,9 +287,8 @@ def _new(
     def holders(each: _Incoming, name: str) -> list[Memory]:
         # A source's memory is copied in, so that the source can go; but not from the store's own export.
         known = lookup.by_id(catalog, name, copies=True)
-        same = [
-            it.memory for it in known if it.own or (each.history and it.memory.content_hash == each.memory.content_hash)
-        ]
+        exported = each.history and each.memory.content_hash
+        same = [it.memory for it in known if it.own or it.memory.content_hash == exported]
         return [*same, *([taken[name]] if name in taken else [])]
 
     new = []
@@ -338,11 +329,8 @@ def _superseded_sources(catalog: Database, each: _Incoming, exported: Mapping[st
 
 def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
     """Return whether they are one memory. An id that Recall made shows it, but other tools count from 1."""
-    return (
-        has_hash(memory, known.content_hash)
-        or has_hash(known, memory.content_hash)
-        or (edited and is_opaque(memory.id))
-    )
+    is_alike = has_hash(memory, known.content_hash) or has_hash(known, memory.content_hash)
+    return is_alike or (edited and is_opaque(memory.id))
 
 
 def _as_written(memory: Redacted, history: dict[str, Any] | None) -> Redacted:

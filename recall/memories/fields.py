@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from indexer.errors import UsageError
 from indexer.memory import DISTINCT_FROM, LIST_FIELDS, Link, Memory, Sensitivity
+from indexer.readers.mapping import TooDeepError, as_json
 from indexer.readers.source_file import MAX_FILE_BYTES, tidy
-from indexer.readers.values import TooDeepError, as_json
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE, is_left_open
 from indexer.store.layout import Layout
@@ -69,9 +69,8 @@ def drafted(fields: Mapping[str, Any], *, propose: bool = False) -> Memory:
 
 def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Check fields of `Memory`, and return them in one form. Those given as None are left out."""
-    if any(
-        isinstance(value, str) and len(value.encode("utf-8", "replace")) > MAX_FILE_BYTES for value in given.values()
-    ):
+    texts = (value for value in given.values() if isinstance(value, str))
+    if any(len(text.encode("utf-8", "replace")) > MAX_FILE_BYTES for text in texts):
         raise UsageError(TOO_LARGE)
     fields = {name: _CHECKS[name](value) for name, value in given.items() if value is not None}
     if distinct := fields.pop("distinct_from", None):

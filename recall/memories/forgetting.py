@@ -230,20 +230,16 @@ def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) ->
     catalog, traces = transaction.catalog, Traces([each.memory for each in named])
     own = list(lookup.listing(catalog, replace(_EVERYTHING, own=True)))
     twins = [it for text in {each.memory.content_hash for each in named} for it in lookup.by_content(catalog, text)]
-    proposals = (
-        each for each in own if each.memory.status != "active" and transaction.written(each).status == "proposed"
-    )
+    inactive = (each for each in own if each.memory.status != "active")
+    proposals = (each for each in inactive if transaction.written(each).status == "proposed")
     echoes = [each for each in proposals if traces.quoted_by(each.memory) or traces.is_part(each.memory)]
     doomed = _with_copies(transaction, named if alone else [*named, *twins, *echoes])
     refs = {each.ref for each in doomed}
     erased = Erased(list(dict.fromkeys(each.memory.id for each in doomed)))
     # Each probe reads every passage of the sources.
-    probes = [
-        each.memory.text.rstrip(".!?")[:_PROBE_CHARS] for each in named if len(each.memory.text) >= _MIN_QUOTED_CHARS
-    ]
-    probed = (
-        it for each in probes[:_MOST_PROBES] for it in lookup.listing(catalog, replace(_EVERYTHING, holding=each))
-    )
+    texts = [each.memory.text for each in named if len(each.memory.text) >= _MIN_QUOTED_CHARS][:_MOST_PROBES]
+    probes = (replace(_EVERYTHING, holding=text.rstrip(".!?")[:_PROBE_CHARS]) for text in texts)
+    probed = (each for probe in probes for each in lookup.listing(catalog, probe))
     left = {each.ref: each for each in (*twins, *echoes) if each.ref not in refs}
     for stored in {each.ref: each for each in (*own, *probed) if each.ref not in refs}.values():
         memory = stored.memory
@@ -258,12 +254,9 @@ def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) ->
     # A text's hash in the ledger hides every memory of a source that has that text.
     spared = {each.memory.content_hash for each in twins if not each.own and each.ref not in refs}
     for stored in doomed:
-        is_spared = stored.memory.content_hash in spared
-        _bury(
-            transaction,
-            stored._replace(memory=replace(stored.memory, text="", address_hashes=())) if is_spared else stored,
-            marked=True,
-        )
+        if stored.memory.content_hash in spared:
+            stored = stored._replace(memory=replace(stored.memory, text="", address_hashes=()))
+        _bury(transaction, stored, marked=True)
     return erased
 
 

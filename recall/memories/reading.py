@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter, conditions_in
 from indexer.catalog.lookup import Stored
-from indexer.catalog.totals import by_day
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
 from indexer.pipeline.scan import file_key
@@ -102,9 +101,8 @@ def _candidates(open_store: OpenStore, reference: str) -> list[Stored]:
     for at in (at for at, character in enumerate(reference) if character == "#"):
         path, memory_id = reference[:at], reference[at + 1 :]
         paths = (path, open_store.store.layout.name_of(os.path.abspath(path)))
-        found += [
-            each for each in lookup.by_id(open_store.catalog, memory_id, copies=True) if each.memory.path in paths
-        ]
+        named = lookup.by_id(open_store.catalog, memory_id, copies=True)
+        found += [each for each in named if each.memory.path in paths]
     return found or lookup.only_in_file(open_store.catalog, file_key(open_store.store.layout.name_given(reference)))
 
 
@@ -189,6 +187,10 @@ def listed(
         return [next(loaded[at]) for at, _ in page]
 
     return workspace.read(workspace.layouts(scope), [], work)
+
+
+def oldest_first(open_store: OpenStore, where: Filter) -> list[Located]:
+    return [Located(open_store, each) for each in lookup.listing(open_store.catalog, where)][::-1]
 
 
 def presented(found: Sequence[Located]) -> list[Memory]:
@@ -316,12 +318,12 @@ def timeline(workspace: Workspace, *, shareable: bool) -> list[Learned]:
     def work(open_stores: list[OpenStore]) -> list[Learned]:
         (open_store,) = open_stores
         catalog = open_store.catalog
-        # Counting reads every memory, so it is kept until one of them, or its standing, changes.
+        # Counting reads every memory, so it is kept until one of them, or its status, changes.
         stamp = (catalog.path, catalog.next_chunk, catalog.removed_chunks, catalog.verdicts, where)
         if open_store.cache.get("timeline", (None,))[0] != stamp:
             rows = [
                 Learned(day, category, source or OWN_SOURCE, status, memories)
-                for day, category, source, status, memories in by_day(catalog, where)
+                for day, category, source, status, memories in totals.by_day(catalog, where)
             ]
             open_store.cache["timeline"] = (stamp, rows)
         return list(open_store.cache["timeline"][1])

@@ -29,11 +29,9 @@ _MOST_COMPARED = 20
 _VALUES = ("title", "author", "confidence", "valid_until")
 
 
-def add(
-    workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool, by_agent: bool = False
-) -> Saved:
+def add(workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool) -> Saved:
     """Remember one memory. `given` holds fields of `Memory`."""
-    return add_all(workspace, [drafted(checked(given), propose=propose)], embed=embed, by_agent=by_agent)[0]
+    return add_all(workspace, [drafted(checked(given), propose=propose)], embed=embed)[0]
 
 
 def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_agent: bool = False) -> list[Saved]:

@@ -9,7 +9,7 @@ from driving import files_holding, write
 from other_tools import said
 
 from eval.capture import load, measure, picked
-from indexer.readers.conversations.transcript import Command, FileEdit, Transcript, Turn
+from indexer.readers.conversations import Command, FileEdit, Transcript, Turn
 from recall import Recall
 from recall.capture import learn, statements
 

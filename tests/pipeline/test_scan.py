@@ -10,7 +10,7 @@ from stores import found, word
 
 from indexer.pipeline import children, scan
 from indexer.readers.json_files import JsonLines
-from indexer.sources.walk import Walk
+from indexer.walk import Walk
 from recall import Recall
 from recall.stores import workspace
 
@@ -19,7 +19,7 @@ FOLDERS, FILES = 12, 3
 
 @pytest.fixture
 def tree(memory, monkeypatch):
-    monkeypatch.setattr("indexer.sources.walk._GROUP_ENTRIES", 2)
+    monkeypatch.setattr("indexer.walk._GROUP_ENTRIES", 2)
     for number in range(FOLDERS * FILES):
         write(f"notes/{number // FILES:02}/{number}.md", word(number))
     memory.index("notes")

@@ -12,7 +12,8 @@ from other_tools import said
 from small_files import memories, read_all, write
 
 from indexer.readers import UnreadableError, read
-from indexer.readers.conversations import database, exports, read_conversation
+from indexer.readers.conversations import databases, exports
+from indexer.readers.conversations.files import read_conversation
 
 DIALOGUE = [("user", QUESTION), ("assistant", ANSWER)]
 TIME = datetime(2026, 5, 4, 10, tzinfo=UTC)
@@ -134,7 +135,7 @@ def test_opencodes_database(tmp_path):
     assert {(turn.thread, turn.title, turn.created) for turn in turns} == {("s1", "Walnuts", TIME)}
     assert [read_conversation(path, thread).id for thread in ("s1", None, "unknown")] == ["s1", "s2", ""]
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
-    with pytest.raises(UnreadableError, match="prohibited"), database.opened(path, ["session"]) as connection:
+    with pytest.raises(UnreadableError, match="prohibited"), databases.opened(path, ["session"]) as connection:
         connection.execute("SELECT token FROM account")
 
 

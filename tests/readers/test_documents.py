@@ -10,7 +10,7 @@ import pypdfium2
 import pytest
 from small_files import memories, one, read_all, utc, write
 
-from indexer.readers.documents import child
+from indexer.readers import documents
 from indexer.readers.source_file import SpoiltError
 from indexer.redaction import Redactor
 from indexer.text.chunking import chunk
@@ -150,8 +150,8 @@ def test_scanned_pages_among_others_are_named(tmp_path):
 @pytest.mark.parametrize(("code", "fate"), [(b"__import__('os')._exit(1)", "crashed"), (b"while 1: pass", "took over")])
 def test_a_parser_that_crashes_or_hangs_stops_no_other_file(tmp_path, monkeypatch, code, fate):
     with monkeypatch.context() as patched, pytest.raises(SpoiltError, match=fate):
-        patched.setattr(child, "SECONDS", 0.1 if fate == "took over" else 60)
-        child.CHILD.convert("builtins:exec", code)
+        patched.setattr(documents, "SECONDS", 0.1 if fate == "took over" else 60)
+        documents.CHILD.convert("builtins:exec", code)
     assert one(tmp_path, "a.csv", b"a,b\n1,2").text.endswith("| 1 | 2 |")
 
 

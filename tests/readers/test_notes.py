@@ -201,7 +201,7 @@ def test_a_huge_file_and_a_pipe_are_refused_unread(tmp_path):
 
 def test_walking_imports_no_parser(tmp_path):
     code = (
-        "import sys, indexer.readers; from indexer.sources.walk import walk; walk(sys.argv[1]);"
+        "import sys, indexer.readers; from indexer.walk import walk; walk(sys.argv[1]);"
         "print({'yaml', 'markdown_it', 'pathspec', 'dateutil', 're2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).strip() == "set()"

@@ -4,8 +4,8 @@ import pytest
 from small_files import memories, one, utc, write
 
 from indexer.memory import Link
-from indexer.sources.walk import walk
 from indexer.text.headings import section_at
+from indexer.walk import walk
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from small_files import write
 from indexer.readers import read
 from indexer.readers.conversations.parser import spoken
 from indexer.readers.source_file import zstd
-from indexer.sources.walk import walk
+from indexer.walk import walk
 
 ASKED = {"questions": [{"id": "tree", "question": "Which tree?"}]}
 

@@ -6,7 +6,7 @@ import pytest
 from other_tools import MEMORY_BANK, OPENCLAW, SHIPWRIGHT
 from small_files import git, write
 
-from indexer.sources.discover import discover
+from indexer.discover import discover
 
 ORIGIN = "https://example.com/farm/orchard.git"
 

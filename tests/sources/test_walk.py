@@ -6,7 +6,7 @@ from other_tools import STORES, TRANSCRIPT
 from small_files import git, write
 
 from indexer.readers.source_file import MAX_FILE_BYTES
-from indexer.sources.walk import walk
+from indexer.walk import walk
 
 
 def make(root, *names):

@@ -1,17 +1,15 @@
 """The data exports of ChatGPT and Claude.ai, read one conversation at a time."""
 
-from __future__ import annotations
-
 import io
 import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
+from indexer.readers.conversations import ASSISTANT, USER, Transcript
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
-from indexer.readers.conversations.transcript import ASSISTANT, USER, Transcript
+from indexer.readers.mapping import as_items
 from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile
-from indexer.readers.values import as_items
 
 _MAX_CONVERSATION_CHARS = 256 * MEGABYTE  # Beyond that, it is more likely that the JSON is broken.
 _DECODER = json.JSONDecoder(strict=False)

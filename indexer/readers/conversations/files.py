@@ -1,60 +1,26 @@
 """Tells whose history a file is, by its content, and reads the conversations in it, whole or from where it grew."""
 
-from __future__ import annotations
-
-import os
-import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 from indexer.memory import Memory
-from indexer.readers import known_paths
-from indexer.readers.conversations import database, exports, openclaw, opencode, slack, whatsapp
-from indexer.readers.conversations.claude_code import ClaudeCode
-from indexer.readers.conversations.codex import Codex
-from indexer.readers.conversations.copilot import Copilot
-from indexer.readers.conversations.cursor import Cursor
+from indexer.readers import known_paths, source_file
+from indexer.readers.conversations import Transcript, belongs, chats, databases, exports
+from indexer.readers.conversations.databases import OpenClaw, OpenCode
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
-from indexer.readers.conversations.gemini import Gemini
+from indexer.readers.conversations.logs import ClaudeCode, Codex, Copilot, Cursor, Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
-from indexer.readers.conversations.transcript import Transcript
-from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
-from indexer.readers.source_file import (
-    MAX_FILE_BYTES,
-    MEGABYTE,
-    Reading,
-    SourceFile,
-    SpoiltError,
-    UnreadableError,
-    decode,
-    line_of,
-)
-from indexer.readers.values import as_items
+from indexer.readers.json_files import SAMPLE_LINES, JsonLines, line_of, parse_document
+from indexer.readers.mapping import as_items
+from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, SpoiltError, UnreadableError, decode
 
 EXPORTS = (ChatGpt, ClaudeAi)
-_PARSERS: tuple[type[Parser], ...] = (
-    ClaudeCode,
-    Codex,
-    Gemini,
-    Copilot,
-    openclaw.OpenClaw,
-    Cursor,
-    opencode.OpenCode,
-    *EXPORTS,
-)
-_TABLES = (*opencode.TABLES, *openclaw.TABLES)
+_PARSERS: tuple[type[Parser], ...] = (ClaudeCode, Codex, Gemini, Copilot, OpenClaw, Cursor, OpenCode, *EXPORTS)
 _TAIL_BYTES = 8 * MEGABYTE  # More could not be parsed within a hook's deadline.
-
-
-class _DatabaseFormat(Protocol):
-    """A module that reads one host's database."""
-
-    def sessions(self, database: sqlite3.Connection) -> list[Transcript]: ...
-    def read(self, database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript: ...
 
 
 def read_conversation(path: Path, thread: str | None = None, *, tail_bytes: int = _TAIL_BYTES) -> Transcript:
@@ -74,7 +40,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
     """
     kind = known_paths.kind_of(file.path.name, containers=True)
     if kind == "database":
-        return _in_database(file.path, file.project, thread)
+        return databases.conversations_in(file.path, file.project, thread)
     if is_streamed(file):
         return _in_zip(file) if kind == "zip" else _in_export(file, file.open())
     lines = JsonLines(file)
@@ -122,15 +88,7 @@ def folders_in(path: Path) -> list[str]:
         start = list(islice(JsonLines(SourceFile(path, path.name)).records(), SAMPLE_LINES))
         parser = parser_for([record for _, record in start])
         return [parser(path).feed(start).folder] if parser else []
-    with database.opened(path, _TABLES) as connection:
-        return [session.folder for session in _host_of(connection).sessions(connection)]
-
-
-def belongs(folder: str, project: Path | None) -> bool:
-    """Return whether a working directory is the project or lies below it. Without a project, every one belongs."""
-    return project is None or (
-        os.path.isabs(folder) and "\0" not in folder and Path(os.path.realpath(folder)).is_relative_to(project)
-    )
+    return databases.folders_in(path)
 
 
 def _in_export(file: SourceFile, stream: IO[bytes]) -> Iterator[Transcript]:
@@ -144,8 +102,8 @@ def _in_zip(file: SourceFile) -> Iterator[Transcript]:
     """Yield the conversations of an export. Nothing is unpacked to disk, and no other member is opened."""
 
     def text_of(member: str) -> str:
-        if archive.getinfo(member).file_size > MAX_FILE_BYTES:
-            raise SpoiltError(f"a chat in it unpacks to more than {MAX_FILE_BYTES // MEGABYTE} MB; export less of it")
+        if archive.getinfo(member).file_size > (limit := source_file.MAX_FILE_BYTES):
+            raise SpoiltError(f"a chat in it unpacks to more than {limit // MEGABYTE} MB; export less of it")
         return decode(archive.read(member))
 
     try:
@@ -153,34 +111,14 @@ def _in_zip(file: SourceFile) -> Iterator[Transcript]:
             names = sorted(name for name in archive.namelist() if not name.startswith("__MACOSX"))
             if members := list(filter(exports.MEMBER.fullmatch, names)):
                 yield from (each for member in members for each in _in_export(file, archive.open(member)))
-            elif members := list(filter(whatsapp.NAMED.fullmatch, names)):
-                yield from filter(None, (whatsapp.read(file, text_of(member), member) for member in members))
-            elif any(map(slack.DAY.fullmatch, names)):
-                yield from slack.in_zip(names, text_of)
+            elif members := list(filter(chats.WHATSAPP_FILE.fullmatch, names)):
+                yield from filter(None, (chats.read_whatsapp(file, text_of(member), member) for member in members))
+            elif any(map(chats.SLACK_DAY.fullmatch, names)):
+                yield from chats.read_slack_zip(names, text_of)
             else:
                 raise UnreadableError("a zip that is no export of a chat; unpack it, and name the folder")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise SpoiltError("a zip that is damaged or encrypted; download it again, or unpack it") from None
-
-
-def _in_database(path: Path, project: Path | None, thread: str | None) -> Iterator[Transcript]:
-    with database.opened(path, _TABLES) as connection:
-        host = _host_of(connection)
-        # An OpenClaw database is that of one agent, and so of one workspace.
-        sessions = [each for each in host.sessions(connection) if host is openclaw or belongs(each.folder, project)]
-        if thread is not None:
-            sessions = [each for each in sessions if each.id == thread] if thread else sessions[-1:]
-        for session in sessions:
-            yield host.read(connection, session, path)
-
-
-def _host_of(connection: sqlite3.Connection) -> _DatabaseFormat:
-    tables = database.tables_of(connection)
-    if "session_v2" in tables or tables >= {"session", "message", "part"}:
-        return opencode
-    if "transcript_events" in tables:
-        return openclaw
-    raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")
 
 
 def open_streamed(file: SourceFile) -> Reading | None:
@@ -212,8 +150,8 @@ def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor:
 
 def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:
     """Read a parsed JSON file. Return None if it holds no conversation."""
-    if slack.recognises(document):
-        return _turns(slack.in_file(file.path, document))
+    if chats.is_slack_day(document):
+        return _turns(chats.read_slack_day(file.path, document))
     records = records_of(document)
     parser = _wanted_parser([record for _, record in records[:SAMPLE_LINES]], asked_for)
     return _turns(parsed(parser, file.path, records)) if parser else None

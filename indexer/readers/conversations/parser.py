@@ -1,9 +1,8 @@
 """What the parsers of all hosts share: building a conversation, and telling speech from what hosts wrap around it."""
 
-from __future__ import annotations
-
 import json
 import re
+import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,51 +11,23 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from indexer.readers.conversations.transcript import USER, Command, Event, FileEdit, Todo, Transcript, Turn
+from indexer.readers.conversations import USER, Command, Event, FileEdit, Todo, Transcript, Turn
+from indexer.readers.mapping import as_items, as_text
 from indexer.readers.source_file import tidy
-from indexer.readers.values import as_items, as_text
 from indexer.text.dates import parse_time
-
-_WRAPPER = re.compile(
-    r"<(recalled-memories|system[-_](?:reminder|notification)|task-notification|user-prompt-submit-hook|ide_\w{1,30}"
-    r"|command-(?:name|message|args|contents)|local-command-(?:stdout|stderr|caveat)|bash-(?:input|stdout|stderr)"
-    r"|(?:hook|session|environment)_context|user_(?:instructions|info|shell_command)|attached_files|turn_aborted"
-    r"|scheduled-task|heartbeat|teammate-message|subagent_notification)"
-    r"(?=[\s>])"
-)
-# What a host adds to a person's message, and the answers that mean silence.
-_ADDED = re.compile(
-    r"\[Request interrupted by user[^\]\n]{0,40}\]|\[\[reply_to[^\]\n]*\]\]|\A(?:NO_REPLY|HEARTBEAT_OK)\Z"
-    r"|^[^\n]{1,60}\(untrusted[^)\n]*\):\n```json\n[^`]*```\s*|^System(?: \(untrusted\))?: \[\d{4}-\d\d-\d\d .*"
-    r"|^\[message_id: [^\]\n]*\]$|^\[(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] ",
-    re.MULTILINE,
-)
-# How a turn begins that a scheduler or the host wrote whole.
-_AUTOMATIC = re.compile(
-    r"\[(?:cron:|OpenClaw heartbeat poll\]|System Message\]|Subagent Context\]|Inter-session message\])"
-    r"|Read HEARTBEAT\.md if it exists|A new session was started via /new|Pre-compaction memory flush"
-    r"|A scheduled reminder has been triggered|An async command you ran earlier has completed"
-    r"|Automation: .*\nAutomation ID:|System: Please continue\.\Z|This session is being continued from a previous"
-)
 
 Record = dict[str, Any]
 
-# The names of tools, in lower case and without underscores.
-_SHELLS = ("bash", "powershell", "shell", "shellcommand", "runshellcommand", "exec", "execcommand", "runterminalcmd")
-_EDITORS = ("edit", "multiedit", "notebookedit", "write", "writefile", "create", "replace", "strreplace")
-_PLANNERS = ("todowrite", "writetodos", "updateplan")
-_ASKERS = ("askuserquestion", "askuser", "requestuserinput", "question")
+_WORDING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_PATTERNS = {name: pattern.replace("\n", "") for name, pattern in _WORDING["patterns"].items()}
+_WRAPPER, _AUTOMATIC = re.compile(_PATTERNS["wrapper"]), re.compile(_PATTERNS["automatic"])
+_ADDED, _REFUSAL = re.compile(_PATTERNS["added"], re.MULTILINE), re.compile(_PATTERNS["refusal"], re.DOTALL)
+_TOOLS = {tool: kind for kind, tools in _WORDING["tools"].items() for tool in tools.split()}
 _CLOSED = ("completed", "cancelled", "deleted")
 
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|\b(?:exited|completed) with (?:exit )?code) (\d+)", re.MULTILINE)
 _ANSWER = re.compile(r"User (?:selected|responded): (.+)", re.DOTALL)
-# What the person typed when they refused a tool call, as Claude Code, Copilot CLI and OpenCode pass it on.
-_REFUSAL = re.compile(
-    r"The user (?:doesn't want to proceed|rejected)[^\n]{0,200}?(?:the user said|User feedback|following feedback):\s+"
-    r"(?!The user wants to clarify)(.+?)(?:\n\nNote: The user's next message.*)?",
-    re.DOTALL,
-)
 _OUTPUT_END_CHARS = 10_000  # A failure shows at one end of a long output.
 _LAST_RECORDS = 8  # A prompt that goes on with the conversation follows one of these.
 
@@ -222,19 +193,19 @@ class Parser(ABC):
     def use(self, call: str, tool: str, arguments: Any) -> None:
         """Note a tool call, if it runs a command, edits a file, sets the plan or asks the person."""
         tool, call = tool.lower().replace("_", ""), call or f"{self.line}.{len(self._events)}"
-        arguments = loads(arguments) or arguments
-        if tool in _SHELLS:
+        kind, arguments = _TOOLS.get(tool), loads(arguments) or arguments
+        if kind == "shells":
             command = at(arguments, "command") or at(arguments, "cmd")
             words = texts_of(command)
             line = " ".join(words[2:] if words[1:2] in (["-c"], ["-lc"]) else words)
             self._add(f"call {call}", Command(line, self.time))
-        elif tool in _ASKERS:
+        elif kind == "askers":
             self._questions[call] = as_items(at(arguments, "questions") or arguments)
-        elif tool in _EDITORS:
+        elif kind == "editors":
             self.edit(call, [_first(arguments, "file_path", "filePath", "notebook_path", "path")])
         elif tool == "applypatch":
             self.edit(call, _PATCHED.findall(text_at(arguments) or _first(arguments, "input", "patchText", "patch")))
-        elif tool in _PLANNERS:
+        elif kind == "planners":
             self._events = {key: event for key, event in self._events.items() if not isinstance(event, Todo)}
             for number, item in enumerate(as_items(at(arguments, "todos") or at(arguments, "plan"))):
                 self.plan(str(number), _first(item, "content", "description", "step"), text_at(item, "status"))

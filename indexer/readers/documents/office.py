@@ -3,8 +3,6 @@
 Its own Markdown is not used: it escapes `_` and `<`, which would hide secrets and `<private>` from redaction.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile

@@ -1,7 +1,5 @@
 """Makes memories of a document: one for each page, slide or sheet, whose id and title name it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,8 +7,7 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.documents import Document
-from indexer.readers.documents.child import CHILD
+from indexer.readers.documents import CHILD, Document
 from indexer.readers.note import Note, entry, without_private
 from indexer.readers.source_file import MAX_FILE_BYTES, MEGABYTE, SourceFile, SpoiltError, decode, tidy
 from indexer.text.dates import find_time, parse_time

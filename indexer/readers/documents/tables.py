@@ -1,7 +1,5 @@
 """Writes rows of cells as a Markdown table, and reads CSV and TSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Web pages, through Beautiful Soup and markdownify, and e-mail, whose body may be one."""
 
-from __future__ import annotations
-
 import email
 import email.policy
 import re

@@ -1,14 +1,11 @@
 """The beads issue tracker: a memory for each issue in `.beads/issues.jsonl`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.mapping import has_text, to_memory
+from indexer.readers.mapping import Fields, as_items, as_list, has_text, to_memory
 from indexer.readers.source_file import SourceFile, tidy
-from indexer.readers.values import Fields, as_items, as_list
 
 FOLDER = ".beads"
 ISSUE_FILES = ("issues.jsonl", "beads.jsonl")

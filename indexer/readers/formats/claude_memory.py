@@ -1,15 +1,13 @@
 """Claude Code auto memory, with flat, nested or no front matter. Its `MEMORY.md` is read like OpenClaw's."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator
 
 from indexer.memory import Link, Memory
 from indexer.readers import known_paths
+from indexer.readers.mapping import Fields
 from indexer.readers.note import Note
-from indexer.readers.values import Fields
 
 TYPES = ("user", "feedback", "project", "reference")
 

@@ -1,7 +1,5 @@
 """memory-bank: a note, plan or spec is one memory; the core files and sessions hold many."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable, Iterator
@@ -12,19 +10,9 @@ from typing import Any
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory, Status
 from indexer.readers import known_paths
-from indexer.readers.mapping import read_time
-from indexer.readers.note import (
-    Note,
-    OutlineSection,
-    content_lines,
-    entry,
-    journal_id,
-    read_note,
-    section_entry,
-    sections,
-)
+from indexer.readers.mapping import Fields, as_list, read_time
+from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
-from indexer.readers.values import Fields, as_list
 from indexer.text.dates import find_time
 
 NUMBERED_CATEGORIES = {"ADR": "decision", "I": "idea", "L": "lesson"}
@@ -114,7 +102,7 @@ def _agreements(note: Note) -> Iterator[Memory]:
         yield from section_entry(note, section, category="agreement", status=_agreement_status("", section))
 
 
-def _agreement_status(text: str, section: OutlineSection) -> str:
+def _agreement_status(text: str, section: Section) -> str:
     if "[superseded by " in text:
         return "superseded"
     is_closed = "[rejected]" in text or "~~ (resolved " in text or section.heading.lower() == "archive"

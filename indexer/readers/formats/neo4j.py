@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers.mapping import to_memory
-from indexer.readers.source_file import SourceFile, UnreadableError, line_of
-from indexer.readers.values import Fields, as_items, as_list, as_text, is_blank
+from indexer.readers.json_files import line_of
+from indexer.readers.mapping import Fields, as_items, as_list, as_text, is_blank, to_memory
+from indexer.readers.source_file import SourceFile, UnreadableError
 
 # The labels that are memories, with their category and the properties that tell them without a label.
 KINDS = {
@@ -23,17 +23,7 @@ KINDS = {
     "ReasoningTrace": ("trace", ("task", "session_id", "outcome")),
     "ReasoningStep": ("trace", ("step_number", "thought")),
 }
-CLI_WRAPPERS = (
-    "results",
-    "candidates",
-    "entry",
-    "fact",
-    "preference",
-    "entity",
-    "message",
-    "trace",
-    "candidate",
-)
+CLI_WRAPPERS = ("results", "candidates", "entry", "fact", "preference", "entity", "message", "trace", "candidate")
 GRAPH_LISTS = ("nodes", "relationships", "rels")
 HOLDS = ("HAS_MESSAGE", "HAS_TRACE", "HAS_STEP")  # Edges that put a node in a thread.
 STRUCTURAL = (*HOLDS, "FIRST_MESSAGE", "NEXT_MESSAGE", "USES_TOOL", "INSTANCE_OF", "EXTRACTED_BY")

@@ -5,8 +5,6 @@ The bullets within these, and the prose of each section, are their parts. A part
 its own once it is forgotten, archived, superseded or pinned under that id.
 """
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -16,16 +14,7 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.note import (
-    Note,
-    OutlineSection,
-    content_lines,
-    entry,
-    journal_id,
-    read_note,
-    section_entry,
-    sections,
-)
+from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
 from indexer.text.dates import find_time, parse_time
 
@@ -115,7 +104,7 @@ class _Log:
             name = note.file.entry_id("entry", section.heading, first)
             yield from self._take(range(section.start, end), id=name, **self._place(section))
 
-    def _find_parts(self, finest: list[OutlineSection]) -> None:
+    def _find_parts(self, finest: list[Section]) -> None:
         note = replace(self._note, lines=list(self._note.lines))
         for section in finest:
             place = self._place(section)
@@ -134,7 +123,7 @@ class _Log:
                 self._parts[prose[0]] = (memory, prose)
         self._starts = sorted(self._parts)
 
-    def _facts(self, section: OutlineSection) -> Iterator[Memory]:
+    def _facts(self, section: Section) -> Iterator[Memory]:
         """Yield the open checklists, and the bullets with a category or with only a time above a whole statement."""
         note, place = self._note, self._place(section)
         inside = {index for bullet in section.bullets for index in bullet}
@@ -182,7 +171,7 @@ class _Log:
                 note.file.parts[memory.id, memory.line] = kept
                 yield memory
 
-    def _place(self, section: OutlineSection) -> dict[str, Any]:
+    def _place(self, section: Section) -> dict[str, Any]:
         """Return the time of day that the section's headings give, and the rest of them as its title."""
         time: datetime | None = None
         day, titles = self._day, []
@@ -194,7 +183,7 @@ class _Log:
         return {"title": " / ".join(titles), "created": time}
 
 
-def _is_subheading(note: Note, section: OutlineSection) -> bool:
+def _is_subheading(note: Note, section: Section) -> bool:
     return bool(section.headings) and note.lines[section.start].lstrip().startswith("###")
 
 

@@ -3,8 +3,6 @@
 All the forms of one memory get the same id and text, so that they count as copies.
 """
 
-from __future__ import annotations
-
 import ast
 import json
 import os
@@ -17,10 +15,9 @@ from typing import Any
 
 from indexer.memory import Link, Memory
 from indexer.readers import known_paths
-from indexer.readers.mapping import to_memory
+from indexer.readers.mapping import Fields, as_body, as_items, as_links, as_list, as_text, to_memory
 from indexer.readers.note import Note
-from indexer.readers.source_file import SourceFile, UnreadableError
-from indexer.readers.values import Fields, as_body, as_items, as_links, as_list, as_text
+from indexer.readers.source_file import SourceFile, text_beside
 
 MEMORY_FOLDERS = (("memories",), ("rules",), ("global", "memories"))
 OWN_KEYS = ("stableId", "compiledTruth", "relatedFiles", "playbookStatus", "evidenceRefs")
@@ -81,10 +78,7 @@ def read(note: Note) -> Iterator[Memory]:
 def read_record(record: Mapping[str, Any], file: SourceFile, line: int) -> Memory | None:
     fields = Fields(record)
     payload = fields.take("payload")
-    bodies = (
-        fields.take("content", "body", "text", "compiledTruth"),
-        Fields(payload).take("content", "body"),
-    )
+    bodies = (fields.take("content", "body", "text", "compiledTruth"), Fields(payload).take("content", "body"))
     fields.take("timeline")
     lines = (as_body(bodies[0] or bodies[1] or payload) or "").replace("\r\n", "\n").split("\n")
     mapped, description = _record(fields, lines)
@@ -181,9 +175,8 @@ def _reviewed(memory: Memory, file: SourceFile) -> Memory:
 
 
 def _side_file(path: str) -> object:
-    with suppress(OSError, ValueError, RecursionError, UnreadableError):
-        if os.path.isfile(path) and not os.path.islink(path):
-            return json.loads(SourceFile(Path(path), path).text())
+    with suppress(ValueError, RecursionError):
+        return json.loads(text_beside(Path(path)))
     return None
 
 

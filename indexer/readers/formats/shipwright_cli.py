@@ -3,16 +3,14 @@
 Entries have no ids. Theirs are made from their content alone, so that an export counts as a copy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
-from indexer.readers.mapping import to_memory
-from indexer.readers.source_file import SourceFile, line_of, short_hash
-from indexer.readers.values import Fields, as_count, as_items, as_list, as_text, is_blank
+from indexer.readers.json_files import line_of
+from indexer.readers.mapping import Fields, as_count, as_items, as_list, as_text, is_blank, to_memory
+from indexer.readers.source_file import SourceFile, short_hash
 
 EXPORTED_FILES = ("patterns", "failures", "decisions", "metrics")
 ARCHITECTURE_LISTS = ("layers", "patterns", "conventions", "dependencies")

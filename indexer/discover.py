@@ -1,7 +1,5 @@
 """Finds the memory stores and the conversations that belong to a project, inside it and in the user's home folder."""
 
-from __future__ import annotations
-
 import configparser
 import hashlib
 import json
@@ -14,23 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.readers import known_paths
-from indexer.readers.conversations.files import belongs, folders_in
+from indexer.readers.conversations import belongs
+from indexer.readers.conversations.files import folders_in
 from indexer.readers.git import repository_of
 from indexer.readers.json_files import parse_document
+from indexer.readers.mapping import Fields
 from indexer.readers.source_file import SourceFile, UnreadableError
-from indexer.readers.values import Fields
-from indexer.sources.walk import walk
+from indexer.walk import walk
 
 SEARCH_SECONDS = 5  # A huge project must not hold up `recall init`.
-AGENT_FOLDERS = (
-    ".claude",
-    ".cursor",
-    ".codex",
-    ".config/opencode",
-    ".pi/agent",
-    ".codeium/windsurf",
-    ".cline",
-)
+AGENT_FOLDERS = (".claude", ".cursor", ".codex", ".config/opencode", ".pi/agent", ".codeium/windsurf", ".cline")
 
 CLAUDE_NAME_LENGTH = 200  # Claude Code cuts a longer folder name here and adds a hash.
 _SECONDS = 2  # For one place. Years of other projects' conversations must not hold up `recall init`.

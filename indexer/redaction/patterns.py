@@ -1,28 +1,17 @@
-"""Secrets that the syntax around them gives away: a credential's name, a header, a URL, a command or a table."""
+"""Secrets that a pattern finds: by their own shape, or by a name, a header, a URL, a command or a table around them."""
 
 import re
+import tomllib
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Literal
 
-from indexer.redaction import values
+from indexer.redaction import values, vocabulary
 from indexer.redaction.nearby import Shape, context_of, is_passphrase, is_plain_password, shape_of, words_of
-from indexer.redaction.rule import Match, Rule, Span, captured, compiled, text_of, word_set
+from indexer.redaction.rule import START, Locate, Match, Rule, Span, captured, compiled, text_of, word_set
 from indexer.redaction.values import QUOTE, value_at
-from indexer.redaction.vocabulary import (
-    CODES,
-    FACTS,
-    FOREIGN,
-    FOREIGN_PASSWORDS,
-    FOREIGN_SECRETS,
-    LINKS,
-    OPENED_BY_A_CODE,
-    PASSWORD,
-    PINS,
-    is_qualified,
-    listed,
-    weight,
-)
+from indexer.redaction.vocabulary import FACTS, FOREIGN, PASSWORD, is_qualified, listed, weight
 
 Holds = Literal["password", "secret", "maybe"]
 
@@ -47,18 +36,6 @@ _NAMES_REMEMBERED = 4096
 _LINE_END = r"[ \t]*(?:\r?\n|$|#|\\n)"
 # After a colon, `two_words` is a YAML string, unless it looks like a type, an attribute or a variable.
 _CODE_AFTER_COLON = r"(?i)[.:(\[<]|(?:password|str|string)$"
-_BREAK = r"(?:\s|\\+[nrt])"
-_TYPE = r"(?:: *&?[A-Za-z][\w.\[\]]*(?: \| \w+)? | [Ss]tring )"
-_BLOCK = rf"(?:[|>][+-]?{_BREAK}+)"
-_OPERATOR = r"(?::=|=>|[?+|]{0,2}=+|::?|：|%3[Dd])"
-_ASSIGNMENT = rf"{NAME}{QUOTE}?[\]*]*(?P<gap>{_TYPE}= *|[ \t]*{_OPERATOR}(?:\*\* )?[ \t]*{_BLOCK}?)"
-_ONE_TIME_LINK = "/(?:reset|verify|confirm|invite|magic|token)"
-_TYPES_IN = r"\)\.(?:type|fill|send_?[Kk]eys)\("
-_READS_PASSWORD = "(?:sudo -S|password-stdin|chpasswd|with-token)"
-# What restores an account or a wallet, under a name with no credential word in it.
-_SEED = "(?i:(?:t?otp|[2m]fa)[ _-]?seed|(?:recovery|seed)[ _-]?phrase)"
-# The rest of a command, which may go on after a backslash.
-_ARGUMENTS = r"\b(?:[^\n|;&`]|\\\n)*? "
 
 _PADDING = b' *`"\r'
 _RULED = rb"[ +=-]{3,}\r?"
@@ -67,7 +44,7 @@ _TITLE = r"[\w-]+(?: \w+){0,2}"
 _BYTES_BEFORE = 60
 _YEAR = rb"20[0-3]\d"
 _WHOSE = word_set("for on of für de du del la do da")
-_FILLERS = (LINKS | CODES | word_set("number changed reset set")) - _WHOSE
+_FILLERS = (vocabulary.LINKS | vocabulary.CODES | word_set("number changed reset set")) - _WHOSE
 _WORDS_OF_AN_OWNER = 5
 _IS = r"(?: (?:is|was|to|now|ist|lautet|es|est|é|è)|[:=：]|は|는|은|是|为)\**"
 # No unit follows the number, as one does in "is 3600 seconds".
@@ -88,9 +65,9 @@ def name_in(match: Match) -> str:
 @lru_cache(maxsize=_NAMES_REMEMBERED)
 def holds(name: str) -> Holds | None:
     """Return what a value under this name is likely to be."""
-    if name.lower().endswith(tuple(FOREIGN_PASSWORDS)):
+    if name.lower().endswith(tuple(vocabulary.FOREIGN_PASSWORDS)):
         return "password"
-    if name.lower().endswith(tuple(FOREIGN_SECRETS)):
+    if name.lower().endswith(tuple(vocabulary.FOREIGN_SECRETS)):
         return "secret"
     words = [word.lower() for word in values.pieces(name[-values.LONGEST_JUDGED :]) if word.isalpha()]
     if not words or words[-1] in FACTS:
@@ -153,139 +130,73 @@ def _assigned(match: Match) -> Iterator[Span]:
         yield from value_at(data, start, test)
 
 
-def _named(match: Match) -> Iterator[Span]:
-    name = name_in(match)
-    if holds(name):
-        yield from value_at(match.string, match.end(), lambda value, quoted: is_secret(name, value, literal=quoted))
+def _under_name(is_wanted: Callable[[str, str, bool], bool]) -> Locate:
+    """Locate the value after a credential's name, if it passes `is_wanted(name, value, is_quoted)`."""
+
+    def locate(match: Match) -> Iterator[Span]:
+        if holds(name := name_in(match)):
+            yield from value_at(match.string, match.end(), partial(is_wanted, name))
+
+    return locate
 
 
-def _argument(match: Match) -> Iterator[Span]:
-    """Like `_named`, where a quoted word is as likely to be another name: `["password", "email"]`."""
-    name = name_in(match)
-    if holds(name):
-        yield from value_at(
-            match.string,
-            match.end(),
-            lambda value, quoted: (
-                quoted and is_secret(name, value, literal=False) and ("/" not in value or not values.is_wordy(value))
-            ),
-        )
+def _is_secret_argument(name: str, value: str, quoted: bool) -> bool:
+    """Judge a quoted word that is as likely to be another name, as in `["password", "email"]`."""
+    return quoted and is_secret(name, value, literal=False) and ("/" not in value or not values.is_wordy(value))
 
 
-def _password(match: Match) -> Iterator[Span]:
-    return value_at(match.string, match.end(), lambda value, _: value[:1] != "-" and values.is_literal(value))
+def _following(test: values.Test) -> Locate:
+    """Locate the value after a match, if it passes `test(value, is_quoted)`."""
+    return lambda match: value_at(match.string, match.end(), test)
 
 
-def _unworded(match: Match) -> Iterator[Span]:
-    return value_at(match.string, match.end(), lambda value, _: values.is_password(value))
+def _token(match: Match) -> Iterator[Span]:
+    if not values.is_dummy_token(text_of(match[b"body"])):
+        yield match.span(1)
 
 
-def _random(match: Match) -> Iterator[Span]:
-    """Where a credential is expected, even what looks like a commit hash or a UUID is one."""
-    return value_at(match.string, match.end(), lambda value, _: values.is_random(value))
+_VALUE_CHECKS: dict[str, Locate] = {
+    "assigned": _assigned,
+    "named": _under_name(lambda name, value, quoted: is_secret(name, value, literal=quoted)),
+    "argument": _under_name(_is_secret_argument),
+    "password": _following(lambda value, _: value[:1] != "-" and values.is_literal(value)),
+    "unworded": _following(lambda value, _: values.is_password(value)),
+    # Where a credential is expected, even what looks like a commit hash or a UUID is one.
+    "random": _following(lambda value, _: values.is_random(value)),
+    "quoted": _following(lambda value, quoted: quoted and values.is_literal(value)),
+    "seed": _following(lambda value, quoted: values.is_literal(value) if quoted else values.is_random(value)),
+}
+_GROUP_CHECKS: dict[str, Callable[[str], bool]] = {
+    "any": bool,
+    "not a stand-in": lambda value: bool(value) and not values.is_stand_in(value),
+    "literal": values.is_literal,
+    "random": values.is_random,
+    "encoded login": values.is_encoded_login,
+    "key material": values.holds_key_material,
+}
 
 
-def _quoted(match: Match) -> Iterator[Span]:
-    return value_at(match.string, match.end(), lambda value, quoted: quoted and values.is_literal(value))
+def _listed_rules() -> Iterator[Rule]:
+    """Yield the rules of `patterns.toml`, which explains its keys."""
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    parts = table["parts"] | {"start": START, "quote": QUOTE, "name": NAME, "credential_word": CREDENTIAL_WORD}
+
+    def expanded(pattern: str) -> str:
+        return re.sub(r"\{([a-z]\w*)\}", lambda part: expanded(parts[part[1]]), pattern)
+
+    locate: Locate
+    for row in table["rules"]:
+        if cue := row.get("prefix"):
+            pattern, locate = "{start}" * row.get("starts_word", False) + f"((?:{cue})(?P<body>{row['body']}))", _token
+        elif cue := row.get("programs"):
+            pattern, locate = rf"\b(?:{cue}){{arguments}}{row['flag']}", _VALUE_CHECKS["password"]
+        else:
+            cue, pattern = row["cue"], row["pattern"]
+            locate = _VALUE_CHECKS[row["value"]] if "value" in row else captured(_GROUP_CHECKS[row.get("group", "any")])
+        yield Rule(row["kind"], expanded(cue), expanded(pattern), locate)
 
 
-def _seed(match: Match) -> Iterator[Span]:
-    return value_at(
-        match.string, match.end(), lambda value, quoted: values.is_literal(value) if quoted else values.is_random(value)
-    )
-
-
-def _command(programs: str, flag: str) -> Rule:
-    """Make the rule for a flag of these programs that takes a password."""
-    return Rule("password", programs, rf"\b(?:{programs}){_ARGUMENTS}{flag}", _password)
-
-
-CONTEXTS = (
-    # URLs and headers
-    Rule(
-        "url-password",
-        r":\\?/\\?/[^\s/]*:",
-        r""":\\?/\\?/[^\s/:"'<>]*:([^\s/"'<>`]+|[^\s/"'<>`@\d][^\s"'<>`@]*)@[\w\[$<{\xff]""",
-        captured(lambda value: bool(value) and not values.is_stand_in(value)),
-    ),
-    Rule("url-password", r"://[\w+=-]{16}", r"://([\w+=-]{16,})(?::|:x-oauth-basic)?@", captured(values.is_random)),
-    Rule("secret", "[?&]key=", r"[?&]key=", _random),
-    Rule("secret", _ONE_TIME_LINK, rf"://[^\s?#]*{_ONE_TIME_LINK}[a-z_-]*/([\w+=-]+)", captured(values.is_random)),
-    Rule("password", r"@tcp\(", r"\w:([^\s:]+)@tcp\(", captured(values.is_literal)),
-    Rule("bearer-token", "(?i:bearer)", r"(?i:bearer)(?:[ \t]+|%20)", _unworded),
-    Rule(
-        "authorization",
-        "(?i:authorization)",
-        rf"(?i:authorization){QUOTE}?\]?[ \t]*[:=,][ \t]*{QUOTE}?[\w-]+ +",
-        _unworded,
-    ),
-    Rule("password", "Authorization: Basic ", r"Authorization: Basic \w+[: ]", _unworded),
-    Rule("authorization", "Basic ", r"\bBasic ([A-Za-z0-9+/]{8,}=*)", captured(values.is_encoded_login)),
-    # Settings and code
-    Rule("secret", CREDENTIAL_WORD, _ASSIGNMENT, _assigned),
-    Rule("secret", CREDENTIAL_WORD, rf"<{NAME}(?: [^<>\n]*)?>(?:<!\[CDATA\[)?\s*", _named),
-    Rule("secret", 'variable "', rf'variable "{NAME}" *\{{[^{{}}]*?\bdefault *= *', _named),
-    Rule("secret", _SEED, rf"{_SEED}{QUOTE}?\**(?: is| *[:=])\** *", _seed),
-    Rule("secret", "name=", rf'<\w+ name="{NAME}"[^<>\n]*>', _named),
-    Rule("secret", "</(?:name|key)>", rf"{NAME}</(?:name|key)>\s*<(?:value|string)>", _named),
-    Rule(
-        "secret",
-        "(?i:value|content|body)",
-        rf"{NAME}{QUOTE}?,?{_BREAK}+{QUOTE}?(?i:value|content|--value|--body){QUOTE}? *[:= ] *",
-        _named,
-    ),
-    Rule(
-        "secret",
-        CREDENTIAL_WORD,
-        rf"{NAME}(?:{QUOTE}(?:, *(?:default=)?|[)\]] *(?:or|\|\||\?\?) *)|\(| (?:\|\||\?\?) )",
-        _argument,
-    ),
-    Rule(
-        "password",
-        r"(?i:auth|login|credentials?)=?\(",
-        rf"(?i:auth|login|credentials?)=?\({QUOTE}[^\s,]+{QUOTE}, *",
-        _quoted,
-    ),
-    Rule("secret", _TYPES_IN, rf"{NAME}[\]\"']*{_TYPES_IN}", _named),
-    Rule("password", r"getConnection\(", r'getConnection\([^\s,]+, *"\w+", *', _quoted),
-    Rule(
-        "password",
-        "(?i:identified )",
-        r"""(?i:identified (?:with \w+ )?by )(?:'([^'\n]+)'|"([^"\n]+)")""",
-        captured(values.is_literal),
-    ),
-    Rule("password", "(?i:password ')", r"(?:PASSWORD|(?i:(?:with|encrypted|login) password)) ", _quoted),
-    # Command lines
-    Rule("secret", CREDENTIAL_WORD, rf"(?:^|\s)-{NAME} +", _named),
-    Rule(
-        "password",
-        "-u |--user",
-        r"(?:curl|wget)" + _ARGUMENTS + rf"(?:-u|--user) +{QUOTE}?[^\s:]+:",
-        _password,
-    ),
-    Rule("password", " -p ", r" (?:-[uU]|--user(?:name)?) \S+ -p +", _unworded),
-    Rule("secret", "login[ =]", r"[ .]login[ =]", _random),
-    Rule("password", "AUTH ", r"(?:^|\s)AUTH (?:[a-z]+ )?", _unworded),
-    _command("mysql(?:dump|admin)?|mariadb|7z", "-p"),
-    _command("sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc|registry) login", "-p *"),
-    _command("sqlcmd|bcp|mosquitto_[ps]ub|unzip|zip", "-P +"),
-    _command("smbclient|rpcclient", rf"-U *{QUOTE}?[^\s%]+%"),
-    Rule("password", "ConvertTo-SecureString", "ConvertTo-SecureString (?:-String )?", _quoted),
-    Rule("password", ":5432:", r":5432:[\w*-]+:[\w*-]+:", _password),
-    Rule("password", "net user|add_user", r"\b(?:net user|add_user) +[\w.-]+ +", _unworded),
-    Rule("password", "community ", r"(?:snmp-server |\br[ow])community +", _unworded),
-    Rule("password", "sqlplus", r"sqlplus +\w+/([^\s@]+)", captured(values.is_literal)),
-    _command("redis-cli", "-a +"),
-    _command("ldap(?:search|add|modify)", "-w +"),
-    _command("openssl", "(?:pass:|-k +)"),
-    _command("htpasswd", r"-\w*b\w* +\S+ +\S+ +"),
-    Rule(
-        "password",
-        _READS_PASSWORD,
-        rf"""\b(?:echo|printf) +(?:-n +)?["']?(?:\w+:)?([^\s"'|]+)["']? *\|[^\n|]*?{_READS_PASSWORD}""",
-        captured(values.is_literal),
-    ),
-)
+PATTERNS = tuple(_listed_rules())
 
 
 def _in_columns(match: Match) -> Iterator[Span]:
@@ -335,10 +246,10 @@ def _clause_before(match: Match) -> list[str]:
 def _number(match: Match) -> Iterator[Span]:
     """Locate a PIN, the code of a door, or a password of digits."""
     words = _clause_before(match)
-    opens_something = not OPENED_BY_A_CODE.isdisjoint(words)
+    opens_something = not vocabulary.OPENED_BY_A_CODE.isdisjoint(words)
 
     def names_it(word: str) -> bool:
-        return _is_password(word) or word in PINS or (word in CODES and opens_something)
+        return _is_password(word) or word in vocabulary.PINS or (word in vocabulary.CODES and opens_something)
 
     if _is_subject(words, names_it) and not re.fullmatch(_YEAR, match[match.lastindex]):
         yield match.span(match.lastindex)

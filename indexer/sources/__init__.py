@@ -1,1 +1,0 @@
-"""Finding the files that hold memories: walking sources, ignore rules, git history and known stores."""
