@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from indexer.errors import Notice
 from indexer.memory import digest
 from indexer.readers import known_paths
-from indexer.readers.known_paths import KINDS, STORE_MARKER
+from indexer.readers.known_paths import KINDS, STORE_MARKER, kind_of
 from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE, decode
 
 if TYPE_CHECKING:
@@ -226,9 +226,8 @@ class Folder(NamedTuple):
     @property
     def context(self) -> str:
         """Changes whenever the same entries might be listed differently."""
-        return (
-            f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}/{self.in_code + self.of_code}/{self.side_stamp}"
-        )
+        rules = f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}"
+        return f"{rules}/{self.in_code + self.of_code}/{self.side_stamp}"
 
 
 class Group(NamedTuple):
@@ -282,7 +281,7 @@ class Walk:
         side_stamp = _side_stamp(store) if store else ""
         if stat.S_ISDIR(status.st_mode):
             return self._top(store is not None, side_stamp)
-        if kind := known_paths.kind_of(self.root, containers=True):
+        if kind := kind_of(self.root, containers=True):
             self.transcripts = True  # To name a transcript is to ask for it.
             self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
@@ -349,19 +348,16 @@ class Walk:
             return
         if entry.is_symlink():
             self._links.append(path)
-        elif folder.in_code and known_paths.kind_of(name) == "document" and (folder.of_code or _is_data_set(entry)):
+        elif folder.in_code and kind_of(name) == "document" and (folder.of_code or _is_data_set(entry)):
             self._skip(path, OF_CODE)
-        elif kind := known_paths.kind_of(
-            name, containers=self.transcripts and known_paths.may_hold_conversations(name)
-        ):
+        elif kind := kind_of(name, containers=self.transcripts and known_paths.may_hold_conversations(name)):
             self._add(path, kind, entry.stat(), folder.side_stamp)
         else:
             self.listing.unsupported.append(path)
 
     def _is_wanted_anyway(self, entry: Entry) -> bool:
-        return entry.name.lower() in known_paths.OPENCLAW_FILES or (
-            self.transcripts and known_paths.is_transcript(entry.path)
-        )
+        is_transcript = self.transcripts and known_paths.is_transcript(entry.path)
+        return is_transcript or entry.name.lower() in known_paths.OPENCLAW_FILES
 
     def _add(self, path: str, kind: known_paths.Kind, status: os.stat_result, side_stamp: str) -> None:
         if not stat.S_ISREG(status.st_mode):

@@ -610,7 +610,7 @@ class Recall:
 
         accept: Keep them without review. With a language model, they replace what they update.
         """
-        from recall.capture.conversations import capture
+        from recall.capture.proposals import capture
 
         if isinstance(conversation, os.PathLike):
             self._owned("read a file into the store")
@@ -746,7 +746,7 @@ class Recall:
 
         dry_run: Only say what would happen.
         """
-        from recall.capture.conversations import as_file
+        from recall.capture.proposals import as_file
         from recall.memories.exchange import import_from
 
         workspace = self._owned("import")

@@ -27,8 +27,7 @@ from indexer.durable import write_atomically
 from indexer.embedding import DEFAULT_MODEL, load_embedder
 from indexer.embedding.base import Embedder, Passage, Vectors
 from indexer.memory import digest
-from indexer.text.analysis import count_terms, split, words
-from indexer.text.languages import is_stop_word
+from indexer.text.analysis import count_terms, is_stop_word, split, words
 
 DATA = Path(__file__).with_name("data")
 Kind = Literal["null_prompts", "memory_prompts", "follow_ups", "notes"]

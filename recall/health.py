@@ -12,7 +12,7 @@ from typing import Literal
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.overrides import circles
-from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
+from indexer.embedding import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
 from indexer.errors import BusyError, Notice, RecallError, StoreError, VectorsUnavailableError
 from indexer.ledger import numbered_entries
 from indexer.pipeline.purge import needs_purge, remask, vector_stores
@@ -25,7 +25,7 @@ from indexer.store.migration import layout_warnings
 from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store, names_in
 from indexer.vectors.table import import_lancedb
-from recall.llm.model import try_model, usage
+from recall.llm import try_model, usage
 from recall.results import Finding
 from recall.stores.workspace import OpenStore, Workspace
 

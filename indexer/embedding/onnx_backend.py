@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.embedding import RERANKER
 from indexer.embedding.base import Backend, Vectors, Window
-from indexer.embedding.profiles import RERANKER
 from indexer.embedding.spec import ModelSpec, describe, open_derived
 from indexer.embedding.tokenizer import open_tokenizer, whole_tokenizer
 from indexer.native import import_native, usable_cores

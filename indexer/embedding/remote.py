@@ -12,8 +12,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from indexer.durable import write_atomically
+from indexer.embedding import PROFILES, Profile
 from indexer.embedding.base import Embedded, Passage, Vectors
-from indexer.embedding.profiles import PROFILES, Profile
 from indexer.endpoint import BadReplyError, Endpoint, EndpointError
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from platformdirs import user_cache_path
 
-from indexer.embedding.profiles import GRANITE, PROFILES, RERANKER, Profile, full_name
+from indexer.embedding import GRANITE, PROFILES, RERANKER, Profile, full_name
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 
@@ -146,10 +146,7 @@ def _read(name: str, folder: Path) -> ModelSpec:
     from_hub = folder.parent.name == "snapshots"
     profile = PROFILES.get(name) or _infer_profile(name, folder, settings("config_sentence_transformers.json"))
     pooling = _pooling(settings("1_Pooling/config.json"))
-    limits = (
-        settings("tokenizer_config.json").get("model_max_length"),
-        config.get("max_position_embeddings"),
-    )
+    limits = (settings("tokenizer_config.json").get("model_max_length"), config.get("max_position_embeddings"))
     plain = (
         not sentence.get("do_lower_case")
         and {module["type"].rpartition(".")[2] for module in settings("modules.json")} <= _PLAIN_MODULES

@@ -18,7 +18,7 @@ def read(
     *,
     transcripts: bool = False,
     cursor: str | None = None,
-    stands_apart: Callable[[Memory], bool] | None = None,
+    stands_apart: Callable[[Memory], bool] = lambda part: False,
     project: Path | None = None,
     earlier: Earlier | None = None,
 ) -> Reading:

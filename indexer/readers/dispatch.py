@@ -20,10 +20,10 @@ from indexer.readers.formats import (
     vault,
 )
 from indexer.readers.git import open_log
-from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of, parse_document, records_in
+from indexer.readers.json_files import NO_MEMORIES, JsonLines, parse_document, records_in
 from indexer.readers.mapping import has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
-from indexer.readers.source_file import Reading, SourceFile, UnreadableError
+from indexer.readers.source_file import Reading, SourceFile, UnreadableError, line_of
 
 
 class NoteFormat(Protocol):

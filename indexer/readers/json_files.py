@@ -33,16 +33,6 @@ Numbered = tuple[int, dict[str, Any]]
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class JsonObject(dict[str, Any]):
-    """A JSON object that knows the line on which it starts."""
-
-    line = 1
-
-
-def line_of(value: object) -> int:
-    return value.line if isinstance(value, JsonObject) else 1
-
-
 def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
     """Yield the value itself if it is a record, else the members of each list or object of records within it."""
     if _is_record(value):
@@ -87,8 +77,8 @@ def parse_document(text: str) -> Any:
 def _parse(text: str) -> Any:
     lines = _object_lines(text)
 
-    def locate(pairs: dict[str, Any]) -> JsonObject:
-        located = JsonObject(pairs)
+    def locate(pairs: dict[str, Any]) -> source_file.JsonObject:
+        located = source_file.JsonObject(pairs)
         located.line = next(lines, 1)
         return located
 

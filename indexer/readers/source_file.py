@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -88,29 +88,23 @@ def short_hash(*parts: str) -> str:
     return digest(*(" ".join(part.split()) for part in parts))[:ID_HASH_LENGTH]
 
 
+@dataclass(eq=False)
 class SourceFile:
-    def __init__(
-        self,
-        path: Path,
-        name: str,
-        stands_apart: Callable[[Memory], bool] | None = None,
-        project: Path | None = None,
-        earlier: Earlier | None = None,
-    ) -> None:
-        self.path = path
-        self.name = name
-        self.earlier = earlier
-        self.project = project
-        """The folder whose conversations are wanted, if the file may hold those of others."""
-        self.stands_apart = stands_apart or (lambda part: False)
-        """Whether a part of a memory must be read as a memory of its own."""
-        self.parts: dict[tuple[str, int], list[Memory]] = {}
-        """The parts that have ids of their own, by the id and line of their memory."""
-        self.has_properties = False
-        """Whether the fields that Recall does not know were written by a person, and so are worth searching."""
-        self.encoding = UTF_8
-        self.warning_count = 0
-        self._warnings: list[str] = []
+    path: Path
+    name: str
+    """Its stable posix name, from which missing ids are made."""
+    stands_apart: Callable[[Memory], bool] = lambda part: False
+    """Whether a part of a memory must be read as a memory of its own."""
+    project: Path | None = None
+    """The folder whose conversations are wanted, if the file may hold those of others."""
+    earlier: Earlier | None = None
+    parts: dict[tuple[str, int], list[Memory]] = field(default_factory=dict)
+    """The parts that have ids of their own, by the id and line of their memory."""
+    has_properties: bool = False
+    """Whether the fields that Recall does not know were written by a person, and so are worth searching."""
+    encoding: str = UTF_8
+    warning_count: int = 0
+    _warnings: list[str] = field(default_factory=list)
 
     @cached_property
     def store(self) -> known_paths.ToolFolder | None:
@@ -154,11 +148,19 @@ class SourceFile:
     @property
     def warnings(self) -> list[str]:
         unlisted = self.warning_count - len(self._warnings)
-        is_unicode = self.encoding.startswith("utf")
-        guessed = (
-            [] if is_unicode else [f"not Unicode, and read as {self.encoding}; if that is wrong, save it as UTF-8"]
-        )
+        guess = f"not Unicode, and read as {self.encoding}; if that is wrong, save it as UTF-8"
+        guessed = [] if self.encoding.startswith("utf") else [guess]
         return guessed + self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])
+
+
+class JsonObject(dict[str, Any]):
+    """A JSON object that knows the line on which it starts."""
+
+    line = 1
+
+
+def line_of(value: object) -> int:
+    return value.line if isinstance(value, JsonObject) else 1
 
 
 def text_beside(path: Path) -> str:

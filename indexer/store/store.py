@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from indexer.catalog.database import Generations, store_errors
 from indexer.durable import Lock, append_lines, delete, delete_folder, flush_folder, stamp, write_atomically
-from indexer.embedding.profiles import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
+from indexer.embedding import DEFAULT_MODEL, E5, NO_MODEL, PROFILES, full_name
 from indexer.errors import StoreError, UsageError, VectorsUnavailableError
 from indexer.ledger import LedgerEntry, read_ledger
 from indexer.redaction import Redactor

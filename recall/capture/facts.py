@@ -22,8 +22,8 @@ from indexer.endpoint import BadReplyError
 from indexer.memory import Memory, digest
 from indexer.store.memory_file import new_id
 from recall.capture.prose import ASSISTANTS, FORGOTTEN, own_words
+from recall.llm import consult, outcome_of, record_outcome
 from recall.llm.judge import Comparison, compare
-from recall.llm.model import consult, outcome_of, record_outcome
 from recall.memories.fields import storable
 from recall.memories.forgetting import Forgotten, sentences
 from recall.memories.reading import Located, narrowed, reference_to

@@ -1,37 +1,50 @@
 """Turns what was said into memories, which wait for `recall review` unless the caller accepts them."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from indexer.catalog import lookup
 from indexer.catalog.entries import own_ref
 from indexer.catalog.filters import Filter
 from indexer.embedding.base import Embedder
 from indexer.endpoint import EndpointError
-from indexer.errors import BusyError, VectorsUnavailableError
+from indexer.errors import BusyError, UsageError, VectorsUnavailableError
 from indexer.memory import Memory, is_shareable
+from indexer.readers import UnreadableError, known_paths, read
 from indexer.readers.conversations import Transcript
+from indexer.readers.conversations.files import conversations_in
+from indexer.readers.conversations.parser import spoken
+from indexer.readers.mapping import as_body
+from indexer.readers.source_file import SourceFile, decode, is_binary
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.logs import record_failure
 from indexer.store.memory_file import new_id
+from indexer.store.sources import existing
 from indexer.store.store import Store
+from recall.arguments import moment
 from recall.capture.failures import fixed_in, is_explained
 from recall.capture.prose import FORGOTTEN, MAX_TURN_CHARS
 from recall.capture.statements import Statement, knows, statements
-from recall.llm.model import has_model
+from recall.llm import has_model
 from recall.memories.fields import storable
 from recall.memories.forgetting import Forgotten, sentences, spaced, words_of
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import finish_all
-from recall.results import Captured
+from recall.results import HISTORY, Captured
 from recall.stores.workspace import Workspace
 
 # Each is a file to be flushed, so this bounds the time under the lock.
 _BATCH = 200
+
+_SPEAKERS = {"human": "user", "ai": "assistant", "model": "assistant"}
+_NOT_SPEECH = ("system", "developer", "tool", "function", "reasoning")
 
 
 class Said(NamedTuple):
@@ -40,6 +53,35 @@ class Said(NamedTuple):
     turns: Sequence[Memory]
     start: int = 0
     transcript: Transcript | None = None
+
+
+def capture(
+    workspace: Workspace, conversation: str | Path | Iterable[Any], *, accept: bool = False, embed: bool = False
+) -> Captured:
+    """Take a transcript, an application's messages, JSON turns, a note, or plain text."""
+    if isinstance(conversation, str):
+        said = [_without_recalls(turns_in_text(conversation))]
+    elif not isinstance(conversation, os.PathLike):
+        said = [Said(list(turns_in_messages(conversation)))]
+    elif (path := existing(conversation)).is_file():
+        name = workspace.layout.name_of(str(path))
+        name = path.name if Path(name).is_absolute() else name
+        try:
+            if (held := _conversations_in(path, workspace.layout.project)) is None:
+                said = [_without_recalls(turns_in_file(path, name))]
+            else:
+                said = [Said(each.turns, transcript=each) for each in held]
+        except UnreadableError as error:
+            raise UnreadableError(f"{name} cannot be read: {error}") from None
+    else:
+        raise UsageError(f"{conversation} is not a file; name a conversation or a note")
+    return take(workspace, said, accept=accept, embed=embed)
+
+
+def learn(workspace: Workspace, conversation: Transcript, after: str = "") -> Captured:
+    """Propose what was said after the turn with this id, and each failure that was fixed."""
+    turns = conversation.turns
+    return take(workspace, [Said(turns, len(turns) - len(conversation.after(after).turns), conversation)])
 
 
 def take(workspace: Workspace, conversations: Sequence[Said], *, accept: bool = False, embed: bool = False) -> Captured:
@@ -155,6 +197,65 @@ def _put_new(transaction: Transaction, drafts: Sequence[Memory]) -> list[Memory]
 
 
 def _is_recalled(sentence: str, memories: Sequence[str]) -> bool:
-    """A sentence of one of Recall's own memories is that memory, said again."""
+    """Return whether a sentence stands in one of Recall's own memories, and so is only that memory said again."""
     words = sorted(words_of(sentence), key=len, reverse=True)  # The longest rules most of them out at once.
     return any(all(word in text for word in words) and spaced(sentence) in spaced(text) for text in memories)
+
+
+def turns_in_messages(messages: Iterable[Any]) -> Iterator[Memory]:
+    """Yield what was said in dicts or objects with a role and content. Instructions and tools' output are left out."""
+    if isinstance(messages, Mapping | bytes) or not isinstance(messages, Iterable):
+        raise UsageError("that is not a conversation; give a text, a Path or a list of messages")
+    for at, message in enumerate(messages):
+        role, content = _field(message, "role", "type"), _field(message, "content", "parts", "text")
+        if isinstance(message, str):
+            content = message
+        elif role is None and content is None:
+            raise UsageError(f"item {at} is not a message; give dicts such as {{'role': 'user', 'content': '…'}}")
+        speaker = str(getattr(role, "value", role) or "")
+        if speaker not in _NOT_SPEECH and (text := spoken(as_body(content) or "")):
+            created = moment(message.get("created") if isinstance(message, Mapping) else None, "a message's `created`")
+            yield Memory(id="", text=text, author=_SPEAKERS.get(speaker, speaker) or None, created=created)
+
+
+def _field(message: object, *names: str) -> Any:
+    values = (message.get(name) if isinstance(message, Mapping) else getattr(message, name, None) for name in names)
+    return next((value for value in values if value is not None), None)
+
+
+def _without_recalls(turns: list[Memory]) -> Said:
+    """Leave out the records of an export, hits, and what `get --json` prints."""
+    return Said([turn for turn in turns if turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))])
+
+
+def _conversations_in(path: Path, project: Path) -> list[Transcript] | None:
+    """Return the conversations in a host's history or an export, or None for any other file."""
+    kind = known_paths.kind_of(path.name, containers=True)
+    if kind not in ("json", "jsonl", "database", "zip"):
+        return None
+    held = list(conversations_in(SourceFile(path, path.name, project=project)))
+    return held if held or kind in ("database", "zip") else None
+
+
+def turns_in_file(path: Path, name: str) -> list[Memory]:
+    if known_paths.kind_of(path.name) is None:
+        if is_binary(text := decode(path.read_bytes())):
+            raise UnreadableError("it is binary data, not text; name a conversation or a note")
+        return [replace(turn, path=name) for turn in turns_in_text(text)]
+    return [replace(turn, path=name) for turn in read(path, name, transcripts=True)]
+
+
+def turns_in_text(text: str) -> list[Memory]:
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(UnreadableError), as_file(text.encode("utf-8", "replace")) as path:
+            return list(read(path, path.name, transcripts=True))
+    return [Memory(id="", text=text)]
+
+
+@contextmanager
+def as_file(data: bytes) -> Iterator[Path]:
+    """Yield the data as a file for the readers. It lies outside the store, and only its owner can read it."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "stdin.jsonl" if decode(data[:256]).lstrip().startswith(("{", "[")) else "stdin.md")
+        path.write_bytes(data)
+        yield path

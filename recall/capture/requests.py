@@ -96,9 +96,8 @@ def _asked(sentence: str, previous: str, rest: list[str], below: list[str]) -> l
     if found := wording("before").fullmatch(sentence):
         if not (fact := found["fact"].rstrip("?")):
             return _listed(below)
-        if (found["polite"] or not is_question) and not wording("pointing").search(
-            sentence[: found.start("fact") + 40]
-        ):
+        opening = sentence[: found.start("fact") + 40]
+        if (found["polite"] or not is_question) and not wording("pointing").search(opening):
             return passage(fact) if found["this"] else [_continued(fact, rest)]
     elif (found := wording("after").fullmatch(sentence)) and not previous.endswith(("?", "？")):
         return [fact] if (fact := found["fact"] or previous) else passage()

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.text.analysis import split
+from indexer.text.analysis import guess_language, split
 from indexer.text.headings import shortened
-from indexer.text.languages import guess_language
 from recall.context.render import inline
 from recall.examples import key_words
 from recall.search.passages import Passage

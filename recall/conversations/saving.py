@@ -70,7 +70,7 @@ def save(workspace: Workspace, name: str, path: Path, cursor: str, *, handoff: b
             saved.unlink(missing_ok=True)
             return save(workspace, name, path, cursor, handoff=handoff, capture=capture)
     if capture:
-        from recall.capture import learn
+        from recall.capture.proposals import learn
 
         learn(workspace, recent, after=cursor)
     return turns[-1].id

@@ -1,1 +1,123 @@
-"""What the user's own language model does for Recall. Importing it loads nothing."""
+"""Gives the user's language model a task, checks its reply, and keeps a record of what that has cost."""
+
+import json
+import sqlite3
+import tomllib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from indexer.endpoint import BadReplyError, Endpoint, EndpointError, Reply
+from indexer.errors import UsageError
+from indexer.store.store import Store
+from recall.results import Finding
+from recall.stores.workspace import Workspace
+
+T = TypeVar("T")
+
+_PROMPTS = Path(__file__).parents[1] / "data" / "llm.toml"
+_NO_MODEL = "this needs a language model; set RECALL_LLM_URL and RECALL_LLM_MODEL, or give `Recall` an `llm`"
+# It holds counts, hashes and ids, and never text.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS calls (task TEXT PRIMARY KEY, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER);
+CREATE TABLE IF NOT EXISTS done (hash TEXT PRIMARY KEY, outcome TEXT NOT NULL) WITHOUT ROWID;
+"""
+_COUNT = """INSERT INTO calls VALUES (?1, 1, ?2, ?3) ON CONFLICT DO UPDATE
+            SET calls = calls + 1, input_tokens = input_tokens + ?2, output_tokens = output_tokens + ?3"""
+
+
+@dataclass
+class Wordings:
+    queries: list[str]
+
+
+def has_model(workspace: Workspace) -> bool:
+    return bool(workspace.models.llm or Endpoint.named("llm"))
+
+
+def require_model(workspace: Workspace) -> None:
+    if not has_model(workspace):
+        raise UsageError(_NO_MODEL)
+
+
+def consult(workspace: Workspace, task: str, data: dict[str, Any], shape: type[T]) -> T:
+    """Do a task of `data/llm.toml`. `data` must hold nothing private; it is redacted here, and so is the reply."""
+    from pydantic import TypeAdapter
+
+    store, adapter = workspace.nearest_store, TypeAdapter(shape)
+    prompts = tomllib.loads(_PROMPTS.read_text("utf-8"))
+    content = json.dumps(_redacted(data, store), ensure_ascii=False, separators=(",", ":"))
+    messages = [
+        {"role": "system", "content": f"{prompts[task]}\n\n{prompts['all']}"},
+        {"role": "user", "content": content},
+    ]
+    try:
+        if llm := workspace.models.llm:
+            reply = Reply(str(llm(messages)))
+        elif endpoint := Endpoint.named("llm"):
+            reply = endpoint.chat(messages, adapter.json_schema())
+        else:
+            raise EndpointError(_NO_MODEL)
+    except EndpointError as error:
+        raise type(error)(store.redactor.text(str(error))) from None
+    except Exception as error:  # A caller's own function may raise anything.
+        raise EndpointError(store.redactor.text(f"the language model failed ({error!r}); check it")) from error
+    with suppress(sqlite3.Error), _records(store) as db:  # A store that cannot be written can still be asked.
+        db.execute(_COUNT, (task, reply.input_tokens, reply.output_tokens))
+    text = reply.text.rpartition("</think>")[2]
+    try:
+        return adapter.validate_python(_redacted(json.loads(text[text.find("{") : text.rfind("}") + 1]), store))
+    except (ValueError, RecursionError):
+        if reply.is_cut_short:
+            raise BadReplyError("the language model's reply was cut short; give it a longer context") from None
+        raise BadReplyError("the language model's reply is not the JSON that was asked for; try a larger one") from None
+
+
+def _redacted(value: Any, store: Store) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(each, store) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each, store) for each in value]
+    return store.redactor.text(value) if isinstance(value, str) else value
+
+
+@contextmanager
+def _records(store: Store) -> Iterator[sqlite3.Connection]:
+    """Open the record of calls, and of the work that is done and must not be paid for again."""
+    with closing(sqlite3.connect(store.layout.state / "llm.db", timeout=20)) as db, db:
+        db.executescript(_SCHEMA)
+        yield db
+
+
+def try_model(workspace: Workspace) -> Iterator[Finding]:
+    """Try the model, if there is one, for `doctor`."""
+    if has_model(workspace):
+        consult(workspace, "queries", {"question": "Where do I live?", "found": []}, Wordings)
+        yield Finding("llm", "ok", "the language model answers")
+    if waiting := usage(workspace.store).get("waiting"):
+        message = f"parts of conversations wait for it: {waiting}"
+        yield Finding("llm", "warning", message, "the next capture tries again")
+
+
+def usage(store: Store) -> dict[str, int]:
+    """Count the calls to a language model, their tokens, and the parts of conversations that wait for one."""
+    if not (store.layout.state / "llm.db").exists():
+        return {}
+    with _records(store) as db:
+        totals = db.execute("SELECT total(calls), total(input_tokens), total(output_tokens) FROM calls").fetchone()
+    counts = (*map(int, totals), len(list(store.layout.unread.glob("*.jsonl"))))
+    return dict(zip(("calls", "input_tokens", "output_tokens", "waiting"), counts, strict=True))
+
+
+def outcome_of(store: Store, work: str) -> Any:
+    """Return what was recorded of the work with this hash, or None."""
+    with _records(store) as db:
+        row = db.execute("SELECT outcome FROM done WHERE hash = ?", (work,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def record_outcome(store: Store, work: str, outcome: object) -> None:
+    with _records(store) as db:
+        db.execute("INSERT OR REPLACE INTO done VALUES (?, ?)", (work, json.dumps(outcome)))

@@ -9,7 +9,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.endpoint import BadReplyError, EndpointError
 from indexer.memory import is_shareable
-from recall.llm.model import Wordings, consult, require_model
+from recall.llm import Wordings, consult, require_model
 from recall.memories.reading import Located, reference_to
 from recall.results import Answer, day_of
 from recall.search.passages import Passage, openings

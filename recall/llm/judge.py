@@ -7,7 +7,7 @@ from typing import NamedTuple
 from indexer.catalog.filters import Filter
 from indexer.endpoint import EndpointError
 from indexer.memory import Memory, digest, is_shareable
-from recall.llm.model import consult, has_model, outcome_of, record_outcome
+from recall.llm import consult, has_model, outcome_of, record_outcome
 from recall.memories.consolidation import Consolidation
 from recall.memories.editing import Edit, edit
 from recall.memories.fields import checked
@@ -115,9 +115,8 @@ def _verdicts(workspace: Workspace, pairs: Mapping[int, Sequence[Memory]]) -> It
         new = [at for at in hashes if not outcome_of(store, hashes[at])]
         for at, it in zip(new, compare(workspace, [(pairs[at][1], pairs[at][:1]) for at in new]), strict=True):
             if it:
-                record_outcome(
-                    store, hashes[at], "update" if it.replaces else "new" if it.repeats is None else "repeat"
-                )
+                verdict = "update" if it.replaces else "new" if it.repeats is None else "repeat"
+                record_outcome(store, hashes[at], verdict)
         yield from ((at, outcome_of(store, name)) for at, name in hashes.items())
 
 

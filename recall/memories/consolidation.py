@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from difflib import SequenceMatcher
 from operator import itemgetter
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
@@ -183,8 +183,18 @@ def _adds_nothing(spare: Memory, kept: Memory) -> bool:
 
 
 def _about_decisions(own: Sequence[Memory], others: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
-    for memory, record, adds_nothing in repeats([each for each in own if _is_claim(each, now)], others):
-        is_spare = adds_nothing and not (memory.pinned or memory.key or is_rule(memory))
+    """Yield each of `own` of which every sentence is said by one record's title or decision."""
+    decisions = [_Decision(each) for each in others if each.verbatim and is_decision_record(each.path, each.title)]
+    for memory in (each for each in own if decisions and _is_claim(each, now)):
+        claims = [Claim(_LEAD.sub("", memory.text[unit.start : unit.end])) for unit in units(memory.text)]
+        claims = [claim for claim in claims if claim.terms]
+        if sum(len(claim.terms) for claim in claims) < _MIN_TERMS:
+            continue
+        share, record = max(((min(map(each.share_of, claims)), each.record) for each in decisions), key=itemgetter(0))
+        if share < _MIN_SHARE:
+            continue
+        # Only a memory of which the record has every word adds nothing to it.
+        is_spare = share == 1 and not (memory.pinned or memory.key or is_rule(memory))
         remedy = "a pointer to it is enough" if is_spare else "`recall edit ID --archive` the memory if it adds nothing"
         advice = f"the decision record is the authority; {remedy}"
         yield _suggest("recorded", (memory, record), advice, [memory] if is_spare else [])
@@ -232,27 +242,6 @@ def _about_lessons(memories: Sequence[Memory], findings: Sequence[Suggestion], s
         and memory.category in _LESSONS
         and not memory.pinned
     ]
-
-
-class Repeat(NamedTuple):
-    memory: Memory
-    record: Memory
-    adds_nothing: bool
-    """Whether the record has every one of its words."""
-
-
-def repeats(own: Sequence[Memory], others: Sequence[Memory]) -> Iterator[Repeat]:
-    """Yield each of `own` of which every sentence is said by one record's title or decision."""
-    decisions = [_Decision(each) for each in others if each.verbatim and is_decision_record(each.path, each.title)]
-    for memory in own if decisions else ():
-        claims = [Claim(_LEAD.sub("", memory.text[unit.start : unit.end])) for unit in units(memory.text)]
-        claims = [claim for claim in claims if claim.terms]
-        if sum(len(claim.terms) for claim in claims) >= _MIN_TERMS:
-            share, record = max(
-                ((min(map(each.share_of, claims)), each.record) for each in decisions), key=itemgetter(0)
-            )
-            if share >= _MIN_SHARE:
-                yield Repeat(memory, record, share == 1)
 
 
 class _Decision:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.catalog.lookup import Facts
-from indexer.text.analysis import count_terms
-from indexer.text.languages import is_stop_word
+from indexer.text.analysis import count_terms, is_stop_word
 from recall.examples import Examples, substance
 from recall.results import Mode
 from recall.search.dates import named_periods

@@ -16,9 +16,8 @@ from typing import Literal
 
 from indexer.embedding.base import Vectors
 from indexer.memory import DISTINCT_FROM, Link, Memory
-from indexer.text.analysis import words
+from indexer.text.analysis import PLAIN_FORMS, is_stop_word, words
 from indexer.text.dates import find_time
-from indexer.text.languages import PLAIN_FORMS, is_stop_word
 from recall.examples import DATA
 
 Kind = Literal["duplicate", "contradiction"]

@@ -19,8 +19,17 @@ from indexer.catalog.bm25 import (
 )
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.text.analysis import STEM_MARK, count_terms, fold, split, stems, words
-from indexer.text.languages import is_stop_word, language_by_script, stem
+from indexer.text.analysis import (
+    STEM_MARK,
+    count_terms,
+    fold,
+    is_stop_word,
+    language_by_script,
+    split,
+    stem,
+    stems,
+    words,
+)
 from recall.examples import key_words, substance
 from recall.search.legs import Bm25, Depth
 from recall.search.passages import Pool

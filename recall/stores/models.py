@@ -8,8 +8,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from indexer.embedding import NO_MODEL, load_embedder
-from indexer.embedding.profiles import full_name
+from indexer.embedding import NO_MODEL, full_name, load_embedder
 from indexer.embedding.spec import describe
 from indexer.endpoint import Endpoint, Messages
 from indexer.errors import VectorsUnavailableError

@@ -11,7 +11,8 @@ from other_tools import said
 from eval.capture import load, measure, picked
 from indexer.readers.conversations import Command, FileEdit, Transcript, Turn
 from recall import Recall
-from recall.capture import learn, statements
+from recall.capture import statements
+from recall.capture.proposals import learn
 
 SETS = Path(__file__).parents[2] / "datasets" / "capture"
 START = datetime(2026, 5, 4, tzinfo=UTC)

@@ -2,8 +2,7 @@
 
 import pytest
 
-from indexer.embedding import load_embedder
-from indexer.embedding.profiles import E5, GRANITE
+from indexer.embedding import E5, GRANITE, load_embedder
 from recall import Recall
 
 CHANGE = "run `recall index --model granite-embedding-97m-multilingual-r2`"

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from indexer.embedding import load_embedder
+from indexer.embedding import E5, GRANITE, load_embedder
 from indexer.embedding.base import Passage
-from indexer.embedding.profiles import E5, GRANITE
 from indexer.embedding.spec import describe
 from indexer.embedding.tokenizer import open_tokenizer
 from indexer.errors import VectorsUnavailableError

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from driving import write
 
-from indexer.embedding import DEFAULT_MODEL, load_embedder
+from indexer.embedding import DEFAULT_MODEL, E5, RERANKER, load_embedder
 from indexer.embedding.base import Passage
 from indexer.embedding.onnx_backend import Reranker
-from indexer.embedding.profiles import E5, RERANKER
 from indexer.embedding.spec import describe
 from indexer.errors import VectorsUnavailableError
 

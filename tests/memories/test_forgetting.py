@@ -6,8 +6,6 @@ from driving import files_holding, ids, write
 
 from indexer.errors import NotFoundError, UsageError
 from indexer.store.config import update_config
-from recall import Memory
-from recall.capture import propose
 
 TEXT = "We decided to hide the quokka under the stairs. Its keeper is called Wombatson, who comes daily."
 
@@ -69,8 +67,7 @@ def test_a_forgotten_source_memory_stays_forgotten(memory):
 
 def test_a_quotation_is_not_captured_again(memory):
     memory.forget(memory.add(TEXT).id)
-    turn = Memory(id="t", thread="s", text="Remember that its keeper is called wombatson who comes daily!")
-    assert propose(memory._workspace, [turn]) == []
+    assert memory.capture(["Remember that its keeper is called wombatson who comes daily!"]) == []
     assert memory.add(TEXT).status == "active"
 
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.text.analysis import count_terms, matches, stems, words
-from indexer.text.languages import guess_language
+from indexer.text.analysis import count_terms, guess_language, matches, stems, words
 
 
 @pytest.mark.parametrize(

@@ -19,22 +19,15 @@ from typing import Any
 from indexer.memory import is_future
 from indexer.readers.conversations import Transcript, Turn
 from indexer.readers.conversations.parser import at, text_at
-from indexer.readers.json_files import line_of, parse_document
+from indexer.readers.json_files import parse_document
 from indexer.readers.mapping import as_items
-from indexer.readers.source_file import SourceFile, decode, short_hash, tidy
+from indexer.readers.source_file import SourceFile, decode, line_of, short_hash, tidy
+from indexer.text.analysis import AFTERNOON, MORNING
 from indexer.text.dates import parse_time
-from indexer.text.languages import AFTERNOON, MORNING
 
 SLACK_DAY = re.compile(r"(?:.*/)?[^/]+/\d{4}-\d\d-\d\d\.json")
-_SLACK_SPOKEN = (
-    None,
-    "bot_message",
-    "file_share",
-    "me_message",
-    "thread_broadcast",
-    "channel_topic",
-    "channel_purpose",
-)
+# The messages of Slack that someone wrote, as opposed to its notices.
+_SUBTYPES = (None, "bot_message", "file_share", "me_message", "thread_broadcast", "channel_topic", "channel_purpose")
 _SLACK_MARKUP = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 
 # WhatsApp on Android writes `3/14/26, 9:05 PM - Ann: …`, and an iPhone `[14.03.26, 21:05:59] Ann: …`.
@@ -103,7 +96,7 @@ def _threads(channel: str, messages: list[Any], known: dict[str, str]) -> Iterat
             for each in as_items(at(message, key))
         ]
         text = html.unescape(_SLACK_MARKUP.sub(readable, "\n".join([text_at(message, "text"), *shared]))).strip()
-        if text and at(message, "subtype") in _SLACK_SPOKEN:
+        if text and at(message, "subtype") in _SUBTYPES:
             author = names.get(user) or text_at(message, "username") or _name(at(message, "bot_profile")) or user
             thread = threads.setdefault(root, Transcript(f"{channel}/{root}".rstrip("/"), f"#{channel}"))
             time = parse_time(stamp)

@@ -14,9 +14,9 @@ from indexer.readers.conversations.databases import OpenClaw, OpenCode
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.logs import ClaudeCode, Codex, Copilot, Cursor, Gemini
 from indexer.readers.conversations.parser import Parser, Record, at
-from indexer.readers.json_files import SAMPLE_LINES, JsonLines, line_of, parse_document
+from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
 from indexer.readers.mapping import as_items
-from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, SpoiltError, UnreadableError, decode
+from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, SpoiltError, UnreadableError, decode, line_of
 
 EXPORTS = (ChatGpt, ClaudeAi)
 _PARSERS: tuple[type[Parser], ...] = (ClaudeCode, Codex, Gemini, Copilot, OpenClaw, Cursor, OpenCode, *EXPORTS)

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers.json_files import line_of
 from indexer.readers.mapping import Fields, as_items, as_list, as_text, is_blank, to_memory
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.source_file import SourceFile, UnreadableError, line_of
 
 # The labels that are memories, with their category and the properties that tell them without a label.
 KINDS = {

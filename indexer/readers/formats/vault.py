@@ -15,9 +15,9 @@ from indexer.readers import known_paths
 from indexer.readers.mapping import Fields, as_list, as_text
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, text_beside
+from indexer.text.analysis import alternatives
 from indexer.text.chunking import property_lines
 from indexer.text.headings import is_telling, number_in, page_name, wikilink
-from indexer.text.languages import alternatives
 from indexer.text.structure import blocks
 
 _PROPERTY = re.compile(r"[ \t]*(?:- )?([\w][\w -]{0,40}):: +(\S.*)")
