@@ -1,5 +1,6 @@
 """Libraries with native code: importing one that may be broken, and the cores and memory that they take."""
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -17,6 +18,7 @@ from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
 
 _PROBE_SECONDS = 120
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 _M_MMAP_THRESHOLD = -3
 # glibc's own threshold starts at the first and rises to the second, unless it has once been set.
 _SMALL_BLOCK_BYTES, _LARGE_BLOCK_BYTES = 128 << 10, 32 << 20
@@ -55,6 +57,17 @@ def returning_memory() -> Iterator[None]:
         _map_blocks_from(_LARGE_BLOCK_BYTES)
 
 
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """Keep Python's cycle collector from walking a large batch of objects again and again while it grows."""
+    before = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def _map_blocks_from(size: int) -> None:
     import ctypes
 
@@ -66,7 +79,7 @@ def _map_blocks_from(size: int) -> None:
 
 @cache
 def _crashes(name: str) -> bool:
-    """An illegal instruction cannot be caught. Each installation is tried until it has passed once."""
+    """Try the import in a child, as an illegal instruction cannot be caught. An installation need pass only once."""
     spec = importlib.util.find_spec(name)
     if spec is None or spec.origin is None:
         return False

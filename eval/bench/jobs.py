@@ -78,7 +78,7 @@ def publish(work: Path, size: int) -> None:
 
 
 def driver(work: Path, size: int) -> dict[str, float]:
-    """Return the chunks a second that a worker reads, and that Ray's driver commits when it never waits for one."""
+    """Return the pace of Ray's driver when it never waits for a worker, and its pace if it had to read too."""
     shutil.rmtree(work / "driver", ignore_errors=True)
     store, seconds = Store.create(Layout.at(work / "driver" / ".recall")), dict.fromkeys(("reading", "embedding"), 0.0)
     lay_out(Text.load(work / TEXT).pieces(size), work / "driver" / "notes", files=1)
@@ -105,7 +105,10 @@ def driver(work: Path, size: int) -> dict[str, float]:
         VectorStore(store, catalog, embedder.fingerprint).fill(embed)
 
     own = _seconds(partial(with_catalog, store, []), reindex) - sum(seconds.values())
-    return {"chunks a second read by a worker": size / seconds["reading"], "chunks a second committed": size / own}
+    return {
+        "chunks a second read and committed": size / (own + seconds["reading"]),
+        "chunks a second committed": size / own,
+    }
 
 
 def build_lancedb(work: Path, size: int, queries: list[str]) -> None:

@@ -13,7 +13,7 @@ from recall.interfaces.cli.output import one_line
 RECALL, LANCEDB, TEXTBOOK, MEMPALACE, PYTHON = "Recall", "LanceDB", "textbook", "mempalace", "Python"
 ONNX, TORCH = "int8 ONNX", "sentence-transformers"
 
-_MORE_IS_BETTER = ("share of the exact top ten", "chunks a second", "recall@10")
+_MORE_IS_BETTER = ("share of the exact top ten", "chunks a second", "chunks a second committed", "recall@10")
 _PANELS = ("search process, ms", "hybrid search, ms", "memory while indexing, MB")
 
 
@@ -106,6 +106,8 @@ def _limits(results: Results) -> Iterator[tuple[Key, Key | None, float]]:
     yield first, Key("first index's embedding, s", small), 1.15
     yield Key("first index until keywords work, s", small), first, 0.25
     yield Key("first index with a shared table, s", small), first, 0.15
+    for size in results.sizes("chunks a second committed"):
+        yield Key("chunks a second committed", size), Key("chunks a second read and committed", size), 5
     yield Key("memory while indexing, MB", large), Key("memory while indexing, MB", large // 10), 1.5
 
 

@@ -20,6 +20,7 @@ from indexer.catalog.writer import Writer
 from indexer.durable import PATIENCE_SECONDS, stamp
 from indexer.errors import StoreError
 from indexer.ledger import subjects
+from indexer.native import collecting_seldom
 from indexer.pipeline import Progress, silent
 from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
 from indexer.readers.known_paths import kind_of
@@ -159,7 +160,7 @@ class _Sync:
             self._result.scan = found = self._compare()
             self._result.complete = found.complete
             if self._reader and found.changed:
-                with self._meanwhile(1):
+                with self._meanwhile(1), collecting_seldom():
                     self._read(found, self._reader)
             elif self._is_long(found.changed):
                 from indexer.pipeline import children
