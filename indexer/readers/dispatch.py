@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.conversations import files as conversations
-from indexer.readers.conversations.chats import read_whatsapp
+from indexer.readers.conversations.exports import read_whatsapp
 from indexer.readers.formats import (
     beads,
     claude_memory,

@@ -71,24 +71,7 @@ _SHORTEST_GENERATED = 10
 # In random letters and digits, six neighbours in ten differ in kind. In identifiers it is under three.
 _RESTLESS = 0.4
 _MARK = r"[!@#$%^&*?]"
-# However random their parts, these are not secrets.
-_STRUCTURES = (
-    r"[a-z]{4}\d?\.[a-z]{3}(?![a-z]*\d\d+!?$)",  # a dotted name
-    r"(?:^|/)[a-z-]{3,}/(?:[a-z0-9._-]*/|[\w.-]{1,24}\W?$)",  # a path
-    r"\d\.\d+[*+/]|^0x0000|^%\w+%\w+%|[^\w!-~]|\($",  # a formula, a call, an address in memory, a format string
-    r"@v\d+$|^[a-z][a-z\d-]{2,}@(?:[a-z]{4}|ip-|[0-9a-f]{12})[a-z\d-]*$",  # action@v4, user@host
-    r"^[a-z-]+-0\d+$|[a-z]-20\d\d-\w|(?i:^\d\d?-[a-z]{3}-\d{2,4}$)",  # a numbered or dated name
-)
-# A value that is wholly one of these is not a secret either.
-_NOTATIONS = (
-    r"[\W\d_]+|\d[\d.,-]*(?!(?-i:[A-Z][a-z]{4}))[a-z]{1,8}(?:[/-][a-z]+)*[!?+]?",  # a quantity
-    r"\d+x\d+|0x[0-9a-f]{1,8}|#[0-9a-f]{3,8}",  # a number
-    r".*\.[a-z]{2,5}(?:[#?].*)?|[.~]?/.*/.*\..*",  # a file or a host
-    r"[a-z_.-]*[@^~-]?v?\d+(?:\.[\dx]+)+[\w.+-]*|\d{4}-\d\d-\d\d.*",  # a version or a date
-    r"--?[a-z-]+\d?|[#$@%&*][a-z_]+\d?|[a-z][\w-]*#\d{1,5}",  # a flag, a variable, an issue
-    r"(?:ctrl|cmd|alt|shift|meta|super)[+-].*|(?-i:(?!.*[A-Z].?[A-Z]))[a-z_]+(?:[#+&*/][a-z_]+)+",  # joined words
-)
-_STRUCTURED, _NOTATION = "|".join(_STRUCTURES), "(?i)" + "|".join(_NOTATIONS)
+_STRUCTURED, _NOTATION = vocabulary.shapes("structures"), "(?i)" + vocabulary.shapes("notations")
 _TICKET = r"[A-Z][A-Z\d]{0,9}(?:-[A-Z]{1,6})*(?:[-_][A-Z]{0,4}\d+[A-Z]?)+"
 _SERIAL = r"[A-Z]{1,5}\d{1,8}[A-Z]{0,3}"
 _LEET = str.maketrans("013457@$", "oieastas")
@@ -285,14 +268,7 @@ def _is_named_otherwise(lead: list[str]) -> bool:
 
 
 _CUE = rf"{vocabulary.CUE}|\s[-/][pPwWaAkKxXuU]|{UNMISTAKABLE}"
-# Few words hold one of these, which spares the rest a closer look.
-_ODDITIES = (
-    r"[A-Za-z][!#-&*+.?@^_~-]?\d\d|[A-Za-z]{2}\d|\d[A-Za-z]{2}|[A-Za-z]\d[A-Za-z]|[a-z]-\d"  # digits by letters
-    r"|[A-Za-z][!#$%&*@^][A-Za-z\d]|[a-z]!!"  # marks
-    r"|[a-z][A-Z][a-z]?[A-Z]|[A-Z]{2}[a-z]{1,2}[A-Z]"  # restless capitals
-    r"|[a-z](?:-[A-Za-z]{3,9}){2}-[A-Za-z]"  # four words
-)
-_UNUSUAL = f"{BARE}*(?:{_ODDITIES}){BARE}*"
+_UNUSUAL = f"{BARE}*(?:{vocabulary.shapes('oddities')}){BARE}*"
 _FIELD = rb"(?:[^,;:=|()\[\]{}<>\xff]|=(?==*(?:$|[,;|)\]}<])))+"
 # What stands around a value in the same field: Markdown, a flag, a user's name, an entity, a host.
 _OPENING = rb"\*\*|\*(?=.*\*$)|-[pP](?=.{6})|[a-z][a-z_.-]{1,19}[/%](?![^/]*/)(?=.{6,24}$)"

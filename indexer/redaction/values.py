@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from indexer.redaction.rule import Match, Span, compiled, text_of
-from indexer.redaction.vocabulary import listed
+from indexer.redaction.vocabulary import listed, shapes
 
 LONGEST_JUDGED = 256
 """A longer value is judged by its start."""
@@ -24,25 +24,11 @@ _FEWEST_DISTINCT = 6
 _WORD = "(?:[A-Z]?[a-z]{1,14}|[A-Z]{1,14})"
 _PLAIN = rf"\d{{1,8}}|\d\dT\d\d|\d{{0,2}}{_WORD}|{_WORD}\d{{1,4}}|\w{{1,3}}"
 _GARBLED = r"(?i)^[^aeiouy]+$|[^aeiouy]{6}|q[^ul]|[jv][^aeiouys]|\w{25}"
-_PLACEHOLDER = (
-    r"(?i)^(?:<.*>$|\[[\w -]*\]$|\{[\w.]*\}$|\(\w*\)$|[$#%]\{|\{\{|\{%|<%|\$\(|%\(|%\w+%$|%[sdv]$|__\w+__$)"
-    r"|x{5}|\*{3}|•{3}|^[a-z_-]*(?:\.{3}|…)|^[\W_]*$|^x+$"
-    r"|^(?:insert|replace|enter)[ _-]|(?:^|[_-])your[ _-]|[ _-]here$"
-    r"|^(?:change|replace)[_-]?(?:me|this|it)$|redacted|placeholder|^(?:op|vault|arn|ref\+\w+):"
-)
-_REFERENCE = (
-    r"^\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[a-z]+(?:[A-Z][a-z]+)+|\d|env:\w+)(?:$|[/:.\[])"
-    r"|^(?:https?://|~/|\.\.?/)|^(?:/[a-z0-9._-]+){2,}$|^--[a-z-]+(?:=|$)|^!?\[[\w ]+$|\]\(https?:"
-    r"""|^(?i:x-[a-z-]+)$|^[A-Za-z_][A-Za-z_.]{2,}(?:\[['"][\w.-]+['"]\]|\((?:['"][\w.-]+['"])?\))$"""
-)
 _CALL_OR_GROUP = r"[a-z_][a-z0-9_.]{2,80}\(|[({][a-z_]{2,80}[.!,\[]"
 _CODE = r"^[@:&*!]?([A-Za-z_](?:[\w.:?!-]|(?<=-)>)*)(?:[(\[<]|$)"
-_TECHNICAL = (
-    r"(?i)v?\d+(?:[.:/-]\d+)+\S*|\d+-?[a-z]+|[a-z_]+=[\w,=]*|\W+\d\W+|[\w./-]+\.(?:md|txt|py|js|ts|rb|sh|json|ya?ml|toml|pem|env)(?::[\d-]+)?"
-    r"|(?:sha|aes|md|utf|base|argon|pbkdf|oauth|scram|rsa|ed|uuid|u?int|[hre]s)[-_]?\d+[a-z-]*|scram-sha-\d+|1password"
-)
 _LICENCE_KEY = r"(?=.*\d)(?!.*\d{4})(?:[A-Z0-9]{4,6}-){3,}[A-Z0-9]{4,6}"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_PLACEHOLDER, _REFERENCE, _TECHNICAL = map(shapes, ("placeholders", "references", "technical"))
 _STAND_INS = listed("stand_ins")
 
 QUOTE = r"""(?:\\*["'`])"""

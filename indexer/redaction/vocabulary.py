@@ -16,6 +16,11 @@ def listed(name: str, table: str = "") -> frozenset[str]:
     return word_set((_LISTS[table] if table else _LISTS).get(name, ""))
 
 
+def shapes(name: str) -> str:
+    """Return a pattern for any of the shapes that are listed under this name."""
+    return "|".join(_LISTS["shapes"][name])
+
+
 FOREIGN_PASSWORDS, FOREIGN_SECRETS = listed("foreign_passwords"), listed("foreign_secrets")
 PINS, CODES, OPENED_BY_A_CODE = listed("pins"), listed("codes"), listed("opened_by_a_code")
 ACCOUNTS, OWNERS, PLACES, LINKS = listed("accounts"), listed("owners"), listed("places"), listed("links")

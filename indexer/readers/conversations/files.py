@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths, source_file
-from indexer.readers.conversations import Transcript, belongs, chats, databases, exports
+from indexer.readers.conversations import Transcript, belongs, databases, exports
 from indexer.readers.conversations.databases import OpenClaw, OpenCode
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.logs import ClaudeCode, Codex, Copilot, Cursor, Gemini
@@ -111,10 +111,10 @@ def _in_zip(file: SourceFile) -> Iterator[Transcript]:
             names = sorted(name for name in archive.namelist() if not name.startswith("__MACOSX"))
             if members := list(filter(exports.MEMBER.fullmatch, names)):
                 yield from (each for member in members for each in _in_export(file, archive.open(member)))
-            elif members := list(filter(chats.WHATSAPP_FILE.fullmatch, names)):
-                yield from filter(None, (chats.read_whatsapp(file, text_of(member), member) for member in members))
-            elif any(map(chats.SLACK_DAY.fullmatch, names)):
-                yield from chats.read_slack_zip(names, text_of)
+            elif members := list(filter(exports.WHATSAPP_FILE.fullmatch, names)):
+                yield from filter(None, (exports.read_whatsapp(file, text_of(member), member) for member in members))
+            elif any(map(exports.SLACK_DAY.fullmatch, names)):
+                yield from exports.read_slack_zip(names, text_of)
             else:
                 raise UnreadableError("a zip that is no export of a chat; unpack it, and name the folder")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
@@ -150,8 +150,8 @@ def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor:
 
 def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:
     """Read a parsed JSON file. Return None if it holds no conversation."""
-    if chats.is_slack_day(document):
-        return _turns(chats.read_slack_day(file.path, document))
+    if exports.is_slack_day(document):
+        return _turns(exports.read_slack_day(file.path, document))
     records = records_of(document)
     parser = _wanted_parser([record for _, record in records[:SAMPLE_LINES]], asked_for)
     return _turns(parsed(parser, file.path, records)) if parser else None
