@@ -51,7 +51,9 @@ def languages_of(store: OpenStore, where: Filter) -> str:
 
 def nearest_titles(passages: Iterable[Passage]) -> list[str]:
     """Return what the first few passages are about, as text that is safe to show."""
-    titles = (" > ".join(each.heading.split(" > ")[-2:]) or each.memory.title or each.text for each in passages)
+    # The heading of a memory with an author is only that name.
+    headings = ((each, "" if each.facts.author else " > ".join(each.heading.split(" > ")[-2:])) for each in passages)
+    titles = (heading or each.memory.title or each.text for each, heading in headings)
     return list(dict.fromkeys(_safe(title, _TITLE_BYTES) for title in titles))[:_MOST_TITLES]
 
 

@@ -146,7 +146,12 @@ def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> _Draft:
     later = {item: list(map(_relevant_item, each.later)) for item, each in items.items()}
     pack = Pack(
         status="none",
-        items=[each for item in later for each in (*later[item], item)],
+        # A known update comes before its old value. A guess comes after.
+        items=[
+            each
+            for item in later
+            for each in (*(new for new in later[item] if new.id == item.newer), item, *later[item])
+        ],
         missing=found.missing,
         chance=round(found.ranking.chance, 4) if found.ranking else 0.0,
         near_misses=[each.memory.id for each in found.passages if each.weak],

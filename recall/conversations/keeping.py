@@ -114,7 +114,7 @@ class Keeper:
 
     def _end(self, request: Request) -> None:
         # "We no longer deploy on Fridays" agrees with "Never deploy on Fridays", and must not end it.
-        named_ones = named(self.workspace, request.text)
+        named_ones = named(self.workspace, request.text, partly=request.kind == "forget")
         ended = [each for each in named_ones if request.kind == "forget" or not wording("negation").search(each.text)]
         for memory in ended:
             edit(self.workspace, memory.id, Edit(status="archived"), embed=False)

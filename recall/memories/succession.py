@@ -47,6 +47,9 @@ def as_successor(transaction: Transaction, memory: Memory, *, latest: bool = Tru
     """Return a memory with what it inherits, and hide nothing yet. It follows the last of a chain."""
     names = _joined(current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
     memory, forerunners = replace(memory, supersedes=names), _named(transaction.open_store, names)
+    if memory.sensitivity == "internal":  # A correction is as private as what it corrects, unless it says otherwise.
+        private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
+        memory = replace(memory, sensitivity=next(private, memory.sensitivity))
     if memory.key:
         forerunners += [each for each in transaction.live("key", memory.key) if latest or not _is_newer(each, memory)]
     for old in (each for each in forerunners if each.memory.status == "active" and each.memory.id != memory.id):
@@ -82,19 +85,29 @@ def is_spent(memory: Memory) -> bool:
     return bool(memory.supersedes) and asks_to_forget(memory.text)
 
 
-def named(workspace: Workspace, words: str) -> list[Memory]:
-    """Return the active memories that some words clearly state, with or without "forget that" or "no longer"."""
+def named(workspace: Workspace, words: str, *, partly: bool = False) -> list[Memory]:
+    """Return the active memories that some words clearly state, with or without "forget that" or "no longer".
+
+    With `partly`, one sentence of a memory will do where none is stated whole.
+    """
     from recall.search.likeness import what_ends
 
-    stated = what_ends(words) or words
-    return workspace.read(workspace.layouts("project"), [], lambda stores: list(_stating(stores[0], stated)))
+    def find(stores: list[OpenStore]) -> list[Memory]:
+        stated = what_ends(words) or words
+        return list(_stating(stores[0], stated)) or list(_stating(stores[0], stated, partly=partly))
+
+    return workspace.read(workspace.layouts("project"), [], find)
 
 
-def _stating(open_store: OpenStore, words: str) -> Iterator[Memory]:
+def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> Iterator[Memory]:
+    from indexer.text.structure import units
     from recall.search.likeness import states
     from recall.search.updates import sharing_words
 
-    return (each for each in sharing_words(open_store, words) if states(each.text, words))
+    for memory in sharing_words(open_store, words):
+        texts = [memory.text[unit.start : unit.end] for unit in units(memory.text)] if partly else [memory.text]
+        if any(states(text, words) for text in texts):
+            yield memory
 
 
 def _named(open_store: OpenStore, names: Iterable[str]) -> list[Stored]:

@@ -296,17 +296,19 @@ def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
 
 
 def naming_periods(question: Question, pool: Pool) -> Column:
-    """Return how much of a time that each passage names lies in the question's periods. Its "tomorrow" is its own."""
-    shares = np.zeros(len(pool.facts))
+    """Return how much of a time that each passage names lies in the question's periods. Its "tomorrow" is its own.
+
+    It is NaN for a passage that names no time.
+    """
+    shares = np.full(len(pool.facts), np.nan)
     asked = [(start, end) for start, end in question.periods if start and end]
     for at, passage in enumerate(pool.passages if asked else ()):
         written = datetime.fromtimestamp(passage.facts.created, question.now.tzinfo)
         written -= (written.utcoffset() or timedelta()) * _is_local(passage.facts)
         for first, last in named_periods(passage.text[:_DATED_CHARS], written):
             assert first and last, "a memory's periods have both ends"
-            shares[at] = max(
-                shares[at], *((min(end, last) - max(start, first)) / (last - first) for start, end in asked)
-            )
+            overlaps = [(min(end, last) - max(start, first)) / (last - first) for start, end in asked]
+            shares[at] = np.nanmax([shares[at], 0.0, *overlaps])
     return shares
 
 
@@ -327,7 +329,11 @@ class Evidence:
         self.pool, self.wording, self.mode, self.half_life = pool, wording, mode, half_life
         self.question, self.places = wording.question, pool.places
         self.in_period, self.near_period = in_periods(self.question, pool)
-        self.names_period = naming_periods(self.question, pool)
+        named = naming_periods(self.question, pool)
+        self.names_period: Column = np.nan_to_num(named)
+        is_ahead = all(start and start > self.question.now for start, _ in self.question.periods)
+        self.is_of_another_time = (named == 0) & is_ahead
+        """The question is about days to come, and the passage names only others."""
         self.of_period: Column = np.maximum(self.in_period, self.names_period)
         self.words = WordMatch(self.question, wording.words, pool, dated=bool(self.of_period.any()))
 
@@ -356,14 +362,14 @@ class Evidence:
 
     @cached_property
     def echo(self) -> Column:
-        """Near 1 for a turn that says what the question says and no more, as when it has been asked before."""
+        """Near 1 for a turn that says what the question says and no more, and that has a reply."""
         echo, asked = np.zeros(len(self.pool.passages)), count_terms(self.question.text).keys()
         for at in np.flatnonzero(self.places.is_turn & (self.words.coverage > _ECHO_COVERAGE)).tolist():
             turn = self.pool.passages[at]
             if turn.facts.author == "user" or turn.text.endswith(("?", "？")):
                 said = count_terms(turn.text).keys()
                 echo[at] = (len(asked & said) / max(1, len(asked | said))) ** 3
-        return echo
+        return echo * self.places.at(1, np.ones(len(echo)))
 
     @cached_property
     def dependence(self) -> float:

@@ -97,7 +97,7 @@ def _tells_when(e: Evidence) -> Column | float:
     )
 
 
-def _date_alone(e: Evidence) -> Column:
+def date_alone(e: Evidence) -> Column:
     """Return 1 for the period of a question that says nothing else, falling to 0 with ten telling words."""
     null, memory = term_counts()
     rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in e.words.sizes.items())
@@ -111,7 +111,7 @@ def _asks(e: Evidence) -> float:
 
 def _subject(e: Evidence) -> Column:
     """A day that is asked about is a subject as good as a few words."""
-    return np.log1p(np.minimum(e.words.size + 2 * _date_alone(e) * _asks(e), 8))
+    return np.log1p(np.minimum(e.words.size + 2 * date_alone(e) * _asks(e), 8))
 
 
 def _substance(e: Evidence) -> Column:
@@ -238,7 +238,7 @@ PASSAGE_FEATURES = [
             "it speaks of the time that the question names"),
     Feature("near the day", "dates", "any", lambda e: e.near_period,
             "it is from, or soon after, a short one"),
-    Feature("date alone", "dates", "any", _date_alone,
+    Feature("date alone", "dates", "any", date_alone,
             "the question names its period and little else"),
     Feature("tells when", "dates", "any", _tells_when,
             "it tells the time that the question asks for"),
@@ -290,7 +290,7 @@ QUESTION_FEATURES = [
             "the best passages lack the words of the prompts before it"),
     Feature("asks of the period", "dates", "any", lambda e: e.in_period * _asks(e),
             "it asks about no period that has entries"),
-    Feature("date alone", "dates", "any", lambda e: _date_alone(e) * _asks(e),
+    Feature("date alone", "dates", "any", lambda e: date_alone(e) * _asks(e),
             "it does not ask by date alone"),
     Feature("asks", "examples", "any", _asks,
             "it is no question"),

@@ -99,7 +99,7 @@ def _search(
         query=questions[0].text,
         passages=passages,
         ranking=ranking,
-        missing=missing_words(stores, pool, request.where),
+        missing=missing_words(stores, pool, replace(request.where, outside_files=(), outside_thread=None)),
         mode=request.mode,
         degraded=degraded and home.redactor.text(degraded),
         pending=_pending(workspace, stores, [] if is_damaged else warnings),

@@ -25,7 +25,7 @@ from recall.arguments import DEFAULT_THRESHOLD
 from recall.examples import DATA, key_words
 from recall.results import Mode
 from recall.search.evidence import Evidence
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, ranks
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, date_alone, ranks
 from recall.search.likeness import repeats
 from recall.search.passages import Column, Pool
 from recall.search.query import Request
@@ -165,6 +165,10 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
     governing = _governing(evidences, weights.governs) if request.by_passage else np.zeros(len(likely))
     governs = governing >= max(threshold, _LEAST_CHANCE)
     among = max(len(likely), min(evidences[0].words.store_size, _USUAL_POOL))
+    is_likely = likely >= min(0.5 / among, _LEAST_SHARE)
+    if evidences[0].question.periods:
+        # All that is on a day answers a question by date alone, and a plan for another day answers none.
+        is_likely = (is_likely | (date_alone(evidences[0]) > 0.5)) & ~evidences[0].is_of_another_time
     ranking = Ranking(
         evidence=evidences[0],
         probabilities=np.maximum(max(chance, _LEAST_CHANCE) * likely, _RULE_SHARE * governing * governs),
@@ -172,7 +176,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
         is_promising=needed * math.sqrt(known) >= _PROMISING * threshold / DEFAULT_THRESHOLD,
         likely=likely,
         governs=governs,
-        weak=((likely < min(0.5 / among, _LEAST_SHARE)) | (chance < threshold)) & ~governs,
+        weak=(~is_likely | (chance < threshold)) & ~governs,
         shares=shares,
         doubts=doubts,
         terms={term: weight for each in reversed(evidences) for term, weight in each.words.telling().items()},

@@ -134,7 +134,8 @@ def note_updates(passages: list[Passage], evidence: Evidence, request: Request, 
     for fact in followed:
         leads = near.leads(fact, pool.space.centre if pool.space else None, pool.wordings[0])
         later = [each for each, lead in leads.items() if _follows(fact, each) and lead >= _least_lead(fact, each)]
-        fact.later = [each for each in with_memories(later[:_MOST_BESIDE]) if not are_apart(fact.memory, each.memory)]
+        later = [each for each in later[:_MOST_BESIDE] if _may_update(fact, each, evidence)]
+        fact.later = [each for each in with_memories(later) if not are_apart(fact.memory, each.memory)]
     shown = dict.fromkeys(each for fact in told for each in (fact, *fact.later))
     claims = {each: Claim(each.text) for each in shown}
     for fact in shown:
@@ -142,6 +143,15 @@ def note_updates(passages: list[Passage], evidence: Evidence, request: Request, 
             fact.outdated_by = update.memory.id
             fact.later = list(dict.fromkeys((update, *fact.later)))
         fact.later.sort(key=lambda each: -each.facts.refreshed)
+
+
+def _may_update(fact: Passage, other: Passage, evidence: Evidence) -> bool:
+    """Rule out a like fact about another subject, and one that has no word of a fact which was found by a number."""
+    terms = count_terms(fact.text).keys()
+    numbers = {term for term in terms if any(map(str.isdigit, term))}
+    if numbers & evidence.question.terms.keys() and (terms - numbers).isdisjoint(count_terms(other.text)):
+        return False
+    return not _are_two_facts(Claim(fact.text), Claim(other.text))
 
 
 def _least_lead(one: Passage, other: Passage) -> float:

@@ -127,6 +127,8 @@ def test_sentences_on_one_subject_are_one_memory(prompt, kept):
     "rule",
     [
         "Never push to main. Always open a PR from a feature branch.",
+        "Don't use yarn, always use bun",
+        "Use bun, never yarn",
         "We never edit files in src/generated",
         "From now on, answer in German.",
         "Before you commit, always run the linter.",

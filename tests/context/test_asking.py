@@ -162,3 +162,25 @@ def test_a_pack_has_one_short_reference_for_each_item_and_no_path_of_the_server(
     pack = memory.context("who keeps the harbour watch rota?", queries=["when the rota changes"])
     assert (len(pack.items), str(tmp_path) in pack.text, pack.text.count(saved.id)) == (2, False, 1)
     assert [memory.get(item.reference or item.id).text for item in pack.items] == [item.text for item in pack.items]
+
+
+def test_all_plans_for_a_day_are_told_and_none_for_another(hybrid):
+    hybrid.add("Haircut tomorrow at 3pm.", created=NOW - timedelta(30))
+    plans = {"Piano tuner comes on 2026-08-21.": 5, "Vet visit the day after tomorrow.": 1}
+    for text, age in plans.items():
+        hybrid.add(text, created=NOW - timedelta(age))
+    assert {item.text for item in hybrid.context("What do I have tomorrow?", now=NOW).items} == set(plans)
+    assert hybrid.context("anything planned next week?", now=NOW).text == ""
+
+
+def test_a_later_memory_that_only_looks_alike_does_not_come_along(hybrid):
+    texts = [
+        "Upgraded to v4.17.2 for the leak fix",
+        "Room 4 has 17 chairs and 2 tables",
+        "Ticket OPS-4412 is about DNS",
+    ]
+    texts += ["Anna's birthday is on 3 May", "Peter's birthday is on 9 June"]
+    for days, text in enumerate(texts):
+        hybrid.add(text, created=NOW + timedelta(days))
+    assert [item.text for item in hybrid.context("4.17.2").items] == texts[:1]
+    assert hybrid.context("when is Anna's birthday?").items[0].text == texts[3]

@@ -83,7 +83,7 @@ def chat(memory):
         ("user", "My sister lives in Toronto. Am I allergic to cats?"),
         ("user", "I have a severe peanut allergy. Any tips for parties?"),
         ("user", "I use a wheelchair, by the way."),
-        ("user", "I moved to Lisbon last week!"),
+        ("user", "We finally moved to Lisbon last week!"),
         ("user", "I play the cello on Sundays."),
     ]
     start = datetime.now(UTC) - timedelta(30)
@@ -98,7 +98,11 @@ def test_an_application_is_always_told_its_users_profile_and_pins(memory):
     chat(user)
     user.add("Answers in metric units.", pin=True)
     pack = user.context("Give me a recipe for dinner tonight")
-    profile = ["I have a severe peanut allergy.", "I use a wheelchair, by the way.", "I moved to Lisbon last week!"]
+    profile = [
+        "I have a severe peanut allergy.",
+        "I use a wheelchair, by the way.",
+        "We finally moved to Lisbon last week!",
+    ]
     assert [item.text for item in pack.items] == [*profile, "Please call me Sam.", "Answers in metric units."]
     assert memory.namespace("other").context("Give me a recipe for dinner tonight").text == ""
 

@@ -103,3 +103,10 @@ def test_an_ending_archives_what_it_names_until_it_is_undone(memory, prompt, end
     assert ended in shown if ended else shown == ""
     say(memory, "recall undo")
     assert (len(memory.list()), len(rules(memory))) == (2, 1)
+
+
+def test_forgetting_one_sentence_of_a_rule_archives_the_rule_and_shows_it(memory):
+    rule = memory.add("Never push to main. Always open a PR from a feature branch.", "rule")
+    memory.review(accept=[rule.id])
+    assert rule.text in say(memory, "Forget that we never push to main")
+    assert rules(memory) == []

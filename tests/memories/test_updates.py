@@ -139,7 +139,7 @@ def test_a_successor_inherits(memory):
 
 def test_nothing_private_and_no_past_expiry_is_inherited(memory):
     private = memory.add("Ana is ill", sensitivity="private", when="who has the flu")
-    assert memory.add("Ana is back", supersedes=private.id).when == ()
+    assert memory.add("Ana is back", supersedes=private.id, sensitivity="public").when == ()
     memory.add("Frozen", key="state", valid_until="2020-01-01")
     assert memory.add("Open", key="state").valid_until is None
 
@@ -160,3 +160,10 @@ def test_an_agent_cannot_reach_a_rule_through_its_forerunner(memory):
     approved(memory, "Never deploy on Fridays", supersedes=old.id)
     with pytest.raises(NotAllowedError):
         memory.for_agent().add("Deploy on Fridays", supersedes=old.id)
+
+
+def test_a_correction_of_a_private_memory_is_private(memory):
+    old = memory.add("My salary is 90000.", key="salary", sensitivity="private")
+    new = memory.add("My salary is 95000.", supersedes=old.id)
+    assert (new.sensitivity, new.key) == ("private", "salary")
+    assert not any("95000" in path.read_text() for path in (memory.path / "memories").glob("*.md"))

@@ -62,7 +62,7 @@ def _supervise(arguments: Sequence[str], started: float) -> None:
         if _needs_work(event, options, folder):
             keeps = options.capture and event.may_keep
             usual = _ENDING_SECONDS if event.kind == "end" else DEADLINE_SECONDS
-            deadline = options.deadline or (_PATIENT_SECONDS if keeps or event.kind == "action" else usual)
+            deadline = options.deadline or (_PATIENT_SECONDS if keeps or event.kind in ("action", "start") else usual)
             # Whatever the deadline, what the user said is kept, and a long save is left to finish alone.
             lingers = keeps or (event.kind in SAVING and os.environ.get("RECALL_BACKGROUND") != "0")
             ends_at = time.time() + left(_REPORTING_SECONDS)

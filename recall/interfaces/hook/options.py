@@ -16,7 +16,7 @@ Usage: recall hook [OPTIONS]
 
 Options:
   --host NAME         {", ".join(HOSTS)}. Default: the first.
-  --deadline SECONDS  Give up after this long. Default: 2; 1.4 for SessionEnd; 8 to keep a request or stop a call.
+  --deadline SECONDS  Give up after this long. Default: 2; 1.4 for SessionEnd; 8 for a start, a request or a call.
   --no-handoff        Save no handoffs, and keep no prompts. So does RECALL_HANDOFF=0.
   --no-capture        Save and propose no memories. So does RECALL_CAPTURE=0.
   --store DIR         The store. Default: RECALL_STORE, else the nearest .recall/ to the event's cwd.
