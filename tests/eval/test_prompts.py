@@ -80,7 +80,7 @@ def test_a_fit_writes_weights_that_rank_a_set_that_was_left_out(project):
     }
     for name, answers in facts.items():
         write_set(f"sets/{name}", answers, ["thanks", f"tell me a joke about crates in a {name}"])
-    evaluate("fit", "sets", "--out", "weights.json", "--left-out", "without")
+    evaluate("fit", "sets", "--out", "weights.json", "--left-out", "without", "--foreign", "0.4")
     fitted = json.loads(Path("weights.json").read_text())
     assert min(weight for each in fitted.values() for weight in each["passage"].values()) > 0
     assert ("closeness" in fitted["hybrid"]["passage"], "closeness" in fitted["keyword"]["passage"]) == (True, False)
