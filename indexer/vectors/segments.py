@@ -169,8 +169,8 @@ class OpenSegment:
         """Return the dot product of the query with each of these vectors, which need not be unpacked for that."""
         if isinstance(arrays := self.arrays, Rows):
             return np.asarray(np.vecdot(arrays.vectors[places], query))
-        products: Scores = np.vecdot(arrays.differences[places].astype(np.float32), query) * arrays.steps[places]
-        return products + np.vecdot(arrays.centre, query)
+        products = np.vecdot(arrays.differences[places].astype(np.float32), query)
+        return np.asarray(products * arrays.steps[places] + np.vecdot(arrays.centre, query))
 
 
 def _arrays(content: mmap.mmap, segment: Segment) -> Rows | Packed:
