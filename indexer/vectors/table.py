@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -180,4 +181,7 @@ def _failing_as(problem: str, remedy: str) -> Iterator[None]:
 def import_lancedb() -> Any:
     for name, value in _SETTINGS.items():
         os.environ.setdefault(name, value)
+    # LanceDB takes any module of this name for Hugging Face's, even a folder that another library has imported.
+    if not hasattr(sys.modules.get("datasets"), "Dataset"):
+        sys.modules.pop("datasets", None)
     return import_native("lancedb")

@@ -42,6 +42,7 @@ _REPEAT_PENALTY = 2.0
 _COMPARED = 30
 # Where the chance is this high, an agent that searches in its own words may well find something.
 _PROMISING = 0.2
+_FEW_NOTES = 10
 # So many rules may govern one task. Each ranks like an answer with this share of its probability.
 _MOST_RULES, _RULE_SHARE = 3, 0.3
 # Wordings are fused by the sum of this power of their odds, so that a passage which several find gains.
@@ -153,7 +154,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
     each_shares = [_shares(evidence, weights, request.without) for evidence in evidences]
     each_odds = np.array([sum(each.values(), np.zeros(len(pool.passages))) for each in each_shares])
     chances = [_chance(evidence, weights, softmax(odds)) for evidence, odds in zip(evidences, each_odds, strict=True)]
-    (needed, known, doubts), shares = max(chances, key=lambda each: each.needed * each.known), each_shares[0]
+    (needed, known, promise, doubts), shares = max(chances, key=lambda each: each.needed * each.known), each_shares[0]
     if len(evidences) > 1:
         shares["queries"] = np.logaddexp.reduce(_FUSION_POWER * each_odds) / _FUSION_POWER - each_odds[0]
     if request.favour:
@@ -173,7 +174,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
         evidence=evidences[0],
         probabilities=np.maximum(max(chance, _LEAST_CHANCE) * likely, _RULE_SHARE * governing * governs),
         chance=max(chance, float(governing.max())),
-        is_promising=needed * math.sqrt(known) >= _PROMISING * threshold / DEFAULT_THRESHOLD,
+        is_promising=promise >= _PROMISING * threshold / DEFAULT_THRESHOLD,
         likely=likely,
         governs=governs,
         weak=(~is_likely | (chance < threshold)) & ~governs,
@@ -208,17 +209,21 @@ def _read(
 class _Chance(NamedTuple):
     needed: float
     known: float
+    promise: float
     doubts: dict[str, float]
 
 
 def _chance(evidence: Evidence, weights: Weights, likely: Column) -> _Chance:
-    """Return the two factors of the chance of an answer, and the doubts about the lower one."""
+    """Return the two factors of the chance of an answer, the promise of a further search, and the doubts."""
     columns = _read(QUESTION_FEATURES, weights.needed.weights | weights.known.weights, evidence)
     values = {name: float(column @ likely) for name, column in columns.items()}
     needed, known = (float(_probability(each, values)) for each in (weights.needed, weights.known))
     lower = weights.needed if needed < known else weights.known
     doubts = {name: weight * (values[name] - lower.usual.get(name, 0.0)) for name, weight in lower.weights.items()}
-    return _Chance(needed, known, doubts)
+    # Among a first few notes a match is seldom by chance, but that is no reason to search them again.
+    sober = values | {"first notes": min(values.get("first notes", 0.0), -math.log(_FEW_NOTES))}
+    promise = _probability(weights.needed, sober) * np.sqrt(_probability(weights.known, sober))
+    return _Chance(needed, known, float(promise), doubts)
 
 
 def _governing(evidences: list[Evidence], regression: Regression) -> Column:

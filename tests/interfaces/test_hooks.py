@@ -184,7 +184,8 @@ def test_a_prompt_needs_none_of_the_slow_libraries(hybrid, project):
     hybrid.add(FONT)
     for name in ("lancedb", "torch", "typer", "mcp"):
         write(project.parent / f"broken/{name}.py", "import os; os._exit(9)")
-    assert FONT in hook(prompt(project), RECALL_MODEL="", PYTHONPATH=str(project.parent / "broken"))
+    paraphrase = prompt(project, "why is PDF bill rendering sluggish?")
+    assert FONT in hook(paraphrase, RECALL_MODEL="", PYTHONPATH=str(project.parent / "broken"))
     assert failures(hybrid) == []
 
 

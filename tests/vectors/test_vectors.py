@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -190,3 +191,9 @@ def test_a_programs_own_module_named_datasets_costs_no_vector(project, model, mo
     monkeypatch.setattr("lancedb.scannable._registered_modules", set())
     report = memory.index(write("log.jsonl", records([1, 2])))
     assert (report.embedded, report.pending, report.degraded) == (1, 0, None)
+
+
+def test_a_folder_named_datasets_does_not_stop_lancedb(project):
+    (project / "datasets").mkdir()
+    code = "import datasets; from indexer.vectors.table import import_lancedb; import_lancedb()"
+    subprocess.run([sys.executable, "-c", code], check=True)
