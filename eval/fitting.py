@@ -70,7 +70,7 @@ _NEVER = -99.0
 # Only in a store with far longer documents, and far more entries of one kind, do the other two decide much.
 _LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8}
 # A question about a day, or one that leans on the prompt before it, has few words. The sets have few such questions.
-_LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.0}
+_LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.6}
 _LEAST_KNOWN = {"asks of the period": 2.5}
 
 Loss = Callable[[Column], tuple[float, Column, NDArray[np.float64]]]

@@ -192,7 +192,7 @@ def fit(
     ] = None,
     noise: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a pack.")
-    ] = 0.06,
+    ] = 0.055,
     foreign: Annotated[
         float, typer.Option(min=0.001, max=0.999, help="The same for questions on another subject.")
     ] = 0.15,
