@@ -32,7 +32,7 @@ _NEAR_MISSES = 5
 _MENTIONS = 5
 _FACTS_ABOUT_THE_USER = 20
 # A pack that tells passages has a hint unless they hold the answer with this probability, if any passage does.
-_SURE = 0.9
+_SURE = 0.95
 # Who asks on purpose is told each passage that holds the answer with this probability, if any does.
 _LEAST_SHARE = 0.004
 _LEAST_FOR_REMARKS = 200

@@ -41,7 +41,7 @@ _RERANK_WEIGHT = 0.35
 _REPEAT_PENALTY = 2.0
 _COMPARED = 30
 # Where the chance is this high, an agent that searches in its own words may well find something.
-_PROMISING = 0.2
+_PROMISING = 0.13
 _FEW_NOTES = 10
 # So many rules may govern one task. Each ranks like an answer with this share of its probability.
 _MOST_RULES, _RULE_SHARE = 3, 0.3
