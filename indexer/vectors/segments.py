@@ -152,25 +152,36 @@ class OpenSegment:
                 raise ValueError(segment.first)
         except (OSError, ValueError) as error:
             raise UnusableSegmentError(segment.name) from error
-        if is_packed(segment) and hasattr(mmap, "MADV_RANDOM"):
-            # A search takes a few scattered rows, whose neighbours need not be read from disk with them.
-            start = len(content) - self.slots.nbytes - segment.rows * segment.width
-            content.madvise(mmap.MADV_RANDOM, start - start % mmap.PAGESIZE, segment.rows * segment.width)
+        self._path, self._rows_start = path, len(content) - self.slots.nbytes - segment.rows * segment.width
 
-    def vectors_at(self, places: Indices | slice = slice(None)) -> Vectors:
-        if isinstance(arrays := self.arrays, Rows):
-            return arrays.vectors[places]
-        vectors = arrays.differences[places].astype(np.float32)
-        vectors *= arrays.steps[places, None]
-        vectors += arrays.centre
-        return vectors
+    def vectors_at(self, places: Indices | None = None) -> Vectors:
+        """Return the vectors at these places, or all."""
+        arrays, some = self.arrays, slice(None) if places is None else places
+        if isinstance(arrays, Rows):
+            return arrays.vectors[some]
+        differences = arrays.differences if places is None else self._read_rows(arrays, places)
+        return np.asarray(differences * arrays.steps[some, None] + arrays.centre)
 
     def products_at(self, places: Indices, query: Vectors) -> Scores:
         """Return the dot product of the query with each of these vectors, which need not be unpacked for that."""
         if isinstance(arrays := self.arrays, Rows):
             return np.asarray(np.vecdot(arrays.vectors[places], query))
-        products = np.vecdot(arrays.differences[places].astype(np.float32), query)
+        products = np.vecdot(self._read_rows(arrays, places).astype(np.float32), query)
         return np.asarray(products * arrays.steps[places] + np.vecdot(arrays.centre, query))
+
+    def _read_rows(self, arrays: Packed, places: Indices) -> NDArray[np.int8]:
+        """Read rows from the file. Touching a mapped one would make its hundred neighbours resident too."""
+        rows, width = [], len(arrays.centre)
+        try:
+            with open(self._path, "rb", buffering=0) as file:
+                for offset in (self._rows_start + places * width).tolist():
+                    file.seek(offset)
+                    rows.append(file.read(width))
+            return np.frombuffer(b"".join(rows), np.int8).reshape(len(places), width)
+        except FileNotFoundError:
+            return arrays.differences[places]
+        except (OSError, ValueError) as error:
+            raise UnusableSegmentError(self._path.name) from error
 
 
 def _arrays(content: mmap.mmap, segment: Segment) -> Rows | Packed:
