@@ -118,10 +118,11 @@ def _masking_errors(kind: type[T]) -> type[T]:
                 _mask_error(error, lambda message: redact_message(message, self))
                 raise
 
+        call.masks_errors = True  # type: ignore[attr-defined]
         return call
 
     for name, method in vars(kind).items():
-        if inspect.isfunction(method) and not name.startswith("_"):
+        if inspect.isfunction(method) and not name.startswith("_") and not hasattr(method, "masks_errors"):
             setattr(kind, name, guarded(method))
     return kind
 
@@ -229,7 +230,8 @@ class Recall:
         if hurry:
             self._workspace.is_hurried = True
             self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
-        return Conversation(self._workspace, self._warming, self._agent or "conversation", name, loaded, wait)
+        via = self._agent or "conversation"
+        return _masking_errors(Conversation)(self._workspace, self._warming, via, name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""

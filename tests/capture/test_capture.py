@@ -88,7 +88,7 @@ def test_a_rule_in_a_source_can_be_approved(memory):
     memory.index(write("rules.jsonl", [{"id": "r", "text": "Never force-push", "category": "rule"}]))
     assert [each.id for each in memory.review()] == ["r"]
     assert memory.review(accept="r") == []
-    assert memory._workspace.store.trust.rules == {"r": memory.get("r").content_hash}
+    assert memory.get("r").approved
 
 
 @pytest.mark.parametrize(

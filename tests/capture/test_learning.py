@@ -13,6 +13,7 @@ from indexer.readers.conversations import Command, FileEdit, Transcript, Turn
 from recall import Recall
 from recall.capture import statements
 from recall.capture.proposals import learn
+from recall.stores.workspace import Workspace
 
 SETS = Path(__file__).parents[2] / "datasets" / "capture"
 START = datetime(2026, 5, 4, tzinfo=UTC)
@@ -72,13 +73,17 @@ def test_a_failure_and_its_fix_are_one_proposal_that_is_told_when_it_recurs(memo
         *(fails("make pdf"), passes("cat Dockerfile"), passes("apt-get install libcairo2")),
         *(FileEdit(str(project / "Dockerfile"), None), passes("make pdf"), turn(1, "assistant", CAUSE)),
     )
-    failure, _ = learn(memory._workspace, events)
+    failure, _ = learn(Workspace(memory.path, "none"), events)
     assert failure.text == f"{MISSING}\nCause: {CAUSE}\nFix: ran `apt-get install libcairo2`; edited Dockerfile"
-    assert (failure.status, failure.files, learn(memory._workspace, events)) == ("proposed", ("Dockerfile",), [])
+    assert (failure.status, failure.files, learn(Workspace(memory.path, "none"), events)) == (
+        "proposed",
+        ("Dockerfile",),
+        [],
+    )
     memory.review(accept=failure.id)
     assert memory.capture_failure(MISSING).fix.startswith("ran `apt-get")
     memory.forget(failure.id)
-    assert learn(memory._workspace, events) == []
+    assert learn(Workspace(memory.path, "none"), events) == []
 
 
 @pytest.mark.parametrize(
@@ -90,14 +95,16 @@ def test_a_failure_and_its_fix_are_one_proposal_that_is_told_when_it_recurs(memo
 )
 def test_the_cause_of_the_task_is_not_given_to_a_failure_on_the_way(memory, output, step, is_its_cause):
     finding = turn(1, "assistant", "The root cause was a rounding error in the totals.")
-    failure, _ = learn(memory._workspace, conversation(fails("pytest", output), step, passes("pytest"), finding))
+    failure, _ = learn(
+        Workspace(memory.path, "none"), conversation(fails("pytest", output), step, passes("pytest"), finding)
+    )
     assert (finding.text in failure.text) == is_its_cause
 
 
 def test_a_fix_in_a_later_turn_is_found_and_its_secrets_are_masked(memory):
     log = "fatal: environment variable DB_PASSWORD is not set"
     events = conversation(fails("make", log), turn(1, "assistant", "It fails."), passes("DB_PASSWORD=hunter2x9Qz make"))
-    (failure,) = learn(memory._workspace, events, after="t1")
+    (failure,) = learn(Workspace(memory.path, "none"), events, after="t1")
     assert "Fix: ran `DB_PASSWORD=[REDACTED" in failure.text
     assert files_holding(".recall", "hunter2x9Qz") == []
 
@@ -113,7 +120,7 @@ def test_a_fix_in_a_later_turn_is_found_and_its_secrets_are_masked(memory):
     ],
 )
 def test_no_fix_is_claimed_without_one_that_can_be_named(memory, events):
-    assert learn(memory._workspace, conversation(*events)) == []
+    assert learn(Workspace(memory.path, "none"), conversation(*events)) == []
 
 
 def test_capture_reads_the_commands_of_a_transcript(memory):

@@ -2,8 +2,10 @@ import os
 import subprocess
 import time
 
+import pytest
 from driving import files_holding, write
 
+from indexer.errors import UsageError
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 from recall import Recall
@@ -95,3 +97,10 @@ def test_hints_shorten_name_nothing_twice_and_pause_until_the_agent_searches(mem
     assert [bool(chat.context(f"ledger{at}").hint) for at in range(7)] == [False] * 5 + [True, False]
     memory.for_agent("mcp").search("ledgers")
     assert "taxes" in chat.context("taxes").hint
+
+
+def test_a_conversations_errors_quote_no_secret(memory):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+    with pytest.raises(UsageError) as raised:
+        memory.conversation("first").context("invoices", budget=token)
+    assert token not in str(raised.value)

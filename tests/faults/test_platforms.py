@@ -2,15 +2,17 @@
 
 import errno
 import os
+import sqlite3
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
 from driving import files_holding, write
 
 from indexer import durable
+from indexer.durable import sqlite_uri
 from recall import Recall, RecallError, background
 
 
@@ -103,3 +105,9 @@ def test_a_scripts_own_indexer_module_is_named(project):
         [sys.executable, write("app.py", "from recall import Recall")], capture_output=True, text=True
     )
     assert f"{project / 'indexer.py'} hides Recall's own package" in done.stderr.splitlines()[-1]
+
+
+def test_a_catalog_on_a_network_share_has_an_address_that_sqlite_takes(tmp_path):
+    assert sqlite_uri(PureWindowsPath(r"\\server\share\catalog.db")) == "file:////server/share/catalog.db"
+    # SQLite refuses "file://server/…" for its authority, wherever it runs.
+    sqlite3.connect(sqlite_uri(SimpleNamespace(as_uri=lambda: f"file:/{tmp_path}/catalog.db")), uri=True).close()

@@ -35,11 +35,11 @@ def lived_in(memory):
 
 def test_a_round_trip_keeps_everything(lived_in, other):
     exported = run("export").stdout
-    run("import", "--store", other._workspace.layout.root, stdin=exported, RECALL_MODEL="none")
+    run("import", "--store", other.path, stdin=exported, RECALL_MODEL="none")
     assert other.export().records == lived_in.export().records
     assert other.get("adr-1").extra == {"owner": {"team": ["a", 1]}}
     assert other.get("adr-1").superseded_by == lived_in.get("adr-1").superseded_by is not None
-    assert files_holding(other._workspace.layout.memories, "Mongo") == []
+    assert files_holding(other.path / "memories", "Mongo") == []
 
 
 def test_importing_twice_or_at_home_changes_nothing(lived_in, other):

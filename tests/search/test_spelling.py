@@ -7,6 +7,7 @@ from indexer.catalog.filters import Filter
 from indexer.text.analysis import count_terms
 from recall.search.query import parse
 from recall.search.spelling import with_spellings
+from recall.stores.workspace import Workspace
 
 NOTES = [
     {"text": "The deployment runs on Kubernetes, and Maria receives its alerts"},
@@ -21,7 +22,7 @@ NOTES = [
 @pytest.fixture
 def spell(memory):
     memory.index(write("notes.jsonl", NOTES))
-    workspace = memory._workspace
+    workspace = Workspace(memory.path, "none")
 
     def spell(text, where=None):
         question = parse(text, datetime.now(UTC))
