@@ -40,7 +40,7 @@ _GRAMMAR_SHARE = 0.4
 _EVERYDAY_PROMPTS = 3
 _CLITIC = re.compile("(?:s|nt|ve|ll)$")
 # Text without spaces is cut where its script changes, and Japanese endings in hiragana are left out.
-_UNSPACED_RUN = re.compile("[\u30a1-\u30ff]{2,}|[\u3400-\u9fff]{2,}|[\uac00-\ud7af]{2,}")
+_UNSPACED_RUN = "[\u30a1-\u30ff]{2,}|[\u3400-\u9fff]{2,}|[\uac00-\ud7af]{2,}"
 
 
 class TermCounts(NamedTuple):
@@ -81,7 +81,7 @@ def names_a_subject(text: str) -> bool:
 def key_words(text: str) -> list[str]:
     """Return the words of a text that name its subject, as they are written."""
     null = term_counts().null
-    runs = (run for word in split(text) for run in ([word] if word < "\u3040" else _UNSPACED_RUN.findall(word)))
+    runs = (run for word in split(text) for run in ([word] if word < "\u3040" else re.findall(_UNSPACED_RUN, word)))
     terms = {word: [term for each in words(word) for term in each.whole] for word in runs}
     telling = [word for word in terms if terms[word] and all(null[term] <= _EVERYDAY_PROMPTS for term in terms[word])]
     # "theres" and "didnt" are stop words that lack their apostrophe.

@@ -243,7 +243,9 @@ def store_errors() -> Iterator[None]:
             raise StoreError(f"the store cannot be written ({error}); check its disk space and permissions") from error
         raise DamagedIndexError(f"the index is damaged ({error}); run `recall reindex`") from error
     except OSError as error:
-        if isinstance(error, FileNotFoundError | FileExistsError) and not os.path.isfile(error.filename or ""):
+        # What was not found may be there again by now, since another writer makes the store anew.
+        is_in_the_way = isinstance(error, FileExistsError) and not os.path.isfile(error.filename or "")
+        if isinstance(error, FileNotFoundError) or is_in_the_way:
             raise StoreError(f"{error.filename} {_REMOVED}") from error
         cause = f"{error.strerror}: {error.filename}" if error.filename else error.strerror or str(error)
         raise StoreError(f"the store cannot be used ({cause}); check its disk space and permissions") from error

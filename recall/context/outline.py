@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.text.analysis import guess_language, split
+from indexer.text.analysis import guess_language
 from indexer.text.headings import shortened
 from recall.context.render import inline
 from recall.examples import key_words
@@ -23,7 +23,6 @@ _MOST_LANGUAGES, _MOST_SUBJECTS, _MOST_FOLDERS, _MOST_TITLES = 3, 12, 6, 3
 _TITLE_BYTES, _NAME_BYTES = 60, 40
 # The language that a script stands for, where its words do not tell. The others are named by their script.
 _SCRIPTS = {"LATIN": "English", "CYRILLIC": "Russian", "CJK": "Chinese", "HANGUL": "Korean", "DEVANAGARI": "Hindi"}
-_KANA = re.compile("[\u3040-\u30ff]")
 
 
 def store_map(store: OpenStore, where: Filter) -> list[str]:
@@ -83,9 +82,9 @@ def _language(text: str) -> str:
     """Name the language of a passage. Latin letters count least, as code and names are written in them."""
     if guessed := guess_language(text):
         return guessed.capitalize()
-    if _KANA.search(text):
+    if any("\u3040" <= letter <= "\u30ff" for letter in text):
         return "Japanese"
-    scripts = Counter(unicodedata.name(word[0], "").partition(" ")[0] for word in split(text) if word.isalpha())
+    scripts = Counter(unicodedata.name(word[0], "").partition(" ")[0] for word in re.findall(r"[^\W\d_]+", text))
     script = max(scripts, key=lambda name: scripts[name] * (1 if name == "LATIN" else 4), default="")
     return _SCRIPTS.get(script, script.capitalize())
 

@@ -16,7 +16,6 @@ from zlib import crc32
 
 from indexer.catalog import lookup
 from indexer.memory import Memory
-from indexer.readers.git import git
 from indexer.store.layout import Layout
 from recall.stores.workspace import OpenStore
 
@@ -154,6 +153,8 @@ def _last_change(root: Path, path: str, *options: str) -> str:
 
 
 def _git(root: Path, *arguments: str, seconds: float = _CHECKING_SECONDS) -> list[str]:
+    from indexer.readers.git import git  # Most packs need no git, and the readers are slow to import.
+
     return re.findall(r"[^\0\n]+", (git(root, arguments, seconds) or b"").decode("utf-8", "replace"))
 
 

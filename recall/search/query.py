@@ -150,17 +150,22 @@ def tense(text: str) -> Tense:
 
 def phrases_in(text: str, *kinds: str) -> list[str]:
     """Return the words and phrases of these kinds in `data/words.toml` that the text has, in its order."""
-    return _pattern(kinds).findall(" ".join(re.findall(r"[\w']+", text.lower().replace("’", "'"))))
+    plain = " ".join(re.findall(r"[\w']+", text.lower().replace("’", "'")))
+    return _pattern(kinds, plain.isascii()).findall(plain)
 
 
 def _without_opener(text: str) -> str:
     """Return "how do I…" for "ok, hmm, how do I…"."""
-    return re.sub(rf"(?i)^(?:(?:{_pattern(('openers',)).pattern})[\s,.!，。]+)+(?=\w)", "", text)
+    return re.sub(rf"(?i)^(?:(?:{_pattern(('openers',), text.isascii()).pattern})[\s,.!，。]+)+(?=\w)", "", text)
 
 
 @cache
-def _pattern(kinds: tuple[str, ...]) -> re.Pattern[str]:
-    phrases = sorted((each for kind in kinds for each in listed_phrases(kind)), key=len, reverse=True)
+def _pattern(kinds: tuple[str, ...], is_ascii: bool) -> re.Pattern[str]:
+    """Compiling takes a hook's time, so for ASCII text the phrases that cannot be in it are left out."""
+    listed = (each for kind in kinds for each in listed_phrases(kind))
+    phrases = sorted(
+        (each for each in listed if each.replace("…", "").isascii() or not is_ascii), key=len, reverse=True
+    )
     spaced = "|".join(each for each in phrases if each < _FIRST_UNSPACED)
     spaced = spaced.replace("*", r"\w*").replace(" …", r"(?: [\w']+){0,4}")
     return re.compile("|".join([rf"\b(?:{spaced})\b(?!')", *(each for each in phrases if each >= _FIRST_UNSPACED)]))
