@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
@@ -21,7 +21,7 @@ from indexer.durable import PATIENCE_SECONDS, stamp
 from indexer.errors import StoreError
 from indexer.ledger import subjects
 from indexer.native import collecting_seldom
-from indexer.pipeline import Progress, silent
+from indexer.pipeline import Budget, Progress, silent
 from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
 from indexer.readers.known_paths import kind_of
 from indexer.store.changes import drop_merged_copies
@@ -45,16 +45,6 @@ _LONG_READING_BYTES, _FILE_BYTES = 3_000_000, 1000
 _HASHING_SPEED = 500
 # To start a document's parser takes as long as to read this much text, for which a hook has no time.
 _DOCUMENT_BYTES = 200_000
-
-
-class Budget(NamedTuple):
-    """How long a sync may take. What it leaves undone, the next one does."""
-
-    listing: float = float("inf")
-    reading: float = float("inf")
-    waiting: float = PATIENCE_SECONDS
-    file_bytes: float = float("inf")
-    """A file is left alone if more of it than this needs reading."""
 
 
 UNLIMITED = Budget()

@@ -17,9 +17,7 @@ from weakref import WeakValueDictionary
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
 from indexer.errors import BusyError, DamagedIndexError, Notice, StoreError, UsageError
-from indexer.pipeline.purge import needs_purge
-from indexer.pipeline.repair import DAMAGED, discard, inspect, open_catalog, retrying
-from indexer.pipeline.sync import Budget, Synced, sync
+from indexer.pipeline import Budget
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
 from indexer.store.migration import layout_warnings
@@ -28,8 +26,10 @@ from indexer.store.trust import note_project
 from recall.results import Mode
 from recall.stores.models import Models
 
+# The pipeline brings NumPy. It is imported where it is used, so that a hook can begin to load the model first.
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
+    from indexer.pipeline.sync import Synced
 
 T = TypeVar("T")
 
@@ -222,6 +222,7 @@ class Workspace:
 
     def repairing(self, layouts: Mapping[str, Layout], notes: list[str], attempt: Callable[[], T]) -> T:
         """Run `attempt`, and if it meets a damaged catalog, discard that and run it again."""
+        from indexer.pipeline.repair import retrying
 
         def repair() -> None:
             opened = [each for each in map(self.open_store, layouts.values()) if hasattr(each, "catalog")]
@@ -262,6 +263,10 @@ class Workspace:
             open_store.checked_until, open_store.is_stale = 0.0, True
 
     def _refresh(self, open_store: OpenStore, notes: list[str]) -> None:
+        from indexer.pipeline.purge import needs_purge
+        from indexer.pipeline.repair import DAMAGED, open_catalog
+        from indexer.pipeline.sync import sync
+
         store = open_store.store
         store.redactor  # noqa: B018 - a wrong or newer config is an error, and no reason to fall back
         if store.layout.owner and not store.layout.exists():  # Reading a namespace does not make it.
@@ -294,6 +299,9 @@ class Workspace:
 
     def _make_do(self, open_store: OpenStore, error: StoreError, notes: list[str]) -> None:
         """The store is busy or read-only: answer from what is there, or else straight from the files."""
+        from indexer.pipeline.repair import inspect
+        from indexer.pipeline.sync import sync
+
         found = inspect(open_store.store)
         if isinstance(found, Database) and not open_store.stand_in and found.verdicts:
             open_store.catalog, open_store.behind = found, True
@@ -313,6 +321,8 @@ class Workspace:
         notes += [open_store.store.redactor.text(f"{path}: {reason}") for path, reason in synced.scan.problems]
 
     def _discard(self, open_store: OpenStore, notes: list[str]) -> None:
+        from indexer.pipeline.repair import discard
+
         self.wants_indexing = True
         try:
             with store_errors():
