@@ -295,6 +295,10 @@ class Tuning:
 _Extended = TypeVar("_Extended", bound=Memory)
 
 
+def remark_on(missing: list[str]) -> str:
+    return f"No memory has these words: {', '.join(missing)}."
+
+
 def opening(memory: Memory) -> str:
     """Return how a memory's text begins, on one line."""
     text = " ".join(memory.text[: 4 * _OPENING_CHARS].split())
@@ -303,7 +307,7 @@ def opening(memory: Memory) -> str:
 
 def remarks(result: SearchResult, settings: object = "Recall's settings.toml") -> list[str]:
     """Return what a reader of the hits should know: which words no memory has, and where a masked address is."""
-    found = [f"No memory has these words: {', '.join(result.missing)}."] if result.missing else []
+    found = [remark_on(result.missing)] if result.missing else []
     if masked := [hit for hit in result.hits if "[REDACTED:email]" in hit.text and not hit.weak]:
         places = ", ".join(f"{hit.path}:{hit.line}" for hit in masked if not hit.own)
         found.append(

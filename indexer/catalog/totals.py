@@ -1,11 +1,10 @@
 """Counts over a whole catalog: by status, by date and by conversation."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from indexer.catalog.bm25 import LENGTHS, count_postings
-from indexer.catalog.database import Database, as_list
+from indexer.catalog.database import Database
 from indexer.catalog.filters import MEMORIES, STATUS, Filter
 from indexer.memory import CLOCK_SLACK
 
@@ -103,20 +102,3 @@ def by_day(catalog: Database, where: Filter) -> list[tuple[str, str, str, str, i
     query = f"""SELECT {_DAY}, m.category, f.source, {STATUS}, count(*)
                 FROM {MEMORIES} CROSS JOIN files f ON f.key = m.file WHERE {condition} GROUP BY 1, 2, 3, 4"""
     return catalog.execute(query, *arguments).fetchall()
-
-
-class TurnShape(NamedTuple):
-    length: int
-    """In characters, of its first chunk."""
-    asks: bool
-    """It holds a question."""
-    ends_asking: bool
-
-
-def shapes(catalog: Database, memories: Iterable[int]) -> dict[int, TurnShape]:
-    rows = catalog.execute(
-        """SELECT number, length(text), instr(text, '?') OR instr(text, '？'), substr(text, -1) IN ('?', '？')
-           FROM chunks WHERE number IN (SELECT value FROM json_each(?))""",
-        as_list(memories),
-    )
-    return {number: TurnShape(*shape) for number, *shape in rows}

@@ -104,9 +104,10 @@ def fit(items: Sequence[Item], remarks: Sequence[str], budget: int, focus: Focus
 def _take_found(room: _Room, found: list[Item], focus: Focus, spare: int) -> None:
     """Take the best passage, and then those that are likeliest for their size."""
     others = sorted(found[1:], key=lambda item: -focus.probabilities[item] / size(entry(item)) ** _THRIFT)
+    whole = {item: _unwrapped_whole(item) for item in found}
     for item, may_cut in [*((item, True) for item in found[:1]), *product(others, [False]), *product(found, [True])]:
         later = {each: each for each in focus.found[item]}
-        if room.take({item: _unwrapped_whole(item)} | later, spare) or not may_cut:
+        if room.take({item: whole[item]} | later, spare) or not may_cut:
             continue
         if item.section not in _WHOLE and size(item.text) > _WHOLE_BYTES:
             most = room.left - spare - room.cost(item, *later) + size(entry(item))

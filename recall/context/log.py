@@ -49,7 +49,8 @@ def log_pack(
     stage: str | None = None,
 ) -> None:
     """Log a pack, and `why` if it is empty. A task that `is_overheard` is left out unless the user keeps prompts."""
-    from recall.context.render import entry, inline, remark_on
+    from recall.context.render import entry, inline
+    from recall.results import remark_on
 
     if pack.status != "none":
         why = "offline" if pack.status == "offline" else "no room"

@@ -11,13 +11,12 @@ from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
 from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import Focus, fit, tokens
-from recall.context.items import STANDING, Item, Section, mark_of, passage_item
-from recall.context.items import Pack as Pack
+from recall.context.items import STANDING, Item, Pack, Section, mark_of, passage_item
 from recall.context.listings import STAGES, Listings, Stage
 from recall.context.log import log_pack
 from recall.context.outline import hint, languages_of, nearest_titles, store_map
-from recall.context.render import CUT, remark_on, render
-from recall.results import Mode
+from recall.context.render import CUT, render
+from recall.results import Mode, remark_on
 from recall.search.likeness import repeats
 from recall.search.passages import Passage
 from recall.search.pipeline import Found, search

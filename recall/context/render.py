@@ -49,10 +49,6 @@ def render(items: Sequence[Item], remarks: Sequence[str] = ()) -> str:
     return "\n".join([*lines, f"</{_TAG}>"])
 
 
-def remark_on(missing: Sequence[str]) -> str:
-    return f"No memory has these words: {', '.join(missing)}."
-
-
 def escape(text: str) -> str:
     return _DELIMITER.sub("&lt;", _INVISIBLE.sub("", plain(text)))
 

@@ -23,8 +23,8 @@ from indexer.text.plain import both_ends
 from recall.api import Recall
 from recall.arguments import DEFAULT_BUDGET, keyword, parameters, strings, taking
 from recall.context.items import Item, reference_of
-from recall.context.render import NOTICE, escape, remark_on, render
-from recall.results import Details, Hit, SearchResult, remarks, to_json
+from recall.context.render import NOTICE, escape, render
+from recall.results import Details, Hit, SearchResult, remark_on, remarks, to_json
 
 # Hosts warn of a result above 10,000 tokens, and these keep below that.
 _MOST_HITS, _MOST_TOKENS, _PAGE_CHARS = 20, 8000, 12_000

@@ -11,7 +11,6 @@ from indexer.store.config import settings_file
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import asked_time
-from recall.context.render import remark_on
 from recall.interfaces.cli.command import verb
 from recall.interfaces.cli.index import print_notices
 from recall.interfaces.cli.output import (
@@ -24,7 +23,7 @@ from recall.interfaces.cli.output import (
     progress_display,
     warn,
 )
-from recall.results import WITHHELD, SearchResult, counted, remarks
+from recall.results import WITHHELD, SearchResult, counted, remark_on, remarks
 
 _MAX_DAYS = 100 * 365
 
