@@ -1,7 +1,8 @@
 """BM25: for each term, the chunks that hold it and how often, as packed arrays in the catalog.
 
 Rows are kept by block of chunk numbers, so a write touches a bounded number of bytes, and a deletion
-really removes them. NumPy scores whole arrays at once, and needs no `LIMIT` to be quick.
+really removes them. Full blocks are later merged into the first of their group, so that a search finds a term in few
+places. NumPy scores whole arrays at once, and needs no `LIMIT` to be quick.
 
 A term's scores are worked out once and kept. Common terms have the most postings and recur most, so a
 query costs little more than adding arrays up, which measures quicker than pruning for the best few.
@@ -10,27 +11,36 @@ query costs little more than adding arrays up, which measures quicker than pruni
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from itertools import count, pairwise
+from itertools import count, pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from indexer.catalog.database import Database, as_list
+from indexer.catalog.filters import IN_LIST
 from indexer.errors import DamagedIndexError
 from indexer.scores import Indices, Scores
 
-_BLOCK_BITS = 14
+BLOCK_CHUNKS, GROUP_BLOCKS = 16_384, 16
+# A step of a merge takes this many terms of a block, which holds the lock for about half a second.
+MERGED_TERMS = 8000
 _POSTING = np.dtype([("chunk", "<u4"), ("count", "<u2")])
 _MAX_COUNT = 0xFFFF
 # Two entries that no analyser yields. Every chunk has the first, with its length as the count,
 # and the first chunk of every memory has the second.
 LENGTHS, OPENINGS = " length", " opening"
 
-# Terms are sorted within each block of 16,384 passages, so a look-up costs a step for each block. To bound that,
-# guesses are looked up in the newest blocks only.
-_NEWEST_BLOCKS = 8
+# The blocks that have any term, newest first.
+_BLOCKS = """WITH RECURSIVE blocks (number) AS (
+                 SELECT max(block) FROM postings UNION ALL
+                 SELECT (SELECT max(block) FROM postings WHERE block < number) FROM blocks WHERE number IS NOT NULL
+             ) SELECT number FROM blocks WHERE number IS NOT NULL"""
+# A look-up costs a step for each block. To bound that, guesses are looked up in the newest only.
+_NEWEST_BLOCKS = f"{_BLOCKS} LIMIT 8"
+_APPENDING = "ON CONFLICT DO UPDATE SET data = CAST(data || excluded.data AS BLOB)"
 _LAST_LETTER = "\U0010ffff"
+_DAMAGED = "the keyword index is damaged; run `recall reindex`"
 
 K1 = 1.2
 B = 0.75
@@ -58,25 +68,44 @@ class Changes:
         entries = {**terms, LENGTHS: sum(terms.values())}
         if opens_memory:
             entries[OPENINGS] = 1
-        self._added[chunk >> _BLOCK_BITS].add(chunk, entries)
+        self._added[chunk // BLOCK_CHUNKS].add(chunk, entries)
 
     def remove(self, chunk: int, terms: Iterable[str]) -> None:
-        for term in (*terms, LENGTHS, OPENINGS):
-            self._removed[chunk >> _BLOCK_BITS, term].append(chunk)
+        own = chunk // BLOCK_CHUNKS
+        for block_and_term in product({own, own - own % GROUP_BLOCKS}, (*terms, LENGTHS, OPENINGS)):
+            self._removed[block_and_term].append(chunk)
 
     def write(self, catalog: Database) -> None:
         for block, added in self._added.items():
-            catalog.execute_many(
-                f"""INSERT INTO postings VALUES ({block}, ?1, ?2)
-                    ON CONFLICT DO UPDATE SET data = CAST(data || ?2 AS BLOB)""",
-                added.by_term(),
-            )
+            catalog.execute_many(f"INSERT INTO postings VALUES ({block}, ?, ?) {_APPENDING}", added.by_term())
         for (block, term), chunks in self._removed.items():
             old = _unpack(catalog.value("SELECT data FROM postings WHERE block = ? AND term = ?", block, term) or b"")
-            if kept := old[~np.isin(old["chunk"], chunks)].tobytes():
-                catalog.execute("UPDATE postings SET data = ? WHERE block = ? AND term = ?", kept, block, term)
-            else:
+            if not len(kept := old[~np.isin(old["chunk"], chunks)]):
                 catalog.execute("DELETE FROM postings WHERE block = ? AND term = ?", block, term)
+            elif len(kept) < len(old):
+                query = "UPDATE postings SET data = ? WHERE block = ? AND term = ?"
+                catalog.execute(query, kept.tobytes(), block, term)
+
+
+def unmerged_block(catalog: Database) -> int | None:
+    """Return a block of a full group that has yet to be merged into the group's first."""
+    full = catalog.next_chunk // BLOCK_CHUNKS // GROUP_BLOCKS * GROUP_BLOCKS
+    block: int | None = catalog.value(f"{_BLOCKS} AND number < ? AND number % ?", full, GROUP_BLOCKS)
+    return block
+
+
+def merge_some(catalog: Database, block: int) -> None:
+    """Move the first terms of this block, from all blocks of its group, to the group's first."""
+    first = block - block % GROUP_BLOCKS
+    query = "SELECT term FROM postings WHERE block = ? ORDER BY term LIMIT 1 OFFSET ?"
+    some = (as_list(range(first + 1, first + GROUP_BLOCKS)), catalog.value(query, block, MERGED_TERMS) or _LAST_LETTER)
+    rows = f"FROM postings WHERE block {IN_LIST} AND term < ?"
+    catalog.execute(
+        f"""INSERT INTO postings SELECT {first}, term, CAST(group_concat(data, '') AS BLOB)
+            FROM (SELECT term, data {rows} ORDER BY term, block) GROUP BY term {_APPENDING}""",
+        *some,
+    )
+    catalog.execute(f"DELETE {rows}", *some)
 
 
 class _NewPostings:
@@ -101,62 +130,45 @@ class _NewPostings:
 
 def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
     """Return how many chunks hold each term, without reading which."""
-    rows = catalog.execute(
-        """SELECT term, sum(length(data)) FROM postings
-           WHERE block IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))
-           GROUP BY term""",
-        _blocks(catalog),
-        as_list(terms),
-    )
-    return {term: size // _POSTING.itemsize for term, size in rows}
+    query = f"SELECT term, sum(length(data)) FROM postings WHERE block IN ({_BLOCKS}) AND term {IN_LIST} GROUP BY term"
+    return {term: size // _POSTING.itemsize for term, size in catalog.execute(query, as_list(terms))}
 
 
-def held_terms(catalog: Database, terms: Iterable[str]) -> list[str]:
+def held_terms(catalog: Database, terms: Iterable[str], *, are_guesses: bool = False) -> list[str]:
     """Return those of the terms that any chunk holds. It ends at the first block that has one."""
-    query = """SELECT value FROM json_each(?) wanted WHERE EXISTS (
-                   SELECT 1 FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = wanted.value)"""
-    return catalog.column(query, as_list(terms), _blocks(catalog))
+    query = f"""SELECT value FROM json_each(?) wanted WHERE EXISTS (SELECT 1 FROM postings
+                WHERE block IN ({_NEWEST_BLOCKS if are_guesses else _BLOCKS}) AND term = wanted.value)"""
+    return catalog.column(query, as_list(terms))
 
 
 def read_postings(catalog: Database, term: str) -> Postings:
-    query = "SELECT data FROM postings WHERE block IN (SELECT value FROM json_each(?)) AND term = ? ORDER BY block"
-    packed = _unpack(b"".join(catalog.column(query, _blocks(catalog), term)))
+    query = f"SELECT data FROM postings WHERE block IN ({_BLOCKS}) AND term = ? ORDER BY block"
+    packed = _unpack(b"".join(catalog.column(query, term)))
     chunks = packed["chunk"].astype(np.intp)
     if len(chunks) and ((chunks[1:] <= chunks[:-1]).any() or chunks[-1] >= catalog.next_chunk):
-        raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
+        raise DamagedIndexError(_DAMAGED)
     return Postings(chunks, packed["count"])
-
-
-def _blocks(catalog: Database) -> str:
-    return as_list(range((catalog.next_chunk >> _BLOCK_BITS) + 1))
 
 
 def _unpack(data: bytes) -> NDArray[Any]:
     if len(data) % _POSTING.itemsize:
-        raise DamagedIndexError("the keyword index is damaged; run `recall reindex`")
+        raise DamagedIndexError(_DAMAGED)
     return np.frombuffer(data, _POSTING)
-
-
-def known_terms(catalog: Database, terms: Iterable[str]) -> set[str]:
-    """Return those of `terms` that the newest blocks hold."""
-    query = """SELECT term FROM postings
-               WHERE block IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))"""
-    return set(catalog.column(query, as_list(_newest_blocks(catalog)[:_NEWEST_BLOCKS]), as_list(terms)))
 
 
 def terms_from(catalog: Database, prefix: str, limit: int) -> set[str]:
     """Return up to `limit` terms with this prefix from each of the newest blocks."""
     query = "SELECT term FROM postings WHERE block = ? AND term > ? AND term < ? ORDER BY term LIMIT ?"
-    blocks = _newest_blocks(catalog)[:_NEWEST_BLOCKS]
+    blocks = catalog.column(_NEWEST_BLOCKS)
     return {term for block in blocks for term in catalog.column(query, block, prefix, prefix + _LAST_LETTER, limit)}
 
 
 def stemmed_languages(catalog: Database, mark: str) -> set[str]:
     """Return each language of which there is a term such as "~german:haus", where "~" is the `mark`."""
-    query = """SELECT min((SELECT min(term) FROM postings WHERE block = value AND term > ? AND term < ?))
-               FROM json_each(?)"""
-    blocks, languages, after = as_list(_newest_blocks(catalog)), set(), mark
-    while term := catalog.value(query, after, mark + _LAST_LETTER, blocks):
+    query = f"""SELECT min((SELECT min(term) FROM postings WHERE block = number AND term > ? AND term < ?))
+                FROM ({_BLOCKS})"""
+    languages, after = set(), mark
+    while term := catalog.value(query, after, mark + _LAST_LETTER):
         name = term.partition(":")[0]
         languages.add(name.removeprefix(mark))
         after = f"{name}:{_LAST_LETTER}"
@@ -165,18 +177,7 @@ def stemmed_languages(catalog: Database, mark: str) -> set[str]:
 
 def memories_of(catalog: Database, chunks: Iterable[int]) -> dict[int, int]:
     """Return the number of each chunk's memory."""
-    query = "SELECT number, memory FROM chunks WHERE number IN (SELECT value FROM json_each(?))"
-    return dict(catalog.execute(query, as_list(chunks)))
-
-
-def _newest_blocks(catalog: Database) -> list[int]:
-    """Return the blocks that have any term, newest first."""
-    query = """WITH RECURSIVE blocks (number) AS (
-                   SELECT max(block) FROM postings
-                   UNION ALL
-                   SELECT (SELECT max(block) FROM postings WHERE block < number) FROM blocks WHERE number IS NOT NULL
-               ) SELECT number FROM blocks WHERE number IS NOT NULL"""
-    return catalog.column(query)
+    return dict(catalog.execute(f"SELECT number, memory FROM chunks WHERE number {IN_LIST}", as_list(chunks)))
 
 
 class _Term:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from indexer.catalog import files
+from indexer.catalog.bm25 import merge_some, unmerged_block
 from indexer.catalog.database import Database, store_errors
 from indexer.catalog.entries import FileRow
 from indexer.catalog.files import write_groups
@@ -84,7 +85,11 @@ def sync(
     def compare() -> Scan:
         return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    return _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile, reader=reader).run()
+    synced = _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile, reader=reader).run()
+    while budget == UNLIMITED and (block := unmerged_block(catalog)):
+        with writing(store, catalog):
+            merge_some(catalog, block)
+    return synced
 
 
 def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:

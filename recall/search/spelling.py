@@ -11,7 +11,6 @@ from indexer.catalog import lookup
 from indexer.catalog.bm25 import (
     count_postings,
     held_terms,
-    known_terms,
     memories_of,
     read_postings,
     stemmed_languages,
@@ -114,7 +113,8 @@ def _meant(word: str, catalogs: list[Database], where: Filter, *, is_keywords: b
         if is_keywords or len(typed) >= _MIN_SENTENCE_LETTERS:
             slips.update(_slips(typed))
         guesses = set(stem(list(slips), language_by_script(typed)))
-        for term in _commonest(catalogs, (term for catalog in catalogs for term in known_terms(catalog, guesses))):
+        known = (term for catalog in catalogs for term in held_terms(catalog, guesses, are_guesses=True))
+        for term in _commonest(catalogs, known):
             # A stem is no word, and so a guess stands only if some memory spells it out.
             if meant := next((each for each in _spellings(term, catalogs, where) if fold(each) in slips), None):
                 return meant

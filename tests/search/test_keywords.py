@@ -4,6 +4,7 @@ import pytest
 from driving import ids, write
 from rank_bm25 import BM25Okapi
 
+from indexer.catalog import bm25
 from indexer.catalog.bm25 import K1, B, KeywordIndex
 from indexer.pipeline.repair import open_catalog
 from indexer.store.layout import Layout
@@ -101,6 +102,27 @@ def test_postings_span_blocks(memory):
     memory.index(write("many.jsonl", records))
     assert sorted(ids(memory.search("walrus"))) == ["16007", "7", "8007"]
     assert len(memory.search("seal", limit=300).hits) == 300
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_merged_blocks_score_the_same_and_let_go_of_what_is_deleted(memory, monkeypatch, is_cut_short):
+    def scores(each):
+        hits = each.search("lock tide word7 word33", limit=100, explain=True).hits
+        return {hit.id: hit.explain["keyword"]["score"] for hit in hits}
+
+    texts = {f"n{n}": f"word{n} {'lock ' * (n % 3)} {'tide' * (n % 2)}" for n in range(50)}
+    fewer = {name: text for name, text in texts.items() if name not in ("n1", "n7", "n22", "n49")}
+    plain = Recall(memory.path.with_name("plain"), model="none")
+    expected = [scores(store(plain, each)) for each in (texts, fewer)]
+    for name, value in {"BLOCK_CHUNKS": 4, "GROUP_BLOCKS": 4, "MERGED_TERMS": 3}.items():
+        monkeypatch.setattr(bm25, name, value)
+    if is_cut_short:
+        steps = iter([1, 5, 5, 9])
+        monkeypatch.setattr("indexer.pipeline.sync.unmerged_block", lambda _: next(steps, None))
+    assert [scores(store(memory, each)) for each in (texts, fewer)] == expected
+    catalog = open_catalog(Store(Layout.at(memory.path)), [])
+    assert bool(bm25.unmerged_block(catalog)) == is_cut_short
+    assert bm25.held_terms(catalog, ["word7", "word8", "word22"]) == ["word8"]
 
 
 def test_a_word_that_only_another_store_has_stays_unknown_here(memory):
