@@ -6,7 +6,7 @@ from pathlib import Path
 from indexer.memory import Memory
 from indexer.readers.source_file import Earlier, Reading, SourceFile, UnreadableError
 
-__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "name_only", "read"]
+__all__ = ["READERS_VERSION", "Reading", "UnreadableError", "name_only", "read", "text_of"]
 
 READERS_VERSION = 5
 """Raise it whenever an unchanged file would give other memories, so that sources are read again."""
@@ -33,6 +33,13 @@ def read(
     from indexer.readers.dispatch import open_reading
 
     return open_reading(SourceFile(path, name, stands_apart, project, earlier), transcripts, cursor)
+
+
+def text_of(path: Path) -> str:
+    """Return the unredacted text in which the lines of a file's memories are counted."""
+    from indexer.readers.documents import parts
+
+    return parts.text_of(path)
 
 
 def name_only(name: str) -> Memory:
