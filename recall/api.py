@@ -8,21 +8,24 @@ from __future__ import annotations
 import builtins
 import copy
 import functools
-import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
+from datetime import tzinfo
+from importlib import import_module
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 
 from indexer.catalog.filters import Filter
 from indexer.errors import NotAllowedError, RecallError, UsageError
 from indexer.memory import Memory
 from indexer.pipeline import Progress, silent
-from indexer.redaction import Destination, Redactor, Scanned
-from indexer.store.config import config_of
-from indexer.store.layout import STORE_NAME, find_layout, global_layout
-from indexer.text.plain import both_ends
+from indexer.redaction import Destination, Scanned
+from indexer.store.layout import find_layout, global_layout
+from indexer.store.store import drop, names_in
+from recall import results
 from recall.arguments import (
     DEFAULT_BUDGET,
     Conditions,
@@ -37,109 +40,58 @@ from recall.arguments import (
     asked_time,
     asking_time,
     choice,
+    masked,
+    masking_errors,
+    redactor_of,
     spelled_out,
     strings,
 )
-from recall.results import (
-    OWN_SOURCE,
-    Answer,
-    Captured,
-    Details,
-    Failure,
-    Finding,
-    IndexReport,
-    Initialised,
-    Learned,
-    LoggedRecall,
-    Mode,
-    Project,
-    Saved,
-    SearchResult,
-    Sources,
-    Tuning,
-    Verdict,
-)
+from recall.results import OWN_SOURCE, IndexReport, Mode, Saved
 from recall.stores.workspace import STILL_LOADING, Scope, Warming, Workspace
 
-if TYPE_CHECKING:
-    from datetime import tzinfo
-    from pathlib import Path
-    from threading import Event
-
-    from indexer.embedding.base import Embedder
-    from indexer.pipeline.purge import Remasked
-    from recall.context.items import Pack
-    from recall.conversations.conversation import Conversation
-    from recall.health import Status
-    from recall.indexing import Estimate
-    from recall.memories.consolidation import Consolidation
-    from recall.memories.exchange import Export, ImportReport
-    from recall.memories.forgetting import Erased
-    from recall.memories.metrics import Measurement
-    from recall.stores.backup import Copied
-    from recall.stores.models import LanguageModel
-
-__all__ = ["STORE_NAME", "Background", "Recall", "find_store", "global_store", "redact_message"]
-
-T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Background = Literal["thread", "process"]
 
-_ERROR_END_CHARS = 1000
 # A conversation waits no longer for an embedding server, so that a hook can still answer from keywords.
 _HURRIED_QUERY_SECONDS = 0.7
+_masked_once: Any = functools.cache(masking_errors)
 
 
-def redact_message(message: str, memory: Recall | None = None) -> str:
-    """Mask an error message by a store's rules, or by the built-in ones if the store's are what is wrong."""
-    try:
-        redactor = _redactor(memory or Recall())
-    except (RecallError, OSError):
-        redactor = Redactor()
-    # It may quote an argument of any size. The second cut takes away a secret that the first has split.
-    return both_ends(redactor.text(both_ends(message)), _ERROR_END_CHARS)
+class _OnDemand:
+    """Stands for a module, and imports it at its first use, so that a process loads only what it runs."""
+
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(self._module), name)
 
 
-def _redactor(memory: Recall) -> Redactor:
-    config = config_of(memory._workspace.layout)  # noqa: SLF001
-    return Redactor(config.patterns, config.allow)
+def _on_demand(package: str, modules: str) -> list[_OnDemand]:
+    return [_OnDemand(f"{package}.{name}") for name in modules.split()]
 
 
-def _masking_errors(kind: type[T]) -> type[T]:
-    """Redact the errors of a class's public methods, as they may quote an argument."""
-
-    def guarded(method: Callable[..., object]) -> Callable[..., object]:
-        @functools.wraps(method)
-        def call(self: Recall, /, *arguments: Any, **options: Any) -> object:
-            try:
-                return method(self, *arguments, **options)
-            except (RecallError, OSError) as error:
-                _mask_error(error, lambda message: redact_message(message, self))
-                raise
-
-        call.masks_errors = True  # type: ignore[attr-defined]
-        return call
-
-    for name, method in vars(kind).items():
-        if inspect.isfunction(method) and not name.startswith("_") and not hasattr(method, "masks_errors"):
-            setattr(kind, name, guarded(method))
-    return kind
+if TYPE_CHECKING:
+    from indexer.embedding.base import Embedder
+    from indexer.pipeline.purge import Remasked
+    from recall import background, feedback, health, indexing
+    from recall.capture import failures, proposals
+    from recall.context import items, pack
+    from recall.conversations.conversation import Conversation
+    from recall.memories import consolidation, editing, exchange, fields, forgetting, metrics, reading, writing
+    from recall.stores.backup import Copied
+    from recall.stores.models import LanguageModel
+else:
+    background, feedback, health, indexing = _on_demand("recall", "background feedback health indexing")
+    failures, proposals = _on_demand("recall.capture", "failures proposals")
+    items, pack = _on_demand("recall.context", "items pack")
+    consolidation, editing, exchange, fields, forgetting, metrics, reading, writing = _on_demand(
+        "recall.memories", "consolidation editing exchange fields forgetting metrics reading writing"
+    )
 
 
-def _mask_error(error: Exception, mask: Callable[[str], str]) -> None:
-    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
-    for name in ("filename", "filename2"):
-        if path := getattr(error, name, None):
-            setattr(error, name, mask(str(path)))
-    # A traceback prints the causes too, and those can be of any class.
-    cause: BaseException | None = error
-    while cause := cause and (cause.__cause__ or cause.__context__):
-        if mask(str(cause)) != str(cause):
-            error.__cause__ = error.__context__ = cause = None
-
-
-@_masking_errors
+@masking_errors
 class Recall:
     """One store. Opening it reads nothing, and threads may share it.
 
@@ -159,10 +111,10 @@ class Recall:
         background: Background = "thread",
         llm: LanguageModel | None = None,
     ) -> None:
+        self._workspace = Workspace(store, model)
         choice(background, get_args(Background), "background")
         if not (llm is None or callable(llm)):
             raise UsageError("`llm` is not a function; give one that takes chat messages and returns a text")
-        self._workspace = Workspace(store, model)
         self._workspace.models.llm = llm
         self._warming = Warming(self._workspace)
         self._without: frozenset[str] = frozenset()  # Ranking signals that an ablation has switched off.
@@ -199,11 +151,9 @@ class Recall:
         """Make the store, unless it is there."""
         self._workspace.create()
 
-    def init(self) -> Initialised:
+    def init(self) -> results.Initialised:
         """Create the store, fetch its model, and find the memory of other tools that it could read."""
-        from recall.indexing import initialise
-
-        return initialise(self._owned("set up a store"))
+        return indexing.initialise(self._owned("set up a store"))
 
     def for_agent(self, via: str = "agent") -> Self:
         """Return the same store with an agent's rights. `via` names the agent in the log of recalls.
@@ -231,7 +181,7 @@ class Recall:
             self._workspace.is_hurried = True
             self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
         via = self._agent or "conversation"
-        return _masking_errors(Conversation)(self._workspace, self._warming, via, name, loaded, wait)
+        return _masked_once(Conversation)(self._workspace, self._warming, via, name, loaded, wait)  # type: ignore[no-any-return]
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
@@ -240,8 +190,6 @@ class Recall:
     def catch_up(self, *, always: bool = False) -> None:
         """Start the indexing that earlier calls have left, if any, in the background. It returns at once."""
         if always or self._workspace.wants_indexing:
-            from recall import background
-
             background.start(self._workspace, detach=not self._embeds)
 
     def redact(self, text: str, destination: Destination = "local") -> Scanned:
@@ -249,7 +197,7 @@ class Recall:
 
         destination: Where the text is going. The last three mask more.
         """
-        return _redactor(self).scan(text, destination)
+        return redactor_of(self._workspace.layout).scan(text, destination)
 
     # Namespaces
 
@@ -266,14 +214,10 @@ class Recall:
 
     def namespaces(self) -> builtins.list[str]:
         """Return the names of the namespaces that have been written to, in order."""
-        from indexer.store.store import names_in
-
         return names_in(self._owned("list namespaces").layout)
 
     def drop_namespace(self, name: str) -> bool:
         """Erase a namespace with all that it holds, and return whether there was one."""
-        from indexer.store.store import drop
-
         self._owned("drop a namespace")
         with self.namespace(name) as inner:
             inner.close()  # Windows deletes no open file.
@@ -289,18 +233,12 @@ class Recall:
         transcripts: Read conversations with agents in them too.
         publish: Put the vectors of what git has committed in the team's shared table.
         """
-        from recall.indexing import Embedding, index
-
-        workspace = self._owned("index files")
-        return index(
-            workspace, paths, Embedding(download=True, publish=publish), transcripts=transcripts, progress=progress
-        )
+        workspace, embedding = self._owned("index files"), indexing.Embedding(download=True, publish=publish)
+        return indexing.index(workspace, paths, embedding, transcripts=transcripts, progress=progress)
 
     def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
         """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
-        from recall.background import watch_sources
-
-        return watch_sources(self._owned("index files"), last or IndexReport(), until)
+        return background.watch_sources(self._owned("index files"), last or IndexReport(), until)
 
     def reindex(
         self,
@@ -316,32 +254,26 @@ class Recall:
         ray: Read and embed on the Ray cluster whose head is at this HOST:PORT.
         namespaces: Cover the store's namespaces too.
         """
-        from recall.indexing import Embedding, reindex, reindex_all
-
-        workspace, run = self._owned("rebuild the index"), reindex_all if namespaces else reindex
+        workspace, run = self._owned("rebuild the index"), indexing.reindex_all if namespaces else indexing.reindex
         if ray is None:
-            return run(workspace, Embedding(download=True, device=device), progress=progress)
+            return run(workspace, indexing.Embedding(download=True, device=device), progress=progress)
         from indexer.pipeline.distributed import ray_cluster
 
         with ray_cluster(ray, device) as cluster:  # The device is the workers': the driver may have no GPU.
-            return run(workspace, Embedding(download=True, cluster=cluster), progress=progress)
+            return run(workspace, indexing.Embedding(download=True, cluster=cluster), progress=progress)
 
-    def estimate(self, *, device: str | None = None, progress: Progress = silent) -> Estimate:
+    def estimate(self, *, device: str | None = None, progress: Progress = silent) -> indexing.Estimate:
         """Say what `reindex` would do and how long it would take, and change nothing."""
-        from recall.indexing import estimate
+        return indexing.estimate(self._owned("rebuild the index"), device=device, progress=progress)
 
-        return estimate(self._owned("rebuild the index"), device=device, progress=progress)
-
-    def sources(self, *, remove: Paths = (), readmit: Paths = ()) -> Sources:
+    def sources(self, *, remove: Paths = (), readmit: Paths = ()) -> results.Sources:
         """List the files and folders that the store reads.
 
         remove: Stop reading these first.
         readmit: Read new text in these files, which were once forgotten.
         """
-        from recall.indexing import list_sources
-
         remove, readmit = ((each,) if isinstance(each, str | os.PathLike) else each for each in (remove, readmit))
-        return list_sources(self._owned("list or remove sources"), tuple(remove), tuple(readmit))
+        return indexing.list_sources(self._owned("list or remove sources"), tuple(remove), tuple(readmit))
 
     # Reading
 
@@ -365,7 +297,7 @@ class Recall:
         expand: bool = False,
         project: str | None = None,
         **filters: Unpack[Filters],
-    ) -> SearchResult:
+    ) -> results.SearchResult:
         """Return the memories that best answer a query, by keyword and by meaning.
 
         query: A question, keywords, an identifier or an error message.
@@ -384,7 +316,6 @@ class Recall:
         expand: Add what the hits link to, and what links to them.
         project: Search another project, which has granted this one.
         """
-        from recall.memories.reading import find
         from recall.search.query import Request
 
         wanted = self._filter(filters, since, before, asking_time(now).tzinfo if now else None)
@@ -401,7 +332,7 @@ class Recall:
             explain=explain,
             without=self._without if decay else self._without | {"decay"},
         )
-        result = find(self._workspace, request, scope, expand=expand, project=project)
+        result = reading.find(self._workspace, request, scope, expand=expand, project=project)
         if self._agent:
             from recall.context.log import log_recall
 
@@ -422,7 +353,7 @@ class Recall:
         now: Time | None = None,
         log: bool = True,
         **conditions: Unpack[Conditions],
-    ) -> Pack:
+    ) -> items.Pack:
         """Return what an agent should know for a task: approved rules, then the memories that bear on it.
 
         task: What is to be done. Without it, an orientation.
@@ -434,12 +365,10 @@ class Recall:
         now: When the task is set.
         log: Whether the pack shows among the `recalls`, or is only a trial.
         """
-        from recall.context.pack import Reader, build
-
         via = f"{self._agent} context" if self._agent else "context"
         only = self._narrowed(Filter(), conditions)
-        reader = Reader(via=via, is_logged=log, only=only, mode=self._warming.mode("hybrid") if task else "hybrid")
-        return build(
+        reader = pack.Reader(via=via, is_logged=log, only=only, mode=self._warming.mode("hybrid") if task else "hybrid")
+        return pack.build(
             self._workspace,
             task,
             queries=queries,
@@ -454,7 +383,7 @@ class Recall:
     @spelled_out(Filters)
     def ask(
         self, question: str, *, now: Time | None = None, scope: Scope = "all", **filters: Unpack[Filters]
-    ) -> Answer:
+    ) -> results.Answer:
         """Let the user's language model answer a question from the memories, or say that they do not hold the answer.
 
         question: What you want to know.
@@ -465,17 +394,17 @@ class Recall:
 
         return ask(self._workspace, question, self._filter(filters), asking_time(now), scope)
 
-    def get(self, id: str, *, around: int = 0, show_private: bool = False) -> Details:
+    def get(self, id: str, *, around: int = 0, show_private: bool = False) -> results.Details:
         """Return one memory whole, whatever its status, with its history and backlinks.
 
         id: As a search or a list gave it, PATH#ID, or PATH:LINE for the section around that line.
         around: Also so many turns or entries on each side of it.
         show_private: Read <private> text back from a source's file. It needs RECALL_SHOW_PRIVATE=1 too.
         """
-        from recall.memories.reading import get, with_private
-
-        found = get(self._workspace, id, around=around, shareable=bool(self._agent))
-        return replace(found, text=with_private(self._owned("read private text"), id)) if show_private else found
+        found = reading.get(self._workspace, id, around=around, shareable=bool(self._agent))
+        if show_private:
+            return replace(found, text=reading.with_private(self._owned("read private text"), id))
+        return found
 
     @spelled_out(Filters)
     def list(
@@ -504,38 +433,30 @@ class Recall:
         limit: How many at most.
         offset: How many to skip.
         """
-        from recall.memories.reading import listed
-
         wanted = self._filter(filters, since, before)
         wanted = replace(wanted, key=key, pinned=pinned, source="" if source == OWN_SOURCE else source)
-        return listed(self._workspace, scope, wanted, status, limit, offset)
+        return reading.listed(self._workspace, scope, wanted, status, limit, offset)
 
-    def timeline(self) -> builtins.list[Learned]:
+    def timeline(self) -> builtins.list[results.Learned]:
         """Count the store's memories by day, category, source and status, oldest first."""
-        from recall.memories.reading import timeline
-
-        return timeline(self._workspace, shareable=bool(self._agent))
+        return reading.timeline(self._workspace, shareable=bool(self._agent))
 
     # Writing
 
     @spelled_out(NewFields)
-    def add(self, text: str, category: str = "note", created: Time | None = None, **fields: Unpack[NewFields]) -> Saved:
+    def add(self, text: str, category: str = "note", created: Time | None = None, **more: Unpack[NewFields]) -> Saved:
         """Remember a text, redacted, in a file of the store. A repeat returns the memory that has it.
 
         text: What to remember.
         category: decision, learning, preference, fact, todo, failure, rule, entity, note, or one of your own.
         created: When it was learned. Default: now.
         """
-        from recall.memories.fields import draft_of
-
-        given = {"text": text, "category": category, "created": created, **fields}
-        return self._add([draft_of(self._workspace.layout, given)])[0]
+        given = {"text": text, "category": category, "created": created, **more}
+        return self._add([fields.draft_of(self._workspace.layout, given)])[0]
 
     def add_many(self, memories: Iterable[str | Mapping[str, Any]]) -> builtins.list[Saved]:
         """Remember texts, or dicts of `add`'s arguments, in one transaction. If one is refused, none is kept."""
-        from recall.memories.fields import drafts_of
-
-        drafts = drafts_of(self._workspace.layout, memories)
+        drafts = fields.drafts_of(self._workspace.layout, memories)
         return self._add(drafts) if drafts else []
 
     @spelled_out(Fields)
@@ -550,7 +471,7 @@ class Recall:
         confirm: bool = False,
         to_global: bool = False,
         based_on: str | None = None,
-        **fields: Unpack[Fields],
+        **more: Unpack[Fields],
     ) -> Saved:
         """Change what is given, and keep the id. Lists and metadata are replaced.
 
@@ -563,14 +484,11 @@ class Recall:
         to_global: Move it to your global store.
         based_on: The `content_hash` that was read. The change is refused if the text is no longer that one.
         """
-        from recall.memories.editing import Edit, edit
-        from recall.memories.fields import checked
-
         if to_global or status == "active":
             self._owned("restore a memory, or move it to the global store")
         if to_global:
             self._of_a_project("move a memory to the global store")
-        given: dict[str, Any] = {"text": text, "category": category, **fields}
+        given: dict[str, Any] = {"text": text, "category": category, **more}
         given["extra"] = given.pop("metadata", None)
         for name, put in (("supersedes", strings), ("when", strings), ("files", self._paths)):
             given[name] = given.get(name) and put(given[name])
@@ -578,10 +496,11 @@ class Recall:
         # More cues take nothing from a rule that the user has approved.
         if not (only_cues and not (status or confirm) and pin is None and self._keeps_cues(id, given["when"])):
             self._check_replaceable([id, *(given["supersedes"] or ())])
-        wanted = Edit(
-            fields=checked(given), status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
+        changes = fields.checked(given)
+        wanted = editing.Edit(
+            fields=changes, status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
         )
-        return self._shown(edit(self._workspace, id, wanted, embed=self._embeds))
+        return self._shown(editing.edit(self._workspace, id, wanted, embed=self._embeds))
 
     @spelled_out(Filters)
     def forget(
@@ -593,7 +512,7 @@ class Recall:
         since: Time | None = None,
         before: Time | None = None,
         **filters: Unpack[Filters],
-    ) -> Erased:
+    ) -> forgetting.Erased:
         """Remove memories, by id or by filter, from every byte under the store. A source's own file is not touched.
 
         id: The memories to forget.
@@ -602,37 +521,31 @@ class Recall:
         since: Only from this date or time on.
         before: Only before this date or time.
         """
-        from recall.memories.forgetting import forget
-
         workspace, where = self._owned("forget; it can archive"), self._filter(filters, since, before)
-        return forget(workspace, strings(id), where=where, everything=all, alone=alone)
+        return forgetting.forget(workspace, strings(id), where=where, everything=all, alone=alone)
 
-    def capture(self, conversation: str | Path | Iterable[Any], *, accept: bool = False) -> Captured:
+    def capture(self, conversation: str | Path | Iterable[Any], *, accept: bool = False) -> results.Captured:
         """Propose the facts, decisions, preferences and to-dos in a text, a list of chat messages or a `Path`.
 
         accept: Keep them without review. With a language model, they replace what they update.
         """
-        from recall.capture.proposals import capture
-
         if isinstance(conversation, os.PathLike):
             self._owned("read a file into the store")
         if accept:
             self._owned("accept what it captures")
-        return capture(self._writable(), conversation, accept=accept, embed=self._embeds)
+        return proposals.capture(self._writable(), conversation, accept=accept, embed=self._embeds)
 
     def capture_failure(
         self, log: str, *, stage: str | None = None, cause: str | None = None, fix: str | None = None
-    ) -> Failure | None:
+    ) -> results.Failure | None:
         """Count the failure in a log's text, and return what is known of it.
 
         stage: The step that wrote the log, such as test.
         cause: Why the log's failure happens.
         fix: What cures the log's failure.
         """
-        from recall.capture.failures import record
-
         workspace, by_agent = self._writable(), bool(self._agent)
-        return record(workspace, log, stage=stage, cause=cause, fix=fix, embed=self._embeds, by_agent=by_agent)
+        return failures.record(workspace, log, stage=stage, cause=cause, fix=fix, embed=self._embeds, by_agent=by_agent)
 
     def capture_project(self) -> Saved | None:
         """Record the project's name, purpose, dependencies, tools and layout under the key "project"."""
@@ -643,7 +556,7 @@ class Recall:
 
     def metric(
         self, name: str, value: float, *, higher_is_better: bool | None = None, reset: bool = False
-    ) -> Measurement:
+    ) -> metrics.Measurement:
         """Keep a metric's first value as its baseline, and say when a later one is more than 20% worse.
 
         name: Such as test_seconds or coverage.
@@ -651,11 +564,10 @@ class Recall:
         higher_is_better: Which way is better. It is remembered. Default: lower.
         reset: Make this value the baseline.
         """
-        from recall.memories.metrics import measure
-
         self._owned("keep a metric")
-        workspace = self._writable()
-        return measure(workspace, name, value, higher_is_better=higher_is_better, reset=reset, embed=self._embeds)
+        return metrics.measure(
+            self._writable(), name, value, higher_is_better=higher_is_better, reset=reset, embed=self._embeds
+        )
 
     def review(
         self, *, accept: Strings = (), reject: Strings = (), seen: Mapping[str, str] | None = None
@@ -664,31 +576,26 @@ class Recall:
 
         seen: The `content_hash` of what the reviewer was shown, by id. A memory that has changed is refused.
         """
-        from recall.memories.editing import decide, waiting
-
         workspace = self._owned("review")
         if accept or reject:
-            decide(workspace, strings(accept), strings(reject), seen=seen or {}, embed=self._embeds)
-        return waiting(workspace)
+            editing.decide(workspace, strings(accept), strings(reject), seen=seen or {}, embed=self._embeds)
+        return editing.waiting(workspace)
 
-    def consolidate(self, *, apply: bool = False, now: Time | None = None) -> Consolidation:
+    def consolidate(self, *, apply: bool = False, now: Time | None = None) -> consolidation.Consolidation:
         """Report duplicates, contradictions, stale memories, stray tags and recurring lessons. It never deletes.
 
         apply: Archive what has expired, or repeats a memory or a decision record.
         """
         from recall.llm.judge import judged
-        from recall.memories.consolidation import consolidate
 
-        report = consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
+        report = consolidation.consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
         return judged(self._workspace, report, apply=apply, embed=self._embeds)
 
     # What agents were told
 
-    def recalls(self) -> builtins.list[LoggedRecall]:
+    def recalls(self) -> builtins.list[results.LoggedRecall]:
         """Return the log of what agents were told, newest first, with the user's marks."""
-        from recall.feedback import recalls
-
-        return recalls(self._owned("read the log of recalls").store)
+        return feedback.recalls(self._owned("read the log of recalls").store)
 
     def times_told(self) -> dict[str, int]:
         """Return how often each memory was told for a task or before an action, by its id."""
@@ -696,28 +603,22 @@ class Recall:
 
         return times_told(self._owned("read the log of recalls").store)
 
-    def mark(self, recall: str, verdict: Verdict | None, *, wanted: str | None = None) -> LoggedRecall:
+    def mark(self, recall: str, verdict: results.Verdict | None, *, wanted: str | None = None) -> results.LoggedRecall:
         """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""
-        from recall.feedback import mark
-
-        return mark(self._owned("mark a recall"), recall, verdict, wanted)
+        return feedback.mark(self._owned("mark a recall"), recall, verdict, wanted)
 
     def prompt_set(self) -> builtins.list[dict[str, Any]]:
         """Return the marked recalls as the lines of a file for `recall-eval prompts`."""
-        from recall.feedback import prompt_set
-
-        return prompt_set(self._owned("read the log of recalls"))
+        return feedback.prompt_set(self._owned("read the log of recalls"))
 
     def tuning(
         self, *, threshold: float | Literal["default"] | None = None, keep_prompts: bool | None = None
-    ) -> Tuning:
+    ) -> results.Tuning:
         """Set what is given, and return the store's threshold with the one that the marks suggest."""
-        from recall.feedback import tune
-
         workspace = self._owned("see or change the tuning")
         if threshold is not None or keep_prompts is not None:
             self._writable()
-        return tune(workspace.store, threshold, keep_prompts)
+        return feedback.tune(workspace.store, threshold, keep_prompts)
 
     # Sharing
 
@@ -728,7 +629,7 @@ class Recall:
         destination: Destination = "local",
         own: bool = False,
         output: PathLike | None = None,
-    ) -> Export:
+    ) -> exchange.Export:
         """Return every memory that may go to a destination, hidden ones included, as JSON values.
 
         format: Recall's own, Shipwright's envelope v2, or an OKF folder.
@@ -736,25 +637,20 @@ class Recall:
         own: Leave out the memories of indexed sources.
         output: A file to write them to, or for "okf" a new folder.
         """
-        from recall.memories.exchange import export, write
-
-        result = export(self._owned("export"), format, destination, own=own)
+        result = exchange.export(self._owned("export"), format, destination, own=own)
         if output is not None:
-            write(result, format, output)
+            exchange.write(result, format, output)
         return result
 
-    def import_(self, path: PathLike | bytes, *, dry_run: bool = False) -> ImportReport:
+    def import_(self, path: PathLike | bytes, *, dry_run: bool = False) -> exchange.ImportReport:
         """Copy in the memories of a file or folder that `index` could read, or of such a file's bytes.
 
         dry_run: Only say what would happen.
         """
-        from recall.capture.proposals import as_file
-        from recall.memories.exchange import import_from
-
-        workspace = self._owned("import")
-        with ExitStack() as stack:
-            path = stack.enter_context(as_file(path)) if isinstance(path, bytes) else path
-            return import_from(workspace if dry_run else self._writable(), path, dry_run=dry_run, embed=self._embeds)
+        self._owned("import")
+        with proposals.as_file(path) if isinstance(path, bytes) else nullcontext(path) as file:
+            workspace = self._workspace if dry_run else self._writable()
+            return exchange.import_from(workspace, file, dry_run=dry_run, embed=self._embeds)
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
         """Let the project in this folder search this store. Return the stores that may.
@@ -765,7 +661,7 @@ class Recall:
 
         return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
 
-    def projects(self) -> builtins.list[Project]:
+    def projects(self) -> builtins.list[results.Project]:
         """Return the user's projects on this machine, with their purpose, stack, grants and dependencies."""
         from recall.stores.projects import projects
 
@@ -773,20 +669,16 @@ class Recall:
 
     # Health
 
-    def status(self, *, namespaces: bool = False) -> Status:
+    def status(self, *, namespaces: bool = False) -> health.Status:
         """Count what the store holds.
 
         namespaces: Cover the store's namespaces too.
         """
-        from recall.health import status, with_namespaces
+        return health.with_namespaces(self._owned("list namespaces")) if namespaces else health.status(self._workspace)
 
-        return with_namespaces(self._owned("list namespaces")) if namespaces else status(self._workspace)
-
-    def doctor(self) -> builtins.list[Finding]:
+    def doctor(self) -> builtins.list[results.Finding]:
         """Return what is wrong, if anything, each finding with its remedy."""
-        from recall.health import doctor
-
-        return doctor(self._owned("run the doctor"))
+        return health.doctor(self._owned("run the doctor"))
 
     def backup(self, path: PathLike) -> Copied:
         """Save all that cannot be rebuilt, private memories and namespaces included, in one zip file."""
@@ -805,9 +697,7 @@ class Recall:
 
         apply: Mask it in the files too, for good.
         """
-        from recall.indexing import remask_files
-
-        return remask_files(self._owned("rewrite memories"), apply=apply)
+        return indexing.remask_files(self._owned("rewrite memories"), apply=apply)
 
     def _owned(self, action: str) -> Workspace:
         """Return the workspace for something that only the user may do."""
@@ -822,28 +712,21 @@ class Recall:
         return self._owned(action)
 
     def _add(self, drafts: builtins.list[Memory]) -> builtins.list[Saved]:
-        from recall.memories.writing import add_all
-
         workspace = self._writable()
         for draft in drafts:
             self._check_replaceable(draft.supersedes, draft.key)
-        return list(map(self._shown, add_all(workspace, drafts, embed=self._embeds, by_agent=bool(self._agent))))
+        saved = writing.add_all(workspace, drafts, embed=self._embeds, by_agent=bool(self._agent))
+        return list(map(self._shown, saved))
 
     def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
         if self._agent:
-            from recall.memories.editing import check_replaceable
-
-            check_replaceable(self._workspace, ids, key)
+            editing.check_replaceable(self._workspace, ids, key)
 
     def _keeps_cues(self, id: str, when: Strings) -> bool:
         return not self._agent or set(self.get(id).when) <= set(strings(when))
 
     def _shown(self, saved: Saved) -> Saved:
-        if not self._agent:
-            return saved
-        from recall.memories.editing import without_private
-
-        return without_private(self._workspace, saved)
+        return editing.without_private(self._workspace, saved) if self._agent else saved
 
     def _writable(self) -> Workspace:
         if self._creates and not self._workspace.layout.exists():
@@ -868,12 +751,17 @@ class Recall:
         where, thread, author = conditions.get("where"), conditions.get("thread"), conditions.get("author")
         if where is None and thread is None and author is None:
             return base
-        from recall.memories.reading import narrowed
-
-        return narrowed(self._workspace, base, where, thread, author)
+        return reading.narrowed(self._workspace, base, where, thread, author)
 
     def _paths(self, files: Strings) -> tuple[str, ...]:
         return tuple(map(self._workspace.layout.name_given, strings(files)))
+
+
+def redact_message(message: str, memory: Recall | None = None) -> str:
+    """Mask an error's message by the rules of a store, which by default is the one that a command would find."""
+    with suppress(RecallError, OSError):
+        memory = memory or Recall()
+    return masked(message, memory)
 
 
 def find_store(folder: Path) -> Path | None:

@@ -3,6 +3,7 @@
 An operation is a method of `Recall`. Its signature has the names, types and defaults, and its docstring a line
 `name: what it means` for each parameter. The CLI, MCP and HTTP make their options from those with `parameters`.
 A field of a memory, or a filter, is one entry in a class below, and so reaches every operation that takes the class.
+An error may quote an argument, so `masking_errors` redacts it.
 """
 
 import functools
@@ -15,8 +16,12 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypedDict, TypeVar, Union, get_args, get_origin
 
-from indexer.errors import UsageError
+from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Sensitivity, as_utc, format_time
+from indexer.redaction import Redactor
+from indexer.store.config import config_of
+from indexer.store.layout import Layout
+from indexer.text.plain import both_ends
 
 Strings = str | Iterable[str]
 Time = datetime | str
@@ -30,6 +35,7 @@ DEFAULT_BUDGET = 1500
 DEFAULT_THRESHOLD = 0.5
 """Under this chance of an answer every hit is weak, and an agent is told nothing."""
 
+_ERROR_END_CHARS = 1000
 _DURATION = re.compile(r"(\d{1,4}) ?([hdw])")
 _UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 
@@ -150,6 +156,54 @@ def _as_json(value: object) -> object:
 def choice(value: object, choices: Iterable[str], name: str) -> None:
     if value not in (choices := tuple(choices)):
         raise UsageError(f"there is no {name} {value!r}; choose {', '.join(choices[:-1])} or {choices[-1]}")
+
+
+def masking_errors(kind: type[R]) -> type[R]:
+    """Redact the errors of a class's constructor and public methods, by the rules of its `_workspace`."""
+
+    def guarded(method: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(method)
+        def call(self: object, /, *arguments: Any, **options: Any) -> object:
+            try:
+                return method(self, *arguments, **options)
+            except (RecallError, OSError) as error:
+                _mask_error(error, lambda message: masked(message, self))
+                raise
+
+        return call
+
+    for name, method in vars(kind).items():
+        if inspect.isfunction(method) and (name == "__init__" or not name.startswith("_")):
+            setattr(kind, name, guarded(method))
+    return kind
+
+
+def _mask_error(error: Exception, mask: Callable[[str], str]) -> None:
+    error.args = tuple(mask(each) if isinstance(each, str) else each for each in error.args)
+    for name in ("filename", "filename2"):
+        if path := getattr(error, name, None):
+            setattr(error, name, mask(str(path)))
+    # A traceback prints the causes too, and those can be of any class.
+    cause: BaseException | None = error
+    while cause := cause and (cause.__cause__ or cause.__context__):
+        if mask(str(cause)) != str(cause):
+            error.__cause__ = error.__context__ = cause = None
+
+
+def masked(message: str, owner: object) -> str:
+    """Mask a message by the rules of its owner's store, or by the built-in ones if there are none to be read."""
+    workspace = getattr(owner, "_workspace", None)
+    try:
+        redactor = redactor_of(workspace.layout) if workspace else Redactor()
+    except (RecallError, OSError):
+        redactor = Redactor()
+    # It may quote an argument of any size. The second cut takes away a secret that the first has split.
+    return both_ends(redactor.text(both_ends(message)), _ERROR_END_CHARS)
+
+
+def redactor_of(layout: Layout) -> Redactor:
+    config = config_of(layout)
+    return Redactor(config.patterns, config.allow)
 
 
 def spelled_out(group: type) -> Callable[[Callable[P, R]], Callable[P, R]]:

@@ -1,4 +1,7 @@
-"""What the library returns. The names are those of the JSON."""
+"""What the library returns. The names are those of the JSON.
+
+Every hook imports this, so a plain record is a named tuple, which is made several times as fast as a dataclass.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -96,8 +99,7 @@ class Captured(list[Memory]):
         self.degraded = degraded
 
 
-@dataclass(frozen=True)
-class Related:
+class Related(NamedTuple):
     """Another memory, and what it has to do with this one."""
 
     id: str
@@ -120,8 +122,7 @@ class Saved(Memory):
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     at: datetime
     action: str
     by: str | None = None
@@ -168,23 +169,20 @@ class IndexReport:
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
-class SourceSummary:
+class SourceSummary(NamedTuple):
     path: str
     memories: int
     transcripts: bool
     absent: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class Sources:
+class Sources(NamedTuple):
     sources: list[SourceSummary]
     removed: list[str]
     warnings: list[str]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Project:
+class Project(NamedTuple):
     """One of the user's projects, as `capture --project` has recorded it."""
 
     name: str
@@ -200,8 +198,7 @@ class Project:
     error: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Initialised:
+class Initialised(NamedTuple):
     store: str
     created: bool
     degraded: str | None
@@ -212,8 +209,7 @@ class Initialised:
     """Where the store was, if its approved rules, outside sources and grants have just been restored."""
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     id: str
     kind: str
     """Its class: test, build, lint, timeout, dependency, flaky, config or unknown."""
@@ -233,8 +229,7 @@ class Finding(NamedTuple):
     remedy: str | None = None
 
 
-@dataclass(frozen=True)
-class Learned:
+class Learned(NamedTuple):
     """How many memories of one kind date from one day."""
 
     day: str
@@ -276,8 +271,7 @@ class LoggedRecall:
     """The id of the memory that was missing."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tuning:
+class Tuning(NamedTuple):
     keep_prompts: bool
     threshold: float
     """The chance of an answer under which a pack is silent."""

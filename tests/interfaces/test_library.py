@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from driving import write
 
-from recall import RecallError
+from recall import Recall, RecallError
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -46,6 +46,7 @@ def test_a_server_searches_in_the_zone_of_now(memory, zone):
 @pytest.mark.parametrize(
     "call",
     [
+        lambda memory, text: Recall(memory.path, background=text),
         lambda memory, text: memory.get(text),
         lambda memory, text: memory.search("x", since=text),
         lambda memory, text: memory.add("x", sensitivity=text),

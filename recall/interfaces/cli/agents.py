@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from indexer.errors import UsageError
+from indexer.store.layout import STORE_NAME
 from indexer.text.plain import plain
-from recall.api import STORE_NAME, Recall, find_store
+from recall.api import Recall, find_store
 from recall.arguments import choice
 from recall.hosts import HOSTS
 from recall.hosts.host import Host

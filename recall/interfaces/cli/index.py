@@ -14,7 +14,8 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import RecallError, UsageError
-from recall.api import STORE_NAME, Recall, global_store
+from indexer.store.layout import STORE_NAME
+from recall.api import Recall, global_store
 from recall.interfaces.cli.command import Place, open_recall, verb
 from recall.interfaces.cli.output import inform, one_line, print_json, progress_display, warn
 from recall.results import IndexReport, counted

@@ -4,7 +4,6 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
@@ -326,7 +325,7 @@ def _effects(store: Recall, scope: str, proposal: Memory) -> dict[str, Related]:
     keyed = store.list(key=proposal.key, scope="global" if scope == "global" else "project") if proposal.key else []
     hidden = [related(each, "") for each in (*named, *keyed)] + [later for each in named for later in each.history]
     alike = {each.id: each for each in itself.similar} if (itself := look_up(store, proposal.id)) else {}
-    return alike | {each.id: replace(each, kind="hidden") for each in hidden if each.status == "active"}
+    return alike | {each.id: each._replace(kind="hidden") for each in hidden if each.status == "active"}
 
 
 class _Survey:
