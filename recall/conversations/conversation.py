@@ -20,7 +20,7 @@ from indexer.store.layout import Layout
 from indexer.store.logs import read_log
 from indexer.store.store import Store
 from indexer.text.headings import shortened
-from recall.arguments import DEFAULT_BUDGET, Strings, strings
+from recall.arguments import DEFAULT_BUDGET, Strings, masking_errors, strings
 from recall.context.items import Item, Pack, mark_of
 from recall.context.log import log_answer, log_pack
 from recall.context.pack import Reader, build, fitted_pack
@@ -47,6 +47,7 @@ _MOST_MARKS = 5000
 _KEPT_PROMPTS, _PROMPT_SECONDS, _PROMPT_BYTES = 3, 2 * 3600, 600
 
 
+@masking_errors
 class Conversation:
     """`Recall.conversation` makes one. Its state is on disk, so each hook's process can have its own."""
 
