@@ -283,7 +283,7 @@ def _readmit(store: Store, path: Path) -> None:
         each for each in scan(store, empty).changed if not each.source.own and Path(each.path).is_relative_to(path)
     ]
     entries = (entry for file in named for update in read_updates(store, empty, file) for entry in update.entries)
-    if not (refs := {each.ref for each in entries if not forgotten.has_text_of(each.memory)} & forgotten.refs):
+    if not (refs := {each.ref for each in entries if not each.has_text_in(forgotten.hashes)} & forgotten.refs):
         raise UsageError(f"{path} holds no new text under a forgotten id; `recall sources` names the files that do")
     with store.lock():
         for ref in refs:
@@ -379,11 +379,10 @@ def _passages_by_file(store: Store, progress: Progress) -> Iterator[Iterator[tup
     for done, file in enumerate(changed):
         progress("reading", done, len(changed))
         yield (
-            (chunk.hash, Passage(chunk.heading, chunk.text))
+            (content_hash, Passage(heading, text))
             for update in read_updates(store, empty, file)
-            for entry in update.entries
-            if not tombstones.cover(entry.ref, entry.memory, own=update.file.own)
-            for chunk in entry.chunks
+            for entry in update.sort_out(tombstones)[0]
+            for content_hash, _, heading, _, text in entry.chunks
         )
     progress("reading", len(changed), len(changed))
     # A source that is absent now keeps its memories.

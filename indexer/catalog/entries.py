@@ -1,18 +1,23 @@
-"""A redacted memory, made ready for the catalog outside the lock."""
+"""A redacted memory, made into the catalog's rows outside the lock."""
 
 import json
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import accumulate
 from typing import Any, NamedTuple
 
-from indexer.memory import Memory, Redacted, digest
+from indexer.memory import DateSource, Memory, Redacted, digest, format_time, text_hash
 from indexer.redaction.addresses import address_terms
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk, chunk
+from indexer.text.headings import wikilinks_to
 
 _DEFAULTS = Memory(id="", text="").to_json()
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+COLUMNS = "version, status, category, pinned, key, last_seen, valid_until, thread, position, author, sensitivity, text"
 
 
 class FileRow(NamedTuple):
@@ -33,31 +38,67 @@ class FileRow(NamedTuple):
         return list(json.loads(self.warnings or "[]"))
 
 
-@dataclass(slots=True)
-class Entry:
-    memory: Redacted
+class Entry(NamedTuple):
+    """Holds plain values only, so that the one process that commits has nothing left to work out."""
+
+    id: str
     ref: str
     content_hash: str
-    version: str
-    thread: str | None
-    position: int
-    chunks: list[Chunk]
-    """Its passages, and then one for each of its cues."""
-    keywords: str
-    """What else finds the first chunk: tags, related files, aliases and the file's name."""
+    text_hash: str
+    """Differs from the content hash if addresses were masked."""
+    line: int
+    created: float | None
+    record: str
+    columns: tuple[object, ...]
+    """The rest of its row in `memories`, in the order of `COLUMNS`."""
+    chunks: list[tuple[str, int, str, str, str]]
+    """The hash, line, heading, keywords and text of its passages, and then of one for each of its cues."""
     terms: list[dict[str, int]]
-    record: str | None
-    """None until the memory has its date."""
-    parts: Sequence[Redacted] = ()
+    labels: list[tuple[str, str]]
+    parts: list[tuple[str, str, str, str, str]]
 
     @classmethod
-    def of(cls, memory: Redacted, file: FileRow, version: str, position: int, *, properties: bool = False) -> "Entry":
-        chunks, keywords = chunk(memory, properties=properties), _keywords(memory, file)
-        chunks += [Chunk("", cue, memory.line) for cue in memory.when]
-        terms = [{**chunk_terms(each.heading, "" if at else keywords, each.text)} for at, each in enumerate(chunks)]
-        thread = thread_key(file, memory.thread) if memory.thread else None
-        ref, record = ref_of(file, memory.id), record_of(memory) if memory.created else None
-        return cls(memory, ref, memory.content_hash, version, thread, position, chunks, keywords, terms, record)
+    def of(
+        cls,
+        memory: Redacted,
+        file: FileRow,
+        version: str,
+        position: int,
+        parts: Iterable[Redacted] = (),
+        *,
+        properties: bool = False,
+    ) -> "Entry":
+        passages = chunk(memory, properties=properties) + [Chunk("", cue, memory.line) for cue in memory.when]
+        chunks = [
+            (each.hash, each.line, each.heading, "" if at else _keywords(memory, file), each.text)
+            for at, each in enumerate(passages)
+        ]
+        return cls(
+            id=memory.id,
+            ref=ref_of(file, memory.id),
+            content_hash=memory.content_hash,
+            text_hash=text_hash(memory),
+            line=memory.line,
+            created=_seconds(memory.created),
+            record=record_of(memory),
+            columns=(
+                *(version, memory.status, memory.category.casefold(), memory.pinned, memory.key),
+                *(_seconds(memory.last_seen), _seconds(memory.valid_until)),
+                *(thread_key(file, memory.thread) if memory.thread else None, position, memory.author),
+                *(memory.sensitivity, None if memory.text == passages[0].text else memory.text),
+            ),
+            chunks=chunks,
+            terms=[dict(chunk_terms(*texts)) for _, _, *texts in chunks],
+            labels=list(dict.fromkeys(_labels(memory, own=file.own))),
+            parts=[(each.id, ref_of(file, each.id), each.content_hash, record_of(each), each.text) for each in parts],
+        )
+
+    def dated(self, created: datetime, source: DateSource) -> "Entry":
+        fields = json.loads(self.record) | {"created": format_time(created), "date_source": source}
+        return self._replace(created=created.timestamp(), record=_encode(fields))
+
+    def has_text_in(self, hashes: set[str]) -> bool:
+        return self.content_hash in hashes or self.text_hash in hashes
 
 
 def ref_of(file: FileRow, memory_id: str) -> str:
@@ -85,8 +126,7 @@ def version_of(memory: Redacted, position: int) -> str:
 def record_of(memory: Redacted) -> str:
     """Return the memory as JSON, less its text and whatever has its default value."""
     fields: dict[str, Any] = memory.to_json()
-    changed = {key: value for key, value in fields.items() if key != "text" and value != _DEFAULTS[key]}
-    return json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
+    return _encode({key: value for key, value in fields.items() if key != "text" and value != _DEFAULTS[key]})
 
 
 def chunk_terms(heading: str, keywords: str, text: str) -> Counter[str]:
@@ -98,9 +138,28 @@ def _scope(file: FileRow) -> str:
 
 
 def _keywords(memory: Memory, file: FileRow) -> str:
+    """Return what else finds the first chunk: tags, related files, aliases and the file's name."""
     words = [*memory.tags, *memory.files, *memory.aliases, memory.key or "", *address_terms(memory.address_hashes)]
     if memory.verbatim and not file.own:
         name = posixpath.basename(memory.path)
         # An id that was made from the file's name would only add its folders, which every neighbour shares.
         words += [posixpath.splitext(name)[0], "" if name in memory.id else memory.id]
     return " ".join(filter(None, dict.fromkeys(words)))
+
+
+def _seconds(time: datetime | None) -> float | None:
+    return time.timestamp() if time else None
+
+
+def _labels(memory: Memory, *, own: bool) -> list[tuple[str, str]]:
+    return [
+        # What is tagged garden/fruit is also tagged garden.
+        *(("tag", tag) for each in memory.tags for tag in accumulate(each.casefold().split("/"), "{}/{}".format)),
+        *(("name", link) for link in (() if own else wikilinks_to(memory))),
+        *(("file", file.replace("\\", "/").removeprefix("./")) for file in memory.files),
+        *(("alias", name.casefold()) for name in (*memory.aliases, memory.title) if memory.aliases and name),
+        *(("link", link.to) for link in memory.links),
+        *(("supersedes", target) for target in memory.supersedes),
+        *([("thread", memory.thread)] if memory.thread else []),
+        *([("text hash", text_hash(memory))] if memory.address_hashes else []),
+    ]

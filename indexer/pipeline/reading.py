@@ -37,14 +37,16 @@ class Dating:
         self._history: dict[Path, dict[str, datetime]] = {}
         self._now = datetime.now(UTC).replace(microsecond=0)
 
-    def date(self, entries: list[tuple[Changed, Entry]]) -> list[tuple[str, str, Dated]]:
+    def date(self, updates: list["Update"]) -> list[tuple[str, str, Dated]]:
         """Fill in the entries' dates, and return those to record."""
-        undated = [(file, entry) for file, entry in entries if entry.memory.created is None]
-        recorded = self._seen.first_seen([(entry.ref, entry.content_hash) for _, entry in undated])
+        undated = [
+            (each, at, entry) for each in updates for at, entry in enumerate(each.entries) if entry.created is None
+        ]
+        recorded = self._seen.first_seen([(entry.ref, entry.content_hash) for _, _, entry in undated])
         dates = []
-        for (file, entry), known in zip(undated, recorded, strict=True):
-            created, source = dated = known or self._first_seen(file)
-            entry.memory = replace(entry.memory, created=created, date_source=source)
+        for (update, at, entry), known in zip(undated, recorded, strict=True):
+            dated = known or self._first_seen(update.changed)
+            update.entries[at] = entry.dated(*dated)
             dates.append((entry.ref, entry.content_hash, dated))
         return dates
 
@@ -67,6 +69,14 @@ class Update:
     entries: list[Entry] = field(default_factory=list)
     present: "array[int] | None" = None
     """The refs of all that the file holds, if whatever else the catalog has from it should go."""
+
+    def sort_out(self, tombstones: Tombstones) -> tuple[list[Entry], list[Entry]]:
+        """Return the entries that stay, and those that were forgotten."""
+        kept, forgotten = list[Entry](), list[Entry]()
+        for entry in self.entries:
+            is_gone = entry.ref in tombstones.refs or (not self.file.own and entry.has_text_in(tombstones.hashes))
+            (forgotten if is_gone else kept).append(entry)
+        return kept, forgotten
 
 
 def read_updates(
@@ -123,9 +133,8 @@ class _FileReader:
             ref, version = ref_of(file, memory.id), version_of(memory, position)
             present.append(int(ref, 16))
             if not (known and files.holds(self._catalog, file.key, ref, version)):
-                entry = Entry.of(memory, file, version, position, properties=reading.has_properties)
-                entry.parts = list(map(self._redact, reading.parts))
-                update.entries.append(entry)
+                parts = map(self._redact, reading.parts)
+                update.entries.append(Entry.of(memory, file, version, position, parts, properties=reading.has_properties))
         before = known.all_warnings if reading.resumed and known else []
         warnings = [*dict.fromkeys([*before, *map(self._redactor.text, reading.warnings + unclosed[:_MAX_UNCLOSED])])]
         update.file = file._replace(

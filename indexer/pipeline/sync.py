@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from indexer.catalog import files
 from indexer.catalog.bm25 import merge_some, unmerged_block
 from indexer.catalog.database import Database, store_errors
-from indexer.catalog.entries import FileRow
+from indexer.catalog.entries import Entry, FileRow
 from indexer.catalog.files import write_groups
 from indexer.catalog.overrides import Tombstones, related, settle
 from indexer.catalog.writer import Writer
@@ -234,8 +234,7 @@ class _Sync:
 
     def _commit(self, batch: list[Update], gone: Mapping[str, str], dating: Dating | None = None) -> None:
         store, catalog = self._store, self._catalog
-        entries = [(update.changed, entry) for update in batch for entry in update.entries]
-        dates = dating.date(entries) if dating else []
+        dates = dating.date(batch) if dating else []
         if not (batch or gone) and catalog.verdicts == store.verdict_stamp:
             return
         with writing(store, catalog, self._budget.waiting):
@@ -266,14 +265,12 @@ class _Sync:
         if (known.stamp if known else None) not in (update.changed.known_stamp, file.stamp):
             self._again = True  # Another writer has read other content, and the disk must say whose is newer.
             return
-        writer.put_file(_with_forgotten_ids(update, tombstones))
-        for entry in update.entries:
-            if not tombstones.cover(entry.ref, entry.memory, own=file.own):
-                replaced = writer.put(file, entry)
-                self._result.updated += replaced
-                self._result.added += not replaced
-            else:
-                self._result.removed += writer.remove_earlier(file, entry)
+        kept, forgotten = update.sort_out(tombstones)
+        writer.put_file(_with_forgotten_ids(file, forgotten, tombstones))
+        replaced = writer.put(file, *kept)
+        self._result.updated += replaced
+        self._result.added += len(kept) - replaced
+        self._result.removed += writer.remove_earlier(file, (entry.ref for entry in forgotten)) if forgotten else 0
         if known and update.present is not None:
             self._result.removed += writer.keep_only(file.key, update.present)
 
@@ -287,14 +284,12 @@ class _Sync:
             self._again = True
 
 
-def _with_forgotten_ids(update: Update, tombstones: Tombstones) -> FileRow:
+def _with_forgotten_ids(file: FileRow, forgotten: list[Entry], tombstones: Tombstones) -> FileRow:
     """Return the file's row, with a warning for what stays out and is not simply a source's forgotten text."""
-    of_id = _OWN_FORGOTTEN_ID if update.file.own else files.FORGOTTEN_ID
+    of_id = _OWN_FORGOTTEN_ID if file.own else files.FORGOTTEN_ID
     warnings = [
-        f"line {entry.memory.line}: {FORGOTTEN if tombstones.has_text_of(entry.memory) else of_id}"
-        for entry in update.entries
-        if entry.ref in tombstones.refs and (update.file.own or not tombstones.has_text_of(entry.memory))
+        f"line {entry.line}: {FORGOTTEN if entry.has_text_in(tombstones.hashes) else of_id}"
+        for entry in forgotten
+        if file.own or not entry.has_text_in(tombstones.hashes)
     ]
-    if not warnings:
-        return update.file
-    return update.file._replace(warnings=json.dumps([*json.loads(update.file.warnings or "[]"), *warnings]))
+    return file._replace(warnings=json.dumps([*file.all_warnings, *warnings])) if warnings else file

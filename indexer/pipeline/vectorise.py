@@ -25,8 +25,8 @@ HashedVectors = tuple[Sequence[str], Vectors]
 Compute = Callable[[Iterator[Batch]], Iterable[HashedVectors]]
 
 _BATCH_PASSAGES = 128
-# Each commit is a LanceDB version, and each kill loses the work since the last one.
-_COMMIT_ROWS = 8192
+# Each kill loses the work since the last commit. A full one is too large for the table or the view to merge it again.
+_COMMIT_ROWS = 16_384
 _COMMIT_SECONDS = 15
 # Wide enough for vectors that a GPU made in half precision.
 _UNIT_TOLERANCE = 1e-2

@@ -27,7 +27,7 @@ _READ_BATCH_ROWS = 8192
 _MAX_VERSIONS = 16
 # Other writers are locked out and searches have the view, so nobody needs an old version. Zero prints a warning.
 _KEEP_VERSIONS_FOR = timedelta(milliseconds=1)
-_FRAGMENT_ROWS = 32_768
+_FRAGMENT_ROWS = 16_384
 # With LanceDB's own read-ahead, compacting a million vectors takes over a gigabyte.
 _SETTINGS = {
     "LANCEDB_LOG": "off",
