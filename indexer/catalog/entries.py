@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from indexer.memory import DateSource, Memory, Redacted, digest, format_time, text_hash
-from indexer.redaction.addresses import address_terms
+from indexer.redaction import address_terms
 from indexer.text.analysis import count_terms
 from indexer.text.chunking import Chunk, chunk
 from indexer.text.headings import wikilinks_to

@@ -16,10 +16,10 @@ from indexer.catalog.overrides import Tombstones
 from indexer.errors import RecallError
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.scan import Changed
-from indexer.readers import name_only, read
+from indexer.readers import Reading, name_only, read
 from indexer.readers.git import added_times
 from indexer.readers.known_paths import kind_of
-from indexer.readers.source_file import Reading, SpoiltError
+from indexer.readers.source_file import SpoiltError
 from indexer.redaction.private import is_left_open
 from indexer.store.memory_file import CONFLICT, has_conflict
 from indexer.store.seen import Dated, Seen
@@ -134,7 +134,9 @@ class _FileReader:
             present.append(int(ref, 16))
             if not (known and files.holds(self._catalog, file.key, ref, version)):
                 parts = map(self._redact, reading.parts)
-                update.entries.append(Entry.of(memory, file, version, position, parts, properties=reading.has_properties))
+                update.entries.append(
+                    Entry.of(memory, file, version, position, parts, properties=reading.has_properties)
+                )
         before = known.all_warnings if reading.resumed and known else []
         warnings = [*dict.fromkeys([*before, *map(self._redactor.text, reading.warnings + unclosed[:_MAX_UNCLOSED])])]
         update.file = file._replace(

@@ -79,10 +79,17 @@ def sync(
     progress: Progress = silent,
     meanwhile: Meanwhile = nullcontext,
     reader: Reader | None = None,
+    found: Scan | None = None,
 ) -> Synced:
-    """Read what has changed in any source. If nothing has, it takes no lock and writes nothing."""
+    """Read what has changed in any source. If nothing has, it takes no lock and writes nothing.
+
+    `found` is a scan that has just been made, which stands for the first.
+    """
+    ready = [found] if found else []
 
     def compare() -> Scan:
+        if ready:
+            return ready.pop()
         return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
     synced = _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile, reader=reader).run()
