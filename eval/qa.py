@@ -23,8 +23,8 @@ from eval.datasets import (
 )
 from indexer.catalog.filters import Filter
 from indexer.embedding import NO_MODEL
+from recall.ask import ask
 from recall.llm import consult
-from recall.llm.ask import ask
 from recall.stores.models import LanguageModel
 from recall.stores.workspace import Workspace
 

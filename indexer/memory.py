@@ -19,6 +19,8 @@ SUPERSEDED_BY = "superseded-by"
 """The kind of link from a memory to its successor."""
 DISTINCT_FROM = "distinct-from"
 """The kind of link which says that two alike memories both hold."""
+RULE = "rule"
+"""The category of an instruction to agents, which holds once the user has approved it."""
 
 
 class Link(NamedTuple):
@@ -130,6 +132,17 @@ def has_hash(memory: Memory, content_hash: str | None) -> bool:
 def is_shareable(memory: Memory) -> bool:
     """Return whether it may be committed, or told to an agent."""
     return memory.sensitivity in ("public", "internal")
+
+
+def is_rule(memory: Memory) -> bool:
+    return memory.category.casefold() == RULE
+
+
+def review_hash(memory: Memory) -> str:
+    """Identify all that accepting a memory would bind. Without patterns that is its `content_hash`."""
+    if is_rule(memory) and (memory.commands or memory.files):
+        return digest(memory.content_hash, *sorted(memory.commands), "", *sorted(memory.files))
+    return memory.content_hash
 
 
 def digest(*parts: str) -> str:

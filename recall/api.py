@@ -390,7 +390,7 @@ class Recall:
         now: When the question is asked.
         scope: Which stores to search.
         """
-        from recall.llm.ask import ask
+        from recall.ask import ask
 
         return ask(self._workspace, question, self._filter(filters), asking_time(now), scope)
 
@@ -586,10 +586,8 @@ class Recall:
 
         apply: Archive what has expired, or repeats a memory or a decision record.
         """
-        from recall.llm.judge import judged
-
-        report = consolidation.consolidate(self._owned("consolidate"), apply=apply, now=asked_time(now, "now"))
-        return judged(self._workspace, report, apply=apply, embed=self._embeds)
+        workspace = self._owned("consolidate")
+        return consolidation.consolidate(workspace, apply=apply, now=asked_time(now, "now"), embed=self._embeds)
 
     # What agents were told
 

@@ -15,7 +15,6 @@ from threading import Event
 from indexer.errors import BusyError, RecallError, StoreError
 from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures, record_failure
-from indexer.store.sources import registered
 from recall.indexing import Embedding, index
 from recall.results import UNSUPPORTED, IndexReport
 from recall.stores.workspace import Workspace
@@ -131,7 +130,7 @@ def _moments(workspace: Workspace, until: Event) -> Iterator[None]:
 
 def _places(workspace: Workspace) -> list[Path]:
     with suppress(RecallError):
-        return [workspace.layout.root, *(each.path for each in registered(workspace.store) if each.path.exists())]
+        return [workspace.layout.root, *(each.path for each in workspace.store.sources if each.path.exists())]
     return [workspace.layout.root]
 
 

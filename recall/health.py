@@ -22,7 +22,6 @@ from indexer.readers.json_files import NO_MEMORIES
 from indexer.redaction import Redactor
 from indexer.store.logs import recent_failures
 from indexer.store.migration import layout_warnings
-from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store, names_in
 from indexer.vectors.table import import_lancedb
 from recall.llm import try_model, usage
@@ -61,8 +60,8 @@ class Status:
 
 def _skipped_notes(store: Store, catalog: Database) -> list[Notice]:
     """Return the files that could not be read, less JSON such as `package.json` that merely lies in a source."""
-    meant = {store.layout.name_of(str(source.path)) for source in registered(store)}
-    own = tuple(f"{store.layout.name_of(str(source.path))}/" for source in own_sources(store))
+    meant = {store.layout.name_of(str(source.path)) for source in store.sources}
+    own = tuple(f"{store.layout.name_of(str(source.path))}/" for source in store.own_sources)
     return [
         each
         for each in files.skipped(catalog)
@@ -92,7 +91,7 @@ def status(workspace: Workspace) -> Status:
         except VectorsUnavailableError as error:
             model = store.config.model
             notes.append(str(error))
-        empty = {store.redactor.text(open_store.path_of(str(source.path))): 0 for source in registered(store)}
+        empty = {store.redactor.text(open_store.path_of(str(source.path))): 0 for source in store.sources}
         counts = totals.by_source(catalog).items()
         skipped = dict.fromkeys([*scan(store, catalog).skipped, *_skipped_notes(store, catalog)])
         return Status(
@@ -161,7 +160,7 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
 
 def _index(workspace: Workspace) -> Iterator[Finding]:
     store = workspace.store
-    if not (registered(store) or own_sources(store)):
+    if not (store.sources or store.own_sources):
         yield Finding("sources", "warning", "there are none", "run `recall index PATH` or `recall add TEXT`")
         return
     catalog = inspect(store)

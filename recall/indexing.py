@@ -26,9 +26,10 @@ from indexer.pipeline.repair import inspect, rebuild, with_catalog
 from indexer.pipeline.scan import scan
 from indexer.pipeline.sync import Synced, sync
 from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, locally
-from indexer.store import sources as registry
-from indexer.store.changes import FileChanges
+from indexer.readers.known_paths import GIT, UNKNOWN_TYPE, kind_of
 from indexer.store.config import shared_vectors
+from indexer.store.layout import Layout, existing
+from indexer.store.memory_file import FileChanges
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import former_identity
@@ -72,12 +73,12 @@ def index(
     progress: Progress = silent,
 ) -> IndexReport:
     """Bring the store up to date. With `create` it is made if it is not there."""
-    roots = [registry.readable(workspace.layout, path) for path in paths]
+    roots = [_readable(workspace.layout, path) for path in paths]
     store, run = workspace.create() if create else workspace.store, _Run(workspace, embedding, progress)
 
     def steps(catalog: Database) -> IndexReport:
         for root in roots:
-            registry.register(store, root, transcripts=transcripts)
+            store.add_source(root, transcripts=transcripts)
         synced = sync(store, catalog, progress=progress, meanwhile=partial(run.embedding_meanwhile, catalog))
         run.embed(catalog)
         run.tidy(catalog, synced)
@@ -262,9 +263,9 @@ def list_sources(workspace: Workspace, remove: Paths, readmit: Paths = ()) -> So
     store, notes = workspace.store, list[str]()
     with store_errors():
         for path in remove:
-            registry.unregister(store, path)
+            store.remove_source(path)
         for path in readmit:
-            _readmit(store, registry.existing(path))
+            _readmit(store, existing(path))
     if remove or readmit:  # A search has too little time to notice it among many files.
         with_catalog(store, notes, partial(sync, store))
 
@@ -309,7 +310,7 @@ def _summaries(open_store: OpenStore) -> list[SourceSummary]:
             transcripts=source.transcripts,
             absent=not source.path.exists(),
         )
-        for source in registry.registered(open_store.store)
+        for source in open_store.store.sources
     ]
 
 
@@ -402,3 +403,13 @@ def _seconds_per_character(embedder: Embedder, sample: list[Passage]) -> float:
 
 def _length(passage: Passage) -> int:
     return len(passage.heading) + len(passage.text) + 1
+
+
+def _readable(layout: Layout, path: str | os.PathLike[str]) -> Path:
+    """Return the real path of a would-be source."""
+    real = existing(path)
+    if real.is_relative_to(layout.root) or real.is_relative_to(layout.state):
+        raise UsageError(f"{real} lies inside the store; name notes outside it, or a folder like .recall as the store")
+    if real.is_file() and real.name != GIT and not kind_of(real.name, containers=True):
+        raise UsageError(f"{os.fspath(path)}: {UNKNOWN_TYPE}")
+    return real

@@ -31,7 +31,6 @@ from indexer.pipeline.scan import Changed
 from indexer.pipeline.sync import sync
 from indexer.pipeline.vectorise import Batch, HashedVectors, VectorStore, locally
 from indexer.store.layout import Layout
-from indexer.store.sources import register
 from indexer.store.store import Store
 from indexer.vectors.table import SharedTable, import_lancedb
 from indexer.vectors.view import Nearest, OpenView
@@ -82,7 +81,7 @@ def driver(work: Path, size: int) -> dict[str, float]:
     shutil.rmtree(work / "driver", ignore_errors=True)
     store, seconds = Store.create(Layout.at(work / "driver" / ".recall")), dict.fromkeys(("reading", "embedding"), 0.0)
     lay_out(Text.load(work / TEXT).pieces(size), work / "driver" / "notes", files=1)
-    register(store, work / "driver" / "notes", transcripts=False)
+    store.add_source(work / "driver" / "notes", transcripts=False)
     embedder = StandIn(load_embedder(DEFAULT_MODEL), work / RECORDING)
     import_lancedb()
 

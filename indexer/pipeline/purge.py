@@ -16,9 +16,7 @@ from indexer.errors import VectorsUnavailableError
 from indexer.memory import Memory, digest
 from indexer.pipeline.scan import stamp_of
 from indexer.pipeline.sync import FORGOTTEN, sync, writing
-from indexer.store.changes import FileChanges
-from indexer.store.memory_file import has_conflict
-from indexer.store.sources import own_sources
+from indexer.store.memory_file import FileChanges, has_conflict
 from indexer.store.store import Store
 from indexer.walk import walk
 
@@ -155,7 +153,7 @@ def remask(store: Store, *, write: bool) -> list[Remasked]:
     """
     redactor, changes, found = store.redactor, FileChanges(store.layout), []
     with store.lock() if write else nullcontext():
-        for path in (Path(file) for source in own_sources(store) for file in walk(source.path).files):
+        for path in (Path(file) for source in store.own_sources for file in walk(source.path).files):
             if len(held := _memories_in(store, path)) == 1 and (masked := redactor.masked_in(held[0])):
                 changes.write(path, clean := redactor.memory(held[0]))
                 found.append(Remasked(redactor.text(str(path)), dict(masked), clean.text))

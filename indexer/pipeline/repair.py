@@ -18,7 +18,6 @@ from indexer.pipeline.scan import is_absent, scan
 from indexer.pipeline.sync import CatalogReplacedError, Meanwhile, Reader, Synced, sync, writing
 from indexer.readers import READERS_VERSION
 from indexer.store.layout import Layout
-from indexer.store.sources import own_sources, registered
 from indexer.store.store import Store
 
 T = TypeVar("T")
@@ -57,7 +56,7 @@ def open_catalog(store: Store, notes: list[str], wait: float = PATIENCE_SECONDS)
         store.catalogs.reopen()
         if isinstance(found := inspect(store), Database):
             return found
-        if purge_file(store).exists() and (own_sources(store) or registered(store)):
+        if purge_file(store).exists() and (store.own_sources or store.sources):
             notes.append(f"{found}, so it is being rebuilt from the files")
         return _replace(store, is_sound=found != DAMAGED)
 
@@ -143,7 +142,7 @@ def _keep_vectors(store: Store, old: Database, new: Database) -> None:
 
 
 def _keep_unreadable(store: Store, old: Database, new: Database) -> None:
-    absent = (str(source.path) for source in registered(store) if is_absent(store, old, source))
+    absent = (str(source.path) for source in store.sources if is_absent(store, old, source))
     held = [file for path in absent for file in files.of_source(old, store.redactor.text(store.layout.name_of(path)))]
     for file in {*held, *files.spoilt(old)}:
         _carry_over(store, old, new, file)

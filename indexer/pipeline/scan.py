@@ -22,8 +22,7 @@ from indexer.catalog.files import GroupRow, read_groups
 from indexer.errors import Notice
 from indexer.memory import digest
 from indexer.store.layout import Layout
-from indexer.store.sources import Source, own_sources, refused, registered
-from indexer.store.store import Store
+from indexer.store.store import Source, Store
 from indexer.walk import Folder, Group, Walk, key_of, names_of, size_in, stamps_of, walk
 
 _SOURCE_TAG_LENGTH = 8
@@ -125,12 +124,12 @@ def scan(store: Store, catalog: Database, deadline: float | None = None) -> Scan
     seen = walked.unchanged | {each.row.key for each in walked.listed if each.row}
     result.outdated_groups = recorded.keys() - seen if walked.complete else set()
     result.groups = [row for row in result.groups if row != recorded.get(row.key)]
-    result.problems += [Notice(name, _REFUSED) for name in refused(store)]
+    result.problems += [Notice(name, _REFUSED) for name in store.refused_sources]
     return result
 
 
 def scan_own(store: Store, catalog: Database) -> Scan:
-    sources = [(source, "") for source in own_sources(store)]
+    sources = [(source, "") for source in store.own_sources]
     with catalog.transaction():
         keys, _ = files.keys(catalog, own_only=True)
         return replace(_Comparison(store, catalog, keys).run(sources, _walk(sources, {}), {}), groups=[])
@@ -239,10 +238,10 @@ def _in_reading_order(store: Store) -> list[Source]:
 
     A source that is absent from within another has simply been deleted there, and is left out.
     """
-    sources = sorted(registered(store), key=lambda source: not source.transcripts)
+    sources = sorted(store.sources, key=lambda source: not source.transcripts)
     present = {source.path for source in sources if os.path.exists(source.path)}
     reachable = (each for each in sources if each.path in present or present.isdisjoint(each.path.parents))
-    return [*own_sources(store), *reachable]
+    return [*store.own_sources, *reachable]
 
 
 def _sort_missing(store: Store, missing: _Known, unreadable: list[str], into: Scan) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
 from indexer.store.layout import Layout, user_folder
-from indexer.store.memory_file import has_conflict
 
 FORMAT = 1
 
@@ -83,7 +82,7 @@ def update_config(path: Path, **values: object) -> None:
             document.pop(key, None)
         elif isinstance(value, list):
             # With an item to a line, git's union merge puts the additions of two branches into one list.
-            items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in value)
+            items = "".join(f"    {tomlkit.item(each).as_string()},\n" for each in dict.fromkeys(value))
             document[key] = tomlkit.array(f"[\n{items}]")
         else:
             document[key] = value
@@ -95,7 +94,7 @@ class _Table:
     def __init__(self, path: Path) -> None:
         self._path = path
         data = path.read_bytes() if path.is_file() else b""
-        if has_conflict(data):
+        if any(line.startswith(b"<" * 7) for line in data.splitlines()):
             raise StoreError(f"{path} holds the conflict markers of an unfinished merge; resolve the conflict")
         try:
             self._values = tomllib.loads(data.decode("utf-8-sig"))

@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 
 from platformdirs import user_data_path
 
-from indexer.errors import StoreError
+from indexer.errors import StoreError, UsageError
 from indexer.memory import digest
 
 STORE_NAME = ".recall"
@@ -125,6 +125,11 @@ class Layout:
     def state(self) -> Path:
         """What is neither committed nor derived. A repository's worktrees share it."""
         return (self._within(self.repository.common_folder) if self.repository else self.root) / "state"
+
+    @property
+    def own_folders(self) -> tuple[Path, ...]:
+        """The folders of the memories that Recall itself was told."""
+        return self.memories, self.private, self.unmerged
 
     @property
     def ledgers(self) -> tuple[Path, ...]:
@@ -239,6 +244,15 @@ def read_identity(file: Path) -> tuple[str, str] | None:
     except (OSError, ValueError, TypeError):
         return None
     return (str(place), token) if isinstance(token, str) and token.isalnum() else None
+
+
+def existing(path: str | os.PathLike[str]) -> Path:
+    """Return the real path of a file or folder that the user has named."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"{path!r} is not a path; give each path as an argument of its own")
+    if not os.path.exists(expanded := os.path.expanduser(path)):
+        raise UsageError(f"there is no file or folder {os.fspath(path)!r}; check the path")
+    return Path(os.path.realpath(expanded))
 
 
 def entries(folder: Path) -> list[Path]:

@@ -1,17 +1,23 @@
-"""The file of a memory that Recall itself was told: YAML front matter, then the text."""
+"""The files of the memories that Recall itself was told: YAML front matter, then the text.
+
+`FileChanges` is the one place where they, the ledgers and the approvals are written.
+"""
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
-from indexer.catalog.entries import record_of
-from indexer.errors import UsageError
+from indexer import durable
+from indexer.errors import StoreError, UsageError
+from indexer.ledger import LedgerEntry, append_ledger
 from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest, is_shareable
-from indexer.readers.source_file import MAX_FILE_BYTES, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
+from indexer.store.layout import Layout, entries
+from indexer.store.trust import editing_trust
 
 CONFLICT = "it holds the conflict markers of an unfinished merge, so it is left out; resolve the conflict"
 QUOTED = "# The conflict markers in the text are quoted on purpose."
@@ -68,6 +74,9 @@ def file_name(memory: Memory) -> str:
 
 
 def render_memory(memory: Redacted) -> str:
+    from indexer.catalog.entries import record_of
+    from indexer.readers.source_file import MAX_FILE_BYTES, MAX_YAML_SIZE
+
     fields = {key: value for key, value in json.loads(record_of(memory)).items() if key not in DERIVED}
     header = front_matter({"id": memory.id, "schema_version": SCHEMA_VERSION, "category": memory.category} | fields)
     if has_conflict(memory.text.encode()):
@@ -80,6 +89,8 @@ def render_memory(memory: Redacted) -> str:
 
 def front_matter(fields: Mapping[str, Any]) -> str:
     import yaml
+
+    from indexer.readers.source_file import MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
 
     header = yaml.dump(dict(fields), Dumper=_dumper(), sort_keys=False, allow_unicode=True, width=MAX_YAML_SIZE)
     if header.count("\n") >= MAX_FRONT_MATTER_LINES:
@@ -98,3 +109,112 @@ def _dumper() -> Any:
     dumper: Any = type("Dumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
     dumper.add_representer(str, text)
     return dumper
+
+
+class FileChanges:
+    """Collects changes, and makes them when its owner, who holds the store's lock, calls `commit`.
+
+    All new content is on disk before any of it takes effect, so that an error or a full disk changes nothing.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self.paths: dict[Path, None] = {}
+        """Every file that is written, moved or deleted, in order."""
+        self._layout = layout
+        self._in_worktree = bool(layout.repository and layout.repository.is_worktree)
+        self._contents: list[tuple[Path, str]] = []
+        self._drafts: list[Path] = []
+        self._steps: list[Callable[[], object]] = []
+        self._last_steps: list[Callable[[], object]] = []
+        self._entries: dict[tuple[bool, Path], list[LedgerEntry]] = {}
+        self._approvals: dict[str, str] = {}
+        self._patterns: dict[str, dict[str, list[str]]] = {}
+        self._withdrawn: set[str] = set()
+
+    def write(self, path: Path, memory: Redacted) -> None:
+        at, drafts = len(self._contents), self._drafts
+        self._contents.append((path, render_memory(memory)))
+        self.paths[path] = None
+        self.then(lambda: durable.move(drafts[at], path))
+
+    def move(self, source: Path, target: Path) -> None:
+        self.paths |= {source: None, target: None}
+        self.then(durable.move, source, target)
+
+    def delete(self, path: Path, *, last: bool = False) -> None:
+        """Delete a file. With `last` that follows the ledger, from which a later run can complete it."""
+        self.paths[path] = None
+        (self._last_steps if last else self._steps).append(partial(durable.delete, path))
+
+    def append(self, entry: LedgerEntry, *, private: bool, first: bool = False) -> None:
+        """Add a ledger line. With `first` it precedes the files, so that none is seen without its history."""
+        ledger = self._layout.private_ledger if private else self._layout.ledger
+        for each in (ledger, self._layout.unmerged_ledger) if self._in_worktree and not private else (ledger,):
+            self._entries.setdefault((first, each), []).append(entry)
+
+    def approve(self, rule_id: str, content_hash: str, patterns: dict[str, list[str]] | None = None) -> None:
+        self._approvals[rule_id], self._patterns[rule_id] = content_hash, patterns or {}
+
+    def withdraw(self, rule_id: str) -> None:
+        """Withdraw an approval. That happens before the files are written, while an approval is given after."""
+        self._withdrawn.add(rule_id)
+
+    def then(self, step: Callable[..., object], *arguments: object) -> None:
+        self._steps.append(partial(step, *arguments))
+
+    def commit(self) -> None:
+        if self._contents and self._layout.owner and not self._layout.exists():
+            raise StoreError(
+                "the namespace was dropped during this write, so nothing was saved; write again to renew it"
+            )
+        try:
+            for path, content in self._contents:
+                self._drafts.append(durable.write_draft(path, content))
+            durable.flush_files(self._drafts)
+            if self._withdrawn:
+                with editing_trust(self._layout) as trust:
+                    trust.rules = {name: text for name, text in trust.rules.items() if name not in self._withdrawn}
+                    trust.patterns = {name: each for name, each in trust.patterns.items() if name in trust.rules}
+            self._record(first=True)
+            self._take(self._steps)
+        except BaseException:
+            durable.delete(*self._drafts)
+            raise
+        self._record(first=False)
+        self._take(self._last_steps)
+        if self._layout.repository:
+            self._keep_copies()
+        if self._approvals:
+            with editing_trust(self._layout) as trust:
+                trust.rules |= self._approvals
+                trust.patterns |= self._patterns
+
+    def _keep_copies(self) -> None:
+        """Let a memory outlive the worktree in which it was written. Editing its copy brings it into this checkout."""
+        for path in list(self.paths):
+            own, copy = self._layout.memories / path.name, self._layout.unmerged / path.name
+            if path == copy and copy.exists():
+                durable.write_atomically(own, copy.read_bytes())
+            elif path == own and not own.exists():
+                durable.delete(copy)
+            elif path == own and self._in_worktree and is_opaque(own.stem):
+                durable.write_atomically(copy, own.read_bytes())
+            if path == copy:
+                self.paths[own] = None
+
+    def _take(self, steps: list[Callable[[], object]]) -> None:
+        for step in steps:
+            step()
+        for folder in {path.parent for path in self.paths} if steps else ():
+            durable.flush_folder(folder)
+
+    def _record(self, *, first: bool) -> None:
+        for (is_first, ledger), lines in self._entries.items():
+            if is_first == first:
+                append_ledger(ledger, lines)
+
+
+def drop_merged_copies(layout: Layout) -> None:
+    """Delete the copies of worktrees' memories that have reached the main checkout. The caller holds the lock."""
+    if layout.home == layout.root:
+        durable.delete(*filter(layout.is_merged, entries(layout.unmerged)))

@@ -1,9 +1,10 @@
 """Makes, opens, lists and drops stores. An open one serves one thread of one process."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indexer.catalog.database import Generations, store_errors
 from indexer.durable import Lock, append_lines, delete, delete_folder, flush_folder, stamp, write_atomically
@@ -27,6 +28,13 @@ _SHARED_FILES = {
     ".gitattributes": f"ledger.jsonl merge=union\n{_CONFIG_MERGES}\n",
     MARKER: "This folder is a Recall store.\n",
 }
+
+
+class Source(NamedTuple):
+    path: Path
+    transcripts: bool = False
+    own: bool = False
+    """Whether it holds the memories that Recall itself was told."""
 
 
 class Store:
@@ -132,12 +140,49 @@ class Store:
             with self.lock():
                 update_config(self.layout.config, model=name)
 
-    def set_sources(self, sources: list[str], transcripts: list[str]) -> None:
-        """Change the config's lists so that another branch's changes merge with these. The caller holds the lock."""
-        update_config(self.layout.config, sources=sources, transcripts=transcripts)
-        attributes = self.layout.root / ".gitattributes"
-        if attributes.exists() and b"config.toml" not in attributes.read_bytes():
-            append_lines(attributes, [_CONFIG_MERGES])
+    @property
+    def sources(self) -> list[Source]:
+        """The user's sources. One that the config names outside the project is left out."""
+        config, project = self.config, self.layout.project
+        named = (Source(self._place_of(name), name in config.transcripts) for name in config.sources)
+        trusted = (Source(Path(path), transcripts) for path, transcripts in self.trust.sources.items())
+        return [*(source for source in named if source.path.is_relative_to(project)), *trusted]
+
+    @property
+    def refused_sources(self) -> list[str]:
+        """The config's sources that lie outside the project, and which the user has not named themselves."""
+        allowed = {source.path for source in self.sources}
+        return [name for name in self.config.sources if self._place_of(name) not in allowed]
+
+    @property
+    def own_sources(self) -> list[Source]:
+        return [Source(path, own=True) for path in self.layout.own_folders if path.is_dir()]
+
+    def add_source(self, path: Path, *, transcripts: bool = False) -> None:
+        if any(source.path == path and source.transcripts >= transcripts for source in self.sources):
+            return
+        project = self.layout.project
+        name = path.relative_to(project).as_posix() if path.is_relative_to(project) else ""
+        if name and self.redactor.text(name) == name:  # The committed config names nothing outside, and no secret.
+            with self.lock():
+                self._set_sources([*self.config.sources, name], [*self.config.transcripts, *[name] * transcripts])
+        else:
+            with editing_trust(self.layout) as trust:
+                trust.sources[str(path)] = transcripts
+
+    def remove_source(self, path: str | os.PathLike[str]) -> None:
+        real = os.path.realpath(os.path.expanduser(path))
+        with self.lock():
+            config = self.config
+            if len(kept := [name for name in config.sources if str(self._place_of(name)) != real]) < len(
+                config.sources
+            ):
+                self._set_sources(kept, [name for name in config.transcripts if name in kept])
+            elif real not in self.trust.sources:
+                raise UsageError(f"{os.fspath(path)!r} is not a source; `recall sources` lists them")
+        if real in self.trust.sources:
+            with editing_trust(self.layout) as trust:
+                trust.sources.pop(real, None)
 
     def restore_fixed_files(self) -> None:
         """Write the fixed files that a clone, or a store made by hand, lacks. The caller holds the lock."""
@@ -154,6 +199,16 @@ class Store:
         if self._owner and not self.config.model:
             return self._owner._named_model
         return self.config.model or (_UNNAMED_MODEL if self.layout.config.exists() else DEFAULT_MODEL)
+
+    def _place_of(self, source: str) -> Path:
+        return Path(os.path.realpath(self.layout.project / source))
+
+    def _set_sources(self, sources: list[str], transcripts: list[str]) -> None:
+        """Change the config's lists so that another branch's changes merge with these. The caller holds the lock."""
+        update_config(self.layout.config, sources=sources, transcripts=transcripts)
+        attributes = self.layout.root / ".gitattributes"
+        if attributes.exists() and b"config.toml" not in attributes.read_bytes():
+            append_lines(attributes, [_CONFIG_MERGES])
 
     def _trusts(self, model: str) -> bool:
         is_built_in = model == NO_MODEL or model in PROFILES

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from indexer.durable import Lock, write_atomically
 from indexer.errors import StoreError
-from indexer.memory import digest
+from indexer.memory import Memory, digest, has_hash, is_rule
 from indexer.store.layout import Layout, global_layout, read_identity, user_folder
 
 
@@ -29,12 +29,25 @@ class Trust:
     keep_prompts: bool = False
     """Whether the log of recalls holds the prompts that hooks see."""
 
+    def approves(self, memory: Memory) -> bool:
+        """Return whether this is an active rule whose present text and patterns the user has approved."""
+        if not (is_rule(memory) and memory.status == "active" and has_hash(memory, self.rules.get(memory.id))):
+            return False
+        # An approval from before rules had patterns binds only the text, and lets nothing be stopped.
+        bound = self.patterns.get(memory.id)
+        return bound == patterns_of(memory) if bound else not memory.commands
+
     def absorb(self, other: "Trust") -> None:
         """Allow what `other` does too. Where both speak of one source or rule, this one decides."""
         self.sources, self.rules = other.sources | self.sources, other.rules | self.rules
         self.patterns = other.patterns | self.patterns
         self.models, self.grants = sorted({*self.models, *other.models}), sorted({*self.grants, *other.grants})
         self.keep_prompts |= other.keep_prompts
+
+
+def patterns_of(rule: Memory) -> dict[str, list[str]]:
+    """Return what a rule stops, in the form in which an approval records it."""
+    return {"commands": sorted(rule.commands), "files": sorted(rule.files)}
 
 
 def token_of(layout: Layout) -> str | None:

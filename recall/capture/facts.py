@@ -19,15 +19,13 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.durable import Lock, delete, write_atomically
 from indexer.endpoint import BadReplyError
-from indexer.memory import Memory, digest
+from indexer.memory import RULE, Memory, digest, is_rule
 from indexer.store.memory_file import new_id
 from recall.capture.prose import ASSISTANTS, FORGOTTEN, own_words
-from recall.llm import consult, outcome_of, record_outcome
-from recall.llm.judge import Comparison, compare
+from recall.llm import Comparison, consult, judge, outcome_of, record_outcome
 from recall.memories.fields import storable
 from recall.memories.forgetting import Forgotten, sentences
 from recall.memories.reading import Located, narrowed, reference_to
-from recall.memories.rules import RULE, is_rule
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import remember
 from recall.results import day_of
@@ -156,7 +154,7 @@ def _settle(workspace: Workspace, path: Path, *, gives_up: bool) -> list[Memory]
         return _settle(workspace, path, gives_up=False)
     facts = [replace(each, status="proposed") if gives_up else each for each in parts["facts"]]
     near = [[] if gives_up else _nearest(workspace, fact) for fact in facts]
-    compared = compare(workspace, [(it, [each.memory for each in some]) for it, some in zip(facts, near, strict=True)])
+    compared = judge(workspace, [(it, [each.memory for each in some]) for it, some in zip(facts, near, strict=True)])
 
     def plan(transaction: Transaction) -> list[Memory]:
         kept = {each.id for each in _read(path)["facts"]}

@@ -17,9 +17,8 @@ from indexer.store.store import Store
 from recall.memories.fields import drafted, storable
 from recall.memories.forgetting import Forgotten, words_of
 from recall.memories.reading import require_shareable
-from recall.memories.succession import holders
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import finish
+from recall.memories.writing import finish, holders
 from recall.results import Failure
 from recall.stores.workspace import Workspace
 

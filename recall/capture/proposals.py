@@ -24,9 +24,9 @@ from indexer.readers.mapping import as_body
 from indexer.readers.source_file import SourceFile, decode, is_binary
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
+from indexer.store.layout import existing
 from indexer.store.logs import record_failure
 from indexer.store.memory_file import new_id
-from indexer.store.sources import existing
 from indexer.store.store import Store
 from recall.arguments import moment
 from recall.capture.failures import fixed_in, is_explained

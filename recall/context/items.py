@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Literal
 
 from indexer.memory import Memory, digest
-from recall.memories.rules import is_approved
 from recall.memories.staleness import why_stale
 from recall.results import Mode
 from recall.search.passages import Passage
@@ -104,7 +103,7 @@ def to_item(open_store: OpenStore, memory: Memory, section: Section, passage: tu
     An approval binds a rule's whole text and not its title, so a rule is shown whole and untitled.
     """
     assert memory.created, "the catalog dates every memory"
-    approved = is_approved(open_store.store, memory)
+    approved = open_store.store.trust.approves(memory)
     text, line = passage if passage and not approved else (memory.text, memory.line)
     return Item(
         id=memory.id,

@@ -15,7 +15,6 @@ from indexer.text.structure import units
 from recall.context.handoffs import latest_handoff
 from recall.context.items import Item, Section, to_item
 from recall.context.log import times_told
-from recall.memories.rules import is_approved
 from recall.memories.staleness import former_paths
 from recall.search.legs import Bm25, Depth
 from recall.search.likeness import outdated_among
@@ -77,7 +76,7 @@ class Listings:
         rules = [
             (store, stored.memory) for store in self.open_stores for stored in lookup.listing(store.catalog, every)
         ]
-        items = [to_item(store, memory, "rule") for store, memory in rules if is_approved(store.store, memory)]
+        items = [to_item(store, memory, "rule") for store, memory in rules if store.store.trust.approves(memory)]
         items += self._newest(self.open_stores, Filter(pinned=True), "pinned", _MANY)
         if preferences:
             items += self._newest(self.open_stores, Filter(categories=("preference",)), "preference", _MANY)

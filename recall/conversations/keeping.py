@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from indexer.errors import NotFoundError
-from indexer.memory import Memory, is_shareable
+from indexer.memory import RULE, Memory, is_rule, is_shareable, review_hash
 from indexer.readers.git import git
 from indexer.store.memory_file import ONLY_ME
 from indexer.text.headings import shortened
@@ -14,9 +14,7 @@ from recall.capture.requests import Request, requests_in, states_a_rule, wording
 from recall.context.render import escape
 from recall.memories.editing import Edit, decide, edit, waiting
 from recall.memories.reading import get
-from recall.memories.rules import RULE, is_approved, is_rule, review_hash
-from recall.memories.succession import named
-from recall.memories.writing import add
+from recall.memories.writing import add, named
 from recall.stores.workspace import Workspace
 
 _STATED = "stated by the user in a prompt"
@@ -101,7 +99,7 @@ class Keeper:
         elif not by_guest and (name := git(self.workspace.layout.project, ["config", "user.name"], timeout=5)):
             fields["author"] = name.decode("utf-8", "replace")
         saved = add(self.workspace, fields, propose=by_guest or request.kind == "rule", embed=False)
-        if is_approved(self.workspace.store, saved):
+        if self.workspace.store.trust.approves(saved):
             return
         self.written.append(saved)
         did = "proposed" if saved.status == "proposed" else "saved"
@@ -130,7 +128,7 @@ class Keeper:
         whose = (
             "only yours" if is_theirs else f"shared with the team{' once confirmed' * (memory.status == 'proposed')}"
         )
-        waits = _may_be_rule(memory) and not is_approved(self.workspace.store, memory)
+        waits = _may_be_rule(memory) and not self.workspace.store.trust.approves(memory)
         replies = ['"recall yes" to confirm it as a rule'] * waits + ['"recall undo" to drop it'] * (undoing != "keep")
         self.offer[memory.id] = [undoing, review_hash(memory) if waits else ""]
         self.for_user.append(
@@ -139,7 +137,7 @@ class Keeper:
         )
 
     def _approve(self, rule: Memory, seen: str) -> None:
-        if not is_approved(self.workspace.store, rule):
+        if not self.workspace.store.trust.approves(rule):
             if review_hash(rule) != seen:
                 self._offer(rule, "has a rule that has changed since you saw it", "reject")
                 return

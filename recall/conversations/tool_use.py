@@ -13,7 +13,7 @@ from difflib import SequenceMatcher
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.memory import Memory, is_shareable
+from indexer.memory import RULE, Memory, is_shareable
 from indexer.text.headings import section_at
 from recall.capture.failures import failing_lines, is_explained, key_of, stable, telling_words
 from recall.context.items import Item, mark_of, passage_item, to_item
@@ -21,7 +21,6 @@ from recall.context.listings import Listings
 from recall.context.pack import Reader, search_for_agent
 from recall.conversations.actions import Action, covers
 from recall.memories.forgetting import words_of
-from recall.memories.rules import RULE, is_approved
 from recall.memories.staleness import former_paths
 from recall.search.passages import Passage
 from recall.search.query import Request
@@ -57,7 +56,7 @@ def stopping(workspace: Workspace, action: Action, told: set[str]) -> list[Item]
         matched = []
         for open_store, rule in _listed(open_stores, Filter(categories=(RULE,), valid_at=datetime.now(UTC))):
             store = open_store.store
-            if is_approved(store, rule) and (
+            if store.trust.approves(rule) and (
                 hits := action.matches(store.trust.patterns.get(rule.id, {}), store.layout)
             ):
                 item = to_item(open_store, rule, "rule")

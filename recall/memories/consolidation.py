@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from difflib import SequenceMatcher
@@ -11,14 +11,17 @@ from typing import Literal
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.memory import LIST_FIELDS, SUPERSEDED_BY, Link, Memory
+from indexer.endpoint import EndpointError
+from indexer.memory import LIST_FIELDS, RULE, SUPERSEDED_BY, Link, Memory, digest, is_rule, is_shareable
 from indexer.readers.formats.vault import is_decision_record
 from indexer.store.memory_file import stays_local
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under
 from indexer.text.structure import title_of, units
-from recall.memories.reading import candidates, oldest_first, presented, reference_to
-from recall.memories.rules import is_rule
+from recall.llm import MAX_FACT_CHARS, consult, has_model, judge, outcome_of, record_outcome
+from recall.memories.editing import Edit, edit
+from recall.memories.fields import checked
+from recall.memories.reading import candidates, get, listed, oldest_first, presented, reference_to
 from recall.memories.staleness import why_stale
 from recall.memories.transaction import Transaction, change
 from recall.results import opening
@@ -34,6 +37,10 @@ _LESSONS = ("learning", "failure", "preference", "insight")
 _RECURRING_TIMES = 3
 # Counters in a template, which differ by design.
 _NOT_COMPARED = ("metric", "message", "trace")
+
+_PER_CALL = 15
+_JUDGED = ("duplicate", "contradiction")
+_ADVICE = "the language model takes the second to replace the first"
 
 _MIN_TERMS = 3
 _MIN_SHARE = 0.8  # Of a sentence's terms, that the decision must have too.
@@ -67,7 +74,18 @@ class Consolidation:
     """Why the user's language model could not judge the findings."""
 
 
-def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = None) -> Consolidation:
+@dataclass
+class RuleCues:
+    rule: int
+    when: list[str]
+
+
+@dataclass
+class Cues:
+    rules: list[RuleCues]
+
+
+def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embed: bool) -> Consolidation:
     now = now or datetime.now(UTC)
     notes: list[str] = []
 
@@ -102,8 +120,8 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None = Non
     report, seen = workspace.read(workspace.layouts("project"), notes, survey)
     if apply and any(each.archive for each in report.findings):
         archived = change(workspace, workspace.layout, lambda transaction: _archive(transaction, report.findings, seen))
-        return replace(report, archived=archived)
-    return report
+        report = replace(report, archived=archived)
+    return _judged(workspace, report, apply=apply, embed=embed)
 
 
 def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
@@ -277,3 +295,54 @@ def _decided(text: str) -> list[str]:
             rest.append(text[unit.start : unit.end])
             decided += rest[-1:] if any(map(_DECISION.fullmatch, above.values())) else []
     return decided or rest
+
+
+def _judged(workspace: Workspace, report: Consolidation, *, apply: bool, embed: bool) -> Consolidation:
+    """Return the report without the pairs that can both stand. `apply` supersedes what is replaced, and adds cues."""
+    if not has_model(workspace):
+        return report
+    findings, archived = dict(enumerate(report.findings)), list(report.archived)
+    doubtful = {at: each for at, each in findings.items() if each.kind in _JUDGED and not each.archive}
+    pairs = {at: [get(workspace, name) for name in each.ids] for at, each in doubtful.items() if len(each.ids) == 2}
+    try:
+        for at, verdict in _verdicts(workspace, {at: two for at, two in pairs.items() if all(map(is_shareable, two))}):
+            (older, newer), (old_id, new_id) = pairs[at], findings[at].ids
+            if verdict == "new" and max(len(older.text), len(newer.text)) <= MAX_FACT_CHARS:
+                del findings[at]
+            elif verdict == "update":
+                is_safe = newer.own and not (older.pinned or is_rule(older) or is_rule(newer))
+                findings[at] = replace(findings[at], kind="contradiction", advice=_ADVICE, archive=[old_id] * is_safe)
+                if apply and is_safe and {old_id, new_id}.isdisjoint(archived):
+                    replaced = (*get(workspace, new_id).supersedes, old_id)
+                    edit(workspace, new_id, Edit(fields={"supersedes": replaced}), embed=embed)
+                    archived.append(old_id)
+        if apply:
+            _give_cues(workspace, embed=embed)
+    except EndpointError as error:
+        report = replace(report, degraded=str(error))
+    return replace(report, findings=list(findings.values()), archived=archived)
+
+
+def _verdicts(workspace: Workspace, pairs: Mapping[int, Sequence[Memory]]) -> Iterator[tuple[int, str | None]]:
+    """Yield what the second of each pair is to the first. A verdict is kept, and never asked for again."""
+    store, numbers = workspace.store, list(pairs)
+    for start in range(0, len(numbers), _PER_CALL):
+        hashes = {at: digest(*(each.content_hash for each in pairs[at])) for at in numbers[start : start + _PER_CALL]}
+        new = [at for at in hashes if not outcome_of(store, hashes[at])]
+        for at, it in zip(new, judge(workspace, [(pairs[at][1], pairs[at][:1]) for at in new]), strict=True):
+            if it:
+                verdict = "update" if it.replaces else "new" if it.repeats is None else "repeat"
+                record_outcome(store, hashes[at], verdict)
+        yield from ((at, outcome_of(store, name)) for at, name in hashes.items())
+
+
+def _give_cues(workspace: Workspace, *, embed: bool) -> None:
+    found = listed(workspace, "project", Filter(categories=(RULE,), own=True, shareable=True), "active", None)
+    bare = [rule for rule in found if not rule.when]
+    for start in range(0, len(bare), _PER_CALL):
+        rules = dict(enumerate(bare[start : start + _PER_CALL], 1))
+        data = {"rules": [{"rule": number, "text": rule.text[:MAX_FACT_CHARS]} for number, rule in rules.items()]}
+        for each in consult(workspace, "cues", data, Cues).rules:
+            if (rule := rules.get(each.rule)) and each.when:
+                wanted = Edit(fields=checked({"when": each.when[:5]}), based_on=rule.content_hash)
+                edit(workspace, rule.id, wanted, embed=embed)

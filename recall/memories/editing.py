@@ -12,18 +12,16 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.catalog.overrides import Tombstones, circles
 from indexer.errors import NotAllowedError, RecallError, UsageError
-from indexer.memory import DISTINCT_FROM, Memory, is_shareable
+from indexer.memory import DISTINCT_FROM, RULE, Memory, is_rule, is_shareable, review_hash
 from indexer.store.layout import global_layout
 from indexer.store.store import Store
 from recall.arguments import choice
 from recall.memories import reading
 from recall.memories.fields import checked
 from recall.memories.reading import Located, candidates, presented, reference_to, require_shareable, resolve
-from recall.memories.rules import RULE, is_approved, is_rule, review_hash
 from recall.memories.staleness import noted
-from recall.memories.succession import is_spent, succeed, with_ended
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import embed_from, finish, with_references
+from recall.memories.writing import embed_from, finish, is_spent, succeed, with_ended, with_references
 from recall.results import Saved
 from recall.stores.workspace import OpenStore, Workspace
 
@@ -198,14 +196,14 @@ def decide(
 
 def _waits(open_store: OpenStore, stored: Stored) -> bool:
     memory = stored.memory
-    is_unapproved = is_rule(memory) and not is_approved(open_store.store, memory)
+    is_unapproved = is_rule(memory) and not open_store.store.trust.approves(memory)
     return memory.status == "proposed" or (memory.status == "active" and is_unapproved)
 
 
 def _is_unarmed(transaction: Transaction, stored: Stored) -> bool:
     """Return whether a rule lists files, but was approved before an approval let them stop an edit."""
     rule, store = stored.memory, transaction.store
-    return bool(rule.files) and is_approved(store, rule) and rule.id not in store.trust.patterns
+    return bool(rule.files) and store.trust.approves(rule) and rule.id not in store.trust.patterns
 
 
 def _accept(transaction: Transaction, stored: Stored) -> None:
@@ -241,7 +239,7 @@ def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None 
             targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]
         for found in targets:
             require_shareable(found.stored.memory)
-            if is_approved(found.open_store.store, replace(found.stored.memory, status="active")):
+            if found.open_store.store.trust.approves(replace(found.stored.memory, status="active")):
                 raise NotAllowedError(
                     f"{found.stored.memory.id} is an approved rule, which only the user can replace or archive; "
                     "tell them what should change"

@@ -22,22 +22,20 @@ from indexer.catalog.overrides import Tombstones
 from indexer.durable import write_atomically
 from indexer.errors import RecallError, UsageError
 from indexer.ledger import Action, LedgerEntry, sortable
-from indexer.memory import Memory, Redacted, Status, as_utc, digest, format_time, has_hash
+from indexer.memory import Memory, Redacted, Status, as_utc, digest, format_time, has_hash, is_rule
 from indexer.pipeline.repair import with_catalog
 from indexer.pipeline.scan import file_key
 from indexer.pipeline.sync import sync
 from indexer.readers import read
 from indexer.readers.source_file import short_hash
-from indexer.redaction import Destination
-from indexer.redaction.redactor import policy
+from indexer.redaction import Destination, policy
+from indexer.store.layout import existing
 from indexer.store.memory_file import DERIVED, ONLY_ME, front_matter, is_opaque, render_memory
-from indexer.store.sources import existing
 from indexer.store.store import Store
 from indexer.walk import walk
 from recall.arguments import ExportFormat, choice
 from recall.memories.fields import storable
 from recall.memories.reading import oldest_first, presented, reference_to
-from recall.memories.rules import is_rule
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from
 from recall.results import HISTORY, opening

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from indexer.catalog.lookup import Stored
 from indexer.errors import UsageError
 from recall.memories.fields import checked, drafted
-from recall.memories.succession import holders, succeed
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import finish
+from recall.memories.writing import finish, holders, succeed
 from recall.stores.workspace import Workspace
 
 TOLERANCE = 0.2

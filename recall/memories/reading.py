@@ -18,7 +18,7 @@ from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
 from indexer.pipeline.scan import file_key
-from indexer.readers import read
+from indexer.readers import read, text_of
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
 from indexer.store.config import config_of
@@ -26,7 +26,6 @@ from indexer.store.layout import Layout
 from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
 from recall.arguments import Metadata, choice, json_object
 from recall.memories.fields import checked
-from recall.memories.rules import is_approved
 from recall.memories.staleness import why_stale
 from recall.results import OWN_SOURCE, Details, Event, Hit, Learned, Related, SearchResult, extended, opening
 from recall.stores.workspace import OpenStore, Scope, Workspace
@@ -231,7 +230,7 @@ def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Loca
         Details,
         scope=found.open_store.scope,
         own=found.stored.own,
-        approved=is_approved(found.open_store.store, found.stored.memory),
+        approved=found.open_store.store.trust.approves(found.stored.memory),
         stale=why_stale(found.open_store, found.stored.memory),
         superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
         history=[
@@ -304,8 +303,6 @@ def with_private(workspace: Workspace, reference: str) -> str:
 
 def _lines_of(path: Path, start: int, end: int) -> str:
     """Return these lines of a file, and more if a private span is still open at their end."""
-    from indexer.readers.documents.parts import text_of
-
     lines = text_of(path).split("\n")
     while end < len(lines) and not hide_private("\n".join(lines[start:end]) + _END).endswith(_END):
         end += 1
@@ -413,7 +410,7 @@ def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
     memory = passage.memory
     if stale := why_stale(passage.store, memory, hit.text):
         hit = replace(hit, stale=stale)
-    if not is_approved(passage.store.store, memory):
+    if not passage.store.store.trust.approves(memory):
         return hit
     hit = replace(hit, approved=True)
     return replace(hit, title="", text=memory.text, line=memory.line) if whole else hit

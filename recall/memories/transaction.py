@@ -18,15 +18,14 @@ from indexer.catalog.overrides import related, settle
 from indexer.catalog.writer import Writer
 from indexer.errors import BusyError, RecallError, StoreError
 from indexer.ledger import Action, LedgerEntry
-from indexer.memory import Memory, Redacted
+from indexer.memory import Memory, Redacted, is_rule
 from indexer.pipeline.repair import with_catalog
 from indexer.pipeline.scan import file_key, stamp_of
 from indexer.pipeline.sync import FORGOTTEN, CatalogReplacedError, sync, sync_own, sync_written
-from indexer.store.changes import FileChanges
 from indexer.store.layout import Layout
-from indexer.store.memory_file import file_name, is_opaque, render_memory, stays_local
+from indexer.store.memory_file import FileChanges, file_name, is_opaque, render_memory, stays_local
 from indexer.store.store import Store
-from recall.memories.rules import is_approved, is_rule, patterns_of
+from indexer.store.trust import patterns_of
 from recall.stores.workspace import OpenStore, Workspace
 
 T = TypeVar("T")
@@ -122,7 +121,7 @@ class Transaction:
         stored = self.stand_in(replace(clean, path=layout.name_of(str(path))))
         if clean.key and clean.created:
             self._latest[clean.key] = max(self.latest_of_key(clean.key, clean.id) or 0, clean.created.timestamp())
-        waits = is_rule(clean) and not is_approved(self.store, clean)
+        waits = is_rule(clean) and not self.store.trust.approves(clean)
         self._track(stored, pinned=(replacing or stored).memory.pinned, status="proposed" if waits else clean.status)
         return stored
 

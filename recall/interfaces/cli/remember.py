@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Memory
+from indexer.memory import Memory, is_rule, review_hash
 from indexer.readers.source_file import decode
 from recall.api import Recall
 from recall.interfaces.cli.command import read_input, verb
@@ -25,7 +25,6 @@ from recall.interfaces.cli.output import (
     styled,
     warn,
 )
-from recall.memories.rules import is_rule, review_hash
 from recall.results import Failure, Saved, counted, to_json
 
 _SHOWN_OF_A_KIND = 10

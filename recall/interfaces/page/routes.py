@@ -15,7 +15,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
 
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
-from indexer.memory import Memory
+from indexer.memory import RULE, Memory, is_rule, review_hash
 from indexer.store.layout import Layout, global_layout
 from recall.api import Recall, global_store, redact_message
 from recall.arguments import choice, parameters
@@ -34,7 +34,6 @@ from recall.interfaces.http import (
 from recall.interfaces.page.rendering import render, rendered, unformatted
 from recall.memories.consolidation import Consolidation, Suggestion
 from recall.memories.reading import related
-from recall.memories.rules import RULE, is_rule, review_hash
 from recall.memories.transaction import undo_steps
 from recall.results import OWN_SOURCE, Details, Hit, Learned, Related, day_of, opening
 

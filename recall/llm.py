@@ -3,21 +3,25 @@
 import json
 import sqlite3
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indexer.endpoint import BadReplyError, Endpoint, EndpointError, Reply
 from indexer.errors import UsageError
+from indexer.memory import Memory
 from indexer.store.store import Store
-from recall.results import Finding
+from recall.results import Finding, day_of
 from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
 
-_PROMPTS = Path(__file__).parents[1] / "data" / "llm.toml"
+MAX_FACT_CHARS = 600
+"""A longer memory says more than one thing, so no single fact replaces it."""
+
+_PROMPTS = Path(__file__).parent / "data" / "llm.toml"
 _NO_MODEL = "this needs a language model; set RECALL_LLM_URL and RECALL_LLM_MODEL, or give `Recall` an `llm`"
 # It holds counts, hashes and ids, and never text.
 _SCHEMA = """
@@ -31,6 +35,25 @@ _COUNT = """INSERT INTO calls VALUES (?1, 1, ?2, ?3) ON CONFLICT DO UPDATE
 @dataclass
 class Wordings:
     queries: list[str]
+
+
+@dataclass
+class Verdict:
+    fact: int
+    repeats: int | None
+    replaces: list[int]
+
+
+@dataclass
+class Verdicts:
+    verdicts: list[Verdict]
+
+
+class Comparison(NamedTuple):
+    """Both are places among the memories that were near the fact."""
+
+    repeats: int | None
+    replaces: list[int]
 
 
 def has_model(workspace: Workspace) -> bool:
@@ -73,6 +96,34 @@ def consult(workspace: Workspace, task: str, data: dict[str, Any], shape: type[T
         if reply.is_cut_short:
             raise BadReplyError("the language model's reply was cut short; give it a longer context") from None
         raise BadReplyError("the language model's reply is not the JSON that was asked for; try a larger one") from None
+
+
+def judge(workspace: Workspace, facts: Sequence[tuple[Memory, Sequence[Memory]]]) -> list[Comparison | None]:
+    """Compare each fact with the memories near it, in one call. None stands for a fact without a verdict."""
+
+    def shown(memory: Memory) -> dict[str, object]:
+        text = "\n".join(filter(None, (memory.title, memory.text[:MAX_FACT_CHARS])))
+        by = {"author": memory.author} if memory.author else {}
+        return {"date": memory.created and day_of(memory.created).isoformat(), **by, "text": text}
+
+    listed = [
+        {"fact": number, **shown(fact), "near": [{"memory": at, **shown(each)} for at, each in enumerate(near, 1)]}
+        for number, (fact, near) in enumerate(facts, 1)
+        if near
+    ]
+    verdicts = consult(workspace, "compare", {"facts": listed}, Verdicts).verdicts if listed else []
+    by_fact = {each.fact: each for each in verdicts}
+    return [_checked(by_fact[at], *each) if at in by_fact else None for at, each in enumerate(facts, 1)]
+
+
+def _checked(verdict: Verdict, fact: Memory, near: Sequence[Memory]) -> Comparison:
+    def can_go(old: Memory) -> bool:
+        is_later = old.created and fact.created and old.created > fact.created
+        return len(old.text) <= MAX_FACT_CHARS and old.status != "archived" and not is_later
+
+    replaces = [at for at, old in enumerate(near) if at + 1 in verdict.replaces and can_go(old)]
+    repeats = next((at for at in range(len(near)) if at + 1 == verdict.repeats and at not in replaces), None)
+    return Comparison(repeats, replaces)
 
 
 def _redacted(value: Any, store: Store) -> Any:
