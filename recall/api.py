@@ -749,7 +749,7 @@ class Recall:
         where, thread, author = conditions.get("where"), conditions.get("thread"), conditions.get("author")
         if where is None and thread is None and author is None:
             return base
-        return reading.narrowed(self._workspace, base, where, thread, author)
+        return fields.narrowed(self._workspace.layout, base, where, thread, author)
 
     def _paths(self, files: Strings) -> tuple[str, ...]:
         return tuple(map(self._workspace.layout.name_given, strings(files)))

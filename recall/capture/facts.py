@@ -23,9 +23,9 @@ from indexer.memory import RULE, Memory, digest, is_rule
 from indexer.store.memory_file import new_id
 from recall.capture.prose import ASSISTANTS, FORGOTTEN, own_words
 from recall.llm import Comparison, consult, judge, outcome_of, record_outcome
-from recall.memories.fields import storable
+from recall.memories.fields import narrowed, storable
 from recall.memories.forgetting import Forgotten, sentences
-from recall.memories.reading import Located, narrowed, reference_to
+from recall.memories.reading import Located, reference_to
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import remember
 from recall.results import day_of
@@ -205,7 +205,7 @@ def _nearest(workspace: Workspace, fact: Memory) -> list[Stored]:
     statuses = ("active", "proposed", "archived") if fact.status == "proposed" else ("active", "proposed")
     where = Filter(statuses=statuses, shareable=True, valid_at=datetime.now(UTC))
     # Turns of conversations are what facts come from, and no facts themselves.
-    where = narrowed(workspace, where, {"thread": None}, None, None)
+    where = narrowed(workspace.layout, where, {"thread": None}, None, None)
     request = Request(query=fact.text, queries=fact.when, where=where, limit=_NEAR)
     return [each.stored for each in search(workspace, workspace.layouts("project"), request).passages]
 

@@ -1,11 +1,13 @@
-"""Checks what a caller says of a memory, and puts it as the memory's file will give it back."""
+"""Checks what a caller says of a memory or filters by, and puts it as the memory's file will give it back."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from indexer.catalog.filters import Filter, conditions_in
 from indexer.errors import UsageError
 from indexer.memory import DISTINCT_FROM, LIST_FIELDS, Link, Memory, Sensitivity
 from indexer.readers.mapping import TooDeepError, as_json
@@ -14,7 +16,7 @@ from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE, is_left_open
 from indexer.store.layout import Layout
 from indexer.store.memory_file import TOO_LARGE, new_id
-from recall.arguments import Metadata, Strings, choice, deadline, json_object, moment, strings
+from recall.arguments import Metadata, Strings, choice, deadline, json_object, moment, redactor_of, strings
 
 Links = str | Iterable[str | Link]
 ENTITY = "entity"
@@ -76,6 +78,26 @@ def checked(given: Mapping[str, Any]) -> dict[str, Any]:
     if distinct := fields.pop("distinct_from", None):
         fields["links"] = (*fields.get("links", ()), *(Link(name, DISTINCT_FROM) for name in distinct))
     return fields
+
+
+def narrowed(layout: Layout, base: Filter, where: Metadata | None, thread: str | None, author: str | None) -> Filter:
+    """Add conditions to a filter. Names are put as they were stored, so that a masked author is still found."""
+    redactor = redactor_of(layout)
+    conditions = list(conditions_in(json_object({} if where is None else where, "where")))
+    for name, _, operand in conditions:
+        # Masks look alike, so one user's address would match another's.
+        if redactor.memory(Memory(id="", text="", extra={name: operand})).extra != {name: operand}:
+            raise UsageError(
+                f"the value for {redactor.text(name)!r} is masked when it is stored, so `where` cannot match it; "
+                "use an id in its place, or a namespace"
+            )
+    stored = redactor.memory(Memory(id="", text="", **checked({"thread": thread, "author": author})))
+    return replace(
+        base,
+        thread=stored.thread or thread,
+        author=stored.author or author,
+        conditions=json.dumps(conditions) if conditions else "",
+    )
 
 
 def storable(text: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from indexer.catalog import lookup, totals
-from indexer.catalog.filters import Filter, conditions_in
+from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
@@ -21,11 +20,9 @@ from indexer.pipeline.scan import file_key
 from indexer.readers import read, text_of
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
-from indexer.store.config import config_of
 from indexer.store.layout import Layout
 from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
-from recall.arguments import Metadata, choice, json_object
-from recall.memories.fields import checked
+from recall.arguments import choice
 from recall.memories.staleness import why_stale
 from recall.results import OWN_SOURCE, Details, Event, Hit, Learned, Related, SearchResult, extended, opening
 from recall.stores.workspace import OpenStore, Scope, Workspace
@@ -326,29 +323,6 @@ def timeline(workspace: Workspace, *, shareable: bool) -> list[Learned]:
         return list(open_store.cache["timeline"][1])
 
     return workspace.read(workspace.layouts("project"), [], work)
-
-
-def narrowed(
-    workspace: Workspace, base: Filter, where: Metadata | None, thread: str | None, author: str | None
-) -> Filter:
-    """Add conditions to a filter. Names are put as they were stored, so that a masked author is still found."""
-    config = config_of(workspace.layout)
-    redactor = Redactor(config.patterns, config.allow)
-    conditions = list(conditions_in(json_object({} if where is None else where, "where")))
-    for name, _, operand in conditions:
-        # Masks look alike, so one user's address would match another's.
-        if redactor.memory(Memory(id="", text="", extra={name: operand})).extra != {name: operand}:
-            raise UsageError(
-                f"the value for {redactor.text(name)!r} is masked when it is stored, so `where` cannot match it; "
-                "use an id in its place, or a namespace"
-            )
-    stored = redactor.memory(Memory(id="", text="", **checked({"thread": thread, "author": author})))
-    return replace(
-        base,
-        thread=stored.thread or thread,
-        author=stored.author or author,
-        conditions=json.dumps(conditions) if conditions else "",
-    )
 
 
 def _neighbours(
