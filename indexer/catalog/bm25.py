@@ -8,10 +8,11 @@ A term's scores are worked out once and kept. Common terms have the most posting
 query costs little more than adding arrays up, which measures quicker than pruning for the best few.
 """
 
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from itertools import count, pairwise, product
+from itertools import count, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ class Changes:
 
     def write(self, catalog: Database) -> None:
         for block, added in self._added.items():
-            catalog.execute_many(f"INSERT INTO postings VALUES ({block}, ?, ?) {_APPENDING}", added.by_term())
+            added.write(catalog, block)
         for (block, term), chunks in self._removed.items():
             old = _unpack(catalog.value("SELECT data FROM postings WHERE block = ? AND term = ?", block, term) or b"")
             if not len(kept := old[~np.isin(old["chunk"], chunks)]):
@@ -113,19 +114,29 @@ class _NewPostings:
 
     def __init__(self) -> None:
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._terms, self._chunks, self._counts = list[int](), list[int](), list[int]()
+        self._terms, self._counts, self._chunks, self._sizes = (array("I") for _ in range(4))
 
     def add(self, chunk: int, terms: dict[str, int]) -> None:
-        self._terms += map(self._numbers.__getitem__, terms)
-        self._chunks += [chunk] * len(terms)
-        self._counts += terms.values()
+        self._terms.fromlist(list(map(self._numbers.__getitem__, terms)))
+        self._counts.fromlist(list(terms.values()))
+        self._chunks.append(chunk)
+        self._sizes.append(len(terms))
 
-    def by_term(self) -> list[tuple[str, bytes]]:
-        postings, terms = np.empty(len(self._terms), _POSTING), np.array(self._terms)
-        postings["chunk"], postings["count"] = self._chunks, np.minimum(self._counts, _MAX_COUNT)
-        data, ends = postings[terms.argsort(kind="stable")].tobytes(), np.bincount(terms).cumsum() * _POSTING.itemsize
-        spans = pairwise([0, *ends.tolist()])
-        return sorted(zip(self._numbers, (data[start:end] for start, end in spans), strict=True))
+    def write(self, catalog: Database, block: int) -> None:
+        # To sort numbers that end in their place is many times as quick as a stable `argsort`.
+        order = np.sort(np.array(self._terms, np.int64) << 32 | np.arange(len(self._terms))) & 0xFFFFFFFF
+        chunks, counts = np.repeat(self._chunks, self._sizes)[order], np.asarray(self._counts)[order]
+        append(catalog, block, list(self._numbers), np.bincount(self._terms), Postings(chunks, counts))
+
+
+def append(catalog: Database, block: int, terms: list[str], sizes: Indices, postings: Postings) -> None:
+    """Add postings to a block. They come term after term, and `sizes` says how many each term has."""
+    packed = np.empty(len(postings.chunks), _POSTING)
+    packed["chunk"], packed["count"] = postings.chunks, np.minimum(postings.counts, _MAX_COUNT)
+    data, ends = packed.tobytes(), [0, *(sizes.cumsum() * _POSTING.itemsize).tolist()]
+    held = sorted(np.flatnonzero(sizes).tolist(), key=terms.__getitem__)
+    rows = ((terms[at], data[ends[at] : ends[at + 1]]) for at in held)
+    catalog.execute_many(f"INSERT INTO postings VALUES ({block}, ?, ?) {_APPENDING}", rows)
 
 
 def count_postings(catalog: Database, terms: Iterable[str]) -> dict[str, int]:
