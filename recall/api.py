@@ -7,13 +7,11 @@ from __future__ import annotations
 
 import builtins
 import copy
-import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import tzinfo
-from importlib import import_module
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
@@ -55,7 +53,6 @@ Background = Literal["thread", "process"]
 
 # A conversation waits no longer for an embedding server, so that a hook can still answer from keywords.
 _HURRIED_QUERY_SECONDS = 0.7
-_masked_once: Any = functools.cache(masking_errors)
 
 
 class _OnDemand:
@@ -65,7 +62,8 @@ class _OnDemand:
         self._module = module
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(import_module(self._module), name)
+        # `python -X importtime` would not show what `import_module` loads.
+        return getattr(__import__(self._module, fromlist=[name]), name)
 
 
 def _on_demand(package: str, modules: str) -> list[_OnDemand]:
@@ -181,7 +179,7 @@ class Recall:
             self._workspace.is_hurried = True
             self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
         via = self._agent or "conversation"
-        return _masked_once(Conversation)(self._workspace, self._warming, via, name, loaded, wait)  # type: ignore[no-any-return]
+        return Conversation(self._workspace, self._warming, via, name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
@@ -230,6 +228,7 @@ class Recall:
     ) -> IndexReport:
         """Register `paths` as sources, and bring the store up to date with all of its sources.
 
+        paths: Files or folders to read from now on.
         transcripts: Read conversations with agents in them too.
         publish: Put the vectors of what git has committed in the team's shared table.
         """
@@ -269,8 +268,8 @@ class Recall:
     def sources(self, *, remove: Paths = (), readmit: Paths = ()) -> results.Sources:
         """List the files and folders that the store reads.
 
-        remove: Stop reading these first.
-        readmit: Read new text in these files, which were once forgotten.
+        remove: Stop reading this source first. Its files stay as they are.
+        readmit: Read new text in this file, which was once forgotten.
         """
         remove, readmit = ((each,) if isinstance(each, str | os.PathLike) else each for each in (remove, readmit))
         return indexing.list_sources(self._owned("list or remove sources"), tuple(remove), tuple(readmit))
@@ -651,8 +650,9 @@ class Recall:
             return exchange.import_from(workspace, file, dry_run=dry_run, embed=self._embeds)
 
     def grant(self, project: PathLike | None = None, *, revoke: bool = False) -> builtins.list[str]:
-        """Let the project in this folder search this store. Return the stores that may.
+        """Let another project on this machine search this store. Return the stores that may.
 
+        project: The other project's folder. Without it, nothing changes.
         revoke: Take the grant back.
         """
         from recall.stores.projects import grant
@@ -679,13 +679,19 @@ class Recall:
         return health.doctor(self._owned("run the doctor"))
 
     def backup(self, path: PathLike) -> Copied:
-        """Save all that cannot be rebuilt, private memories and namespaces included, in one zip file."""
+        """Save all that cannot be rebuilt, private memories and namespaces included, in one zip file.
+
+        path: The zip to write.
+        """
         from recall.stores.backup import back_up
 
         return back_up(self._owned("make a backup"), path)
 
     def restore(self, path: PathLike) -> Copied:
-        """Add what a backup has and the store lacks. Nothing is overwritten, and nothing that was forgotten returns."""
+        """Add what a backup has and the store lacks. Nothing is overwritten, and nothing that was forgotten returns.
+
+        path: What `backup` wrote.
+        """
         from recall.stores.backup import restore
 
         return restore(self._owned("restore a backup"), path)

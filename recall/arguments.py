@@ -1,7 +1,8 @@
 """What the operations take: how an argument is declared, and how what a caller passes is checked and put in one form.
 
 An operation is a method of `Recall`. Its signature has the names, types and defaults, and its docstring a line
-`name: what it means` for each parameter. The CLI, MCP and HTTP make their options from those with `parameters`.
+`name: what it means` for each parameter. The CLI, MCP and HTTP make their options from those with `parameters`,
+and declare any of their own in the same way.
 A field of a memory, or a filter, is one entry in a class below, and so reaches every operation that takes the class.
 An error may quote an argument, so `masking_errors` redacts it.
 """
@@ -23,6 +24,7 @@ from indexer.store.config import config_of
 from indexer.store.layout import Layout
 from indexer.text.plain import both_ends
 
+Operation = Callable[..., object]
 Strings = str | Iterable[str]
 Time = datetime | str
 Metadata = Mapping[str, Any]
@@ -241,33 +243,46 @@ class Parameter(NamedTuple):
         return self.default is inspect.Parameter.empty
 
 
-def parameters(operation: Callable[..., object]) -> dict[str, Parameter]:
-    """Return an operation's parameters after the first, without those that only Python can give."""
-    described = dict(re.findall(r"^(\w+): (.*(?:\n +.*)*)", inspect.getdoc(operation) or "", re.MULTILINE))
-    names, found = inspect.unwrap(operation).__globals__, {}
-    for name, each in list(inspect.signature(operation).parameters.items())[1:]:
-        # One by one, as the types of results are imported only where they are used.
-        hint = eval(each.annotation, names) if isinstance(each.annotation, str) else each.annotation
-        if kind := _in_json(hint):
-            default = None if each.default == () else each.default
-            found[name] = Parameter(name, kind, default, " ".join(described.get(name, "").split()))
+def parameters(*functions: Operation | None, without: str = "", paths: bool = False) -> dict[str, Parameter]:
+    """Return what these functions take beside their store, less what only Python can give.
+
+    Of two parameters with one name the first counts, and takes the other's description if it has none.
+    With `paths`, the caller is one who may name this machine's files.
+    """
+    found: dict[str, Parameter] = {}
+    for function in filter(None, functions):
+        described = dict(re.findall(r"^(\w+): (.*(?:\n +.*)*)", inspect.getdoc(function) or "", re.MULTILINE))
+        for name, each in inspect.signature(function).parameters.items():
+            description = " ".join(described.get(name, "").split())
+            if name in found:
+                found[name] = found[name]._replace(description=found[name].description or description)
+            elif name in ("self", "memory", *without.split()) or each.kind == each.VAR_KEYWORD:
+                continue
+            elif kind := _in_json(resolved(each.annotation, function), paths):
+                found[name] = Parameter(name, kind, None if each.default == () else each.default, description)
     return found
 
 
-def _in_json(hint: Any) -> Any:
-    """Return the type as which JSON holds a value. A path or a callback has none."""
+def resolved(hint: Any, function: Operation) -> Any:
+    """Return the type that one of a function's annotations names. All at once, they would import too much."""
+    return eval(hint, inspect.unwrap(function).__globals__) if isinstance(hint, str) else hint
+
+
+def _in_json(hint: Any, paths: bool) -> Any:
+    """Return the type as which JSON holds a value. A callback has none."""
     kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     origins = {get_origin(each) or each for each in kinds}
-    if origins & {os.PathLike, Callable}:
+    if Callable in origins or (os.PathLike in origins and not paths):
         return None
     if Iterable in origins:
         return list[str]
-    plain = [str if each is datetime else each for each in kinds if each is not NoneType]
-    plain = [dict[get_args(each)] if get_origin(each) is Mapping else each for each in plain]  # type: ignore[misc]
+    if origins & {os.PathLike, datetime}:
+        return str
+    plain = [dict[get_args(each)] if get_origin(each) is Mapping else each for each in kinds if each is not NoneType]  # type: ignore[misc]
     return Union[tuple(plain)]  # noqa: UP007
 
 
-def summary(operation: Callable[..., object]) -> str:
+def summary(operation: Operation) -> str:
     """Return an operation's docstring without the lines about its parameters."""
     return re.split(r"\n\n\w+: ", inspect.getdoc(operation) or "")[0]
 

@@ -20,7 +20,7 @@ from fastapi.staticfiles import StaticFiles
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
 
-from indexer.errors import RecallError
+from indexer.errors import RecallError, UsageError
 from recall.api import Recall, redact_message
 from recall.interfaces import http
 from recall.interfaces.guard import ASSETS, MCP, STATUSES, Guard, Problem, Tokens, kind_of
@@ -29,7 +29,7 @@ from recall.interfaces.mcp import create as mcp_server
 from recall.interfaces.page import routes
 from recall.interfaces.page.rendering import render
 
-USUAL_PORT = 7325
+USUAL_PORT, _LAST_PORT = 7325, 65535
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_FINISH = 5
 _SECONDS_TO_OPEN = 60
@@ -103,6 +103,8 @@ def _fail(request: Request, error: Exception) -> Response:
 
 def serve(memory: Recall, port: int | None, announce: Callable[[str, Tokens], None]) -> None:
     """Serve until the process is interrupted. `announce` gets the address once connections are accepted."""
+    if port and not 0 < port <= _LAST_PORT:
+        raise UsageError(f"there is no port {port}; give a number from 0 to {_LAST_PORT}")
     tokens = Tokens.for_this_run()
     memory.name  # noqa: B018 - a missing or unusable store is an error now, and not on every page
     config = uvicorn.Config(

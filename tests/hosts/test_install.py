@@ -12,7 +12,7 @@ from driving import run, run_json, write
 from indexer.errors import RecallError
 from recall.hosts import HOSTS
 from recall.hosts.settings import Setup
-from recall.interfaces.cli.agents import install
+from recall.interfaces.cli import agents
 
 NODE = shutil.which("node")
 TOOL_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
@@ -47,6 +47,10 @@ def home(tmp_path, monkeypatch):
         if name.startswith(("CLAUDE_", "CODEX_", "GEMINI_", "COPILOT_", "OPENCLAW_", "XDG_CONFIG")):
             monkeypatch.delenv(name)
     return folder
+
+
+def install(host=None, store=None, **flags):
+    agents.install({"store": store}, False, host, **flags)
 
 
 def files(project):

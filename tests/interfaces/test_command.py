@@ -98,6 +98,8 @@ def test_a_path_opens_from_any_folder(notes, project):
         ["search", "x", "--since", "04/05/2026"],
         ["search", "x", "--nope"],
         ["serch"],
+        ["list", "--limit", "-1"],
+        ["redact"],
     ],
 )
 def test_wrong_usage_is_one_line(memory, arguments):

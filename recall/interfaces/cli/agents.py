@@ -1,9 +1,10 @@
-"""The verbs for agents: install, and the mcp server that it registers. The hook has its own package."""
+"""The verbs for agents: install, and the servers mcp and serve. The hook has its own package."""
 
+import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -25,30 +26,37 @@ from recall.hosts.install import (
     switches_in,
 )
 from recall.hosts.settings import Setup
-from recall.interfaces.cli.command import JsonOption, Place, StoreOption, open_recall, verb
+from recall.interfaces.cli.command import ONLY_STORE, Place, open_recall, verb
 from recall.interfaces.cli.output import inform, print_json
 
 _CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
 
 
+@verb(without=ONLY_STORE, host="HOST")
 def install(
-    host: Annotated[
-        str | None, typer.Argument(help=f"{', '.join(_CHOICES)} (for any other). Default: offer those that are found.")
-    ] = None,
-    user: Annotated[bool, typer.Option("--user", help="For all of your projects, in your own settings.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take Recall out again.")] = False,
-    no_handoff: Annotated[bool, typer.Option("--no-handoff", help="Let hooks save no handoffs.")] = False,
-    no_capture: Annotated[bool, typer.Option("--no-capture", help="Let hooks save and propose no memories.")] = False,
-    store: StoreOption = None,
-    as_json: JsonOption = False,
+    place: Place,
+    as_json: bool,
+    host: str | None = None,
+    user: bool = False,
+    dry_run: bool = False,
+    remove: bool = False,
+    no_handoff: bool = False,
+    no_capture: bool = False,
 ) -> None:
-    """Connect an agent to this project's memory, with hooks and an MCP server."""
+    """Connect an agent to this project's memory, with hooks and an MCP server.
+
+    host: {hosts} (for any other). Default: offer those that are found.
+    user: For all of your projects, in your own settings.
+    dry_run: Show the changes, and make none.
+    remove: Take Recall out again.
+    no_handoff: Let hooks save no handoffs.
+    no_capture: Let hooks save and propose no memories.
+    """
     if host:
         choice(host, tuple(_CHOICES), "host")
     if user and host == AgentsMd.name:
         raise UsageError("AGENTS.md belongs to one project; leave out --user")
-    memory, offered = open_recall(store), [] if host else found_hosts()
+    memory, offered = open_recall(**place), [] if host else found_hosts()
     asks = sys.stdin.isatty() and not as_json
     hosts = [_CHOICES[host]] if host else _chosen(offered, user=user, remove=remove, asks=asks)
     changes = []
@@ -58,7 +66,7 @@ def install(
         setup = Setup(
             # An editor that is started from the desktop has a short PATH.
             command=own_command(portable=not for_all),
-            store=str(memory.path) if (store if for_all else not _is_found(memory, each)) else None,
+            store=str(memory.path) if (place["store"] if for_all else not _is_found(memory, each)) else None,
             handoff=not (no_handoff or "--no-handoff" in off),
             capture=not (no_capture or "--no-capture" in off),
             remove=remove,
@@ -71,6 +79,9 @@ def install(
         print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
     if hosts and not (remove or dry_run or memory.exists()):
         inform("There is no store here yet; `recall init` creates one.")
+
+
+install.__doc__ = str(install.__doc__).format(hosts=", ".join(_CHOICES))
 
 
 def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[SettingsChange]:
@@ -107,15 +118,13 @@ def _is_found(memory: Recall, host: Host) -> bool:
     return memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)
 
 
-@verb()
-def mcp(
-    place: Place,
-    folder: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Look for the store from this folder, if it exists.")
-    ] = None,
-) -> None:
-    """Serve MCP on standard input and output. `recall install` registers this with an agent."""
-    from recall.interfaces.mcp import serve
+@verb(folder="--folder DIR")
+def mcp(place: Place, folder: str | None = None) -> None:
+    """Serve MCP on standard input and output. `recall install` registers this with an agent.
+
+    folder: Look for the store from this folder, if it exists.
+    """
+    from recall.interfaces import mcp as serving
 
     if (place["store"] or "").startswith("${"):  # Cursor leaves its variable as it is when no folder is open.
         place["store"] = None
@@ -125,4 +134,29 @@ def mcp(
         os.chdir(folder)
     elif not place["store"] and os.path.isdir(project) and not find_store(Path.cwd()):
         os.chdir(project)
-    serve(open_recall(**place, background="thread"))
+    serving.serve(open_recall(**place, background="thread"))
+
+
+@verb()
+def serve(place: Place, as_json: bool, port: int | None = None, no_open: bool = False) -> None:
+    """Open a page that shows what is remembered and recalled, and serve a JSON API and MCP, on this machine only.
+
+    port: Default: 7325 if it is free. 0 picks one.
+    no_open: Do not open the browser.
+    as_json: Print the address and the token as one line.
+    """
+    from recall.interfaces import serve as serving
+    from recall.interfaces.guard import Tokens
+
+    def announce(url: str, tokens: Tokens) -> None:
+        if as_json:
+            print(json.dumps({"url": url, "token": tokens.owner}), flush=True)
+            return
+        link = f"{url}/#token={tokens.owner}"
+        print(f"Page   {link}\nAPI    {url}/api/openapi.json\nMCP    {url}/mcp")
+        print(f"Agents send `Authorization: Bearer {tokens.agent}`. Ctrl-C stops the server.", flush=True)
+        if sys.stdout.isatty() and not no_open:
+            serving.open_in_browser(link)
+
+    with suppress(KeyboardInterrupt):
+        serving.serve(open_recall(**place, background="thread"), port, announce)

@@ -1,6 +1,6 @@
 """Makes a command of a verb's function, and runs it so that whatever goes wrong ends in one line and an exit code.
 
-Its options are those that choose the store, its own, and those of the operation that it calls.
+Its options are its own, those of the operation that it calls, and those that choose the store.
 """
 
 import inspect
@@ -20,63 +20,54 @@ from indexer import native
 from indexer.errors import RecallError, UsageError
 from indexer.text.plain import plain
 from recall.api import Background, Recall, global_store, redact_message
-from recall.arguments import Parameter, keyword, parameters, summary, taking
+from recall.arguments import Operation, Parameter, keyword, parameters, summary, taking
 
 Verb = Callable[..., None]
 Place = dict[str, Any]
 """The arguments of `open_recall`, for a verb that opens the store in its own way."""
 
+ONLY_STORE = "use_global namespace model"
+"""What a verb is `without` if it is about a project as a whole."""
+
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-StoreOption = Annotated[
-    str | None,
-    typer.Option("--store", metavar="DIR", help="The store. Default: RECALL_STORE, else the nearest .recall/."),
-]
-_MODEL = "A hub name, a folder, or none. Default: RECALL_MODEL, else the store's."
-_PLACE = {
-    "store": (StoreOption, None),
-    "use_global": (
-        Annotated[bool, typer.Option("--global", help="Use your own store, which all projects share.")],
-        False,
-    ),
-    "namespace": (
-        Annotated[str | None, typer.Option(metavar="NAME", help="Use only this namespace of the store.")],
-        None,
-    ),
-    "model": (Annotated[str | None, typer.Option(metavar="NAME", help=_MODEL)], None),
-}
 
 # Any other option is spelt as its parameter is named. The capitals stand for its value in the help.
+# One without a flag is an argument, and a text that ends in dots may be given as several words.
 _SPELLINGS = {
     "aliases": "--alias NAME",
     "alone": "--alone/--everywhere",
+    "as_json": "--json",
     "before": "--before DATE",
     "budget": "--budget TOKENS",
     "commands": "--command PATTERN",
     "created": "--created DATE",
     "decay": "--decay/--no-decay",
     "distinct_from": "--distinct-from ID",
+    "everything": "--all",
     "files": "--file PATH",
     "limit": "--limit -n N",
     "links": "--link [KIND=]ID",
     "metadata": "--metadata NAME=VALUE",
+    "model": "--model NAME",
+    "namespace": "--namespace NAME",
     "namespaces": "--all-namespaces",
     "queries": "--query TEXT",
     "since": "--since DATE",
+    "store": "--store DIR",
     "supersedes": "--supersedes ID",
     "tags": "--tag NAME",
+    "use_global": "--global",
     "valid_until": "--valid-until WHEN",
     "where": "--where CONDITION",
 }
-_REMARKS = {"where": "As plan=pro, visits>=2 or a JSON object.", "metadata": "Or a JSON object."}
+_METAVARS = {str: "TEXT", list[str]: "TEXT", int: "N", float: "NUMBER"}
 _SIGNS = {"=": "$eq", "!=": "$ne", ">": "$gt", ">=": "$gte", "<": "$lt", "<=": "$lte"}
 _COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(!=|>=|<=|=|>|<)\s*(.*)", re.DOTALL)
 
 _INTERRUPTED = 130
 
 
-def verb(
-    operation: Callable[..., object] | None = None, *, without: str = "", of_a_project: bool = False, **spellings: str
-) -> Callable[[Verb], Verb]:
+def verb(operation: Operation | None = None, *, without: str = "", **spellings: str) -> Callable[[Verb], Verb]:
     """Declare a verb. Its `command` is made on demand, so that only the verb that runs has its options built.
 
     The function takes the `memory`, or the `place` from which to open it, and then its own parameters. The operation's
@@ -84,32 +75,22 @@ def verb(
     """
 
     def command_of(function: Verb) -> Verb:
-        first, *rest = inspect.signature(function).parameters.values()
-        own = {each.name: each.replace(kind=each.KEYWORD_ONLY) for each in rest if each.kind != each.VAR_KEYWORD}
-        if "as_json" in own and own["as_json"].annotation is bool:
-            own["as_json"] = keyword("as_json", JsonOption, False)
-        taken = {
-            name: _option(each, spellings.get(name) or _SPELLINGS.get(name) or f"--{name.replace('_', '-')}")
-            for name, each in (parameters(operation) if operation else {}).items()
-            if name not in own and name not in without.split()
-        }
-        place = {name: keyword(name, *_PLACE[name]) for name in (["store"] if of_a_project else _PLACE)}
+        taken = parameters(function, operation, open_recall, without=f"place background {without}", paths=True)
+        if "as_json" in taken:
+            taken["as_json"] = Parameter("as_json", bool, False, taken.pop("as_json").description or "Print JSON.")
+        options = {name: _option(each, (_SPELLINGS | spellings).get(name)) for name, each in taken.items()}
 
-        def command(**given: Any) -> None:
-            chosen = {name: given.pop(name) for name in place}
-            options = {
-                name: _READERS[name](value) if name in _READERS else value
-                for name in taken
-                if (value := given.pop(name)) is not None
-            }
-            if first.name == "place":
-                function(chosen, **given, **options)
+        def command(**typed: Any) -> None:
+            given = {name: read(typed[name]) for name, (_, read) in options.items() if typed[name] is not None}
+            place = {name: given.pop(name, None) for name in parameters(open_recall, without="background")}
+            if "place" in inspect.signature(function).parameters:
+                function(place, **given)
             else:
-                function(memory := open_recall(**chosen), **given, **options)
+                function(memory := open_recall(**place), **given)
                 memory.catch_up()
 
-        command.__doc__ = function.__doc__ or (operation and summary(operation))
-        return taking(command, sorted((own | taken | place).values(), key=lambda each: each.name == "as_json"))
+        command.__doc__ = summary(function) or (operation and summary(operation))
+        return taking(command, (declared for declared, _ in options.values()))
 
     def declare(function: Verb) -> Verb:
         vars(function)["command"] = lambda: command_of(function)
@@ -118,26 +99,41 @@ def verb(
     return declare
 
 
-def _option(parameter: Parameter, spelling: str) -> inspect.Parameter:
+def _option(parameter: Parameter, spelling: str | None) -> tuple[inspect.Parameter, Callable[[Any], Any]]:
+    """Return a parameter as typer is to see it, and the function that makes its value of what was typed."""
     name, kind, default, description = parameter
-    if parameter.is_required:
-        return keyword(name, Annotated[kind, typer.Argument(help=description)])
-    flags = [word for word in spelling.split() if word.startswith("-")]
-    metavar = next((word for word in spelling.split() if word not in flags), None)
-    if name in _READERS:
-        kind, description = list[str], f"{description} {_REMARKS[name]}"
-    description += " Repeat for several." * (kind == list[str])
-    metavar = metavar or {str: "TEXT", list[str]: "TEXT", int: "N", float: "NUMBER"}.get(kind)
-    return keyword(name, Annotated[kind | None, typer.Option(*flags, metavar=metavar, help=description)], default)
+    words = (spelling or (name.upper() if parameter.is_required else f"--{name.replace('_', '-')}")).split()
+    flags = [word for word in words if word.startswith("-")]
+    metavar = next((word for word in words if word not in flags), _METAVARS.get(kind))
+    read: Callable[[Any], Any] = lambda value: value  # noqa: E731
+    if name in _OBJECTS:
+        kind, (read, remark) = list[str], _OBJECTS[name]
+        description = f"{description} {remark}"
+    elif kind is str and words[-1].endswith("..."):
+        kind, read = list[str], " ".join
+    if flags:
+        declared = typer.Option(
+            *flags, metavar=metavar, help=description + " Repeat for several." * (kind == list[str])
+        )
+    else:
+        declared = typer.Argument(metavar=metavar, help=description)
+    return keyword(name, Annotated[kind | None, declared], default), read
 
 
 def open_recall(
-    store: str | None,
+    store: str | None = None,
     use_global: bool = False,
-    model: str | None = None,
     namespace: str | None = None,
+    model: str | None = None,
     background: Background = "process",
 ) -> Recall:
+    """Open the store that the options choose.
+
+    store: The store. Default: RECALL_STORE, else the nearest .recall/.
+    use_global: Use your own store, which all projects share.
+    namespace: Use only this namespace of the store.
+    model: A hub name, a folder, or none. Default: RECALL_MODEL, else the store's.
+    """
     if store and use_global:
         raise UsageError("--store and --global name two stores; give one of them")
     memory = Recall(global_store() if use_global else store, model=model, create=False, background=background)
@@ -146,15 +142,15 @@ def open_recall(
     return memory if namespace is None else memory.namespace(namespace)
 
 
-def read_input(path: Path | None, wanted: str) -> bytes:
+def read_input(path: str | None, wanted: str) -> bytes:
     """Read a file, or standard input. A terminal is read only if "-" asks for it, so that nothing hangs."""
     if path is None and (sys.stdin is None or sys.stdin.isatty()):
         raise UsageError(f"there is no input; give {wanted}, or pipe it in")
-    if path is None or str(path) == "-":
+    if path is None or path == "-":
         return sys.stdin.buffer.read()
-    if not path.exists() or path.is_dir():
-        raise UsageError(f"there is no file {str(path)!r}; check the path")
-    return path.read_bytes()
+    if not os.path.exists(path) or os.path.isdir(path):
+        raise UsageError(f"there is no file {path!r}; check the path")
+    return Path(path).read_bytes()
 
 
 def _where(texts: list[str]) -> dict[str, Any]:
@@ -192,14 +188,13 @@ def _value(text: str) -> Any:
     return text
 
 
-_READERS = {"where": _where, "metadata": _metadata}
-"""The options whose texts stand for a JSON object."""
+_OBJECTS = {"where": (_where, "As plan=pro, visits>=2 or a JSON object."), "metadata": (_metadata, "Or a JSON object.")}
+"""The options whose texts stand for a JSON object, each with its reader and its form."""
 
 
-def run_verb(verb: str, function: Callable[..., None], arguments: Sequence[str]) -> NoReturn:
+def run_verb(verb: str, function: Verb, arguments: Sequence[str]) -> NoReturn:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    command = function.command() if hasattr(function, "command") else function
-    app.command(context_settings={"help_option_names": ["--help", "-h"]})(command)
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(vars(function)["command"]())
     run(app, arguments, f"recall {verb}")
 
 

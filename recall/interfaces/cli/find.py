@@ -1,43 +1,48 @@
 """The verbs that find memories: search, context, ask, get and list."""
 
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from indexer.errors import RecallError, StoreError, UsageError
 from indexer.store.config import settings_file
+from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
 from recall.api import Recall
-from recall.arguments import asked_time
+from recall.arguments import Strings, asked_time
 from recall.interfaces.cli.command import verb
-from recall.interfaces.cli.index import print_notices
 from recall.interfaces.cli.output import (
+    age,
     inform,
     one_line,
-    print_hits,
     print_json,
     print_memory,
     print_rows,
     progress_display,
+    styled,
     warn,
 )
-from recall.results import WITHHELD, SearchResult, counted, remark_on, remarks
+from recall.interfaces.cli.store import print_notices
+from recall.results import WITHHELD, Hit, SearchResult, counted, remark_on, remarks
 
 _MAX_DAYS = 100 * 365
+_INDENT = "   "
+_EXCERPT_LINES = 4
+_MAX_WIDTH = 110
+_ROWS = re.compile(r"(?<=\|\n)(?:\|.*\n?)+")  # All of a table but its first line.
 
 
-@verb(Recall.search, without="now")
-def search(
-    memory: Recall,
-    as_json: bool,
-    query: Annotated[list[str], typer.Argument(help="What to look for. Put -- before one that starts with a dash.")],
-    recent: Annotated[float | None, typer.Option(metavar="DAYS", help="Only from the last so many days.")] = None,
-    within: Annotated[list[str] | None, typer.Option("--in", metavar="PATH", help="Index this first.")] = None,
-    **options: Any,
-) -> None:
-    """Search the memories, by keyword and by meaning."""
+@verb(Recall.search, without="now", query="QUERY...", recent="--recent DAYS", within="--in PATH")
+def search(memory: Recall, as_json: bool, recent: float | None = None, within: Strings = (), **options: Any) -> None:
+    """Search the memories, by keyword and by meaning. Put -- before a query that starts with a dash.
+
+    recent: Only from the last so many days.
+    within: Index this first.
+    """
     if recent is not None:
         options["since"] = _earliest(asked_time(options.get("since"), "--since"), recent)
     cause = None
@@ -46,7 +51,7 @@ def search(
             report = memory.index(*within, progress=progress)
         print_notices(report)
         cause = report.degraded
-    result = memory.search(" ".join(query), **options)
+    result = memory.search(**options)
     # Indexing knows why there are no vectors; the search sees only that there are none.
     _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
 
@@ -71,22 +76,17 @@ def _print(result: SearchResult, as_json: bool) -> None:
         inform("Nothing matches.")
     elif all(hit.weak for hit in result.hits):
         inform("All matches are weak: these are the nearest, and may not answer.")
-    print_hits([hit for hit in result.hits if hit.status != WITHHELD], result.query)
+    _print_hits([hit for hit in result.hits if hit.status != WITHHELD], result.query)
     for hit in (hit for hit in result.hits if hit.status == WITHHELD):
         print(one_line(f"{hit.id} (withheld by {hit.scope})"))
     for remark in remarks(result, settings_file()):
         inform(one_line(remark))
 
 
-@verb(Recall.context, without="now log")
-def context(
-    memory: Recall,
-    as_json: bool,
-    task: Annotated[list[str] | None, typer.Argument(help="What is to be done. Without it, an orientation.")] = None,
-    **options: Any,
-) -> None:
+@verb(Recall.context, without="now log", task="TASK...")
+def context(memory: Recall, as_json: bool, **options: Any) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
-    pack = memory.context(" ".join(task or ()), **options)
+    pack = memory.context(**options)
     warn(*pack.warnings)
     if as_json:
         print_json(pack)
@@ -108,20 +108,15 @@ def context(
         inform(one_line(remark_on(pack.missing)))
 
 
-@verb(Recall.ask, without="now")
-def ask(
-    memory: Recall,
-    as_json: bool,
-    question: Annotated[list[str], typer.Argument(help="What you want to know.")],
-    **options: Any,
-) -> None:
-    answer = memory.ask(" ".join(question), **options)
+@verb(Recall.ask, without="now", question="QUESTION...")
+def ask(memory: Recall, as_json: bool, **options: Any) -> None:
+    answer = memory.ask(**options)
     warn(*answer.warnings)
     if as_json:
         print_json(answer)
     else:
         print(plain(answer.text), end="\n\n" if answer.hits else "\n")
-        print_hits(answer.hits, " ".join(question))
+        _print_hits(answer.hits, options["question"])
     if answer.degraded:
         raise RecallError(answer.degraded)
 
@@ -133,14 +128,14 @@ def get(memory: Recall, as_json: bool, **options: Any) -> None:
 
 
 @verb(Recall.list, without="source offset")
-def list_(
-    memory: Recall,
-    as_json: bool,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=0, help="How many at most; 0 for no limit.")] = 100,
-    everything: Annotated[bool, typer.Option("--all", help="The same as --status all.")] = False,
-    **options: Any,
-) -> None:
-    """List memories, newest first."""
+def list_(memory: Recall, as_json: bool, limit: int = 100, everything: bool = False, **options: Any) -> None:
+    """List memories, newest first.
+
+    limit: How many at most; 0 for no limit.
+    everything: The same as --status all.
+    """
+    if limit < 0:
+        raise UsageError(f"--limit cannot be {limit}; give a whole number from 0")
     if everything:
         options["status"] = "all"
     found = memory.list(limit=limit + 1 if limit else None, **options)
@@ -153,3 +148,74 @@ def list_(
         inform("There are more; --limit 0 lists them all.")
     elif not (found or as_json):
         inform("Nothing matches.")
+
+
+def _print_hits(hits: Iterable[Hit], query: str) -> None:
+    terms = frozenset(count_terms(query))
+    width = max(30, min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(_INDENT))
+    for place, hit in enumerate(hits, 1):
+        if place > 1:
+            print()
+        name = styled(one_line(hit.title or hit.author or ""), "bold")
+        print(*filter(None, (f"{place}.", name, styled(_labels(hit), "dim"))))
+        for line in _excerpt(hit, terms, width):
+            print(_INDENT + _highlight(line, terms))
+        named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""
+        print(_INDENT + styled(one_line(f"{hit.path}:{hit.line}"), "cyan") + named)
+        for entry in _explanation(hit.explain or {}):
+            for line in textwrap.wrap(entry, width, subsequent_indent="  "):
+                print(_INDENT + styled(line, "dim"))
+
+
+def _labels(hit: Hit) -> str:
+    unusual = [value for value in (hit.status, hit.scope) if value not in ("active", "project")]
+    unusual += [f"linked from {hit.linked_from}"] if hit.linked_from else []
+    unusual += [f"stale: {hit.stale}"] if hit.stale else []
+    return one_line(f"({', '.join([hit.category, age(hit.created), *unusual, *['weak match'] * hit.weak])})")
+
+
+def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
+    """Return the run of lines that holds the most of the query's terms."""
+    first, _, rest = hit.text.partition("\n")
+    text = rest if rest.strip() and first.strip("# \r") == hit.title else hit.text
+    lines = textwrap.wrap(" ".join(plain(_with_best_rows(text, terms)).split()), width, break_on_hyphens=False)
+    held = [terms & count_terms(line).keys() for line in lines]
+    starts = range(max(1, len(lines) - _EXCERPT_LINES + 1))
+    start = max(starts, key=lambda at: len(set[str]().union(*held[at : at + _EXCERPT_LINES])))
+    shown = lines[start : start + _EXCERPT_LINES]
+    if start:
+        shown[0] = "…" + shown[0]
+    if start + _EXCERPT_LINES < len(lines):
+        shown[-1] += "…"
+    return shown
+
+
+def _with_best_rows(text: str, terms: frozenset[str]) -> str:
+    """Return the text with only those rows of each table, below its header, that hold the most of the terms."""
+
+    def best(table: re.Match[str]) -> str:
+        held = {row: len(terms & count_terms(row).keys()) for row in table[0].splitlines(keepends=True)}
+        most = max(held.values())
+        kept = [row for row in held if held[row] == most]
+        return table[0] if len(kept) == len(held) else "".join(["… ", *kept])
+
+    return _ROWS.sub(best, text)
+
+
+def _highlight(line: str, terms: frozenset[str]) -> str:
+    pieces, done = [], 0
+    for start, end in matches(line, terms):
+        pieces += [line[done:start], styled(line[start:end], "match")]
+        done = end
+    return "".join(pieces) + line[done:]
+
+
+def _explanation(explain: dict[str, Any]) -> list[str]:
+    """Return a line for each entry: a leg's figures, the features' shares, or reasons."""
+
+    def shown(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{name} {figure}" for name, figure in value.items()) or "not found"
+        return "; ".join(value) if isinstance(value, list) else str(value)
+
+    return [f"{name}: {shown(value)}" for name, value in explain.items() if value != []]

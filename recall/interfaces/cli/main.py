@@ -17,11 +17,12 @@ _GROUPS = {
         "ask": "Let your language model answer from the memories",
         "get, list": "Show one memory whole, or list them",
     },
-    "Index": {
+    "Store": {
         "init": "Create a store, and list what it could read",
         "index": "Add files or folders, and catch up with changes",
         "sources": "List or remove sources",
         "reindex": "Rebuild the index, or change its model",
+        "status, doctor": "Show what the store holds, and what is wrong",
     },
     "Remember": {
         "add, edit": "Remember something, or correct it",
@@ -33,6 +34,7 @@ _GROUPS = {
     },
     "Share": {
         "export, import": "Write memories out, or copy them in",
+        "backup, restore": "Save all that cannot be rebuilt, or bring it back",
         "namespaces": "List the namespaces, or drop one",
         "projects, grant": "List your projects; let another search this one",
         "redact, remask": "Mask the secrets in a text, or in the store's files",
@@ -40,11 +42,7 @@ _GROUPS = {
     "Agents": {
         "install": "Connect an agent to Recall",
         "mcp, hook": "What the agent then runs: the server, and the hooks",
-    },
-    "Check": {
         "serve": "Open the page, and serve a JSON API and MCP over HTTP",
-        "status, doctor": "Show what the store holds, and what is wrong",
-        "backup, restore": "Save all that cannot be rebuilt, or bring it back",
     },
 }
 VERBS = {verb: group.lower() for group, rows in _GROUPS.items() for row in rows for verb in row.split(", ")}

@@ -2,35 +2,24 @@
 
 import json
 import os
-import re
-import shutil
 import sys
-import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from indexer.memory import Memory, format_time
 from indexer.pipeline import Progress
-from indexer.text.analysis import count_terms, matches
-from indexer.text.headings import shortened
 from indexer.text.plain import UNSAFE, plain
-from recall.results import Details, Hit, Related, Saved, counted, day_of, opening, to_json
+from recall.results import Details, Related, counted, day_of, opening, to_json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _AGE_UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 _UNITS = {"reading": "files", "embedding": "chunks", "namespaces": "rebuilt"}
 _LINE_SECONDS = 10.0
 _JSON_SECONDS = 1.0
-
 _LABEL_WIDTH = 13
-_SIMILAR_BYTES = 200
-_INDENT = "   "
-_EXCERPT_LINES = 4
-_MAX_WIDTH = 110
-_ROWS = re.compile(r"(?<=\|\n)(?:\|.*\n?)+")  # All of a table but its first line.
 
 
 def one_line(text: str) -> str:
@@ -57,6 +46,11 @@ def warn(*messages: str) -> None:
 
 def inform(message: str) -> None:
     print(plain(message), file=sys.stderr)
+
+
+def inform_of_masks(masked: Mapping[str, int]) -> None:
+    if masked:
+        inform("Masked: " + ", ".join(f"{count} {kind}" for kind, count in masked.items()))
 
 
 def age(then: datetime) -> str:
@@ -135,27 +129,6 @@ def print_memory(memory: Memory) -> None:
                 print(plain(other.text))
 
 
-def report_saved(saved: Saved, as_json: bool) -> None:
-    """Print the id on stdout, for scripts, and the rest on stderr."""
-    masked = dict(saved.masked)
-    if hidden := masked.pop("private", 0):
-        inform(f"Not kept: {counted(hidden, '<private> span')}.")
-    if masked:
-        inform("Masked: " + ", ".join(f"{count} {kind}" for kind, count in masked.items()))
-    warn(*saved.warnings)
-    if as_json:
-        print_json(saved)
-        return
-    print(one_line(saved.id))
-    if saved.repeat:
-        inform(f"Already known; seen {counted(saved.seen_count, 'time')}.")
-    if saved.status == "proposed":
-        inform("It stays out of searches until `recall review` accepts it.")
-    for other in saved.similar:
-        relation = "It may update" if other.kind == "earlier" else f"Possible {other.kind} of"
-        inform(f"{relation} {one_line(other.id)}: {shortened(one_line(other.text), _SIMILAR_BYTES)}")
-
-
 def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
     def time(name: str) -> str | None:
         value = getattr(memory, name)
@@ -185,74 +158,3 @@ def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
             f"{day_of(event.at)} {event.action}" + (f" by {event.by}" if event.by else "") for event in memory.events
         ]
     return facts | {"file": [f"{memory.path}:{memory.line}"]}
-
-
-def print_hits(hits: Iterable[Hit], query: str) -> None:
-    terms = frozenset(count_terms(query))
-    width = max(30, min(shutil.get_terminal_size().columns, _MAX_WIDTH) - len(_INDENT))
-    for place, hit in enumerate(hits, 1):
-        if place > 1:
-            print()
-        name = styled(one_line(hit.title or hit.author or ""), "bold")
-        print(*filter(None, (f"{place}.", name, styled(_labels(hit), "dim"))))
-        for line in _excerpt(hit, terms, width):
-            print(_INDENT + _highlight(line, terms))
-        named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""
-        print(_INDENT + styled(one_line(f"{hit.path}:{hit.line}"), "cyan") + named)
-        for entry in _explanation(hit.explain or {}):
-            for line in textwrap.wrap(entry, width, subsequent_indent="  "):
-                print(_INDENT + styled(line, "dim"))
-
-
-def _labels(hit: Hit) -> str:
-    unusual = [value for value in (hit.status, hit.scope) if value not in ("active", "project")]
-    unusual += [f"linked from {hit.linked_from}"] if hit.linked_from else []
-    unusual += [f"stale: {hit.stale}"] if hit.stale else []
-    return one_line(f"({', '.join([hit.category, age(hit.created), *unusual, *['weak match'] * hit.weak])})")
-
-
-def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
-    """The run of lines that holds the most of the query's terms."""
-    first, _, rest = hit.text.partition("\n")
-    text = rest if rest.strip() and first.strip("# \r") == hit.title else hit.text
-    lines = textwrap.wrap(" ".join(plain(_with_best_rows(text, terms)).split()), width, break_on_hyphens=False)
-    held = [terms & count_terms(line).keys() for line in lines]
-    starts = range(max(1, len(lines) - _EXCERPT_LINES + 1))
-    start = max(starts, key=lambda at: len(set[str]().union(*held[at : at + _EXCERPT_LINES])))
-    shown = lines[start : start + _EXCERPT_LINES]
-    if start:
-        shown[0] = "…" + shown[0]
-    if start + _EXCERPT_LINES < len(lines):
-        shown[-1] += "…"
-    return shown
-
-
-def _with_best_rows(text: str, terms: frozenset[str]) -> str:
-    """Return the text with only those rows of each table, below its header, that hold the most of the terms."""
-
-    def best(table: re.Match[str]) -> str:
-        held = {row: len(terms & count_terms(row).keys()) for row in table[0].splitlines(keepends=True)}
-        most = max(held.values())
-        kept = [row for row in held if held[row] == most]
-        return table[0] if len(kept) == len(held) else "".join(["… ", *kept])
-
-    return _ROWS.sub(best, text)
-
-
-def _highlight(line: str, terms: frozenset[str]) -> str:
-    pieces, done = [], 0
-    for start, end in matches(line, terms):
-        pieces += [line[done:start], styled(line[start:end], "match")]
-        done = end
-    return "".join(pieces) + line[done:]
-
-
-def _explanation(explain: dict[str, Any]) -> list[str]:
-    """Return a line for each entry: a leg's figures, the features' shares, or reasons."""
-
-    def shown(value: Any) -> str:
-        if isinstance(value, dict):
-            return ", ".join(f"{name} {figure}" for name, figure in value.items()) or "not found"
-        return "; ".join(value) if isinstance(value, list) else str(value)
-
-    return [f"{name}: {shown(value)}" for name, value in explain.items() if value != []]

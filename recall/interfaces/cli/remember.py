@@ -6,67 +6,82 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Memory, is_rule, review_hash
 from indexer.readers.source_file import decode
+from indexer.text.headings import shortened
 from recall.api import Recall
+from recall.arguments import Strings
 from recall.interfaces.cli.command import read_input, verb
 from recall.interfaces.cli.output import (
     inform,
+    inform_of_masks,
     one_line,
     print_json,
     print_memory,
     print_rows,
-    report_saved,
     styled,
     warn,
 )
 from recall.results import Failure, Saved, counted, to_json
 
 _SHOWN_OF_A_KIND = 10
+_SIMILAR_BYTES = 200
 _EDITABLE = ("when", "commands", "files")
 
 
-@verb(Recall.add)
-def add(
-    memory: Recall,
-    as_json: bool,
-    text: Annotated[
-        list[str] | None,
-        typer.Argument(help="What to remember. Default: standard input. Put -- before text that starts with a dash."),
-    ] = None,
-    **options: Any,
-) -> None:
-    """Remember something, and print its id."""
-    if not text or text == ["-"]:
-        text = [decode(read_input(Path("-") if text else None, "the text"))]
-    report_saved(memory.add(" ".join(text), **options), as_json)
+@verb(Recall.add, text="TEXT...")
+def add(memory: Recall, as_json: bool, text: str | None = None, **options: Any) -> None:
+    """Remember something, and print its id.
+
+    text: What to remember. Default: standard input. Put -- before text that starts with a dash.
+    """
+    if text is None or text == "-":
+        text = decode(read_input(text, "the text"))
+    _report_saved(memory.add(text, **options), as_json)
 
 
-@verb(Recall.edit, without="status based_on", pin="--pin/--unpin")
-def edit(
-    memory: Recall,
-    as_json: bool,
-    archive: Annotated[bool, typer.Option("--archive", "--done", help="Hide it, or close a to-do.")] = False,
-    restore: Annotated[bool, typer.Option("--restore", help="Make it active again.")] = False,
-    **options: Any,
-) -> None:
+def _report_saved(saved: Saved, as_json: bool) -> None:
+    """Print the id on stdout, for scripts, and the rest on stderr."""
+    masked = dict(saved.masked)
+    if hidden := masked.pop("private", 0):
+        inform(f"Not kept: {counted(hidden, '<private> span')}.")
+    inform_of_masks(masked)
+    warn(*saved.warnings)
+    if as_json:
+        print_json(saved)
+        return
+    print(one_line(saved.id))
+    if saved.repeat:
+        inform(f"Already known; seen {counted(saved.seen_count, 'time')}.")
+    if saved.status == "proposed":
+        inform("It stays out of searches until `recall review` accepts it.")
+    for other in saved.similar:
+        relation = "It may update" if other.kind == "earlier" else f"Possible {other.kind} of"
+        inform(f"{relation} {one_line(other.id)}: {shortened(one_line(other.text), _SIMILAR_BYTES)}")
+
+
+@verb(Recall.edit, without="status based_on", pin="--pin/--unpin", archive="--archive --done")
+def edit(memory: Recall, as_json: bool, archive: bool = False, restore: bool = False, **options: Any) -> None:
     """Correct a memory's text or state. With no option, its text opens in $EDITOR; `--text -` reads standard input.
 
     Tags, files, cues and other lists replace those that it has; --tag '' leaves none.
+
+    archive: Hide it, or close a to-do.
+    restore: Make it active again.
     """
     if archive and restore:
         raise UsageError("--archive and --restore undo each other; give one of them")
     if archive or restore:
         options["status"] = "archived" if archive else "active"
     if options.get("text") == "-":
-        options["text"] = decode(read_input(Path("-"), "the text"))
+        options["text"] = decode(read_input("-", "the text"))
     has_changes = options["confirm"] or options["to_global"] or options.keys() - {"id", "confirm", "to_global"}
-    report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]), as_json)
+    _report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]), as_json)
 
 
 def _in_editor(memory: Recall, id: str) -> Saved:
@@ -101,35 +116,39 @@ def _in_editor(memory: Recall, id: str) -> Saved:
             path.unlink(missing_ok=True)
 
 
-@verb(Recall.capture_failure)
+@verb(Recall.capture_failure, file="FILE", log="--log FILE")
 def capture(
     memory: Recall,
     as_json: bool,
-    file: Annotated[Path | None, typer.Argument(help="A transcript, a note or plain text. Default: stdin.")] = None,
-    log: Annotated[Path | None, typer.Option(metavar="FILE", help="Read a failure from this log; - is stdin.")] = None,
-    project: Annotated[
-        bool, typer.Option("--project", help="Record the project's name, dependencies, tools and layout.")
-    ] = False,
-    accept: Annotated[bool, typer.Option("--accept", help="Keep what is found without review.")] = False,
+    file: str | None = None,
+    log: str | None = None,
+    project: bool = False,
+    accept: bool = False,
     **of_the_log: Any,
 ) -> None:
-    """Propose the decisions, preferences, to-dos and insights in a conversation; or read a log or the project."""
-    if sum(map(bool, (file, log, project))) > 1:
+    """Propose the decisions, preferences, to-dos and insights in a conversation; or read a log or the project.
+
+    file: A transcript, a note or plain text. Default: stdin.
+    log: Read a failure from this log; - is stdin.
+    project: Record the project's name, dependencies, tools and layout.
+    accept: Keep what is found without review.
+    """
+    if (file is not None) + (log is not None) + project > 1:
         raise UsageError("a file, --log and --project are three things to capture; give one of them")
-    if of_the_log and not log:
+    if of_the_log and log is None:
         raise UsageError("--stage, --cause and --fix describe a failure; give its log with --log")
-    if log:
+    if log is not None:
         failure = memory.capture_failure(decode(read_input(log, "a log")), **of_the_log)
         print_json({"failure": failure}) if as_json else _print_failure(failure)
     elif project:
         if saved := memory.capture_project():
-            report_saved(saved, as_json)
+            _report_saved(saved, as_json)
             inform(saved.text)
         else:
             print_json({"id": None}) if as_json else inform("This description was forgotten, so it is not recorded.")
     else:
-        is_piped = file is None or str(file) == "-"
-        found = memory.capture(file if file and not is_piped else decode(read_input(file, "a file")), accept=accept)
+        given = decode(read_input(file, "a file")) if file is None or file == "-" else Path(file)
+        found = memory.capture(given, accept=accept)
         warn(*filter(None, [found.degraded]))
         print_json({"proposed": found, "degraded": found.degraded}) if as_json else print_rows(found)
         if waiting := sum(each.status == "proposed" for each in found):
@@ -165,27 +184,26 @@ def metric(memory: Recall, as_json: bool, **options: Any) -> None:
         warn(f"regression: {summary}; --reset accepts it")
 
 
-@verb(Recall.forget, without="id all")
+@verb(Recall.forget, without="all", id="IDS...", yes="--yes -y")
 def forget(
-    memory: Recall,
-    as_json: bool,
-    ids: Annotated[list[str] | None, typer.Argument(help="The memories to forget.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="All of this store, after asking.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-    **options: Any,
+    memory: Recall, as_json: bool, id: Strings = (), everything: bool = False, yes: bool = False, **options: Any
 ) -> None:
-    """Remove memories from every byte under the store, for good. Sources and git's history are not touched."""
+    """Remove memories from every byte under the store, for good. Sources and git's history are not touched.
+
+    everything: All of this store, after asking.
+    yes: Do not ask.
+    """
     is_filtered = bool(options.keys() - {"alone"})
-    if everything != is_filtered and not (ids or yes):
+    if everything != is_filtered and not (id or yes):
         if not sys.stdin.isatty():
             raise UsageError("--all and filters ask first, and there is no terminal to ask on; add --yes")
         which = "that passes this filter " * is_filtered
         typer.confirm(f"Forget every memory {which}in {memory.path}, for good?", abort=True, err=True)
-    erased = memory.forget(ids or (), all=everything, **options)
+    erased = memory.forget(id, all=everything, **options)
     if as_json:
         print_json(erased)
     else:
-        names = f": {', '.join(erased.forgotten)}" if ids else ""
+        names = f": {', '.join(erased.forgotten)}" if id else ""
         print(one_line(f"Forgot {counted(len(erased.forgotten), 'memory')}{names}"))
     if erased.masked_in:
         inform(one_line(f"A quotation of it was masked in {', '.join(erased.masked_in)}."))
@@ -194,40 +212,45 @@ def forget(
         warn(f"other memories hold the same words; edit them, or run `recall forget {others} --everywhere`")
 
 
-@verb()
+@verb(ids="IDS...", category="--category NAME", files="--file GLOB")
 def review(
     memory: Recall,
     as_json: bool,
-    ids: Annotated[list[str] | None, typer.Argument(help="What to show, change, accept or reject.")] = None,
-    accept: Annotated[
-        bool, typer.Option("--accept", help="Make them active. A rule is approved as it reads now.")
-    ] = False,
-    reject: Annotated[bool, typer.Option("--reject", help="Archive them; they are not proposed again.")] = False,
-    everything: Annotated[
-        bool, typer.Option("--all", help="All that wait. To accept rules too, add --category rule.")
-    ] = False,
-    category: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only in any of these categories.")] = None,
-    rules: Annotated[
-        bool, typer.Option("--rules", help="List the rules in force, and how often each was told.")
-    ] = False,
-    when: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Replace the cues; '' removes them.")] = None,
-    command: Annotated[list[str] | None, typer.Option(metavar="PATTERN", help="Replace the command patterns.")] = None,
-    file: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Replace the file patterns.")] = None,
+    ids: Strings = (),
+    accept: bool = False,
+    reject: bool = False,
+    everything: bool = False,
+    category: Strings = (),
+    rules: bool = False,
+    when: Strings | None = None,
+    commands: Strings | None = None,
+    files: Strings | None = None,
 ) -> None:
-    """Accept or reject proposals and rules. With no option it asks about each, or lists them if it cannot ask."""
+    """Accept or reject proposals and rules. With no option it asks about each, or lists them if it cannot ask.
+
+    ids: What to show, change, accept or reject.
+    accept: Make them active. A rule is approved as it reads now.
+    reject: Archive them; they are not proposed again.
+    everything: All that wait. To accept rules too, add --category rule.
+    category: Only in any of these categories.
+    rules: List the rules in force, and how often each was told.
+    when: Replace the cues; '' removes them.
+    commands: Replace the command patterns.
+    files: Replace the file patterns.
+    """
     if accept and reject:
         raise UsageError("--accept and --reject undo each other; give one of them")
     if (ids and everything) or (not ids and (accept or reject) != everything):
         raise UsageError("give --accept or --reject, together with either some ids or --all")
-    categories, chosen = [name.casefold() for name in category or ()], list(ids or ())
+    categories, chosen = [name.casefold() for name in category], list(ids)
 
     def queue() -> list[Memory]:
         return [each for each in memory.review() if not categories or each.category.casefold() in categories]
 
-    if when or command or file:
+    if when or commands or files:
         if len(chosen) != 1:
             raise UsageError("cues and patterns belong to one memory; give its id")
-        if memory.edit(chosen[0], when=when or None, commands=command or None, files=file or None).status == "active":
+        if memory.edit(chosen[0], when=when, commands=commands, files=files).status == "active":
             accept = accept and chosen[0] in [each.id for each in queue()]  # New cues need no new approval.
     if rules or (chosen and not (accept or reject)):
         shown = list(map(memory.get, chosen)) or memory.list(category="rule")
@@ -290,14 +313,11 @@ def _ask(memory: Recall, queue: list[Memory]) -> None:
 
 
 @verb(Recall.consolidate, without="now")
-def consolidate(
-    memory: Recall,
-    as_json: bool,
-    everything: Annotated[
-        bool, typer.Option("--all", help=f"Show every finding, and not only the best {_SHOWN_OF_A_KIND} of each kind.")
-    ] = False,
-    **options: Any,
-) -> None:
+def consolidate(memory: Recall, as_json: bool, everything: bool = False, **options: Any) -> None:
+    """Report duplicates, contradictions, stale memories, stray tags and recurring lessons. It never deletes.
+
+    everything: Show every finding, and not only the best of each kind.
+    """
     report = memory.consolidate(**options)
     if as_json:
         print_json(report)

@@ -1,31 +1,25 @@
-"""The verbs about what leaves a store: export, import, namespaces, projects, grant, redact and remask."""
+"""The verbs about what leaves a store or enters it: exports, backups, namespaces, grants and redaction."""
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from indexer.errors import UsageError
 from indexer.readers.source_file import decode
 from indexer.redaction import Destination
 from indexer.text.plain import plain
 from recall.api import Recall
-from recall.interfaces.cli.command import read_input, verb
-from recall.interfaces.cli.output import inform, one_line, print_json, styled, warn
+from recall.interfaces.cli.command import ONLY_STORE, read_input, verb
+from recall.interfaces.cli.output import inform, inform_of_masks, one_line, print_json, styled, warn
 from recall.results import counted
 
 
-@verb(Recall.export)
-def export(
-    memory: Recall,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file, or for okf a new folder.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="JSON Lines, as without it.")] = False,
-    **options: Any,
-) -> None:
-    """Write the store's memories as JSON Lines, hidden ones included."""
+@verb(Recall.export, output="--output -o PATH")
+def export(memory: Recall, as_json: bool, output: Path | None = None, **options: Any) -> None:
+    """Write the store's memories as JSON Lines, hidden ones included.
+
+    as_json: JSON Lines, as without it.
+    """
     if options["format"] == "okf" and output is None:
         raise UsageError("an OKF export is a folder; name it with --output")
     result = memory.export(output=output, **options)
@@ -36,15 +30,13 @@ def export(
     inform(f"Exported {counted(len(result.records), 'memory')}." + left_out * bool(result.withheld))
 
 
-@verb(Recall.import_)
-def import_(
-    memory: Recall,
-    as_json: bool,
-    path: Annotated[Path | None, typer.Argument(help="An export, or any file or folder. Default: stdin.")] = None,
-    **options: Any,
-) -> None:
-    """Copy memories into the store, redacted. Importing twice changes nothing."""
-    given = read_input(path, "a file") if path is None or str(path) == "-" else path
+@verb(Recall.import_, path="PATH")
+def import_(memory: Recall, as_json: bool, path: str | None = None, **options: Any) -> None:
+    """Copy memories into the store, redacted. Importing twice changes nothing.
+
+    path: An export, or any file or folder. Default: stdin.
+    """
+    given = read_input(path, "a file") if path is None or path == "-" else path
     report = memory.import_(given, **options)
     warn(*report.warnings)
     if as_json:
@@ -57,13 +49,26 @@ def import_(
             inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
 
 
-@verb()
-def namespaces(
-    memory: Recall,
-    as_json: bool,
-    drop: Annotated[str | None, typer.Option(metavar="NAME", help="Erase this one, with all that it holds.")] = None,
-) -> None:
-    """List the store's namespaces, which keep each user's memories apart from all others."""
+@verb(Recall.backup)
+def backup(memory: Recall, as_json: bool, path: str) -> None:
+    done = memory.backup(path)
+    warn(*done.warnings)
+    print_json(done) if as_json else print(one_line(f"Saved {counted(done.files, 'file')} in {done.path}"))
+
+
+@verb(Recall.restore)
+def restore(memory: Recall, as_json: bool, path: str) -> None:
+    done = memory.restore(path)
+    warn(*done.warnings)
+    print_json(done) if as_json else print(one_line(f"Restored {counted(done.files, 'file')} from {done.path}"))
+
+
+@verb(drop="--drop NAME")
+def namespaces(memory: Recall, as_json: bool, drop: str | None = None) -> None:
+    """List the store's namespaces, which keep each user's memories apart from all others.
+
+    drop: Erase this one, with all that it holds.
+    """
     if drop is not None and not memory.drop_namespace(drop):
         raise UsageError(f"there is no namespace {drop!r}; `recall namespaces` lists them")
     if as_json:
@@ -76,7 +81,7 @@ def namespaces(
         inform("There are none; `recall add --namespace NAME TEXT` makes one.")
 
 
-@verb(of_a_project=True)
+@verb(without=ONLY_STORE)
 def projects(memory: Recall, as_json: bool) -> None:
     """List your projects' stores: what each is for, what it is built with, and which depends on which."""
     found = memory.projects()
@@ -103,13 +108,8 @@ def projects(memory: Recall, as_json: bool) -> None:
         inform("`recall capture --project` in a project records its purpose, stack and dependencies.")
 
 
-@verb(of_a_project=True)
-def grant(
-    memory: Recall,
-    as_json: bool,
-    project: Annotated[str | None, typer.Argument(help="The other project's folder. Default: list the grants.")] = None,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take the grant back.")] = False,
-) -> None:
+@verb(Recall.grant, without=ONLY_STORE, project="PROJECT")
+def grant(memory: Recall, as_json: bool, project: str | None = None, revoke: bool = False) -> None:
     """Let another project on this machine search this one, with `recall search --project NAME`."""
     if revoke and project is None:
         raise UsageError("--revoke needs a project's folder; `recall grant` lists them")
@@ -126,22 +126,19 @@ def grant(
     )
 
 
-@verb()
-def redact(
-    memory: Recall,
-    as_json: bool,
-    destination: Annotated[Destination, typer.Option(help="Where the text is going. The last three mask more.")],
-    file: Annotated[Path | None, typer.Argument(help="Default: standard input.")] = None,
-) -> None:
-    """Mask the secrets in a text, by the same rules as everything that Recall stores."""
-    data = sys.stdin.buffer.read() if file is None or str(file) == "-" else file.read_bytes()
+@verb(Recall.redact, without="text", destination="--destination", file="FILE")
+def redact(memory: Recall, as_json: bool, destination: Destination, file: str | None = None) -> None:
+    """Mask the secrets in a text, by the same rules as everything that Recall stores.
+
+    file: Default: standard input.
+    """
+    data = sys.stdin.buffer.read() if file is None or file == "-" else Path(file).read_bytes()
     text, masked = memory.redact(decode(data), destination)
     if as_json:
         print_json({"text": text, "masked": dict(masked)})
         return
     sys.stdout.buffer.write((plain(text) if sys.stdout.isatty() else text).encode())
-    if masked:
-        inform("Masked: " + ", ".join(f"{count} {kind}" for kind, count in masked.items()))
+    inform_of_masks(masked)
 
 
 @verb(Recall.remask)

@@ -1,4 +1,4 @@
-"""The verbs that fill the index: init, index, sources and reindex."""
+"""The verbs that fill a store and look after it: init, index, sources, reindex, status and doctor."""
 
 import os
 import re
@@ -9,20 +9,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from indexer.errors import RecallError, UsageError
 from indexer.store.layout import STORE_NAME
 from recall.api import Recall, global_store
+from recall.arguments import Strings
 from recall.interfaces.cli.command import Place, open_recall, verb
-from recall.interfaces.cli.output import inform, one_line, print_json, progress_display, warn
+from recall.interfaces.cli.output import inform, one_line, print_json, progress_display, styled, warn
 from recall.results import IndexReport, counted
 
 _MAX_LINES = 10
 _EXAMPLES = 3
 _TYPES_SHOWN = 4
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 _ALL = "--json names them all"
 _PLACE = re.compile(r"\A.*?: (?:line \d+: )?")
 _NUMBER = re.compile(r"(?<![\w-])\d[\d-]*")
@@ -52,19 +54,16 @@ def init(place: Place, as_json: bool) -> None:
     print("Next: `recall index .` reads the notes in this project.")
 
 
-@verb(Recall.index)
-def index(
-    memory: Recall,
-    as_json: bool,
-    paths: Annotated[list[str] | None, typer.Argument(help="Files or folders to read from now on.")] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep up with changes until interrupted.")] = False,
-    **options: Any,
-) -> None:
-    """Add files or folders as sources, and bring the store up to date with all its sources."""
+@verb(Recall.index, paths="PATHS...")
+def index(memory: Recall, as_json: bool, paths: Strings = (), watch: bool = False, **options: Any) -> None:
+    """Add files or folders as sources, and bring the store up to date with all its sources.
+
+    watch: Keep up with changes until interrupted.
+    """
     with progress_display() as progress:
-        report = memory.index(*paths or (), progress=progress, **options)
-    print_summary(report, as_json=as_json)
-    named = {os.path.realpath(path) for path in paths or () if os.path.isfile(path)}
+        report = memory.index(*paths, progress=progress, **options)
+    _print_summary(report, as_json=as_json)
+    named = {os.path.realpath(path) for path in paths if os.path.isfile(path)}
     for path, reason in (each for each in report.skipped if named and os.path.realpath(each.path) in named):
         raise RecallError(f"{path} cannot be read: {reason}")
     if not (report.memories or as_json or memory.sources().sources):
@@ -74,23 +73,13 @@ def index(
         with suppress(KeyboardInterrupt):
             sys.stdout.flush()
             for later in memory.watch(report):
-                print_summary(later, as_json=as_json)
+                _print_summary(later, as_json=as_json)
                 sys.stdout.flush()
 
 
-@verb()
-def sources(
-    memory: Recall,
-    as_json: bool,
-    remove: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Stop reading this source. Its files stay as they are.")
-    ] = None,
-    readmit: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Read new text in this file, which was once forgotten.")
-    ] = None,
-) -> None:
-    """List the files and folders that the store reads."""
-    found = memory.sources(remove=remove or (), readmit=readmit or ())
+@verb(Recall.sources, remove="--remove PATH", readmit="--readmit PATH")
+def sources(memory: Recall, as_json: bool, **options: Any) -> None:
+    found = memory.sources(**options)
     for path in found.removed:
         inform(one_line(f"Removed the source {path}"))
     warn(*found.warnings)
@@ -105,12 +94,11 @@ def sources(
 
 
 @verb(Recall.reindex, ray="--ray ADDRESS")
-def reindex(
-    place: Place,
-    as_json: bool,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the work, and change nothing.")] = False,
-    **options: Any,
-) -> None:
+def reindex(place: Place, as_json: bool, dry_run: bool = False, **options: Any) -> None:
+    """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors.
+
+    dry_run: Estimate the work, and change nothing.
+    """
     if dry_run and options["namespaces"]:
         raise UsageError("--dry-run estimates one store; give --namespace NAME in place of --all-namespaces")
     if dry_run and place["use_global"] and not place["store"]:
@@ -121,7 +109,7 @@ def reindex(
         return
     with progress_display(as_json=as_json) as progress:
         report = memory.reindex(progress=progress, **options)
-    print_summary(report, as_json=as_json)
+    _print_summary(report, as_json=as_json)
 
 
 def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
@@ -138,7 +126,57 @@ def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
         print(f"About {timedelta(seconds=max(1, round(work.seconds)))} on this machine. Nothing was changed.")
 
 
-def print_summary(report: IndexReport, *, as_json: bool) -> None:
+@verb(Recall.status)
+def status(memory: Recall, as_json: bool, **options: Any) -> None:
+    report = memory.status(**options)
+    if as_json:
+        print_json(report)
+        return
+    warn(*report.warnings)
+    groups = {
+        "status": report.by_status,
+        "category": report.by_category,
+        "age": report.by_age,
+        "source": report.by_source,
+        "llm": report.llm,
+    }
+    rows = [
+        ("store", report.store),
+        ("model", report.model),
+        ("memories", f"{report.memories:,}"),
+        ("chunks", f"{report.chunks:,}, of which {report.pending:,} wait for a vector"),
+        *((name, ", ".join(f"{key} {count:,}" for key, count in counts.items())) for name, counts in groups.items()),
+        *(("skipped", f"{path}: {reason}") for path, reason in report.skipped),
+        *(
+            ("namespace", f"{name}: {counted(each.memories, 'memory')}, {each.pending:,} waiting for a vector")
+            for name, each in report.namespaces.items()
+        ),
+    ]
+    for name, value in rows:
+        if value:
+            print(f"{name:<10}{one_line(value)}")
+
+
+@verb()
+def doctor(memory: Recall, as_json: bool) -> None:
+    """Find what is wrong, and say how to mend it. Exits with 1 if there is an error."""
+    from recall.hosts import install
+
+    findings = memory.doctor()
+    if memory.exists():
+        findings += install.findings(memory)
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        for check, level, message, remedy in findings:
+            print(styled(f"{level:<8}", _COLOURS[level]), one_line(f"{check}: {message}"))
+            if remedy:
+                print(f"{'':<8} → {one_line(remedy)}")
+    if any(finding.level == "error" for finding in findings):
+        raise typer.Exit(1)
+
+
+def _print_summary(report: IndexReport, *, as_json: bool) -> None:
     if report.degraded:
         warn(f"searches will use keywords where vectors are missing: {report.degraded}")
     if as_json:
