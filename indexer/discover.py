@@ -2,7 +2,6 @@
 
 import configparser
 import hashlib
-import json
 import os
 import re
 import time
@@ -17,7 +16,7 @@ from indexer.readers.conversations.files import folders_in
 from indexer.readers.git import repository_of
 from indexer.readers.json_files import parse_document
 from indexer.readers.mapping import Fields
-from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.source_file import UnreadableError, side_text
 from indexer.walk import walk
 
 SEARCH_SECONDS = 5  # A huge project must not hold up `recall init`.
@@ -25,6 +24,9 @@ AGENT_FOLDERS = (".claude", ".cursor", ".codex", ".config/opencode", ".pi/agent"
 
 CLAUDE_NAME_LENGTH = 200  # Claude Code cuts a longer folder name here and adds a hash.
 _SECONDS = 2  # For one place. Years of other projects' conversations must not hold up `recall init`.
+
+_Finder = Callable[[Path, Path], Iterable[Path]]
+"""Lists where a tool may keep something, given the project and the home folder."""
 
 
 class FoundStore(NamedTuple):
@@ -42,13 +44,13 @@ def discover(project: Path, home: Path) -> list[FoundStore]:
     It opens settings, and the start of a conversation for its working directory. It keeps no text.
     """
     project = project.resolve()
-    finders = (_claude, _shipwright, _banks, _openclaw, _commits)
-    stores = [*_in_project(project), *(pair for find in finders for pair in find(project, home))]
+    places = [(path, name, False) for path, name in _in_project(project)]
+    places += [(path, name, False) for name, find in _STORES.items() for path in find(project, home)]
+    places += [(path, f"{host} transcripts", True) for host, find in _HOSTS.items() for path in find(project, home)]
     found: dict[Path, FoundStore] = {}
-    for places, transcripts in ((stores, False), (find_conversations(project, home), True)):
-        for path, name in places:
-            if os.path.exists(path) and (real := path.resolve()) not in found:
-                found[real] = FoundStore(real, name, real.is_relative_to(project), transcripts)
+    for path, name, transcripts in places:
+        if os.path.exists(path) and (real := path.resolve()) not in found:
+            found[real] = FoundStore(real, name, real.is_relative_to(project), transcripts)
     return sorted(found.values(), key=lambda store: not store.inside)
 
 
@@ -62,17 +64,17 @@ def _in_project(project: Path) -> Iterator[tuple[Path, str]]:
             yield file, known_paths.OPENCLAW
 
 
-def _claude(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+def _claude(project: Path, home: Path) -> Iterator[Path]:
     # Only the user's own settings count: a project's are other people's input.
-    if moved := _json(claude_home(home) / "settings.json").text("autoMemoryDirectory"):
-        yield _expanded(moved, home), known_paths.CLAUDE_MEMORY
+    if moved := _json(_claude_home(home) / "settings.json").text("autoMemoryDirectory"):
+        yield _expanded(moved, home)
     # Memory is shared by a repository's worktrees.
     git = _git_folder(project)
-    for folder in claude_folders(git.parent if git and git.name == ".git" else project, home):
-        yield folder / "memory", known_paths.CLAUDE_MEMORY
+    for folder in _claude_folders(git.parent if git and git.name == ".git" else project, home):
+        yield folder / "memory"
 
 
-def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+def _shipwright(project: Path, home: Path) -> Iterator[Path]:
     """The folder is named after the origin's URL. All the projects without one share a folder."""
     config = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
     if git := _git_folder(project):
@@ -80,88 +82,44 @@ def _shipwright(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
             config.read_string("\n".join(line.strip() for line in _text(git / "config").split("\n")))
     origin = (config.get('remote "origin"', "url", fallback=None) or "local").strip('"')
     memory = home / ".shipwright" / "memory"
-    yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12], known_paths.SHIPWRIGHT_CLI
-    yield memory / "global.json", known_paths.SHIPWRIGHT_CLI
+    yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12]
+    yield memory / "global.json"
 
 
-def _banks(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+def _banks(project: Path, home: Path) -> Iterator[Path]:
     if named := os.environ.get("MB_PATH"):
-        yield project / _expanded(named, home), known_paths.MEMORY_BANK
+        yield project / _expanded(named, home)
     for agent in AGENT_FOLDERS:
         registered = Fields(_json(home / agent / "memory-bank" / "registry.json").get("projects"))
         for path, entry in registered.rest.items():
             with suppress(ValueError):  # Not a path.
                 if Path(os.path.realpath(path)) == project and (bank := Fields(entry).text("bank_path")):
-                    yield project / _expanded(bank, home), known_paths.MEMORY_BANK
+                    yield project / _expanded(bank, home)
 
 
-def _openclaw(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
+def _openclaw(project: Path, home: Path) -> Iterator[Path]:
     """Yield only the workspaces' memory, as the rest of them is code, skills and settings."""
-    state = openclaw_home(home)
+    state = _openclaw_home(home)
     # The settings are JSON5, whose keys need no quotes.
     moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", _text(state / "openclaw.json"))
     for workspace in (*(_expanded(path, home) for path in moved), *sorted(state.glob("workspace*")), home / "clawd"):
         for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
-            yield workspace / name, known_paths.OPENCLAW
+            yield workspace / name
 
 
-def _commits(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    yield project / known_paths.GIT, "commit messages"
-
-
-def _git_folder(project: Path) -> Path | None:
-    """Return the `.git` folder, which for a worktree is that of its repository."""
-    top = repository_of(project)
-    if top is None or (top / ".git").is_dir():
-        return top and top / ".git"
-    private = top / _text(top / ".git").removeprefix("gitdir:").strip()
-    return Path(os.path.normpath(private / _text(private / "commondir").strip()))
-
-
-def _expanded(path: str, home: Path) -> Path:
-    return home / path[2:] if path.startswith("~/") else Path(path)
-
-
-def _json(path: Path) -> Fields:
-    with suppress(ValueError, RecursionError):
-        return Fields(json.loads(_text(path)))
-    return Fields(None)
-
-
-def _text(path: Path) -> str:
-    with suppress(OSError, UnreadableError):
-        if os.path.isfile(path):
-            return SourceFile(path, path.name).text()
-    return ""
-
-
-def find_conversations(project: Path, home: Path) -> Iterator[tuple[Path, str]]:
-    """Yield each place with the name of its format."""
-    for host, places in _HOSTS.items():
-        for place in places(project, home):
-            yield place, f"{host} transcripts"
-
-
-def claude_home(home: Path) -> Path:
-    return _moved("CLAUDE_CONFIG_DIR", home / ".claude")
-
-
-def claude_folders(project: Path, home: Path) -> list[Path]:
-    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or _slug(project)
-    if len(name) > CLAUDE_NAME_LENGTH:
-        return sorted((claude_home(home) / "projects").glob(name[:CLAUDE_NAME_LENGTH] + "*"))
-    return [claude_home(home) / "projects" / name]
-
-
-def openclaw_home(home: Path) -> Path:
-    profile = os.environ.get("OPENCLAW_PROFILE", "default")
-    return _moved("OPENCLAW_STATE_DIR", home / (".openclaw" if profile in ("", "default") else f".openclaw-{profile}"))
+_STORES: dict[str, _Finder] = {
+    known_paths.CLAUDE_MEMORY: _claude,
+    known_paths.SHIPWRIGHT_CLI: _shipwright,
+    known_paths.MEMORY_BANK: _banks,
+    known_paths.OPENCLAW: _openclaw,
+    "commit messages": lambda project, home: [project / known_paths.GIT],
+}
 
 
 def _claude_code(project: Path, home: Path) -> Iterator[Path]:
-    yield from (folder for folder in claude_folders(project, home) if any(folder.glob("*.jsonl")))
+    yield from (folder for folder in _claude_folders(project, home) if any(folder.glob("*.jsonl")))
     # `shop/admin` and `shop-admin` give the same name, so the transcripts must say which it was.
-    below = sorted((claude_home(home) / "projects").glob(f"{_slug(project)[:CLAUDE_NAME_LENGTH]}-*"))
+    below = sorted((_claude_home(home) / "projects").glob(f"{_slug(project)[:CLAUDE_NAME_LENGTH]}-*"))
     yield from (folder for folder in below if _any_belongs(folder.glob("*.jsonl"), project))
 
 
@@ -173,9 +131,8 @@ def _codex(project: Path, home: Path) -> Iterator[Path]:
 def _gemini(project: Path, home: Path) -> Iterator[Path]:
     root = _moved("GEMINI_CLI_HOME", home) / ".gemini"
     names = [hashlib.sha256(os.fsencode(project)).hexdigest()]  # As older versions named it.
-    with suppress(OSError, UnreadableError):
-        listed = Fields(Fields(parse_document(SourceFile(root / "projects.json", "").text())).get("projects"))
-        names += [str(name) for folder, name in listed.rest.items() if belongs(folder, project)]
+    listed = Fields(_json(root / "projects.json").get("projects"))
+    names += [str(name) for folder, name in listed.rest.items() if belongs(folder, project)]
     return (chats for name in names if any((chats := root / "tmp" / name / "chats").glob("*.json*")))
 
 
@@ -200,14 +157,14 @@ def _cursor(project: Path, home: Path) -> Iterator[Path]:
 
 
 def _openclaw_sessions(project: Path, home: Path) -> Iterator[Path]:
-    for agent in sorted((openclaw_home(home) / "agents").glob("*")):
+    for agent in sorted((_openclaw_home(home) / "agents").glob("*")):
         if _any_belongs([database := agent / "agent" / "openclaw-agent.sqlite"], project):
             yield database
         if _any_belongs((agent / "sessions").glob("*.jsonl*"), project):
             yield agent / "sessions"
 
 
-_HOSTS: dict[str, Callable[[Path, Path], Iterator[Path]]] = {
+_HOSTS: dict[str, _Finder] = {
     "Claude Code": _claude_code,
     "Codex": _codex,
     "Gemini CLI": _gemini,
@@ -216,6 +173,45 @@ _HOSTS: dict[str, Callable[[Path, Path], Iterator[Path]]] = {
     "Cursor": _cursor,
     "OpenClaw": _openclaw_sessions,
 }
+
+
+def _claude_home(home: Path) -> Path:
+    return _moved("CLAUDE_CONFIG_DIR", home / ".claude")
+
+
+def _claude_folders(project: Path, home: Path) -> list[Path]:
+    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or _slug(project)
+    if len(name) > CLAUDE_NAME_LENGTH:
+        return sorted((_claude_home(home) / "projects").glob(name[:CLAUDE_NAME_LENGTH] + "*"))
+    return [_claude_home(home) / "projects" / name]
+
+
+def _openclaw_home(home: Path) -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "default")
+    return _moved("OPENCLAW_STATE_DIR", home / (".openclaw" if profile in ("", "default") else f".openclaw-{profile}"))
+
+
+def _git_folder(project: Path) -> Path | None:
+    """Return the `.git` folder, which for a worktree is that of its repository."""
+    top = repository_of(project)
+    if top is None or (top / ".git").is_dir():
+        return top and top / ".git"
+    private = top / _text(top / ".git").removeprefix("gitdir:").strip()
+    return Path(os.path.normpath(private / _text(private / "commondir").strip()))
+
+
+def _expanded(path: str, home: Path) -> Path:
+    return home / path[2:] if path.startswith("~/") else Path(path)
+
+
+def _json(path: Path) -> Fields:
+    with suppress(UnreadableError):
+        return Fields(parse_document(_text(path)))
+    return Fields(None)
+
+
+def _text(path: Path) -> str:
+    return side_text(path, follow_link=True)
 
 
 def _any_belongs(paths: Iterable[Path], project: Path) -> bool:

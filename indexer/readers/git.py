@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from indexer.memory import Memory
-from indexer.readers.source_file import UTF_8, Reading, SourceFile, decode
+from indexer.readers.source_file import UTF_8, SourceFile, decode
 from indexer.text.dates import parse_time
 
 # Every option that a repository's configuration could use to run a program, or to change the output, is set.
@@ -83,19 +83,16 @@ def _replay(log: str) -> dict[str, datetime]:
     return added
 
 
-def open_log(file: SourceFile, cursor: str | None) -> Reading:
+def read_log(file: SourceFile) -> Iterator[Memory]:
     """Read the commit messages of the current branch, for a source named `.git`. The cursor is the last one read."""
-    top = file.path.parent
-    head = _output(file, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--").strip()
+    head, last = _output(file, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--").strip(), file.last_cursor
     if not head:
-        return Reading(file, ())
-    resumed = (
-        bool(cursor and cursor.isalnum())
-        and git(top, ("merge-base", "--is-ancestor", str(cursor), head), _LOG_SECONDS) is not None
-    )
+        return iter(())
+    if last and last.isalnum():
+        file.resumed = git(file.path.parent, ("merge-base", "--is-ancestor", last, head), _LOG_SECONDS) is not None
+    file.cursor = head
     options = ("--no-merges", "--no-renames", "--name-only", f"--max-count={MAX_COMMITS}", _COMMIT_FORMAT)
-    log = _output(file, *_LOG, *options, f"{cursor}..{head}" if resumed else head, "--")
-    return Reading(file, _commits(log), resumed=resumed, cursor=lambda: head)
+    return _commits(_output(file, *_LOG, *options, f"{last}..{head}" if file.resumed else head, "--"))
 
 
 def _output(file: SourceFile, *arguments: str) -> str:

@@ -10,11 +10,7 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from indexer.readers import source_file
-from indexer.readers.formats import beads
-from indexer.readers.mapping import Fields, has_text
 from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP, UTF_8, SourceFile, UnreadableError, decode
-
-MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
 
 NO_MEMORIES = 'JSON without memories; a record needs "text" or "content"'
 
@@ -23,7 +19,7 @@ _STRING = r'("(?:[^"\\]++|\\.)*+"?)'
 _TOKEN = re.compile(_STRING + r"|[{}]", re.DOTALL)
 _COMMENT = re.compile(_STRING + r"|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
-_SPACE = re.compile(r"\s*")
+_FILLED = re.compile(r"\S")
 
 SAMPLE_LINES = 20  # Enough to tell the format, even after some broken lines.
 HEAD_BYTES = 2**16  # Enough to tell the encoding.
@@ -33,26 +29,14 @@ Numbered = tuple[int, dict[str, Any]]
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def records_in(value: Any, depth: int = 0) -> Iterator[Any]:
-    """Yield the value itself if it is a record, else the members of each list or object of records within it."""
-    if _is_record(value):
-        yield value
-    elif isinstance(value, list | dict) and depth <= MAX_WRAPPING:
-        members = value if isinstance(value, list) else list(value.values())
-        if isinstance(value, list) and any(map(_is_record, members)):
-            yield from members  # Also those without text, so that they are reported.
-        elif isinstance(value, list) or all(map(_is_record, members)):
-            for member in members:
-                yield from records_in(member, depth + 1)
-        else:
-            for member in members:
-                if isinstance(member, list):
-                    yield from records_in(member, depth + 1)
+class _Object(dict[str, Any]):
+    """A JSON object that knows the line on which it starts."""
+
+    line = 1
 
 
-def _is_record(value: object) -> bool:
-    """Return whether it has text, or is an envelope or an issue around some."""
-    return has_text(value) or "stableId" in Fields(value) or beads.recognises_record(value)
+def line_of(value: object) -> int:
+    return value.line if isinstance(value, _Object) else 1
 
 
 def relaxed(text: str) -> str:
@@ -77,16 +61,16 @@ def parse_document(text: str) -> Any:
 def _parse(text: str) -> Any:
     lines = _object_lines(text)
 
-    def locate(pairs: dict[str, Any]) -> source_file.JsonObject:
-        located = source_file.JsonObject(pairs)
+    def locate(pairs: dict[str, Any]) -> _Object:
+        located = _Object(pairs)
         located.line = next(lines, 1)
         return located
 
     decoder = json.JSONDecoder(object_hook=locate, strict=False)
     found, end = [], 0
     try:
-        while (start := _skip_space(text, end)) < len(text):
-            value, end = decoder.raw_decode(text, start)
+        while start := _FILLED.search(text, end):
+            value, end = decoder.raw_decode(text, start.start())
             found.append(value)
     except json.JSONDecodeError as error:
         raise UnreadableError(f"not valid JSON at line {error.lineno} ({error.msg})") from None
@@ -95,11 +79,6 @@ def _parse(text: str) -> Any:
     except ValueError:
         raise UnreadableError("not valid JSON (a number is too long)") from None
     return found[0] if len(found) == 1 else found
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
 
 
 def _object_lines(text: str) -> Iterator[int]:
@@ -128,9 +107,9 @@ class JsonLines:
     def cursor(self) -> str:
         return f"{self._offset}:{self._hash.hexdigest()}"
 
-    def skip_to(self, cursor: str) -> bool:
+    def skip_to(self, cursor: str | None) -> bool:
         """Move to the cursor if everything before it is unchanged, and say whether it did."""
-        offset = cursor.partition(":")[0]
+        offset = (cursor or "").partition(":")[0]
         if not offset.isdecimal():
             return False
         ahead, last = JsonLines(self._file), b""
@@ -153,12 +132,22 @@ class JsonLines:
                 self._advance(block + stream.readline())
         return start > 0
 
+    @cached_property
     def sample(self) -> list[Any]:
-        """Return the value of each of the first lines that are not blank. A line that is not JSON gives its text."""
+        """The value of each of the first lines that are not blank. A line that is not JSON gives its text."""
         with self._open() as stream:
             lines = (decode(raw, UTF_8).strip() for raw in iter(lambda: stream.readline(MAX_LINE_BYTES), b""))
             values = (value for value in map(_value_or_text, lines) if value is not None)
             return list(islice(values, SAMPLE_LINES))
+
+    def is_line_wise(self, kind: str) -> bool:
+        """Tell JSON Lines by their content, since tools save either form of JSON under either name."""
+        first = self.sample[0] if self.sample else None
+        if kind == "json":
+            return len(self.sample) > 1 and isinstance(first, dict)
+        if isinstance(first, str):
+            return not (first in ("[", "{") or first.startswith("[{"))
+        return not (isinstance(first, list) and len(self.sample) == 1)
 
     def before(self, holding: bytes = b"") -> Iterator[Numbered]:
         """Return the records that `skip_to` passed over. Lines without the bytes `holding` are not parsed."""

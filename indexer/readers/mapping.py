@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, get_args
@@ -72,6 +73,13 @@ def _fold(key: str) -> str:
 
 def is_blank(value: object) -> bool:
     return value is None or value in ([], {}) or (isinstance(value, str) and not value.strip())
+
+
+def from_json(text: Any, default: object = None) -> Any:
+    """Return the value that a text spells in JSON, or `default` if it spells none."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return json.loads(text)
+    return default
 
 
 def as_json(value: Any, depth: int = 0) -> Any:
@@ -279,8 +287,7 @@ def _take_known(fields: Fields, own: bool, warn: Callable[[str], None]) -> dict[
 
 def _implied(fields: Fields, found: dict[str, Any]) -> dict[str, Any]:
     """Return the fields that other tools state in other ways."""
-    implied: dict[str, Any] = {}
-    implied["text"] = tidy(found.get("text") or found.get("title", ""))
+    implied: dict[str, Any] = {"text": tidy(found.get("text") or found.get("title", ""))}
     if "tags" in found:
         implied["tags"] = tuple(dict.fromkeys(tag.strip().removeprefix("#") or tag for tag in found["tags"]))
     if replaced := [link.to for link in found.get("links", ()) if link.kind == "supersedes"]:

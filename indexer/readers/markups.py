@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from indexer.readers.mapping import from_json
 from indexer.readers.source_file import MAX_DEPTH, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
 
 INVALID = "the front matter is not valid YAML, or is over a limit; it was read one key at a time"
@@ -111,20 +112,10 @@ def _key_by_key(lines: list[str]) -> dict[str, Any]:
     for block in blocks:
         if match := _KEY.match("\n".join(block).replace("\n\t", "\n  ")):
             key, value = match[1], match[2].rstrip()
-            parsed = None if _holds_alias(value) else _as_yaml(f"{key}: {value}".split("\n"))
-            fields |= parsed or {key: _as_written(value.strip())}
+            # Apart from its header, a value that starts with a YAML sign means the sign itself.
+            parsed = None if value.startswith(("&", "*", "!")) else _as_yaml(f"{key}: {value}".split("\n"))
+            fields |= parsed or {key: from_json(value.strip(), default=value.strip())}
     return fields
-
-
-def _holds_alias(value: str) -> bool:
-    """Apart from its header, a value that starts with a YAML sign means the sign itself."""
-    return value.startswith(("&", "*", "!"))
-
-
-def _as_written(value: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(value)
-    return value
 
 
 class _Builder:

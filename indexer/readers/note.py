@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from indexer.memory import Memory
@@ -15,6 +16,7 @@ from indexer.readers.markups import as_markdown, parse_front_matter
 from indexer.readers.source_file import SourceFile, tidy
 from indexer.redaction.private import hide_private, is_left_open
 from indexer.text.dates import find_time
+from indexer.text.headings import under
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -62,7 +64,7 @@ class Note:
         """Return the first few lines of the body that say anything, with their numbers."""
         body = enumerate(self.lines[len(self.header) :], len(self.header) + 1)
         filled = ((number, line) for number, line in body if line.strip() and not _COMMENT.fullmatch(line))
-        return [found for _, found in zip(range(OPENING_LINES), filled, strict=False)]
+        return list(islice(filled, OPENING_LINES))
 
     def heading(self) -> str:
         """Return the top-level heading that the body opens with, if any."""
@@ -143,7 +145,7 @@ def sections(note: Note, depth: int = 6, also: Callable[[str], object] = lambda 
     for index, token in enumerate(tokens):
         if token.type == "heading_open" and token.level == 0 and token.map:
             level, heading = int(token.tag[1]), tokens[index + 1].content
-            trail = {above: text for above, text in trail.items() if above < level} | {level: heading}
+            trail = under(trail, level, heading)
             if level <= depth or also(heading):
                 found[-1].end = token.map[0]
                 found.append(Section(tuple(trail.values()), token.map[0], len(note.lines)))

@@ -1,11 +1,11 @@
-"""The file that a reader is reading: its limits and its text, and what holds for the memories of every format."""
+"""The file that a reader is reading: its limits, its text, and what its caller and its reader tell each other."""
 
 import codecs
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +14,6 @@ from typing import Any, BinaryIO
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
 from indexer.readers import known_paths
-from indexer.text.dates import find_time
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 32 * MEGABYTE  # For what is parsed whole. JSON Lines are streamed and have no limit.
@@ -93,17 +92,27 @@ class SourceFile:
     path: Path
     name: str
     """Its stable posix name, from which missing ids are made."""
+    transcripts: bool = False
+    """Whether a host's conversations are wanted."""
+    project: Path | None = None
+    """The folder whose conversations are wanted, of a history that all projects share."""
     stands_apart: Callable[[Memory], bool] = lambda part: False
     """Whether a part of a memory must be read as a memory of its own."""
-    project: Path | None = None
-    """The folder whose conversations are wanted, if the file may hold those of others."""
+    last_cursor: str | None = None
+    """Where an earlier reading of the same file ended."""
     earlier: Earlier | None = None
-    parts: dict[tuple[str, int], list[Memory]] = field(default_factory=dict)
+
+    # The reader sets the rest.
+    cursor: str | None = None
+    """Lets a later reading of a file that only grows start where this one ended."""
+    resumed: bool = False
+    """Whether only the memories after `last_cursor` are read."""
+    parts_of: dict[tuple[str, int], list[Memory]] = field(default_factory=dict)
     """The parts that have ids of their own, by the id and line of their memory."""
     has_properties: bool = False
     """Whether the fields that Recall does not know were written by a person, and so are worth searching."""
     encoding: str = UTF_8
-    warning_count: int = 0
+    _warning_count: int = 0
     _warnings: list[str] = field(default_factory=list)
 
     @cached_property
@@ -137,106 +146,25 @@ class SourceFile:
 
     def warn(self, line: int | None, message: str) -> None:
         """Note a warning, which must quote nothing of the file that could be part of a secret."""
-        self.warning_count += 1
-        if self.warning_count <= MAX_WARNINGS:
+        self._warning_count += 1
+        if self._warning_count <= MAX_WARNINGS:
             self._warnings.append(f"line {line}: {message}" if line else message)
 
     def forget_warnings(self) -> None:
-        self.warning_count = 0
+        self._warning_count = 0
         self._warnings.clear()
 
     @property
     def warnings(self) -> list[str]:
-        unlisted = self.warning_count - len(self._warnings)
+        unlisted = self._warning_count - len(self._warnings)
         guess = f"not Unicode, and read as {self.encoding}; if that is wrong, save it as UTF-8"
         guessed = [] if self.encoding.startswith("utf") else [guess]
         return guessed + self._warnings + ([f"and {unlisted} more warnings"] if unlisted else [])
 
 
-class JsonObject(dict[str, Any]):
-    """A JSON object that knows the line on which it starts."""
-
-    line = 1
-
-
-def line_of(value: object) -> int:
-    return value.line if isinstance(value, JsonObject) else 1
-
-
-def text_beside(path: Path) -> str:
-    """Return the text of a list that a tool keeps beside its notes, or nothing if that is a link or cannot be read."""
+def side_text(path: Path, *, follow_link: bool = False) -> str:
+    """Return the text of a tool's settings or of a list beside its notes, or nothing if it cannot be read."""
     with suppress(OSError, UnreadableError):
-        if path.is_file() and not path.is_symlink():
+        if path.is_file() and (follow_link or not path.is_symlink()):
             return SourceFile(path, path.name).text()
     return ""
-
-
-class Reading:
-    """Streams a file's memories, once. `cursor` and `warnings` are final when it is exhausted."""
-
-    def __init__(
-        self,
-        file: SourceFile,
-        memories: Iterable[Memory],
-        *,
-        resumed: bool = False,
-        earlier: Earlier | None = None,
-        cursor: Callable[[], str | None] = lambda: None,
-    ) -> None:
-        self.resumed = resumed
-        """The file only grew, and only the memories of its new lines follow."""
-        self.parts: list[Memory] = []
-        """The parts, with ids of their own, of the memory that was yielded last."""
-        self._file = file
-        self._cursor = cursor
-        self._texts: dict[int, int] = {}  # Hashes alone, so that a huge file costs little memory.
-        self._earlier = earlier if resumed else None
-        self._memories = self._finish(memories)
-
-    def __iter__(self) -> Iterator[Memory]:
-        return self._memories
-
-    @property
-    def cursor(self) -> str | None:
-        """Lets a later reading of a JSON Lines file start where this one ended."""
-        return self._cursor()
-
-    @property
-    def warnings(self) -> list[str]:
-        return self._file.warnings
-
-    @property
-    def has_properties(self) -> bool:
-        return self._file.has_properties
-
-    def _finish(self, memories: Iterable[Memory]) -> Iterator[Memory]:
-        named = find_time(self._file.path.name) or find_time("/".join(self._file.name.split("/")[-4:]))
-
-        def dated(memory: Memory) -> Memory:
-            return replace(memory, created=named, date_source="file name") if named and not memory.created else memory
-
-        for memory in memories:
-            if unique := self._with_unique_id(memory):
-                self.parts = list(map(dated, self._file.parts.pop((memory.id, memory.line), ())))
-                yield dated(unique)
-
-    def _with_unique_id(self, memory: Memory) -> Memory | None:
-        """Return the memory, with a suffix if another text has its id, or None if it is a repeat."""
-        text = hash(" ".join(memory.text.split()))
-        unique = memory.id
-        while (is_repeat := self._is_repeat(memory, unique, text)) is not None:
-            if is_repeat:
-                return None
-            unique += "~" + short_hash(memory.text)
-        self._texts[hash(unique)] = text
-        if unique == memory.id:
-            return memory
-        if not memory.id.startswith(self._file.name + ":"):
-            self._file.warn(memory.line, "an earlier entry has the same id; this one's id got a suffix")
-        return replace(memory, id=unique)
-
-    def _is_repeat(self, memory: Memory, unique: str, text: int) -> bool | None:
-        """Return whether this text already has the id, or None if the id is free."""
-        if (known := self._texts.get(hash(unique))) is not None:
-            return known == text
-        return self._earlier(replace(memory, id=unique)) if self._earlier else None

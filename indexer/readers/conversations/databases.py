@@ -17,7 +17,8 @@ from indexer.readers.source_file import UnreadableError, zstd
 _WAIT_SECONDS = 0.5
 
 _OPENCODE_SESSIONS = {"session", "session_v2"}
-_TABLES = (*_OPENCODE_SESSIONS, "message", "part", "session_message", "transcript_events", "session_windows")
+_OPENCLAW_EVENTS = "transcript_events"
+_TABLES = (*_OPENCODE_SESSIONS, "message", "part", "session_message", _OPENCLAW_EVENTS, "session_windows")
 
 _ARGUMENT = re.compile(r'"((?:\\"|[^"])*+)"\s*')
 
@@ -25,27 +26,49 @@ _ARGUMENT = re.compile(r'"((?:\\"|[^"])*+)"\s*')
 def conversations_in(path: Path, project: Path | None, thread: str | None) -> Iterator[Transcript]:
     """Yield the conversations that were held in `project`. `thread` chooses one, and an empty one the last."""
     with opened(path, _TABLES) as database:
-        if _is_opencode(database):
-            read, sessions = _read_opencode, [it for it in _opencode_sessions(database) if belongs(it.folder, project)]
-        else:  # An OpenClaw database is that of one agent, and so of one workspace.
-            read, sessions = _read_openclaw, _openclaw_sessions(database)
+        # An OpenClaw database is that of one agent, and so of one workspace.
+        sessions = [
+            each
+            for each in _sessions(database)
+            if each["kept_in"] == _OPENCLAW_EVENTS or belongs(text_at(each, "directory"), project)
+        ]
         if thread is not None:
-            sessions = [each for each in sessions if each.id == thread] if thread else sessions[-1:]
-        yield from (read(database, session, path) for session in sessions)
+            sessions = [each for each in sessions if text_at(each, "id") == thread] if thread else sessions[-1:]
+        for session in sessions:
+            yield (_read_openclaw if session["kept_in"] == _OPENCLAW_EVENTS else _read_opencode)(
+                database, session, path
+            )
 
 
 def folders_in(path: Path) -> list[str]:
     with opened(path, _TABLES) as database:
-        sessions = _opencode_sessions(database) if _is_opencode(database) else _openclaw_sessions(database)
-        return [session.folder for session in sessions]
+        return [text_at(session, "directory") for session in _sessions(database)]
 
 
-def _is_opencode(database: sqlite3.Connection) -> bool:
-    tables = _tables_of(database)
-    is_opencode = "session_v2" in tables or tables >= {"session", "message", "part"}
-    if not (is_opencode or "transcript_events" in tables):
+def _sessions(database: sqlite3.Connection) -> list[Record]:
+    """List the sessions, oldest first, without those of subagents.
+
+    Each has an `id`, a `title`, a `directory`, and the table that it is `kept_in`.
+    """
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    if "session_v2" in tables or tables >= {"session", "message", "part"}:
+        query = "SELECT *, '{0}' AS kept_in FROM {0} WHERE parent_id IS NULL ORDER BY time_updated"
+        rows = (row for name in sorted(tables & _OPENCODE_SESSIONS) for row in database.execute(query.format(name)))
+        # After an upgrade, a session that both versions have is read as version 2 has it.
+        return list({row["id"]: dict(row) for row in rows}.values())
+    if _OPENCLAW_EVENTS not in tables:
         raise UnreadableError("a database that is neither OpenCode's nor OpenClaw's")
-    return is_opencode
+    named = "session_windows" in tables
+    titles = dict(database.execute("SELECT session_id, display_name FROM session_windows")) if named else {}
+    query = "SELECT session_id, event_json, min(seq) FROM transcript_events GROUP BY session_id ORDER BY created_at"
+    return [
+        {"id": name, "title": titles.get(name), "directory": loads(header).get("cwd"), "kept_in": _OPENCLAW_EVENTS}
+        for name, header, _ in database.execute(query)
+    ]
+
+
+def _about(session: Record) -> Transcript:
+    return Transcript(text_at(session, "id"), text_at(session, "title"), text_at(session, "directory"))
 
 
 @contextmanager
@@ -69,10 +92,6 @@ def opened(path: Path, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
         if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR")):
             raise OSError(errno.EBUSY, str(error)) from None  # It may pass, so what was read before is kept.
         raise UnreadableError(f"not a database of conversations that Recall can read ({error})") from None
-
-
-def _tables_of(database: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
 class OpenClaw(Parser):
@@ -102,21 +121,10 @@ class OpenClaw(Parser):
                         self.use(text_at(block, "id"), text_at(block, "name"), at(block, "arguments"))
 
 
-def _openclaw_sessions(database: sqlite3.Connection) -> list[Transcript]:
-    """List the sessions, oldest first, without their events."""
-    named = "session_windows" in _tables_of(database)
-    titles = dict(database.execute("SELECT session_id, display_name FROM session_windows")) if named else {}
-    query = "SELECT session_id, event_json, min(seq) FROM transcript_events GROUP BY session_id ORDER BY created_at"
-    return [
-        Transcript(text_at(session), text_at(titles.get(session)), text_at(loads(header), "cwd"))
-        for session, header, _ in database.execute(query)
-    ]
-
-
-def _read_openclaw(database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript:
+def _read_openclaw(database: sqlite3.Connection, session: Record, path: Path) -> Transcript:
     parser = OpenClaw(path)
-    parser.about = session
-    return parser.feed((1, event) for event in _openclaw_events(database, session.id))
+    parser.about = _about(session)
+    return parser.feed((1, event) for event in _openclaw_events(database, session["id"]))
 
 
 def _openclaw_events(database: sqlite3.Connection, session: str) -> Iterator[Record]:
@@ -131,7 +139,6 @@ def _openclaw_events(database: sqlite3.Connection, session: str) -> Iterator[Rec
 class OpenCode(Parser):
     """OpenCode's sessions: rows of its database, or what `opencode export` prints."""
 
-    appends = False
     whole = True
     shared = True
 
@@ -140,8 +147,8 @@ class OpenCode(Parser):
         return bool(at(record, "info", "directory")) and isinstance(record.get("messages"), list)
 
     def take(self, record: Record) -> None:
-        info = record.get("info")
-        self.about = Transcript(text_at(info, "id"), text_at(info, "title"), text_at(info, "directory"))
+        info = record["info"]
+        self.about = _about(info)
         if self.about.title.startswith("New session - "):
             self.about.title = ""
         self.is_delegated = bool(at(info, "parentID"))
@@ -174,27 +181,9 @@ def _as_typed(text: str) -> str:
     return found[1].replace('\\"', '"') if (found := _ARGUMENT.fullmatch(text)) else text
 
 
-def _opencode_sessions(database: sqlite3.Connection) -> list[Transcript]:
-    """List the sessions, oldest first, without their events and without those of subagents."""
-    return [
-        Transcript(name, text_at(row, "title"), text_at(row, "directory"))
-        for name, row in _session_rows(database).items()
-    ]
-
-
-def _session_rows(database: sqlite3.Connection, session: str | None = None) -> dict[str, Record]:
-    """Return the sessions' rows. After an upgrade, one that both versions have is read as version 2 has it."""
-    query = "SELECT *, '{0}' AS kept_in FROM {0} WHERE parent_id IS NULL AND id = coalesce(?, id) ORDER BY time_updated"
-    tables = sorted(_tables_of(database) & _OPENCODE_SESSIONS)
-    return {
-        text_at(row["id"]): dict(row) for name in tables for row in database.execute(query.format(name), (session,))
-    }
-
-
-def _read_opencode(database: sqlite3.Connection, session: Transcript, path: Path) -> Transcript:
-    row = _session_rows(database, session.id).get(session.id, {})
-    messages = list((_messages if row.get("kept_in") == "session" else _messages_v2)(database, session.id))
-    info = row | {"revert": loads(row.get("revert"))}
+def _read_opencode(database: sqlite3.Connection, session: Record, path: Path) -> Transcript:
+    messages = list((_messages if session["kept_in"] == "session" else _messages_v2)(database, session["id"]))
+    info = session | {"revert": loads(session.get("revert"))}
     return OpenCode(path).feed([(1, {"info": info, "messages": messages})])
 
 

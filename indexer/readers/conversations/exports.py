@@ -20,9 +20,9 @@ from typing import IO, Any
 from indexer.memory import is_future
 from indexer.readers.conversations import ASSISTANT, USER, Transcript, Turn
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
-from indexer.readers.json_files import parse_document
-from indexer.readers.mapping import as_items
-from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, decode, line_of, short_hash, tidy
+from indexer.readers.json_files import line_of, parse_document
+from indexer.readers.mapping import as_items, from_json
+from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, decode, short_hash, tidy
 from indexer.text.analysis import AFTERNOON, MORNING
 from indexer.text.dates import parse_time
 
@@ -93,7 +93,6 @@ def records(stream: IO[bytes], file: SourceFile) -> Iterator[Record]:
 
 
 class ChatGpt(Parser):
-    appends = False
     whole = True
 
     @staticmethod
@@ -114,7 +113,6 @@ class ChatGpt(Parser):
 
 
 class ClaudeAi(Parser):
-    appends = False
     whole = True
 
     @staticmethod
@@ -178,9 +176,7 @@ def _names_at(users: Path, changed: int) -> dict[str, str]:
 
 
 def _names(users: str) -> dict[str, str]:
-    with suppress(ValueError):
-        return {text_at(user, "id"): _name(at(user, "profile")) or _name(user) for user in as_items(json.loads(users))}
-    return {}
+    return {text_at(user, "id"): _name(at(user, "profile")) or _name(user) for user in as_items(from_json(users))}
 
 
 def _name(profile: Any) -> str:

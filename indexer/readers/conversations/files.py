@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,13 +13,13 @@ from indexer.readers.conversations import Transcript, belongs, databases, export
 from indexer.readers.conversations.databases import OpenClaw, OpenCode
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.logs import ClaudeCode, Codex, Copilot, Cursor, Gemini
-from indexer.readers.conversations.parser import Parser, Record, at
-from indexer.readers.json_files import SAMPLE_LINES, JsonLines, parse_document
+from indexer.readers.conversations.parser import Parser, at
+from indexer.readers.json_files import SAMPLE_LINES, JsonLines, Numbered, line_of, parse_document
 from indexer.readers.mapping import as_items
-from indexer.readers.source_file import MEGABYTE, Reading, SourceFile, SpoiltError, UnreadableError, decode, line_of
+from indexer.readers.source_file import MEGABYTE, SourceFile, SpoiltError, UnreadableError, decode
 
-EXPORTS = (ChatGpt, ClaudeAi)
-_PARSERS: tuple[type[Parser], ...] = (ClaudeCode, Codex, Gemini, Copilot, OpenClaw, Cursor, OpenCode, *EXPORTS)
+_EXPORTS = (ChatGpt, ClaudeAi)
+_PARSERS: tuple[type[Parser], ...] = (ClaudeCode, Codex, Gemini, Copilot, OpenClaw, Cursor, OpenCode, *_EXPORTS)
 _TAIL_BYTES = 8 * MEGABYTE  # More could not be parsed within a hook's deadline.
 
 
@@ -44,13 +44,20 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
     if is_streamed(file):
         return _in_zip(file) if kind == "zip" else _in_export(file, file.open())
     lines = JsonLines(file)
-    sample = lines.sample()
-    if (kind != "json" or all(isinstance(each, dict) for each in sample[:1])) and (parser := parser_for(sample)):
-        head = [] if tail is None or not lines.skip_to_last(tail) else head_of(file)
-        return parsed(parser, file.path, chain(head, lines.records()))
-    records = records_of(parse_document(file.text())) if kind == "json" else []
-    parser = parser_for([record for _, record in records[:SAMPLE_LINES]])
-    return parsed(parser, file.path, records) if parser else iter(())
+    is_log = kind != "json" or all(isinstance(each, dict) for each in lines.sample[:1])
+    if is_log and (parser := _parser_for(lines.sample)):
+        head = _head(file, 1) if tail is not None and lines.skip_to_last(tail) else []
+        return _parsed(parser, file.path, chain(head, lines.records()))
+    return (kind == "json" and _in_document(file, parse_document(file.text()))) or iter(())
+
+
+def folders_in(path: Path) -> list[str]:
+    """Return the working directory of each conversation in a log or a database, and read no further."""
+    if known_paths.kind_of(path.name, containers=True) != "jsonl":
+        return databases.folders_in(path)
+    start = _head(SourceFile(path, path.name), SAMPLE_LINES)
+    parser = _parser_for(record for _, record in start)
+    return [parser(path).feed(start).folder] if parser else []
 
 
 def is_streamed(file: SourceFile) -> bool:
@@ -59,42 +66,79 @@ def is_streamed(file: SourceFile) -> bool:
     return kind in ("database", "zip") or (kind == "json" and exports.is_large_export(file))
 
 
-def parser_for(sample: Sequence[Any]) -> type[Parser] | None:
+def read_text(file: SourceFile, text: str) -> Iterator[Memory] | None:
+    """Read a text file. Return None if it is no chat."""
+    chat = file.path.suffix.lower() == ".txt" and exports.read_whatsapp(file, text, file.path.name)
+    return turns_of([chat]) if chat else None
+
+
+def read_document(file: SourceFile, document: Any) -> Iterator[Memory] | None:
+    """Read a parsed JSON file. Return None if it holds no conversation."""
+    if exports.is_slack_day(document):
+        return turns_of(exports.read_slack_day(file.path, document))
+    found = _in_document(file, document, asked_for=file.transcripts)
+    return turns_of(found) if found else None
+
+
+def read_lines(file: SourceFile, lines: JsonLines) -> Iterator[Memory] | None:
+    """Read JSON Lines, if possible from where the last reading ended. Return None if they are no conversation."""
+    if (parser := _parser_for(lines.sample, asked_for=file.transcripts)) is None:
+        return None
+    head = _head(file, 1)
+    if parser.shared and not parser.whole and not belongs(parser(file.path).feed(head).folder, file.project):
+        return iter(())
+    if parser.whole or not parser.appends:
+        return turns_of(_parsed(parser, file.path, lines.records()))
+    log, title = parser(file.path), None
+    place, *ends = (file.last_cursor or "").split(" ")
+    if lines.skip_to(place):
+        title = log.feed([*head, *lines.before(holding=parser.title_mark)]).title
+        log.resume(ends)
+        file.forget_warnings()
+    conversation = log.feed(lines.records())
+    if title is not None and (log.looks_back or title != conversation.title):  # The earlier turns change too.
+        file.last_cursor = None
+        return read_lines(file, JsonLines(file))
+    file.resumed, file.cursor = title is not None, " ".join([lines.cursor, *log.branches.ends()])
+    file.earlier = None  # A turn that comes again takes the place of the earlier one.
+    return turns_of([conversation])
+
+
+def turns_of(conversations: Iterable[Transcript]) -> Iterator[Memory]:
+    return (turn for conversation in conversations for turn in conversation.turns)
+
+
+def _parser_for(sample: Iterable[Any], *, asked_for: bool = True) -> type[Parser] | None:
+    """Return the parser for these records. A host's history must be asked for, and an export need not."""
     records = [record for record in sample if isinstance(record, dict)]
-    return next((parser for parser in _PARSERS if any(map(parser.recognises, records))), None)
+    parser = next((parser for parser in _PARSERS if any(map(parser.recognises, records))), None)
+    if parser and not asked_for and parser not in _EXPORTS:
+        raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)
+    return parser
 
 
-def records_of(document: Any) -> list[tuple[int, Record]]:
-    """Return the objects of a JSON document, each with its line."""
-    listed = as_items(at(document, "conversations") or document)
-    return [(line_of(record), record) for record in listed if isinstance(record, dict)]
-
-
-def parsed(parser: type[Parser], path: Path, records: Iterable[tuple[int, Record]]) -> Iterator[Transcript]:
+def _parsed(parser: type[Parser], path: Path, records: Iterable[Numbered]) -> Iterator[Transcript]:
     if parser.whole:
         yield from (parser(path).feed([each]) for each in records if parser.recognises(each[1]))
     else:
         yield parser(path).feed(records)
 
 
-def head_of(file: SourceFile) -> list[tuple[int, Record]]:
-    """Return the first record of a log, in which a host names the conversation and its folder."""
-    return list(islice(JsonLines(file).records(), 1))
+def _head(file: SourceFile, count: int) -> list[Numbered]:
+    """Return the first records of a log, in which a host names the conversation and its folder."""
+    return list(islice(JsonLines(file).records(), count))
 
 
-def folders_in(path: Path) -> list[str]:
-    """Return the working directory of each conversation in a log or a database, and read no further."""
-    if known_paths.kind_of(path.name, containers=True) == "jsonl":
-        start = list(islice(JsonLines(SourceFile(path, path.name)).records(), SAMPLE_LINES))
-        parser = parser_for([record for _, record in start])
-        return [parser(path).feed(start).folder] if parser else []
-    return databases.folders_in(path)
+def _in_document(file: SourceFile, document: Any, *, asked_for: bool = True) -> Iterator[Transcript] | None:
+    records = [each for each in as_items(at(document, "conversations") or document) if isinstance(each, dict)]
+    parser = _parser_for(records[:SAMPLE_LINES], asked_for=asked_for)
+    return _parsed(parser, file.path, ((line_of(record), record) for record in records)) if parser else None
 
 
 def _in_export(file: SourceFile, stream: IO[bytes]) -> Iterator[Transcript]:
     with stream:
         for record in exports.records(stream, file):
-            if parser := parser_for([record]):
+            if parser := _parser_for([record]):
                 yield parser(file.path).feed([(1, record)])
 
 
@@ -119,51 +163,3 @@ def _in_zip(file: SourceFile) -> Iterator[Transcript]:
                 raise UnreadableError("a zip that is no export of a chat; unpack it, and name the folder")
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         raise SpoiltError("a zip that is damaged or encrypted; download it again, or unpack it") from None
-
-
-def open_streamed(file: SourceFile) -> Reading | None:
-    """Open a database, a zip or a large export. Return None for any other file."""
-    return Reading(file, _turns(conversations_in(file))) if is_streamed(file) else None
-
-
-def open_lines(file: SourceFile, sample: Sequence[Any], asked_for: bool, cursor: str | None) -> Reading | None:
-    """Open JSON Lines that begin with `sample`. Return None if they are not a conversation."""
-    if (parser := _wanted_parser(sample, asked_for)) is None:
-        return None
-    lines, head = JsonLines(file), head_of(file)
-    if parser.shared and not parser.whole and not belongs(parser(file.path).feed(head).folder, file.project):
-        return Reading(file, ())
-    if not parser.appends:
-        return Reading(file, _turns(parsed(parser, file.path, lines.records())))
-    log, title = parser(file.path), None
-    place, *ends = (cursor or "").split(" ")
-    if lines.skip_to(place):
-        title = log.feed([*head, *lines.before(holding=parser.title_mark)]).title
-        log.resume(ends)
-        file.forget_warnings()
-    conversation, resumed = log.feed(lines.records()), title is not None
-    if resumed and (log.looks_back or title != conversation.title):  # The earlier turns change too.
-        return open_lines(file, sample, asked_for, None)
-    cursor = " ".join([lines.cursor, *log.branches.ends()])
-    return Reading(file, conversation.turns, resumed=resumed, cursor=lambda: cursor)
-
-
-def read_document(file: SourceFile, document: Any, asked_for: bool) -> Iterator[Memory] | None:
-    """Read a parsed JSON file. Return None if it holds no conversation."""
-    if exports.is_slack_day(document):
-        return _turns(exports.read_slack_day(file.path, document))
-    records = records_of(document)
-    parser = _wanted_parser([record for _, record in records[:SAMPLE_LINES]], asked_for)
-    return _turns(parsed(parser, file.path, records)) if parser else None
-
-
-def _wanted_parser(sample: Sequence[Any], asked_for: bool) -> type[Parser] | None:
-    """Return the parser for these records. A host's history must be asked for, and an export need not."""
-    parser = parser_for(sample)
-    if parser and not asked_for and parser not in EXPORTS:
-        raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)
-    return parser
-
-
-def _turns(conversations: Iterable[Transcript]) -> Iterator[Memory]:
-    return (turn for conversation in conversations for turn in conversation.turns)

@@ -1,18 +1,16 @@
 """What the parsers of all hosts share: building a conversation, and telling speech from what hosts wrap around it."""
 
-import json
 import re
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
 from indexer.readers.conversations import USER, Command, Event, FileEdit, Todo, Transcript, Turn
-from indexer.readers.mapping import as_items, as_text
+from indexer.readers.mapping import as_items, as_text, from_json
 from indexer.readers.source_file import tidy
 from indexer.text.dates import parse_time
 
@@ -74,10 +72,7 @@ def text_at(value: Any, *keys: str) -> str:
 
 def loads(data: Any) -> Record:
     """Return the JSON object in a text, or an empty one."""
-    with suppress(ValueError, TypeError, RecursionError):
-        if isinstance(value := json.loads(data), dict):
-            return value
-    return {}
+    return value if isinstance(value := from_json(data), dict) else {}
 
 
 def texts_of(content: Any, kinds: tuple[str | None, ...] = ("text",)) -> list[str]:
@@ -131,7 +126,7 @@ class Parser(ABC):
     appends: ClassVar[bool] = True
     """Whether reading can resume where it ended, unless a new record `looks_back`."""
     whole: ClassVar[bool] = False
-    """Whether one record is a whole conversation."""
+    """Whether one record is a whole conversation. Such a file is always read from its start."""
     title_mark: ClassVar[bytes] = b'Title"'
     """What a line that gives a title holds."""
     shared: ClassVar[bool] = False

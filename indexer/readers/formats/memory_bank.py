@@ -56,16 +56,11 @@ def _journal(note: Note, category: str) -> Iterator[Memory]:
         yield from section_entry(note, section, id=journal_id(note, section), category=category)
 
 
-def _sections(note: Note, category: str) -> Iterator[Memory]:
+def _sections(note: Note, category: str | None = None, generated: tuple[str, ...] = ()) -> Iterator[Memory]:
+    """Yield each `##` section, but for those with a heading of the `generated` ones."""
     for section in sections(note, depth=2):
-        yield from section_entry(note, section, category=category)
-
-
-def _traceability(note: Note) -> Iterator[Memory]:
-    """Yield what a person added to the generated tables."""
-    for section in sections(note, depth=2):
-        if section.heading.lower() not in GENERATED_TRACEABILITY:
-            yield from section_entry(note, section)
+        if section.heading.lower() not in generated:
+            yield from section_entry(note, section, category=category)
 
 
 def _numbered(note: Note, category: str) -> Iterator[Memory]:
@@ -109,7 +104,7 @@ def _agreement_status(text: str, section: Section) -> str:
     return "archived" if is_closed else "active"
 
 
-def read_session(note: Note) -> Iterator[Memory]:
+def _session(note: Note) -> Iterator[Memory]:
     """Yield each prompt of the live log, and the summary, as one thread."""
     fields = Fields(note.fields)
     thread = fields.text("session_id") or note.file.name
@@ -163,7 +158,7 @@ ENTRY_FILES: dict[str, Callable[[Note], Iterator[Memory]]] = {
     "plan.md": partial(_sections, category="plan"),
     "checklist.md": partial(_sections, category="todo"),
     "research.md": partial(_sections, category="research"),
-    "traceability.md": _traceability,
+    "traceability.md": partial(_sections, generated=GENERATED_TRACEABILITY),
 }
 
 
@@ -201,7 +196,7 @@ def _memories(note: Note, parts: tuple[str, ...]) -> Iterator[Memory]:
     if parts[0] in ENTRY_FILES:
         return ENTRY_FILES[parts[0]](note)
     if parts[0] == "session":
-        return read_session(note)
+        return _session(note)
     if parts[0] in CATEGORIES:
         fields = Fields(note.fields)
         tags = [tag for key in ("tags", "type") for tag in as_list(fields.take(key)) or ()]

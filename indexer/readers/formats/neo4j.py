@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers.mapping import Fields, as_items, as_list, as_text, is_blank, to_memory
-from indexer.readers.source_file import SourceFile, UnreadableError, line_of
+from indexer.readers.json_files import line_of
+from indexer.readers.mapping import Fields, as_items, as_list, as_text, from_json, is_blank, to_memory
+from indexer.readers.source_file import SourceFile, UnreadableError
 
 # The labels that are memories, with their category and the properties that tell them without a label.
 KINDS = {
@@ -92,10 +91,7 @@ def _node(record: Fields, line: int) -> _Node:
     fields = Fields(record.get("properties"))
     fields.take("embedding", "task_embedding", "payload")
     metadata = fields.take("metadata")
-    if isinstance(metadata, str):
-        with suppress(ValueError, RecursionError):
-            metadata = json.loads(metadata)
-    hints = Fields(metadata)
+    hints = Fields(from_json(metadata, default=metadata))
     hints.take("similarity", "task")
     properties = {key: value for key, value in fields.rest.items() if not is_blank(value)}
     kind = next((kind for kind in KINDS if kind in labels), None)

@@ -51,7 +51,9 @@ def read(note: Note) -> Iterator[Memory]:
         return read_note(note, tags=(note.file.path.stem,))
     if name in STATE_FILES:
         return _state(note)
-    return _long_term(note) if name in known_paths.OPENCLAW_FILES else read_log(note)
+    if name in known_paths.OPENCLAW_FILES:
+        return _long_term(note)
+    return iter(sorted(_DailyLog(note).read(), key=lambda memory: memory.line))
 
 
 def _is_log(note: Note) -> bool:
@@ -80,11 +82,7 @@ def _state(note: Note) -> Iterator[Memory]:
         yield from section_entry(note, section, category="state", created=updated)
 
 
-def read_log(note: Note) -> Iterator[Memory]:
-    return iter(sorted(_Log(note).read(), key=lambda memory: memory.line))
-
-
-class _Log:
+class _DailyLog:
     def __init__(self, note: Note) -> None:
         self._note = note
         self._day = find_time(note.file.path.name[: len("YYYY-MM-DD")])
@@ -168,7 +166,7 @@ class _Log:
             if [part.text for part in kept] == [memory.text]:
                 yield kept[0]
             else:
-                note.file.parts[memory.id, memory.line] = kept
+                note.file.parts_of[memory.id, memory.line] = kept
                 yield memory
 
     def _place(self, section: Section) -> dict[str, Any]:

@@ -4,7 +4,6 @@ All the forms of one memory get the same id and text, so that they count as copi
 """
 
 import ast
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -15,9 +14,9 @@ from typing import Any
 
 from indexer.memory import Link, Memory
 from indexer.readers import known_paths
-from indexer.readers.mapping import Fields, as_body, as_items, as_links, as_list, as_text, to_memory
+from indexer.readers.mapping import Fields, as_body, as_items, as_links, as_list, as_text, from_json, to_memory
 from indexer.readers.note import Note
-from indexer.readers.source_file import SourceFile, text_beside
+from indexer.readers.source_file import SourceFile, side_text
 
 MEMORY_FOLDERS = (("memories",), ("rules",), ("global", "memories"))
 OWN_KEYS = ("stableId", "compiledTruth", "relatedFiles", "playbookStatus", "evidenceRefs")
@@ -165,19 +164,13 @@ def _reviewed(memory: Memory, file: SourceFile) -> Memory:
         return memory
     allowlist, *ledgers = known_paths.side_files(file.store)
     if memory.category == "rule" and memory.status == "active" and os.path.exists(allowlist):
-        approved = _texts(_side_file(allowlist))
+        approved = _texts(from_json(side_text(Path(allowlist))))
         memory = memory if memory.id in approved else replace(memory, status="proposed")
     for ledger in ledgers:
-        aliases = Fields(Fields(_side_file(ledger)).get("aliases")).rest
+        aliases = Fields(Fields(from_json(side_text(Path(ledger)))).get("aliases")).rest
         merged = [as_text(old) or "" for old, new in aliases.items() if new == memory.id]
         memory = replace(memory, supersedes=tuple(dict.fromkeys((*memory.supersedes, *merged))))
     return memory
-
-
-def _side_file(path: str) -> object:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text_beside(Path(path)))
-    return None
 
 
 def _texts(value: object) -> tuple[str, ...]:

@@ -8,8 +8,9 @@ from typing import Any
 
 from indexer.memory import Memory
 from indexer.readers import known_paths
+from indexer.readers.json_files import line_of
 from indexer.readers.mapping import Fields, as_count, as_items, as_list, as_text, is_blank, to_memory
-from indexer.readers.source_file import SourceFile, line_of, short_hash
+from indexer.readers.source_file import SourceFile, short_hash
 
 EXPORTED_FILES = ("patterns", "failures", "decisions", "metrics")
 ARCHITECTURE_LISTS = ("layers", "patterns", "conventions", "dependencies")

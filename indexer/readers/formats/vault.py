@@ -14,7 +14,7 @@ from indexer.memory import SUPERSEDED_BY, Link, Memory
 from indexer.readers import known_paths
 from indexer.readers.mapping import Fields, as_list, as_text
 from indexer.readers.note import Note, read_note
-from indexer.readers.source_file import SourceFile, text_beside
+from indexer.readers.source_file import SourceFile, side_text
 from indexer.text.analysis import alternatives
 from indexer.text.chunking import property_lines
 from indexer.text.headings import is_telling, number_in, page_name, wikilink
@@ -170,7 +170,7 @@ def _successor(words: str, file: SourceFile) -> str | None:
 
 def _logged_successor(file: SourceFile) -> str | None:
     """Return the new record from the last row of the folder's log that names this one as the old."""
-    lines = text_beside(file.path.with_name(known_paths.SUPERSEDED_LOG)).replace("\\", "/").split("\n")
+    lines = side_text(file.path.with_name(known_paths.SUPERSEDED_LOG)).replace("\\", "/").split("\n")
     rows = [line.split("\t") if "\t" in line else line.split() for line in lines if not line.startswith("#")]
     here = file.path.as_posix()
     news = [row[2].strip() for row in rows if len(row) >= 3 and here.endswith(f"/{posixpath.normpath(row[1].strip())}")]
