@@ -12,8 +12,8 @@ from other_tools import said
 from small_files import memories, read_all, write
 
 from indexer.readers import UnreadableError, read
-from indexer.readers.conversations import databases, exports
 from indexer.readers.conversations.files import read_conversation
+from indexer.readers.source_file import MAX_LINE_BYTES
 
 DIALOGUE = [("user", QUESTION), ("assistant", ANSWER)]
 TIME = datetime(2026, 5, 4, 10, tzinfo=UTC)
@@ -135,8 +135,17 @@ def test_opencodes_database(tmp_path):
     assert {(turn.thread, turn.title, turn.created) for turn in turns} == {("s1", "Walnuts", TIME)}
     assert [read_conversation(path, thread).id for thread in ("s1", None, "unknown")] == ["s1", "s2", ""]
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
-    with pytest.raises(UnreadableError, match="prohibited"), databases.opened(path, ["session"]) as connection:
-        connection.execute("SELECT token FROM account")
+
+
+def test_no_table_of_credentials_is_read_even_through_a_view(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "opencode.db")) as database:
+        database.executescript("""
+            CREATE TABLE account (token);
+            CREATE TABLE session_v2 AS SELECT 's1' AS id, NULL AS parent_id, 1 AS time_updated;
+            CREATE VIEW session_message AS SELECT 1 id, 'user' type, token data, 's1' session_id, 1 seq FROM account;
+        """)
+    with pytest.raises(UnreadableError, match=r"account\.token is prohibited"):
+        list(read(tmp_path / "opencode.db", "opencode.db", transcripts=True))
 
 
 def test_openclaws_database_with_compressed_rows(tmp_path):
@@ -163,7 +172,7 @@ def test_other_databases_and_zips_are_refused_with_the_reason(tmp_path):
 
 
 @pytest.mark.parametrize("export", [CHATGPT, CLAUDE_AI])
-def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, monkeypatch, export):
+def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, export):
     def seen(path, **options):
         return [
             (turn.id, turn.author, turn.text, turn.thread, turn.title, turn.created)
@@ -177,10 +186,9 @@ def test_an_export_reads_the_same_whole_streamed_and_zipped(tmp_path, monkeypatc
         archive.writestr("user.json", '{"text": "ann@example.org"}')
         archive.writestr("data/conversations-000.json", json.dumps({"cut": "\ude00", "conversations": export}))
     assert seen(tmp_path / "export.zip", transcripts=True) == whole
-    monkeypatch.setattr(exports, "MAX_LINE_BYTES", 100)
-    monkeypatch.setattr(exports, "MEGABYTE", 200)
-    assert seen(path) == whole
-    turns, (warning,) = read_all(tmp_path, "cut.json", json.dumps(export * 2)[:-20])
+    large = json.dumps([export[0] | {"padding": "x" * 2**21}, *export[1:]])[:-1] + "," + " " * MAX_LINE_BYTES
+    turns, (warning,) = read_all(tmp_path, "cut.json", (large + json.dumps(export[0])[:-20]).encode())
+    assert seen(tmp_path / "cut.json") == whole
     assert (dialogue(turns), "breaks off after" in warning) == (DIALOGUE, True)
 
 

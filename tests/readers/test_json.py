@@ -4,8 +4,8 @@ import pytest
 from other_tools import said
 from small_files import memories, one, read_all, utc, write
 
-from indexer.readers import UnreadableError, json_files, read
-from indexer.readers.source_file import MAX_WARNINGS
+from indexer.readers import UnreadableError, read
+from indexer.readers.source_file import MAX_LINE_BYTES, MAX_WARNINGS
 
 RECORDS = [{"id": "a", "text": "Première // one"}, {"id": "b", "text": "two, }"}]
 FIRST, SECOND = map(json.dumps, RECORDS)
@@ -53,9 +53,8 @@ def test_a_record_knows_its_line(tmp_path):
     assert [memory.line for memory in found] == [2, 4]
 
 
-def test_bad_lines_are_reported_without_quoting_them(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_files, "MAX_LINE_BYTES", 9000)
-    lines = ['{"text": "hunter2', FIRST, "7", '{"x": 1}', '{"a":' * 1500, "x" * 20_000, SECOND]
+def test_bad_lines_are_reported_without_quoting_them(tmp_path):
+    lines = ['{"text": "hunter2', FIRST, "7", '{"x": 1}', '{"a":' * 1500, "x" * (MAX_LINE_BYTES + 9), SECOND]
     found, warnings = read_all(tmp_path, "a.jsonl", "\n".join(lines))
     assert [(memory.id, memory.line) for memory in found] == [("a", 2), ("b", 7)]
     assert [warning.partition(":")[0] for warning in warnings] == [

@@ -205,3 +205,12 @@ def test_walking_imports_no_parser(tmp_path):
         "print({'yaml', 'markdown_it', 'pathspec', 'dateutil', 're2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path], text=True).strip() == "set()"
+
+
+def test_reading_a_note_imports_no_parser_of_conversations_or_documents(tmp_path):
+    code = (
+        "import sys, pathlib; from indexer.readers import read; list(read(pathlib.Path(sys.argv[1]), 'a.md'));"
+        "print({'indexer.readers.conversations', 'indexer.readers.documents', 'chardet'} & set(sys.modules))"
+    )
+    note = write(tmp_path, "a.md", "Café")
+    assert subprocess.check_output([sys.executable, "-c", code, note], text=True).strip() == "set()"
