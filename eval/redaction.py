@@ -25,6 +25,7 @@ from indexer.readers.source_file import decode
 from indexer.redaction import Redactor
 
 _DATA = Path(__file__).with_name("data")
+_MARKS = "!#%^*+-_"
 _ALPHABETS = {
     "a": string.ascii_letters + string.digits,
     "b": string.ascii_letters + string.digits + "+/",
@@ -34,6 +35,8 @@ _ALPHABETS = {
     "l": string.ascii_letters,
     "h": "0123456789abcdef",
     "d": string.digits,
+    "m": _MARKS,
+    "p": string.ascii_letters + string.digits + _MARKS,
 }
 
 _MADE_UP = tomllib.loads((_DATA / "secrets.toml").read_text("utf-8"))
@@ -50,7 +53,6 @@ _PEM_LAYOUTS: dict[str, Callable[[list[str]], str]] = {
     "in source code": lambda lines: " +\n".join(f'"{line}\\n"' for line in lines),
 }
 _USUAL_SHAPES = ("human", "human", "mixed", "symbols", "hex")
-_ALPHANUMERIC, _SYMBOLS, _HEX = _ALPHABETS["a"], "!#%^*+-_", _ALPHABETS["h"]
 # So many characters in a row are a leak. It is the length of the shortest secret.
 _LEAK_LENGTH = 8
 _PEM_WIDTH = 64
@@ -112,10 +114,6 @@ def with_a_prefix(seed: int) -> Iterator[Case]:
         yield Case(place, "".join(lines[1:-1]), lay_out(lines))
 
 
-def _pick(random: Random, letters: str, count: int) -> str:
-    return "".join(random.choices(letters, k=count))
-
-
 def _human(random: Random) -> str:
     """Return a password as people make them."""
     one, other = random.choices(_WORDS, k=2)
@@ -132,22 +130,18 @@ def _human(random: Random) -> str:
 
 _SHAPES: dict[str, Callable[[Random], str]] = {
     "human": _human,
-    "mixed": lambda random: _pick(random, _ALPHANUMERIC, random.randint(12, 32)),
-    "symbols": lambda random: (
-        _pick(random, _ALPHANUMERIC, 4)
-        + _pick(random, _SYMBOLS, 1)
-        + _pick(random, _ALPHANUMERIC + _SYMBOLS, random.randint(8, 16))
-    ),
-    "hex": lambda random: _pick(random, _HEX, 32),
-    "sha": lambda random: _pick(random, _HEX, 40),
-    "sha256": lambda random: _pick(random, _HEX, 64),
+    "mixed": lambda random: fill(f"{{a{random.randint(12, 32)}}}", random),
+    "symbols": lambda random: fill("{a4}{m1}", random) + fill(f"{{p{random.randint(8, 16)}}}", random),
+    "hex": partial(fill, "{h32}"),
+    "sha": partial(fill, "{h40}"),
+    "sha256": partial(fill, "{h64}"),
     "base64": lambda random: base64.b64encode(random.randbytes(32)).decode(),
     "base32": lambda random: base64.b32encode(random.randbytes(20)).decode(),
     "uuid": lambda random: str(uuid.UUID(int=random.getrandbits(128), version=4)),
     "phrase": lambda random: " ".join(random.sample(_WORDS, 4)),
     "word": lambda random: "".join(random.sample(_WORDS, 2)),
-    "pin": lambda random: _pick(random, string.digits, random.choice([4, 6])),
-    "licence": lambda random: "-".join(_pick(random, string.ascii_uppercase + string.digits, 5) for _ in range(4)),
+    "pin": lambda random: fill(random.choice(["{d4}", "{d6}"]), random),
+    "licence": partial(fill, "{c5}-{c5}-{c5}-{c5}"),
 }
 _SHAPE = re.compile(rf"\{{({'|'.join(_SHAPES)})\}}")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from indexer.memory import Memory
 from indexer.readers.source_file import UTF_8, SourceFile, decode
+from indexer.text import lazy_regex
 from indexer.text.dates import parse_time
 
 # Every option that a repository's configuration could use to run a program, or to change the output, is set.
@@ -28,8 +29,8 @@ _ID_LENGTH = 12
 _LOG_SECONDS = 60
 
 _COMMIT_FORMAT = "--format=%x00%x00%H%x00%at%x00%an%x00%B"
-_START = re.compile(r"\0\0(?=[0-9a-f]{40,64}\0\d+\0)")
-_TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id): .*", re.IGNORECASE | re.MULTILINE)
+_START = lazy_regex(r"\0\0(?=[0-9a-f]{40,64}\0\d+\0)")
+_TRAILER = lazy_regex(r"^(?:[\w-]+-by|Change-Id): .*", re.IGNORECASE | re.MULTILINE)
 
 
 def git(top: Path, arguments: Sequence[str], timeout: float) -> bytes | None:

@@ -11,15 +11,16 @@ from typing import Any, BinaryIO
 
 from indexer.readers import source_file
 from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, TOO_DEEP, UTF_8, SourceFile, UnreadableError, decode
+from indexer.text import lazy_regex
 
 NO_MEMORIES = 'JSON without memories; a record needs "text" or "content"'
 
 # Each pattern matches strings too, so that nothing inside one is mistaken for syntax.
 _STRING = r'("(?:[^"\\]++|\\.)*+"?)'
-_TOKEN = re.compile(_STRING + r"|[{}]", re.DOTALL)
-_COMMENT = re.compile(_STRING + r"|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
-_FILLED = re.compile(r"\S")
+_TOKEN = lazy_regex(_STRING + r"|[{}]", re.DOTALL)
+_COMMENT = lazy_regex(_STRING + r"|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = lazy_regex(_STRING + r"|,(?=\s*+(?:[\]}]|\Z))", re.DOTALL)
+_FILLED = lazy_regex(r"\S")
 
 SAMPLE_LINES = 20  # Enough to tell the format, even after some broken lines.
 HEAD_BYTES = 2**16  # Enough to tell the encoding.

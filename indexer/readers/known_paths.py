@@ -4,6 +4,8 @@ import os
 import re
 from typing import Literal, NamedTuple
 
+from indexer.text import lazy_regex
+
 DOCUMENTS: dict[str, str | None] = {
     "pdf": "pdf:convert",
     **dict.fromkeys(("docx", "docm", "pptx", "pptm", "ppsx", "xlsx", "xlsm"), "office:convert"),
@@ -36,7 +38,7 @@ CLAUDE_MEMORY = "Claude Code auto memory"
 GIT = ".git"  # Named as a source, it stands for the commit messages.
 STORE_MARKER = ".recall-store"  # Marks a store of Recall's own.
 OPENCLAW_FILES = frozenset({"memory.md", "session-state.md", "recent_context.md"})
-DAILY_LOG = re.compile(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)
+DAILY_LOG = lazy_regex(r"\d{4}-\d\d-\d\d.*\.md", re.IGNORECASE)
 RULE_ALLOWLIST = "sw-memory-rule-allowlist.json"
 SUPERSEDED_LOG = "SUPERSEDED.log"
 ALIAS_LEDGERS = "sw-memory-envelope-aliases"
@@ -44,15 +46,15 @@ MAX_STORE_DEPTH = 6  # How far above a file its store is looked for. The deepest
 
 _STORE_NAMES = {".memory-bank": MEMORY_BANK, "sw-memory": SHIPWRIGHT, "sw-memory-local": SHIPWRIGHT}
 _SESSION = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_TRANSCRIPT = re.compile(rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE)
-_SESSION_SCRATCH = re.compile(
+_TRANSCRIPT = lazy_regex(rf"/(?:\.claude/projects/[^/]+/[^/]+|projects/-[^/]*/{_SESSION})\.jsonl$", re.IGNORECASE)
+_SESSION_SCRATCH = lazy_regex(
     rf"/{_SESSION}/(?:subagents|tool-results)$|/session-state/{_SESSION}/(?!events\.jsonl$)[^/]+$"
     r"|/agents/[^/]+/sessions/sessions\.json$"
 )
 _HISTORY_DATABASES = ("opencode.db", "openclaw-agent.sqlite")
 # A log that its host has compressed, or renamed when the conversation was reset.
-_SET_ASIDE = re.compile(r"\.jsonl\.(?:zst|reset\.[^/\\]+)\Z")
-_STORE_PARENT = re.compile(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
+_SET_ASIDE = lazy_regex(r"\.jsonl\.(?:zst|reset\.[^/\\]+)\Z")
+_STORE_PARENT = lazy_regex(r"/(?:\.cursor|\.shipwright|\.claude(?:/projects(?:/[^/]+)?)?)$")
 
 
 class ToolFolder(NamedTuple):

@@ -5,7 +5,6 @@ Each `as_` function reads a loosely typed value as one of the types of `Memory`,
 
 import json
 import math
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -14,15 +13,16 @@ from typing import Any, get_args
 
 from indexer.memory import SCHEMA_VERSION, Link, Memory, Sensitivity, format_time
 from indexer.readers.source_file import MAX_DEPTH, TOO_DEEP, SourceFile, UnreadableError, tidy
+from indexer.text import lazy_regex
 from indexer.text.dates import ParsedTime, parse_time
 
 LEVELS = {"critical": 1.0, "high": 0.9, "medium": 0.5, "low": 0.2}
 TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 MAX_COUNT = 2**31  # Fits any database's integers.
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_NOT_IN_KEY = re.compile(r"[\s_-]")
-_LIST_SEPARATOR = re.compile(r"[,;\n]|\s(?=#)")
+_SURROGATE = lazy_regex("[\ud800-\udfff]")
+_NOT_IN_KEY = lazy_regex(r"[\s_-]")
+_LIST_SEPARATOR = lazy_regex(r"[,;\n]|\s(?=#)")
 
 STATUSES = {
     "active": "active",

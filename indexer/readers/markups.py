@@ -16,30 +16,31 @@ import yaml
 
 from indexer.readers.mapping import from_json
 from indexer.readers.source_file import MAX_DEPTH, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
+from indexer.text import lazy_regex
 
 INVALID = "the front matter is not valid YAML, or is over a limit; it was read one key at a time"
 _UNCLOSED = "the front matter has no closing ---; it was read as far as its keys go"
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_KEY = re.compile(r"""["']?(\w[\w.-]*(?: [\w.-]+){0,2})["']?[ \t]*[:：](?!//)[ \t]*(.*)""", re.DOTALL)
-_CONTINUATION = re.compile(r"[ \t]+\S|- |[\]}]")
-_HASH_IN_TITLE = re.compile(r"""(title|name|description):[ \t]+([^\s"'\[{|>].* #\S.*)""", re.IGNORECASE)
+_KEY = lazy_regex(r"""["']?(\w[\w.-]*(?: [\w.-]+){0,2})["']?[ \t]*[:：](?!//)[ \t]*(.*)""", re.DOTALL)
+_CONTINUATION = lazy_regex(r"[ \t]+\S|- |[\]}]")
+_HASH_IN_TITLE = lazy_regex(r"""(title|name|description):[ \t]+([^\s"'\[{|>].* #\S.*)""", re.IGNORECASE)
 # Only numbers that print back the same are numbers, so that an id such as 007 or 1.10 is kept as written.
-_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,99}|-?(?:0|[1-9][0-9]*)\.(?:0|[0-9]*[1-9])(?:e[-+][0-9]+)?")
+_NUMBER = lazy_regex(r"0|-?[1-9][0-9]{0,99}|-?(?:0|[1-9][0-9]*)\.(?:0|[0-9]*[1-9])(?:e[-+][0-9]+)?")
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 _FENCE = "```"
 
-_RST_ADORNMENT = re.compile(r"([=\-~^\"'`#*+:._])\1{2,}\s*")
-_ORG_HEADING = re.compile(r"(\*+) +(.*?)(?:\s:([\w@:]+):)?\s*")
-_ORG_KEYWORD = re.compile(r"#\+(\w+):(.*)")
-_ORG_BLOCK = re.compile(r"\s*#\+(begin|end)_(\w+) *(\w*).*", re.IGNORECASE)
-_ORG_DRAWER = re.compile(r"\s*(?::(?:PROPERTIES|LOGBOOK|END):|:ID: .*|CLOCK: \[.*)\s*")
-_ORG_LINK = re.compile(r"\[\[([^\[\]]+)\](?:\[([^\[\]]+)\])?\]")
+_RST_ADORNMENT = lazy_regex(r"([=\-~^\"'`#*+:._])\1{2,}\s*")
+_ORG_HEADING = lazy_regex(r"(\*+) +(.*?)(?:\s:([\w@:]+):)?\s*")
+_ORG_KEYWORD = lazy_regex(r"#\+(\w+):(.*)")
+_ORG_BLOCK = lazy_regex(r"\s*#\+(begin|end)_(\w+) *(\w*).*", re.IGNORECASE)
+_ORG_DRAWER = lazy_regex(r"\s*(?::(?:PROPERTIES|LOGBOOK|END):|:ID: .*|CLOCK: \[.*)\s*")
+_ORG_LINK = lazy_regex(r"\[\[([^\[\]]+)\](?:\[([^\[\]]+)\])?\]")
 _ORG_FIELDS = {"title": "title", "date": "date", "filetags": "tags", "description": "description"}
-_ADOC_HEADING = re.compile(r"(={1,6}) +(\S.*)")
-_ADOC_ATTRIBUTE = re.compile(r":!?([\w-]+)!?:(?: +(.*))?")
-_ADOC_MARKUP = re.compile(r"\[\[[^\]]*\]\]|\[(?:source|#|cols|%)[^\]]*\]|\|===|={4,}|\*{4,}|_{4,}")
+_ADOC_HEADING = lazy_regex(r"(={1,6}) +(\S.*)")
+_ADOC_ATTRIBUTE = lazy_regex(r":!?([\w-]+)!?:(?: +(.*))?")
+_ADOC_MARKUP = lazy_regex(r"\[\[[^\]]*\]\]|\[(?:source|#|cols|%)[^\]]*\]|\|===|={4,}|\*{4,}|_{4,}")
 _ADOC_FIELDS = {"revdate": "date", "keywords": "tags", "tags": "tags", "description": "description"}
 
 

@@ -15,6 +15,7 @@ from indexer.readers.mapping import Fields, is_own, read_time, to_memory
 from indexer.readers.markups import as_markdown, parse_front_matter
 from indexer.readers.source_file import SourceFile, tidy
 from indexer.redaction.private import hide_private, is_left_open
+from indexer.text import lazy_regex
 from indexer.text.dates import find_time
 from indexer.text.headings import under
 
@@ -23,16 +24,16 @@ if TYPE_CHECKING:
 
 OPENING_LINES = 4  # A note states its date within its first few lines of text.
 
-_H1 = re.compile(r" {0,3}#[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r"={3,}\s*")
-_COMMENT = re.compile(r"<!--.*-->\s*")
-_DATE_LINE = re.compile(r"[-*_ ]{0,4}(?:date|created)[*_]{0,2}:[*_]{0,2}(.+)", re.IGNORECASE)
+_H1 = lazy_regex(r" {0,3}#[ \t]+(\S.*)")
+_UNDERLINE = lazy_regex(r"={3,}\s*")
+_COMMENT = lazy_regex(r"<!--.*-->\s*")
+_DATE_LINE = lazy_regex(r"[-*_ ]{0,4}(?:date|created)[*_]{0,2}:[*_]{0,2}(.+)", re.IGNORECASE)
 
 # Lines that templates leave behind: headings, rules, comments, "(none)" and "[What are we working on?]".
-_SAYS_NOTHING = re.compile(
+_SAYS_NOTHING = lazy_regex(
     r"#+(?:\s.*)?|<!--.*-->|(?:[-*] )?(?:\(?(?:none|n/a|tbd)(?: yet)?\)?\.?|\[[^\]]*\]|[\W_]*)", re.IGNORECASE
 )
-_KEY_BLOCK = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{1,40}-----")
+_KEY_BLOCK = lazy_regex(r"-----(BEGIN|END) [A-Z0-9 ]{1,40}-----")
 
 
 @dataclass

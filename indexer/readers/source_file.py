@@ -1,7 +1,6 @@
 """The file that a reader is reading: its limits, its text, and what its caller and its reader tell each other."""
 
 import codecs
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from typing import Any, BinaryIO
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
 from indexer.readers import known_paths
+from indexer.text import lazy_regex
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 32 * MEGABYTE  # For what is parsed whole. JSON Lines are streamed and have no limit.
@@ -30,8 +30,8 @@ SAMPLE_BYTES = 4096  # Enough to tell a binary from.
 MAX_CONTROL_SHARE = 0.05  # Random bytes have about 0.1, and text next to none.
 UTF_8 = "utf-8"
 
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_PASTED = re.compile(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
+_CONTROL = lazy_regex(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PASTED = lazy_regex(r"\x1b\[[0-9;]*[mK]|[\x00\ufeff]")
 
 ID_HASH_LENGTH = 12  # 48 bits: a million entries in one file collide once in 500 such files, and both are kept.
 BINARY = "binary data, not text"

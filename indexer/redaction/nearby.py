@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
 from indexer.redaction import values, vocabulary
 from indexer.redaction.rule import MASKED, Match, Rule, Span, compiled, text_of, word_set
@@ -151,13 +150,6 @@ def _as_people_choose(value: str) -> Shape:
     return Shape.DOUBTFUL if digits > 1 or len(words) > 1 else Shape.NAME
 
 
-class Nearness(NamedTuple):
-    score: int
-    """The weight of the best credential word: one more if it leads to the value, one less from another sentence."""
-    is_named_otherwise: bool
-    """Whether the word straight before the value says that it is a commit, a host, a place or the like."""
-
-
 def context_of(data: bytes) -> str:
     """Return bytes as text, with a NUL for each mask."""
     return text_of(re.sub(MASKED + b"+", b"\0", data))
@@ -168,8 +160,12 @@ def words_of(text: str) -> list[str]:
     return [word.lower() for word in re.findall(_WORD, re.sub(_NO_WORDS, " ", text))]
 
 
-def nearness(before: str, after: str) -> Nearness:
-    """Score the text on both sides of a value. In both, a NUL stands for a secret that is already masked."""
+def _adds_up(shape: Shape, before: str, after: str) -> bool:
+    """Return whether a value's shape and the text on both its sides say enough. A NUL there is a masked secret.
+
+    The text scores the weight of its best credential word: one more if that leads to the value, one less if it is in
+    another sentence.
+    """
     lead, rest = words_of(before)[-_WORDS_BEFORE:], words_of(after.partition("\n")[0])[:_WORDS_AFTER]
     stands_alone = bool(re.search(r"\n(?:\[[\d: -]+\] )?(?:\w+: )?[\s>*`'\"-]*$", before)) and not rest
     if stands_alone:
@@ -177,7 +173,7 @@ def nearness(before: str, after: str) -> Nearness:
         lines = [line for line in before.split("\n")[:-1] if words_of(line) and "```" not in line]
         lead = [*(word for word in words_of("".join(lines[-1:])) if word not in _ENDS), ":"]
     score = max(_from_lead(lead, before), _from_rest(rest), _from_flag(before))
-    return Nearness(score, _is_named_otherwise(lead))
+    return shape + score >= _ENOUGH and (shape >= Shape.PASSWORD or not _is_named_otherwise(lead))
 
 
 def _weights(words: list[str]) -> list[int]:
@@ -254,6 +250,7 @@ def _from_flag(before: str) -> int:
 
 
 def _is_named_otherwise(lead: list[str]) -> bool:
+    """Return whether the word straight before the value says that it is a commit, a host, a place or the like."""
     if lead and lead[-1] in PLACES:
         return " ".join(lead[-2:]) not in ("identified by", "salasana on")
     named = [word for word in lead if not _is_link(word)]
@@ -328,10 +325,7 @@ def _is_secret(data: bytes, start: int, end: int) -> bool:
         return False
     before, after = context_of(data[max(0, start - _BYTES_BEFORE) : start]), context_of(data[end : end + _BYTES_AFTER])
     is_name = re.match(r"\(|\[|['\"]?(?:=|: )", after)
-    if is_name and shape < Shape.PASSWORD:
-        return False
-    near = nearness(before, after)
-    return shape + near.score >= _ENOUGH and (shape >= Shape.PASSWORD or not near.is_named_otherwise)
+    return (shape >= Shape.PASSWORD or not is_name) and _adds_up(shape, before, after)
 
 
 NEARBY = (

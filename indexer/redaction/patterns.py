@@ -1,4 +1,7 @@
-"""Secrets that a pattern finds: by their own shape, or by a name, a header, a URL, a command or a table around them."""
+"""The rules: what a pattern finds by its own shape, or by a name, a header, a URL, a command or a table around it.
+
+Secrets, people's addresses and card numbers are always masked. A network's addresses are masked on the way out.
+"""
 
 import re
 import tomllib
@@ -8,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from indexer.redaction import values, vocabulary
-from indexer.redaction.nearby import Shape, context_of, is_passphrase, is_plain_password, shape_of, words_of
+from indexer.redaction.nearby import NEARBY, Shape, context_of, is_passphrase, is_plain_password, shape_of, words_of
 from indexer.redaction.rule import START, Locate, Match, Rule, Span, captured, compiled, text_of, word_set
 from indexer.redaction.values import QUOTE, value_at
 from indexer.redaction.vocabulary import FACTS, FOREIGN, PASSWORD, is_qualified, listed, weight
@@ -196,9 +199,6 @@ def _listed_rules() -> Iterator[Rule]:
         yield Rule(row["kind"], expanded(cue), expanded(pattern), locate)
 
 
-PATTERNS = tuple(_listed_rules())
-
-
 def _in_columns(match: Match) -> Iterator[Span]:
     """Yield the cells below each heading that names a credential."""
     data, header, end = match.string, match[0], match.end()
@@ -230,7 +230,7 @@ def _line_end(data: bytes, start: int) -> int:
     return end if end >= 0 else len(data)
 
 
-TABLE = Rule(
+_TABLE = Rule(
     "secret",
     CREDENTIAL_WORD,
     rf"(?m)^[^\n]*(?:[|,\t][^\n]*{CREDENTIAL_WORD}|{CREDENTIAL_WORD}[^\n]*[|,\t])[^\n]*$",
@@ -275,7 +275,7 @@ def _is_subject(clause: list[str], names_it: Callable[[str], bool]) -> bool:
     return not between or (between[0] in _WHOSE and len(between) <= _WORDS_OF_AN_OWNER and between[-1] not in FACTS)
 
 
-STATEMENTS = (
+_STATEMENTS = (
     Rule("password", r"\d{4}", rf"(?:{_IS} *|(?i:pin|code|combo|password|pwd?) )[\"'`*]*{_NUMBER}", _number),
     Rule("secret", "(?i:pass|pw)", rf"(?: is| was| to| now|[Pp]assphrase) (?:{_QUOTED_WORDS}|{_LAST_WORD})", _words),
     Rule(
@@ -285,3 +285,86 @@ STATEMENTS = (
         captured(is_passphrase),
     ),
 )
+
+# ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
+_LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
+_LABEL = rf"(?:{_LETTER}|-)+"
+# `logo@2x.png`, `getty@tty1.service` and `react@18.0.0-rc.final` are not addresses.
+_NOT_A_DOMAIN = r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|plist|service|socket)$|v?\d+\.\d+\.)"
+_REMOTE_COMMAND = r"\b(?:ssh|sftp|ssh-copy-id|mosh)(?: +-\S+(?: +[^\s-]\S*)?)* +$"
+_LONGEST_COMMAND = 120
+
+
+def _locate_email(match: Match) -> Iterator[Span]:
+    start, end = match.span(2)
+    is_remote = (
+        (match[b"url"] and not match[b"password"])
+        or match[b"path"]
+        or match[2].startswith((b"git@", b"hg@"))
+        or compiled(_REMOTE_COMMAND).search(match.string[max(start - _LONGEST_COMMAND, 0) : start])
+    )
+    if not is_remote and not compiled(_NOT_A_DOMAIN).search(match[2]):
+        yield start, end
+
+
+EMAIL = Rule(
+    "email",
+    r"[^\s]@[^\s]|%40",
+    r"(?:\\[nrt]|\\u00[0-9a-f]{2}|%[23][0-9A-F]|(?P<url>://(?:[\w.-]*:[^\s/,]*?)?))?"
+    rf"((?:{_LETTER}|_)(?:{_LETTER}|[._+-]|%2[Bb]|'[A-Za-z])*(?:@|%40)(?:{_LABEL}\.)+(?:[A-Za-z]{{2,}}|рф))"
+    r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
+    _locate_email,
+)
+
+
+def _is_card(text: str) -> bool:
+    """Return whether a number passes Luhn's check. Test numbers, such as 4242…, have few distinct digits."""
+    digits = [int(each) for each in text if each.isdigit()]
+    total = sum(sum(divmod(digit * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits)))
+    return total % 10 == 0 and len(set(digits)) > 3
+
+
+_GROUPS = r"[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{5}"
+_CARD = Rule(
+    "card",
+    rf"{_GROUPS}|[2-6]\d{{14}}",
+    rf"(?:^|[^\w-])({_GROUPS})(?:$|[^\w-])"
+    r"|(?i:card|visa|amex|karte|carte|tarjeta)[^\d\n]{0,40}\b([2-6]\d{14,15})\b",
+    captured(_is_card),
+)
+
+
+def _is_internal_address(text: str) -> bool:
+    from ipaddress import ip_address
+
+    try:
+        address = ip_address(text)
+    except ValueError:
+        return False
+    return not (address.is_global or address.is_loopback or address.is_unspecified or address.is_reserved)
+
+
+def _locate_host(match: Match) -> Iterator[Span]:
+    # `settings.local.json`, `.env.local` and `threading.local()` are not hosts.
+    if not match[b"more"] and not match[1].startswith(b"."):
+        yield match.span(1)
+
+
+_SUFFIX = r"\.(?i:internal|local|localdomain|lan|corp|intranet|svc|consul|home\.arpa)"
+_PERSONAL = r"(?i:user[_.]?(?:id|name)|ip_address)"
+
+INTERNAL = (
+    Rule("internal-ip", r"\d\.\d+\.\d", r"(?:\bv[\d.]+)|(\d+(?:\.\d+){3,})", captured(_is_internal_address)),
+    Rule("internal-ip", r"(?i:f[cde]\w\w:)", r"\b((?i:f[cde]\w\w:[0-9a-f:]*[0-9a-f]))", captured(_is_internal_address)),
+    Rule("internal-host", _SUFFIX, rf"(\.?[\w-]+(?:\.[\w-]+)*{_SUFFIX})\b(?P<more>\.\w|[(-])?", _locate_host),
+    Rule(
+        "internal-host",
+        r"\.(?i:internal|corp|intranet)\.",
+        r"((?:[\w-]+\.)+(?i:internal|corp|intranet)\.(?:[\w-]+\.)+(?:com|net|org|io|dev))\b",
+    ),
+    Rule("user", _PERSONAL, rf"""\b{_PERSONAL}(?:\\?": *\\?"([^"\\\n]+)|\\?": *(\d+)|=([\w.:-]+))"""),
+)
+"""The rules for where a network's names must not go."""
+
+RULES = (*_listed_rules(), *NEARBY, *_STATEMENTS, _TABLE, EMAIL, _CARD)
+"""Where two rules find the same text, the earlier one names the mask."""

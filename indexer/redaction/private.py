@@ -27,27 +27,19 @@ def hide_and_count(text: str) -> tuple[str, int]:
     """Return what `hide_private` does, with the number of spans."""
     if "<" not in text:
         return text, 0
-    pieces, done = [], 0
-    for start, end in _spans(text):
-        pieces.append(text[done:start] + PRIVATE + line_breaks(text[start:end]))
-        done = end
-    return "".join(pieces) + text[done:], len(pieces)
+    pieces, done, count = [], 0, 0
+    for start, end in sorted(_tagged(text)):
+        if start >= done:  # Otherwise it begins within the span before, and is part of that.
+            pieces.append(text[done:start] + PRIVATE)
+            done, count = start, count + 1
+        pieces.append(line_breaks(text[done:end]))
+        done = max(done, end)
+    return "".join(pieces) + text[done:], count
 
 
 def line_breaks(text: str) -> str:
     """Return what must follow the mask of `text` for later lines to keep their numbers."""
     return "".join(re.findall(r"[\r\n]", text))
-
-
-def _spans(text: str) -> list[tuple[int, int]]:
-    """Return the private spans in order, with those that overlap joined."""
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(_tagged(text)):
-        if joined and start < joined[-1][1]:
-            joined[-1] = joined[-1][0], max(end, joined[-1][1])
-        else:
-            joined.append((start, end))
-    return joined
 
 
 def _tagged(text: str) -> Iterator[tuple[int, int]]:

@@ -76,18 +76,13 @@ def selector(rules: Sequence[Rule]) -> Callable[[bytes], list[Rule]]:
 
     cues = re2.Set.SearchSet(_options(unicode=False))
     numbers = {cue: cues.Add(cue.encode("utf-8")) for cue in dict.fromkeys(rule.cue for rule in rules)}
-    ranks: list[list[int]] = [[] for _ in range(len(numbers) + 1)]
-    for rank, rule in enumerate(rules):
-        ranks[numbers[rule.cue]].append(rank)
     # A set that runs out of memory reports no match. A cue that always matches tells the two apart.
-    cues.Add(b"")
+    always = cues.Add(b"")
     cues.Compile()
 
     def select(data: bytes) -> list[Rule]:
         found = cues.Match(data)
-        if not found:
-            return list(rules)
-        return [rules[rank] for rank in sorted(rank for number in found for rank in ranks[number])]
+        return [] if found == [always] else [rule for rule in rules if not found or numbers[rule.cue] in found]
 
     return select
 
@@ -139,18 +134,15 @@ def uncovered(spans: Iterable[Mask], blanked: bytes) -> list[Mask]:
     ]
 
 
-def _merged(spans: Iterable[Mask]) -> Iterator[Mask]:
-    current = None
+def _merged(spans: Iterable[Mask]) -> list[Mask]:
+    merged: list[Mask] = []
     for finding in sorted(spans):
-        if current and finding.start < current.end:
-            named = finding if finding.rank < current.rank else current
-            current = named._replace(start=current.start, end=max(current.end, finding.end))
-            continue
-        if current:
-            yield current
-        current = finding
-    if current:
-        yield current
+        if merged and finding.start < merged[-1].end:
+            last = merged.pop()
+            named = finding if finding.rank < last.rank else last
+            finding = named._replace(start=last.start, end=max(last.end, finding.end))
+        merged.append(finding)
+    return merged
 
 
 def apply(data: bytes, spans: Iterable[Mask], tag: str) -> bytes:

@@ -20,6 +20,8 @@ from typing import NamedTuple
 
 import Stemmer
 
+from indexer.text import lazy_regex
+
 _WORDS = tomllib.loads(Path(__file__).with_name("languages.toml").read_text("utf-8"))
 STOP_WORDS: dict[str, str] = _WORDS["stop_words"]
 LETTERS: dict[str, str] = _WORDS["letters"]
@@ -46,29 +48,26 @@ _STEMMING = threading.Lock()
 STEM_MARK = "~"
 
 # Scripts that put no spaces between words, or that glue particles to them: Thai, kana, Han and Hangul.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+_THAI, _FIRST_KANA = "\u0e00-\u0e7f", "\u3040"
+_UNSPACED = f"{_THAI}{_FIRST_KANA}-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are not word characters to `re`.
 # Accents, the points of Hebrew, and the vowel marks and the stretching stroke of Arabic.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u0640\u064b-\u065f\u0670"
-_LETTER = rf"(?:[^\W{_UNSPACED}]|[{_INDIC}{_MARKS}])"
 _THOUSANDS = r",(?<=[0-9],)(?=[0-9]{3}(?![0-9]))"
-# These are slow to compile, and are left to `re` until some text is not ASCII.
-_WORD = rf"[{_UNSPACED}]+|{_LETTER}+(?:(?:[-./\\'’]|::|{_THOUSANDS}){_LETTER}+)*(?:(?:\+\+|#)(?!\w))?"
-_UNSPACED_LETTER = f"[{_UNSPACED}]"
-_MARK = f"(?<![иИ])[{_MARKS}]+"  # The breve of "й" makes a letter of its own.
-_THOUSANDS_SPACE = "(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))"
-_ASCII_WORD = re.compile(rf"\w+(?:(?:[-./\\']|::|{_THOUSANDS})\w+)*(?:(?:\+\+|#)(?!\w))?", re.ASCII)
-_MASK = r"\[REDACTED:[\w-]+\]"
+_UNSPACED_LETTER = lazy_regex(f"[{_UNSPACED}]")
+_MARK = lazy_regex(f"(?<![иИ])[{_MARKS}]+")  # The breve of "й" makes a letter of its own.
+_THOUSANDS_SPACE = lazy_regex("(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}(?![0-9]))")
+_MASK = lazy_regex(r"\[REDACTED:[\w-]+\]")
 # Maria's, l'équipe, dell'anno.
-_CLITIC = re.compile(r"'(?:s|d|m|ll|re|ve)$|^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)", re.IGNORECASE)
-_GROUPED_NUMBER = r"[1-9][0-9]{0,2}([,.'_])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)\.[0-9]+)?"
-_SEGMENT_BREAK = re.compile(r"[/,]|::")
-_PART_BREAK = re.compile(r"[-_./':,]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CLITIC = lazy_regex(r"'(?:s|d|m|ll|re|ve)$|^(?:[cdjlmnst]|qu|un|(?:a|da|de|ne|su)ll)'(?=\w\w)", re.IGNORECASE)
+_GROUPED_NUMBER = lazy_regex(r"[1-9][0-9]{0,2}([,.'_])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)\.[0-9]+)?")
+_SEGMENT_BREAK = lazy_regex(r"[/,]|::")
+_PART_BREAK = lazy_regex(r"[-_./':,]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 # Between digits a joiner tells numbers apart, so there it stays.
-_JOINER = re.compile(r"(?<![0-9])[-_]+|[-_]+(?![0-9])")
-_VERSION = re.compile(r"[0-9]+(?:\.[0-9]+)+")
-_VERSION_MARK = re.compile(r"\Av\.?(?=[0-9]+\.[0-9])")
-_NUMBERED = re.compile(r"[A-Za-z]+[-_]([0-9]{3,})")
+_JOINER = lazy_regex(r"(?<![0-9])[-_]+|[-_]+(?![0-9])")
+_VERSION = lazy_regex(r"[0-9]+(?:\.[0-9]+)+")
+_VERSION_MARK = lazy_regex(r"\Av\.?(?=[0-9]+\.[0-9])")
+_NUMBERED = lazy_regex(r"[A-Za-z]+[-_]([0-9]{3,})")
 _LETTER_FOLDS = str.maketrans({"ø": "o", "đ": "d", "ł": "l", "æ": "ae", "œ": "oe", "ı": "i", "ٱ": "ا"})
 _STOPPED = frozenset(word.casefold() for word in ALWAYS_STOPPED)
 _MAX_TERM_CHARS = 128
@@ -77,15 +76,15 @@ _CACHED_WORDS = 1 << 16
 _MAX_ACRONYMS = 2
 
 
-@cache
-def stop_words(language: str) -> frozenset[str]:
-    return frozenset(STOP_WORDS[language].split())
-
-
 # A single letter is as likely to be a variable.
 _CLUES = frozenset(" ".join(STOP_WORDS[language] for language in GUESSED).split()).difference(
     ALWAYS_STOPPED, "abcdefghijklmnopqrstuvwxyz"
 )
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    return frozenset(STOP_WORDS[language].split())
 
 
 def alternatives(name: str) -> str:
@@ -158,7 +157,7 @@ def count_terms(text: str) -> Counter[str]:
 def matches(text: str, terms: frozenset[str]) -> Iterator[tuple[int, int]]:
     """Yield the spans of `text` that hold one of `terms`."""
     languages = {term[1:].partition(":")[0] for term in terms if term.startswith(STEM_MARK)}
-    for found in re.finditer(_ASCII_WORD if text.isascii() else _WORD, _without_masks(text)):
+    for found in _word_pattern(text).finditer(_without_masks(text)):
         word = found[0]
         if _is_unspaced(word):
             yield from ((at, at + 1) for at in range(*found.span()) if text[at] in terms)
@@ -171,9 +170,9 @@ def split(text: str) -> list[str]:
     text = _without_masks(text)
     if text.isupper() and len(text.split()) > _MAX_ACRONYMS:
         text = text.lower()
-    if text.isascii():
-        return _ASCII_WORD.findall(text)
-    return re.findall(_WORD, unicodedata.normalize("NFKC", re.sub(_THOUSANDS_SPACE, ",", text)))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _THOUSANDS_SPACE.sub(",", text))
+    return _word_pattern(text).findall(text)
 
 
 @lru_cache(maxsize=_CACHED_WORDS)
@@ -190,12 +189,25 @@ def fold(word: str) -> str:
     word = word.casefold()
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", re.sub(_MARK, "", unicodedata.normalize("NFD", word)).translate(_LETTER_FOLDS))
+    return unicodedata.normalize("NFC", _MARK.sub("", unicodedata.normalize("NFD", word)).translate(_LETTER_FOLDS))
+
+
+def _word_pattern(text: str) -> re.Pattern[str]:
+    """Return the simplest pattern that finds the words of this text, as the ranges of Han are slow to compile."""
+    return _compiled_word("" if text.isascii() else _THAI if max(text) < _FIRST_KANA else _UNSPACED)
+
+
+@cache
+def _compiled_word(unspaced: str) -> re.Pattern[str]:
+    """Compile the pattern for text with these unspaced scripts, or for ASCII if none are given."""
+    letter = rf"(?:[^\W{unspaced}]|[{_INDIC}{_MARKS}])" if unspaced else r"\w"
+    word = rf"{letter}+(?:(?:[-./\\'’]|::|{_THOUSANDS}){letter}+)*(?:(?:\+\+|#)(?!\w))?"
+    return re.compile(f"[{unspaced}]+|{word}") if unspaced else re.compile(word, re.ASCII)
 
 
 def _without_masks(text: str) -> str:
     """A mask says only that something was there, and would match every other mask."""
-    return re.sub(_MASK, lambda mask: " " * len(mask[0]), text) if "[REDACTED:" in text else text
+    return _MASK.sub(lambda mask: " " * len(mask[0]), text) if "[REDACTED:" in text else text
 
 
 def _words(written: list[str], language: str | None) -> list[Word]:
@@ -206,7 +218,7 @@ def _words(written: list[str], language: str | None) -> list[Word]:
 
 
 def _is_unspaced(word: str) -> bool:
-    return not word.isascii() and bool(re.match(_UNSPACED_LETTER, word))
+    return word >= _THAI[0] and bool(_UNSPACED_LETTER.match(word))
 
 
 def _is_letters(word: str) -> bool:
@@ -235,7 +247,7 @@ def _analyse(word: str) -> Word:
     # APP_MAX_RETRIES is also found as max_retries, and lib-2.3.1 as 2.3.1.
     unprefixed = ["_".join(pieces[1:])] if len(names) == 1 and word[0].isalpha() else _VERSION.findall(word)
     parts = dict.fromkeys(map(_term, dict.fromkeys([*segments, *names, *pieces, *unprefixed])))
-    if word[0].isdigit() and (grouped := re.fullmatch(_GROUPED_NUMBER, word)):
+    if word[0].isdigit() and (grouped := _GROUPED_NUMBER.fullmatch(word)):
         # 12,500 is 12500, and its parts stay for lists such as 80,443. 12.500 may as well be a fraction.
         digits = word.replace(grouped[1], "")
         whole, parts = (whole, {digits: None}) if grouped[1] == "." else (digits, parts)

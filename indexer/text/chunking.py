@@ -13,27 +13,28 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from indexer.memory import Memory, digest
+from indexer.text import lazy_regex
 from indexer.text.headings import path_to, shortened, under, unlinked
 from indexer.text.structure import Unit, title_of, units
 
 OMITTED = "…"
 
-_DATA_URI = re.compile(r"(?<=data:)([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,3},[^\s)\"'>]{60,}")
-_QUERY = re.compile(r"(?<=[\w/][?#])(?=[\w.-]{1,40}=)(?:[\w%&=+.,;:/~*!@$'-]|\([^\s()]*+\)){300,}", re.ASCII)
+_DATA_URI = lazy_regex(r"(?<=data:)([\w.+-]+/[\w.+-]+)(?:;[\w=.-]+){0,3},[^\s)\"'>]{60,}")
+_QUERY = lazy_regex(r"(?<=[\w/][?#])(?=[\w.-]{1,40}=)(?:[\w%&=+.,;:/~*!@$'-]|\([^\s()]*+\)){300,}", re.ASCII)
 # Longer than any hash, id or path that a person would search for.
-_ENCODED = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{200,}={0,2}")
+_ENCODED = lazy_regex(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{200,}={0,2}")
 # Base64 as mail and PEM wrap it, with its short last line.
-_WRAPPED = re.compile(r"^(?:[ \t]*+[A-Za-z0-9+/]{60,}\r?\n){3,}(?:[ \t]*+[A-Za-z0-9+/]+={0,2}\r?$)?", re.MULTILINE)
-_CLASS_CHANGE = re.compile(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|AAAA|0000")
+_WRAPPED = lazy_regex(r"^(?:[ \t]*+[A-Za-z0-9+/]{60,}\r?\n){3,}(?:[ \t]*+[A-Za-z0-9+/]+={0,2}\r?$)?", re.MULTILINE)
+_CLASS_CHANGE = lazy_regex(r"[a-z][A-Z0-9]|[0-9][A-Za-z]|AAAA|0000")
 _MIN_CHANGES = 0.1  # For each character. Base64 has about 0.35, and long identifiers or paths far fewer.
 
-_DRAWN_LINE = re.compile(r"^(?:[ \t>]*+\|.*|.*[\u2500-\u257f].*|[ \t>]*+[-=_*+|: ]{8,}+)$", re.MULTILINE)
-_RULER = re.compile(r"[ \t>]*\|[-|: \t]+")
-_RUN = re.compile(r"([-=_*\u2500-\u257f])\1{3,}")
-_PADDING = re.compile(r"(?<=\S)[ \t]{2,}")
+_DRAWN_LINE = lazy_regex(r"^(?:[ \t>]*+\|.*|.*[\u2500-\u257f].*|[ \t>]*+[-=_*+|: ]{8,}+)$", re.MULTILINE)
+_RULER = lazy_regex(r"[ \t>]*\|[-|: \t]+")
+_RUN = lazy_regex(r"([-=_*\u2500-\u257f])\1{3,}")
+_PADDING = lazy_regex(r"(?<=\S)[ \t]{2,}")
 
 # What editors, plugins and site generators keep there for themselves.
-_SETTING = re.compile(
+_SETTING = lazy_regex(
     r"css.*|layout|template|permalink|slug|uu?id|icon|banner.*|cover.*|image|thumbnail|weight|(?:nav|sidebar)[-_].*"
     r"|order|position|toc.*|lang|lastmod|collapsed|.*-plugin|(?:excalidraw|obsidian|dg|ms)[-._].*|_.*",
     re.IGNORECASE,
@@ -58,18 +59,18 @@ _IN_ITEM = 3
 _IN_PARAGRAPH = 3
 _IN_CODE = 6
 _AFTER_INTRODUCTION = 9
-_IN_SENTENCE = ((re.compile(r"\n\s*|(?<=[.;|] )|(?<=[；。])"), 10), (re.compile(r"(?<=[,:] )|(?<=[，、：])"), 12))
+_IN_SENTENCE = ((lazy_regex(r"\n\s*|(?<=[.;|] )|(?<=[；。])"), 10), (lazy_regex(r"(?<=[,:] )|(?<=[，、：])"), 12))
 _BETWEEN_WORDS = 14
 _AFTER_HEADING = 100
 _SPREAD_BYTES = 200
 _PER_EXCESS_BYTE = 0.15
 
-_MAYBE_HEADING = re.compile(r"^ {0,3}(?:#{1,6}[ \t]|={3}|-{3})", re.MULTILINE)
-_LABEL = re.compile(r"[:：][*_]{0,2}\Z|\A\*\*[^*]+\*\*\Z")
-_LIST_MARKS = re.compile(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
-_STATEMENT = re.compile(r"[^\w)\]}]{0,3}\w")
-_GAP = re.compile(r"\n{3,}")
-_WORDS = re.compile(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
+_MAYBE_HEADING = lazy_regex(r"^ {0,3}(?:#{1,6}[ \t]|={3}|-{3})", re.MULTILINE)
+_LABEL = lazy_regex(r"[:：][*_]{0,2}\Z|\A\*\*[^*]+\*\*\Z")
+_LIST_MARKS = lazy_regex(r"\A[> ]*(?:[-*+•]|\d+[.)])\s+|\*\*")
+_STATEMENT = lazy_regex(r"[^\w)\]}]{0,3}\w")
+_GAP = lazy_regex(r"\n{3,}")
+_WORDS = lazy_regex(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
 
 
 def condensed(text: str) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from indexer.memory import as_utc
+from indexer.text import lazy_regex
 
 MAX_LENGTH = 100  # No spelling of a time is longer, and prose must not reach the lenient parser.
 MIN_EPOCH = 1e8  # 1973. A smaller number is a count or a year.
@@ -17,13 +18,13 @@ ZONE_HOURS = (
     | {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
 )
 
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_COMPACT = re.compile(r"((?:19|20)[0-9]{6})([0-9]{6})?")
-_ZONE_NAME = re.compile(r"\s*[\[(]([^\])]*)[\])]$")
-_OFFSET_PREFIX = re.compile(r"(?:UTC|GMT)(?=[+-]\d)")
-_CJK_DATE = re.compile(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]")
-_YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
-_STAMP = re.compile(
+_NUMBER = lazy_regex(r"[0-9]+(?:\.[0-9]+)?")
+_COMPACT = lazy_regex(r"((?:19|20)[0-9]{6})([0-9]{6})?")
+_ZONE_NAME = lazy_regex(r"\s*[\[(]([^\])]*)[\])]$")
+_OFFSET_PREFIX = lazy_regex(r"(?:UTC|GMT)(?=[+-]\d)")
+_CJK_DATE = lazy_regex(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]")
+_YEAR_LAST = lazy_regex(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?!\d)")
+_STAMP = lazy_regex(
     r"(?<![0-9])((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)"
     r"(?:[T_ -]([01]\d|2[0-3])[-:.]?([0-5]\d)(?:[-:.]?([0-5]\d))?(?![0-9A-Ya-z])|(?![0-9]))",
     re.ASCII,

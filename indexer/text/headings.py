@@ -7,24 +7,25 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from indexer.memory import Memory
+from indexer.text import lazy_regex
 from indexer.text.structure import blocks, title_of
 
 # A path is shown with its passage, so it is paid for out of a pack's budget.
 _MAX_PART_BYTES = 120
 _MAX_PATH_BYTES = 260
 _MAX_READ_CHARS = 1000
-_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
-_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])|[\u3040-\ud7a3]{2}")
+_LINK = lazy_regex(r"\[([^\[\]]+)\]\([^()\s]+\)")
+_WORD = lazy_regex(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])|[\u3040-\ud7a3]{2}")
 # Titles and file names that many documents share.
-_GENERIC = re.compile(
+_GENERIC = lazy_regex(
     r"|(?:read ?me|index|overview|introduction|intro|notes?|summary|untitled|todo|tasks|design|requirements|spec"
     r"|plan|changelog|contributing|usage|skill|docs?|documentation|context|main)",
     re.IGNORECASE,
 )
-_PART = re.compile(r"(.*) \((?:page|slide|sheet) .+\)")
+_PART = lazy_regex(r"(.*) \((?:page|slide|sheet) .+\)")
 
-_NUMBERED = re.compile(r"(?:adr[-_ ]?)?0*(\d{1,5})(?![-_.]?\d)(?:[-_ .]|$)", re.IGNORECASE)
-_ESCAPED = re.compile(r"%([2-7][0-9A-F])")
+_NUMBERED = lazy_regex(r"(?:adr[-_ ]?)?0*(\d{1,5})(?![-_.]?\d)(?:[-_ .]|$)", re.IGNORECASE)
+_ESCAPED = lazy_regex(r"%([2-7][0-9A-F])")
 
 
 class Section(NamedTuple):

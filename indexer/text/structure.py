@@ -7,25 +7,27 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from indexer.text import lazy_regex
+
 Kind = Literal["heading", "sentence", "item", "header", "row", "fence", "code"]
 
 # A wrapped line is longer than this with the next word, so a shorter one was ended on purpose.
 _WRAPPED_BYTES = 50
 _MAX_UNDERLINED_CHARS = 120
 
-_LINE = re.compile(r"^([ \t>]*)(.*\S)?", re.MULTILINE)
-_HEADING = re.compile(r"(#{1,6})[ \t]+\S")
-_MARKER = re.compile(r"(?:[-*+•]|\d{1,3}[.)])[ \t]+")
-_FENCE = re.compile(r"(?:[-*+] +|\d{1,3}[.)] +)?(`{3,}(?!.*`)|~{3,}(?!.*~))")
-_RULE = re.compile(r"(?:- *){3,}|(?:\* *){3,}|(?:_ *){3,}|={3,}")
-_RULER = re.compile(r"(?=.*\|)(?=.*-)[-|: \t]+")
-_STOP = re.compile(r"""[.!?…।؟۔]["'”’»)\]*_`]{0,4}\s+|[。！？]["'”’」』）)*_`]{0,4}(?![。！？])\s*|\n\s*""")
-_LAST_WORD = re.compile(r"[\w.]*\Z")
-_ABBREVIATION = re.compile(
+_LINE = lazy_regex(r"^([ \t>]*)(.*\S)?", re.MULTILINE)
+_HEADING = lazy_regex(r"(#{1,6})[ \t]+\S")
+_MARKER = lazy_regex(r"(?:[-*+•]|\d{1,3}[.)])[ \t]+")
+_FENCE = lazy_regex(r"(?:[-*+] +|\d{1,3}[.)] +)?(`{3,}(?!.*`)|~{3,}(?!.*~))")
+_RULE = lazy_regex(r"(?:- *){3,}|(?:\* *){3,}|(?:_ *){3,}|={3,}")
+_RULER = lazy_regex(r"(?=.*\|)(?=.*-)[-|: \t]+")
+_STOP = lazy_regex(r"""[.!?…।؟۔]["'”’»)\]*_`]{0,4}\s+|[。！？]["'”’」』）)*_`]{0,4}(?![。！？])\s*|\n\s*""")
+_LAST_WORD = lazy_regex(r"[\w.]*\Z")
+_ABBREVIATION = lazy_regex(
     r"(?i:(?:[^\W\d_]\.)*[^\W\d_]|mrs?|ms|dr|prof|st|vs|cf|fig|no|nr|approx|incl|resp|bzw|ca|см|напр|стр|рис)"
 )
 # How a line begins that is an entry of its own: with a label, a time or a date.
-_ENTRY = re.compile(
+_ENTRY = lazy_regex(
     r"[> ]*(?:\*\*[^*\n]{1,40}(?:\*\* ?[:：]|[:：]\*\*)|\w[\w -]{0,24}(?:::? |：)|\[?\d\d(?::|\d\d-)\d\d)"
 )
 

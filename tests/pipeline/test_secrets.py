@@ -1,7 +1,6 @@
 """No secret reaches any byte under the store, nor any output."""
 
 import json
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,8 +14,6 @@ from indexer.errors import RecallError
 from indexer.ledger import LedgerEntry, append_ledger
 from indexer.pipeline.purge import needs_purge, purge
 from indexer.pipeline.repair import with_catalog
-from indexer.redaction import redactor
-from indexer.redaction.nearby import NEARBY
 from indexer.store.layout import Layout, user_folder
 from indexer.store.logs import append_log, recent_failures, record_failure
 from indexer.store.store import Store
@@ -77,10 +74,12 @@ def test_a_failure_is_redacted_before_it_is_cut_short(memory):
 
 
 def test_if_the_gate_fails_nothing_is_stored(memory, monkeypatch):
-    def fail(job, record):
-        raise ValueError(record.text)
+    def fail(text):
+        if PART in text:
+            raise ValueError(text)
+        return text, 0
 
-    monkeypatch.setattr(redactor._Job, "fields", fail)
+    monkeypatch.setattr("indexer.redaction.hide_and_count", fail)
     report = memory.index(write("a.md", PART))
     assert (report.memories, [each.path for each in report.skipped]) == (0, ["a.md"])
     with pytest.raises(RecallError):
@@ -123,23 +122,15 @@ def test_a_forget_purges_even_if_the_ledger_grows_meanwhile(memory):
     assert (files_holding(".recall", PART), needs_purge(store)) == ([], False)
 
 
-@contextmanager
-def rules_that_miss_bindpw(monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(redactor, "RULES", tuple(rule for rule in redactor.RULES if rule not in NEARBY))
-        redactor._selector.cache_clear()
-        yield
-    redactor._selector.cache_clear()
-
-
 @pytest.mark.parametrize("masked_before", ["", "DB_PASSWORD=swordfish, ana@example.org"])
-def test_a_forgotten_text_stays_forgotten_when_more_of_it_is_masked(project, monkeypatch, masked_before):
+def test_a_forgotten_text_stays_forgotten_when_more_of_it_is_masked(project, masked_before):
     note = write("notes/a.md", f"Apples {masked_before}\n\nbindpw otter482")
-    with rules_that_miss_bindpw(monkeypatch):
-        memory = Recall(model="none")
-        memory.index("notes")
-        assert "otter482" in memory.get("notes/a.md").text
-        memory.forget("notes/a.md")
+    settings = write(user_folder() / "settings.toml", "[redaction]\nallow = ['otter482']\n")
+    memory = Recall(model="none")
+    memory.index("notes")
+    assert "otter482" in memory.get("notes/a.md").text
+    memory.forget("notes/a.md")
+    settings.unlink()
     note.rename("notes/moved.md")
     write("notes/other.md", "Pears, bindpw otter482")
     report = Recall(model="none").index()

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from eval.redaction import ANYWHERE, PREFIXED, fill, pem
 from indexer.errors import RecallError, UsageError
 from indexer.memory import Link, Memory, Sensitivity
-from indexer.redaction import Destination, RedactionError, Redactor, redactor
+from indexer.redaction import Destination, RedactionError, Redactor
 
 gate = Redactor()
 TOKEN = PREFIXED["GitHub classic"](Random(1))
@@ -165,7 +165,7 @@ def test_the_stamp_follows_the_settings_but_not_their_order():
 
 @pytest.mark.parametrize("fault", [lambda data, *_: data, lambda data, *_: int(data)], ids=["left over", "crash"])
 def test_a_fault_raises_and_quotes_nothing(fault, monkeypatch):
-    monkeypatch.setattr(redactor, "apply", fault)
+    monkeypatch.setattr("indexer.redaction.apply", fault)
     for attempt in (lambda: gate.text(TOKEN, "external"), lambda: gate.memory(Memory(id="a", text=TOKEN))):
         with pytest.raises(RedactionError) as caught:
             attempt()

@@ -4,7 +4,7 @@ import pytest
 
 from eval.redaction import PREFIXED, fill, pem
 from indexer.redaction import Redactor
-from indexer.redaction.redactor import RULES
+from indexer.redaction.patterns import RULES
 from indexer.redaction.rule import compiled
 
 gate = Redactor()

@@ -19,12 +19,13 @@ from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of
 from indexer.readers.mapping import Fields, has_text, is_own, to_memory
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.text import lazy_regex
 
 MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.
 
 # Editors' backups and lock files, the resource forks that macOS leaves on other file systems, and the losing side of a
 # conflict in Syncthing, Dropbox, Nextcloud, Obsidian Sync or Seafile.
-_BACKUP = re.compile(
+_BACKUP = lazy_regex(
     r"\._.*|~\$.*|.*\.(?:bak|backup|orig)\.\w+"
     r"|.*(?:\.sync-conflict-\d{8}|conflicted copy\b.*\)|\((?:SF)?conflict\b.*\d{4}).*",
     re.IGNORECASE | re.DOTALL,

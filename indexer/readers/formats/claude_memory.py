@@ -1,17 +1,17 @@
 """Claude Code auto memory, with flat, nested or no front matter. Its `MEMORY.md` is read like OpenClaw's."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from indexer.memory import Link, Memory
 from indexer.readers import known_paths
 from indexer.readers.mapping import Fields
 from indexer.readers.note import Note
+from indexer.text import lazy_regex
 
 TYPES = ("user", "feedback", "project", "reference")
 
-_WIKI_LINK = re.compile(r"\[\[([\w.-][\w .-]*)(?:[|#][^\[\]\n]*)?\]\]")
+_WIKI_LINK = lazy_regex(r"\[\[([\w.-][\w .-]*)(?:[|#][^\[\]\n]*)?\]\]")
 
 
 def recognises(note: Note) -> bool:

@@ -13,19 +13,20 @@ from indexer.readers import known_paths
 from indexer.readers.mapping import Fields, as_list, read_time
 from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
+from indexer.text import lazy_regex
 from indexer.text.dates import find_time
 
 NUMBERED_CATEGORIES = {"ADR": "decision", "I": "idea", "L": "lesson"}
 GENERATED_TRACEABILITY = ("", "traceability matrix", "coverage", "matrix", "orphans")
 
-_NUMBERED = re.compile(r"(ADR|I|L)-\d+\b")
-_STATE = re.compile(r"\[(HIGH|MED|LOW), (NEW|TRIAGED|PLANNED|DONE|DEFERRED|DECLINED)\b")
-_BRACKET_DATE = re.compile(r"\d{4}-\d\d-\d\d(?=\])")
-_PLACEHOLDER = re.compile(r"### Auto-capture \d{4}-\d\d-\d\d")
-_BOILERPLATE = re.compile(r"\s*$|- (?:.*/mb (?:done|start|recall)\b|Commit SHA: )")
-_AGREEMENT = re.compile(r"\s*[-*] ((AGR|Q)-\d+)(?: \(([^)]*)\))?:")
-_TURN = re.compile(r"\s*- (\d\d):(\d\d) — User: \"(.*?)(?:\" · tools: (.*)|\"?$)")
-_TURN_FILES = re.compile(r" · files: (?!\(none\))(.*?)(?: \+\d+ more)? · ")
+_NUMBERED = lazy_regex(r"(ADR|I|L)-\d+\b")
+_STATE = lazy_regex(r"\[(HIGH|MED|LOW), (NEW|TRIAGED|PLANNED|DONE|DEFERRED|DECLINED)\b")
+_BRACKET_DATE = lazy_regex(r"\d{4}-\d\d-\d\d(?=\])")
+_PLACEHOLDER = lazy_regex(r"### Auto-capture \d{4}-\d\d-\d\d")
+_BOILERPLATE = lazy_regex(r"\s*$|- (?:.*/mb (?:done|start|recall)\b|Commit SHA: )")
+_AGREEMENT = lazy_regex(r"\s*[-*] ((AGR|Q)-\d+)(?: \(([^)]*)\))?:")
+_TURN = lazy_regex(r"\s*- (\d\d):(\d\d) — User: \"(.*?)(?:\" · tools: (.*)|\"?$)")
+_TURN_FILES = lazy_regex(r" · files: (?!\(none\))(.*?)(?: \+\d+ more)? · ")
 
 GENERATED = (("session", "_recent.md"), ("session", "archive", "stubs"), ("codebase", "god-nodes.md"))
 HIDDEN_FOLDERS: dict[str, Status] = {"archive": "archived", "superseded": "superseded"}
@@ -40,9 +41,9 @@ CATEGORIES = {
     "handoff": "handoff",
 }
 
-_MARKER = re.compile(r"<!-- (?:/?mb-|archived on ).*-->\s*|\*Auto-captured by MB .*\*\s*")
-_GENERATED_LIST = re.compile(r"<!-- (/?)(mb-(?:active-plans?|recent-done|roadmap-auto)) -->\s*")
-_SUPERSEDED = re.compile(r"(?<!`)\[SUPERSEDED: ?\d{4}-\d\d-\d\d(?: ?(?:->|→) ?([^\s#\]]+))?")
+_MARKER = lazy_regex(r"<!-- (?:/?mb-|archived on ).*-->\s*|\*Auto-captured by MB .*\*\s*")
+_GENERATED_LIST = lazy_regex(r"<!-- (/?)(mb-(?:active-plans?|recent-done|roadmap-auto)) -->\s*")
+_SUPERSEDED = lazy_regex(r"(?<!`)\[SUPERSEDED: ?\d{4}-\d\d-\d\d(?: ?(?:->|→) ?([^\s#\]]+))?")
 
 
 def _journal(note: Note, category: str) -> Iterator[Memory]:

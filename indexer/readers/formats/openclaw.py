@@ -16,20 +16,21 @@ from indexer.memory import Memory
 from indexer.readers import known_paths
 from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
+from indexer.text import lazy_regex
 from indexer.text.dates import find_time, parse_time
 
 STATE_FILES = ("session-state.md", "recent_context.md")
 
-_LOG_HEADING = re.compile(r"## \d\d:\d\d UTC\s*")
-_FOOTER = re.compile(r"[*_]*Last (?:auto-)?updated?:", re.IGNORECASE)
+_LOG_HEADING = lazy_regex(r"## \d\d:\d\d UTC\s*")
+_FOOTER = lazy_regex(r"[*_]*Last (?:auto-)?updated?:", re.IGNORECASE)
 # A line of a MEMORY.md that only points to the file beside it, as in Claude Code's index.
-_POINTER = re.compile(r"\s*[-*] \[[^\]]*\]\((?:\./)?[^/():]+\.md\)")
+_POINTER = lazy_regex(r"\s*[-*] \[[^\]]*\]\((?:\./)?[^/():]+\.md\)")
 
 MIN_FACT_BYTES = 40
 
-_CLOCK = re.compile(r"(\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?(?: [A-Z]{3,4}\b)?)[\s:—–-]*")
-_BULLET = re.compile(r"\A\s*(?:[-*+]|\d+[.)])\s+(?:\[([^\W\d][\w-]+|[ xX])\](?![(\[]):?\s*)?")
-_LABEL = re.compile(r"[*_]{0,2}([^-*_\s].{0,60}?)(?:[*_]{0,2}[:：][*_]{0,2}|\*\*)\s*")
+_CLOCK = lazy_regex(r"(\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?(?: [A-Z]{3,4}\b)?)[\s:—–-]*")
+_BULLET = lazy_regex(r"\A\s*(?:[-*+]|\d+[.)])\s+(?:\[([^\W\d][\w-]+|[ xX])\](?![(\[]):?\s*)?")
+_LABEL = lazy_regex(r"[*_]{0,2}([^-*_\s].{0,60}?)(?:[*_]{0,2}[:：][*_]{0,2}|\*\*)\s*")
 _TICKS = (" ", "x")
 _NO_CATEGORY = ("", "x", "private")  # [PRIVATE] is a mask.
 

@@ -5,7 +5,6 @@ All the forms of one memory get the same id and text, so that they count as copi
 
 import ast
 import os
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +16,7 @@ from indexer.readers import known_paths
 from indexer.readers.mapping import Fields, as_body, as_items, as_links, as_list, as_text, from_json, to_memory
 from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, side_text
+from indexer.text import lazy_regex
 
 MEMORY_FOLDERS = (("memories",), ("rules",), ("global", "memories"))
 OWN_KEYS = ("stableId", "compiledTruth", "relatedFiles", "playbookStatus", "evidenceRefs")
@@ -31,10 +31,10 @@ RENAMED = {
 }
 MAX_REPR_LENGTH = 10_000  # Python's parser is not meant for large input.
 
-_EVENT = re.compile(r"- `[\w-]+` @ (\S+)")
-_INLINE_LINK = re.compile(r"\]\(([^\s:()#]+\.md|[^\s:()#./]+)[#)]")
-_BROKEN_LINK = re.compile(r"""["'](?:to|target|id)["']:\s*["']([^"']+)|(?:edge|type)["']:\s*["']([^"']+)""")
-_ESCAPE = re.compile(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
+_EVENT = lazy_regex(r"- `[\w-]+` @ (\S+)")
+_INLINE_LINK = lazy_regex(r"\]\(([^\s:()#]+\.md|[^\s:()#./]+)[#)]")
+_BROKEN_LINK = lazy_regex(r"""["'](?:to|target|id)["']:\s*["']([^"']+)|(?:edge|type)["']:\s*["']([^"']+)""")
+_ESCAPE = lazy_regex(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 
 
 def is_derived(file: SourceFile) -> bool:

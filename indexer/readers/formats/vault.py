@@ -15,41 +15,42 @@ from indexer.readers import known_paths
 from indexer.readers.mapping import Fields, as_list, as_text
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, side_text
+from indexer.text import lazy_regex
 from indexer.text.analysis import alternatives
 from indexer.text.chunking import property_lines
 from indexer.text.headings import is_telling, number_in, page_name, wikilink
 from indexer.text.structure import blocks
 
-_PROPERTY = re.compile(r"[ \t]*(?:- )?([\w][\w -]{0,40}):: +(\S.*)")
+_PROPERTY = lazy_regex(r"[ \t]*(?:- )?([\w][\w -]{0,40}):: +(\S.*)")
 # Logseq's bookkeeping for a block.
-_BOOKKEEPING = re.compile(
+_BOOKKEEPING = lazy_regex(
     r"[ \t]*(?:(?:id|collapsed|heading|background-color|(?:logseq\.|card-|query-)[\w.-]+):: .*"
     r"|:LOGBOOK:|:END:|CLOCK: \[.*)"
 )
-_INLINE_CODE = re.compile(r"`[^`\n]*`")
-_TAG = re.compile(r"(?<![^\s,，。、])#(?:\[\[([^\[\]\n]+)\]\]|(\w[\w/-]*))")
-_NO_TAG = re.compile(r"[\d/_-]+|(?=.*\d)[\da-f]{3,8}|(\w)\1\1(?:\1{3})?|\d+(?:st|nd|rd|th|s)", re.IGNORECASE)
-_WIKILINK = re.compile(r"\[\[([^\[\]|#^\n\\]+)(?:[|#^\\][^\[\]\n]*)?\]\]")
-_ATTACHMENT = re.compile(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|m4a|wav|mov|webm|canvas|base)$", re.IGNORECASE)
-_DRAWING = re.compile(r"#{1,2} (?:Drawing|Embedded [Ff]iles)\s*")
-_DRAWING_MARKS = re.compile(r"^==⚠.*|^%%$|^#{1,2} (?:Excalidraw Data|Text Elements)$| \^[\w-]{8}$")
+_INLINE_CODE = lazy_regex(r"`[^`\n]*`")
+_TAG = lazy_regex(r"(?<![^\s,，。、])#(?:\[\[([^\[\]\n]+)\]\]|(\w[\w/-]*))")
+_NO_TAG = lazy_regex(r"[\d/_-]+|(?=.*\d)[\da-f]{3,8}|(\w)\1\1(?:\1{3})?|\d+(?:st|nd|rd|th|s)", re.IGNORECASE)
+_WIKILINK = lazy_regex(r"\[\[([^\[\]|#^\n\\]+)(?:[|#^\\][^\[\]\n]*)?\]\]")
+_ATTACHMENT = lazy_regex(r"\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|m4a|wav|mov|webm|canvas|base)$", re.IGNORECASE)
+_DRAWING = lazy_regex(r"#{1,2} (?:Drawing|Embedded [Ff]iles)\s*")
+_DRAWING_MARKS = lazy_regex(r"^==⚠.*|^%%$|^#{1,2} (?:Excalidraw Data|Text Elements)$| \^[\w-]{8}$")
 
 HEAD_LINES = 30  # A record states its status near the top, unless it has a section for it.
 
-_FOLDER = re.compile(r"adrs?|(?:architecture[-_ ])?decisions?(?:[-_ ](?:records|log))?", re.IGNORECASE)
-_NAMED = re.compile(r"adr[-_ ]?\d", re.IGNORECASE)
+_FOLDER = lazy_regex(r"adrs?|(?:architecture[-_ ])?decisions?(?:[-_ ](?:records|log))?", re.IGNORECASE)
+_NAMED = lazy_regex(r"adr[-_ ]?\d", re.IGNORECASE)
 _STATUS, _IS_RETIRED, _PARTLY = map(alternatives, ("status", "retired", "partly"))
-_STATUS_LINE = re.compile(rf"[-*_|:> ]*{_STATUS}[*_ ]*[:|：][*_ ]*(.+)", re.IGNORECASE)
-_STATUS_HEADING = re.compile(rf"#+ +(?:\d+\.? )?{_STATUS}:?\s*", re.IGNORECASE)
-_SUCCESSOR_LINE = re.compile(r"[-*_|:> ]*(super[sc]eded[- _]by[*_ ]*[:|].*\d.*)", re.IGNORECASE)
+_STATUS_LINE = lazy_regex(rf"[-*_|:> ]*{_STATUS}[*_ ]*[:|：][*_ ]*(.+)", re.IGNORECASE)
+_STATUS_HEADING = lazy_regex(rf"#+ +(?:\d+\.? )?{_STATUS}:?\s*", re.IGNORECASE)
+_SUCCESSOR_LINE = lazy_regex(r"[-*_|:> ]*(super[sc]eded[- _]by[*_ ]*[:|].*\d.*)", re.IGNORECASE)
 # The last status counts, as in "~~Accepted~~ Superseded" or "Accepted, superseded by 12".
-_RETIRED = re.compile(
+_RETIRED = lazy_regex(
     rf"(?:~~[^~]*~~|\W*accepted[\d\s()-]*(?:[,;.→>]|\bthen\b))?\W*{_IS_RETIRED}(?![^\W_])(.*)", re.IGNORECASE
 )
-_IN_PART = re.compile(rf"\b{_PARTLY}\b", re.IGNORECASE)
-_FILE = re.compile(r"\[\[([^\[\]|#]+)|([^\s()\[\]<>`\"']+\.(?:md|rst|adoc|org))\b")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_NUMBER = re.compile(r"(?:\bby\b\D{0,20}?|adr[-_ ]?)(\d{1,5})\b", re.IGNORECASE)
+_IN_PART = lazy_regex(rf"\b{_PARTLY}\b", re.IGNORECASE)
+_FILE = lazy_regex(r"\[\[([^\[\]|#]+)|([^\s()\[\]<>`\"']+\.(?:md|rst|adoc|org))\b")
+_DATE = lazy_regex(r"\d{4}-\d\d-\d\d")
+_NUMBER = lazy_regex(r"(?:\bby\b\D{0,20}?|adr[-_ ]?)(\d{1,5})\b", re.IGNORECASE)
 
 
 def read(note: Note) -> Iterator[Memory]:
