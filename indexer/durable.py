@@ -1,22 +1,18 @@
 """Writes that survive a kill or a power cut, and the lock under which processes take turns at them."""
 
-from __future__ import annotations
-
 import errno
+import json
 import os
-import shutil
 import sys
 import time
+from _thread import get_ident
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from indexer.errors import BusyError
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 # Holders keep it for a fraction of a second, so a wait this long means that one is stuck.
 PATIENCE_SECONDS = 20.0
@@ -24,34 +20,75 @@ _POLL_SECONDS = 0.01
 # Windows refuses to replace or delete a file that is open, as one may be for a moment in a reader or a virus scanner.
 _WINDOWS_PAUSES = (0.01, 0.05, 0.1, 0.3, 0.5, 1.0, 2.0)
 _OTHERS = 0o077
+_HELD: set[int] = set()
+"""The descriptors of the locks that this process holds."""
 
 
 class Lock:
-    """A lock between processes, which its holder may take again. The system releases it when the holder dies."""
+    """A lock between processes, which its holder may take again. The system releases it when the holder dies.
+
+    It asks the system itself: every hook takes one, and `filelock` imports asyncio.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-
-    @cached_property
-    def _lock(self) -> BaseFileLock:
-        from filelock import FileLock
-
-        return FileLock(self._path, mode=0o600, fallback_to_soft=False, preserve_lock_file=True)
+        self._holder: tuple[int, int] | None = None
 
     @contextmanager
     def __call__(self, wait: float = PATIENCE_SECONDS) -> Iterator[None]:
-        make_folder(self._path.parent)
-        keep_to_owner(self._path.parent)
+        if self._holder == (caller := (os.getpid(), get_ident())):
+            yield
+            return
+        deadline = time.monotonic() + wait
+        while (descriptor := self._try()) is None:
+            if time.monotonic() >= deadline:
+                raise BusyError(
+                    "another process is writing to the store; try again, or end it if it is stuck or suspended"
+                )
+            time.sleep(_POLL_SECONDS)
         try:
-            self._lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
-        except TimeoutError:
-            raise BusyError(
-                "another process is writing to the store; try again, or end it if it is stuck or suspended"
-            ) from None
-        try:
+            self._holder = caller
+            _HELD.add(descriptor)
             yield
         finally:
-            self._lock.release()
+            self._holder = None
+            if os.getpid() == caller[0]:
+                _HELD.discard(descriptor)
+                _set_lock(descriptor, held=False)
+                os.close(descriptor)
+
+    def _try(self) -> int | None:
+        """Return the descriptor of the locked file, or None if another has it, or has deleted it meanwhile."""
+        make_folder(self._path.parent)
+        keep_to_owner(self._path.parent)
+        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0), 0o600)
+        with ExitStack() as unless_locked, suppress(BlockingIOError, PermissionError):
+            unless_locked.callback(os.close, descriptor)
+            _set_lock(descriptor, held=True)
+            if os.fstat(descriptor).st_nlink:
+                unless_locked.pop_all()
+                return descriptor
+        return None
+
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def _set_lock(descriptor: int, *, held: bool) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK if held else msvcrt.LK_UNLCK, 1)
+
+else:
+    import fcntl
+
+    def _set_lock(descriptor: int, *, held: bool) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if held else fcntl.LOCK_UN)
+
+    def _leave_locks() -> None:
+        """Close the locks that a child has inherited, which it would otherwise hold once its parent is killed."""
+        while _HELD:
+            os.close(_HELD.pop())
+
+    os.register_at_fork(after_in_child=_leave_locks)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -110,6 +147,13 @@ def append_lines(path: Path, lines: list[str]) -> None:
     flush_folder(path.parent)
 
 
+def read_records(*paths: Path) -> Iterator[Any]:
+    """Yield the JSON on each line of those files that are there, passing over any line that a kill has cut short."""
+    for line in (line for path in paths if path.is_file() for line in path.read_bytes().splitlines()):
+        with suppress(ValueError):
+            yield json.loads(line)
+
+
 def join_lines(path: Path, content: bytes) -> bool:
     """Add those lines that a file lacks, and return whether there were any."""
     known = set(path.read_bytes().splitlines() if path.exists() else ())
@@ -138,6 +182,8 @@ def delete(*paths: Path) -> None:
 
 def delete_folder(folder: Path) -> None:
     """Delete a folder, if it is there. A file that stays may hold forgotten text, so that is an error."""
+    import shutil
+
     delete(*filter(Path.is_file, folder.rglob("*")))
     shutil.rmtree(folder, ignore_errors=True)
 
