@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Literal, get_args
 
-from indexer.durable import write_atomically
+from indexer.durable import read_records, write_atomically
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, UsageError
 from indexer.memory import Memory, digest, format_time
 from indexer.store.config import update_config
@@ -89,9 +89,9 @@ def mark(workspace: Workspace, name: str, verdict: Verdict | None, wanted: str |
 
 def read_marks(store: Store) -> dict[str, Mark]:
     marks = []
-    for line in store.layout.marks.read_bytes().splitlines() if store.layout.marks.is_file() else ():
-        with suppress(TypeError, ValueError):
-            marks.append(Mark(**json.loads(line)))
+    for record in read_records(store.layout.marks):
+        with suppress(TypeError):
+            marks.append(Mark(**record))
     return {each.recall: each for each in marks}
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
+from indexer.durable import read_records
 from indexer.errors import RecallError
 from indexer.memory import format_time
 from indexer.redaction import Redactor
@@ -34,11 +35,7 @@ def append_log(layout: Layout, name: str, record: Mapping[str, Any]) -> None:
 
 def read_log(layout: Layout, name: str) -> list[dict[str, Any]]:
     """Return a log's records, oldest first."""
-    records = []
-    for path in (layout.logs / f"{name}.old.jsonl", layout.logs / f"{name}.jsonl"):
-        for line in path.read_bytes().splitlines() if path.is_file() else ():
-            with suppress(ValueError):
-                records.append(json.loads(line))
+    records = read_records(layout.logs / f"{name}.old.jsonl", layout.logs / f"{name}.jsonl")
     return [record for record in records if isinstance(record, dict)]
 
 

@@ -6,7 +6,6 @@ can be repeated, so the next process completes what a kill has cut short.
 
 import json
 import os
-import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -63,7 +62,7 @@ def _merge(source: Path, target: Path, spared: Collection[Path] = ()) -> None:
         # Ledgers go first, so that no memory is seen without its history, and what hides the rest from git last.
         for path in sorted(entries(source), key=lambda path: (path.suffix != ".jsonl", path.name[0] == ".", path)):
             if path.name == "index" and (target / "index").exists() and not spared:
-                shutil.rmtree(path)
+                durable.delete_folder(path)
             else:
                 _merge(path, target / path.name, spared)
         with suppress(OSError):
@@ -96,7 +95,7 @@ def _move(layout: Layout, source: Path, target: Path) -> None:
             _merge(source, target)
         durable.delete(*loose)
         if not tracked and source.name == "index":
-            shutil.rmtree(source, ignore_errors=True)
+            durable.delete_folder(source)
         with suppress(OSError):
             source.rmdir()
     durable.keep_to_owner(target)

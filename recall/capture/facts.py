@@ -17,7 +17,7 @@ from typing import Any
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
-from indexer.durable import Lock, delete, write_atomically
+from indexer.durable import Lock, delete, read_records, write_atomically
 from indexer.endpoint import BadReplyError
 from indexer.memory import RULE, Memory, digest, is_rule
 from indexer.store.memory_file import new_id
@@ -137,9 +137,9 @@ def _write(path: Path, **parts: Sequence[Memory]) -> None:
 
 def _read(path: Path) -> dict[str, list[Memory]]:
     parts: dict[str, list[Memory]] = {"earlier": [], "turns": [], "facts": []}
-    for line in path.read_bytes().splitlines() if path.exists() else ():
+    for record in read_records(path):
         with suppress(ValueError, LookupError, TypeError):
-            part, fields = json.loads(line)
+            part, fields = record
             parts[part].append(Memory.from_json(fields))
     return parts
 

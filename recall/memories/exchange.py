@@ -241,7 +241,8 @@ def _write(
             continue
         transaction.withdraw_approval(each.memory.id)
         stored = transaction.put(_renaming(each.memory, names))
-        transaction.restore_history(stored, _entries(each.memory, each.history))
+        for entry in _entries(each.memory, each.history):
+            transaction.changes.append(entry, private=transaction.is_private(stored), first=True)
         for old in _superseded_sources(transaction.catalog, each, exported):
             transaction.record("supersede", old, by=each.memory.id, private=transaction.is_private(stored))
     return transaction.first_chunk

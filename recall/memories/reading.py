@@ -36,6 +36,9 @@ _PLACE = re.compile(r"(.+):([0-9]{1,9})", re.DOTALL)
 # A key such as `task` gathers thousands of values. `recall list --key` shows them all.
 _MAX_VERSIONS = 50
 _MOST_AROUND = 100
+_MOST_NAMED = 20
+# An agent is given no more at once, so a line beyond that would not be among what it reads.
+_LONG_SECTION_CHARS, _LEAD_CHARS = 12_000, 2000
 
 # It stands for the "<" of a tag while secrets are masked, which would otherwise hide the span again.
 _STAND_IN = "\ue000"
@@ -52,10 +55,6 @@ class Located(NamedTuple):
         """The memory, with a path that opens from the working directory."""
         return replace(self.stored.memory, path=self.open_store.path_of(self.stored.memory.path))
 
-    @property
-    def qualified_id(self) -> str:
-        return f"{self.memory.path}#{self.memory.id}"
-
 
 def locate(workspace: Workspace, reference: str) -> Located:
     """Find a memory in the project's store or the global one."""
@@ -71,11 +70,24 @@ def copies(open_stores: list[OpenStore], reference: str) -> list[Located]:
     """Return the memory in each store that has it, an active one first."""
     clean = open_stores[0].store.redactor.text(str(reference))
     if not (found := candidates(open_stores, clean)):
-        raise NotFoundError(f"no memory has the id {clean!r}; `recall search` shows ids")
+        raise NotFoundError(f"no memory has the id {clean!r}; {_ids_in_file(open_stores, clean)}")
     if len({each.stored.memory.content_hash for each in found}) > 1:
-        choices = ", ".join(repr(each.qualified_id) for each in found)
+        choices = ", ".join(repr(f"{each.memory.path}#{each.memory.id}") for each in found)
         raise AmbiguousIdError(f"several memories have the id {clean!r}; name one of {choices}")
     return sorted(found, key=lambda each: each.stored.memory.status != "active")
+
+
+def _ids_in_file(open_stores: list[OpenStore], name: str) -> str:
+    """Say which ids a file of this name holds, as a PDF has one for each page. An agent may read this."""
+    held = (it for each in open_stores for it in lookup.in_file(each.catalog, _file_named(each, name)))
+    if not (ids := [each.memory.id for each in held if is_shareable(each.memory)]):
+        return "`recall search` shows ids"
+    more = f", and {len(ids) - _MOST_NAMED:,} more that `recall list --file` shows" * (len(ids) > _MOST_NAMED)
+    return f"name those that you mean of the file's: {', '.join(ids[:_MOST_NAMED])}{more}"
+
+
+def _file_named(open_store: OpenStore, name: str) -> str:
+    return file_key(open_store.store.layout.name_given(name))
 
 
 def candidates(open_stores: list[OpenStore], reference: str) -> list[Located]:
@@ -99,7 +111,7 @@ def _candidates(open_store: OpenStore, reference: str) -> list[Stored]:
         paths = (path, open_store.store.layout.name_of(os.path.abspath(path)))
         named = lookup.by_id(open_store.catalog, memory_id, copies=True)
         found += [each for each in named if each.memory.path in paths]
-    return found or lookup.only_in_file(open_store.catalog, file_key(open_store.store.layout.name_given(reference)))
+    return found or lookup.only_in_file(open_store.catalog, _file_named(open_store, reference))
 
 
 def _named(open_store: OpenStore, link: str) -> list[Stored]:
@@ -114,20 +126,20 @@ def section(open_stores: list[OpenStore], reference: str) -> Located | None:
     if not place or any(lookup.by_id(each.catalog, place[0]) for each in open_stores):
         return None
     for open_store in open_stores:
-        file = file_key(open_store.store.layout.name_given(place[1]))
-        if number := lookup.at_line(open_store.catalog, file, int(place[2])):
+        if number := lookup.at_line(open_store.catalog, _file_named(open_store, place[1]), int(place[2])):
             (stored,) = lookup.load(open_store.catalog, [number])
-            text, line, _ = section_at(stored.memory, int(place[2]))
-            return Located(open_store, stored._replace(memory=replace(stored.memory, text=text, line=line)))
+            return Located(open_store, stored._replace(memory=_cut_to(stored.memory, int(place[2]))))
     return None
 
 
-def beside(found: Located, count: int, *, shareable: bool) -> tuple[list[Located], list[Located]]:
-    """Return the active memories before and after one, each side in its order."""
-    open_store = found.open_store
-    sides = lookup.beside(open_store.catalog, found.stored.number, Filter(shareable=shareable), count)
-    before, after = ([Located(open_store, each) for each in lookup.load(open_store.catalog, side)] for side in sides)
-    return before, after
+def _cut_to(memory: Memory, line: int) -> Memory:
+    """Return the section around a line. A very long one starts shortly before the line, and not at its top."""
+    text, first, _ = section_at(memory, line)
+    if memory.verbatim and len(text) > _LONG_SECTION_CHARS:
+        at = len(text) - len(text.split("\n", max(0, line - first))[-1])
+        start = text.find("\n", at - _LEAD_CHARS) + 1 if at > _LEAD_CHARS else 0
+        text, first = text[start:], first + text.count("\n", 0, start)
+    return replace(memory, text=text, line=first)
 
 
 def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
@@ -140,8 +152,12 @@ def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: boo
         if shareable:
             require_shareable(found.stored.memory)
         details = partial(_details, open_stores, shown=lambda each: not shareable or is_shareable(each.stored.memory))
-        before, after = beside(found, around, shareable=shareable) if around else ([], [])
-        return replace(details(found), before=list(map(details, before)), after=list(map(details, after)))
+        catalog, where = found.open_store.catalog, Filter(shareable=shareable)
+        before, after = (
+            [details(Located(found.open_store, each)) for each in lookup.load(catalog, side)]
+            for side in (lookup.beside(catalog, found.stored.number, where, around) if around else ([], []))
+        )
+        return replace(details(found), before=before, after=after)
 
     return workspace.read(workspace.layouts("all"), [], work)
 

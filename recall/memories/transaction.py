@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from indexer.catalog import files, lookup
 from indexer.catalog.database import Database, store_errors
@@ -39,6 +39,40 @@ class _StaleError(Exception):
     """A file that the plan relies on has changed since the catalog read it."""
 
 
+class _Group:
+    """The active and proposed memories that share a text or a key."""
+
+    def __init__(self, found: Iterable[Stored]) -> None:
+        self.members = {each.ref: each for each in found if each.memory.status in _LIVE}
+        # For each trait that was asked about, who has or has had each value.
+        self._indexes: dict[str, defaultdict[object, dict[str, None]]] = {}
+
+    def update(self, stored: Stored) -> None:
+        self.members.pop(stored.ref, None)
+        if stored.memory.status in _LIVE:
+            self.members[stored.ref] = stored
+            for name, index in self._indexes.items():
+                index[_traits(stored.memory).get(name)][stored.ref] = None
+
+    def near(self, memory: Memory) -> list[Stored]:
+        """Return the members but for those that the memory's most telling trait sets apart from it."""
+        traits = _traits(memory)
+        for name in traits.keys() - self._indexes.keys():
+            index = self._indexes[name] = defaultdict[object, dict[str, None]](dict)
+            for ref, member in self.members.items():
+                index[_traits(member.memory).get(name)][ref] = None
+        choices = ((self._indexes[name][value], self._indexes[name][None]) for name, value in traits.items())
+        same, unstated = min(choices, key=lambda refs: sum(map(len, refs)))
+        return [self.members[ref] for ref in same | unstated if ref in self.members]
+
+
+def _traits(memory: Memory) -> dict[str, object]:
+    """Return what a memory states that tells it from others with its text."""
+    stated = {name: value for name in ("author", "title", "key") if (value := getattr(memory, name))}
+    metadata = {f"extra.{name}": value for name, value in memory.extra.items() if isinstance(value, str | int | float)}
+    return {"thread": memory.thread or "", **stated, **metadata}
+
+
 class Transaction:
     """A store as it stands under its lock, and the changes that a plan has asked for."""
 
@@ -60,13 +94,26 @@ class Transaction:
         self._unshown: dict[str, None] = {}
         self._split: dict[str, dict[str, Path]] = {}
         # What the catalog would say, if it had the changes so far. Asking it after each would cost a batch its square.
-        self._live: dict[tuple[str, str], dict[str, Stored]] = {}
+        self._groups: dict[tuple[str, str], _Group] = {}
         self._hidden: set[str] = set()
         self._latest: dict[str, float | None] = {}
 
-    def live(self, field: Literal["key", "content_hash"], value: str) -> list[Stored]:
-        """Return the active and proposed memories with a key or a text, as the plan has left them."""
-        return list(self._group(field, value).values())
+    @cached_property
+    def history(self) -> defaultdict[str, list[LedgerEntry]]:
+        """The ledger's entries by ref, and by content hash."""
+        history = defaultdict(list)
+        for entry in self.store.ledger:
+            history[entry.ref].append(entry)
+            history[entry.content_hash].append(entry)
+        return history
+
+    def values_of(self, key: str) -> list[Stored]:
+        """Return Recall's own active and proposed memories with a key, as the plan has left them."""
+        return list(self._group("key", key).members.values())
+
+    def twins_of(self, draft: Memory) -> list[Stored]:
+        """Return the active and proposed memories with a draft's text, as far as it could be one of them."""
+        return self._group("content_hash", draft.content_hash).near(draft)
 
     def latest_of_key(self, key: str, other_than: str) -> float | None:
         """Return the latest date among the values of a key, whatever their status."""
@@ -146,17 +193,11 @@ class Transaction:
         self._touch(stored.memory.id, *filter(None, [by]))
         if action == "forget":
             self.ids = None
-        elif action in ("supersede", "archive", "pin"):
-            self._hidden.update([stored.ref] * (action != "pin"))
+        elif action in ("supersede", "archive"):
+            self._hidden.add(stored.ref)
+            self._track(stored)
+        elif action == "pin":
             self._track(stored, pinned=True)
-
-    def restore_history(self, stored: Stored, entries: Iterable[LedgerEntry]) -> None:
-        """Add the lines that another store's ledger had for a memory which has just been put."""
-        for entry in entries:
-            self.changes.append(entry, private=self.is_private(stored), first=True)
-
-    def history_of(self, stored: Stored) -> list[LedgerEntry]:
-        return self._history[stored.ref]
 
     def count_repeat(self, stored: Stored, at: datetime) -> None:
         self._repeats.append((stored.ref, at))
@@ -173,7 +214,6 @@ class Transaction:
     def show_changes(self) -> None:
         """Let the rest of the plan find, in the catalog, what it has asked for so far."""
         ids, self._unshown = self._unshown, {}
-        self._live, self._hidden, self._latest = {}, set(), {}
         if not ids:
             return
         around, writer = related(self.catalog, ids), Writer(self.catalog)
@@ -185,6 +225,9 @@ class Transaction:
             writer.put(file, Entry.of(memory, file, version_of(memory, 0), 0))
         writer.finish()
         settle(self.catalog, [*self.store.ledger, *self._entries], self.store.trust.rules, around)
+        self._hidden, self._latest = set(), {}
+        for stored in (each for name in related(self.catalog, around) for each in lookup.by_id(self.catalog, name)):
+            self._regroup(stored)
 
     def reversal(self) -> Callable[["Transaction"], None]:
         """Return the plan that takes this transaction back. Ask before `commit`, which changes the approvals."""
@@ -211,20 +254,22 @@ class Transaction:
         self.changes.then(self.store.seen.record_repeats, self._repeats)
         self.changes.commit()
 
-    def _group(self, field: str, value: str) -> dict[str, Stored]:
-        if (field, value) not in self._live:
+    def _group(self, field: str, value: str) -> _Group:
+        if (field, value) not in self._groups:
             by_key = Filter(statuses=_LIVE, key=value, own=True)
             found = lookup.listing(self.catalog, by_key) if field == "key" else lookup.by_content(self.catalog, value)
-            self._live[field, value] = {each.ref: each for each in found if each.memory.status in _LIVE}
-        return self._live[field, value]
+            self._groups[field, value] = _Group(found)
+        return self._groups[field, value]
 
-    def _track(self, stored: Stored, **standing: Any) -> None:
-        memory = replace(self._written.get(stored.ref, (None, stored.memory))[1], **standing)
-        for field in ("key", "content_hash") if memory.key and stored.own else ("content_hash",):
-            group = self._group(field, getattr(memory, field))
-            group.pop(stored.ref, None)
-            if memory.status in _LIVE and stored.ref not in self._hidden:
-                group[stored.ref] = stored._replace(memory=memory)
+    def _track(self, stored: Stored, **state: Any) -> None:
+        """Note the state that the plan has given a memory, which the catalog does not know yet."""
+        state |= {"status": "archived"} if stored.ref in self._hidden else {}
+        self._regroup(stored._replace(memory=replace(self._written.get(stored.ref, (None, stored.memory))[1], **state)))
+
+    def _regroup(self, stored: Stored) -> None:
+        self._group("content_hash", stored.memory.content_hash).update(stored)
+        if stored.memory.key and stored.own:
+            self._group("key", stored.memory.key).update(stored)
 
     def _touch(self, *ids: str) -> None:
         self._unshown |= dict.fromkeys(ids)
@@ -232,21 +277,12 @@ class Transaction:
             self.ids.update(ids)
 
     def _append(self, entry: LedgerEntry, *, private: bool) -> None:
-        subjects = [self._history[name] for name in (entry.ref, entry.content_hash) if name]
+        subjects = [self.history[name] for name in (entry.ref, entry.content_hash) if name]
         entry = entry.after(each for entries in subjects for each in entries)
         subjects[0].append(entry)
         self._entries.append(entry)
         self.private_entries += [entry] * private
         self.changes.append(entry, private=private)
-
-    @cached_property
-    def _history(self) -> defaultdict[str, list[LedgerEntry]]:
-        """The ledger's entries by ref, and by content hash."""
-        history = defaultdict(list)
-        for entry in self.store.ledger:
-            history[entry.ref].append(entry)
-            history[entry.content_hash].append(entry)
-        return history
 
     def _publish(self, memory_id: str) -> None:
         """Commit the private ledger's lines about a memory that enters git, and about what it replaced."""
@@ -275,7 +311,11 @@ class Transaction:
             raise RecallError(f"the name of {file.path} is masked, so Recall cannot change it; rename the file")
         if file.key not in self._split:
             held = lookup.in_file(self.catalog, file.key)
-            if len(held) == 1 and path.suffix == ".md" and not _has_forgotten(file):
+            if (
+                len(held) == 1
+                and path.suffix == ".md"
+                and not any(each.endswith(FORGOTTEN) for each in file.all_warnings)
+            ):
                 return path
             self._split[file.key] = self._split_up(path, file, held)
         return self._split[file.key][stored.ref]
@@ -302,10 +342,6 @@ def _require_unmasked(file: Path, memories: list[Memory]) -> None:
             f"a [redaction] pattern would mask a part of {memories[0].id} for good; "
             "see it with `recall remask`, and apply it or remove the pattern first"
         )
-
-
-def _has_forgotten(file: FileRow) -> bool:
-    return "was forgotten" in (file.warnings or "")
 
 
 def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T], *, thorough: bool = False) -> T:

@@ -103,7 +103,7 @@ def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False)
 
     if draft.supersedes or what_ends(draft.text):
         transaction.show_changes()
-    twins = [each for each in transaction.live("content_hash", draft.content_hash) if _is_repeated(each, draft)]
+    twins = [each for each in transaction.twins_of(draft) if _is_repeated(each, draft)]
     if known := min(twins, key=lambda each: (each.memory.status != "active", not each.own), default=None):
         transaction.rely_on(known)
         is_the_users = by_agent and (transaction.store.trust.approves(known.memory) or not is_shareable(known.memory))
@@ -277,7 +277,7 @@ def as_successor(transaction: Transaction, memory: Memory, *, latest: bool = Tru
         private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
         memory = replace(memory, sensitivity=next(private, memory.sensitivity))
     if memory.key:
-        forerunners += [each for each in transaction.live("key", memory.key) if latest or not _is_newer(each, memory)]
+        forerunners += [each for each in transaction.values_of(memory.key) if latest or not _is_newer(each, memory)]
     for old in (each for each in forerunners if each.memory.status == "active" and each.memory.id != memory.id):
         memory = _inheriting(memory, old.memory, is_private=transaction.is_private(old))
     return memory
@@ -355,7 +355,7 @@ def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:
 
 
 def _previous_values(transaction: Transaction, memory: Memory, key: str, *, latest: bool) -> list[Stored]:
-    values = transaction.live("key", key)
+    values = transaction.values_of(key)
     current = [each for each in values if each.memory.status == "active" and each.memory.id != memory.id]
     itself = transaction.stand_in(memory)
     if not latest and (newer := [each for each in current if _is_newer(each, memory)]):
@@ -377,7 +377,7 @@ def _is_hidden_privately(transaction: Transaction, stored: Stored) -> bool:
     if stored.memory.status != "superseded" or transaction.is_private(stored):
         return False
     private = {entry for entry in transaction.private_entries if entry.ref == stored.ref}
-    committed = [entry for entry in transaction.history_of(stored) if entry not in private]
+    committed = [entry for entry in transaction.history[stored.ref] if entry not in private]
     actions = [entry.action for entry in committed if entry.action in ("supersede", "archive", "activate")]
     return bool(private) and actions[-1:] in ([], ["activate"])
 

@@ -7,8 +7,10 @@ import pytest
 from driving import write
 
 from indexer import durable
+from indexer.catalog import lookup
 from indexer.redaction import Redactor
 from recall import Recall, RecallError
+from recall.memories.transaction import Transaction
 
 TURNS = [
     {"text": "ok", "thread": "a", "valid_until": "2999-01-01"},
@@ -64,6 +66,19 @@ def test_a_batch_that_cannot_be_written_leaves_nothing(memory, monkeypatch):
     with pytest.raises(RecallError, match="No space"):
         memory.add_many(TURNS)
     assert (memory.list(status="all"), os.listdir(memory.path / "memories")) == ([], [])
+
+
+@pytest.mark.parametrize("field", ["author", "thread", "metadata"])
+def test_one_text_from_many_is_not_compared_with_them_all(memory, monkeypatch, field):
+    memory.index(write("notes.md", "Thanks"))
+    seen = []
+    for owner, name in ((Transaction, "twins_of"), (lookup, "by_content")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, real=real: seen.extend(found := real(*given)) or found)
+    names = [{"user": number} if field == "metadata" else f"user {number}" for number in range(20)]
+    saved = memory.add_many({"text": "Thanks", field: name} for name in names for _ in range(2))
+    assert [each.repeat for each in saved] == [False, True] * 20
+    assert len(seen) <= 2 * len(saved)
 
 
 def test_an_add_lists_no_folder_of_memories(memory, monkeypatch):

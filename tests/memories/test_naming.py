@@ -1,8 +1,12 @@
 """Paths, titles and ids, as people give them."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 from driving import ids, write
 
+from indexer.errors import NotFoundError
 from indexer.store.layout import global_layout
 from recall import Recall, RecallError
 
@@ -22,6 +26,22 @@ def test_a_path_names_the_only_memory_in_its_file(memory, tmp_path):
     memory.index(write("two.jsonl", [{"text": "one"}, {"text": "two"}]))
     with pytest.raises(RecallError, match="no memory"):
         memory.get("two.jsonl")
+
+
+def test_a_documents_name_lists_the_ids_of_its_pages(memory):
+    memory.index(shutil.copy(Path(__file__).parents[1] / "readers/documents/lease.pdf", "."))
+    for operation in (memory.get, memory.forget):
+        with pytest.raises(NotFoundError, match=r"lease.pdf:page-1, lease.pdf:page-2"):
+            operation("lease.pdf")
+
+
+def test_a_files_list_of_ids_is_short_and_names_nothing_private(memory):
+    records = [
+        {"id": f"r{at}", "text": f"Row {at}", "sensitivity": "internal" if at else "private"} for at in range(26)
+    ]
+    memory.index(write("rows.jsonl", records))
+    with pytest.raises(NotFoundError, match=r": r1, r2, .* r20, and 5 more"):
+        memory.for_agent().get("rows.jsonl")
 
 
 def test_the_same_text_under_another_title_is_no_repeat(memory):

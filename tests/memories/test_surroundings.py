@@ -18,6 +18,14 @@ def test_a_path_and_line_give_that_section(memory, line, first, text):
     assert "Read this" not in found.text
 
 
+@pytest.mark.parametrize(("line", "first"), [(5, 1), (400, 349), (9999, 552)])
+def test_a_very_long_section_starts_shortly_before_the_line(memory, line, first):
+    lines = ["# Log", "", *(f"Crate {number:04} left the depot on the hour." for number in range(3, 604))]
+    memory.index(write("log.md", "\n".join(lines)))
+    found = memory.get(f"log.md:{line}")
+    assert (found.line, found.text.split("\n")) == (first, lines[first - 1 :])
+
+
 def test_the_place_of_any_hit_opens(memory, project, monkeypatch):
     memory.index(write("log.jsonl", [{"id": "a", "text": "Otters swim"}, {"id": "b", "text": "Herons wade"}]))
     memory.add("Moles dig")
