@@ -6,6 +6,7 @@ The files are untrusted, so each fault names its file and place.
 import hashlib
 import io
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -15,7 +16,6 @@ import urllib.request
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from http.client import HTTPException
@@ -199,17 +199,21 @@ def read_text(path: Path) -> str:
         raise DataError(f"{path} is not UTF-8 text; convert it") from error
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
+def write_text(path: Path, text: str, mode: str = "w") -> None:
     try:
-        yield
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open(mode, encoding="utf-8", errors="replace") as file:
+            file.write(text)
     except OSError as error:
         raise DataError(f"cannot write {path} ({error.strerror}); choose another place") from error
 
 
-def write_text(path: Path, text: str) -> None:
-    with writing(path):
-        path.write_text(text, encoding="utf-8", errors="replace")
+def try_writing(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        existed = os.path.exists(path)
+        write_text(path, "", "a")
+        if not existed:
+            path.unlink()
 
 
 def read_json(path: Path) -> object:

@@ -1,10 +1,15 @@
-"""The benchmark of speed, memory and disk, beside the peers. Importing this package loads none of them."""
+"""The benchmark of speed, memory and disk: suite.py builds the stores, and runs each job of jobs.py on them."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from eval.bench.corpus import StandIn, Text
+from eval.bench.report import RECALL
+from indexer.embedding import DEFAULT_MODEL, load_embedder
+
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
+TEXT = "text.json"
 
 
 class Part(StrEnum):
@@ -36,10 +41,21 @@ class Plan:
     """How often each warm search is."""
     log_lines: int = 4000
     """The size of the smaller store whose growth is timed. It has an eighth as many memories of Recall's own."""
-    sample: int = 300
-    """The number of chunks for the embedding rates."""
 
     @property
     def main_size(self) -> int:
         """The size of the one store that is really embedded, and on which every command is timed."""
         return min(self.files, max(self.sizes))
+
+    @property
+    def recording(self) -> Path:
+        return self.work / "real-vectors.npz"
+
+    def folder(self, size: int, system: str = RECALL) -> Path:
+        return self.work / f"{system.lower()}-{size}"
+
+    def text(self) -> Text:
+        return Text.load(self.work / TEXT)
+
+    def stand_in(self) -> StandIn:
+        return StandIn(load_embedder(DEFAULT_MODEL), self.recording)

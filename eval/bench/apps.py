@@ -1,50 +1,74 @@
 """What Recall costs an application: a namespace for each user, and a batch of turns. All times are CPU time."""
 
 import os
-import resource
 import shutil
 import statistics
-import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import Any
-from unittest.mock import patch
+from typing import Annotated, Any
 
-from indexer.embedding.base import Embedded, Embedder, Passage
-from indexer.errors import RecallError
+import typer
+
+from eval.bench.corpus import StandIn
+from eval.bench.processes import describe_machine, peak_mb, seconds_of
+from indexer.embedding import DEFAULT_MODEL, load_embedder
+from indexer.embedding.base import Embedder
+from indexer.errors import RecallError, UsageError
 from indexer.store.layout import Layout
 from recall import Memory, Recall
+from recall.interfaces.cli.command import JsonOption
+from recall.interfaces.cli.output import print_json
 
 _SAMPLES = 100
-_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
+# Each copy is a link to the first one's files, and ext4 allows a file 65,000 of those.
+_MOST_NAMESPACES = 60_000
+_seconds = partial(seconds_of, clock=time.process_time)
 
 
-def read_turns(source: Path, work: Path) -> list[Memory]:
-    """Return the records of a file or folder, oldest first."""
-    with Recall(work / "turns", model="none") as memory:
-        memory.index(source)
-        return memory.list(scope="project")[::-1]
+def apps(
+    source: Annotated[Path, typer.Argument(metavar="FILE", help="Turns of conversations, such as a corpus.jsonl.")],
+    namespaces: Annotated[
+        int, typer.Option(min=0, max=_MOST_NAMESPACES, help="How many to serve; 0 leaves that part out.")
+    ] = 10_000,
+    each: Annotated[int, typer.Option(min=1, help="The memories in each namespace.")] = 20,
+    batch: Annotated[int, typer.Option(min=0, help="The turns for `add_many`; 0 leaves that part out.")] = 2000,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the cost of a namespace for each user, and of `add_many` against its embedding time."""
+    figures = dict[str, object](describe_machine())
+    with tempfile.TemporaryDirectory(prefix="recall-apps-") as folder:
+        with Recall(Path(folder, "turns"), model="none") as memory:
+            memory.index(source)
+            turns = memory.list(scope="project")[::-1]
+        if len(turns) < max(each, batch):
+            raise UsageError(f"{source} has only {len(turns):,} records; lower --batch and --each")
+        embedder = load_embedder(DEFAULT_MODEL, download=True)
+        if namespaces:
+            figures |= measure_namespaces(turns[:each], namespaces, Path(folder), embedder)
+        if batch:
+            figures |= measure_batch(turns[:batch], Path(folder), embedder)
+    lines = (f"{name:<20}{round(value, 2) if isinstance(value, float) else value}" for name, value in figures.items())
+    print_json(figures) if as_json else print(*lines, sep="\n")
 
 
 def measure_batch(turns: Sequence[Memory], work: Path, embedder: Embedder) -> dict[str, float]:
     """Time one `add_many` into a new namespace, and the part of it that the model takes."""
-    embed, spent = embedder.embed_passages, []
-
-    def timed(passages: Sequence[Passage]) -> Embedded:
-        started = time.process_time()
-        embedded = embed(passages)
-        spent.append(time.process_time() - started)
-        return embedded
-
-    with Recall(work / "batch", model=embedder) as memory:
+    model = StandIn(embedder, clock=time.process_time)
+    with Recall(work / "batch", model=model) as memory:
         memory.add("The first write imports LanceDB, which a server does once.")
-        with patch.object(embedder, "embed_passages", timed):
-            whole = _seconds(partial(memory.namespace("user").add_many, list(map(_arguments, turns))))
+        model.seconds = 0
+        whole = _seconds(partial(memory.namespace("user").add_many, list(map(_arguments, turns))))
         _require_vectors(memory.namespace("user"))
-    return {"turns": len(turns), "add_many, s": whole, "its embedding, s": sum(spent), "ratio": whole / sum(spent)}
+    return {
+        "turns": len(turns),
+        "add_many, s": whole,
+        "its embedding, s": model.seconds,
+        "ratio": whole / model.seconds,
+    }
 
 
 def measure_namespaces(turns: Sequence[Memory], count: int, work: Path, embedder: Embedder) -> dict[str, float]:
@@ -81,7 +105,7 @@ def measure_namespaces(turns: Sequence[Memory], count: int, work: Path, embedder
         "warm search, ms": 1000 * statistics.median(warm),
         "listing them, ms": 1000 * listing,
         "most open files": most_files,
-        "peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _PEAK_UNIT / 1e6,
+        "peak memory, MB": peak_mb(),
         "disk for each, kB": sum(stat.st_blocks * 512 for stat in files) / 1e3,
     }
 
@@ -98,20 +122,9 @@ def _copy(source: Path, target: Layout, name: str) -> None:
 
 
 def _arguments(turn: Memory) -> dict[str, Any]:
-    return {
-        "text": turn.text,
-        "author": turn.author,
-        "thread": turn.thread,
-        "created": turn.created,
-    }
+    return {"text": turn.text, "author": turn.author, "thread": turn.thread, "created": turn.created}
 
 
 def _require_vectors(memory: Recall) -> None:
     if memory.status().pending:
         raise RecallError("the turns were not embedded; run `recall doctor` in any store to see why")
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started

@@ -6,10 +6,11 @@ import re
 import string
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import cycle, islice
+from functools import cached_property
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,15 +31,16 @@ _SENTENCE_BYTES = range(20, _PIECE_BYTES)
 _QUERY_WORDS = range(5, 21)
 # With fewer, two of a million recombined pieces would often be alike.
 _MIN_SENTENCES = 200
-_FILES_IN_FOLDER, _LINES_IN_LOG = 100, 2000
+_FILES_IN_FOLDER, LINES_IN_LOG = 100, 2048
 _WORD = re.compile(r"\b[a-z]{4,}\b", re.IGNORECASE)
 # Heaps' law: the vocabulary of real text grows as about this power of its length.
 _HEAPS = 0.6
 _NEWEST = datetime(2026, 1, 1, tzinfo=UTC)
-_SPAN_MINUTES = 3 * 365 * 24 * 60
+_MINUTE, _SPAN_MINUTES = timedelta(minutes=1), 3 * 365 * 24 * 60
 # A copy is moved by this share of the difference between two other real vectors. So copies spread in the
 # directions in which real vectors do, and form no tight clusters that would flatter an ANN index.
 _SPREAD = 0.6
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Piece(NamedTuple):
@@ -46,6 +48,12 @@ class Piece(NamedTuple):
     text: str
     created: datetime
     tags: list[str]
+    sentences: Sequence[int] = ()
+    """Those of `Text.stripped` that a recombined piece joins."""
+    made_up: Sequence[str] = ()
+
+    def as_line(self) -> str:
+        return _encode({"id": self.id, "text": self.text, "created": format_time(self.created), "tags": self.tags})
 
 
 @dataclass(frozen=True)
@@ -76,7 +84,7 @@ class Text:
         return cls(**json.loads(path.read_bytes()))
 
     def save(self, path: Path) -> None:
-        path.write_text(json.dumps(vars(self)), "utf-8")
+        path.write_text(json.dumps({"sentences": self.sentences, "passages": self.passages}), "utf-8")
 
     def stamp(self) -> str:
         return digest(*self.sentences, *self.passages)
@@ -84,28 +92,39 @@ class Text:
     def pieces(self, size: int) -> Iterator[Piece]:
         """Yield the real passages, and after them sentences drawn at random."""
         chance = random.Random(1)
-        recombined = _joined(self._recombined(chance))
-        for number in range(size):
-            text = self.passages[number] if number < len(self.passages) else next(recombined)
-            created = _NEWEST - timedelta(minutes=chance.randrange(_SPAN_MINUTES))
-            yield Piece(f"n{number}", text, created, [] if number % TAGGED_ONE_IN else [RARE_TAG])
+        texts = chain(((passage, (), ()) for passage in self.passages), self._recombined(chance))
+        for number, (text, drawn, made_up) in enumerate(islice(texts, size)):
+            created = _NEWEST - _MINUTE * int(chance.random() * _SPAN_MINUTES)
+            yield Piece(f"n{number}", text, created, [] if number % TAGGED_ONE_IN else [RARE_TAG], drawn, made_up)
 
-    def _recombined(self, chance: random.Random) -> Iterator[str]:
+    @cached_property
+    def stripped(self) -> list[tuple[str, int]]:
+        """Each sentence without the words that occur nowhere else, and the number of those."""
+        rests = [_WORD.sub(lambda word: word[0] * (self._counts[word[0].lower()] > 1), each) for each in self.sentences]
+        return [
+            (" ".join(rest.split()), len(_WORD.findall(whole)) - len(_WORD.findall(rest)))
+            for whole, rest in zip(self.sentences, rests, strict=True)
+        ]
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(word.lower() for sentence in self.sentences for word in _WORD.findall(sentence))
+
+    def _recombined(self, chance: random.Random) -> Iterator[tuple[str, Sequence[int], Sequence[str]]]:
         """Words that occur once are the share that more text would bring anew, so others take their place.
 
         Those are drawn from the endless tail of Zipf's law, beyond the real vocabulary.
         """
-        counts = Counter(word.lower() for sentence in self.sentences for word in _WORD.findall(sentence))
-
-        def renewed(word: re.Match[str]) -> str:
-            if counts[word[0].lower()] > 1:
-                return word[0]
-            return _spelled(int(len(counts) * chance.paretovariate(1 / _HEAPS - 1)))
-
-        rare = {each for each in self.sentences if any(counts[word.lower()] == 1 for word in _WORD.findall(each))}
+        stripped, sizes = self.stripped, [len(each.encode()) + 1 for each in self.sentences]
         while True:
-            sentence = chance.choice(self.sentences)
-            yield _WORD.sub(renewed, sentence) if sentence in rare else sentence
+            drawn, size = [], 0
+            while size <= _PIECE_BYTES:
+                drawn.append(at := int(chance.random() * len(sizes)))
+                size += sizes[at]
+            texts, gaps = zip(*[stripped[at] for at in drawn], strict=True)
+            ranks = [int(len(self._counts) * chance.paretovariate(1 / _HEAPS - 1)) for _ in range(sum(gaps))]
+            made_up = list(map(_spelled, ranks))
+            yield " ".join([*filter(None, texts), *made_up]), drawn, made_up
 
     def queries(self, number: int) -> list[str]:
         """Return short sentences, from the first passages as far as those last, so that every size can answer them."""
@@ -127,9 +146,11 @@ class StandIn:
     else a perturbed copy of another's. A query is really embedded, once.
     """
 
-    def __init__(self, model: Embedder, recording: Path | None = None) -> None:
+    def __init__(
+        self, model: Embedder, recording: Path | None = None, clock: Callable[[], float] = time.perf_counter
+    ) -> None:
         self.name, self.fingerprint, self.seconds = model.name, model.fingerprint, 0.0
-        self._model, self._queries = model, dict[str, Vectors]()
+        self._model, self._clock, self._queries = model, clock, dict[str, Vectors]()
         self._recorded: dict[str, Vectors] = {}
         self._real: Vectors | None = None
         if recording:
@@ -151,9 +172,9 @@ class StandIn:
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
         keys, real = [digest(passage.text) for passage in passages], self._real
         if real is None:
-            started = time.perf_counter()
+            started = self._clock()
             owners, vectors = self._model.embed_passages(passages)
-            self.seconds += time.perf_counter() - started
+            self.seconds += self._clock() - started
             self._recorded.update(zip(keys, vectors[np.unique(owners, return_index=True)[1]], strict=True))
             return Embedded(owners, vectors)
         # The text's hash picks the three vectors, so that every system gets the same copy.
@@ -170,9 +191,13 @@ def lay_out(pieces: Iterator[Piece], notes: Path, files: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         tags = f"tags: [{', '.join(piece.tags)}]\n" if piece.tags else ""
         path.write_text(f"---\ncreated: {format_time(piece.created)}\n{tags}---\n{piece.text}\n", "utf-8")
-    while some := list(islice(pieces, _LINES_IN_LOG)):
-        lines = (json.dumps(piece._asdict(), default=format_time) + "\n" for piece in some)
-        (notes / f"rest-{some[0].id}.jsonl").write_text("".join(lines), "utf-8")
+    while some := list(islice(pieces, LINES_IN_LOG)):
+        write_log(some, notes)
+
+
+def write_log(pieces: list[Piece], notes: Path) -> Path:
+    (path := notes / f"rest-{pieces[0].id}.jsonl").write_text("".join(f"{it.as_line()}\n" for it in pieces), "utf-8")
+    return path
 
 
 def _documents(folders: Sequence[Path]) -> Iterator[str]:

@@ -1,24 +1,33 @@
 """Runs commands and jobs, each in a process of its own, and measures them from outside."""
 
-import json
 import os
+import pickle
 import platform
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
+from eval.bench.stopwatch import PEAK_UNIT
 from indexer.errors import RecallError
 from indexer.native import machine_cores
+
+T = TypeVar("T")
 
 MEGABYTE = 1e6
 # An installed package has its bytecode, so a checkout must be allowed to write it.
 _LEFT_OUT = ("RECALL_", "MEMPAL", "PYTHONDONTWRITEBYTECODE")
 _LIBRARIES = ("recall-index", "lancedb", "onnxruntime", "numpy", "sentence-transformers")
+_RUN_JOB = """
+import pathlib, pickle, sys
+file = pathlib.Path(sys.argv[1])
+file.write_bytes(pickle.dumps(pickle.loads(file.read_bytes())()))
+"""
 
 
 class BenchError(RecallError):
@@ -56,18 +65,31 @@ def execute(command: Sequence[object], work: Path, stdin: str = "", settings: Ma
     return Finished(seconds, peak / MEGABYTE, anonymous / MEGABYTE, done.stdout, done.stderr)
 
 
-def run_job(job: Callable[..., Any], work: Path, *arguments: object) -> tuple[Any, Finished]:
-    """Return the result of `job(work, *arguments)` in a fresh interpreter. Arguments and result travel as JSON."""
-    call = (
-        f"import json, pathlib, sys; from {job.__module__} import {job.__name__} as job; "
-        "print(json.dumps(job(pathlib.Path.cwd(), *json.load(sys.stdin))))"
-    )
-    done = execute([sys.executable, "-P", "-c", call], work, json.dumps(arguments))
-    return json.loads(done.stdout.splitlines()[-1]), done
+def run_job(job: Callable[[], T], work: Path) -> tuple[T, Finished]:
+    """Return the result of a call in a fresh interpreter."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (file := Path(scratch, "job")).write_bytes(pickle.dumps(job))
+        done = execute([sys.executable, "-P", "-c", _RUN_JOB, file], work)
+        return pickle.loads(file.read_bytes()), done
+
+
+def seconds_of(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
+    action()
+    return clock() - started
+
+
+def peak_mb() -> float:
+    """Return this process's peak memory, mapped files included."""
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * PEAK_UNIT / MEGABYTE
 
 
 def describe_machine() -> dict[str, str]:
-    """Name the hardware and the versions that the figures hold for."""
+    """Name the hardware and the versions that the figures hold for. A system that cannot be measured is refused."""
+    if not hasattr(os, "wait4"):
+        raise RecallError("the benchmark cannot measure processes on this system; run it on Linux or macOS")
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     software = [f"Python {platform.python_version()}"]
     for name in _LIBRARIES:

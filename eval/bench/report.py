@@ -1,6 +1,6 @@
 """The benchmark's figures, held to their targets, as Markdown, JSON and a plot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,6 +35,17 @@ class Figure(NamedTuple):
     peak_mb: float | None = None
 
 
+Figures = dict[Key, Figure]
+
+
+def timed(seconds: Mapping[Key, Sequence[float]], peak_mb: float | None = None) -> Figures:
+    figures = {}
+    for key, times in seconds.items():
+        p50, p95 = (np.percentile(times, (50, 95)) * 1000).tolist()
+        figures[key._replace(measure=f"{key.measure}, ms")] = Figure(p50, p95, peak_mb)
+    return figures
+
+
 class Target(NamedTuple):
     name: str
     value: float
@@ -51,12 +62,8 @@ class Results:
     machine: dict[str, str]
     files: int
     """The size up to which each chunk is a file. Targets refer to it, and to 10 and 100 times it."""
-    figures: dict[Key, Figure] = field(default_factory=dict)
+    figures: Figures = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-
-    def add_times(self, key: Key, seconds: Sequence[float], peak_mb: float | None = None) -> None:
-        p50, p95 = (np.percentile(seconds, (50, 95)) * 1000).tolist()
-        self.figures[key._replace(measure=f"{key.measure}, ms")] = Figure(p50, p95, peak_mb)
 
     def sizes(self, measure: str) -> list[int]:
         return sorted({key.size for key in self.figures if key.measure == measure})

@@ -10,7 +10,7 @@ import threading
 import time
 
 _POLL_SECONDS = 0.05
-_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
+PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def _anonymous_bytes(pid: int) -> int:
@@ -39,7 +39,7 @@ def _main(report: str, *command: str) -> None:
     _, status, usage = os.wait4(pid, 0)
     seconds = time.perf_counter() - started
     with open(report, "w", encoding="utf-8") as file:
-        print(seconds, usage.ru_maxrss * _PEAK_UNIT, anonymous, file=file)
+        print(seconds, usage.ru_maxrss * PEAK_UNIT, anonymous, file=file)
     sys.exit(os.waitstatus_to_exitcode(status))
 
 

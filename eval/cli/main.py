@@ -16,12 +16,12 @@ import eval.gate
 import eval.prompts
 import eval.qa
 import eval.redaction
-from eval import truth
-from eval.cli import require_extra
-from eval.cli.bench import apps, bench
+from eval import require_extra, truth
+from eval.bench.apps import apps
+from eval.bench.suite import bench
 from eval.compare import SavedResults, compare_results
 from eval.corpus import CachedEmbedder
-from eval.datasets import DataError, download, load_dataset, manifest, write_text, writing
+from eval.datasets import DataError, download, load_dataset, manifest, try_writing, write_text
 from eval.known_items import USUAL_COUNT, known_items
 from eval.report import save, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
@@ -116,8 +116,7 @@ def run(
         count = known or USUAL_COUNT
         loaded += [known_items(count, store, each) for each in loaded] or [known_items(count, store)]
     # A run can take an hour, so a mistyped destination should fail before it.
-    for destination in filter(None, [out and out / RESULTS_FILE, report]):
-        _try_writing(destination)
+    try_writing(out and out / RESULTS_FILE, report)
 
     evaluations = []
     for dataset in loaded:
@@ -313,15 +312,6 @@ def _weights_of(name: str, folder: Path | None) -> AbstractContextManager[None]:
     if not (path := folder / f"{name}.json").is_file():
         raise DataError(f"there is no {path}; give {name} to `recall-eval fit --left-out {folder}`")
     return using_weights(path.resolve())
-
-
-def _try_writing(path: Path) -> None:
-    with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        existed = path.exists()
-        path.open("ab").close()
-        if not existed:
-            path.unlink()
 
 
 def _write_json(path: Path, value: object) -> None:

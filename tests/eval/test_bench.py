@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 import typer
@@ -9,12 +10,11 @@ from bulk import records
 from driving import write
 from typer.testing import CliRunner
 
-from eval.bench import Part, Plan, jobs
-from eval.bench.corpus import Text, lay_out
+from eval.bench import TEXT, Part, Plan, jobs
+from eval.bench.corpus import Text
 from eval.bench.processes import BenchError, execute
-from eval.bench.report import LANCEDB, ONNX, PYTHON, RECALL, TORCH, Figure, Key, Results, as_markdown, plot
-from eval.bench.suite import measure
-from eval.cli.bench import bench
+from eval.bench.report import LANCEDB, ONNX, PYTHON, RECALL, TEXTBOOK, TORCH, Figure, Key, Results, as_markdown, plot
+from eval.bench.suite import bench, measure
 from indexer.errors import RecallError, UsageError
 
 
@@ -58,36 +58,36 @@ def test_a_second_run_builds_nothing_and_writes_its_files(measured, notes, tmp_p
 
 
 def test_both_sides_of_the_race_find_the_nearest_vectors(measured, monkeypatch):
-    work = measured[0].work
-    text = Text.load(work / jobs.TEXT)
+    text = measured[0].text()
+    Text(text.sentences, text.passages[:10]).save(measured[0].work / TEXT)
+    plan = replace(measured[0], files=10)
     monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
     monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 200)
-    monkeypatch.setattr("indexer.native.probing", False)  # The job sets it, and expects a process of its own.
-    lay_out(text.pieces(300), jobs.folder_of(work, RECALL, 300) / "notes", files=1)
-    jobs.first_index(work, 300, real=False)
-    jobs.build_lancedb(work, 300, text.queries(2))
-    times, found = jobs.beside_lancedb(work, 300, text.queries(3 * (jobs.WARM_UPS + 1)))
-    assert found[RECALL] > 0.8 and found[LANCEDB] > 0.8
-    assert [len(times[kind][system]) for kind in ("hybrid search", "keyword search") for system in found] == [1] * 4
+    jobs.fill(plan, 300)
+    jobs.build_lancedb(plan, 300, text.queries(2))
+    figures = jobs.beside_lancedb(plan, 300, text.queries(3 * (jobs.WARM_UPS + 1)))
+    for system in (RECALL, LANCEDB):
+        assert figures[Key("share of the exact top ten", 300, system)].value > 0.8
+        assert all(figures[Key(f"{kind} search, ms", 300, system)].value > 0 for kind in ("hybrid", "keyword"))
 
 
 def test_writes_and_the_driver_are_timed(measured):
-    assert min(jobs.driver(measured[0].work, 20).values()) > 0
-    assert list(map(len, jobs.writes(measured[0].work, 8, 1).values())) == [1, 1]
+    for figures in (jobs.driver(measured[0], 20), jobs.writes(measured[0], 8)):
+        assert [figure.value > 0 for figure in figures.values()] == [True, True]
 
 
 def test_the_textbook_and_both_backends_run(measured, tmp_path):
     pytest.importorskip("torch")
-    work, queries = measured[0].work, ["Who repaired a violin?"] * (jobs.WARM_UPS + 2)
-    assert len(jobs.textbook_searches(work, 20, queries)["warm search"]) == 2
+    plan, queries = measured[0], ["Who repaired a violin?"] * (jobs.WARM_UPS + 2)
+    assert jobs.textbook_searches(plan, 20, queries)[Key("warm search, ms", 20, TEXTBOOK)].value > 0
 
     corpus = [{"_id": each["id"], "text": each["text"]} for each in records(14)]
     write(tmp_path / "corpus.jsonl", [*corpus, {"_id": "cents", "text": "Amounts are whole cents."}])
     write(tmp_path / "queries.jsonl", [{"_id": "q", "text": "how is money stored?"}])
     write(tmp_path / "qrels" / "test.tsv", "q\tcents\t1\nq\tabsent\t1\n")
     for backend in (ONNX, TORCH):
-        assert jobs.recall_at_10(work, backend, str(tmp_path)) == 0.5
-        assert jobs.embedding_rate(work, backend, queries) > 0
+        assert jobs.recall_at_10(tmp_path, backend) == {Key("recall@10", 0, backend): Figure(0.5)}
+        assert jobs.embedding_rate(queries, backend)[Key("chunks a second", 0, backend)].value > 0
 
 
 @pytest.mark.parametrize(

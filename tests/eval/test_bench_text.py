@@ -1,6 +1,6 @@
 """The benchmark's corpus and its stand-in vectors."""
 
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -8,8 +8,14 @@ from bulk import records, sentences
 from driving import write
 
 from eval.bench.corpus import LONG_QUERY_WORDS, RARE_TAG, StandIn, Text, lay_out
+from eval.bench.filling import add_pieces
 from eval.datasets import DataError
+from indexer.catalog.bm25 import read_postings
+from indexer.catalog.entries import COLUMNS
 from indexer.embedding.base import Passage
+from indexer.store.layout import Layout
+from indexer.store.store import Store
+from recall import Recall
 
 
 @pytest.fixture
@@ -71,3 +77,41 @@ def test_a_stand_in_reuses_real_vectors_and_perturbs_the_rest(embedder, tmp_path
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
     assert len(np.unique(vectors[30:], axis=0)) == 20
     assert np.array_equal(stand_in.embed_passages(passages[40:]).vectors, vectors[40:])
+
+
+def test_a_filled_store_is_what_indexing_would_have_made(embedder, tmp_path, monkeypatch):
+    monkeypatch.setattr("indexer.catalog.bm25.BLOCK_CHUNKS", 16)
+    monkeypatch.setattr("indexer.catalog.bm25.GROUP_BLOCKS", 2)
+    words = ["".join(letters) for letters in product("abcdefgh", repeat=4)][:200]
+    text = Text([f"The {word} walks to gate {at % 7} of app_{at % 3}.py." for at, word in enumerate(words)], ["First."])
+    recorder = StandIn(embedder)
+    recorder.embed_passages([Passage("", each) for each in text.sentences[:5]])
+    recorder.save(tmp_path / "real.npz")
+    model, pieces = StandIn(embedder, tmp_path / "real.npz"), text.pieces(90)
+    lay_out(islice(pieces, 1), tmp_path / "notes", files=1)
+    with Recall(tmp_path / ".recall", model=model) as memory:
+        memory.index(tmp_path / "notes")
+    add_pieces(tmp_path, text, pieces, model)
+
+    columns = f"id, record, file, ref, content_hash, created, hash, line, keywords, {COLUMNS}".replace("text", "c.text")
+
+    def contents():
+        catalog = Store(Layout.at(tmp_path / ".recall")).catalogs.open()
+        names = dict(catalog.execute("SELECT number, id FROM memories"))
+        rows = catalog.execute(f"SELECT {columns} FROM memories JOIN chunks c USING (number)")
+        postings = {term: read_postings(catalog, term) for term in catalog.column("SELECT term FROM postings")}
+        return (
+            set(rows),
+            {
+                (term, names[chunk], times)
+                for term, each in postings.items()
+                for chunk, times in zip(*each, strict=True)
+            },
+            set(catalog.column("SELECT sql FROM sqlite_schema")),
+        )
+
+    with Recall(tmp_path / ".recall", model=model) as memory:
+        report, filled = memory.index(), contents()
+        assert (report.chunks, report.added, report.updated, report.embedded, report.pending) == (90, 0, 0, 0, 0)
+        assert memory.reindex().embedded == 0
+    assert contents() == filled
