@@ -3,33 +3,25 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
-from claude_code import event
+from claude_code import event, injected
 from driving import write
 
-from recall.hosts.events import event_from
+# With -c, the working directory is on Python's path.
+HOOK = """
+import sys
+from recall.interfaces.hook.main import main
 
-# It stands in for the watchdog, since a test's own process has threads and libraries that a fork must not copy.
-WATCHDOG = """
-import json, sys
-from pathlib import Path
-from recall.interfaces.hook.main import Worker
-from recall.hosts.events import HookEvent
-
-if sys.argv[1] == "spawn":
-    Worker._fork = Worker._spawn
-child = Worker(HookEvent(*json.load(sys.stdin)), sys.argv[2:], Path("project"), is_detached=False)
-print(child.ends_within(200), child.status, b"".join(child.told + child.complaints))
+sys.platform = sys.argv[1]
+main(["--model", "none", "--deadline", "200"])
 """
 
 
-@pytest.mark.parametrize("way", ["fork", "spawn"])
-def test_it_answers_in_the_projects_folder_and_imports_nothing_from_there(memory, project, way):
+@pytest.mark.parametrize("platform", [sys.platform, "freebsd14"])
+def test_it_answers_in_the_projects_folder_and_imports_nothing_from_there(memory, project, platform):
     memory.add("The invoice font is Garamond.")
     write(project / "sqlite3.py", "raise SystemExit('the project was imported')")
-    given = json.dumps(event_from(event("SessionStart", project), None))
-    command = [sys.executable, "-c", WATCHDOG, way, str(time.time() + 200), "False", "--model", "none"]
-    printed = subprocess.run(command, input=given, capture_output=True, text=True, cwd=project.parent).stdout
-    assert printed.startswith("True 0") and "Garamond" in printed
+    command, given = [sys.executable, "-c", HOOK, platform], json.dumps(event("SessionStart", project))
+    done = subprocess.run(command, input=given, capture_output=True, text=True, cwd=project.parent)
+    assert "Garamond" in injected(done.stdout) and done.stderr == ""
