@@ -10,9 +10,10 @@ import re
 import stat
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,6 +22,7 @@ from indexer.memory import digest
 from indexer.readers import known_paths
 from indexer.readers.known_paths import KINDS, STORE_MARKER, kind_of
 from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE, decode
+from indexer.text import lazy_regex
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -53,14 +55,14 @@ HOUSEKEEPING = frozenset(
 )
 # In a code project, the documents in these folders are its material or its product.
 _MARKS_OF_CODE = (".git", "pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile")
-_CODE_FOLDER = re.compile(
+_CODE_FOLDER = lazy_regex(
     r"_*(?:templates?|layouts|includes|partials|views|components|src|static|public|tests?|spec|fixtures?|snapshots"
     r"|test[-_]?data|mocks|build|dist|out|target|site|coverage|htmlcov|vendor|third[-_]party)_*|\.next|\.nuxt",
     re.IGNORECASE,
 )
 OF_CODE = "a template, fixture, data set or build output of a code project; name it or its folder to index it"
 _DATA_SET_BYTES = 2**20
-_NEVER_ENTERED_PATH = re.compile(
+_NEVER_ENTERED_PATH = lazy_regex(
     r"(?:\.egg-info|[/\\](?:logseq[/\\](?:bak|version-files)|\.Trash-\d+|\.obsidian[-._][^/\\]+))\Z"
 )
 
@@ -152,49 +154,6 @@ def _compile(lines: list[str]) -> GitIgnoreSpec:
         return GitIgnoreSpec(patterns, backend="simple")
 
 
-class Stamps(NamedTuple):
-    fingerprint: int
-    newest: int
-    """The last change of any file, in nanoseconds."""
-
-
-def split(entries: Sequence[Entry]) -> Iterator[Sequence[Entry]]:
-    """Split a folder's entries, which are sorted by name, into groups."""
-    start = 0
-    if len(entries) > _GROUP_ENTRIES:
-        for at, entry in enumerate(entries):
-            if at and not zlib.crc32(entry.name.encode(errors="replace")) % _GROUP_ENTRIES:
-                yield entries[start:at]
-                start = at
-    if entries:
-        yield entries[start:]
-
-
-def key_of(entries: Sequence[Entry], source: str) -> str:
-    return digest(source, ascii(entries[0].path))[:_KEY_LENGTH]
-
-
-def names_of(entries: Sequence[Entry], context: str) -> str:
-    """Fingerprint what a folder tells without a look at its files: which there are, and which were replaced."""
-    inodes = () if os.name == "nt" else tuple([entry.inode() for entry in entries])  # There each costs a call.
-    names = ascii("/".join([entry.name for entry in entries]))
-    return digest(ascii(context), names, str(hash(inodes)))[:_KEY_LENGTH]
-
-
-def stamps_of(entries: Sequence[Entry], *, every_type: bool) -> Stamps | None:
-    """Fingerprint the sizes and times of the files. Return None if one cannot be looked at."""
-    try:
-        found = [
-            entry.stat(follow_symlinks=False)
-            for entry in entries
-            if every_type or entry.name.lower().endswith(_SUFFIXES)
-        ]
-    except OSError:
-        return None
-    fingerprint = hash(tuple([(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]))
-    return Stamps(fingerprint, max([each.st_ctime_ns for each in found], default=0))
-
-
 @dataclass
 class Listing:
     files: dict[str, str] = field(default_factory=dict)
@@ -223,18 +182,41 @@ class Folder(NamedTuple):
     of_code: bool = False
     """It is in a code project's templates, fixtures or build output."""
 
-    @property
-    def context(self) -> str:
-        """Changes whenever the same entries might be listed differently."""
-        rules = f"{self.git.stamp}/{self.recall.stamp}/{self.git_ignored}"
-        return f"{rules}/{self.in_code + self.of_code}/{self.side_stamp}"
-
 
 class Group(NamedTuple):
     """A run of a folder's entries."""
 
     folder: Folder
     entries: Sequence[Entry]
+
+    def key(self, source: str) -> str:
+        return digest(source, ascii(self.entries[0].path))[:_KEY_LENGTH]
+
+    def names(self) -> str:
+        """Fingerprint what is known without a look at the files: the rules, the names, and which were replaced."""
+        folder = self.folder
+        ignored = f"{folder.git.stamp}/{folder.recall.stamp}/{folder.git_ignored}"
+        rules = f"{ignored}/{folder.in_code + folder.of_code}/{folder.side_stamp}"
+        inodes = () if os.name == "nt" else tuple([each.inode() for each in self.entries])  # There each costs a call.
+        names = "/".join([each.name for each in self.entries])
+        return digest(ascii(rules), ascii(names), str(hash(inodes)))[:_KEY_LENGTH]
+
+    def stamps(self, *, every_type: bool) -> tuple[int, int] | None:
+        """Return a fingerprint of the files' sizes and times, and their last change, if all can be looked at."""
+        wanted = [each for each in self.entries if every_type or each.name.lower().endswith(_SUFFIXES)]
+        try:
+            found = [each.stat(follow_symlinks=False) for each in wanted]
+        except OSError:
+            return None
+        fingerprint = hash(tuple([(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in found]))
+        return fingerprint, max([each.st_ctime_ns for each in found], default=0)
+
+
+def _groups(folder: Folder, entries: Sequence[Entry]) -> list[Group]:
+    """Split a folder's entries, which are sorted by name, into groups."""
+    later = enumerate(entries[1:] if len(entries) > _GROUP_ENTRIES else (), start=1)
+    starts = [at for at, each in later if not zlib.crc32(each.name.encode(errors="replace")) % _GROUP_ENTRIES]
+    return [Group(folder, entries[start:end]) for start, end in pairwise([0, *starts, len(entries)]) if entries]
 
 
 def walk(root: Path, *, transcripts: bool = False, deadline: float | None = None) -> Listing:
@@ -278,7 +260,7 @@ class Walk:
             self.listing.files[self.root] = _head_stamp(Path(self.root))
             return None
         store = known_paths.enclosing_store(self.root)
-        side_stamp = _side_stamp(store) if store else ""
+        side_stamp = _stamps(known_paths.side_files(store)) if store else ""
         if stat.S_ISDIR(status.st_mode):
             return self._top(store is not None, side_stamp)
         if kind := kind_of(self.root, containers=True):
@@ -306,7 +288,7 @@ class Walk:
         if known_paths.SUPERSEDED_LOG in entries:
             here = folder._replace(side_stamp=folder.side_stamp + _log_stamp(folder.path))
         below = (_child(entry, folder) for entry in in_order if _is_folder(entry) and _is_valid(entry.name))
-        return [*(Group(here, some) for some in split(in_order)), *filter(None, below)]
+        return [*_groups(here, in_order), *filter(None, below)]
 
     def record(self, group: Group) -> dict[str, str]:
         """Add a group's files to the listing, and return them."""
@@ -420,7 +402,7 @@ def _child(entry: Entry, parent: Folder) -> Folder | None:
     if parent.recall.ignores(path, folder=True):
         return None
     if not parent.in_store and (store := known_paths.store_at(path)):
-        return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_side_stamp(store))
+        return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_stamps(known_paths.side_files(store)))
     ignored = parent.git_ignored or parent.git.ignores(path, folder=True)
     if ignored and not known_paths.may_hold_store(path):
         return None
@@ -443,10 +425,6 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
-def _side_stamp(store: known_paths.ToolFolder) -> str:
-    return _stamps(known_paths.side_files(store))
-
-
 def _log_stamp(folder: str) -> str:
     return _stamps([os.path.join(folder, known_paths.SUPERSEDED_LOG)])
 
@@ -461,10 +439,8 @@ def _head_stamp(git: Path) -> str:
 def _stamps(paths: list[str]) -> str:
     stamps = ""
     for path in paths:
-        try:
+        with suppress(OSError):
             stamps += "+" + _stamp(os.stat(path))
-        except OSError:
-            continue
     return stamps
 
 

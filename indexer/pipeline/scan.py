@@ -7,7 +7,7 @@ it goes on by names alone, which still shows every file that has come, gone or b
 import os
 import shlex
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush, nlargest
@@ -23,10 +23,9 @@ from indexer.errors import Notice
 from indexer.memory import digest
 from indexer.store.layout import Layout
 from indexer.store.store import Source, Store
-from indexer.walk import Folder, Group, Walk, key_of, names_of, size_in, stamps_of, walk
+from indexer.walk import Folder, Group, Walk, size_in, walk
 
 _SOURCE_TAG_LENGTH = 8
-_Known = dict[str, tuple[str, bool, str]]
 
 Place = tuple[int, ...]
 """Where a folder or a group comes in the order of the walk. It holds no name, as a name may hold a secret."""
@@ -40,8 +39,7 @@ _UNREADABLE = "absent or unreadable, or empty, so its memories are kept; check i
 _REFUSED = "config.toml names it, but it is outside the project; name it to `recall index` to allow it"
 
 
-@dataclass
-class _Listed:
+class _Listed(NamedTuple):
     """A group whose files have to be compared with the catalog."""
 
     place: Place
@@ -49,16 +47,6 @@ class _Listed:
     """Their stamps by path."""
     row: GroupRow | None = None
     """Its fingerprints, if they could be taken. It lacks the keys of the files."""
-
-
-@dataclass
-class _Walked:
-    walks: list[Walk]
-    listed: list[_Listed] = field(default_factory=list)
-    unchanged: set[str] = field(default_factory=set)
-    complete: bool = True
-    """Whether it reached every folder."""
-    resume_at: Place = ()
 
 
 class Changed(NamedTuple):
@@ -114,25 +102,24 @@ def scan(store: Store, catalog: Database, deadline: float | None = None) -> Scan
         (keys, unfinished), recorded = files.keys(catalog), read_groups(catalog)
         held = keys - unfinished if unfinished else keys
         trusted = {key: row for key, row in recorded.items() if deadline and held.issuperset(row.files.split())}
+        scanner = _Scanner(store, catalog, sources, trusted)
         if deadline is None:
-            walked = _walk(sources, trusted)
-        else:
-            walked = _walk(sources, trusted, start := _read_place(store.layout), deadline)
-            if walked.resume_at != start:
-                _save_place(store.layout, walked.resume_at)
-        result = _Comparison(store, catalog, keys).run(sources, walked, trusted)
-    seen = walked.unchanged | {each.row.key for each in walked.listed if each.row}
-    result.outdated_groups = recorded.keys() - seen if walked.complete else set()
+            scanner.walk()
+        elif (stop := scanner.walk(start := _read_place(store.layout), deadline)) != start:
+            _save_place(store.layout, stop)
+        result = scanner.compare(keys)
+    result.outdated_groups = recorded.keys() - scanner.seen if scanner.complete else set()
     result.groups = [row for row in result.groups if row != recorded.get(row.key)]
     result.problems += [Notice(name, _REFUSED) for name in store.refused_sources]
     return result
 
 
 def scan_own(store: Store, catalog: Database) -> Scan:
-    sources = [(source, "") for source in store.own_sources]
+    scanner = _Scanner(store, catalog, [(source, "") for source in store.own_sources], {})
     with catalog.transaction():
         keys, _ = files.keys(catalog, own_only=True)
-        return replace(_Comparison(store, catalog, keys).run(sources, _walk(sources, {}), {}), groups=[])
+        scanner.walk()
+        return replace(scanner.compare(keys), groups=[])
 
 
 def scan_written(store: Store, catalog: Database, paths: Iterable[Path]) -> Scan:
@@ -168,52 +155,101 @@ def is_absent(store: Store, catalog: Database, source: Source) -> bool:
     return len(held) > (1 if source.path.is_relative_to(store.layout.project) else 0)
 
 
-class _Comparison:
-    """Holds what a scan has listed against the catalog's files, whose keys are `known`."""
+class _Scanner:
+    """Lists the sources, each with its tag, and holds what it has listed against the catalog.
 
-    def __init__(self, store: Store, catalog: Database, known: set[str]) -> None:
-        self._store, self._catalog, self._known = store, catalog, known
-        self._result = Scan()
-        self._found: set[str] = set()
-        self._unreadable: list[str] = []
+    It passes over a group that is as its `trusted` row has it. A place begins with its source's index.
+    """
 
-    def run(self, sources: list[tuple[Source, str]], walked: _Walked, trusted: dict[str, GroupRow]) -> Scan:
+    def __init__(
+        self, store: Store, catalog: Database, sources: list[tuple[Source, str]], trusted: dict[str, GroupRow]
+    ) -> None:
+        self._store, self._catalog, self._sources, self._trusted = store, catalog, sources, trusted
+        self._walks = [Walk(source.path, transcripts=source.transcripts) for source, _ in sources]
+        # Which source reads a file depends on all of them.
+        self._salt = digest(*(f"{tag} {source.transcripts}" for source, tag in sources if not source.own))
+        self._busy = {row.key for row in nlargest(_BUSY_GROUPS, trusted.values(), key=lambda row: row.newest)}
+        self._result, self._listed, self._found, self._unreadable = Scan(), list[_Listed](), set[str](), list[str]()
+        self.seen: set[str] = set()
+        """The keys of the groups that it has reached."""
+        self.complete = True
+        """Whether it has reached every folder."""
+
+    def walk(self, start: Place = (), deadline: float = inf) -> Place:
+        """List the sources from `start` on, and return where it has stopped looking at files, if it has."""
+        names_from = deadline * _SHARE_FOR_FILES + time.monotonic() * (1 - _SHARE_FOR_FILES)
+        pending: list[tuple[bool, Place, Folder | Group]] = []
+        stop: Place = ()
+
+        def schedule(place: Place, item: Folder | Group) -> None:
+            heappush(pending, (place < start[: len(place)], place, item))
+
+        for at, steps in enumerate(self._walks):
+            if top := steps.top():
+                schedule((at,), top)
+            else:
+                self._listed.append(_Listed((at,), steps.listing.files))
+        has_begun = False  # Each scan checks at least one group, so that scans always get somewhere.
+        while pending:
+            _, place, item = heappop(pending)
+            if has_begun and (now := time.monotonic()) > min(names_from, deadline):
+                stop = stop or place
+                if now > deadline:
+                    self.complete = False
+                    break
+            if isinstance(item, Group):
+                self._check(place, item, by_name=bool(stop))
+                has_begun = True
+            else:
+                for at, each in enumerate(self._walks[place[0]].open(item)):
+                    schedule((*place, at), each)
+        return stop
+
+    def _check(self, place: Place, group: Group, *, by_name: bool) -> None:
+        source, tag = self._sources[place[0]]
+        key, names = group.key(self._salt + tag), group.names()
+        alike = known if (known := self._trusted.get(key)) and known.names == names else None
+        if alike and by_name and key not in self._busy:
+            self.seen.add(key)
+            return
+        if stamps := group.stamps(every_type=source.transcripts):
+            self.seen.add(key)
+        if not (alike and stamps and stamps[0] == alike.stamps):
+            row = stamps and GroupRow(key, tag, names, *stamps, files="")
+            self._listed.append(_Listed(place, self._walks[place[0]].record(group), row))
+
+    def compare(self, known: set[str]) -> Scan:
+        """Return how what was listed differs from the catalog's files, whose keys are `known`."""
         result, found = self._result, self._found
-        listed = {each.row.key for each in walked.listed if each.row}
+        listed = {each.row.key for each in self._listed if each.row}
         # What a scan did not reach is taken to be as it was.
-        unchanged = [trusted[key] for key in (walked.unchanged if walked.complete else trusted.keys() - listed)]
-        for at, ((source, tag), steps) in enumerate(zip(sources, walked.walks, strict=True)):
+        unchanged = [self._trusted[key] for key in (self.seen if self.complete else self._trusted.keys()) - listed]
+        for at, ((source, tag), steps) in enumerate(zip(self._sources, self._walks, strict=True)):
             found.update(" ".join(row.files for row in unchanged if row.source == tag).split())
-            for group in walked.listed:
-                if group.place[0] == at:
-                    self._compare(group, source, tag)
+            for group in sorted((each for each in self._listed if each.place[0] == at), key=lambda each: each.place):
+                self._compare(group, source, tag)
             listing = steps.finish()
             result.skipped += listing.skipped
             result.unsupported += (path for path in listing.unsupported if not (source.own and path.endswith(".tmp")))
             self._unreadable += listing.unreadable
         result.files = len(found)
         result.skipped = [each for each in result.skipped if self._key(each.path) not in found]
-        missing = files.known(self._catalog, self._known - found) if walked.complete else {}
-        if missing:
-            self._unreadable += (str(each.path) for each, _ in sources if is_absent(self._store, self._catalog, each))
-        unreadable = list(dict.fromkeys(self._unreadable))
-        removable = {str(each.path) for each, _ in sources if not each.own}
-        for path in unreadable:
+        if self.complete and known - found:
+            self._sort_missing(known - found)
+        removable = {str(each.path) for each, _ in self._sources if not each.own}
+        for path in dict.fromkeys(self._unreadable):
             remedy = f", or run `recall sources --remove {shlex.quote(path)}`" if path in removable else ""
             result.problems.append(Notice(path, _UNREADABLE + remedy))
-        _sort_missing(self._store, missing, unreadable, result)
-        result.complete = walked.complete or not (listed or result.changed)
+        result.complete = self.complete or not (listed or result.changed)
         return result
 
     def _compare(self, group: _Listed, source: Source, tag: str) -> None:
-        layout = self._store.layout
+        layout, (_, listed, fingerprints) = self._store.layout, group
         if source.path == layout.unmerged:  # Which of these count depends on another folder, so no fingerprint holds.
-            group = _Listed(
-                group.place, {path: at for path, at in group.files.items() if not layout.is_merged(Path(path))}
-            )
-        keys = list(map(self._key, group.files))
+            listed, fingerprints = {path: at for path, at in listed.items() if not layout.is_merged(Path(path))}, None
+        keys = list(map(self._key, listed))
         known, unreadable = files.known(self._catalog, keys), len(self._unreadable)
-        for key, (path, stamp) in zip(keys, group.files.items(), strict=True):
+        for key, (path, stamp) in zip(keys, listed.items(), strict=True):
             row = known.get(key)
             if key not in self._found and not (row and row[0] == stamp + tag and row[1]):
                 if not os.access(path, os.R_OK) and os.path.exists(path):
@@ -221,8 +257,20 @@ class _Comparison:
                     continue
                 self._result.changed.append(Changed(key, path, source, stamp + tag, row[0] if row else None))
             self._found.add(key)
-        if group.row and len(self._unreadable) == unreadable:
-            self._result.groups.append(group.row._replace(files=" ".join(keys)))
+        if fingerprints and len(self._unreadable) == unreadable:
+            self._result.groups.append(fingerprints._replace(files=" ".join(keys)))
+
+    def _sort_missing(self, keys: set[str]) -> None:
+        """Sort the missing files into those that are gone, and those whose place cannot be listed now."""
+        store = self._store
+        self._unreadable += (str(each.path) for each, _ in self._sources if is_absent(store, self._catalog, each))
+        prefixes = tuple(f"{store.redactor.text(store.layout.name_of(path))}/" for path in self._unreadable)
+        is_all_unreadable = os.fspath(store.layout.project) in self._unreadable
+        for key, (stamp, _, path) in files.known(self._catalog, keys).items():
+            if is_all_unreadable or f"{path}/".startswith(prefixes):
+                self._result.unreachable.append(key)
+            else:
+                self._result.gone[key] = stamp
 
     def _key(self, path: str) -> str:
         return file_key(self._store.layout.name_of(path))
@@ -242,71 +290,6 @@ def _in_reading_order(store: Store) -> list[Source]:
     present = {source.path for source in sources if os.path.exists(source.path)}
     reachable = (each for each in sources if each.path in present or present.isdisjoint(each.path.parents))
     return [*store.own_sources, *reachable]
-
-
-def _sort_missing(store: Store, missing: _Known, unreadable: list[str], into: Scan) -> None:
-    """Sort the missing files into those that are gone, and those whose place cannot be listed now."""
-    names = [store.redactor.text(store.layout.name_of(path)) for path in unreadable]
-    prefixes = tuple(f"{name}/" for name in names)
-    project_unreadable = os.fspath(store.layout.project) in unreadable
-    for key, (stamp, _, path) in missing.items():
-        if project_unreadable or f"{path}/".startswith(prefixes):
-            into.unreachable.append(key)
-        else:
-            into.gone[key] = stamp
-
-
-def _walk(
-    sources: Sequence[tuple[Source, str]],
-    trusted: Mapping[str, GroupRow],
-    start: Place = (),
-    deadline: float = inf,
-) -> _Walked:
-    """List the sources. Each comes with its tag, and a place begins with its source's index."""
-    result = _Walked([Walk(source.path, transcripts=source.transcripts) for source, _ in sources])
-    # Which source reads a file depends on all of them.
-    salt = digest(*(f"{tag} {source.transcripts}" for source, tag in sources if not source.own))
-    busy = {row.key for row in nlargest(_BUSY_GROUPS, trusted.values(), key=lambda row: row.newest)}
-    names_from = deadline * _SHARE_FOR_FILES + time.monotonic() * (1 - _SHARE_FOR_FILES)
-    pending: list[tuple[bool, Place, Folder | Group]] = []
-
-    def schedule(place: Place, item: Folder | Group) -> None:
-        heappush(pending, (place < start[: len(place)], place, item))
-
-    def check(place: Place, group: Group) -> None:
-        (source, tag), entries = sources[place[0]], group.entries
-        key, names = key_of(entries, salt + tag), names_of(entries, group.folder.context)
-        known = trusted.get(key)
-        is_alike = known is not None and known.names == names
-        by_name_alone = is_alike and result.resume_at and key not in busy
-        stamps = None if by_name_alone else stamps_of(entries, every_type=source.transcripts)
-        if by_name_alone or (is_alike and known and stamps and stamps.fingerprint == known.stamps):
-            result.unchanged.add(key)
-        else:
-            row = stamps and GroupRow(key, tag, names, *stamps, files="")
-            result.listed.append(_Listed(place, result.walks[place[0]].record(group), row))
-
-    for at, steps in enumerate(result.walks):
-        if top := steps.top():
-            schedule((at,), top)
-        else:
-            result.listed.append(_Listed((at,), steps.listing.files))
-    has_begun = False  # Each scan checks at least one group, so that scans always get somewhere.
-    while pending:
-        _, place, item = heappop(pending)
-        if has_begun and (now := time.monotonic()) > min(names_from, deadline):
-            result.resume_at = result.resume_at or place
-            if now > deadline:
-                result.complete = False
-                break
-        if isinstance(item, Group):
-            check(place, item)
-            has_begun = True
-        else:
-            for at, each in enumerate(result.walks[place[0]].open(item)):
-                schedule((*place, at), each)
-    result.listed.sort(key=lambda each: each.place)
-    return result
 
 
 def _read_place(layout: Layout) -> Place:
