@@ -9,7 +9,7 @@ import builtins
 import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -184,6 +184,10 @@ class Recall:
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
         self._warming.start(wait)
+
+    def head_start(self, *, model: bool = True) -> AbstractContextManager[None]:
+        """Let other cores check the files and load the `model`, for a new process's one search in this block."""
+        return self._workspace.head_start(model=model)
 
     def catch_up(self, *, always: bool = False) -> None:
         """Start the indexing that earlier calls have left, if any, in the background. It returns at once."""

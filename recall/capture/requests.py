@@ -8,10 +8,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from indexer.text import lazy_regex
+
 _WORDING: dict[str, str] = tomllib.loads((Path(__file__).parents[1] / "data/requests.toml").read_text("utf-8"))
 _MIN_BYTES = 8
 _MAX_CHARS = 50_000  # Every prompt is searched for a cue, and a longer one is a pasted document.
-_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
+_ITEM = lazy_regex(r"\s*(?:[-*•]|\d+[.)])\s+")
 
 
 class Request(NamedTuple):

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from typing import Literal, NamedTuple
@@ -59,16 +59,15 @@ STAGES: dict[str, Stage] = {
 }
 
 
-@dataclass(frozen=True)
 class Listings:
-    open_stores: Sequence[OpenStore]
-    """The project's store comes first."""
-    now: datetime
-    loaded: tuple[str, ...] = ()
-    """Files whose memories are left out."""
-    only: Filter = field(default_factory=Filter)
-    """The thread, author and conditions that all but the rules must meet."""
-    _memories: dict[Item, Memory] = field(default_factory=dict, init=False)
+    """Lists what the stores hold, the project's first, without the `loaded` files.
+
+    All but the rules must have the thread, author and conditions of `only`.
+    """
+
+    def __init__(self, open_stores: Sequence[OpenStore], now: datetime, loaded: tuple[str, ...], only: Filter) -> None:
+        self.open_stores, self.now, self.loaded, self.only = open_stores, now, loaded, only
+        self._memories: dict[Item, Memory] = {}
 
     def standing(self, *, preferences: bool = False) -> list[Item]:
         """Return what holds whatever the task is: the rules and the user's profile, pins and perhaps preferences."""

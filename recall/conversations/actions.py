@@ -15,24 +15,25 @@ from typing import NamedTuple
 
 from indexer.store.layout import Layout
 from indexer.store.trust import read_trust, trust_file
+from indexer.text import lazy_regex
 
 _MOST_CHARS = 100_000
 _MOST_DEPTH = 4
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`"
 _QUOTATION = rf"""'[^']*+'|"(?:\\.|{_SUBSTITUTION}|[^"\\])*+\""""
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"\#[^\n]*|\d*[<>]&[\d-]+|(?P<redirection>\d*(?:&?>[>|]?|<+))|(?P<operator>&&|\|[|&]?|[;&\n()])"
     rf"""|(?P<word>(?:{_QUOTATION}|{_SUBSTITUTION}|\\.|[^\s;&|()<>'"`\\])++)""",
     re.DOTALL,
 )
-_PART = re.compile(rf"(?P<quoted>{_QUOTATION})|\\(?P<escaped>\W)|{_SUBSTITUTION}", re.DOTALL)
-_EXPANDED = re.compile(rf"\\.|({_SUBSTITUTION})", re.DOTALL)
-_HERE_DOCUMENT = re.compile(
+_PART = lazy_regex(rf"(?P<quoted>{_QUOTATION})|\\(?P<escaped>\W)|{_SUBSTITUTION}", re.DOTALL)
+_EXPANDED = lazy_regex(rf"\\.|({_SUBSTITUTION})", re.DOTALL)
+_HERE_DOCUMENT = lazy_regex(
     r"""(?P<shell>\b(?:ba|z)?sh )?(?<!<)<<-? ?['"\\]?(?P<end>\w+)['"]?(?P<rest>[^\n]*\n)(?P<body>.*?)^\s*(?P=end)$""",
     re.DOTALL | re.MULTILINE,
 )
-_VARIABLE = re.compile(r"\w+=")
+_VARIABLE = lazy_regex(r"\w+=")
 _KEYWORDS = ("!", "{", "}", "if", "then", "elif", "else", "while", "until", "do")
 _SHELLS = ("sh", "bash", "zsh", "dash", "pwsh", "powershell")
 # Programs that run the command after their own options, each with those of its options that take a value.

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from indexer.durable import Lock, write_atomically
+from indexer.durable import Lock, delete, move, write_draft
 from indexer.errors import StoreError
 from indexer.memory import digest
 from indexer.store.layout import Layout
@@ -79,8 +80,7 @@ class Conversation:
 
     def is_compacted(self) -> bool:
         """Return whether it has been compacted, and has had no orientation since."""
-        with self._reader() as reader:
-            return _UNORIENTED in reader.told
+        return _UNORIENTED in _read(_state_file(self._store.layout, self._name)).told
 
     def before(self, command: str = "", files: Strings = (), folder: Path | None = None) -> str:
         """Return why a tool call should be stopped, or nothing. The same call is stopped only once."""
@@ -232,36 +232,41 @@ class State:
 @contextmanager
 def locked_state(layout: Layout, name: str, wait: float) -> Iterator[State]:
     """One hook at a time has it, since a hook that is registered twice runs twice at once."""
-    folder = layout.state / "conversations"
-    path = folder / f"{digest(name)}.json"
+    folder = (path := _state_file(layout, name)).parent
     if path.with_suffix(".lock").is_symlink():
         raise StoreError(f"{folder} holds a link, which Recall does not follow in a store; delete the folder")
     with Lock(path.with_suffix(".lock"))(max(0.0, wait)):
         state, is_new = _read(path), not path.exists()
-        before = asdict(state)
+        before = json.dumps(vars(state))
         yield state
         del state.told[:-_MOST_MARKS]
-        if is_new or asdict(state) != before:
-            write_atomically(path, json.dumps(asdict(state)))
+        if (after := json.dumps(vars(state))) != before or is_new:
+            # It is not flushed, which would hold up every prompt. After a power cut, things are only told again.
+            move(write_draft(path, after), path)
     if is_new:
         _prune(folder)
+
+
+def _state_file(layout: Layout, name: str) -> Path:
+    return layout.state / "conversations" / f"{digest(name)}.json"
 
 
 def _read(path: Path) -> State:
     try:
         state = State(**json.loads(path.read_bytes()))
-        return state if list(map(type, astuple(state))) == list(map(type, astuple(State()))) else State()
+        return (
+            state if all(type(getattr(state, key)) is type(value) for key, value in vars(State()).items()) else State()
+        )
     except (OSError, ValueError, TypeError):
         return State()
 
 
 def _prune(folder: Path) -> None:
     with suppress(OSError):  # Another hook is doing the same.
-        paths = sorted(folder.iterdir(), key=lambda path: path.lstat().st_mtime, reverse=True)
-        old = set(list(dict.fromkeys(path.stem for path in paths))[KEPT_CONVERSATIONS:])
-        for path in paths:
-            if path.stem in old:
-                path.unlink()
+        if len(os.listdir(folder)) > KEPT_CONVERSATIONS:
+            paths = sorted(folder.iterdir(), key=lambda path: path.lstat().st_mtime, reverse=True)
+            old = set(list(dict.fromkeys(path.stem for path in paths))[KEPT_CONVERSATIONS:])
+            delete(*(path for path in paths if path.stem in old))
 
 
 class RecentPrompts:
@@ -295,10 +300,11 @@ class RecentPrompts:
         with suppress(OSError):
             self._store.layout.logs.mkdir(parents=True, exist_ok=True)
             (self._store.layout.logs / f"{self._prefix}-{time.time_ns()}.txt").write_text(text, "utf-8")
-        _delete(self._files()[:-_KEPT_PROMPTS])
+            delete(*self._files()[:-_KEPT_PROMPTS])
 
     def clear(self) -> None:
-        _delete(self._files())
+        with suppress(OSError):
+            delete(*self._files())
 
     def _brief(self, prompt: str) -> str:
         # Cutting comes last, since half of a secret is no longer recognised.
@@ -306,9 +312,3 @@ class RecentPrompts:
 
     def _files(self) -> list[Path]:
         return sorted(self._store.layout.logs.glob(f"{self._prefix}-*"))
-
-
-def _delete(paths: list[Path]) -> None:
-    for path in paths:
-        with suppress(OSError):
-            path.unlink()

@@ -101,7 +101,7 @@ def _about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) 
     name = posixpath.basename(path)
 
     def listing(stores: list[OpenStore]) -> list[Item]:
-        listings = Listings(stores, now, reader.loaded)
+        listings = Listings(stores, now, reader.loaded, reader.only)
         return [item for each in (path, *former_paths(stores[0], path)) for item in listings.about(each)]
 
     listed = workspace.read(workspace.layouts("all"), [], listing)

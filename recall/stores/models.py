@@ -5,7 +5,11 @@ from __future__ import annotations
 import copy
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property, partial
+from importlib import import_module
+from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING
 
 from indexer.embedding import NO_MODEL, full_name, load_embedder
@@ -13,9 +17,10 @@ from indexer.embedding.spec import describe
 from indexer.endpoint import Endpoint, Messages
 from indexer.errors import VectorsUnavailableError
 from indexer.store.store import Store
+from recall.stores.forked import Forked
 
 if TYPE_CHECKING:
-    from indexer.embedding.base import Embedder
+    from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
     from indexer.embedding.onnx_backend import Reranker
     from indexer.embedding.remote import RemoteEmbedder
 
@@ -27,6 +32,7 @@ class Models:
     def __init__(self, choice: str | Embedder | None) -> None:
         self._choice = choice or os.environ.get("RECALL_MODEL") or None
         self._loaded: dict[tuple[str, str | None], Embedder] = {}
+        self._forked: dict[tuple[str, str | None], Forked[Embedder]] = {}
         self._reranker: Reranker | None = None
         self._loading = threading.Lock()
         self.explicit = choice if isinstance(choice, str) else None
@@ -59,9 +65,17 @@ class Models:
             return remote
         key = (self.name(store), device)
         with self._loading:
-            if key not in self._loaded:
+            if (child := self._forked.pop(key, None)) and (made := child.ask(attrgetter("name", "fingerprint"))):
+                self._loaded[key] = _ForkedEmbedder(child, *made)
+            if key not in self._loaded:  # If a child has failed, this shows why.
                 self._loaded[key] = load_embedder(key[0], download=download, device=device)
             return self._loaded[key]
+
+    def load_in_child(self, store: Store, children: ExitStack) -> None:
+        """Begin to load the model in a forked child, if it is one that Recall runs itself."""
+        if isinstance(self._choice, str | None) and not self.is_remote and (name := self.name(store)) != NO_MODEL:
+            import_module("numpy")  # Both need it, so it is loaded once.
+            self._forked[name, None] = children.enter_context(Forked(partial(load_embedder, name)))
 
     def fingerprint(self, store: Store) -> str | None:
         """Return the fingerprint of the model in use without loading it, or None if it is not to be had."""
@@ -97,3 +111,24 @@ class Models:
         with self._loading:
             self._reranker = self._reranker or Reranker(download=True)
             return self._reranker
+
+
+class _ForkedEmbedder:
+    """Lets a child embed the queries of one search. For anything more, the model is loaded here after all."""
+
+    def __init__(self, child: Forked[Embedder], name: str, fingerprint: str) -> None:
+        self._child, self.name, self.fingerprint = child, name, fingerprint
+
+    @cached_property
+    def _own(self) -> Embedder:
+        return load_embedder(self.name)
+
+    def embed_query(self, text: str) -> Vectors:
+        return self._own.embed_query(text)
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        vectors: Vectors | None = self._child.ask(methodcaller("embed_queries", texts), last=True)
+        return self._own.embed_queries(texts) if vectors is None else vectors
+
+    def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
+        return self._own.embed_passages(passages)

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
-from indexer.errors import BusyError, DamagedIndexError, Notice, StoreError, UsageError
+from indexer.errors import BusyError, DamagedIndexError, Notice, RecallError, StoreError, UsageError
 from indexer.pipeline import Budget
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
@@ -24,11 +24,13 @@ from indexer.store.migration import layout_warnings
 from indexer.store.store import Store
 from indexer.store.trust import note_project
 from recall.results import Mode
+from recall.stores.forked import Forked, can_fork
 from recall.stores.models import Models
 
 # The pipeline brings NumPy. It is imported where it is used, so that a hook can begin to load the model first.
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
+    from indexer.pipeline.scan import Scan
     from indexer.pipeline.sync import Synced
 
 T = TypeVar("T")
@@ -69,10 +71,11 @@ class OpenStore:
 
     def path_of(self, name: str) -> str:
         """Return a stored path, as one that opens from the working directory."""
-        path = self.store.layout.path_of(name)
-        with suppress(ValueError, OSError):
-            return path.relative_to(Path.cwd()).as_posix()
-        return str(path)
+        path = str(self.store.layout.path_of(name))
+        with suppress(OSError):
+            if os.path.normcase(path).startswith(here := os.path.normcase(os.path.join(os.getcwd(), ""))):
+                return path[len(here) :].replace(os.sep, "/")
+        return path
 
     def warnings(self, notices: Iterable[Notice]) -> list[str]:
         return [f"{self.store.redactor.text(self.path_of(path))}: {reason}" for path, reason in notices]
@@ -132,6 +135,8 @@ class Workspace:
         """Whether a host is waiting, which gives a hook two seconds for everything."""
         self._pools: defaultdict[int, _Pool] = defaultdict(_Pool)
         self._threads = threading.local()
+        self._scanner: Forked[dict[Path | None, Scan]] | None = None
+        self._scans: dict[Path | None, Scan] = {}
 
     @property
     def _pool(self) -> _Pool:
@@ -196,18 +201,46 @@ class Workspace:
         """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
         if scope not in get_args(Scope):
             raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
-        if self.layout.owner:
+        own = self.layout
+        if own.owner:
             if scope == "global":
                 raise UsageError("a namespace does not see the global store; leave out the scope, or the namespace")
-            return {"project": self.layout}
+            return {"project": own}
         shared = global_layout()
-        if scope == "global" or self.layout == shared:
+        if scope == "global" or own == shared:
             return {"global": shared}
         if scope == "project" or not shared.exists():
-            return {"project": self.layout}
-        if self.is_named or self.layout.exists():
-            return {"project": self.layout, "global": shared}
-        return {"global": shared}
+            return {"project": own}
+        return {"project": own, "global": shared} if self.is_named or own.exists() else {"global": shared}
+
+    @contextmanager
+    def head_start(self, *, model: bool) -> Iterator[None]:
+        """Let forked children check the files and load the model, while this process imports the rest."""
+        with ExitStack() as children:
+            with suppress(RecallError, OSError):  # The search meets the same fault, and reports it.
+                if can_fork():
+                    self._scanner = children.enter_context(Forked(self._scan_all))
+                    if model:
+                        self.models.load_in_child(self.nearest_store, children)
+            yield
+
+    def _scan_all(self) -> dict[Path | None, Scan]:
+        """Return what has changed, by the path of each catalog that has been filled."""
+        from indexer.pipeline.scan import scan
+
+        stores = (self.open_store(layout).store for layout in self.layouts("all").values())
+        return {
+            catalog.path: scan(store, catalog, time.monotonic() + CHECK.listing)
+            for store in stores
+            if (catalog := store.catalogs.open()) and catalog.verdicts == store.verdict_stamp
+        }
+
+    def _scanned(self, open_store: OpenStore) -> Scan | None:
+        """Return, once, what the head start has found, unless the store has been written since."""
+        if self._scanner:
+            self._scans |= self._scanner.ask(dict, last=True) or {}
+        found = self._scans.pop(open_store.catalog.path, None)
+        return None if open_store.is_stale else found
 
     def refresh(self, layouts: Mapping[str, Layout], notes: list[str]) -> list[OpenStore]:
         """Open the stores, and let each catch up with its files as far as time allows.
@@ -230,7 +263,7 @@ class Workspace:
                 self._discard(open_store, notes)
 
         try:
-            return retrying(attempt, repair, self.layout)
+            return retrying(attempt, repair, self._layout)
         finally:
             notes[:] = dict.fromkeys(notes)
 
@@ -283,7 +316,8 @@ class Workspace:
                 is_due = not self._is_unchecked and time.monotonic() >= open_store.checked_until
                 if verdicts != store.verdict_stamp or is_due or open_store.is_stale:
                     budget = (_HURRIED if self.is_hurried else CHECK) if verdicts else _REBUILD
-                    self._note(open_store, sync(store, open_store.catalog, budget), notes)
+                    synced = sync(store, open_store.catalog, budget, found=self._scanned(open_store))
+                    self._note(open_store, synced, notes)
                     # After new rules, or a `forget` that was killed or came with a pull, old bytes remain.
                     self.wants_indexing |= verdicts != store.verdict_stamp and needs_purge(store)
         except StoreError as error:

@@ -27,7 +27,9 @@ def notes(project):
 
 
 def modules_after(*arguments):
+    """Return the packages that the command imports, on one core, where it forks no children to import some."""
     code = "import atexit, json, sys; atexit.register(lambda: print(json.dumps(list(sys.modules)), file=sys.stderr))\n"
+    code += "import os; os.sched_getaffinity = lambda pid: {0}\n"
     code += "from recall.interfaces.cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
     return {name.partition(".")[0] for name in json.loads(done.stderr.splitlines()[-1])}

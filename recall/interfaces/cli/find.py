@@ -51,7 +51,8 @@ def search(memory: Recall, as_json: bool, recent: float | None = None, within: S
             report = memory.index(*within, progress=progress)
         print_notices(report)
         cause = report.degraded
-    result = memory.search(**options)
+    with memory.head_start(model=options.get("mode") != "keyword"):
+        result = memory.search(**options)
     # Indexing knows why there are no vectors; the search sees only that there are none.
     _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
 
@@ -86,7 +87,8 @@ def _print(result: SearchResult, as_json: bool) -> None:
 @verb(Recall.context, without="now log", task="TASK...")
 def context(memory: Recall, as_json: bool, **options: Any) -> None:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
-    pack = memory.context(**options)
+    with memory.head_start(model=bool(options.get("task"))):
+        pack = memory.context(**options)
     warn(*pack.warnings)
     if as_json:
         print_json(pack)

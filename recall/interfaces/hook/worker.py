@@ -96,7 +96,13 @@ class Hook:
 
     def answer(self) -> None:
         steps = {"start": self._start, "prompt": self._prompt, "action": self._action, "tool": self._tool}
-        steps.get(self._event.kind or "", self._save)()
+        if self._event.kind not in steps:
+            self._save()
+        elif self._event.may_keep:  # Nothing may hold up what the user asks to keep.
+            self._prompt()
+        else:
+            with self._memory.head_start(model=self._event.kind == "prompt"):
+                steps[self._event.kind]()
 
     def _start(self) -> None:
         # Copilot says "new" while it is already sending the first prompt, and what that is told must stay told.

@@ -1,0 +1,75 @@
+"""A new process lets forked children check the files and load the model. Each test starts such a process."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from driving import write
+from forked import eventually
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="nothing forks")
+
+SCRIPT = """
+import json, os, sys
+from recall import Recall
+
+def children():
+    return open(f"/proc/self/task/{os.getpid()}/children").read().split()
+
+def found(query):
+    result = memory.search(query)
+    return [result.mode, [[hit.id, round(hit.score, 4)] for hit in result.hits]]
+
+def say(*values):
+    print(json.dumps(values), flush=True)
+
+memory = Recall()
+"""
+QUESTION = "why is PDF bill rendering sluggish?"
+
+
+def run_script(code):
+    done = subprocess.run([sys.executable, "-c", SCRIPT + code], capture_output=True, text=True, timeout=200)
+    assert done.stderr == ""
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def found(memory, query):
+    result = memory.search(query)
+    return [result.mode, [[hit.id, pytest.approx(hit.score, abs=2e-3)] for hit in result.hits]]
+
+
+def test_the_children_do_the_work_change_no_result_and_are_gone_afterwards(hybrid):
+    write("notes/font.md", "The invoice worker is slow, as it loads its font for each page.")
+    hybrid.index(write("notes/gone.md", "Bills are rendered as PDF.").parent)
+    Path("notes/gone.md").unlink()
+    write("notes/new.md", "Rendering a bill takes nine seconds.")
+    during, after = run_script(f"""
+with memory.head_start():
+    say(len(children()), found({QUESTION!r}), "onnxruntime" in sys.modules)
+say(children(), found({QUESTION!r}))
+""")
+    expected = found(hybrid, QUESTION)
+    assert (expected[0], sorted(name for name, _ in expected[1])) == ("hybrid", ["notes/font.md", "notes/new.md"])
+    assert (during, after) == ([2, expected, False], [[], expected])
+
+
+def test_when_the_children_die_the_process_does_their_work(hybrid):
+    hybrid.index(write("notes/font.md", "The invoice worker is slow, as it loads its font for each page.").parent)
+    write("notes/new.md", "Rendering a bill takes nine seconds.")
+    [[result]] = run_script(f"""
+with memory.head_start():
+    for pid in children():
+        os.kill(int(pid), 9)
+    say(found({QUESTION!r}))
+""")
+    assert result == found(hybrid, QUESTION) and len(result[1]) == 2
+
+
+def test_no_child_outlives_a_process_that_is_killed(memory):
+    [[pid]] = run_script("with memory.head_start(model=False):\n say(*children())\n os.kill(os.getpid(), 9)")
+    state = ["ps", "-o", "stat=", "-p", pid]
+    eventually(lambda: subprocess.run(state, capture_output=True, text=True).stdout[:1] in ("", "Z"))
