@@ -29,6 +29,8 @@ _WORD_BITS = 64
 _RANGE = 127
 _ROTATIONS = 2
 _BLOCK_ROWS = 2048
+# One search reads rows less often than this.
+_READS_BEFORE_MAPPING = 16
 
 _NAME = re.compile(r"[0-9a-f]{16}\.vec8?")
 _PLAIN, _PACKED = ".vec", ".vec8"
@@ -135,8 +137,12 @@ def write_segment(folder: Path, model: str, arrays: Rows | Packed) -> Segment:
 class OpenSegment:
     """A mapped file, which stays readable after a writer has deleted it."""
 
-    def __init__(self, folder: Path, segment: Segment, *, verify: bool = False) -> None:
-        """Map the file. One whose size and time are as recorded is trusted, and any other must match its checksum."""
+    def __init__(self, folder: Path, segment: Segment, *, verify: bool = False, may_stay: bool = False) -> None:
+        """Map the file. One whose size and time are as recorded is trusted, and any other must match its checksum.
+
+        With `may_stay`, its packed rows stay in memory if they are read again and again.
+        """
+        self._reads_left = _READS_BEFORE_MAPPING if may_stay else math.inf
         path = folder / segment.name
         try:
             if not _NAME.fullmatch(segment.name):
@@ -172,6 +178,9 @@ class OpenSegment:
     def _read_rows(self, arrays: Packed, places: Indices) -> NDArray[np.int8]:
         """Read rows from the file. Touching a mapped one would make its hundred neighbours resident too."""
         rows, width = [], len(arrays.centre)
+        self._reads_left -= 1
+        if self._reads_left < 0:
+            return arrays.differences[places]
         try:
             with open(self._path, "rb", buffering=0) as file:
                 for offset in (self._rows_start + places * width).tolist():

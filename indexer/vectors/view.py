@@ -32,7 +32,9 @@ _MAX_SEGMENT_ROWS = 20_000
 Slots = NDArray[np.int64]
 
 _SAMPLE_ROWS = 512
-# How many of the best estimates get their true score: these, and some for each result that is wanted.
+_MOST_STAYING_BYTES = 500e6
+# How many of the best estimates get their true score: these, and some for each result that is wanted. Beyond a million
+# vectors the first number grows as their root.
 _SHORTLIST, _SHORTLIST_PER_RESULT = 600, 4
 
 
@@ -114,7 +116,8 @@ class OpenView:
     """A view's files, for one thread. A row is a vector's place among all of them, in the order of their slots."""
 
     def __init__(self, folder: Path, segments: Sequence[Segment]) -> None:
-        self.parts = [OpenSegment(folder, each) for each in segments]
+        may_stay = sum(each.rows * each.width for each in segments) <= _MOST_STAYING_BYTES
+        self.parts = [OpenSegment(folder, each, may_stay=may_stay) for each in segments]
         self.is_exact = not any(isinstance(part.arrays, Packed) for part in self.parts)
         self.size = sum(each.rows for each in segments)
         self._firsts = np.array([each.first for each in segments], np.int64)
@@ -180,7 +183,8 @@ class Nearest:
     def best(self, count: int, among: Slots | None = None) -> tuple[Slots, Scores]:
         """Return the slots with the highest dot products, best first. `among` is in ascending order."""
         view = self._view
-        wanted = count if view.is_exact else _SHORTLIST + _SHORTLIST_PER_RESULT * count
+        shortlist = int(_SHORTLIST * max(1.0, view.size / 1e6) ** 0.5) + _SHORTLIST_PER_RESULT * count
+        wanted = count if view.is_exact else shortlist
         if among is None:
             rows = np.sort(highest(self._scores, wanted))
         elif len(rows := view.rows_of(among)) > wanted:

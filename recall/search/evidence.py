@@ -11,10 +11,10 @@ import numpy as np
 
 from indexer.catalog.lookup import Facts
 from indexer.text.analysis import count_terms, is_stop_word
-from recall.examples import Examples, substance
+from recall.examples import Examples, substance, unit
 from recall.results import Mode
 from recall.search.dates import named_periods
-from recall.search.passages import Column, Matrix, Pool, Space, Wording, Words, share_of_best, unit
+from recall.search.passages import Column, Matrix, Pool, Space, Wording, Words, share_of_best
 from recall.search.query import Question
 
 _MAX_PAIRS = 60
@@ -130,8 +130,9 @@ class WordMatch:
     def pairs(self) -> Column:
         """How many pairs of neighbouring words of the question each passage has."""
         words = re.findall(r"\w+", self._question.text.casefold())[:_MAX_PAIRS]
-        pairs = {f"{one} {other}" for one, other in pairwise(words) if count_terms(one) and count_terms(other)}
-        return np.array([sum(pair in text for pair in pairs) for text in self._pool.folded], np.float64)
+        telling = set(filter(count_terms, set(words)))
+        pairs = {" ".join(pair) for pair in pairwise(words) if telling.issuperset(pair)}
+        return np.array([sum(map(text.__contains__, pairs)) for text in self._pool.folded], np.float64)
 
     def literals(self) -> Column:
         """Return each passage's share of the literals. One that all passages hold tells nothing."""

@@ -82,7 +82,7 @@ class Scan(ABC):
 
     def best(self, where: Filter, depth: Depth) -> list[Match]:
         """Widen the search until enough has passed the filter, or there is no more."""
-        width = max(depth.passages, depth.memories) * 5 // 4
+        width = max(depth.passages, depth.memories) * 9 // 8
         among = self.passing(where) if depth.is_narrow else None
         while True:
             keys, scores = self.highest(width, among)
@@ -195,18 +195,8 @@ class VectorLeg:
     def scan(self, query: Vectors) -> Scan:
         return _VectorScan(self._view, Nearest(self._files, query))
 
-    def vectors_of(self, passages: Sequence[Passage]) -> dict[Passage, Vectors]:
-        """Return the vectors of each passage that has any: one for each window of its text, and for each cue."""
-        owners = {each.number: each for each in passages}
-        owners |= {cue: each for each in passages if each.number == each.facts.number for cue in each.facts.cue_chunks}
-        chunks, vectors = self.read(owners)
-        rows: dict[Passage, list[int]] = {}
-        for at, chunk in enumerate(chunks):
-            rows.setdefault(owners[chunk], []).append(at)
-        return {each: vectors[at[0] : at[0] + 1] if len(at) == 1 else vectors[at] for each, at in rows.items()}
-
     def read(self, chunks: Iterable[int]) -> tuple[list[int], Vectors]:
-        """Return every vector of these chunks, and the chunk of each."""
+        """Return every vector of these chunks, and the chunk of each. A long one has one for each of its windows."""
         owned = self._view.slots_of_chunks(chunks)
         return [chunk for _, chunk in owned], self._files.vectors_of([slot for slot, _ in owned])
 

@@ -10,7 +10,7 @@ import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from operator import eq
 from typing import Literal
 
@@ -156,11 +156,13 @@ def repeats(texts: Iterable[str]) -> list[int]:
     """Return for each text how many of those before it have nearly all of its words, and no others."""
     written = [frozenset(text.casefold().split()) for text in texts]
 
-    def is_copy(one: frozenset[str], other: frozenset[str]) -> bool:
-        needed = _COPY_OVERLAP * max(len(one), len(other), 1)
-        return min(len(one), len(other)) >= needed and len(one & other) >= needed
+    def copies(one: frozenset[str], others: list[frozenset[str]]) -> int:
+        # A copy cannot lack all of so many words, and most other texts do lack the longest.
+        longest = frozenset(sorted(one, key=len)[int(_COPY_OVERLAP * len(one)) - 1 :])
+        near = filterfalse(longest.isdisjoint, others)
+        return sum(len(one & other) >= _COPY_OVERLAP * max(len(one), len(other)) for other in near)
 
-    return [sum(is_copy(each, earlier) for earlier in written[:at]) for at, each in enumerate(written)]
+    return [copies(each, written[:at]) for at, each in enumerate(written)]
 
 
 def outdated_among(memories: Sequence[Memory]) -> dict[str, str]:

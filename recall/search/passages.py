@@ -11,8 +11,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Facts, Stored
 from indexer.memory import Memory
-from recall.examples import Examples
-from recall.examples import unit as unit
+from recall.examples import Examples, unit
 from recall.results import Hit
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore

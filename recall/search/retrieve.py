@@ -15,7 +15,7 @@ from indexer.text.analysis import count_terms
 from recall.examples import Examples
 from recall.search.evidence import earlier_weights, likely_rule, term_weights
 from recall.search.legs import NARROW, Bm25, Depth, Scan, VectorLeg
-from recall.search.passages import REACH, STANDING_CATEGORIES, Passage, Pool, Space, Wording, read_passages, unit
+from recall.search.passages import REACH, STANDING_CATEGORIES, Passage, Pool, Space, Wording, read_passages
 from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore
 
@@ -183,15 +183,18 @@ def _neighbours(store: OpenStore, lenders: list[Facts], where: Filter) -> list[F
 
 
 def _space(stores: list[OpenStore], passages: list[Passage], embedding: Embedding) -> Space:
-    query, known = unit(embedding.wordings.sum(axis=0)), dict[Passage, Vectors]()
+    closest, gists = np.zeros((2, len(passages), embedding.wordings.shape[1]), np.float32)
     for store, leg in zip(stores, embedding.legs, strict=True):
-        known |= leg.vectors_of([each for each in passages if each.store is store])
-    closest, gists = np.zeros((2, len(passages), len(query)), np.float32)
-    for at, vectors in enumerate(map(known.get, passages)):
-        if vectors is not None and len(vectors) > 1:
-            closest[at], gists[at] = vectors[(vectors @ query).argmax()], vectors.mean(axis=0)
-        elif vectors is not None:
-            closest[at] = gists[at] = vectors[0]
+        places = {each.number: at for at, each in enumerate(passages) if each.store is store}
+        with_cues = [facts for at in places.values() if (facts := passages[at].facts).cues and facts.number in places]
+        places |= {cue: places[facts.number] for facts in with_cues for cue in facts.cue_chunks}
+        chunks, vectors = leg.read(places)
+        if chunks:
+            owners = np.array([places[chunk] for chunk in chunks])
+            closest_last = np.vecdot(vectors, embedding.wordings.sum(axis=0)).argsort()
+            closest[owners[closest_last]] = gists[owners[closest_last]] = vectors[closest_last]
+            for at in np.flatnonzero(np.bincount(owners) > 1):
+                gists[at] = vectors[owners == at].mean(axis=0)
     samples = [leg.sample for leg in embedding.legs if leg.size] or [closest[:0]]
     sample = np.concatenate(samples) if len(samples) > 1 else samples[0]
-    return Space(closest, np.array([each in known for each in passages], np.bool_), sample, embedding.examples, gists)
+    return Space(closest, closest.any(axis=1), sample, embedding.examples, gists)

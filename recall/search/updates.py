@@ -19,12 +19,12 @@ from indexer.embedding.base import Embedder
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms
 from indexer.vectors.segments import UnusableSegmentError
-from recall.examples import example_vectors
+from recall.examples import example_vectors, unit
 from recall.results import Related
 from recall.search.evidence import Evidence, is_ageless, refreshed
 from recall.search.legs import Bm25, Depth, VectorLeg
 from recall.search.likeness import MIN_OVERLAP, STATEMENT_BYTES, Claim, are_apart, compare, cosine, is_update, overlap
-from recall.search.passages import Column, Matrix, Passage, Space, Wording, openings, read_passages, unit, with_memories
+from recall.search.passages import Column, Matrix, Passage, Space, Wording, openings, read_passages, with_memories
 from recall.search.query import Question, Request
 from recall.stores.workspace import OpenStore
 
