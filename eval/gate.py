@@ -7,22 +7,18 @@ chatter and asides should bring nothing.
 import random
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from eval.corpus import Corpus, corpus_of
 from eval.datasets import DataError, Dataset, Query, Scope, latest, some
-from indexer.catalog.filters import Filter
+from eval.report import print_shares
+from eval.systems import Shipped
 from indexer.embedding import NO_MODEL
-from indexer.errors import VectorsUnavailableError
-from recall.interfaces.cli.output import one_line
 from recall.results import Mode
-from recall.search.passages import Passage
-from recall.search.pipeline import search
-from recall.search.query import Request
 
 Row = dict[str, Any]
 
@@ -68,26 +64,16 @@ def measure(datasets: Sequence[Dataset], queries: int, size: int | None, model: 
 
 def _put(corpus: Corpus, mode: Mode, own: list[Query], strangers: dict[str, list[str]]) -> dict[str, int]:
     """Count the own questions with an answer in the top five, those that keep it, and the others that bring a hit."""
-    workspace = corpus.memory_for_ablation._workspace
-    newest = latest(corpus.scope.documents) or datetime.now(UTC)
-
-    def found(text: str, now: datetime | None = None, before: datetime | None = None) -> list[Passage]:
-        request = Request(query=text, where=Filter(before=before), limit=TOP, mode=mode, now=now or newest)
-        outcome = search(workspace, workspace.layouts("project"), request)
-        if outcome.mode != mode:
-            raise VectorsUnavailableError(f"cannot measure {mode} search: {outcome.degraded}")
-        return outcome.passages
-
-    count = {"answered": 0, "kept": 0}
+    system = Shipped(corpus.memory_for_ablation, mode=mode)
+    newest, count = latest(corpus.scope.documents), {"answered": 0, "kept": 0}
     for query in own:
-        answers = [
-            it for it in found(query.text, query.now, query.before) if corpus.real_id(it.memory.id) in query.relevant
-        ]
+        hits, weak = system.search(query.text, TOP, query.now or newest, query.before)
+        answers = {hit for hit in hits if corpus.real_id(hit) in query.relevant}
         count["answered"] += bool(answers)
-        count["kept"] += any(not each.weak for each in answers)
+        count["kept"] += bool(answers - weak)
     for kind, texts in strangers.items():
-        count[kind] = len(texts)
-        count[f"{kind}_injected"] = sum(any(not each.weak for each in found(text)) for text in texts)
+        found = [system.search(text, TOP, newest) for text in texts]
+        count |= {kind: len(texts), f"{kind}_injected": sum(not weak.issuperset(hits) for hits, weak in found)}
     return count
 
 
@@ -107,13 +93,12 @@ def _listed(prompts: str) -> list[str]:
     return [text for line in prompts.strip().splitlines() for text in line.split(" | ")]
 
 
-def lines(rows: list[Row]) -> Iterator[str]:
-    def line(store: str, mode: str, cells: Iterable[str]) -> str:
-        return f"{store:<22}{mode:<8}" + "".join(f"{cell:>17}" for cell in cells)
-
-    yield line("Store", "Mode", ["Answers kept", "Foreign injects", "Chatter injects", "Aside injects"])
-    for row in rows:
-        shares = [(row["kept"], row["answered"])]
-        shares += [(row[f"{kind}_injected"], row[kind]) for kind in ("foreign", "chatter", "aside")]
-        cells = (f"{part / whole:.1%} of {whole}" if whole else "-" for part, whole in shares)
-        yield line(one_line(row["store"]), row["mode"], cells)
+def print_rows(rows: list[Row]) -> None:
+    for mode, some_rows in groupby(rows, lambda row: row["mode"]):
+        stores = {
+            row["store"]: {"answers kept": (row["kept"], row["answered"])}
+            | {f"{kind} injects": (row[f"{kind}_injected"], row[kind]) for kind in ("foreign", "chatter", "aside")}
+            for row in some_rows
+            if row["store"] != _TOTAL
+        }
+        print_shares(stores, mode)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from eval.corpus import Corpus
+from eval.corpus import corpus_of
 from eval.datasets import (
     LOCOMO_CATEGORIES,
     LONGMEMEVAL_TIME,
@@ -25,7 +25,6 @@ from indexer.catalog.filters import Filter
 from indexer.embedding import NO_MODEL
 from recall.ask import ask
 from recall.llm import consult
-from recall.stores.models import LanguageModel
 from recall.stores.workspace import Workspace
 
 UNANSWERABLE = "unanswerable"
@@ -52,9 +51,7 @@ class Judgement:
     correct: bool
 
 
-def measure(
-    path: Path, answerable: int, unanswerable: int, model: str | None, llm: LanguageModel | None = None
-) -> Iterator[Outcome]:
+def measure(path: Path, answerable: int, unanswerable: int, model: str | None) -> Iterator[Outcome]:
     """Ask so many questions of each kind. They are drawn at random, and are the same in every run."""
     histories = list(map(_history, records(read_json(path), str(path))))
     chosen = list[tuple[int, Question]]()
@@ -62,15 +59,12 @@ def measure(
         every = ((at, each) for at, (_, questions) in enumerate(histories) for each in questions)
         kind = [(at, each) for at, each in every if (each.category == UNANSWERABLE) == is_unanswerable]
         chosen += some(random.Random(0), kind, count)
-    if not llm:  # A wrong setting should show before minutes of embedding.
-        with tempfile.TemporaryDirectory() as folder:
-            (trial := Workspace(folder, NO_MODEL)).create()
-            consult(trial, "judge", dict.fromkeys(("question", "expected", "answer"), "1"), Judgement)
+    with tempfile.TemporaryDirectory() as folder:  # A wrong setting should show before minutes of embedding.
+        (trial := Workspace(folder, NO_MODEL)).create()
+        consult(trial, "judge", dict.fromkeys(("question", "expected", "answer"), "1"), Judgement)
     for history in sorted({at for at, _ in chosen}):
-        with tempfile.TemporaryDirectory() as folder:
-            corpus = Corpus(histories[history][0], Path(folder), model, vectors=model != NO_MODEL)
+        with corpus_of(histories[history][0], model, vectors=model != NO_MODEL) as corpus:
             workspace = Workspace(corpus.store, NO_MODEL if model == NO_MODEL else corpus.embedder(corpus.model))
-            workspace.models.llm = llm
             yield from (_outcome(workspace, question) for at, question in chosen if at == history)
             workspace.close()
 

@@ -7,7 +7,7 @@ import io
 import json
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,6 +48,29 @@ class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+
+
+Shares = dict[str, tuple[int, int]]
+"""How many of how many, by the name of a measure."""
+
+
+def shares_of(observations: Iterable[tuple[str, int]]) -> Shares:
+    """Return the sum and the number of each measure's observations."""
+    shares: Shares = {}
+    for measure, value in observations:
+        count, of = shares.get(measure, (0, 0))
+        shares[measure] = count + value, of + 1
+    return shares
+
+
+def print_shares(columns: Mapping[str, Shares], title: str = "Results") -> None:
+    """Print a row for each measure. Several columns are followed by their sum."""
+    rows = []
+    for measure in dict.fromkeys(measure for each in columns.values() for measure in each):
+        shares = [each.get(measure, (0, 0)) for each in columns.values()]
+        shares += [(sum(count for count, _ in shares), sum(of for _, of in shares))] * (len(columns) > 1)
+        rows.append([measure, *(f"{count / of:.3f} ({count}/{of})" if of else "" for count, of in shares)])
+    print(to_markdown(Table(title, ["measure", *columns, *["all"] * (len(columns) > 1)], rows)))
 
 
 def save(evaluations: Sequence[Evaluation], plan: Plan, out: Path | None, page: Path | None) -> None:
@@ -220,9 +243,8 @@ def _section(evaluation: Evaluation, depth: int) -> dict[str, Any]:
         for query in (each for each in scope.queries if values.get(each.id, 1) < 1):
             ranks = {name: rank for rank, name in enumerate(run.rankings[query.id], 1)}
             # The answers that were ranked worst are the ones to look at.
-            wanted = [it for it in query.relevant if it not in ranks] + [it for it in ranks if it in query.relevant][
-                ::-1
-            ]
+            found = [it for it in ranks if it in query.relevant]
+            wanted = [it for it in query.relevant if it not in ranks] + found[::-1]
             misses.append((query, wanted, ranks, evaluation.excerpts[scope.name]))
     misses.sort(key=lambda miss: (values[miss[0].id], run.scores[miss[0].id]["mrr"]))
     shown = {"tables": list(tables(evaluation)), "plots": list(plots(evaluation, depth)), "misses": misses}

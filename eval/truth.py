@@ -5,36 +5,32 @@ import json
 import random
 import subprocess
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator
 from contextlib import chdir, suppress
 from datetime import UTC, datetime, timedelta
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from eval.corpus import scratch
 from eval.datasets import some
 from eval.prompts import BUDGET
-from eval.report import Table
+from eval.report import Shares, shares_of
 from indexer.embedding import NO_MODEL
 from indexer.embedding.base import Embedder
 from indexer.errors import UsageError
 from recall import Recall
-
-Shares = dict[str, tuple[int, int]]
-"""How many of how many, by the name of a measure."""
 
 _WORDINGS = ("The logic is in {symbol} in {path}.", "Read {path} first.", "Take care with `{symbol}`.")
 
 
 def changed_facts(path: Path, model: str | Embedder) -> Shares:
     """Add a set's memories in the order of their dates, and then ask its questions."""
-    labelled, counts, of = json.loads(path.read_bytes()), Counter[str](), Counter[str]()
+    return dict(sorted(shares_of(_observations(json.loads(path.read_bytes()), model)).items()))
+
+
+def _observations(labelled: dict[str, Any], model: str | Embedder) -> Iterator[tuple[str, int]]:
     replaced = set(map(tuple, labelled["replaced"]))
-
-    def count(name: str, times: int) -> None:
-        counts[name] += times
-        of[name] += 1
-
     with scratch() as folder, chdir(folder), Recall(".recall", model=model) as memory:
         names: dict[str | None, str] = {}
         for at, each in enumerate(sorted(labelled["memories"], key=lambda each: each["date"])):
@@ -43,21 +39,20 @@ def changed_facts(path: Path, model: str | Embedder) -> Shares:
             names[saved.id] = each["id"]
             olds = [names[old] for old in (*saved.supersedes, *(it.id for it in saved.similar))]
             if any(new == each["id"] for _, new in replaced):
-                count("add names what it replaces", any((old, each["id"]) in replaced for old in olds))
+                yield "add names what it replaces", any((old, each["id"]) in replaced for old in olds)
             else:
-                count("add asks in vain", bool(olds))
+                yield "add asks in vain", bool(olds)
         marks, now = set(), (saved.created or datetime.now(UTC)) + timedelta(1)
         for question in labelled["questions"]:
             items = memory.context(question["prompt"], budget=BUDGET, now=now, log=False).items
             told = {names[item.id] for item in items}
             marks |= {(names[item.id], names[item.newer]) for item in items if item.newer}
-            count("current value told", question["current"] in told)
+            yield "current value told", question["current"] in told
             if told.intersection(question["old"]):
-                count("old value without the new", question["current"] not in told)
-            count("relevant memories in a pack", sum(item.section == "relevant" for item in items))
+                yield "old value without the new", question["current"] not in told
+            yield "relevant memories in a pack", sum(item.section == "relevant" for item in items)
         for mark in marks:
-            count("marks that are right", mark in replaced)
-    return {name: (counts[name], of[name]) for name in sorted(of)}
+            yield "marks that are right", mark in replaced
 
 
 def alike_pairs(path: Path, model: str | Embedder, half: str = "held-out") -> Shares:
@@ -116,12 +111,3 @@ def _definitions() -> set[tuple[str, str]]:
 def _git(*arguments: str) -> None:
     if (done := subprocess.run(["git", *arguments], capture_output=True, text=True, check=False)).returncode:
         raise UsageError(f"git cannot {arguments[0]} that ({done.stderr.strip()}); check the folder and revisions")
-
-
-def table(results: Mapping[str, Shares]) -> Table:
-    rows = []
-    for measure in dict.fromkeys(measure for each in results.values() for measure in each):
-        shares = [each.get(measure, (0, 0)) for each in results.values()]
-        shares.append((sum(count for count, _ in shares), sum(of for _, of in shares)))
-        rows.append([measure, *(f"{count / of:.2f} ({count}/{of})" if of else "" for count, of in shares)])
-    return Table("Results", ["measure", *results, "all"], rows)

@@ -25,7 +25,7 @@ from indexer.pipeline.reading import read_updates
 from indexer.pipeline.repair import inspect, rebuild, with_catalog
 from indexer.pipeline.scan import scan
 from indexer.pipeline.sync import Synced, sync
-from indexer.pipeline.vectorise import Compute, EmbeddingThread, VectorStore, locally
+from indexer.pipeline.vectorise import Compute, VectorStore, embedding_in_a_thread, locally
 from indexer.readers.known_paths import GIT, UNKNOWN_TYPE, kind_of
 from indexer.store.config import shared_vectors
 from indexer.store.layout import Layout, existing
@@ -80,11 +80,7 @@ def index(
         for root in roots:
             store.add_source(root, transcripts=transcripts)
         synced = sync(store, catalog, progress=progress, meanwhile=partial(run.embedding_meanwhile, catalog))
-        run.embed(catalog)
-        run.tidy(catalog, synced)
-        if embedding.publish:
-            run.publish(catalog)
-        return run.describe(catalog, synced)
+        return run.finish(catalog, synced)
 
     return with_catalog(store, run.report.warnings, steps)
 
@@ -100,9 +96,7 @@ def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = 
         catalog, synced = rebuild(store, live, progress, partial(run.embedding_meanwhile, live), reader)
         for vectors in vector_stores(store, catalog):
             vectors.prune(verify=True)
-        run.embed(catalog)
-        run.tidy(catalog, synced)
-        return run.describe(catalog, synced)
+        return run.finish(catalog, synced)
 
     return with_catalog(store, run.report.warnings, steps)
 
@@ -140,38 +134,39 @@ class _Run:
         if self._models.name(self._store) == NO_MODEL or self._shared or not has_room:
             yield
             return
-        with EmbeddingThread(self._store, live, lambda: (self._load().fingerprint, self._compute())) as thread:
+        with embedding_in_a_thread(self._store, live, lambda: (self._load().fingerprint, self._compute())) as counts:
             yield
-        self.report.embedded += thread.embedded
+        self.report.embedded += sum(counts)
 
-    def embed(self, catalog: Database) -> None:
-        store, models = self._store, self._models
+    def finish(self, catalog: Database, synced: Synced) -> IndexReport:
         with self._degrading():
-            if models.name(store) == NO_MODEL:
-                raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
-            # A run with nothing to embed does not load the model.
-            fingerprint = models.fingerprint(store) or self._load().fingerprint
-            if not are_cached(fingerprint):
-                example_vectors(self._load())  # A hook has no time to make them.
-            vectors = VectorStore(store, catalog, fingerprint)
-            self._take_shared(vectors)
-            self.report.embedded += vectors.fill(lambda batches: self._compute()(batches), self._progress)
-            if models.explicit:
-                # Only now, with every vector in place, do other processes' searches move to the new model.
-                store.set_model(self._load().name if os.path.isdir(models.explicit) else models.name(store))
-
-    def tidy(self, catalog: Database, synced: Synced) -> None:
+            self._embed(catalog)
         if synced.complete:
             with self._degrading():
                 tidy(self._store, catalog)
+        if self._how.publish:
+            if self.report.degraded:
+                raise VectorsUnavailableError(f"nothing was published, as {self.report.degraded}")
+            vectors = VectorStore(self._store, catalog, self._load().fingerprint)
+            self.report.published = sharing.publish(self._shared, self._store, vectors, self._load())
+        return self._describe(catalog, synced)
 
-    def publish(self, catalog: Database) -> None:
-        if self.report.degraded:
-            raise VectorsUnavailableError(f"nothing was published, as {self.report.degraded}")
-        vectors = VectorStore(self._store, catalog, self._load().fingerprint)
-        self.report.published = sharing.publish(self._shared, self._store, vectors, self._load())
+    def _embed(self, catalog: Database) -> None:
+        store, models = self._store, self._models
+        if models.name(store) == NO_MODEL:
+            raise VectorsUnavailableError("the model is set to 'none'; choose one with --model")
+        # A run with nothing to embed does not load the model.
+        fingerprint = models.fingerprint(store) or self._load().fingerprint
+        if not are_cached(fingerprint):
+            example_vectors(self._load())  # A hook has no time to make them.
+        vectors = VectorStore(store, catalog, fingerprint)
+        self._take_shared(vectors)
+        self.report.embedded += vectors.fill(lambda batches: self._compute()(batches), self._progress)
+        if models.explicit:
+            # Only now, with every vector in place, do other processes' searches move to the new model.
+            store.set_model(self._load().name if os.path.isdir(models.explicit) else models.name(store))
 
-    def describe(self, catalog: Database, synced: Synced) -> IndexReport:
+    def _describe(self, catalog: Database, synced: Synced) -> IndexReport:
         report, found, clean = self.report, synced.scan, self._store.redactor.text
         open_store = self._workspace.open_store(self._store.layout)
         report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed

@@ -211,7 +211,8 @@ def driver(plan: Plan, size: int) -> Figures:
         return (as_if_sent("reading", read_updates(store, catalog, changed)) for changed in changes)
 
     def embed(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
-        return (each for batch in batches for each in as_if_sent("embedding", locally(embedder)(iter([batch]))))
+        for batch in batches:  # Finding a batch is the driver's work.
+            yield from as_if_sent("embedding", locally(embedder)(iter([batch])))
 
     started = time.process_time()
     sync(store, catalog, reader=read)

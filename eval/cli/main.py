@@ -23,7 +23,7 @@ from eval.compare import SavedResults, compare_results
 from eval.corpus import CachedEmbedder
 from eval.datasets import DataError, download, load_dataset, manifest, try_writing, write_text
 from eval.known_items import USUAL_COUNT, known_items
-from eval.report import save, tables, to_markdown
+from eval.report import print_shares, save, shares_of, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
 from eval.systems import SystemName
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL
@@ -149,11 +149,10 @@ def qa(
     if as_json:
         print_json({"outcomes": outcomes})
         return
-    rows = {"answerable": [each.correct for each in outcomes if each.category != eval.qa.UNANSWERABLE]}
-    for each in sorted(outcomes, key=lambda each: each.category):
-        rows.setdefault(each.category, []).append(each.correct)
-    for name, row in rows.items():
-        print(f"{name:<28}{sum(row) / max(1, len(row)):.2f} ({sum(row)}/{len(row)})")
+    answerable = [("answerable", each.correct) for each in outcomes if each.category != eval.qa.UNANSWERABLE]
+    by_category = sorted((each.category, each.correct) for each in outcomes)
+    for name, (right, of) in shares_of(answerable + by_category).items():
+        print(f"{name:<28}{right / of:.2f} ({right}/{of})")
 
 
 @app.command()
@@ -255,7 +254,7 @@ def gate(
 ) -> None:
     """Measure how well Recall knows when to say nothing."""
     rows = eval.gate.measure([load_dataset(path) for path in datasets], queries, size, model, seed)
-    print_json(rows) if as_json else print(*eval.gate.lines(rows), sep="\n")
+    print_json(rows) if as_json else eval.gate.print_rows(rows)
 
 
 @app.command()
@@ -267,7 +266,7 @@ def updates(
     require_extra()
     embedder = NO_MODEL if model == NO_MODEL else CachedEmbedder(model, queries=True)
     measures = {path: truth.alike_pairs if path.suffix == ".jsonl" else truth.changed_facts for path in files}
-    print(to_markdown(truth.table({path.stem: of(path.resolve(), embedder) for path, of in measures.items()})))
+    print_shares({path.stem: of(path.resolve(), embedder) for path, of in measures.items()})
 
 
 @app.command()
@@ -279,8 +278,7 @@ def stale(
 ) -> None:
     """Measure how many memories are marked once the file or symbol that they name is gone, and how many others."""
     require_extra()
-    marks = {commit: truth.stale_marks(repository.resolve(), written, commit, memories) for commit in asked}
-    print(to_markdown(truth.table(marks)))
+    print_shares({commit: truth.stale_marks(repository.resolve(), written, commit, memories) for commit in asked})
 
 
 @app.command()

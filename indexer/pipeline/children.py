@@ -40,44 +40,32 @@ def count_for(catalog: Database, changes: Sequence[Changed]) -> int:
 
 def read(store: Store, catalog: Database, changes: Sequence[Changed], count: int) -> Iterator[Iterator[Update]]:
     """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
-    owners = [at % count for at in range(len(changes))]
-    with ExitStack() as children:
-        pipes = [children.enter_context(_Child()) for _ in range(count)]
-        for number, child in enumerate(pipes):
-            own = [changed for changed, owner in zip(changes, owners, strict=True) if owner == number]
-            child.send((store.layout, catalog.path, own))
-        for changed, owner in zip(changes, owners, strict=True):
-            yield pipes[owner].updates(store, catalog, changed)
+    results: dict[int, IO[bytes]] = {}
 
-
-class _Child:
-    def __enter__(self) -> "_Child":
-        self._process = None
-        with suppress(OSError):
-            # With -P, a file in the project cannot pose as a module.
-            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-            self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if process := self._process:
-            self._process = None
-            with suppress(OSError), process:
-                process.kill()
-
-    def send(self, job: object) -> None:
-        if self._process and self._process.stdin:
-            with suppress(OSError), self._process.stdin as pipe:
-                pickle.dump(job, pipe)
-
-    def updates(self, store: Store, catalog: Database, changed: Changed) -> Iterator[Update]:
-        if self._process and self._process.stdout:
-            with suppress(EOFError, OSError, pickle.UnpicklingError):
-                while update := pickle.load(self._process.stdout):
-                    yield update
-                return
-            self.__exit__()
+    def updates(number: int, changed: Changed) -> Iterator[Update]:
+        with suppress(KeyError, EOFError, OSError, pickle.UnpicklingError):
+            while update := pickle.load(results[number]):
+                yield update
+            return
+        results.pop(number, None)
         yield from read_updates(store, catalog, changed, subjects(store.ledger))
+
+    with ExitStack() as stack:
+        with suppress(OSError):
+            for number, child in enumerate([_start(stack) for _ in range(count)]):
+                assert child.stdin and child.stdout
+                with child.stdin as job:
+                    pickle.dump((store.layout, catalog.path, changes[number::count]), job)
+                results[number] = child.stdout
+        yield from (updates(at % count, changed) for at, changed in enumerate(changes))
+
+
+def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
+    # With -P, a file in the project cannot pose as a module.
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    child = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL))
+    stack.callback(child.kill)
+    return child
 
 
 def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:

@@ -26,7 +26,7 @@ from indexer.ledger import subjects
 from indexer.pipeline.reading import Update, read_updates
 from indexer.pipeline.repair import version_for
 from indexer.pipeline.scan import Changed
-from indexer.pipeline.vectorise import Batch, Compute, HashedVectors, locally
+from indexer.pipeline.vectorise import Batch, Compute, HashedVectors, embed_batch
 from indexer.store.layout import Layout
 from indexer.store.store import Store
 
@@ -147,7 +147,7 @@ def _embed(model: str, fingerprint: str, device: str | None, batch: Batch) -> Ha
     try:
         if (embedder := _load_embedder(model, download=True, device=device)).fingerprint != fingerprint:
             raise RecallError(f"there is another version of {model}")
-        return next(iter(locally(embedder)(iter([batch]))))
+        return embed_batch(embedder, batch)
     except RecallError as error:
         raise RecallError(f"on {socket.gethostname()}, {error}") from None
 

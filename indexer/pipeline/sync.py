@@ -92,7 +92,7 @@ def sync(
             return ready.pop()
         return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    synced = _Sync(store, catalog, compare, budget, progress, meanwhile=meanwhile, reader=reader).run()
+    synced = _Sync(store, catalog, compare, budget, progress, meanwhile, reader).run()
     while budget == UNLIMITED and (block := unmerged_block(catalog)):
         with writing(store, catalog):
             merge_some(catalog, block)
@@ -138,41 +138,38 @@ def writing(store: Store, catalog: Database, wait: float = PATIENCE_SECONDS) -> 
             yield
 
 
+@dataclass
 class _Sync:
-    def __init__(
-        self,
-        store: Store,
-        catalog: Database,
-        compare: Callable[[], Scan],
-        budget: Budget = UNLIMITED,
-        progress: Progress = silent,
-        around: set[str] | None = None,
-        meanwhile: Meanwhile = nullcontext,
-        reader: Reader | None = None,
-    ) -> None:
-        self._compare, self._around, self._meanwhile, self._reader = compare, around, meanwhile, reader
-        self._store, self._catalog, self._budget, self._progress = store, catalog, budget, progress
-        self._result = Synced()
-        self._again = False
-        self._deadline = 0.0
+    store: Store
+    catalog: Database
+    compare: Callable[[], Scan]
+    budget: Budget = UNLIMITED
+    progress: Progress = silent
+    meanwhile: Meanwhile = nullcontext
+    reader: Reader | None = None
+    around: set[str] | None = None
+    """The ids to which a write has confined its changes."""
+    _result: Synced = field(default_factory=Synced)
+    _again: bool = False
+    _deadline: float = 0
 
     def run(self) -> Synced:
         for _ in range(_MAX_PASSES):
             self._again = False
-            self._result.scan = found = self._compare()
+            self._result.scan = found = self.compare()
             self._result.complete = found.complete
-            if self._reader and found.changed:
-                with self._meanwhile(1), collecting_seldom():
-                    self._read(found, self._reader)
+            if self.reader and found.changed:
+                with self.meanwhile(1), collecting_seldom():
+                    self._read(found, self.reader)
             elif self._is_long(found.changed):
                 from indexer.pipeline import children
 
-                readers = children.count_for(self._catalog, found.changed)
-                with self._meanwhile(readers + 1):
+                readers = children.count_for(self.catalog, found.changed)
+                with self.meanwhile(readers + 1):
                     self._read(found, partial(children.read, count=readers) if readers else None)
             elif found.changed:
                 self._read(found)
-            elif found.gone or self._catalog.verdicts != self._store.verdict_stamp:
+            elif found.gone or self.catalog.verdicts != self.store.verdict_stamp:
                 self._commit([], found.gone)
             if not self._again:
                 self._record_groups(found)
@@ -181,32 +178,32 @@ class _Sync:
         return self._result
 
     def _is_long(self, changes: list[Changed]) -> bool:
-        return self._budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _LONG_READING_BYTES
+        return self.budget == UNLIMITED and sum(each.new_bytes + _FILE_BYTES for each in changes) > _LONG_READING_BYTES
 
     def _read(self, found: Scan, reader: Reader | None = None) -> None:
         from indexer.pipeline.reading import Dating
 
-        dating = Dating(self._store.seen, min(self._budget.reading, _GIT_SECONDS))
+        dating = Dating(self.store.seen, min(self.budget.reading, _GIT_SECONDS))
         batch: list[Update] = []
         chunks = 0
         for update in self._updates(found.changed, reader):
             batch.append(update)
             chunks += sum(len(entry.chunks) for entry in update.entries)
-            if chunks >= (_CLUSTER_COMMIT_CHUNKS if self._reader else _COMMIT_CHUNKS):
+            if chunks >= (_CLUSTER_COMMIT_CHUNKS if self.reader else _COMMIT_CHUNKS):
                 self._commit(batch, {}, dating)
                 batch, chunks = [], 0
         # Removals come with the last additions, so that a renamed note is never missing.
         self._commit(batch, found.gone, dating)
 
     def _updates(self, changes: list[Changed], reader: Reader | None) -> Iterator[Update]:
-        for done, updates in enumerate((reader or self._read_here)(self._store, self._catalog, changes)):
-            self._progress("reading", done, len(changes))
+        for done, updates in enumerate((reader or self._read_here)(self.store, self.catalog, changes)):
+            self.progress("reading", done, len(changes))
             for update in updates:
                 yield update
                 if self._is_late() and not (update.file.complete and done + 1 == len(changes)):
                     self._result.complete = False
                     return
-        self._progress("reading", len(changes), len(changes))
+        self.progress("reading", len(changes), len(changes))
 
     def _read_here(self, store: Store, catalog: Database, changes: list[Changed]) -> Iterator[Iterable[Update]]:
         from indexer.pipeline.reading import read_updates
@@ -219,32 +216,32 @@ class _Sync:
 
     def _is_late(self) -> bool:
         # The clock starts after the first memory, since importing the parsers from a cold disk could take all the time.
-        self._deadline = self._deadline or time.monotonic() + self._budget.reading
+        self._deadline = self._deadline or time.monotonic() + self.budget.reading
         return time.monotonic() > self._deadline
 
     def _is_affordable(self, changed: Changed) -> bool:
-        if max(changed.size, _DOCUMENT_BYTES if kind_of(changed.path) == "document" else 0) <= self._budget.file_bytes:
+        if max(changed.size, _DOCUMENT_BYTES if kind_of(changed.path) == "document" else 0) <= self.budget.file_bytes:
             return True
-        known = files.row(self._catalog, changed.key)
+        known = files.row(self.catalog, changed.key)
         can_resume = bool(known and known.complete and known.cursor)
-        return can_resume and changed.new_bytes + changed.size / _HASHING_SPEED <= self._budget.file_bytes
+        return can_resume and changed.new_bytes + changed.size / _HASHING_SPEED <= self.budget.file_bytes
 
     def _record_groups(self, found: Scan) -> None:
         """Spare later searches the listing of what is now known to be current. Nothing depends on it."""
         if not (found.groups or found.outdated_groups):
             return
-        with suppress(StoreError), store_errors(), writing(self._store, self._catalog, self._budget.waiting):
-            rows = files.known(self._catalog, (changed.key for changed in found.changed))
+        with suppress(StoreError), store_errors(), writing(self.store, self.catalog, self.budget.waiting):
+            rows = files.known(self.catalog, (changed.key for changed in found.changed))
             behind = {each.key for each in found.changed if rows.get(each.key, ())[:2] != (each.stamp, True)}
             current = [group for group in found.groups if behind.isdisjoint(group.files.split())]
-            write_groups(self._catalog, current, found.outdated_groups)
+            write_groups(self.catalog, current, found.outdated_groups)
 
     def _commit(self, batch: list[Update], gone: Mapping[str, str], dating: Dating | None = None) -> None:
-        store, catalog = self._store, self._catalog
+        store, catalog = self.store, self.catalog
         dates = dating.date(batch) if dating else []
         if not (batch or gone) and catalog.verdicts == store.verdict_stamp:
             return
-        with writing(store, catalog, self._budget.waiting):
+        with writing(store, catalog, self.budget.waiting):
             if catalog.path:
                 store.seen.record_first_seen(dates)
                 drop_merged_copies(store.layout)
@@ -256,17 +253,17 @@ class _Sync:
                     self._result.removed += writer.remove_file(key)
             for update in batch:
                 self._apply(update, writer, tombstones)
-            if catalog.verdicts != verdicts and self._around is None:
+            if catalog.verdicts != verdicts and self.around is None:
                 self._bury(writer, tombstones)
             if writer.take_back(subjects(ledger)):
                 self._again = self._result.took_back = True
             writer.finish()
-            around = None if self._around is None else self._around | writer.touched_ids
+            around = None if self.around is None else self.around | writer.touched_ids
             settle(catalog, ledger, store.trust.rules, around)
             catalog.verdicts = verdicts
 
     def _apply(self, update: Update, writer: Writer, tombstones: Tombstones) -> None:
-        file, known = update.file, files.row(self._catalog, update.file.key)
+        file, known = update.file, files.row(self.catalog, update.file.key)
         if known and known.stamp == file.stamp and known.complete:
             return  # Another writer has read the same content meanwhile.
         if (known.stamp if known else None) not in (update.changed.known_stamp, file.stamp):
@@ -283,10 +280,10 @@ class _Sync:
 
     def _bury(self, writer: Writer, tombstones: Tombstones) -> None:
         """Remove what the ledger has forgotten. Files that it has emptied or readmitted are read again."""
-        for number, key, own in tombstones.find(self._catalog):
+        for number, key, own in tombstones.find(self.catalog):
             self._result.removed += writer.remove_file(key) if own else writer.remove([number])
             self._again |= bool(own)
-        for file in files.warned_of(self._catalog, files.FORGOTTEN_ID) if tombstones.readmitted else ():
+        for file in files.warned_of(self.catalog, files.FORGOTTEN_ID) if tombstones.readmitted else ():
             writer.put_file(file._replace(complete=False))
             self._again = True
 

@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import compress
-from typing import Self
+from itertools import compress, takewhile
 
 import numpy as np
 
@@ -34,14 +33,14 @@ _UNIT_TOLERANCE = 1e-2
 _PAUSE_SECONDS = 1.0
 
 
-def locally(embedder: Embedder) -> Compute:
-    def compute(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
-        for batch in batches:
-            hashes = list(batch)
-            owners, vectors = embedder.embed_passages(list(batch.values()))
-            yield [hashes[owner] for owner in owners], vectors
+def embed_batch(embedder: Embedder, batch: Batch) -> HashedVectors:
+    hashes = list(batch)
+    owners, vectors = embedder.embed_passages(list(batch.values()))
+    return [hashes[owner] for owner in owners], vectors
 
-    return compute
+
+def locally(embedder: Embedder) -> Compute:
+    return lambda batches: (embed_batch(embedder, batch) for batch in batches)
 
 
 class VectorStore:
@@ -247,37 +246,29 @@ def whole_passages(batches: Iterable[tuple[list[str], Vectors]]) -> Iterator[Has
         yield held
 
 
-class EmbeddingThread:
-    """A thread that embeds until the block ends. It has a connection and locks of its own, as a process would."""
+@contextmanager
+def embedding_in_a_thread(
+    store: Store, live: Database, prepare: Callable[[], tuple[str, Compute]]
+) -> Iterator[list[int]]:
+    """Embed until the block ends, and yield a list that gains the count of each round.
 
-    def __init__(self, store: Store, live: Database, prepare: Callable[[], tuple[str, Compute]]) -> None:
-        """`prepare` loads the model, and returns its fingerprint and the way to its vectors."""
-        self._layout, self._path, self._prepare = store.layout, live.path, prepare
-        self._ended = threading.Event()
-        self._thread = threading.Thread(target=self._embed, daemon=True)
-        self.embedded = 0
+    `prepare` loads the model, and returns its fingerprint and the way to its vectors.
+    """
+    ended, counts = threading.Event(), list[int]()
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        self._ended.set()
-        if not failure:  # Ctrl-C does not wait for a download, or for a batch.
-            self._thread.join()
-
-    def _embed(self) -> None:
+    def embed() -> None:
         # The embedding that follows the reading meets the same fault, and reports it.
         with suppress(RecallError, CatalogReplacedError), store_errors():
-            fingerprint, compute = self._prepare()
+            fingerprint, compute = prepare()
+            # It has a connection and locks of its own, as a process would.
+            vectors = VectorStore(Store(store.layout), Database(live.path), fingerprint)
+            while not ended.is_set():
+                counts.append(vectors.fill(lambda batches: compute(takewhile(lambda _: not ended.is_set(), batches))))
+                ended.wait(_PAUSE_SECONDS)
 
-            def until_ended(batches: Iterator[Batch]) -> Iterator[HashedVectors]:
-                for result in compute(batches):
-                    yield result
-                    if self._ended.is_set():
-                        return
-
-            vectors = VectorStore(Store(self._layout), Database(self._path), fingerprint)
-            while not self._ended.is_set():
-                self.embedded += vectors.fill(until_ended)
-                self._ended.wait(_PAUSE_SECONDS)
+    (thread := threading.Thread(target=embed, daemon=True)).start()
+    try:
+        yield counts
+    finally:
+        ended.set()
+    thread.join()  # Not after a failure: Ctrl-C does not wait for a download, or for a batch.
