@@ -75,7 +75,7 @@ def _claude(project: Path, home: Path) -> Iterator[Path]:
 
 
 def _shipwright(project: Path, home: Path) -> Iterator[Path]:
-    """The folder is named after the origin's URL. All the projects without one share a folder."""
+    """Yield the folder that is named after the origin's URL. All the projects without one share a folder."""
     config = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
     if git := _git_folder(project):
         with suppress(configparser.Error):

@@ -121,12 +121,8 @@ def side_files(store: ToolFolder) -> list[str]:
     """Return the files beside a store that change how its memories are read."""
     if store.format != SHIPWRIGHT:
         return []
-    return [os.path.join(os.path.dirname(store.path), RULE_ALLOWLIST), *alias_ledgers(store)]
-
-
-def alias_ledgers(store: ToolFolder) -> list[str]:
-    folder = os.path.join(os.path.dirname(store.path), ALIAS_LEDGERS)
-    return [os.path.join(folder, name) for name in _names(folder) if kind_of(name) == "json"]
+    allowlist, folder = (os.path.join(os.path.dirname(store.path), name) for name in (RULE_ALLOWLIST, ALIAS_LEDGERS))
+    return [allowlist, *(os.path.join(folder, name) for name in _names(folder) if kind_of(name) == "json")]
 
 
 def _owner_of_memory_folder(folder: str, parent: str) -> str | None:

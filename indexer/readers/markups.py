@@ -170,7 +170,7 @@ def as_markdown(suffix: str, lines: list[str], fields: dict[str, Any]) -> list[s
 
 
 def _rst(lines: list[str], fields: dict[str, Any]) -> Iterator[str]:
-    """A heading's level is the order in which its style of underline first appears."""
+    """Convert reStructuredText, in which a heading's level is the order in which its underline first appears."""
     styles: dict[tuple[str, bool], int] = {}
     for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         has_overline = above.strip() == below.strip()

@@ -44,7 +44,7 @@ def encoding_of(data: bytes) -> str:
     """Return the name of the codec for data that is, or starts, like this."""
     with suppress(UnicodeDecodeError):
         if "\0" not in codecs.utf_8_decode(data)[0]:
-            return UTF_8  # Importing chardet would add half to the time of a search.
+            return UTF_8  # chardet would agree, but it takes 0.2 seconds to load, and a hook reads files too.
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB

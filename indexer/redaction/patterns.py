@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from indexer.redaction import values, vocabulary
-from indexer.redaction.nearby import NEARBY, Shape, context_of, is_passphrase, is_plain_password, shape_of, words_of
+from indexer.redaction.nearby import NEARBY, context_of, words_of
 from indexer.redaction.rule import START, Locate, Match, Rule, Span, captured, compiled, text_of, word_set
-from indexer.redaction.values import QUOTE, value_at
+from indexer.redaction.values import QUOTE, Shape, is_passphrase, is_plain_password, shape_of, value_at
 from indexer.redaction.vocabulary import FACTS, FOREIGN, PASSWORD, is_qualified, listed, weight
 
 Holds = Literal["password", "secret", "maybe"]

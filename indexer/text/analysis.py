@@ -206,7 +206,7 @@ def _compiled_word(unspaced: str) -> re.Pattern[str]:
 
 
 def _without_masks(text: str) -> str:
-    """A mask says only that something was there, and would match every other mask."""
+    """Blank each mask, as it says only that something was there, and would match every other mask."""
     return _MASK.sub(lambda mask: " " * len(mask[0]), text) if "[REDACTED:" in text else text
 
 

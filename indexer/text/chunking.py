@@ -73,15 +73,12 @@ _GAP = lazy_regex(r"\n{3,}")
 _WORDS = lazy_regex(r"\S.{0,38}\s+|\S{1,40}\s*")  # A few at a time, which bounds the work.
 
 
-def condensed(text: str) -> str:
-    return _DRAWN_LINE.sub(_squeezed, without_blobs(text))
-
-
-def without_blobs(text: str) -> str:
+def _condensed(text: str) -> str:
+    """Return the text without its encoded data, and without the padding of its tables and drawings."""
     text = _DATA_URI.sub(rf"\1{OMITTED}", text)
     text = _QUERY.sub(OMITTED, text)
     text = _WRAPPED.sub(lambda match: match[0] if match[0].islower() else _omitted(match), text)  # Or hashes.
-    return _ENCODED.sub(_omitted, text)
+    return _DRAWN_LINE.sub(_squeezed, _ENCODED.sub(_omitted, text))
 
 
 def _omitted(match: re.Match[str]) -> str:
@@ -169,7 +166,7 @@ def chunk(memory: Memory, *, properties: bool = False) -> list[Chunk]:
 
 
 def _passages(memory: Memory) -> list[Chunk]:
-    text = condensed(memory.text)
+    text = _condensed(memory.text)
     if _size(text) <= MAX_BYTES and not (memory.verbatim and _MAYBE_HEADING.search(text)):
         whole = text.strip()
         line = memory.line + (text.count("\n", 0, text.index(whole)) if memory.verbatim else 0)

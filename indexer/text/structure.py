@@ -131,7 +131,7 @@ class _Scanner:
         return Unit(start, end, "item" if marker else "sentence", len(indents))
 
     def _may_be_underlined(self, unit: Unit) -> bool:
-        """In notes, dashes under a sentence or a longer paragraph are a rule."""
+        """Return whether dashes under it make a heading. In notes, those under a sentence or paragraph are a rule."""
         if unit.kind != "sentence" or unit.level or unit.end - unit.start > _MAX_UNDERLINED_CHARS:
             return False
         line = self._text[unit.start : unit.end]

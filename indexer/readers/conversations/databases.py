@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _ARGUMENT = re.compile(r'"((?:\\"|[^"])*+)"\s*')
 
 def conversations_in(path: Path, project: Path | None, thread: str | None) -> Iterator[Transcript]:
     """Yield the conversations that were held in `project`. `thread` chooses one, and an empty one the last."""
-    with opened(path, _TABLES) as database:
+    with _opened(path) as database:
         # An OpenClaw database is that of one agent, and so of one workspace.
         sessions = [
             each
@@ -41,7 +41,7 @@ def conversations_in(path: Path, project: Path | None, thread: str | None) -> It
 
 
 def folders_in(path: Path) -> list[str]:
-    with opened(path, _TABLES) as database:
+    with _opened(path) as database:
         return [text_at(session, "directory") for session in _sessions(database)]
 
 
@@ -72,11 +72,11 @@ def _about(session: Record) -> Transcript:
 
 
 @contextmanager
-def opened(path: Path, tables: Collection[str]) -> Iterator[sqlite3.Connection]:
-    """Yield a read-only connection on which SQLite refuses to read any table but these."""
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a read-only connection on which SQLite refuses to read any table but `_TABLES`."""
 
     def authorise(action: int, table: str | None, *_: object) -> int:
-        is_refused = action == sqlite3.SQLITE_READ and table != "sqlite_master" and table not in tables
+        is_refused = action == sqlite3.SQLITE_READ and table != "sqlite_master" and table not in _TABLES
         return sqlite3.SQLITE_DENY if is_refused else sqlite3.SQLITE_OK
 
     # Even a reader would create a write-ahead log beside a database that nobody has open, and leave it there.

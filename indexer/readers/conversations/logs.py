@@ -62,7 +62,7 @@ class ClaudeCode(Parser):
             self._say(USER, at(record, "attachment", "prompt"), record)
 
     def _place(self, record: Record, *, is_prompt: bool) -> None:
-        """A rewind leaves the undone turns in the log, and the next prompt names an earlier parent, or none."""
+        """Put a record in the tree. After a rewind, the next prompt names an earlier parent, or none."""
         if uuid := text_at(record, "uuid"):
             if is_prompt and self._is_linked and record.get("parentUuid", "") is None:
                 self.branches.undo(sys.maxsize)
@@ -110,7 +110,7 @@ def _is_spoken(record: Record) -> bool:
 
 
 def _is_typed_meanwhile(attachment: Any) -> bool:
-    """What the person types while a tool runs has no `user` record."""
+    """Return whether the person typed this while a tool ran. Such words have no `user` record."""
     is_prompt = at(attachment, "type") == "queued_command" and at(attachment, "commandMode") == "prompt"
     return is_prompt and not at(attachment, "isMeta") and at(attachment, "origin", "kind") in (None, "human")
 

@@ -43,7 +43,7 @@ def between(text: str, tag: str) -> str | None:
 
 
 def _without_wrappers(text: str) -> str:
-    """An unclosed wrapper that starts a line was cut short. Within a line, it is someone naming the tag."""
+    """Remove a host's elements. An unclosed one that starts a line was cut short; within a line it is only named."""
     kept, position = [], 0
     unclosed: set[str] = set()
     for opener in _WRAPPER.finditer(text):
@@ -133,7 +133,7 @@ class Parser(ABC):
     """Whether the host keeps the conversations of all projects in one place."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        """Start a conversation. Its file's `path` is for a host whose records give no id and no time."""
         self.about = Transcript()
         self.is_delegated = False
         """Whether it is an agent that instructs a subagent here, and not a person."""

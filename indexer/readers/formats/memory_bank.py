@@ -140,7 +140,7 @@ def _session(note: Note) -> Iterator[Memory]:
 
 
 def _turn_time(started: datetime | None, clock: datetime | None, hour: int, minute: int) -> datetime | None:
-    """Turns carry local time, like the file's name, so their distance from that is added to the UTC start."""
+    """Return a turn's time: the start, which is in UTC, plus its distance from the local time in the file's name."""
     if not started:
         return None
     clock = clock or started

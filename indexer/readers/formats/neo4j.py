@@ -56,7 +56,7 @@ def records_of(document: object) -> list[tuple[int, Any]]:
 
 
 def read(records: Iterable[tuple[int, Any]], file: SourceFile) -> Iterator[Memory]:
-    """Holds the graph, without its embeddings, because edges come after the nodes that they describe."""
+    """Yield the nodes' memories. The whole graph is held, as edges come after the nodes that they describe."""
     nodes: dict[str, _Node] = {}
     edges = []
     for line, record in records:
@@ -118,7 +118,7 @@ def _thread(node: _Node) -> str | None:
 
 
 def _turn(node: _Node, thread: str | None) -> tuple[str, str]:
-    """A dump is in no order, and a thread must be in order of time."""
+    """Return a key that puts each thread in order of time, as a dump is in no order."""
     time = node.fields.get("timestamp") or node.fields.get("started_at")
     return (thread, str(time)) if thread else ("", "")
 

@@ -144,7 +144,7 @@ def _strip_scaffolding(lines: list[str]) -> tuple[list[str], str | None]:
 
 
 def _links(value: object) -> list[Link]:
-    """The tool splits lists at every comma, which leaves a typed link as two broken strings."""
+    """Return the links. The tool splits lists at every comma, which leaves a typed link as two broken strings."""
     links: list[Link] = []
     for item in as_items(value):
         pieces = _BROKEN_LINK.findall(item) if isinstance(item, str) else []
@@ -178,7 +178,7 @@ def _texts(value: object) -> tuple[str, ...]:
 
 
 def _from_repr(value: object) -> object:
-    """The tool writes an object as its Python repr."""
+    """Parse an object that the tool wrote as its Python repr."""
     if isinstance(value, str) and value.startswith("{") and len(value) < MAX_REPR_LENGTH:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return {str(key): item for key, item in dict(ast.literal_eval(value)).items()}
@@ -186,6 +186,6 @@ def _from_repr(value: object) -> object:
 
 
 def _unescaped(text: str) -> str:
-    """The tool writes `\\uXXXX` and never decodes it, so the escapes reach its exports."""
+    """Decode the `\\uXXXX` that the tool writes and never decodes."""
     units = _ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

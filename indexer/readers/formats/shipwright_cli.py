@@ -159,6 +159,6 @@ def _architecture(fields: Fields) -> Iterator[Record]:
 
 
 def _words(item: object) -> str:
-    """A model wrote these lists, so an item may be an object."""
+    """Return the words of an item, which may be an object, as a model wrote these lists."""
     values = Fields(item).rest.values() if isinstance(item, dict) else [item]
     return " ".join(word for value in values for word in as_list(as_items(value)) or ())
