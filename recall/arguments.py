@@ -258,7 +258,9 @@ def parameters(*functions: Operation | None, without: str = "", paths: bool = Fa
                 found[name] = found[name]._replace(description=found[name].description or description)
             elif name in ("self", "memory", *without.split()) or each.kind == each.VAR_KEYWORD:
                 continue
-            elif kind := _in_json(resolved(each.annotation, function), paths):
+            elif kind := _in_json(hint := resolved(each.annotation, function), paths):
+                if each.default is each.empty and NoneType in get_args(hint):
+                    kind = hint  # It cannot be left out, so null says something.
                 found[name] = Parameter(name, kind, None if each.default == () else each.default, description)
     return found
 

@@ -17,8 +17,7 @@ from starlette.testclient import TestClient
 
 from indexer.memory import format_time
 from recall import Recall
-from recall.interfaces.guard import Tokens
-from recall.interfaces.serve import create
+from recall.interfaces.serve import Tokens, create
 
 _MEMORIES = 100_000
 _CATEGORIES = ("note", "fact", "decision", "learning", "failure")

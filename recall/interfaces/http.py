@@ -1,7 +1,7 @@
 """Each operation calls the method of `Recall` that has its name, and returns what `--json` would print.
 
 An agent's token has an agent's rights: it sees nothing private, and can neither approve, erase nor export.
-A request's body may have 4 MiB.
+A request's body may have 4 MiB. If the language model fails during a capture, the header `Recall-Degraded` says why.
 """
 
 import asyncio
@@ -21,24 +21,41 @@ from pydantic_core import core_schema
 
 from indexer.errors import NotAllowedError, UsageError
 from indexer.memory import Memory
-from indexer.redaction import Destination, Scanned
-from recall import results
 from recall.api import Recall
-from recall.arguments import Filters, Parameter, keyword, parameters, summary, taking
-from recall.context.items import Pack
-from recall.health import Status
-from recall.interfaces.guard import STATUSES, Problem
-from recall.memories.consolidation import Consolidation
-from recall.memories.exchange import Export, ImportReport
-from recall.memories.forgetting import Erased
-from recall.memories.metrics import Measurement
-from recall.results import STORAGE_FIELDS, Captured, LoggedRecall, Saved, Verdict, to_json
+from recall.arguments import Filters, Operation, Parameter, keyword, parameters, resolved, summary, taking
+from recall.memories.exchange import ImportReport
+from recall.results import STORAGE_FIELDS, Captured, LoggedRecall, Saved, to_json
 
 T = TypeVar("T")
 
 MOST_ITEMS = 1000
 MOST_QUERY_CHARS = 8000
 MOST_SKIPPED = 10**9
+
+Kind = Literal[
+    "usage", "unauthorized", "not_allowed", "not_found", "ambiguous_id", "conflict", "too_large", "busy", "store"
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error. The message is one line: the cause, then the remedy."""
+
+    type: Kind
+    message: str
+
+
+STATUSES: dict[Kind, int] = {
+    "usage": 400,
+    "unauthorized": 401,
+    "not_allowed": 403,
+    "not_found": 404,
+    "ambiguous_id": 409,
+    "conflict": 409,
+    "too_large": 413,
+    "store": 500,
+    "busy": 503,
+}
 
 Name = Annotated[str, Field(max_length=2000)]
 Text = Annotated[str, Field(min_length=1, max_length=1_000_000)]
@@ -48,6 +65,7 @@ _BY_TYPE: dict[Any, Any] = {str: Name, list[str]: Annotated[list[Name], Field(ma
 _BY_NAME: dict[str, Any] = {
     **dict.fromkeys(("text", "task", "log"), Text),
     **dict.fromkeys(("query", "question"), _Question),
+    "conversation": Text | list[dict[str, Any]],
     "queries": Annotated[list[_Question], Field(max_length=20)],
     "previous": Annotated[list[Text], Field(max_length=20)],
     "limit": Annotated[int, Field(ge=1, le=MOST_ITEMS)],
@@ -123,49 +141,48 @@ async def _refuse_unknown_parameters(request: Request) -> None:
         raise UsageError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")
 
 
+async def _content(request: Request) -> bytes:
+    return await request.body()
+
+
 router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)])
 _results: dict[str, Any] = {}
 """The type of each operation's result, by its id."""
+_OF_THE_REQUEST = {Request: Request, bytes: Annotated[bytes, Depends(_content)]}
+_FILE = {"requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}}
 
 
-def route(
-    address: str, operation: Callable[..., object], result: Any, *, name: str = "", without: str = "", **defaults: Any
-) -> None:
+def route(address: str, operation: Operation, *, name: str = "", without: str = "", **defaults: Any) -> None:
     """Serve an operation at "METHOD /path". It is a method of `Recall`, or a function that takes one first.
 
     Its parameters, but those `without`, come from the path, and else from the query of a GET or DELETE and the body of
-    any other. "POST /path?" takes them from the query too.
+    any other. "POST /path?" takes them from the query too, and then one of the type `bytes` is the whole body.
     """
     method, path = address.split()
     name = name or operation.__name__.rstrip("_")
-    taken = {
-        key: each._replace(default=defaults.get(key, each.default))
-        for key, each in parameters(operation).items()
-        if key not in without.split()
-    }
-    named = [keyword("memory", CallersMemory)]
-    for key in [key for key in taken if f"{{{key}}}" in path.replace(":path", "")]:
-        named.append(keyword(key, Annotated[str, Path(max_length=2000, description=taken.pop(key).description)]))
-    if method in ("GET", "DELETE") or path.endswith("?"):
-        named += [keyword(key, _in_query(each), each.default) for key, each in taken.items()]
-    elif taken:
-        named.append(keyword("body", body_of(f"{name.title().replace('_', '')}Request", taken.values())))
+    named, in_body, extra = [keyword("memory", CallersMemory)], [], None
+    for key, each in parameters(operation, without=without).items():
+        if each.type in _OF_THE_REQUEST:
+            named.append(keyword(key, _OF_THE_REQUEST[each.type]))
+            extra = _FILE if each.type is bytes else extra
+        elif f"{{{key}}}" in path.replace(":path", ""):
+            named.append(keyword(key, Annotated[str, Path(max_length=2000, description=each.description)]))
+        elif method in ("GET", "DELETE") or path.endswith("?"):
+            named.append(keyword(key, _in_query(each), defaults.get(key, each.default)))
+        else:
+            in_body.append(each)
+    if in_body:
+        named.append(keyword("body", body_of(f"{name.title().replace('_', '')}Request", in_body)))
 
     def work(memory: Recall, body: Body | None = None, **given: Any) -> object:
         given = {key: value for key, value in given.items() if value is not None}
         return operation(memory, **given, **(body.given() if body else {}))
 
     work.__name__, work.__doc__ = name, summary(operation)
-    endpoint(method, path.rstrip("?"), taking(work, named), result)
-
-
-def endpoint(method: str, path: str, work: Callable[..., object], result: Any, **described: Any) -> None:
-    """Serve a function with FastAPI's own kind of parameters, one of which is `memory`."""
-    name = work.__name__.rstrip("_")
-    _results[name] = result
-    router.add_api_route(
-        path, in_thread(work, as_json), methods=[method], operation_id=name, openapi_extra=described or None
-    )
+    result = resolved(inspect.signature(operation).return_annotation, operation)
+    _results[name] = list[Memory] if result is Captured else result
+    endpoint = in_thread(taking(work, named), as_json)
+    router.add_api_route(path.rstrip("?"), endpoint, methods=[method], operation_id=name, openapi_extra=extra)
 
 
 def _in_query(parameter: Parameter) -> Any:
@@ -241,48 +258,17 @@ class _ResultSchemas(GenerateJsonSchema):
 _NewMemory: Any = body_of("NewMemory", parameters(Recall.add).values())
 
 
-class Batch(Body):
-    memories: Annotated[list[_NewMemory | Text], Field(max_length=MOST_ITEMS)]
-
-
-class NewMark(Body):
-    verdict: Verdict | None
-    wanted: Annotated[Name, Field(description="The memory that was useful, or should have been told.")] | None = None
-
-
 @dataclass(frozen=True)
 class AgentToken:
     token: str
 
 
-def add_many(memory: CallersMemory, body: Batch) -> list[Saved]:
+def add_many(memory: Recall, memories: Annotated[list[_NewMemory | Text], Field(max_length=MOST_ITEMS)]) -> list[Saved]:
     """Remember several in one transaction. If one is refused, none is kept."""
-    return memory.add_many(each if isinstance(each, str) else each.given() for each in body.memories)
+    return memory.add_many(each if isinstance(each, str) else each.given() for each in memories)
 
 
-def capture(memory: Recall, conversation: Text | list[dict[str, Any]], accept: bool = False) -> list[Memory]:
-    """Propose, or `accept`, what is worth keeping in a text or a list of chat messages.
-
-    If the language model has failed, the header `Recall-Degraded` says why.
-    """
-    return memory.capture(conversation, accept=accept)
-
-
-def export(
-    memory: Recall,
-    format: Literal["jsonl", "envelope"] = "jsonl",
-    destination: Destination = "local",
-    own: bool = False,
-) -> Export:
-    """Return every memory that may go to a destination."""
-    return memory.export(format, destination=destination, own=own)
-
-
-async def _content(request: Request) -> bytes:
-    return await request.body()
-
-
-def import_(memory: CallersMemory, content: Annotated[bytes, Depends(_content)], dry_run: bool = False) -> ImportReport:
+def import_(memory: Recall, content: bytes, dry_run: bool = False) -> ImportReport:
     """Copy in the memories of the file that is the request's body."""
     return memory.import_(content, dry_run=dry_run)
 
@@ -292,54 +278,47 @@ def recalls(memory: Recall, limit: int = 100, offset: int = 0) -> list[LoggedRec
     return memory.recalls()[offset : offset + limit]
 
 
-def mark(memory: CallersMemory, id: Name, body: NewMark) -> LoggedRecall:
-    """Say how good a recall was. A verdict of null takes the mark back."""
-    return memory.mark(id, body.verdict, wanted=body.wanted)
-
-
-def agent_token(memory: CallersMemory, request: Request) -> AgentToken:
+def agent_token(memory: Recall, request: Request) -> AgentToken:
     """Return the token to give to an agent."""
     if not request.state.is_owner:
         raise NotAllowedError("an agent cannot read tokens; ask the user")
     return AgentToken(request.app.state.tokens.agent)
 
 
-route("GET /search", Recall.search, results.SearchResult, without="half_life rerank project")
-route("POST /context", Recall.context, Pack, without="log")
-route("POST /ask", Recall.ask, results.Answer)
-route("GET /memories", Recall.list, list[Memory], limit=100)
-route("GET /memories/{id:path}", Recall.get, results.Details, without="show_private")
-route("GET /timeline", Recall.timeline, list[results.Learned])
+route("GET /search", Recall.search, without="half_life rerank project")
+route("POST /context", Recall.context, without="log")
+route("POST /ask", Recall.ask)
+route("GET /memories", Recall.list, limit=100)
+route("GET /memories/{id:path}", Recall.get, without="show_private")
+route("GET /timeline", Recall.timeline)
 
-route("POST /memories", Recall.add, Saved)
-endpoint("POST", "/batch", add_many, list[Saved])
-route("PATCH /memories/{id:path}", Recall.edit, Saved)
-_FILTERS = " ".join(Filters.__annotations__)
-route("DELETE /memories/{id:path}", Recall.forget, Erased, without=f"all since before {_FILTERS}")
-route("DELETE /memories", Recall.forget, Erased, name="forget_matching", without="id all")
-route("POST /capture", capture, list[Memory])
-route("POST /capture/failure", Recall.capture_failure, results.Failure | None)
-route("POST /metric", Recall.metric, Measurement)
-route("GET /review", Recall.review, list[Memory], name="waiting", without="accept reject seen")
-route("POST /review", Recall.review, list[Memory])
-route("POST /consolidate?", Recall.consolidate, Consolidation, without="now")
+route("POST /memories", Recall.add)
+route("POST /batch", add_many)
+route("PATCH /memories/{id:path}", Recall.edit)
+route("DELETE /memories/{id:path}", Recall.forget, without=f"all since before {' '.join(Filters.__annotations__)}")
+route("DELETE /memories", Recall.forget, name="forget_matching", without="id all")
+route("POST /capture", Recall.capture)
+route("POST /capture/failure", Recall.capture_failure)
+route("POST /metric", Recall.metric)
+route("GET /review", Recall.review, name="waiting", without="accept reject seen")
+route("POST /review", Recall.review)
+route("POST /consolidate?", Recall.consolidate, without="now")
 
-route("GET /export", export, Export)
-_FILE = {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
-endpoint("POST", "/import", import_, ImportReport, requestBody=_FILE)
-route("POST /redact", Recall.redact, Scanned)
+route("GET /export", Recall.export)
+route("POST /import?", import_)
+route("POST /redact", Recall.redact)
 
-route("GET /recalls", recalls, list[LoggedRecall])
-endpoint("PUT", "/recalls/{id}/mark", mark, LoggedRecall)
-route("GET /prompt-set", Recall.prompt_set, list[dict[str, Any]])
-route("GET /tuning", Recall.tuning, results.Tuning, without="threshold keep_prompts")
-route("PATCH /tuning", Recall.tuning, results.Tuning, name="tune")
+route("GET /recalls", recalls)
+route("PUT /recalls/{recall}/mark", Recall.mark)
+route("GET /prompt-set", Recall.prompt_set)
+route("GET /tuning", Recall.tuning, without="threshold keep_prompts")
+route("PATCH /tuning", Recall.tuning, name="tune")
 
-route("GET /namespaces", Recall.namespaces, list[str])
-route("DELETE /namespaces/{name:path}", Recall.drop_namespace, bool)
+route("GET /namespaces", Recall.namespaces)
+route("DELETE /namespaces/{name:path}", Recall.drop_namespace)
 # Only the command and the library can name a new source.
-route("POST /index", Recall.index, results.IndexReport, without="transcripts publish")
-route("GET /sources", Recall.sources, results.Sources)
-route("GET /status", Recall.status, Status)
-route("GET /doctor", Recall.doctor, list[results.Finding])
-endpoint("GET", "/agent-token", agent_token, AgentToken)
+route("POST /index", Recall.index, without="transcripts publish")
+route("GET /sources", Recall.sources)
+route("GET /status", Recall.status)
+route("GET /doctor", Recall.doctor)
+route("GET /agent-token", agent_token)

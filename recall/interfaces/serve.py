@@ -1,14 +1,20 @@
-"""`recall serve`: puts the page, the API and MCP behind one guard, and listens on loopback."""
+"""`recall serve`: listens on loopback, and lets only the owner and their agents through to the page, the API and MCP.
+
+A token travels in the `Authorization` header and never in a cookie, because a browser sends a cookie to every port
+of a host, including those that other users of the machine listen on.
+"""
 
 import errno
 import os
+import re
+import secrets
 import socket
 import sys
 import tempfile
 import threading
 import webbrowser
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,13 +24,16 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from indexer import errors
 from indexer.errors import RecallError, UsageError
 from recall.api import Recall, redact_message
 from recall.interfaces import http
-from recall.interfaces.guard import ASSETS, MCP, STATUSES, Guard, Problem, Tokens, kind_of
-from recall.interfaces.http import as_json, describe
+from recall.interfaces.http import STATUSES, Kind, Problem, as_json, describe
 from recall.interfaces.mcp import create as mcp_server
 from recall.interfaces.page import routes
 from recall.interfaces.page.rendering import render
@@ -33,27 +42,73 @@ USUAL_PORT, _LAST_PORT = 7325, 65535
 _LOOPBACK = "127.0.0.1"
 _SECONDS_TO_FINISH = 5
 _SECONDS_TO_OPEN = 60
+MAX_BODY_BYTES = 4 * 1024 * 1024
+_ASSETS = "/static"
+_MCP = "/mcp"
+
+_TOKEN = re.compile(r"[\w.~+/=-]{16,}", re.ASCII)
+# Any port, so that a tunnel may forward another one. Only these names cannot be pointed here by a stranger's DNS.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.ASCII | re.IGNORECASE)
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    # What is forgotten must not live on in a browser's cache.
+    "Cache-Control": "no-store",
+}
+# The first that fits is taken. Any other error says that the store's state is in the way.
+_KINDS: dict[type[Exception], Kind] = {
+    errors.UsageError: "usage",
+    errors.NotAllowedError: "not_allowed",
+    errors.NotFoundError: "not_found",
+    errors.AmbiguousIdError: "ambiguous_id",
+    errors.BusyError: "busy",
+    errors.StoreError: "store",
+    OSError: "store",
+}
+
+
+@dataclass(frozen=True)
+class Tokens:
+    owner: str
+    agent: str
+
+    @classmethod
+    def for_this_run(cls) -> "Tokens":
+        """Return new tokens, or those that the environment sets."""
+        tokens = cls(_token("RECALL_TOKEN"), _token("RECALL_AGENT_TOKEN"))
+        if tokens.owner == tokens.agent:
+            raise UsageError("RECALL_TOKEN and RECALL_AGENT_TOKEN are the same; give the agent a token of its own")
+        return tokens
+
+
+def _token(variable: str) -> str:
+    token = os.environ.get(variable) or secrets.token_urlsafe(32)
+    if not _TOKEN.fullmatch(token):
+        raise UsageError(f"{variable} is too easy to guess, or cannot be sent; use 16 or more letters and digits")
+    return token
 
 
 def create(memory: Recall, tokens: Tokens) -> FastAPI:
     mcp = mcp_server(memory).streamable_http_app(
-        streamable_http_path=MCP,
+        streamable_http_path=_MCP,
         stateless_http=True,
         json_response=True,
         # The guard has made those checks.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with mcp.router.lifespan_context(mcp):  # It starts loading the model, for the page too.
-            yield
-
     app = FastAPI(
         title="Recall",
         version=version("recall-index"),
         description=http.__doc__ or "",
-        lifespan=lifespan,
+        # It starts loading the model, for the page too.
+        lifespan=lambda _: mcp.router.lifespan_context(mcp),  # type: ignore[arg-type]
         openapi_url="/api/openapi.json",
         # Both would load their scripts from a CDN.
         docs_url=None,
@@ -64,17 +119,83 @@ def create(memory: Recall, tokens: Tokens) -> FastAPI:
     app.include_router(http.router)
     app.include_router(routes.router, include_in_schema=False)
     app.router.routes += mcp.routes
-    app.mount(ASSETS, StaticFiles(packages=[("recall.interfaces.page", "static")]))
-    app.add_middleware(Guard, tokens=tokens, refuse=_refuse)
+    app.mount(_ASSETS, StaticFiles(packages=[("recall.interfaces.page", "static")]))
+    app.add_middleware(_Guard, tokens=tokens)
     for error in (RecallError, OSError, RequestValidationError, HTTPException):
         app.add_exception_handler(error, _fail)
     describe(app)
     return app
 
 
+class _Guard:
+    """Checks a request's host, origin, token and size, and sets `request.state.is_owner`."""
+
+    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
+        self._app, self._tokens = app, tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope, receive)
+        try:
+            body = _check_sender(request) or self._check_token(request) or _check_mcp(request) or await _read(request)
+        except ClientDisconnect:
+            return None
+        if isinstance(body, Problem):
+            return await _refuse(request, body)(scope, receive, send_with_headers)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, receive_again, send_with_headers)
+
+    def _check_token(self, request: Request) -> Problem | None:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        is_owner, is_agent = (
+            scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode())
+            for token in (self._tokens.owner, self._tokens.agent)
+        )
+        request.state.is_owner = is_owner
+        if is_owner or is_agent or request.scope["path"].startswith(f"{_ASSETS}/"):
+            return None
+        return Problem("unauthorized", "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
+
+
+def _check_sender(request: Request) -> Problem | None:
+    host = request.headers.get("host", "")
+    if not _OWN_HOST.fullmatch(host):
+        return Problem("not_allowed", "the request names another host; address it to 127.0.0.1 or localhost")
+    if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+        return Problem("not_allowed", "the request comes from another site; use Recall's own page")
+    return None
+
+
+def _check_mcp(request: Request) -> Problem | None:
+    """MCP would ignore `?namespace=`, and put one user's memories into the store of all."""
+    if request.scope["path"] == _MCP and "namespace" in request.query_params:
+        return Problem("usage", "MCP takes no namespace; start `recall serve --namespace NAME`, or use /api")
+    return None
+
+
+async def _read(request: Request) -> bytes | Problem:
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece
+        if len(body) > MAX_BODY_BYTES:
+            return Problem("too_large", f"the request is over {MAX_BODY_BYTES >> 20} MiB; send it in parts")
+    return bytes(body)
+
+
 def _refuse(request: Request, problem: Problem) -> Response:
     status = STATUSES[problem.type]
-    if request.scope["path"].startswith(("/api/", MCP)):
+    if request.scope["path"].startswith(("/api/", _MCP)):
         response = as_json(problem, status)
     else:
         # A browser's first request has no token. The locked page's script sends it again with one.
@@ -97,7 +218,8 @@ def _fail(request: Request, error: Exception) -> Response:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
         problem = Problem("usage", f"{', '.join(faults)}; /api/openapi.json describes the request")
     else:
-        problem = Problem(kind_of(error), str(error))
+        fitting: Iterator[Kind] = (kind for cause, kind in _KINDS.items() if isinstance(error, cause))
+        problem = Problem(next(fitting, "conflict"), str(error))
     return _refuse(request, Problem(problem.type, redact_message(problem.message, request.app.state.memory)))
 
 

@@ -17,8 +17,8 @@ from driving import invoke, write
 
 import recall
 from recall.interfaces.cli.main import VERBS
-from recall.interfaces.guard import Tokens
 from recall.interfaces.mcp import create as mcp_server
+from recall.interfaces.serve import Tokens
 from recall.interfaces.serve import create as http_server
 
 LOG = "FAILED tests/test_pears.py::test_ripe - AssertionError: hard"

@@ -13,8 +13,8 @@ from forked import recall, recall_json
 from web import client, serving
 
 from recall import Recall
-from recall.interfaces.guard import MAX_BODY_BYTES
 from recall.interfaces.mcp import create
+from recall.interfaces.serve import MAX_BODY_BYTES
 
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -114,6 +114,9 @@ def test_bad_requests_get_typed_errors_that_repeat_no_secret(server):
         api.post("/api/memories", json={"text": "x", SECRET: SECRET}),
         api.post("/api/memories", content=b"{", headers={"Content-Type": "application/json"}),
         api.post("/api/batch", json={"memories": ["x"] * 1001}),
+        api.get("/api/export", params={"output": "copy.jsonl"}),  # No route names a file.
+        api.get("/api/sources", params={"remove": "notes"}),
+        api.put("/api/recalls/absent/mark", json={}),
     ]
     assert [problem(each) for each in responses] == [(400, "usage")] * len(responses)
     assert not any(SECRET in each.text for each in responses)

@@ -147,9 +147,10 @@ def test_keywords_answer_while_the_model_loads(memory, monkeypatch):
     monkeypatch.setenv("RECALL_MODEL", tiny_model())
     saved, loaded = memory.add("Amounts are whole cents."), threading.Event()
     monkeypatch.setattr("recall.stores.models.load_embedder", lambda *_, **__: loaded.wait() and embedder)
-    monkeypatch.setattr("recall.interfaces.mcp._MODEL_PATIENCE_SECONDS", 0)
+    served = Recall()
 
     async def conversation(client):
+        served.warm(wait=0)  # The server would wait a few seconds first.
         early = (await client.call_tool("search", {"query": "cents"})).structured_content
         loaded.set()
         assert (early["degraded"], early["hits"][0]["id"]) == ("the model is still loading", saved.id)
@@ -157,7 +158,7 @@ def test_keywords_answer_while_the_model_loads(memory, monkeypatch):
         while (await client.call_tool("search", {"query": "cents"})).structured_content["mode"] != "hybrid":
             await asyncio.sleep(0.2)
 
-    talk(create(Recall()), lambda client: asyncio.wait_for(conversation(client), 120))
+    talk(create(served), lambda client: asyncio.wait_for(conversation(client), 120))
 
 
 NOISY = """

@@ -9,8 +9,7 @@ import web
 from playwright.sync_api import expect, sync_playwright
 
 from recall import Recall
-from recall.interfaces.guard import Tokens
-from recall.interfaces.serve import create
+from recall.interfaces.serve import Tokens, create
 
 # Generous, as the machine may be busy. Nothing here measures time.
 PATIENCE_MS = 30_000

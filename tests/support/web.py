@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import httpx2
 import uvicorn
 
-from recall.interfaces.guard import Tokens
-from recall.interfaces.serve import create
+from recall.interfaces.serve import Tokens, create
 
 
 @dataclass

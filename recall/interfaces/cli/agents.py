@@ -146,9 +146,8 @@ def serve(place: Place, as_json: bool, port: int | None = None, no_open: bool = 
     as_json: Print the address and the token as one line.
     """
     from recall.interfaces import serve as serving
-    from recall.interfaces.guard import Tokens
 
-    def announce(url: str, tokens: Tokens) -> None:
+    def announce(url: str, tokens: serving.Tokens) -> None:
         if as_json:
             print(json.dumps({"url": url, "token": tokens.owner}), flush=True)
             return
