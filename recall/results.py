@@ -24,6 +24,7 @@ OWN_SOURCE = ":own"
 STORAGE_FIELDS = ("verbatim", "address_hashes")
 """The fields of a memory that only the store needs, which the JSON leaves out."""
 _OPENING_CHARS = 100
+_SPANS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -314,6 +315,10 @@ def remarks(result: SearchResult, settings: object = "Recall's settings.toml") -
 def counted(number: int, noun: str) -> str:
     plural = f"{noun[:-1]}ies" if noun == "memory" else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def ago(seconds: float) -> str:
+    return next((f"{counted(int(seconds // size), unit)} ago" for unit, size in _SPANS if seconds >= size), "just now")
 
 
 def day_of(time: datetime) -> date:

@@ -55,12 +55,12 @@ class ClaudeCode(Host):
         servers = json_edit(server(setup, ["mcpServers"], {"type": "stdio"} | program(setup.server_words)))
         if setup.user:
             state = self.home() if os.environ.get("CLAUDE_CONFIG_DIR") else self.home().parent
-            return {str(state / ".claude.json"): servers, str(self.home() / "settings.json"): hooks}
+            return {state / ".claude.json": servers, self.home() / "settings.json": hooks}
         # The shared settings count only in the project's root, and the local ones in its subfolders too.
         # A handler that stands in both runs once.
         return {
             SHARED_FILE: servers,
-            ".claude/settings.json": hooks,
-            ".claude/settings.local.json": hooks,
-            ".claude/.gitignore": lambda text: _IGNORED * (not setup.remove) + text.replace(_IGNORED, ""),
+            Path(".claude/settings.json"): hooks,
+            Path(".claude/settings.local.json"): hooks,
+            Path(".claude/.gitignore"): lambda text: _IGNORED * (not setup.remove) + text.replace(_IGNORED, ""),
         }

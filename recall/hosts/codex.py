@@ -28,7 +28,7 @@ class Codex(Host):
         return moved("CODEX_HOME", "~/.codex")
 
     def loaded(self, folder: Path, touched: Iterable[Path]) -> Iterable[Path]:
-        """It takes one file from each folder, from the root down, until its limit is reached."""
+        """Yield one file from each folder, from the root down, until its limit is reached."""
         size = 0
         for each in (self.home(), *reversed(up_to_root(folder))):
             for path in files_in([each], "AGENTS.override.md", "AGENTS.md")[:1]:
@@ -53,8 +53,8 @@ class Codex(Host):
 
         folder = self.home() if setup.user else Path(".codex")
         return {
-            (folder / "config.toml").as_posix(): partial(_edit_toml, change=change),
-            (folder / "hooks.json").as_posix(): json_edit(self.hooks(setup)),
+            folder / "config.toml": partial(_edit_toml, change=change),
+            folder / "hooks.json": json_edit(self.hooks(setup)),
         }
 
 

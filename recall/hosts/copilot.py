@@ -84,5 +84,5 @@ class Copilot(Host):
         fields = {"type": "stdio"} | program(setup.server_words)
         if setup.user:
             servers = json_edit(server(setup, ["mcpServers"], fields, {"tools": ["*"]}))
-            return {str(self.home() / "mcp-config.json"): servers, str(self.home() / "hooks/recall.json"): hooks}
-        return {SHARED_FILE: json_edit(server(setup, ["mcpServers"], fields)), ".github/hooks/recall.json": hooks}
+            return {self.home() / "mcp-config.json": servers, self.home() / "hooks/recall.json": hooks}
+        return {SHARED_FILE: json_edit(server(setup, ["mcpServers"], fields)), Path(".github/hooks/recall.json"): hooks}

@@ -38,7 +38,7 @@ class Cursor(Host):
         return files_in(above, "AGENTS.md", "CLAUDE.md", ".cursorrules") + always
 
     def translated(self, sent: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Only its tools' events name a folder. On Windows it spells one as `/c:/Users`."""
+        """Add the folder, which only its tools' events name. On Windows it spells one as `/c:/Users`."""
         roots = sent.get("workspace_roots")
         folder = sent.get("cwd") or (roots[0] if roots and isinstance(roots, list) else "")
         session = sent.get("conversation_id") or sent.get("session_id")
@@ -58,6 +58,6 @@ class Cursor(Host):
         fields = {"type": "stdio"} | program([*setup.server_words, *([] if setup.store else where)])
         folder = self.home() if setup.user else Path(".cursor")
         return {
-            (folder / "mcp.json").as_posix(): json_edit(server(setup, ["mcpServers"], fields), comments=True),
-            (folder / "hooks.json").as_posix(): json_edit(self.hooks(setup)),
+            folder / "mcp.json": json_edit(server(setup, ["mcpServers"], fields), comments=True),
+            folder / "hooks.json": json_edit(self.hooks(setup)),
         }

@@ -49,7 +49,7 @@ class Gemini(Host):
         return with_imports(files_in([*up_to_root(folder), self.home()], "GEMINI.md"))
 
     def translated(self, sent: Mapping[str, Any]) -> Mapping[str, Any]:
-        """It puts what hooks have said at the start in front of the first prompt."""
+        """Take out what hooks have said at the start, which it puts in front of the first prompt."""
         prompt = re.sub(r"(?s)\A(?:<hook_context>.*?</hook_context>\s*)+", "", str(sent.get("prompt", "")))
         return {**sent, "prompt": prompt}
 
@@ -58,7 +58,7 @@ class Gemini(Host):
         return json.dumps(standard_answer(event, answer._replace(denial="")) | denial)
 
     def compaction_in(self, transcript: Path) -> str:
-        """The summary that replaces a conversation is written to its transcript."""
+        """Return the latest summary that has replaced the conversation, which it writes to the transcript."""
         _, tag, summary = transcript.read_bytes().rpartition(b"<state_snapshot>")
         summary, end, _ = summary.partition(b"</state_snapshot>")
         return summary.decode("utf-8", "replace") if tag and end else ""
@@ -69,4 +69,4 @@ class Gemini(Host):
     def edits(self, setup: Setup) -> Edits:
         servers = server(setup, ["mcpServers"], program(setup.server_words))
         edit = json_edit(servers, self.hooks(setup), comments=True)
-        return {((self.home() if setup.user else Path(".gemini")) / "settings.json").as_posix(): edit}
+        return {(self.home() if setup.user else Path(".gemini")) / "settings.json": edit}

@@ -96,9 +96,8 @@ class Host:
         return {"type": "command", "command": self.line(event, setup), "timeout": TIMEOUT_SECONDS}
 
     def line(self, event: str, setup: Setup) -> str:
-        return shell_line(setup.hook_words(self.name), windows=setup.windows) + SUCCEED * (
-            self.kinds[event] == "action"
-        )
+        line = shell_line(setup.hook_words(self.name), windows=setup.windows)
+        return line + SUCCEED if self.kinds[event] == "action" else line
 
     def hooks(self, setup: Setup) -> Change:
         """Return the change that sets Recall's hooks in the host's settings."""
@@ -121,7 +120,7 @@ class Host:
 
 
 def standard_answer(event: str, answer: Answer) -> dict[str, Any]:
-    """Codex fails a hook for a field that it does not expect, so none is sent empty."""
+    """Return an answer in Claude Code's form. No field is sent empty, as Codex fails a hook for an unexpected one."""
     denial = {"permissionDecision": "deny", "permissionDecisionReason": answer.denial} if answer.denial else {}
     specific = denial | given(additionalContext=answer.context)
     return given(hookSpecificOutput=specific and {"hookEventName": event} | specific, systemMessage=answer.notice)

@@ -17,7 +17,7 @@ from pathlib import Path
 from indexer.durable import write_atomically
 from indexer.errors import RecallError
 from indexer.store.layout import STORE_NAME, Layout
-from recall.api import Recall
+from recall.api import Recall, find_store
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
 from recall.hosts.settings import SHARED_FILE, Edit, Edits, Setup, shell_line
@@ -56,6 +56,27 @@ class SettingsChange:
                 self.path.chmod(mode)
 
 
+def completed(wanted: Setup, host: Host, memory: Recall) -> Setup:
+    """Add to what the user has asked for all that follows from the host, this machine and an earlier install."""
+    project, user = project_of(memory), wanted.user or not host.has_project_settings
+    is_found = memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)
+    removal = _removal(host, project, user=user)
+
+    def is_installed_with(flag: bytes) -> bool:
+        return any(change.before.count(flag) > change.after.count(flag) for change in removal)
+
+    return wanted._replace(
+        # An editor that is started from the desktop has a short PATH.
+        command=_own_command(portable=not user),
+        store=str(memory.path) if (wanted.store if user else not is_found) else None,
+        # An upgrade does not turn saving on again.
+        handoff=wanted.handoff and not is_installed_with(b"--no-handoff"),
+        capture=wanted.capture and not is_installed_with(b"--no-capture"),
+        user=user,
+        windows=os.name == "nt",
+    )
+
+
 def plan(host: Host, project: Path, setup: Setup) -> list[SettingsChange]:
     """Work out every file's new content before any is written, so that a refusal changes nothing."""
     edits = host.edits(setup)
@@ -63,13 +84,13 @@ def plan(host: Host, project: Path, setup: Setup) -> list[SettingsChange]:
         sharers = (other for other in HOSTS.values() if other is not host and SHARED_FILE in other.edits(setup))
         if any(_files_lacking(other, project, user=False) is not None for other in sharers):
             del edits[SHARED_FILE]
-    return [_change(project, name, edit) for name, edit in edits.items()]
+    return [_change(project, file, edit) for file, edit in edits.items()]
 
 
-def _change(project: Path, name: str, edit: Edit) -> SettingsChange:
+def _change(project: Path, file: Path, edit: Edit) -> SettingsChange:
     # AGENTS.md is often a link to CLAUDE.md, and stays one. A clone's link to elsewhere is not followed.
-    path = (project / name).resolve()
-    if not (Path(name).is_absolute() or path.is_relative_to(project)):
+    name, path = file.as_posix(), (project / file).resolve()
+    if not (file.is_absolute() or path.is_relative_to(project)):
         raise RecallError(f"{name} is a link to outside the project; edit its target by hand")
     before = path.read_bytes() if path.exists() else b""
     try:
@@ -82,8 +103,8 @@ def _change(project: Path, name: str, edit: Edit) -> SettingsChange:
     return SettingsChange(name, path, before, mark + edited)
 
 
-def own_command(*, portable: bool = True) -> list[str]:
-    """The plain name suits a committed file. But a host does not start in a virtual environment."""
+def _own_command(*, portable: bool) -> list[str]:
+    """Return the words that start Recall. Its plain name suits a committed file, if a host would find it by that."""
     script = Path(sys.executable).with_name("recall.exe" if os.name == "nt" else "recall")
     found = shutil.which("recall")
     if portable and found and not (sys.prefix != sys.base_prefix and Path(found).parent == script.parent):
@@ -94,7 +115,7 @@ def own_command(*, portable: bool = True) -> list[str]:
 
 
 def project_of(memory: Recall) -> Path:
-    """The root of the project or worktree that we are in, and without a store the folder that we are in."""
+    """Return the root of the project or worktree that we are in, and without a store the folder that we are in."""
     here = Path.cwd().resolve()
     for folder in (here, *here.parents) if memory.exists() else ():
         if folder / STORE_NAME == memory.path or (folder / ".git").exists():
@@ -109,26 +130,16 @@ def found_hosts() -> list[Host]:
 def _files_lacking(host: Host, project: Path, *, user: bool) -> list[str] | None:
     """Return the host's files that do not name Recall yet, or None if Recall is not installed there at all."""
     removal = _removal(host, project, user=user)
-    if all(change.action == "unchanged" or change.name == SHARED_FILE for change in removal):
+    if all(change.action == "unchanged" or change.name == SHARED_FILE.name for change in removal):
         return None
     return [change.name for change in removal if change.action == "unchanged"]
-
-
-def switches_in(host: Host, project: Path, *, user: bool) -> list[str]:
-    """Return the flags with which saving was switched off in the hooks that are installed."""
-    removal = _removal(host, project, user=user)
-    return [
-        flag
-        for flag in ("--no-handoff", "--no-capture")
-        if any(change.before.count(flag.encode()) > change.after.count(flag.encode()) for change in removal)
-    ]
 
 
 def _removal(host: Host, project: Path, *, user: bool) -> list[SettingsChange]:
     """Return what `install --remove` would change, which shows what is Recall's in the host's files."""
     try:
-        edits = host.edits(Setup(command=["recall"], remove=True, user=user))
-        return [_change(project, name, edit) for name, edit in edits.items()]
+        edits = host.edits(Setup(remove=True, user=user))
+        return [_change(project, file, edit) for file, edit in edits.items()]
     except (RecallError, OSError):  # `install` says what is wrong with the file.
         return []
 
@@ -179,7 +190,7 @@ class AgentsMd(Host):
         store = "".join(f" {shlex.quote(word)}" for word in setup.store_option)
         text = (Path(__file__).parents[1] / "data/agents_md.txt").read_text("utf-8").strip()
         content = text.format(recall=shell_line(setup.command, windows=setup.windows), store=store)
-        return {"AGENTS.md": partial(_with_block, content=None if setup.remove else content)}
+        return {Path("AGENTS.md"): partial(_with_block, content=None if setup.remove else content)}
 
 
 def _with_block(text: str, content: str | None) -> str:

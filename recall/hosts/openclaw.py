@@ -49,8 +49,8 @@ class OpenClaw(Host):
 
         folder = self.home() / "extensions/recall"
         return {
-            str(moved("OPENCLAW_CONFIG_PATH", str(self.home() / "openclaw.json"))): json_edit(change, comments=True),
-            str(folder / "index.js"): plugin(setup, self.name, STATE=str(self.home())),
-            str(folder / "package.json"): whole(_PACKAGE),
-            str(folder / "openclaw.plugin.json"): whole(_MANIFEST),
+            moved("OPENCLAW_CONFIG_PATH", str(self.home() / "openclaw.json")): json_edit(change, comments=True),
+            folder / "index.js": plugin(setup, self.name, STATE=str(self.home())),
+            folder / "package.json": whole(_PACKAGE),
+            folder / "openclaw.plugin.json": whole(_MANIFEST),
         }

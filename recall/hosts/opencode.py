@@ -23,6 +23,6 @@ class OpenCode(Host):
         servers = server(setup, ["mcp"], {"type": "local", "command": setup.server_words})
         folder = self.home() if setup.user else Path(".opencode")
         return {
-            (folder / "opencode.json").as_posix(): json_edit(servers, comments=True),
-            (folder / "plugins/recall.js").as_posix(): plugin(setup, self.name),
+            folder / "opencode.json": json_edit(servers, comments=True),
+            folder / "plugins/recall.js": plugin(setup, self.name),
         }

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 Table = MutableMapping[str, Any]
 Change = Callable[[Table], None]
 Edit = Callable[[str], str]
-Edits = dict[str, Edit]
+Edits = dict[Path, Edit]
 """By each file's path, which for a project starts at its root."""
 
 SERVER = "recall"
-SHARED_FILE = ".mcp.json"
+SHARED_FILE = Path(".mcp.json")
 """Claude Code and Copilot both read their servers from it."""
 PASSED_ON = (
     *("RECALL_STORE", "RECALL_MODEL", "RECALL_BACKGROUND", "XDG_DATA_HOME", "XDG_CACHE_HOME"),
@@ -38,7 +38,7 @@ _OUR_HOOK = (
 
 
 class Setup(NamedTuple):
-    command: Sequence[str]
+    command: Sequence[str] = ("recall",)
     """The words that start Recall."""
     store: str | None = None
     """Only for a store that would not be found from the project's folder."""
@@ -99,7 +99,7 @@ def json_edit(*changes: Change, comments: bool = False) -> Edit:
 
 
 def plugin(setup: Setup, host: str, **constants: str) -> Edit:
-    """A plugin is one file, wholly Recall's: the command, the function that runs it, and the host's handlers."""
+    """Write a plugin, which is wholly Recall's: the command, the function that runs it, and the host's handlers."""
 
     def edit(text: str) -> str:
         is_ours = not text or text.startswith(_GENERATED)
@@ -124,7 +124,7 @@ def child(table: Table, key: str, kind: type = MutableMapping) -> Any:
 
 
 def attach(table: Table, key: str, value: Any) -> None:
-    """What has become empty goes, so that a removal leaves no trace."""
+    """Put a child into its table, or take it out if it has become empty, so that a removal leaves no trace."""
     if not value:
         table.pop(key, None)
     elif key not in table or isinstance(value, list):

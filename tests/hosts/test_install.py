@@ -207,9 +207,9 @@ def test_windows_gets_no_shell_or_powershells_quoting_and_such_entries_are_known
         ("copilot", ".github/hooks/recall.json"),
         ("claude-code", ".claude/settings.json"),
     ]:
-        written = HOSTS[host].edits(setup)[name]("")
+        written = HOSTS[host].edits(setup)[Path(name)]("")
         assert json.dumps(setup.command[0] if host == "claude-code" else line.format(host)) in written
-        assert HOSTS[host].edits(Setup(command=["recall"], remove=True))[name](written) == ""
+        assert HOSTS[host].edits(Setup(remove=True))[Path(name)](written) == ""
 
 
 def test_doctor_says_where_recall_is_installed_and_when_each_hook_answered(memory, project, home):
@@ -247,9 +247,11 @@ def test_from_a_subfolder_it_installs_in_the_project_and_says_so(memory, project
 
 def test_the_plugin_registers_what_install_does():
     """A plugin cannot lift the limit on `SessionEnd`, so its hooks keep the default deadline."""
-    plugin, ours = Path(__file__).parents[2] / "plugins/recall", HOSTS["claude-code"].edits(Setup(command=["recall"]))
-    assert (plugin / ".mcp.json").read_text() == ours[".mcp.json"]("")
-    assert (plugin / "hooks/hooks.json").read_text() == ours[".claude/settings.json"]("").replace(" --deadline 5", "")
+    plugin, ours = Path(__file__).parents[2] / "plugins/recall", HOSTS["claude-code"].edits(Setup())
+    assert (plugin / ".mcp.json").read_text() == ours[Path(".mcp.json")]("")
+    assert (plugin / "hooks/hooks.json").read_text() == ours[Path(".claude/settings.json")]("").replace(
+        " --deadline 5", ""
+    )
 
 
 def test_openclaws_profile_workspace_and_comments_are_followed(project, home, monkeypatch):
@@ -264,7 +266,7 @@ def test_openclaws_profile_workspace_and_comments_are_followed(project, home, mo
 
 @pytest.mark.skipif(os.name == "nt", reason="needs sh")
 def test_a_committed_hook_lets_tools_run_where_recall_is_missing():
-    hooks = json.loads(HOSTS["claude-code"].edits(Setup(command=["recall"]))[".claude/settings.json"](""))["hooks"]
+    hooks = json.loads(HOSTS["claude-code"].edits(Setup())[Path(".claude/settings.json")](""))["hooks"]
     done = subprocess.run(hooks["PreToolUse"][0]["hooks"][0]["command"], shell=True, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
 

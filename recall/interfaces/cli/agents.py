@@ -9,22 +9,12 @@ from pathlib import Path
 import typer
 
 from indexer.errors import UsageError
-from indexer.store.layout import STORE_NAME
 from indexer.text.plain import plain
 from recall.api import Recall, find_store
 from recall.arguments import choice
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
-from recall.hosts.install import (
-    AgentsMd,
-    SettingsChange,
-    approval,
-    found_hosts,
-    own_command,
-    plan,
-    project_of,
-    switches_in,
-)
+from recall.hosts.install import AgentsMd, SettingsChange, approval, completed, found_hosts, plan, project_of
 from recall.hosts.settings import Setup
 from recall.interfaces.cli.command import ONLY_STORE, Place, open_recall, verb
 from recall.interfaces.cli.output import inform, print_json
@@ -59,21 +49,10 @@ def install(
     memory, offered = open_recall(**place), [] if host else found_hosts()
     asks = sys.stdin.isatty() and not as_json
     hosts = [_CHOICES[host]] if host else _chosen(offered, user=user, remove=remove, asks=asks)
+    wanted = Setup(store=place["store"], handoff=not no_handoff, capture=not no_capture, remove=remove, user=user)
     changes = []
     for each in hosts:
-        for_all = user or not each.has_project_settings
-        off = switches_in(each, project_of(memory), user=for_all)  # An upgrade does not turn saving on again.
-        setup = Setup(
-            # An editor that is started from the desktop has a short PATH.
-            command=own_command(portable=not for_all),
-            store=str(memory.path) if (place["store"] if for_all else not _is_found(memory, each)) else None,
-            handoff=not (no_handoff or "--no-handoff" in off),
-            capture=not (no_capture or "--no-capture" in off),
-            remove=remove,
-            user=for_all,
-            windows=os.name == "nt",
-        )
-        changes += _install(memory, each, setup, dry_run=dry_run, quiet=as_json)
+        changes += _install(memory, each, completed(wanted, each, memory), dry_run=dry_run, quiet=as_json)
     if as_json:
         files = [{"path": str(change.path), "action": change.action, "diff": change.diff} for change in changes]
         print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
@@ -110,12 +89,6 @@ def _chosen(found: list[Host], *, user: bool, remove: bool, asks: bool) -> list[
     if not found:
         inform(f"No agent was found on this machine. Name one: {', '.join(_CHOICES)}.")
     return []
-
-
-def _is_found(memory: Recall, host: Host) -> bool:
-    """Whether the host's commands find the store by themselves."""
-    project = project_of(memory)
-    return memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)
 
 
 @verb(folder="--folder DIR")

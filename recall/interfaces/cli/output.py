@@ -12,10 +12,9 @@ from typing import Any
 from indexer.memory import Memory, format_time
 from indexer.pipeline import Progress
 from indexer.text.plain import UNSAFE, plain
-from recall.results import Details, Related, counted, day_of, opening, to_json
+from recall.results import Details, Related, ago, counted, day_of, opening, to_json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
-_AGE_UNITS = (("year", 365 * 86_400), ("month", 30 * 86_400), ("day", 86_400), ("hour", 3600), ("minute", 60))
 _UNITS = {"reading": "files", "embedding": "chunks", "namespaces": "rebuilt"}
 _LINE_SECONDS = 10.0
 _JSON_SECONDS = 1.0
@@ -55,12 +54,7 @@ def inform_of_masks(masked: Mapping[str, int]) -> None:
 
 def age(then: datetime) -> str:
     seconds = (datetime.now(UTC) - then).total_seconds()
-    if seconds < -86_400:
-        return f"dated {day_of(then)}"
-    return next(
-        (f"{counted(int(seconds // size), unit)} ago" for unit, size in _AGE_UNITS if seconds >= size),
-        "just now",
-    )
+    return f"dated {day_of(then)}" if seconds < -86_400 else ago(seconds)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from markupsafe import Markup, escape
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
-from recall.results import counted, day_of
+from recall.results import ago, counted, day_of
 
 _EXCERPT_CHARS = 260
 _LEAD_CHARS = 60
@@ -33,7 +33,6 @@ _NOT_A_FILE = re.compile(r"[a-z][a-z0-9+.-]*:|//|#|$", re.IGNORECASE)
 _ENTRY = re.compile(r"^- \[id (([^,\]\n]+)[^\]\n]*)\] ?(.*)((?:\n  > .*)*)", re.MULTILINE)
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)(?:#[^\[\]|\n]*)?(?:\|([^\[\]\n]+))?\]\]")
 
-_AGES = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _DAYS_AS_AGE = 7
 _COLOURS = 8
 # The usual categories have a colour each. Others get one by their name.
@@ -186,9 +185,7 @@ def day(time: date) -> str:
 
 def age(time: datetime) -> str:
     seconds = (datetime.now(UTC) - time).total_seconds()
-    if not -60 < seconds < _DAYS_AS_AGE * 86_400:
-        return day(time)
-    return next((f"{counted(int(seconds // size), unit)} ago" for unit, size in _AGES if seconds >= size), "just now")
+    return ago(seconds) if -60 < seconds < _DAYS_AS_AGE * 86_400 else day(time)
 
 
 def chance(probability: float) -> str:
@@ -215,7 +212,7 @@ def asset(name: str) -> Markup:
 
 
 def _shown(value: object) -> object:
-    """Keeps a note's control characters from reordering the text around it."""
+    """Keep a note's control characters from reordering the text around it."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
