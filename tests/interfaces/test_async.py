@@ -20,6 +20,7 @@ def awaited(memory):
 @pytest.mark.parametrize(("plain", "mirror"), [(Recall, AsyncRecall), (Conversation, AsyncConversation)])
 def test_it_has_every_method_with_its_signature(plain, mirror):
     methods = {name for name, _ in inspect.getmembers(plain, inspect.isfunction) if not name.startswith("_")}
+    methods.discard("head_start")  # It forks, which an event loop's threads rule out.
     assert methods - set(dir(mirror)) == set()
     for name in methods - {"watch"}:
         assert inspect.signature(getattr(mirror, name)) == inspect.signature(getattr(plain, name))
