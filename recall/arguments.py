@@ -161,7 +161,7 @@ def choice(value: object, choices: Iterable[str], name: str) -> None:
 
 
 def masking_errors(kind: type[R]) -> type[R]:
-    """Redact the errors of a class's constructor and public methods, by the rules of its `_workspace`."""
+    """Redact the errors of a class's constructor, properties and public methods, by the rules of its `_workspace`."""
 
     def guarded(method: Callable[..., object]) -> Callable[..., object]:
         @functools.wraps(method)
@@ -174,9 +174,11 @@ def masking_errors(kind: type[R]) -> type[R]:
 
         return call
 
-    for name, method in vars(kind).items():
-        if inspect.isfunction(method) and (name == "__init__" or not name.startswith("_")):
-            setattr(kind, name, guarded(method))
+    for name, member in vars(kind).items():
+        if isinstance(member, property) and member.fget:
+            setattr(kind, name, member.getter(guarded(member.fget)))
+        elif inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
+            setattr(kind, name, guarded(member))
     return kind
 
 

@@ -66,6 +66,12 @@ def test_no_error_quotes_a_secret(memory, call):
         assert ("[REDACTED" in told, secret in told) == (True, False)
 
 
+def test_the_place_of_a_missing_store_is_masked_too(project):
+    with pytest.raises(RecallError, match="REDACTED") as raised:
+        _ = Recall(SECRET).name
+    assert SECRET not in str(raised.value)
+
+
 def test_any_tag_can_be_filtered_by(memory):
     memory.index(write("rota.md", '---\ntags: [on call, "Smith, Jo", C++]\n---\nThe rota'))
     memory.add("Another rota", tags=["on", "call"])

@@ -112,9 +112,8 @@ def _option(parameter: Parameter, spelling: str | None) -> tuple[inspect.Paramet
     elif kind is str and words[-1].endswith("..."):
         kind, read = list[str], " ".join
     if flags:
-        declared = typer.Option(
-            *flags, metavar=metavar, help=description + " Repeat for several." * (kind == list[str])
-        )
+        description += " Repeat for several." * (kind == list[str])
+        declared = typer.Option(*flags, metavar=metavar, help=description)
     else:
         declared = typer.Argument(metavar=metavar, help=description)
     return keyword(name, Annotated[kind | None, declared], default), read
