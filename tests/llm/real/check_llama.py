@@ -13,7 +13,9 @@ from driving import ids, write
 from safetensors.torch import load_file
 
 from indexer.embedding import load_embedder
+from indexer.embedding.remote import RemoteEmbedder
 from indexer.embedding.spec import describe
+from indexer.endpoint import Endpoint
 from recall import Recall
 
 CHAT, EMBEDDER = "HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2"
@@ -108,5 +110,5 @@ def test_an_embedding_model(project, tmp_path, monkeypatch):
         report = memory.index(write("notes.jsonl", [{"id": name, "text": text} for name, text in notes.items()]))
         assert (report.degraded, report.pending) == (None, 0)
         assert ids(memory.search("how is money stored?", mode="vector"))[0] == "money"
-        remote = memory._workspace.models.embedder(memory._workspace.store)
+        remote = RemoteEmbedder(Endpoint.named("embed"), EMBEDDER, query_seconds=10)
         assert remote.embed_query(notes["van"]) @ load_embedder(EMBEDDER).embed_query(notes["van"]) > 0.98
