@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -53,7 +54,9 @@ class _Part:
         return _joined(getattr(layout, self.folder), self.name)
 
 
-_joined: Callable[[Path, str], Path] = lru_cache(maxsize=1024)(Path.joinpath)  # Each search asks many times.
+# Each search asks these many times.
+_joined: Callable[[Path, str], Path] = lru_cache(maxsize=1024)(Path.joinpath)
+_resolved: Callable[[Path], Path] = lru_cache(maxsize=8)(Path.resolve)
 
 
 @dataclass(frozen=True)
@@ -153,7 +156,9 @@ class Layout:
         """Return whether the store is there. Its private memories count, should git have removed the rest."""
         if self.owner:
             return self.name_file.is_file()
-        return any(map(os.path.exists, (self.config, self.root / MARKER, self.memories, self.private, self.namespaces)))
+        return any(
+            map(os.path.exists, (self.config, _joined(self.root, MARKER), self.memories, self.private, self.namespaces))
+        )
 
     def require(self) -> None:
         """Raise unless the store is there. A namespace needs only its owner, as it is made by its first write."""
@@ -181,10 +186,9 @@ class Layout:
 
     def path_of(self, name: str) -> Path:
         """Return the real path that a recorded name stands for."""
-        path = self.project / name
-        if self.repository and path.is_relative_to(self.root / "state"):
-            return self.state / path.relative_to(self.root / "state")
-        return path
+        _, state, as_named = self._prefixes
+        path = os.path.join(str(self.project), name.replace("/", os.sep))
+        return Path(state + path.removeprefix(as_named) if path.startswith(as_named) else path)
 
     def name_given(self, file: str) -> str:
         """Return a path as someone typed it, which may start at the working directory, as the store records it."""
@@ -208,7 +212,7 @@ class Layout:
 
 
 def user_folder() -> Path:
-    return user_data_path("recall").resolve()
+    return _resolved(user_data_path("recall"))
 
 
 def global_layout() -> Layout:
@@ -264,7 +268,7 @@ def entries(folder: Path) -> list[Path]:
 
 
 def _global_root() -> Path:
-    return user_folder() / "global"
+    return _joined(user_folder(), "global")
 
 
 def _checkout_of(root: Path) -> Path | None:
@@ -274,23 +278,26 @@ def _checkout_of(root: Path) -> Path | None:
         if (parent := os.path.dirname(passed[-1])) == passed[-1]:
             return None
         passed.append(parent)
+    disks = set()
+    for folder in passed:
+        with suppress(OSError):
+            disks.add(os.lstat(folder).st_dev)
     # The user's own store is no part of a repository that their home folder happens to be.
-    is_apart = len(passed) > 1 and (root == _global_root() or any(map(os.path.ismount, passed[:-1])))
-    return None if is_apart else Path(passed[-1])
+    return None if len(disks) > 1 or (len(passed) > 1 and root == _global_root()) else Path(passed[-1])
 
 
 def _repository_of(root: Path) -> Repository | None:
     if not (checkout := _checkout_of(root)):
         return None
-    own = common = checkout / ".git"
+    own = common = _joined(checkout, ".git")
     try:
         if own.is_file():  # A submodule, or a worktree.
             own = common = _pointed_at(own)
-        if (own / "commondir").exists():
+        if _joined(own, "commondir").exists():
             common, claimant = _pointed_at(own / "commondir"), _pointed_at(own / "gitdir")
             if claimant != checkout / ".git" and claimant.exists():
                 return None  # It is a copy of the worktree that the repository knows.
-        return Repository(checkout, own, common) if (own / "HEAD").exists() else None
+        return Repository(checkout, own, common) if _joined(own, "HEAD").exists() else None
     except (OSError, ValueError):
         return None
 

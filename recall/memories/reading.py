@@ -15,7 +15,7 @@ from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, RecallError, UsageError
-from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_shareable
+from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_rule, is_shareable
 from indexer.pipeline.scan import file_key
 from indexer.readers import read, text_of
 from indexer.redaction import Redactor, hide_private
@@ -400,7 +400,7 @@ def _marked(hit: Hit, passage: Passage, whole: bool) -> Hit:
     memory = passage.memory
     if stale := why_stale(passage.store, memory, hit.text):
         hit = replace(hit, stale=stale)
-    if not passage.store.store.trust.approves(memory):
+    if not (is_rule(memory) and passage.store.store.trust.approves(memory)):
         return hit
     hit = replace(hit, approved=True)
     return replace(hit, title="", text=memory.text, line=memory.line) if whole else hit
