@@ -145,13 +145,10 @@ def measure(labelled: Labelled, proposals: Sequence[Proposal]) -> dict[str, Scor
 
 def fit(labelled: Labelled, embedder: Embedder | None) -> dict[str, Matrix]:
     """Return the weights of each speaker and each category, over the traits and then the vector."""
-    found = list(candidates(labelled.turns))
-    sentences = [each.sentence for each in found]
-    labels = np.array(
-        [next(iter(_marks_in(each.sentence.text, labelled.marks[each.turn]).values()), "") for each in found]
-    )
+    sentences = list(candidates(labelled.turns))
+    labels = np.array([next(iter(_marks_in(each.text, labelled.marks[each.turn]).values()), "") for each in sentences])
     by_assistant = np.array([each.by_assistant for each in sentences])
-    vectors = embedder.embed_queries([each.text for each in sentences]) if embedder else np.zeros((len(found), 0))
+    vectors = embedder.embed_queries([each.text for each in sentences]) if embedder else np.zeros((len(labels), 0))
     mean = vectors.mean(axis=0)
     scale = VECTOR_SCALE / np.sqrt(((vectors - mean) ** 2).sum(axis=1).mean()) if embedder else 1
     features = np.hstack([traits_of(sentences), (vectors - mean) * scale])

@@ -94,6 +94,9 @@ class Memory:
         """`extra`, under the name by which `add` takes it and a hit returns it."""
         return self.extra
 
+    def has_expired(self, now: datetime | None = None) -> bool:
+        return bool(self.valid_until and self.valid_until <= (now or datetime.now(UTC)))
+
     def to_json(self) -> dict[str, Any]:
         """Return every field as a JSON value."""
         data = {name: getattr(self, name) for name in _FIELDS}

@@ -17,7 +17,7 @@ from indexer.errors import StoreError, UsageError
 from indexer.ledger import LedgerEntry, append_ledger
 from indexer.memory import SCHEMA_VERSION, Memory, Redacted, digest, is_shareable
 from indexer.store.layout import Layout, entries
-from indexer.store.trust import editing_trust
+from indexer.store.trust import Trust, editing_trust
 
 CONFLICT = "it holds the conflict markers of an unfinished merge, so it is left out; resolve the conflict"
 QUOTED = "# The conflict markers in the text are quoted on purpose."
@@ -127,8 +127,7 @@ class FileChanges:
         self._steps: list[Callable[[], object]] = []
         self._last_steps: list[Callable[[], object]] = []
         self._entries: dict[tuple[bool, Path], list[LedgerEntry]] = {}
-        self._approvals: dict[str, str] = {}
-        self._patterns: dict[str, dict[str, list[str]]] = {}
+        self._approved = Trust()
         self._withdrawn: set[str] = set()
 
     def write(self, path: Path, memory: Redacted) -> None:
@@ -153,7 +152,7 @@ class FileChanges:
             self._entries.setdefault((first, each), []).append(entry)
 
     def approve(self, rule_id: str, content_hash: str, patterns: dict[str, list[str]] | None = None) -> None:
-        self._approvals[rule_id], self._patterns[rule_id] = content_hash, patterns or {}
+        self._approved.rules[rule_id], self._approved.patterns[rule_id] = content_hash, patterns or {}
 
     def withdraw(self, rule_id: str) -> None:
         """Withdraw an approval. That happens before the files are written, while an approval is given after."""
@@ -184,10 +183,10 @@ class FileChanges:
         self._take(self._last_steps)
         if self._layout.repository:
             self._keep_copies()
-        if self._approvals:
+        if self._approved.rules:
             with editing_trust(self._layout) as trust:
-                trust.rules |= self._approvals
-                trust.patterns |= self._patterns
+                trust.rules |= self._approved.rules
+                trust.patterns |= self._approved.patterns
 
     def _keep_copies(self) -> None:
         """Let a memory outlive the worktree in which it was written. Editing its copy brings it into this checkout."""

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
+from indexer.catalog import lookup
+from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
@@ -18,7 +20,7 @@ from recall.memories.fields import drafted, storable
 from recall.memories.forgetting import Forgotten, words_of
 from recall.memories.reading import require_shareable
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import finish, holders
+from recall.memories.writing import finish
 from recall.results import Failure
 from recall.stores.workspace import Workspace
 
@@ -104,7 +106,7 @@ def record(
     told = {label: " ".join(storable(text).split()) for label, text in zip(_LABELS, (cause, fix), strict=True) if text}
 
     def plan(transaction: Transaction) -> Stored | None:
-        known = next(iter(holders(transaction, key)), None)
+        known = next(lookup.listing(transaction.catalog, Filter(statuses=(), key=key, own=True)), None)
         if known and by_agent:
             require_shareable(known.memory)
         if known is None:
@@ -124,7 +126,7 @@ def record(
 
     if (stored := change(workspace, store.layout, plan)) is None:
         return None
-    saved = finish(workspace, store, stored, embed=embed)
+    (saved,) = finish(workspace, store, stored, embed=embed)
     cause, fix = (next(iter(re.findall(rf"^{label}: (.+)", saved.text, re.MULTILINE)), None) for label in _LABELS)
     return Failure(saved.id, kind, line, saved.seen_count, cause, fix, saved.status)
 

@@ -176,4 +176,4 @@ def record(workspace: Workspace, *, embed: bool) -> Saved | None:
 
     if (outcome := change(workspace, store.layout, plan)) is None:
         return None
-    return replace(finish(workspace, store, outcome[0], embed=embed), repeat=outcome[1])
+    return replace(finish(workspace, store, outcome[0], embed=embed)[0], repeat=outcome[1])

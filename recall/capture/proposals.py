@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,12 +32,12 @@ from indexer.store.store import Store
 from recall.arguments import moment
 from recall.capture.failures import fixed_in, is_explained
 from recall.capture.prose import FORGOTTEN, MAX_TURN_CHARS
-from recall.capture.statements import Statement, knows, statements
+from recall.capture.statements import Sentence, knows, statements
 from recall.llm import has_model
 from recall.memories.fields import storable
 from recall.memories.forgetting import Forgotten, sentences, spaced, words_of
 from recall.memories.transaction import Transaction, change
-from recall.memories.writing import finish_all
+from recall.memories.writing import finish
 from recall.results import HISTORY, Captured
 from recall.stores.workspace import Workspace
 
@@ -60,17 +61,14 @@ def capture(
 ) -> Captured:
     """Take a transcript, an application's messages, JSON turns, a note, or plain text."""
     if isinstance(conversation, str):
-        said = [_without_recalls(turns_in_text(conversation))]
+        said = [_without_recalls(_turns_in_text(conversation))]
     elif not isinstance(conversation, os.PathLike):
-        said = [Said(list(turns_in_messages(conversation)))]
+        said = [Said(list(_turns_in_messages(conversation)))]
     elif (path := existing(conversation)).is_file():
         name = workspace.layout.name_of(str(path))
         name = path.name if Path(name).is_absolute() else name
         try:
-            if (held := _conversations_in(path, workspace.layout.project)) is None:
-                said = [_without_recalls(turns_in_file(path, name))]
-            else:
-                said = [Said(each.turns, transcript=each) for each in held]
+            said = _said_in_file(path, name, workspace.layout.project)
         except UnreadableError as error:
             raise UnreadableError(f"{name} cannot be read: {error}") from None
     else:
@@ -96,7 +94,7 @@ def take(workspace: Workspace, conversations: Sequence[Said], *, accept: bool = 
     fixed = [draft for each in transcripts for draft in fixed_in(workspace, each, [*written, *drafts])]
     written += _file_new(workspace, [*fixed, *(replace(each, status="active") if accept else each for each in drafts)])
     if active := [Transaction.stand_in(each) for each in written if each.status == "active"]:
-        finish_all(workspace, store, active, embed=embed, compare=[False] * len(active))
+        finish(workspace, store, *active, embed=embed)
     open_store = workspace.open_store(store.layout)
     return Captured([replace(each, path=open_store.path_of(each.path)) for each in written], degraded)
 
@@ -133,13 +131,9 @@ def _picked(workspace: Workspace, said: Said) -> list[Memory]:
 
 def _file_new(workspace: Workspace, drafts: Sequence[Memory]) -> list[Memory]:
     """Write the drafts, but nothing that the store has, has rejected or has forgotten."""
-    store = workspace.store
-    waiting = list({spaced(draft.text): draft for draft in map(store.redactor.memory, drafts)}.values())
-    written = list[Memory]()
-    while waiting:
-        written += change(workspace, store.layout, lambda transaction: _put_new(transaction, waiting[:_BATCH]))
-        del waiting[:_BATCH]
-    return written
+    new = list({spaced(draft.text): draft for draft in map(workspace.store.redactor.memory, drafts)}.values())
+    plans = (partial(_put_new, drafts=new[at : at + _BATCH]) for at in range(0, len(new), _BATCH))
+    return [memory for plan in plans for memory in change(workspace, workspace.layout, plan)]
 
 
 def _embedder(workspace: Workspace) -> Embedder | None:
@@ -164,7 +158,7 @@ def _cleaned(store: Store, said: Said) -> Said:
     return Said(turns, said.start - first, said.transcript)
 
 
-def _draft(turn: Memory, statement: Statement) -> Memory:
+def _draft(turn: Memory, statement: Sentence) -> Memory:
     created = turn.created or datetime.now(UTC)
     evidence = " ".join(filter(None, ("said", turn.author and f"by {turn.author}", "in", turn.thread or turn.path)))
     # The same place in the same turn gives the same id, even after the proposal was edited or forgotten.
@@ -202,7 +196,7 @@ def _is_recalled(sentence: str, memories: Sequence[str]) -> bool:
     return any(all(word in text for word in words) and spaced(sentence) in spaced(text) for text in memories)
 
 
-def turns_in_messages(messages: Iterable[Any]) -> Iterator[Memory]:
+def _turns_in_messages(messages: Iterable[Any]) -> Iterator[Memory]:
     """Yield what was said in dicts or objects with a role and content. Instructions and tools' output are left out."""
     if isinstance(messages, Mapping | bytes) or not isinstance(messages, Iterable):
         raise UsageError("that is not a conversation; give a text, a Path or a list of messages")
@@ -228,24 +222,22 @@ def _without_recalls(turns: list[Memory]) -> Said:
     return Said([turn for turn in turns if turn.extra.keys().isdisjoint((HISTORY, "weak", "backlinks"))])
 
 
-def _conversations_in(path: Path, project: Path) -> list[Transcript] | None:
-    """Return the conversations in a host's history or an export, or None for any other file."""
-    kind = known_paths.kind_of(path.name, containers=True)
-    if kind not in ("json", "jsonl", "database", "zip"):
-        return None
-    held = list(conversations_in(SourceFile(path, path.name, project=project)))
-    return held if held or kind in ("database", "zip") else None
+def _said_in_file(path: Path, name: str, project: Path) -> list[Said]:
+    """Return the conversations in a host's history or an export. Any other file is read as one."""
+    if (kind := known_paths.kind_of(path.name, containers=True)) in ("json", "jsonl", "database", "zip"):
+        held = conversations_in(SourceFile(path, path.name, project=project))
+        if (said := [Said(each.turns, transcript=each) for each in held]) or kind in ("database", "zip"):
+            return said
+    if known_paths.kind_of(path.name):
+        turns = list(read(path, name, transcripts=True))
+    elif is_binary(text := decode(path.read_bytes())):
+        raise UnreadableError("it is binary data, not text; name a conversation or a note")
+    else:
+        turns = _turns_in_text(text)
+    return [_without_recalls([replace(turn, path=name) for turn in turns])]
 
 
-def turns_in_file(path: Path, name: str) -> list[Memory]:
-    if known_paths.kind_of(path.name) is None:
-        if is_binary(text := decode(path.read_bytes())):
-            raise UnreadableError("it is binary data, not text; name a conversation or a note")
-        return [replace(turn, path=name) for turn in turns_in_text(text)]
-    return [replace(turn, path=name) for turn in read(path, name, transcripts=True)]
-
-
-def turns_in_text(text: str) -> list[Memory]:
+def _turns_in_text(text: str) -> list[Memory]:
     if text.lstrip().startswith(("{", "[")):
         with suppress(UnreadableError), as_file(text.encode("utf-8", "replace")) as path:
             return list(read(path, path.name, transcripts=True))

@@ -57,7 +57,12 @@ _LABELS, _PHRASES, _HINTS, _TRAITS, _SIGNS = _cues()
 
 
 class Sentence(NamedTuple):
+    category: str
+    """What it is known to be. If its wording does not show that, this is empty until the classifier has decided."""
     text: str
+    turn: int
+    place: int
+    """Its number among the sentences of its turn, which does not depend on the model."""
     by_assistant: bool
     prompt: str
     """The person's last turn before this one."""
@@ -65,12 +70,6 @@ class Sentence(NamedTuple):
     """The speaker's next sentence."""
     reply: str
     """The first sentence of the next turn, if that is the assistant's."""
-
-
-class Rating(NamedTuple):
-    category: str
-    score: float
-    """Above zero if the sentence is worth remembering."""
 
 
 def size_of(text: str) -> int:
@@ -112,7 +111,8 @@ def knows(model: str) -> bool:
     return model != NO_MODEL and model in _weights()
 
 
-def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[Rating]:
+def _rated(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[tuple[float, Sentence]]:
+    """Return each sentence with its category, and with a score that is above zero if it is worth remembering."""
     traits = traits_of(sentences)
     scores = traits @ _weights()[NO_MODEL].T
     if sentences and embedder and knows(embedder.name):
@@ -124,10 +124,10 @@ def classify(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[R
     return [_rating(sentence, *row) for sentence, row in zip(sentences, scores, strict=True)]
 
 
-def _rating(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> Rating:
+def _rating(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> tuple[float, Sentence]:
     if sentence.by_assistant:  # All that an assistant can add is what it has found out.
-        return Rating("learning", as_assistant)
-    return Rating(CATEGORIES[categories.index(max(categories))], as_person)
+        return as_assistant, sentence._replace(category="learning")
+    return as_person, sentence._replace(category=CATEGORIES[categories.index(max(categories))])
 
 
 @cache
@@ -137,22 +137,6 @@ def _weights() -> dict[str, Matrix]:
     return {
         model: np.array([rows[name] for name in ("person", "assistant", *CATEGORIES)]) for model, rows in models.items()
     }
-
-
-class Statement(NamedTuple):
-    category: str
-    text: str
-    turn: int
-    place: int
-    """Its number among the sentences of its turn, which does not depend on the model."""
-
-
-class Candidate(NamedTuple):
-    sentence: Sentence
-    turn: int
-    place: int
-    category: str | None
-    """What its wording alone shows it to be. With None, the classifier decides."""
 
 
 class _Speech(NamedTuple):
@@ -171,23 +155,20 @@ class _Speech(NamedTuple):
         return " ".join(sentence for _, sentence in self.sentences)
 
 
-def statements(turns: Sequence[Memory], embedder: Embedder | None = None, start: int = 0) -> list[Statement]:
-    """Return the statements in the turns from `start` on. Those before it are only context."""
+def statements(turns: Sequence[Memory], embedder: Embedder | None = None, start: int = 0) -> list[Sentence]:
+    """Return the sentences to remember in the turns from `start` on. Those before it are only context."""
     found = [each for each in candidates(turns) if each.turn >= start]
-    undecided = [each for each in found if each.category is None]
-    ratings = zip(undecided, classify([each.sentence for each in undecided], embedder), strict=True)
-    chosen, answers = [(each, each.category) for each in found if each.category], set[tuple[int, str]]()
-    for each, rating in sorted(ratings, key=lambda pair: -pair[1].score):
+    chosen, answers = [each for each in found if each.category], set[tuple[int, str]]()
+    rated = _rated([each for each in found if not each.category], embedder)
+    for score, each in sorted(rated, key=lambda pair: -pair[0]):
         # A long explanation is full of sentences that read like findings, so an answer gives only its best.
-        answer = (each.turn, each.sentence.prompt)
-        if rating.score > 0 and not (each.sentence.by_assistant and answer in answers):
-            chosen.append((each, rating.category))
-            answers.update([answer] * each.sentence.by_assistant)
-    picked = (Statement(category, each.sentence.text, each.turn, each.place) for each, category in chosen)
-    return sorted(picked, key=lambda each: (each.turn, each.place))
+        if score > 0 and not (each.by_assistant and (each.turn, each.prompt) in answers):
+            chosen.append(each)
+            answers.update([(each.turn, each.prompt)] * each.by_assistant)
+    return sorted(chosen, key=lambda each: (each.turn, each.place))
 
 
-def candidates(turns: Sequence[Memory]) -> Iterator[Candidate]:
+def candidates(turns: Sequence[Memory]) -> Iterator[Sentence]:
     """Yield the sentences that could stand alone as a memory, each with what surrounds it in its thread."""
     for _, thread in groupby(_speeches(turns), lambda speech: turns[speech.turn].thread):
         speeches, prompt = list(thread), ""
@@ -209,7 +190,7 @@ def _speeches(turns: Sequence[Memory]) -> Iterator[_Speech]:
         yield from [speech] * bool(speech.sentences)
 
 
-def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candidate]:
+def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Sentence]:
     # A note, or what a person has pasted, is all statements, and the classifier knows only talk.
     is_document = not speech.speaker or (not speech.by_assistant and len(speech.text) > TYPED_CHARS)
     texts = [text for _, text in speech.sentences]
@@ -229,8 +210,8 @@ def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Candida
             category = _plain_category(plain, speech.by_assistant)
         if is_document and not (category := category or _named(_HINTS, plain)):
             continue
-        sentence = Sentence(text.removeprefix("[ ] "), speech.by_assistant, prompt, following, reply)
-        yield Candidate(sentence, speech.turn, place, category or None)
+        text = text.removeprefix("[ ] ")
+        yield Sentence(category, text, speech.turn, place, speech.by_assistant, prompt, following, reply)
 
 
 def _plain_category(sentence: str, by_assistant: bool) -> str:

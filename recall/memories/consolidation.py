@@ -151,11 +151,7 @@ def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> N
 
 def _is_claim(memory: Memory, now: datetime) -> bool:
     """Return whether a memory is worth comparing. Turns of conversations repeat and contradict by nature."""
-    return not (memory.thread or memory.category in _NOT_COMPARED or _has_expired(memory, now))
-
-
-def _has_expired(memory: Memory, now: datetime) -> bool:
-    return bool(memory.valid_until and memory.valid_until <= now)
+    return not (memory.thread or memory.category in _NOT_COMPARED or memory.has_expired(now))
 
 
 def _suggest(kind: Kind, memories: Sequence[Memory], advice: str, archive: Sequence[Memory] = ()) -> Suggestion:
@@ -225,7 +221,7 @@ def _about_code(open_store: OpenStore, memories: Sequence[Memory], now: datetime
 
 
 def _about_age(memories: Sequence[Memory], now: datetime) -> Iterator[Suggestion]:
-    for memory in (each for each in memories if _has_expired(each, now)):
+    for memory in (each for each in memories if each.has_expired(now)):
         yield _suggest("expired", [memory], f"it was valid until {memory.valid_until:%Y-%m-%d}", [memory])
     for memory in (each for each in memories if each.category in _STALE_DAYS):
         age = now - max(memory.created or now, memory.last_seen or memory.created or now)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -57,15 +56,7 @@ def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> 
     stored = change(workspace, store.layout, partial(_apply, reference, wanted))
     if wanted.to_global and store.layout != global_layout():
         store, stored = _make_global(workspace, store, reference)
-    return replace(finish(workspace, store, stored, embed=embed), masked=dict(masked))
-
-
-def require_own(stored: Stored) -> None:
-    if not stored.own:
-        raise UsageError(
-            f"{stored.memory.id} is in {stored.memory.path}, which Recall never writes; "
-            "edit that file, or `recall add --supersedes` it"
-        )
+    return replace(finish(workspace, store, stored, embed=embed)[0], masked=dict(masked))
 
 
 def _named(transaction: Transaction, reference: str) -> Stored:
@@ -82,9 +73,11 @@ def _apply(reference: str, wanted: Edit, transaction: Transaction) -> Stored:
         raise RecallError(f"{now.id} was changed while you were editing it")
     if wanted.status == "active" and now.status == "proposed":
         raise UsageError(f"{now.id} is waiting for review; `recall review {now.id} --accept` makes it active")
-    if stored.own or wanted.fields:
-        require_own(stored)
+    if stored.own:
         _rewrite(transaction, stored, wanted)
+    elif wanted.fields:
+        remedy = "edit that file, or `recall add --supersedes` it"
+        raise UsageError(f"{now.id} is in {now.path}, which Recall never writes; {remedy}")
     # To restore the one that was kept of a circle of successors confirms that choice.
     settles_circle = wanted.status and any(circle[0] == now.id for circle in circles(transaction.catalog))
     if wanted.status not in (None, now.status) or settles_circle:
@@ -108,7 +101,7 @@ def _rewrite(transaction: Transaction, stored: Stored, wanted: Edit) -> None:
             raise UsageError("only an active memory can supersede, and only another one; check the ids")
         fields["supersedes"] = tuple(dict.fromkeys((*before.supersedes, *fields["supersedes"])))
     if wanted.status == "active":
-        if before.valid_until and before.valid_until <= datetime.now(UTC):
+        if before.has_expired():
             fields.setdefault("valid_until", None)
         if before.status == "proposed":
             fields["status"] = "active"

@@ -16,10 +16,11 @@ from indexer.durable import delete, write_atomically
 from indexer.errors import UsageError
 from indexer.ledger import LedgerEntry
 from indexer.memory import Memory, digest
-from indexer.pipeline.purge import locked_tables, needs_purge, purge
+from indexer.pipeline.purge import needs_purge, purge
 from indexer.pipeline.repair import with_catalog
 from indexer.pipeline.sync import sync
 from indexer.store.layout import Layout
+from indexer.store.store import Store
 from recall.memories.reading import copies, resolve
 from recall.memories.transaction import Transaction, change
 from recall.stores.workspace import OpenStore, Workspace
@@ -180,9 +181,7 @@ def forget(
     where = where and replace(where, statuses=(), valid_at=None)
     if bool(references) + (where not in (None, _EVERYTHING)) + everything != 1:
         raise UsageError("say what to forget: either some ids, a filter, or all")
-    if everything:
-        return _forget_all(workspace)
-    if where and not references:
+    if not references:
         with_catalog(workspace.store, [], partial(sync, workspace.store))
 
     def homes(open_stores: list[OpenStore]) -> dict[Layout, list[str]]:
@@ -194,35 +193,26 @@ def forget(
 
     def plan(names: list[str], transaction: Transaction) -> Erased:
         named = [resolve([transaction.open_store], name).stored for name in names]
-        return _erase(transaction, named or list(lookup.listing(transaction.catalog, wanted)), alone=alone)
+        named = named or list(lookup.listing(transaction.catalog, where or _EVERYTHING))
+        return _erase_all(transaction, named) if everything else _erase(transaction, named, alone=alone)
 
-    erased, wanted = Erased(), where or _EVERYTHING
+    erased = Erased()
     by_store = workspace.read(workspace.layouts("all"), [], homes) if references else {workspace.layout: []}
     for layout, names in by_store.items():
         done = change(workspace, layout, partial(plan, names), thorough=True)
         erased.forgotten = list(dict.fromkeys(erased.forgotten + done.forgotten))
         erased.masked_in += done.masked_in
         erased.still_in += done.still_in
-        _scrub(workspace, layout)
+        store = workspace.open_store(layout).store
+        with_catalog(store, [], partial(_purge, store))
     return erased
 
 
-def _forget_all(workspace: Workspace) -> Erased:
-    """Erase all that the store holds, and nothing of the global store unless that is the one."""
-    store = workspace.store
-
-    def plan(transaction: Transaction) -> Erased:
-        everything = list(lookup.listing(transaction.catalog, _EVERYTHING))
-        for stored in _with_copies(transaction, everything):
-            _bury(transaction, stored, marked=stored.own)
-        for path in store.layout.quoting_files():
-            transaction.changes.then(delete, path)
-        return Erased([each.memory.id for each in everything])
-
-    with_catalog(store, [], partial(sync, store))
-    erased = change(workspace, store.layout, plan, thorough=True)
-    _scrub(workspace, store.layout)
-    return erased
+def _erase_all(transaction: Transaction, everything: Sequence[Stored]) -> Erased:
+    for stored in _with_copies(transaction, everything):
+        _bury(transaction, stored, marked=stored.own)
+    transaction.changes.then(delete, *transaction.store.layout.quoting_files())
+    return Erased([each.memory.id for each in everything])
 
 
 def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) -> Erased:
@@ -281,18 +271,9 @@ def _bury(transaction: Transaction, stored: Stored, *, marked: bool) -> None:
     transaction.withdraw_approval(stored.memory.id)
 
 
-def _scrub(workspace: Workspace, layout: Layout) -> None:
-    store = workspace.open_store(layout).store
-
-    def work(catalog: Database) -> None:
-        # A purge steps back if anyone has written to the ledger since the sync.
-        for _ in range(_PURGE_ATTEMPTS):
-            if needs_purge(store):
-                sync(store, catalog)
-                purge(store, catalog)
+def _purge(store: Store, catalog: Database) -> None:
+    """Remove the old bytes. If another process forgets meanwhile, one purge does not cover both."""
+    for _ in range(_PURGE_ATTEMPTS):
         if needs_purge(store):
-            with locked_tables(store), store.lock():
-                sync(store, catalog)
-                purge(store, catalog)
-
-    with_catalog(store, [], work)
+            sync(store, catalog)
+            purge(store, catalog)

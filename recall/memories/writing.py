@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import compress
 from typing import Any, get_args
 
 from indexer.catalog import lookup
@@ -47,11 +46,12 @@ def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_a
         )
     clean = noted(store.layout, clean)
     outcomes = change(workspace, workspace.layout, lambda transaction: _remember_all(transaction, clean, by_agent))
-    compared = [not repeat and len(drafts) <= _MOST_COMPARED for _, repeat in outcomes]
-    saved = finish_all(workspace, store, [stored for stored, _ in outcomes], embed=embed, compare=compared)
+    new = [stored.ref for stored, repeat in outcomes if not repeat and len(drafts) <= _MOST_COMPARED]
+    saved = finish(workspace, store, *(stored for stored, _ in outcomes), embed=embed, compared=new)
+    misdated = [[misdating(each)] if each.created and is_future(each.created) else [] for each in drafts]
     return [
-        replace(each, repeat=repeat, masked=dict(counts), warnings=[*each.warnings, *_date_warnings(draft)])
-        for each, (_, repeat), counts, draft in zip(saved, outcomes, masked, drafts, strict=True)
+        replace(each, repeat=repeat, masked=dict(counts), warnings=each.warnings + warnings)
+        for each, (_, repeat), counts, warnings in zip(saved, outcomes, masked, misdated, strict=True)
     ]
 
 
@@ -78,10 +78,6 @@ def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: 
         outcomes.append(remember(transaction, draft, by_agent=by_agent))
         ended_threads.update([draft.thread] * bool(draft.thread and draft.valid_until))
     return outcomes
-
-
-def _date_warnings(draft: Memory) -> list[str]:
-    return [misdating(draft)] if draft.created and is_future(draft.created) else []
 
 
 def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStore) -> Memory:
@@ -159,14 +155,10 @@ def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
         transaction.record("pin", known)
 
 
-def finish(workspace: Workspace, store: Store, stored: Stored, *, embed: bool) -> Saved:
-    return finish_all(workspace, store, [stored], embed=embed, compare=[False])[0]
-
-
-def finish_all(
-    workspace: Workspace, store: Store, written: Sequence[Stored], *, embed: bool, compare: Sequence[bool]
+def finish(
+    workspace: Workspace, store: Store, *written: Stored, embed: bool, compared: Sequence[str] = ()
 ) -> list[Saved]:
-    """Embed memories that are on disk, and look for their like. Nothing that fails here undoes the write."""
+    """Embed memories that are on disk, and look for the like of those `compared`. No failure undoes the write."""
     open_store, notes = workspace.open_store(store.layout), list[str]()
     shown = {each.ref: Located(open_store, each).memory for each in written}
     similar: dict[str, list[Related]] = {}
@@ -180,14 +172,16 @@ def finish_all(
         with workspace.unchecked():
             if indexed := workspace.read({"project": store.layout}, notes, current):
                 embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
-            if compared := [each.ref for each in compress(written, compare)]:
+            if compared:
                 similar = workspace.read({"project": store.layout}, [], partial(_similar, workspace, compared, embed))
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return [extended(shown[each.ref], Saved, warnings=notes, similar=similar.get(each.ref, [])) for each in written]
 
 
-def _similar(workspace: Workspace, refs: list[str], embed: bool, stores: list[OpenStore]) -> dict[str, list[Related]]:
+def _similar(
+    workspace: Workspace, refs: Sequence[str], embed: bool, stores: list[OpenStore]
+) -> dict[str, list[Related]]:
     """Return for each of these memories the active ones that it may repeat, contradict or update."""
     from recall.examples import are_cached
     from recall.search.updates import around
@@ -222,7 +216,7 @@ def _is_repeated(known: Stored, draft: Memory) -> bool:
     return (
         old.thread == draft.thread
         and (not (old.author and draft.author) or old.author == draft.author)
-        and not (old.valid_until and old.valid_until <= datetime.now(UTC))
+        and not old.has_expired()
         and is_rule(old) == is_rule(draft)
         and (not (old.title and draft.title) or old.title == draft.title)
         and all(old.extra.get(name, value) == value for name, value in draft.extra.items())
@@ -242,11 +236,6 @@ def _merged(old: Memory, draft: Memory) -> Memory:
     if draft.sensitivity in ("private", "secret"):
         changes["sensitivity"] = max(old.sensitivity, draft.sensitivity, key=get_args(Sensitivity).index)
     return replace(old, **changes)
-
-
-def holders(transaction: Transaction, key: str, statuses: tuple[str, ...] = ()) -> list[Stored]:
-    """Return Recall's own memories with this key, newest first, of any status unless some are given."""
-    return list(lookup.listing(transaction.catalog, Filter(statuses=statuses, key=key, own=True)))
 
 
 def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) -> Memory:
@@ -348,7 +337,7 @@ def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:
         memory = replace(memory, tags=_joined(memory.tags, [ONLY_ME]))
     if (is_private and not stays_local(replace(memory, status="active"))) or is_shareable(memory) > is_shareable(old):
         return memory
-    if old.valid_until and old.valid_until <= datetime.now(UTC):
+    if old.has_expired():
         old = replace(old, valid_until=None)
     names = ("key",) if what_ends(memory.text) else _INHERITED
     return replace(memory, **{name: getattr(memory, name) or getattr(old, name) for name in names})

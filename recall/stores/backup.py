@@ -140,7 +140,7 @@ def _is_saved(name: str) -> bool:
 
 def _names(layout: Layout) -> Iterator[str]:
     """Yield the names of a store's files, as if its state lay in its folder."""
-    folders = (layout.memories, layout.private, layout.unmerged, layout.handoffs, layout.unread, layout.logs)
+    folders = (*layout.own_folders, layout.handoffs, layout.unread, layout.logs)
     for path in (layout.config, layout.ledger, *layout.state.glob("*"), *(p for f in folders for p in f.rglob("*"))):
         if path.is_file() and not path.is_symlink():
             top, prefix = (layout.state, "state/") if path.is_relative_to(layout.state) else (layout.root, "")

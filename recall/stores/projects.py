@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
@@ -86,19 +86,10 @@ def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
             status=WITHHELD, scope=hit.scope,
         )  # fmt: skip
         return replace(blank, id=clean(hit.id))
-    return replace(
-        hit,
-        id=clean(hit.id),
-        title=clean(hit.title),
-        text=clean(hit.text),
-        category=clean(hit.category),
-        tags=list(map(clean, hit.tags)),
-        path=clean(hit.path),
-        author=hit.author and clean(hit.author),
-        thread=hit.thread and clean(hit.thread),
-        metadata=dict(redactor.memory(stored.memory, "cross-project").extra),
-        linked_from=hit.linked_from and clean(hit.linked_from),
-    )
+    fields = ("id", "title", "text", "category", "path", "author", "thread", "linked_from")
+    texts: dict[str, Any] = {name: clean(text) for name in fields if (text := getattr(hit, name))}
+    metadata = dict(redactor.memory(stored.memory, "cross-project").extra)
+    return replace(hit, **texts, tags=list(map(clean, hit.tags)), metadata=metadata)
 
 
 def _layout_at(path: str | os.PathLike[str]) -> Layout:
@@ -108,64 +99,55 @@ def _layout_at(path: str | os.PathLike[str]) -> Layout:
     return layout if is_store else Layout.at(layout.root / STORE_NAME)
 
 
-class _Profile(NamedTuple):
-    title: str
-    names: list[str]
-    """The package names under which others depend on it."""
-    purpose: str
-    stack: list[str]
-    dependencies: list[str]
-
-    def depends_on(self, other: "_Profile") -> bool:
-        return not set(map(_folded, self.dependencies)).isdisjoint(map(_folded, other.names or [other.title]))
-
-
 def granted_dependencies(workspace: Workspace) -> dict[str, Layout]:
     """Return the stores, labelled, of the projects that this one depends on and that have granted it a search."""
     here = workspace.layout
     if here.owner or not here.exists() or not (offered := offers(workspace.store.layout)):
         return {}
-    own, wanted = _profile(workspace, here), {}
-    for layout, name in offered.items() if own.dependencies else ():
+    own, wanted = _described(workspace, here), {}
+    for layout, name in offered.items() if own.depends_on else ():
         with suppress(RecallError):  # Another project's trouble is no reason for this one's pack to fail.
-            if layout.root != here.home and own.depends_on(_profile(workspace, layout)):
+            if layout.root != here.home and _depends(own, _described(workspace, layout)):
                 wanted[layout] = name
     return labelled(wanted)
 
 
 def projects(workspace: Workspace) -> list[Project]:
     """Describe each of the user's projects. One whose store cannot be read is listed with the error."""
-    here = Layout.at(workspace.layout.home)
-    found: dict[Layout, tuple[_Profile, list[str], str | None]] = {}
-    for layout in known_projects(also=here):
+    found = []
+    for layout in known_projects(also=Layout.at(workspace.layout.home)):
         try:
-            found[layout] = _profile(workspace, layout), workspace.open_store(layout).store.trust.grants, None
+            found.append(_described(workspace, layout))
         except RecallError as error:
-            found[layout] = _Profile(layout.project.name, [], "", [], []), [], str(error)
+            found.append(Project(layout.project.name, str(layout.root), [], "", [], [], [], error=str(error)))
     return [
-        Project(
-            name=profile.title,
-            store=str(layout.root),
-            packages=profile.names,
-            purpose=profile.purpose,
-            stack=profile.stack,
-            grants=list(grants),
-            depends_on=[str(each.root) for each in found if each != layout and profile.depends_on(found[each][0])],
-            error=error,
-        )
-        for layout, (profile, grants, error) in found.items()
+        each._replace(depends_on=[other.store for other in found if other is not each and _depends(each, other)])
+        for each in found
     ]
 
 
-def _profile(workspace: Workspace, layout: Layout) -> _Profile:
-    def work(open_stores: list[OpenStore]) -> _Profile:
-        described = lookup.listing(open_stores[0].catalog, Filter(key=KEY, shareable=True), 1)
+def _described(workspace: Workspace, layout: Layout) -> Project:
+    """Return a project as it has recorded itself. Its `depends_on` still names packages, and not stores."""
+
+    def work(open_stores: list[OpenStore]) -> Project:
+        store, catalog = open_stores[0].store, open_stores[0].catalog
+        described = lookup.listing(catalog, Filter(key=KEY, shareable=True), 1)
         facts: Mapping[str, Any] = next((each.memory.extra for each in described), {})
-        title = open_stores[0].store.config.project or layout.project.name
-        lists = {name: _texts(facts.get(name)) for name in ("names", "stack", "dependencies")}
-        return _Profile(title, purpose=" ".join(_texts(facts.get("purpose"))), **lists)
+        return Project(
+            name=store.config.project or layout.project.name,
+            store=str(layout.root),
+            packages=_texts(facts.get("names")),
+            purpose=" ".join(_texts(facts.get("purpose"))),
+            stack=_texts(facts.get("stack")),
+            grants=list(store.trust.grants),
+            depends_on=_texts(facts.get("dependencies")),
+        )
 
     return workspace.read({"project": layout}, [], work)
+
+
+def _depends(project: Project, on: Project) -> bool:
+    return not set(map(_folded, project.depends_on)).isdisjoint(map(_folded, on.packages or [on.name]))
 
 
 def _texts(value: object) -> list[str]:
