@@ -2,9 +2,8 @@
 
 import os
 import tomllib
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from indexer.durable import write_atomically
 from indexer.errors import StoreError
@@ -13,8 +12,7 @@ from indexer.store.layout import Layout, user_folder
 FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     project: str
     model: str
     sources: tuple[str, ...]
@@ -54,8 +52,7 @@ def config_of(layout: Layout) -> Config:
     if not layout.owner:
         return config
     outer = config_of(layout.owner)
-    return replace(
-        config,
+    return config._replace(
         project=layout.name or "",
         model=config.model or outer.model,
         patterns=tuple(dict.fromkeys(outer.patterns + config.patterns)),

@@ -43,15 +43,9 @@ class Repository(NamedTuple):
         return self.common_folder.parent if self.common_folder.name == ".git" else self.common_folder
 
 
-@dataclass(frozen=True)
-class _Part:
-    """A file or a folder in one of a layout's three folders, as an attribute."""
-
-    folder: Literal["root", "local", "state"]
-    name: str
-
-    def __get__(self, layout: Layout, owner: type) -> Path:
-        return _joined(getattr(layout, self.folder), self.name)
+def _part(folder: Literal["root", "local", "state"], name: str) -> cached_property[Path]:
+    """Return the attribute for a file or a folder in one of a layout's three folders."""
+    return cached_property(lambda layout: _joined(getattr(layout, folder), name))
 
 
 # Each search asks these many times.
@@ -68,24 +62,24 @@ class Layout:
     name: str | None = field(default=None, compare=False)
     """A namespace's name."""
 
-    config = _Part("root", "config.toml")
-    ledger = _Part("root", "ledger.jsonl")
-    memories = _Part("root", "memories")
-    name_file = _Part("root", "name")
+    config = _part("root", "config.toml")
+    ledger = _part("root", "ledger.jsonl")
+    memories = _part("root", "memories")
+    name_file = _part("root", "name")
 
-    index = _Part("local", "index")
-    checkout_state = _Part("local", "state")
+    index = _part("local", "index")
+    checkout_state = _part("local", "state")
 
-    identity = _Part("state", "identity")  # A place and a token, which tell the store from a copy or a successor.
-    private = _Part("state", "private")
-    private_ledger = _Part("state", "ledger.jsonl")  # Lines about, or caused by, memories that stay out of git.
-    unmerged = _Part("state", "unmerged")  # Copies of a worktree's new memories, until the main checkout has them.
-    unmerged_ledger = _Part("state", "unmerged.jsonl")
-    namespaces = _Part("state", "namespaces")
-    logs = _Part("state", "logs")
-    handoffs = _Part("state", "handoffs")
-    unread = _Part("state", "unread")  # Redacted turns that wait for a language model.
-    marks = _Part("state", "marks.jsonl")  # What the user has said of recalls.
+    identity = _part("state", "identity")  # A place and a token, which tell the store from a copy or a successor.
+    private = _part("state", "private")
+    private_ledger = _part("state", "ledger.jsonl")  # Lines about, or caused by, memories that stay out of git.
+    unmerged = _part("state", "unmerged")  # Copies of a worktree's new memories, until the main checkout has them.
+    unmerged_ledger = _part("state", "unmerged.jsonl")
+    namespaces = _part("state", "namespaces")
+    logs = _part("state", "logs")
+    handoffs = _part("state", "handoffs")
+    unread = _part("state", "unread")  # Redacted turns that wait for a language model.
+    marks = _part("state", "marks.jsonl")  # What the user has said of recalls.
 
     @classmethod
     def at(cls, path: str | os.PathLike[str]) -> Layout:

@@ -87,7 +87,6 @@ class Cues:
 
 def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embed: bool) -> Consolidation:
     now = now or datetime.now(UTC)
-    notes: list[str] = []
 
     def survey(open_stores: list[OpenStore]) -> tuple[Consolidation, dict[str, Memory]]:
         (open_store,) = open_stores
@@ -117,7 +116,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embe
         report = Consolidation(findings, [], bool(vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
 
-    report, seen = workspace.read(workspace.layouts("project"), notes, survey)
+    report, seen = workspace.read(workspace.layouts("project"), [], survey)
     if apply and any(each.archive for each in report.findings):
         archived = change(workspace, workspace.layout, lambda transaction: _archive(transaction, report.findings, seen))
         report = replace(report, archived=archived)

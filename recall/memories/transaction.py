@@ -352,16 +352,15 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
     """
     store = workspace.open_store(layout).store
 
-    def planned(catalog: Database, is_checked: bool = False) -> tuple[Transaction, T]:
-        is_listed = sync_own(store, catalog, thorough=thorough)
-        transaction = Transaction(store, catalog, is_checked=is_checked or (is_listed and thorough))
+    def planned(catalog: Database, is_checked: bool = thorough) -> tuple[Transaction, T]:
         while True:  # A closure that called itself would keep the store open until the next garbage collection.
+            sync_own(store, catalog, thorough=is_checked)
+            transaction = Transaction(store, catalog, is_checked=is_checked)
             try:
                 with catalog.trial():
                     return transaction, plan(transaction)
             except _StaleError:
-                sync_own(store, catalog, thorough=True)
-                transaction = Transaction(store, catalog, is_checked=True)
+                is_checked = True
 
     with workspace.unchecked():  # A new catalog is filled outside the lock, and from the sources too.
         workspace.read({"project": layout}, [], lambda open_stores: None)

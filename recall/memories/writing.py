@@ -15,11 +15,14 @@ from indexer.errors import RecallError, UsageError
 from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity, is_future, is_rule, is_shareable
 from indexer.store.memory_file import ONLY_ME, stays_local
 from indexer.store.store import Store
+from indexer.text.structure import units
+from recall.examples import are_cached
 from recall.memories.fields import ENTITY, NEVER, checked, drafted
 from recall.memories.reading import Located, candidates, latest, presented, reference_to, resolve
 from recall.memories.staleness import noted
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
+from recall.search.likeness import Claim, are_apart, asks_to_forget, compare, states, what_ends
 from recall.stores.workspace import OpenStore, Workspace
 
 # Looking for the like of a memory is a search, which would be most of the cost of a large batch.
@@ -70,6 +73,7 @@ def _repeats_a_source(workspace: Workspace, drafts: Sequence[Memory]) -> bool:
 
 
 def _remember_all(transaction: Transaction, drafts: Sequence[Memory], by_agent: bool) -> list[tuple[Stored, bool]]:
+    """Remember each draft. One inherits its thread's expiry from the catalog, which must then have the earlier ones."""
     outcomes, ended_threads = [], set[str | None]()
     for draft in drafts:
         if draft.thread in ended_threads and not draft.valid_until:
@@ -95,8 +99,6 @@ def with_references(open_stores: list[OpenStore], memory: Memory, home: OpenStor
 
 def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False) -> tuple[Stored, bool]:
     """Return the memory that now holds a redacted draft's text, and whether it did so before."""
-    from recall.search.likeness import what_ends
-
     if draft.supersedes or what_ends(draft.text):
         transaction.show_changes()
     twins = [each for each in transaction.twins_of(draft) if _is_repeated(each, draft)]
@@ -118,13 +120,12 @@ def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False)
         memory = succeed(transaction, memory, latest=False)
         memory = replace(memory, status="archived") if is_spent(memory) else memory
     else:  # The reviewer is to see what it inherits.
-        memory = as_successor(transaction, memory)
+        memory = _as_successor(transaction, memory)
     return transaction.put(_without_never(memory)), False
 
 
 def _has_returned(transaction: Transaction, known: Stored, draft: Memory) -> bool:
     """Return whether a later memory has contradicted the one that a draft repeats. It is then news, with a new date."""
-    from recall.search.likeness import Claim, are_apart, compare
     from recall.search.updates import sharing_words
 
     old = known.memory
@@ -143,6 +144,7 @@ def _without_never(memory: Memory) -> Memory:
 
 
 def _add_to(transaction: Transaction, known: Stored, draft: Memory) -> None:
+    """Give a known memory what its repeat adds. To add a proposal's text accepts the proposal."""
     before = transaction.written(known)
     # A repeat may suggest patterns for a proposed rule, but only the user's review takes that into git.
     is_accepted = before.status == "proposed" and not is_rule(before)
@@ -183,7 +185,6 @@ def _similar(
     workspace: Workspace, refs: Sequence[str], embed: bool, stores: list[OpenStore]
 ) -> dict[str, list[Related]]:
     """Return for each of these memories the active ones that it may repeat, contradict or update."""
-    from recall.examples import are_cached
     from recall.search.updates import around
 
     (open_store,) = stores
@@ -244,7 +245,7 @@ def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) ->
     The ledger has it too, so that they stay hidden if `memory` is forgotten. With `latest` false, a value
     of its key that is dated later, but not in the future, stays the current one.
     """
-    memory = as_successor(transaction, memory, latest=latest)
+    memory = _as_successor(transaction, memory, latest=latest)
     is_private, replaced = stays_local(memory), _named(transaction.open_store, memory.supersedes)
     if memory.key:
         replaced += _previous_values(transaction, memory, memory.key, latest=latest)
@@ -258,9 +259,9 @@ def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) ->
     return memory
 
 
-def as_successor(transaction: Transaction, memory: Memory, *, latest: bool = True) -> Memory:
+def _as_successor(transaction: Transaction, memory: Memory, *, latest: bool = True) -> Memory:
     """Return a memory with what it inherits, and hide nothing yet. It follows the last of a chain."""
-    names = _joined(current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
+    names = _joined(_current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
     memory, forerunners = replace(memory, supersedes=names), _named(transaction.open_store, names)
     if memory.sensitivity == "internal":  # A correction is as private as what it corrects, unless it says otherwise.
         private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
@@ -272,7 +273,7 @@ def as_successor(transaction: Transaction, memory: Memory, *, latest: bool = Tru
     return memory
 
 
-def current_name(open_store: OpenStore, name: str, successor: str = "") -> str:
+def _current_name(open_store: OpenStore, name: str, successor: str) -> str:
     """Return the name of the active memory that has replaced the named one, or else that name."""
     for last in map(latest, candidates([open_store], name)):
         if last.stored.own and last.stored.memory.status == "active" and last.stored.memory.id != successor:
@@ -282,8 +283,6 @@ def current_name(open_store: OpenStore, name: str, successor: str = "") -> str:
 
 def with_ended(open_store: OpenStore, memory: Memory, *, by_agent: bool = False) -> Memory:
     """Return a memory such as "We no longer…" with what it ends in `supersedes`. An agent ends no rule."""
-    from recall.search.likeness import are_apart, what_ends
-
     if memory.thread or memory.supersedes or not (words := what_ends(memory.text)):
         return memory
     ended = [each for each in _stating(open_store, words) if not are_apart(memory, each) and each.id != memory.id]
@@ -295,8 +294,6 @@ def with_ended(open_store: OpenStore, memory: Memory, *, by_agent: bool = False)
 
 def is_spent(memory: Memory) -> bool:
     """Return whether a memory only asks to forget what it has ended, so that nobody needs to be told it."""
-    from recall.search.likeness import asks_to_forget
-
     return bool(memory.supersedes) and asks_to_forget(memory.text)
 
 
@@ -305,7 +302,6 @@ def named(workspace: Workspace, words: str, *, partly: bool = False) -> list[Mem
 
     With `partly`, one sentence of a memory will do where none is stated whole.
     """
-    from recall.search.likeness import what_ends
 
     def find(stores: list[OpenStore]) -> list[Memory]:
         stated = what_ends(words) or words
@@ -315,8 +311,6 @@ def named(workspace: Workspace, words: str, *, partly: bool = False) -> list[Mem
 
 
 def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> Iterator[Memory]:
-    from indexer.text.structure import units
-    from recall.search.likeness import states
     from recall.search.updates import sharing_words
 
     for memory in sharing_words(open_store, words):
@@ -331,8 +325,6 @@ def _named(open_store: OpenStore, names: Iterable[str]) -> list[Stored]:
 
 def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:
     """Return a memory with its forerunner's values where it has none. Nothing private reaches a shared one."""
-    from recall.search.likeness import what_ends
-
     if ONLY_ME in old.tags:
         memory = replace(memory, tags=_joined(memory.tags, [ONLY_ME]))
     if (is_private and not stays_local(replace(memory, status="active"))) or is_shareable(memory) > is_shareable(old):
@@ -344,6 +336,7 @@ def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:
 
 
 def _previous_values(transaction: Transaction, memory: Memory, key: str, *, latest: bool) -> list[Stored]:
+    """Return the values of a key that a memory replaces. If a newer one stays, the memory itself is hidden."""
     values = transaction.values_of(key)
     current = [each for each in values if each.memory.status == "active" and each.memory.id != memory.id]
     itself = transaction.stand_in(memory)
