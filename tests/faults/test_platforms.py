@@ -5,6 +5,7 @@ import os
 import sqlite3
 import subprocess
 import sys
+import time
 from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
@@ -20,7 +21,7 @@ from recall import Recall, RecallError, background
 def windows(monkeypatch):
     for module in (durable, background):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
-    monkeypatch.setattr(durable, "_WINDOWS_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(durable, "time", SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None))
 
 
 def refusing(monkeypatch, method, is_open):
