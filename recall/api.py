@@ -45,7 +45,7 @@ from recall.arguments import (
     strings,
 )
 from recall.results import OWN_SOURCE, IndexReport, Mode, Saved
-from recall.stores.workspace import STILL_LOADING, Scope, Warming, Workspace
+from recall.stores.workspace import Scope, Workspace
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -114,7 +114,6 @@ class Recall:
         if not (llm is None or callable(llm)):
             raise UsageError("`llm` is not a function; give one that takes chat messages and returns a text")
         self._workspace.models.llm = llm
-        self._warming = Warming(self._workspace)
         self._without: frozenset[str] = frozenset()  # Ranking signals that an ablation has switched off.
         self._embeds = background == "thread"
         self._creates = bool(store) if create is None else create
@@ -179,11 +178,11 @@ class Recall:
             self._workspace.is_hurried = True
             self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
         via = self._agent or "conversation"
-        return Conversation(self._workspace, self._warming, via, name, loaded, wait)
+        return Conversation(self._workspace, via, name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
-        self._warming.start(wait)
+        self._workspace.warm(wait)
 
     def head_start(self, *, model: bool = True) -> AbstractContextManager[None]:
         """Let other cores check the files and load the `model`, for a new process's one search in this block."""
@@ -328,7 +327,7 @@ class Recall:
             queries=strings(queries),
             where=replace(wanted, statuses=()) if all else replace(wanted, valid_at=now),
             limit=limit,
-            mode=self._warming.mode(mode),
+            mode=mode,
             now=now,
             half_life=half_life,
             rerank=rerank,
@@ -341,7 +340,7 @@ class Recall:
 
             status = "hits" if any(not hit.weak for hit in result.hits) else "none"
             log_recall(self._workspace, f"{self._agent} search", query, status, result.hits)
-        return result if request.mode == mode else replace(result, degraded=result.degraded or STILL_LOADING)
+        return result
 
     @spelled_out(Conditions)
     def context(
@@ -370,7 +369,7 @@ class Recall:
         """
         via = f"{self._agent} context" if self._agent else "context"
         only = self._narrowed(Filter(), conditions)
-        reader = pack.Reader(via=via, is_logged=log, only=only, mode=self._warming.mode("hybrid") if task else "hybrid")
+        reader = pack.Reader(via=via, is_logged=log, only=only)
         return pack.build(
             self._workspace,
             task,
@@ -602,7 +601,7 @@ class Recall:
         """Return how often each memory was told for a task or before an action, by its id."""
         from recall.context.log import times_told
 
-        return times_told(self._owned("read the log of recalls").store)
+        return times_told(self._owned("read the log of recalls").store.layout)
 
     def mark(self, recall: str, verdict: results.Verdict | None, *, wanted: str | None = None) -> results.LoggedRecall:
         """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from indexer.text.analysis import count_terms
 from indexer.text.structure import Unit, title_of, units
-from recall.context.items import STANDING, Item, Section
-from recall.context.render import CUT, HEADINGS, entry, render, size
+from recall.context.items import CUT, HEADINGS, STANDING, Item, Section, entry, render, size
 
 # The reader's tokeniser is unknown. English prose has about four bytes a token; ids, code and Chinese nearer three.
 BYTES_PER_TOKEN = 3

@@ -79,7 +79,7 @@ class Listings:
         items += self._newest(self.open_stores, Filter(pinned=True), "pinned", _MANY)
         if preferences:
             items += self._newest(self.open_stores, Filter(categories=("preference",)), "preference", _MANY)
-        told = times_told(self.open_stores[0].store) if items else {}
+        told = times_told(self.open_stores[0].store.layout) if items else {}
         return self._profile() + sorted(items, key=lambda item: -told.get(item.id, 0))
 
     def work_in_progress(self, stage: Stage | None, conversation: str | None) -> list[Item]:

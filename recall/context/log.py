@@ -19,7 +19,6 @@ from indexer.store.layout import Layout, global_layout
 from indexer.store.logs import append_log, read_log
 
 if TYPE_CHECKING:
-    from indexer.store.store import Store
     from recall.context.items import Pack
     from recall.results import Hit
     from recall.stores.workspace import Workspace
@@ -49,7 +48,7 @@ def log_pack(
     stage: str | None = None,
 ) -> None:
     """Log a pack, and `why` if it is empty. A task that `is_overheard` is left out unless the user keeps prompts."""
-    from recall.context.render import entry, inline
+    from recall.context.items import entry, inline
     from recall.results import remark_on
 
     if pack.status != "none":
@@ -151,12 +150,8 @@ def read_answers(layout: Layout) -> list[dict[str, Any]]:
     return [each | {"told": _GLOBAL_PART.sub(part, str(each.get("text", "")))} for each in read_log(layout, "recalls")]
 
 
-def times_told(store: Store) -> dict[str, int]:
+def times_told(layout: Layout) -> dict[str, int]:
     """Return how often each memory was told for a task or at an action, by its id. Orientations do not count."""
-    return _read_counts(store.layout)
-
-
-def _read_counts(layout: Layout) -> dict[str, int]:
     counts = Counter[str]()
     with suppress(OSError):
         for line in (layout.state / "told.jsonl").read_bytes().splitlines():
@@ -176,4 +171,4 @@ def _count(layout: Layout, ids: Sequence[str]) -> None:
         before = file.tell()
         after = before + file.write(lines(dict.fromkeys(ids, 1)))
     if before // _SUMMING_BYTES != after // _SUMMING_BYTES:
-        write_atomically(path, lines(_read_counts(layout)))
+        write_atomically(path, lines(times_told(layout)))

@@ -9,7 +9,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.text.analysis import guess_language
 from indexer.text.headings import shortened
-from recall.context.render import inline
+from recall.context.items import inline
 from recall.examples import key_words
 from recall.search.passages import Passage
 from recall.stores.workspace import OpenStore

@@ -11,18 +11,17 @@ from indexer.errors import RecallError, UsageError
 from indexer.redaction import Redactor
 from recall.arguments import DEFAULT_BUDGET, Strings, asking_time, strings
 from recall.context.budget import Focus, fit, tokens
-from recall.context.items import STANDING, Item, Pack, Section, mark_of, passage_item
+from recall.context.items import CUT, STANDING, Item, Pack, Section, mark_of, passage_item, render
 from recall.context.listings import STAGES, Listings, Stage
 from recall.context.log import log_pack
 from recall.context.outline import hint, languages_of, nearest_titles, store_map
-from recall.context.render import CUT, render
-from recall.results import Mode, remark_on
+from recall.results import remark_on
 from recall.search.likeness import repeats
 from recall.search.passages import Passage
 from recall.search.pipeline import Found, search
 from recall.search.query import Request, phrases_in
 from recall.stores.projects import granted_dependencies
-from recall.stores.workspace import OWN_SCOPES, STILL_LOADING, OpenStore, Workspace
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
 
 # A passage with its heading seldom takes less, so more hits than this allows would not fit.
 _TOKENS_PER_HIT = 70
@@ -46,7 +45,6 @@ class Reader:
 
     via: str = "context"
     is_logged: bool = True
-    mode: Mode = "hybrid"
     conversation: str | None = None
     """Set when nobody asked for the pack. A prompt then brings only what bears on it."""
     told: set[str] = field(default_factory=set)
@@ -97,12 +95,11 @@ def build(
                 previous=previous,
                 where=replace(reader.only, valid_at=now, outside_files=reader.loaded),
                 limit=min(max(budget // _TOKENS_PER_HIT, _LEAST_HITS), _MOST_HITS),
-                mode=reader.mode,
                 now=now,
                 favour=needs.favour if needs else {},
             )
             found = _search(workspace, request, reader)
-            draft = _of_search(found, reader, is_on_purpose=bool(queries))
+            draft = _of_search(found, is_on_purpose=bool(queries))
         if not task and not paths:
             draft = _orientation(workspace, needs, now, reader)
         elif not (task and reader.conversation) or is_about_user:
@@ -138,7 +135,7 @@ def _search(workspace: Workspace, request: Request, reader: Reader) -> Found:
     return found
 
 
-def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> _Draft:
+def _of_search(found: Found, *, is_on_purpose: bool) -> _Draft:
     """Return what a search found. Who asks on purpose is told even weak passages."""
     told = [each for each in found.passages if not each.weak or (is_on_purpose and each.share >= _LEAST_SHARE)]
     items = {_relevant_item(each): each for each in told or found.passages[:is_on_purpose]}
@@ -155,7 +152,7 @@ def _of_search(found: Found, reader: Reader, *, is_on_purpose: bool) -> _Draft:
         chance=round(found.ranking.chance, 4) if found.ranking else 0.0,
         near_misses=[each.memory.id for each in found.passages if each.weak],
         mode=found.mode,
-        degraded=found.degraded or (STILL_LOADING if reader.mode == "keyword" else None),
+        degraded=found.degraded,
         warnings=found.warnings,
     )
     answers = [each for each in items.values() if not each.governs]

@@ -22,13 +22,11 @@ from indexer.store.logs import read_log
 from indexer.store.store import Store
 from indexer.text.headings import shortened
 from recall.arguments import DEFAULT_BUDGET, Strings, masking_errors, strings
-from recall.context.items import Item, Pack, mark_of
+from recall.context.items import Item, Pack, mark_of, render
 from recall.context.log import log_answer, log_pack
 from recall.context.pack import Reader, build, fitted_pack
-from recall.context.render import render
 from recall.examples import names_a_subject
-from recall.results import Mode
-from recall.stores.workspace import Warming, Workspace
+from recall.stores.workspace import Workspace
 
 if TYPE_CHECKING:
     from recall.conversations.keeping import Keeper
@@ -52,10 +50,8 @@ _KEPT_PROMPTS, _PROMPT_SECONDS, _PROMPT_BYTES = 3, 2 * 3600, 600
 class Conversation:
     """`Recall.conversation` makes one. Its state is on disk, so each hook's process can have its own."""
 
-    def __init__(
-        self, workspace: Workspace, warming: Warming, via: str, name: str, loaded: Iterable[Path], wait: float
-    ) -> None:
-        self._workspace, self._warming, self._via, self._name, self._wait = workspace, warming, via, name, wait
+    def __init__(self, workspace: Workspace, via: str, name: str, loaded: Iterable[Path], wait: float) -> None:
+        self._workspace, self._via, self._name, self._wait = workspace, via, name, wait
         self._store = workspace.nearest_store
         self._prompts = RecentPrompts(self._store, name)
         self._loaded = self._names_of(loaded)
@@ -72,9 +68,8 @@ class Conversation:
             if log:
                 log_pack(self._workspace, self._via, Pack(status="none"), task, why="no subject", is_overheard=True)
             return Pack(status="none")
-        mode = self._warming.mode("hybrid") if task else "hybrid"
-        trial = Reader(is_logged=False, mode=mode, conversation=self._name, loaded=self._loaded)
-        with self._reader(mode) if log else nullcontext(trial) as reader:
+        trial = Reader(is_logged=False, conversation=self._name, loaded=self._loaded)
+        with self._reader() if log else nullcontext(trial) as reader:
             reader.told.difference_update([] if task else [_UNORIENTED])
             return build(self._workspace, task, previous=previous, budget=budget, reader=reader)
 
@@ -197,18 +192,18 @@ class Conversation:
         return tuple({layout.name_of(path) for layout in layouts for path in paths})
 
     def _pack(self, gather: Callable[[Reader, datetime], list[Item]], budget: int) -> Pack:
-        with self._reader("keyword") as reader:
+        with self._reader() as reader:
             pack = fitted_pack(Pack(status="none", items=gather(reader, datetime.now(UTC))), budget, reader)
         if pack.items:  # Agents use tools so often that the silent answers would fill the log.
             log_pack(self._workspace, self._via, pack)
         return pack
 
     @contextmanager
-    def _reader(self, mode: Mode = "hybrid") -> Iterator[Reader]:
+    def _reader(self) -> Iterator[Reader]:
         """Hold the conversation's state, and keep what the reader has been told by the end."""
         with locked_state(self._store.layout, self._name, self._wait) as state:
             told = set(state.told)
-            reader = Reader(via=self._via, mode=mode, conversation=self._name, told=told, loaded=self._loaded)
+            reader = Reader(via=self._via, conversation=self._name, told=told, loaded=self._loaded)
             yield replace(reader, tempered=partial(self._tempered, state, told))
             state.told = [mark for mark in state.told if mark in told] + sorted(told.difference(state.told))
 

@@ -11,7 +11,7 @@ from indexer.readers.git import git
 from indexer.store.memory_file import ONLY_ME
 from indexer.text.headings import shortened
 from recall.capture.requests import Request, requests_in, states_a_rule, wording
-from recall.context.render import escape
+from recall.context.items import escape
 from recall.memories.editing import Edit, decide, edit, waiting
 from recall.memories.reading import get
 from recall.memories.writing import add, named

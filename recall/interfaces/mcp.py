@@ -22,8 +22,7 @@ from indexer.text.headings import shortened
 from indexer.text.plain import both_ends
 from recall.api import Recall
 from recall.arguments import DEFAULT_BUDGET, Operation, keyword, parameters, strings, summary, taking
-from recall.context.items import Item, Pack, reference_of
-from recall.context.render import NOTICE, escape, render
+from recall.context.items import NOTICE, Item, Pack, escape, reference_of, render
 from recall.health import Status
 from recall.results import Details, Hit, Saved, SearchResult, remark_on, remarks, to_json
 

@@ -434,7 +434,7 @@ def _join(tokens: list[_Token], match: _Match) -> list[_Token]:
     for needs, pattern, rule in _YEAR_FIRST_RULES if match.language.year_first else _DAY_FIRST_RULES:
         if present.isdisjoint(needs):
             continue  # Compiling a pattern costs more than all else here.
-        for found in reversed(list(_compiled(pattern).finditer(kinds))):
+        for found in reversed(list(re.finditer(pattern, kinds))):
             match.tokens = tokens[found.start() : found.end()]
             try:
                 made = rule(match)
@@ -446,9 +446,6 @@ def _join(tokens: list[_Token], match: _Match) -> list[_Token]:
             kinds = "".join(token.kind for token in tokens)
             present = set(kinds)
     return [token for token in tokens if token.kind in "DO"]
-
-
-_compiled = cache(re.compile)
 
 
 def _digits(match: _Match) -> _Made:

@@ -128,7 +128,7 @@ def _embed(
     if mode == "keyword":
         return None, None
     try:
-        embedder = workspace.models.embedder(stores[0].store)
+        embedder = workspace.query_embedder(stores[0].store)
         legs = [VectorLeg(store, embedder.fingerprint) for store in stores]
         if not any(leg.size for leg in legs) and any(totals.chunks(each.catalog) for each in stores):
             return None, f"there are no vectors of {embedder.name} yet; `recall index` makes them"

@@ -39,6 +39,10 @@ class Models:
         """The name that the caller gave, as opposed to the environment or the config."""
         self.llm: LanguageModel | None = None
         """The caller's own, which comes before any endpoint."""
+        self.warmed: threading.Event | None = None
+        """If a thread is loading the model, it sets this once a search can go ahead."""
+        self.patience = 0.0
+        """How long a search waits for that before it answers from keywords."""
         self.query_seconds = 10.0
         """How long a search waits for a server's vector before it answers from keywords."""
 

@@ -16,14 +16,21 @@ from weakref import WeakValueDictionary
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
-from indexer.errors import BusyError, DamagedIndexError, Notice, RecallError, StoreError, UsageError
+from indexer.errors import (
+    BusyError,
+    DamagedIndexError,
+    Notice,
+    RecallError,
+    StoreError,
+    UsageError,
+    VectorsUnavailableError,
+)
 from indexer.pipeline import Budget
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store
 from indexer.store.trust import note_project
-from recall.results import Mode
 from recall.stores.forked import Forked, can_fork
 from recall.stores.models import Models
 
@@ -41,7 +48,6 @@ MOST_NAMESPACES = 32
 Scope = Literal["all", "project", "global"]
 OWN_SCOPES = ("project", "global")
 """The labels of the stores that are the asker's own, and not another project's."""
-STILL_LOADING = "the model is still loading"
 
 CHECK = Budget(listing=0.5, reading=1.0, waiting=0.25, file_bytes=1e6)
 """What a search spends on catching up with the files. A megabyte takes a second or two to read."""
@@ -242,11 +248,38 @@ class Workspace:
         found = self._scans.pop(open_store.catalog.path, None)
         return None if open_store.is_stale else found
 
+    def warm(self, patience: float) -> None:
+        """Load the model in a thread, unless that has begun. A search waits for it until `patience` after its start."""
+        self.models.patience = patience
+        if not self.models.warmed:
+            self.models.warmed = warmed = threading.Event()
+            threading.Thread(target=self._warm, args=[warmed], daemon=True).start()
+
+    def _warm(self, warmed: threading.Event) -> None:
+        with suppress(Exception):  # The search meets the same fault, and reports it.
+            embedder = self.models.embedder(self.nearest_store)
+            from recall.examples import are_cached, example_vectors
+
+            if are_cached(embedder.fingerprint):
+                warmed.set()  # They are read while the query is embedded.
+            else:
+                self.wants_indexing = True
+            example_vectors(embedder)
+        warmed.set()
+
+    def query_embedder(self, store: Store) -> Embedder:
+        """Return the model for the search that this thread's last `refresh` began, if it arrives in time."""
+        models = self.models
+        if models.warmed and not models.warmed.wait(self._threads.refreshed + models.patience - time.monotonic()):
+            raise VectorsUnavailableError("the model is still loading")
+        return models.embedder(store)
+
     def refresh(self, layouts: Mapping[str, Layout], notes: list[str]) -> list[OpenStore]:
         """Open the stores, and let each catch up with its files as far as time allows.
 
         It never waits long for a writer. What the user should know is added to `notes`.
         """
+        self._threads.refreshed = time.monotonic()
         open_stores = [self.open_store(layout) for layout in layouts.values()]
         for open_store, scope in zip(open_stores, layouts, strict=True):
             open_store.scope = scope
@@ -373,34 +406,3 @@ def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
             held.enter_context(open_store.store.holding_model())
             held.enter_context(open_store.catalog.transaction())
         yield
-
-
-class Warming:
-    """Loads the model beside other work, so that a caller with a deadline can answer from keywords meanwhile."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._thread: threading.Thread | None = None
-        self._patience = 0.0
-
-    def start(self, patience: float) -> None:
-        """Begin to load, unless that has begun. From now on a search waits `patience` seconds for the model."""
-        self._patience = max(0.0, patience)
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._load, daemon=True)
-            self._thread.start()
-
-    def mode(self, wanted: Mode) -> Mode:
-        """Return `wanted`, or "keyword" if the model does not arrive in time."""
-        if wanted not in ("hybrid", "vector") or self._thread is None or not self._thread.is_alive():
-            return wanted
-        self._thread.join(self._patience)
-        return "keyword" if self._thread.is_alive() else wanted
-
-    def _load(self) -> None:
-        with suppress(Exception):  # The search meets the same fault, and reports it.
-            embedder = self._workspace.models.embedder(self._workspace.nearest_store)
-            from recall.examples import are_cached, example_vectors
-
-            self._workspace.wants_indexing |= not are_cached(embedder.fingerprint)
-            example_vectors(embedder)

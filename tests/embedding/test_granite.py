@@ -8,8 +8,8 @@ import pytest
 
 from indexer.embedding import E5, GRANITE, load_embedder
 from indexer.embedding.base import Passage
+from indexer.embedding.onnx_backend import open_tokenizer
 from indexer.embedding.spec import describe
-from indexer.embedding.tokenizer import open_tokenizer
 from indexer.errors import VectorsUnavailableError
 
 SHORT = [

@@ -6,7 +6,7 @@ from real_clis import TODO
 from recording import RECORDED, restore
 
 from recall.hosts.events import event_from
-from recall.interfaces.hook.options import parse
+from recall.interfaces.hook import parse
 from recall.interfaces.hook.worker import Hook
 
 

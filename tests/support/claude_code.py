@@ -13,7 +13,7 @@ from indexer.store.trust import editing_trust
 from recall import Recall
 from recall.hosts.events import event_from
 from recall.hosts.host import Answer
-from recall.interfaces.hook.options import parse
+from recall.interfaces.hook import parse
 from recall.interfaces.hook.worker import Hook
 
 

@@ -22,7 +22,7 @@ from recall.conversations.actions import Action
 from recall.hosts import HOSTS
 from recall.hosts.events import HookEvent, event_from
 from recall.hosts.host import SAVING, Answer
-from recall.interfaces.hook.options import DEADLINE_SECONDS, USAGE, Options, parse
+from recall.interfaces.hook import DEADLINE_SECONDS, USAGE, Options, parse
 
 _WORKER = "recall.interfaces.hook.worker"
 _STILL_KEEPING = "Recall is busy. If you asked it to remember something, it is still saving that in the background."

@@ -21,7 +21,7 @@ from recall.api import Recall
 from recall.hosts import HOSTS
 from recall.hosts.events import HookEvent
 from recall.hosts.host import Answer
-from recall.interfaces.hook.options import Options, parse
+from recall.interfaces.hook import Options, parse
 
 if TYPE_CHECKING:
     from recall.context.items import Pack
@@ -86,20 +86,14 @@ class Hook:
         send: Callable[[Answer], None],
         left: Callable[[], float],
     ) -> None:
-        self._memory, self._options, self._event, self._host = (
-            memory.for_agent(event.via),
-            options,
-            event,
-            HOSTS[event.host],
-        )
+        self._memory, self._host = memory.for_agent(event.via), HOSTS[event.host]
+        self._options, self._event = options, event
         self._send, self._left, self._texts = send, left, list[str]()
 
     def answer(self) -> None:
         steps = {"start": self._start, "prompt": self._prompt, "action": self._action, "tool": self._tool}
         if self._event.kind not in steps:
             self._save()
-        elif self._event.may_keep:  # Nothing may hold up what the user asks to keep.
-            self._prompt()
         else:
             with self._memory.head_start(model=self._event.kind == "prompt"):
                 steps[self._event.kind]()
