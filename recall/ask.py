@@ -8,8 +8,9 @@ from itertools import groupby
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.endpoint import BadReplyError, EndpointError
+from indexer.errors import UsageError
 from indexer.memory import is_shareable
-from recall.llm import Wordings, consult, require_model
+from recall.llm import NEEDS_MODEL, Wordings, consult, has_model
 from recall.memories.reading import Located, reference_to
 from recall.results import Answer, day_of
 from recall.search.passages import Passage, openings
@@ -38,7 +39,8 @@ class Conclusion:
 def ask(workspace: Workspace, question: str, where: Filter, now: datetime, scope: Scope = "all") -> Answer:
     where = replace(where, shareable=True, valid_at=now)
     request = Request(query=question, where=where, now=now, limit=_GLIMPSES, by_passage=True)
-    require_model(workspace)
+    if not has_model(workspace):
+        raise UsageError(NEEDS_MODEL)
     layouts, asked = workspace.layouts(scope), {"today": f"{now:%A %Y-%m-%d}", "question": question}
     found = search(workspace, layouts, request)
     nearest = [each.hit() for each in found.passages]

@@ -24,7 +24,7 @@ from indexer.store.logs import recent_failures
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, names_in
 from indexer.vectors.table import import_lancedb
-from recall.llm import try_model, usage
+from recall.llm import Wordings, consult, has_model, usage
 from recall.results import Finding
 from recall.stores.workspace import OpenStore, Workspace
 
@@ -118,7 +118,7 @@ def doctor(workspace: Workspace) -> list[Finding]:
     clean = Redactor().text
     if findings[0].level != "error":
         clean = workspace.store.redactor.text
-        checks = {"index": _index, "model": _model, "lancedb": _lancedb, "llm": try_model, "background": _failures}
+        checks = {"index": _index, "model": _model, "lancedb": _lancedb, "llm": _llm, "background": _failures}
         for name, check in checks.items():
             findings += _run(name, check, workspace)
     return [
@@ -217,6 +217,15 @@ def _model(workspace: Workspace) -> Iterator[Finding]:
 def _lancedb(workspace: Workspace) -> Iterator[Finding]:
     if workspace.models.fingerprint(workspace.store):  # Without a model, nothing needs it.
         yield Finding("lancedb", "ok", f"version {getattr(import_lancedb(), '__version__', 'unknown')}")
+
+
+def _llm(workspace: Workspace) -> Iterator[Finding]:
+    if has_model(workspace):
+        consult(workspace, "queries", {"question": "Where do I live?", "found": []}, Wordings)
+        yield Finding("llm", "ok", "the language model answers")
+    if waiting := usage(workspace.store).get("waiting"):
+        message = f"parts of conversations wait for it: {waiting}"
+        yield Finding("llm", "warning", message, "the next capture tries again")
 
 
 def _failures(workspace: Workspace) -> Iterator[Finding]:

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from indexer.endpoint import BadReplyError, Endpoint, EndpointError, Reply
-from indexer.errors import UsageError
 from indexer.memory import Memory
 from indexer.store.store import Store
-from recall.results import Finding, day_of
+from recall.results import day_of
 from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
@@ -22,7 +21,7 @@ MAX_FACT_CHARS = 600
 """A longer memory says more than one thing, so no single fact replaces it."""
 
 _PROMPTS = Path(__file__).parent / "data" / "llm.toml"
-_NO_MODEL = "this needs a language model; set RECALL_LLM_URL and RECALL_LLM_MODEL, or give `Recall` an `llm`"
+NEEDS_MODEL = "this needs a language model; set RECALL_LLM_URL and RECALL_LLM_MODEL, or give `Recall` an `llm`"
 # It holds counts, hashes and ids, and never text.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS calls (task TEXT PRIMARY KEY, calls INTEGER, input_tokens INTEGER, output_tokens INTEGER);
@@ -60,11 +59,6 @@ def has_model(workspace: Workspace) -> bool:
     return bool(workspace.models.llm or Endpoint.named("llm"))
 
 
-def require_model(workspace: Workspace) -> None:
-    if not has_model(workspace):
-        raise UsageError(_NO_MODEL)
-
-
 def consult(workspace: Workspace, task: str, data: dict[str, Any], shape: type[T]) -> T:
     """Do a task of `data/llm.toml`. `data` must hold nothing private; it is redacted here, and so is the reply."""
     from pydantic import TypeAdapter
@@ -82,7 +76,7 @@ def consult(workspace: Workspace, task: str, data: dict[str, Any], shape: type[T
         elif endpoint := Endpoint.named("llm"):
             reply = endpoint.chat(messages, adapter.json_schema())
         else:
-            raise EndpointError(_NO_MODEL)
+            raise EndpointError(NEEDS_MODEL)
     except EndpointError as error:
         raise type(error)(store.redactor.text(str(error))) from None
     except Exception as error:  # A caller's own function may raise anything.
@@ -140,16 +134,6 @@ def _records(store: Store) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(store.layout.state / "llm.db", timeout=20)) as db, db:
         db.executescript(_SCHEMA)
         yield db
-
-
-def try_model(workspace: Workspace) -> Iterator[Finding]:
-    """Try the model, if there is one, for `doctor`."""
-    if has_model(workspace):
-        consult(workspace, "queries", {"question": "Where do I live?", "found": []}, Wordings)
-        yield Finding("llm", "ok", "the language model answers")
-    if waiting := usage(workspace.store).get("waiting"):
-        message = f"parts of conversations wait for it: {waiting}"
-        yield Finding("llm", "warning", message, "the next capture tries again")
 
 
 def usage(store: Store) -> dict[str, int]:

@@ -55,7 +55,7 @@ class _Group:
                 index[_traits(stored.memory).get(name)][stored.ref] = None
 
     def near(self, memory: Memory) -> list[Stored]:
-        """Return the members but for those that the memory's most telling trait sets apart from it."""
+        """Return the members, less those that differ from the memory in its most telling trait."""
         traits = _traits(memory)
         for name in traits.keys() - self._indexes.keys():
             index = self._indexes[name] = defaultdict[object, dict[str, None]](dict)
@@ -67,7 +67,7 @@ class _Group:
 
 
 def _traits(memory: Memory) -> dict[str, object]:
-    """Return what a memory states that tells it from others with its text."""
+    """Return the fields in which a memory can differ from another with its text, and so be no repeat of it."""
     stated = {name: value for name in ("author", "title", "key") if (value := getattr(memory, name))}
     metadata = {f"extra.{name}": value for name, value in memory.extra.items() if isinstance(value, str | int | float)}
     return {"thread": memory.thread or "", **stated, **metadata}
@@ -93,7 +93,7 @@ class Transaction:
         self._former: dict[str, Memory] = {}
         self._unshown: dict[str, None] = {}
         self._split: dict[str, dict[str, Path]] = {}
-        # What the catalog would say, if it had the changes so far. Asking it after each would cost a batch its square.
+        # What the catalog would say, if it had the changes so far. Updating it after each would make a batch quadratic.
         self._groups: dict[tuple[str, str], _Group] = {}
         self._hidden: set[str] = set()
         self._latest: dict[str, float | None] = {}
@@ -112,7 +112,7 @@ class Transaction:
         return list(self._group("key", key).members.values())
 
     def twins_of(self, draft: Memory) -> list[Stored]:
-        """Return the active and proposed memories with a draft's text, as far as it could be one of them."""
+        """Return those of the active and proposed memories with a draft's text that it may be a repeat of."""
         return self._group("content_hash", draft.content_hash).near(draft)
 
     def latest_of_key(self, key: str, other_than: str) -> float | None:
@@ -226,7 +226,7 @@ class Transaction:
         writer.finish()
         settle(self.catalog, [*self.store.ledger, *self._entries], self.store.trust.rules, around)
         self._hidden, self._latest = set(), {}
-        for stored in (each for name in related(self.catalog, around) for each in lookup.by_id(self.catalog, name)):
+        for stored in (each for name in ids for each in lookup.by_id(self.catalog, name)):
             self._regroup(stored)
 
     def reversal(self) -> Callable[["Transaction"], None]:

@@ -102,7 +102,8 @@ def remember(transaction: Transaction, draft: Memory, *, by_agent: bool = False)
     if draft.supersedes or what_ends(draft.text):
         transaction.show_changes()
     twins = [each for each in transaction.twins_of(draft) if _is_repeated(each, draft)]
-    if known := min(twins, key=lambda each: (each.memory.status != "active", not each.own), default=None):
+    twins.sort(key=lambda each: (each.memory.status != "active", not each.own, _seconds(each.memory)))
+    if known := next(iter(twins), None):
         transaction.rely_on(known)
         is_the_users = by_agent and (transaction.store.trust.approves(known.memory) or not is_shareable(known.memory))
         if is_the_users or not _has_returned(transaction, known, draft):

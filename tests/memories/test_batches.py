@@ -25,6 +25,10 @@ TURNS = [
     {"text": "Staging is on port 1", "key": "staging", "pin": True},
     {"text": "Staging is on port 3", "key": "staging"},
     *({"text": f"The standup is in {room}"} for room in ("Birch", "Cedar", "Birch")),
+    *(
+        {"text": "Done", **more}
+        for more in ({"title": "x"}, {"title": "y"}, {"title": "x", "tags": "a"}, {"tags": "b"})
+    ),
     {"text": "We use Redis"},
     {"text": "We no longer use Redis"},
 ]

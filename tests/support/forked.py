@@ -23,7 +23,7 @@ from pathlib import Path
 from driving import without_progress
 
 PATIENCE_SECONDS = 90
-_LIBRARIES = "lancedb pyarrow.compute onnxruntime tokenizers filelock tomlkit pathspec yaml markdown_it watchfiles"
+_LIBRARIES = "lancedb pyarrow.compute onnxruntime tokenizers tomlkit pathspec yaml markdown_it watchfiles"
 _PACKAGES = "indexer recall.interfaces.cli recall.search recall.memories recall.context recall.indexing recall.health"
 _asking = threading.Lock()
 
