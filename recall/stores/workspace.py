@@ -26,6 +26,7 @@ from indexer.errors import (
     VectorsUnavailableError,
 )
 from indexer.pipeline import Budget
+from indexer.pipeline.scan import Scan, scan
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
 from indexer.store.memory_file import CONFLICT
 from indexer.store.migration import layout_warnings
@@ -34,10 +35,9 @@ from indexer.store.trust import note_project
 from recall.stores.forked import Forked, can_fork
 from recall.stores.models import Models
 
-# The pipeline brings NumPy. It is imported where it is used, so that a hook can begin to load the model first.
+# The rest of the pipeline brings NumPy. It is imported where it is used, so that a head start comes first.
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
-    from indexer.pipeline.scan import Scan
     from indexer.pipeline.sync import Synced
 
 T = TypeVar("T")
@@ -226,14 +226,13 @@ class Workspace:
             with suppress(RecallError, OSError):  # The search meets the same fault, and reports it.
                 if can_fork():
                     self._scanner = children.enter_context(Forked(self._scan_all))
+                    children.callback(self._scans.clear)  # For a later search they would be out of date.
                     if model:
                         self.models.load_in_child(self.nearest_store, children)
             yield
 
     def _scan_all(self) -> dict[Path | None, Scan]:
         """Return what has changed, by the path of each catalog that has been filled."""
-        from indexer.pipeline.scan import scan
-
         stores = (self.open_store(layout).store for layout in self.layouts("all").values())
         return {
             catalog.path: scan(store, catalog, time.monotonic() + CHECK.listing)

@@ -10,6 +10,9 @@ import pytest
 from driving import write
 from forked import eventually
 
+from recall import Recall
+from recall.api import global_store
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="nothing forks")
 
 SCRIPT = """
@@ -67,6 +70,17 @@ with memory.head_start():
     say(found({QUESTION!r}))
 """)
     assert result == found(hybrid, QUESTION) and len(result[1]) == 2
+
+
+def test_a_later_search_does_not_rely_on_what_the_head_start_found(memory):
+    Recall(global_store(), model="none").index(write("mine/tea.md", "I drink green tea.").parent)
+    [[result]] = run_script("""
+with memory.head_start(model=False):
+    memory.search("tea", mode="keyword", scope="project")
+open("mine/coffee.md", "w").write("I drink black coffee.")
+say([hit.text for hit in memory.search("coffee", mode="keyword").hits])
+""")
+    assert result == ["I drink black coffee."]
 
 
 def test_no_child_outlives_a_process_that_is_killed(memory):
