@@ -4,7 +4,6 @@ import argparse
 import json
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby, product
@@ -16,6 +15,7 @@ import tomlkit
 from numpy.typing import NDArray
 
 from eval.corpus import CachedEmbedder
+from eval.report import print_shares, shares_of
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.endpoint import Endpoint, EndpointError, Messages
@@ -204,10 +204,8 @@ def main() -> None:
     llm = Replay(Path(options.llm)) if options.llm else None
     if options.updates:
         embedder = CachedEmbedder(DEFAULT_MODEL, queries=True)
-        counts = Counter(each for path in options.updates for each in updates(path, embedder, llm))
-        for name in dict.fromkeys(name for name, _ in counts):
-            print(f"{name}: {counts[name, True]}/{counts[name, True] + counts[name, False]}")
-        return None
+        observed = (each for path in options.updates for each in updates(path, embedder, llm))
+        return print_shares({"held": shares_of(observed)})
     if options.llm is None:
         embedders = {NO_MODEL: None, DEFAULT_MODEL: load_embedder(DEFAULT_MODEL, download=True)}
         if options.fit:

@@ -1,11 +1,12 @@
 """The systems that are measured side by side: Recall, LanceDB's own hybrid search, and the textbook pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from eval.corpus import Corpus
 from eval.datasets import Document
 from indexer.embedding.base import Embedder, Vectors
 from indexer.errors import VectorsUnavailableError
+from indexer.vectors.table import import_lancedb
 from recall import Recall
 from recall.results import Mode
 from recall.search.features import SIGNALS
@@ -87,59 +89,71 @@ class Shipped:
 
 
 class LanceHybrid:
-    def __init__(self, documents: Sequence[Document], embedder: Embedder, folder: Path) -> None:
-        try:
-            import lancedb
-            import pyarrow as pa
-            from lancedb.index import FTS
-        except ImportError as error:
-            raise VectorsUnavailableError("LanceDB is not installed; choose other systems") from error
+    """LanceDB's own search, with its full-text index and its default caches, of a table that `fill` has made."""
 
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
         self.model: str | None = embedder.name
-        self._embedder = embedder
-        vectors = embed_whole(embedder, documents)
-        columns = {
-            "id": [document.id for document in documents],
-            "text": [document.full_text for document in documents],
-            "created": timestamps(documents),
-            "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
-        }
-        self._table = lancedb.connect(folder).create_table("documents", pa.table(columns))
-        self._table.create_index("text", config=FTS())
+        self._embedder, self._table = embedder, import_lancedb().connect(folder).open_table("chunks")
+
+    @staticmethod
+    def fill(folder: Path, documents: Iterable[Document], embedder: Embedder) -> None:
+        lancedb = import_lancedb()
+        import pyarrow as pa
+
+        def batches() -> Iterator[Any]:
+            for some, vectors in embedded(embedder, documents):
+                columns = {"id": [each.id for each in some], "text": [each.full_text for each in some]}
+                column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+                yield pa.record_batch({**columns, "created": timestamps(some), "vector": column})
+
+        first = next(rest := batches())
+        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
+        lancedb.connect(folder).create_table("chunks", stream).create_index("text", config=lancedb.index.FTS())
 
     def search(self, text: str, limit: int, now: datetime | None = None, before: datetime | None = None) -> Answer:
-        from lancedb.query import MatchQuery
-
-        # As a plain string, a query in quotes would be a phrase search, which the default index refuses.
-        search = self._table.search(query_type="hybrid").text(MatchQuery(text, "text"))
-        search = search.vector(self._embedder.embed_query(text)).limit(limit)
+        search = self._hybrid(text).limit(limit)
         if before:
             search = search.where(f"created < {before.timestamp()}", prefilter=True)
         return Answer(search.to_arrow()["id"].to_pylist())
 
+    def _hybrid(self, text: str) -> Any:
+        return self._table.search(query_type="hybrid").text(any_word(text)).vector(self._embedder.embed_query(text))
 
-class Textbook:
+
+def any_word(text: str) -> Any:
+    """Ask LanceDB for any of the words. As a plain string, a query in quotes would be a phrase search."""
+    return import_lancedb().query.MatchQuery(text, "text")
+
+
+class Cosine:
+    """Exact vector search alone."""
+
     def __init__(self, documents: Sequence[Document], embedder: Embedder) -> None:
-        from rank_bm25 import BM25Okapi
-
         self.model: str | None = embedder.name
-        self._embedder = embedder
-        self._ids = [document.id for document in documents]
+        self._embedder, self._ids = embedder, [document.id for document in documents]
         self._times = np.array(timestamps(documents))
-        self._bm25 = BM25Okapi([_words(document.full_text) for document in documents])
-        self._vectors = embed_whole(embedder, documents)
+        self._vectors = np.concatenate([vectors for _, vectors in embedded(embedder, documents)])
 
     def search(self, text: str, limit: int, now: datetime | None = None, before: datetime | None = None) -> Answer:
         rows = np.flatnonzero(self._times < before.timestamp()) if before else np.arange(len(self._ids))
-        legs = (self._bm25.get_scores(_words(text)), self._vectors @ self._embedder.embed_query(text))
         fused = np.zeros(len(rows))
-        for scores in legs:
+        for scores in self._legs(text):
             fused[np.argsort(-scores[rows], kind="stable")] += 1 / (_RRF_K + 1 + np.arange(len(rows)))
         return Answer([self._ids[row] for row in rows[np.argsort(-fused, kind="stable")[:limit]]])
 
+    def _legs(self, text: str) -> list[Vectors]:
+        return [self._vectors @ self._embedder.embed_query(text)]
 
-def _words(text: str) -> list[str]:
-    return text.lower().split()
+
+class Textbook(Cosine):
+    def __init__(self, documents: Sequence[Document], embedder: Embedder) -> None:
+        from rank_bm25 import BM25Okapi
+
+        super().__init__(documents, embedder)
+        self._bm25 = BM25Okapi([document.full_text.lower().split() for document in documents])
+
+    def _legs(self, text: str) -> list[Vectors]:
+        return [self._bm25.get_scores(text.lower().split()), *super()._legs(text)]
 
 
 def timestamps(documents: Sequence[Document]) -> list[float]:
@@ -147,21 +161,20 @@ def timestamps(documents: Sequence[Document]) -> list[float]:
     return [document.created.timestamp() if document.created else np.inf for document in documents]
 
 
-def embed_whole(embedder: Embedder, documents: Sequence[Document]) -> Vectors:
-    """One vector for each document: its first window, as pipelines without a chunker truncate."""
-    rows = []
-    for start in range(0, len(documents), _BATCH):
-        passages = [document.passage for document in documents[start : start + _BATCH]]
-        owners, vectors = embedder.embed_passages(passages)
-        rows.append(vectors[np.unique(owners, return_index=True)[1]])
-    return np.concatenate(rows)
+def embedded(embedder: Embedder, documents: Iterable[Document]) -> Iterator[tuple[list[Document], Vectors]]:
+    """Yield batches with one vector for each document: its first window, as pipelines without a chunker truncate."""
+    rest = iter(documents)
+    while some := list(islice(rest, _BATCH)):
+        owners, vectors = embedder.embed_passages([document.passage for document in some])
+        yield some, vectors[np.unique(owners, return_index=True)[1]]
 
 
 def build(name: SystemName, corpus: Corpus, without: str | None = None) -> System:
     if name is SystemName.TEXTBOOK:
         return Textbook(corpus.documents, corpus.embedder(TEXTBOOK_MODEL))
     if name is SystemName.LANCEDB:
-        return LanceHybrid(corpus.documents, corpus.embedder(corpus.model), corpus.folder / "lancedb")
+        LanceHybrid.fill(folder := corpus.folder / "lancedb", corpus.documents, model := corpus.embedder(corpus.model))
+        return LanceHybrid(folder, model)
     off = {*SIGNALS} - {"rrf"} if name is SystemName.RRF else set()
     return Shipped(
         corpus.memory_for_ablation if without else corpus.memory,

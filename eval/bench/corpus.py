@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval.datasets import DataError, read_json_lines
+from eval.datasets import DataError, Document, read_json_lines
 from indexer.embedding.base import Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest, format_time
 
@@ -96,6 +96,10 @@ class Text:
         for number, (text, drawn, made_up) in enumerate(islice(texts, size)):
             created = _NEWEST - _MINUTE * int(chance.random() * _SPAN_MINUTES)
             yield Piece(f"n{number}", text, created, [] if number % TAGGED_ONE_IN else [RARE_TAG], drawn, made_up)
+
+    def documents(self, size: int) -> Iterator[Document]:
+        """Yield the pieces as the peers take them."""
+        return (Document(id=piece.id, text=piece.text) for piece in self.pieces(size))
 
     @cached_property
     def stripped(self) -> list[tuple[str, int]]:

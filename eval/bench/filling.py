@@ -55,9 +55,8 @@ def add_pieces(folder: Path, text: Text, pieces: Iterator[Piece], embedder: Embe
             postings.write(catalog, bm25.BLOCK_CHUNKS)
             catalog.set(f"embedded {embedder.fingerprint}", catalog.next_chunk)
             for log in scan(store, catalog).changed:
-                Writer(catalog).put_file(
-                    FileRow(log.key, "notes", False, store.layout.name_of(log.path), log.stamp, True)
-                )
+                name = store.layout.name_of(log.path)
+                Writer(catalog).put_file(FileRow(log.key, "notes", False, name, log.stamp, complete=True))
 
 
 @contextmanager

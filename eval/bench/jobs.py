@@ -15,13 +15,14 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, TypeVar
 
-import numpy as np
-
 from eval.bench import Plan, peers
 from eval.bench.corpus import RARE_TAG, StandIn, lay_out
 from eval.bench.peers import TOP
-from eval.bench.processes import BenchError, Finished, execute, peak_mb, seconds_of
+from eval.bench.processes import MEGABYTE, BenchError, Finished, execute, peak_mb, run_job, seconds_of
 from eval.bench.report import LANCEDB, MEMPALACE, ONNX, PYTHON, RECALL, TEXTBOOK, Figure, Figures, Key, timed
+from eval.datasets import load_dataset
+from eval.metrics import recall_curve
+from eval.systems import TEXTBOOK_MODEL, Cosine, Textbook
 from indexer import native
 from indexer.catalog.database import Database
 from indexer.embedding import DEFAULT_MODEL, load_embedder
@@ -40,6 +41,8 @@ from recall import Recall
 from recall.examples import example_vectors
 
 T = TypeVar("T")
+Built = dict[str, float]
+"""The figures of building a store, which are kept with it."""
 
 WARM_UPS = 5
 # Near its deadline a hook falls back to keywords without a word, which would cap the time that is measured.
@@ -47,7 +50,19 @@ _HOOK_DEADLINE_SECONDS = 120
 _PROGRAM = shutil.which("recall", path=sysconfig.get_path("scripts")) or "recall"
 
 
-def first_index(plan: Plan, size: int, folder: Path) -> dict[str, float]:
+def build_indexed(plan: Plan, size: int, folder: Path) -> Built:
+    """Really index a store. One that is not the main store is deleted again, since `build_filled` makes those."""
+    lay_out(plan.text().pieces(size), folder / "notes", plan.files)
+    figures, done = run_job(partial(first_index, plan, size, folder), plan.work)
+    figures |= {"first index, s": done.seconds, "memory while indexing, MB": done.anonymous_mb}
+    if size == plan.main_size:
+        return figures | _disk(folder / ".recall")
+    for part in ("notes", ".recall"):
+        shutil.rmtree(folder / part)
+    return figures
+
+
+def first_index(plan: Plan, size: int, folder: Path) -> Built:
     native.probing = True  # As the command does, it reads in child processes.
     example_vectors(model := load_embedder(DEFAULT_MODEL))  # They are cached, so no stand-in may make them.
     embedder = StandIn(model, None if size == plan.main_size else plan.recording)
@@ -66,16 +81,28 @@ def first_index(plan: Plan, size: int, folder: Path) -> dict[str, float]:
     return {"first index until keywords work, s": stages["embedding"], "first index's embedding, s": embedder.seconds}
 
 
-def fill(plan: Plan, size: int) -> None:
+def build_filled(plan: Plan, size: int, folder: Path) -> Built:
     """Index the pieces that are files, and add the others the quick way."""
     from eval.bench.filling import add_pieces
 
-    folder, text, embedder = plan.folder(size), plan.text(), plan.stand_in()
+    text, embedder = plan.text(), plan.stand_in()
     lay_out(islice(pieces := text.pieces(size), plan.files), folder / "notes", plan.files)
     with Recall(folder / ".recall", model=embedder) as memory:
         memory.index(folder / "notes")
     with native.collecting_seldom():
         add_pieces(folder, text, pieces, embedder)
+    return _disk(folder / ".recall")
+
+
+def build_lancedb(queries: list[str], plan: Plan, size: int, folder: Path) -> Built:
+    peers.Lance.fill(folder, plan.text().documents(size), embedder := plan.stand_in())
+    peers.Lance(folder, embedder).tune(embedder.embed_queries(queries))
+    return _disk(folder)
+
+
+def build_mempalace(peer: peers.Mempalace, plan: Plan, size: int, folder: Path) -> Built:
+    peer.fill(folder, plan.text().documents(size), plan.stand_in())
+    return _disk(folder)
 
 
 def restore(folder: Path) -> None:
@@ -84,12 +111,6 @@ def restore(folder: Path) -> None:
     for own in (layout.memories, layout.private):
         shutil.rmtree(own, ignore_errors=True)
     _recall(folder, "index")
-
-
-def build_lancedb(plan: Plan, size: int, queries: list[str]) -> None:
-    embedder = plan.stand_in()
-    table = peers.Lance.build(plan.folder(size, LANCEDB), plan.text().pieces(size), embedder)
-    table.tune(embedder.embed_queries(queries))
 
 
 def commands(plan: Plan, queries: list[str]) -> Figures:
@@ -148,9 +169,8 @@ def beside_lancedb(plan: Plan, size: int, queries: list[str]) -> Figures:
     hybrid: dict[str, Callable[[str], object]] = {RECALL: partial(_search, memory)}
     keyword: dict[str, Callable[[str], object]] = {RECALL: partial(_search, memory, mode="keyword")}
     if peer.exists():
-        table = peers.Lance(peer)
-        found[LANCEDB], keyword[LANCEDB] = table.share_found(vectors), table.keyword
-        hybrid[LANCEDB] = lambda query: table.hybrid(query, embedder.embed_query(query))
+        table = peers.Lance(peer, embedder)
+        found[LANCEDB], hybrid[LANCEDB], keyword[LANCEDB] = table.share_found(vectors), table.hybrid, table.keyword
     # A search does not read Recall's table, which at the largest size would crowd the rest out of the cache.
     unread = {*(folder / "index" / "lance").rglob("*")}
     files = [path for path in (*folder.rglob("*"), *peer.rglob("*")) if path.is_file() and path not in unread]
@@ -167,11 +187,8 @@ def beside_lancedb(plan: Plan, size: int, queries: list[str]) -> Figures:
 
 def textbook_searches(plan: Plan, size: int, queries: list[str]) -> Figures:
     """Time rank-bm25 with MiniLM. Its time does not depend on the values in its matrix, so ours stand in."""
-    from eval.datasets import Document
-    from eval.systems import TEXTBOOK_MODEL, Textbook
-
     embedder = StandIn(load_embedder(TEXTBOOK_MODEL, download=True, device="cpu"), plan.recording)
-    system = Textbook([Document(id=piece.id, text=piece.text) for piece in plan.text().pieces(size)], embedder)
+    system = Textbook(list(plan.text().documents(size)), embedder)
     seconds = _in_turns({Key("warm search", size, TEXTBOOK): (partial(system.search, limit=TOP), queries)})
     return timed(seconds, peak_mb())
 
@@ -266,19 +283,11 @@ def embedding_rate(texts: list[str], backend: str) -> Figures:
 
 def recall_at_10(dataset: Path, backend: str) -> Figures:
     """Score exact vector search alone, where no keyword can make up for a worse vector."""
-    from eval.datasets import load_dataset
-    from eval.metrics import recall_curve
-    from eval.systems import embed_whole, timestamps
-
     embedder = load_embedder(DEFAULT_MODEL, device=None if backend == ONNX else "cpu")
-    loaded, rankings = load_dataset(dataset), {}
+    loaded, rankings = load_dataset(dataset), dict[str, list[str]]()
     for scope in loaded.scopes:
-        vectors, times = embed_whole(embedder, scope.documents), np.array(timestamps(scope.documents))
-        for query in scope.queries:
-            order = np.argsort(-(vectors @ embedder.embed_query(query.text)))
-            if query.before:
-                order = order[times[order] < query.before.timestamp()]
-            rankings[query.id] = [scope.documents[row].id for row in order[:TOP]]
+        system = Cosine(scope.documents, embedder)
+        rankings |= {query.id: system.search(query.text, TOP, before=query.before).ids for query in scope.queries}
     return {Key("recall@10", 0, backend): Figure(mean(recall_curve(loaded.queries, rankings, [TOP])))}
 
 
@@ -314,6 +323,10 @@ def _hook_process(folder: Path, query: str) -> Finished:
     if done.stderr.strip():  # A hook exits with 0 whatever happens.
         raise BenchError(f"the hook failed ({done.stderr.strip()[:300]})")
     return done
+
+
+def _disk(folder: Path) -> Built:
+    return {"disk, MB": sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / MEGABYTE}
 
 
 def _vectors_of(root: Path, model: str) -> VectorStore:

@@ -3,19 +3,17 @@
 import json
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import timedelta
 from heapq import nlargest
-from itertools import chain, islice
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import numpy as np
-
-from eval.bench.corpus import Piece
 from eval.bench.processes import BenchError, Finished, execute
-from indexer.embedding.base import Embedder, Passage, Vectors
+from eval.datasets import Document
+from eval.systems import LanceHybrid, any_word, embedded
+from indexer.embedding.base import Embedder, Vectors
 from indexer.errors import UsageError
 from indexer.scores import highest
 from indexer.vectors.table import import_lancedb
@@ -40,27 +38,13 @@ for batch in sys.stdin:
 """
 
 
-class Lance:
-    """A table with LanceDB's own full-text index, and its default caches."""
+class Lance(LanceHybrid):
+    """LanceDB with the index and the settings that `tune` has found best."""
 
-    def __init__(self, folder: Path) -> None:
-        self._table = import_lancedb().connect(folder).open_table("chunks")
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
+        super().__init__(folder, embedder)
         self._file = folder / "settings.json"
         self.settings = json.loads(self._file.read_bytes()) if self._file.exists() else {}
-
-    @classmethod
-    def build(cls, folder: Path, pieces: Iterator[Piece], embedder: Embedder) -> "Lance":
-        import pyarrow as pa
-
-        def batches() -> Iterator[Any]:
-            for ids, texts, vectors in _embedded(pieces, embedder):
-                column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-                yield pa.record_batch({"id": ids, "text": texts, "vector": column})
-
-        lancedb, first = import_lancedb(), next(rest := batches())
-        stream = pa.RecordBatchReader.from_batches(first.schema, chain([first], rest))
-        lancedb.connect(folder).create_table("chunks", stream).create_index("text", config=lancedb.index.FTS())
-        return cls(folder)
 
     def tune(self, queries: Vectors) -> None:
         """Try each index, and keep the settings that find enough of the exact top ten in the least time."""
@@ -92,12 +76,11 @@ class Lance:
         self._table.optimize(cleanup_older_than=timedelta(milliseconds=1), delete_unverified=True)
         self._file.write_text(json.dumps(self.settings), "utf-8")
 
-    def hybrid(self, text: str, vector: Vectors) -> None:
-        search = self._table.search(query_type="hybrid").text(_match(text)).vector(vector)
-        self._tuned(search).select(["id", "text"]).limit(TOP).to_arrow()
+    def hybrid(self, text: str) -> None:
+        self._tuned(self._hybrid(text)).select(["id", "text"]).limit(TOP).to_arrow()
 
     def keyword(self, text: str) -> None:
-        self._table.search(_match(text)).select(["id", "text", "_score"]).limit(TOP).to_arrow()
+        self._table.search(any_word(text)).select(["id", "text", "_score"]).limit(TOP).to_arrow()
 
     def share_found(self, queries: Vectors) -> float:
         return self._share(queries, self._exact(queries))
@@ -130,10 +113,11 @@ class Mempalace:
     def version(self, folder: Path) -> str:
         return self._run(folder, self.program, "--version").stdout.strip()
 
-    def fill(self, folder: Path, pieces: Iterator[Piece], embedder: Embedder) -> None:
+    def fill(self, folder: Path, documents: Iterable[Document], embedder: Embedder) -> None:
         """Give its library the chunks and our vectors, which are as wide. Mining would take longer than all else."""
         lines = []
-        for ids, texts, vectors in _embedded(pieces, embedder):
+        for some, vectors in embedded(embedder, documents):
+            ids, texts = [each.id for each in some], [each.text for each in some]
             places = [{"wing": "notes", "room": "general", "source_file": f"{each}.md"} for each in ids]
             lines.append({"ids": ids, "documents": texts, "metadatas": places, "embeddings": vectors.tolist()})
         python = self.program.resolve().with_name("python")
@@ -157,15 +141,3 @@ def exact_top(queries: Vectors, batches: Iterable[tuple[list[str], Vectors]]) ->
         for best, scores in zip(nearest, queries @ vectors.T, strict=True):
             best[:] = nlargest(TOP, best + [(scores[at], names[at]) for at in highest(scores, TOP)])
     return [{name for _, name in best} for best in nearest]
-
-
-def _embedded(pieces: Iterator[Piece], embedder: Embedder) -> Iterator[tuple[list[str], list[str], Vectors]]:
-    """Yield the ids, texts and first vectors of the pieces, in batches."""
-    while some := list(islice(pieces, _BATCH_ROWS)):
-        owners, vectors = embedder.embed_passages([Passage("", piece.text) for piece in some])
-        yield [each.id for each in some], [each.text for each in some], vectors[np.unique(owners, return_index=True)[1]]
-
-
-def _match(text: str) -> Any:
-    """Ask for any of the words. As a plain string, a query in quotes would be a phrase search."""
-    return import_lancedb().query.MatchQuery(text, "text")

@@ -13,9 +13,9 @@ import typer
 
 from eval import require_extra
 from eval.bench import SIZES, TEXT, Part, Plan, jobs, report
-from eval.bench.corpus import Text, lay_out
+from eval.bench.corpus import Text
 from eval.bench.peers import Mempalace
-from eval.bench.processes import MEGABYTE, BenchError, describe_machine, run_job
+from eval.bench.processes import BenchError, describe_machine, run_job
 from eval.bench.report import LANCEDB, MEMPALACE, ONNX, RECALL, TORCH, Figure, Figures, Key, Results
 from eval.datasets import load_dataset, try_writing, write_text
 from indexer.catalog.database import VERSION
@@ -130,14 +130,7 @@ class _Suite:
         plan, folder = self._plan, self._plan.folder(size)
         if size == plan.main_size and not plan.recording.exists():
             shutil.rmtree(folder, ignore_errors=True)
-
-        def build() -> dict[str, float]:
-            if size == plan.main_size:
-                return self._index(size, folder) | _disk(folder / ".recall")
-            run_job(partial(jobs.fill, plan, size), plan.work)
-            return _disk(folder / ".recall")
-
-        self._keep(folder, self._version, build, size)
+        self._keep(RECALL, size, self._version, jobs.build_indexed if size == plan.main_size else jobs.build_filled)
         jobs.restore(folder)
 
     def jobs_of(self, part: Part) -> Iterator[Callable[[], Figures]]:
@@ -146,10 +139,12 @@ class _Suite:
         match part:
             case Part.INDEX:
                 for size in (each for each in plan.sizes if plan.main_size < each <= _BUILDING_MAX_SIZE):
-                    self._keep(plan.folder(size, "indexing"), self._version, partial(self._index_once, size), size)
+                    self._keep(RECALL, size, self._version, jobs.build_indexed, "indexing")
             case Part.COMMANDS:
                 if plan.mempalace:
-                    self._provide_mempalace(Mempalace(plan.mempalace))
+                    version = (peer := Mempalace(plan.mempalace)).version(plan.work)
+                    self._keep(MEMPALACE, plan.main_size, version, partial(jobs.build_mempalace, peer))
+                    self.results.machine["software"] += f", {version}"
                 yield partial(jobs.commands, plan, text.queries(1 + plan.rounds))
             case Part.WARM:
                 for size in plan.sizes:
@@ -157,7 +152,9 @@ class _Suite:
             case Part.PEERS:
                 for size in plan.sizes:
                     if size <= _BUILDING_MAX_SIZE:
-                        self._provide_lancedb(size, text.queries(3 * turns)[::3])
+                        self._keep(LANCEDB, size, "", partial(jobs.build_lancedb, text.queries(3 * turns)[::3]))
+                        settings = (plan.folder(size, LANCEDB) / "settings.json").read_text()
+                        self.results.notes.append(f"LanceDB's best settings at {size:,}: {settings}.")
                     yield partial(jobs.beside_lancedb, plan, size, text.queries(3 * turns))
             case Part.TEXTBOOK:
                 for size in (each for each in plan.sizes if each <= _TEXTBOOK_MAX_SIZE):
@@ -172,40 +169,9 @@ class _Suite:
                 texts = [piece.text for piece in text.pieces(_EMBEDDING_SAMPLE)]
                 yield from (partial(jobs.embedding_rate, texts, backend) for backend in (ONNX, TORCH))
 
-    def _index(self, size: int, folder: Path) -> dict[str, float]:
-        lay_out(self._text.pieces(size), folder / "notes", self._plan.files)
-        figures, done = run_job(partial(jobs.first_index, self._plan, size, folder), self._plan.work)
-        return {**figures, "first index, s": done.seconds, "memory while indexing, MB": done.anonymous_mb}
-
-    def _index_once(self, size: int) -> dict[str, float]:
-        with tempfile.TemporaryDirectory(dir=self._plan.folder(size, "indexing")) as folder:
-            return self._index(size, Path(folder))
-
-    def _provide_lancedb(self, size: int, queries: list[str]) -> None:
-        folder = self._plan.folder(size, LANCEDB)
-
-        def build() -> dict[str, float]:
-            run_job(partial(jobs.build_lancedb, self._plan, size, queries), self._plan.work)
-            return _disk(folder)
-
-        self._keep(folder, "", build, size, LANCEDB)
-        self.results.notes.append(f"LanceDB's best settings at {size:,}: {(folder / 'settings.json').read_text()}.")
-
-    def _provide_mempalace(self, peer: Mempalace) -> None:
-        plan, version = self._plan, peer.version(self._plan.work)
-        folder = plan.folder(plan.main_size, MEMPALACE)
-
-        def build() -> dict[str, float]:
-            peer.fill(folder, self._text.pieces(plan.main_size), plan.stand_in())
-            return _disk(folder)
-
-        self._keep(folder, version, build, plan.main_size, MEMPALACE)
-        self.results.machine["software"] += f", {version}"
-
-    def _keep(
-        self, folder: Path, version: str, build: Callable[[], dict[str, float]], size: int, system: str = RECALL
-    ) -> None:
+    def _keep(self, system: str, size: int, version: str, build: Callable[..., jobs.Built], name: str = "") -> None:
         """Build unless an earlier run has. The record is written last, so a build that was cut short starts afresh."""
+        folder = self._plan.folder(size, name or system)
         record, stamp = folder / "build.json", f"{self._stamp} {version}"
         if record.exists() and json.loads(record.read_bytes()).get("stamp") == stamp:
             self.results.notes.append(f"An earlier run built and measured {folder.name}.")
@@ -213,10 +179,7 @@ class _Suite:
             self._say(f"building {folder.name}")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            record.write_text(json.dumps({"stamp": stamp, "figures": build()}), "utf-8")
-        for name, value in json.loads(record.read_bytes())["figures"].items():
-            self.results.figures[Key(name, size, system)] = Figure(value)
-
-
-def _disk(folder: Path) -> dict[str, float]:
-    return {"disk, MB": sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / MEGABYTE}
+            figures, _ = run_job(partial(build, self._plan, size, folder), self._plan.work)
+            record.write_text(json.dumps({"stamp": stamp, "figures": figures}), "utf-8")
+        for measure, value in json.loads(record.read_bytes())["figures"].items():
+            self.results.figures[Key(measure, size, system)] = Figure(value)

@@ -63,8 +63,8 @@ def test_both_sides_of_the_race_find_the_nearest_vectors(measured, monkeypatch):
     plan = replace(measured[0], files=10)
     monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
     monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 200)
-    jobs.fill(plan, 300)
-    jobs.build_lancedb(plan, 300, text.queries(2))
+    jobs.build_filled(plan, 300, plan.folder(300))
+    jobs.build_lancedb(text.queries(2), plan, 300, plan.folder(300, LANCEDB))
     figures = jobs.beside_lancedb(plan, 300, text.queries(3 * (jobs.WARM_UPS + 1)))
     for system in (RECALL, LANCEDB):
         assert figures[Key("share of the exact top ten", 300, system)].value > 0.8
