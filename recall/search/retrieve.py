@@ -197,4 +197,4 @@ def _space(stores: list[OpenStore], passages: list[Passage], embedding: Embeddin
                 gists[at] = vectors[owners == at].mean(axis=0)
     samples = [leg.sample for leg in embedding.legs if leg.size] or [closest[:0]]
     sample = np.concatenate(samples) if len(samples) > 1 else samples[0]
-    return Space(closest, closest.any(axis=1), sample, embedding.examples, gists)
+    return Space(closest, np.asarray(closest.any(axis=1)), sample, embedding.examples, gists)
