@@ -79,8 +79,9 @@ class OpenStore:
         """Return a stored path, as one that opens from the working directory."""
         path = str(self.store.layout.path_of(name))
         with suppress(OSError):
-            if os.path.normcase(path).startswith(here := os.path.normcase(os.path.join(os.getcwd(), ""))):
-                return path[len(here) :].replace(os.sep, "/")
+            here = os.path.normcase(os.path.join(os.getcwd(), ""))
+            if os.path.normcase(path + os.sep).startswith(here):
+                return path[len(here) :].replace(os.sep, "/") or "."
         return path
 
     def warnings(self, notices: Iterable[Notice]) -> list[str]:
