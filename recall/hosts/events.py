@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from recall.conversations.actions import commands_in
-from recall.hosts import sender_of
+from recall.hosts import HOSTS
 from recall.hosts.host import Host, Kind
 
 _SHELL = r"(?i)bash|shell|terminal|^exec"
@@ -70,7 +70,9 @@ class HookEvent(NamedTuple):
 
 def event_from(sent: Mapping[str, Any], host_name: str | None) -> HookEvent | None:
     """Return None if `sent` is no hook event."""
-    host = sender_of(sent, host_name)
+    host = HOSTS[host_name or "claude-code"]
+    if host.name == "claude-code":  # Some others also run the hooks in its settings.
+        host = next((HOSTS[name] for name in ("cursor", "copilot") if sent.keys() & HOSTS[name].signature), host)
     sent = host.translated(sent)
     if not (name := _text(sent, "hook_event_name")):
         return None

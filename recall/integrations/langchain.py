@@ -9,7 +9,6 @@ from recall.api import Recall
 from recall.integrations import facts_of, needing
 
 with needing("langchain"):
-    from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
     from langchain_core.documents import Document
     from langchain_core.retrievers import BaseRetriever
 
@@ -22,18 +21,11 @@ class RecallRetriever(BaseRetriever):
     search_kwargs: dict[str, Any] = Field(default_factory=dict)
     """Options for every search, such as `where`. LangChain's usual `k` and `filter` will do too."""
 
-    def _get_relevant_documents(
-        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
-    ) -> list[Document]:
-        return self._search(query, **options)
+    async def _aget_relevant_documents(self, query: str, *, run_manager: object, **options: Any) -> list[Document]:
+        return await asyncio.to_thread(self._get_relevant_documents, query, run_manager=run_manager, **options)
 
-    async def _aget_relevant_documents(
-        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
-    ) -> list[Document]:
-        return await asyncio.to_thread(self._search, query, **options)
-
-    def _search(self, query: str, verbose: bool = False, **options: Any) -> list[Document]:
-        """Search. `verbose` is for LangChain's callbacks, and `invoke` passes it on all the same."""
+    def _get_relevant_documents(self, query: str, *, run_manager: object, **options: Any) -> list[Document]:
+        options.pop("verbose", None)  # It is for LangChain's callbacks, and `invoke` passes it on all the same.
         options = self.search_kwargs | {name: value for name, value in options.items() if value is not None}
         limit, where = options.pop("k", self.k), options.pop("filter", None)
         hits = self.memory.search(query, **{"limit": limit, "where": where} | options).hits

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 from indexer.errors import UsageError
@@ -18,7 +19,8 @@ from recall.integrations import needing
 
 with needing("langgraph"):
     from langgraph.store import base
-    from langgraph.store.base import GetOp, Item, ListNamespacesOp, MatchCondition, PutOp, SearchItem, SearchOp
+    from langgraph.store.base import GetOp, Item, ListNamespacesOp, PutOp, SearchItem, SearchOp
+    from langgraph.store.memory import InMemoryStore
 
 Labels = tuple[str, ...]
 
@@ -119,16 +121,13 @@ class RecallStore(base.BaseStore):
         found.sort(key=lambda item: (item.score is None, -(item.score or 0)))
         return found[op.offset : op.offset + op.limit]
 
-    def _list_namespaces(self, op: ListNamespacesOp) -> list[Labels]:
-        conditions = op.match_conditions or ()
-        prefix = next((tuple(each.path) for each in conditions if each.match_type == "prefix"), ())
-        found = {
-            labels[: op.max_depth]
-            for labels, memory in self._under(prefix[: prefix.index("*")] if "*" in prefix else prefix)
-            if all(_fits(labels, each) for each in conditions)
-            and memory.list(category=_CATEGORY, scope="project", limit=1)
-        }
-        return sorted(found)[op.offset : op.offset + op.limit]
+    def _list_namespaces(self, op: ListNamespacesOp) -> base.Result:
+        """Let LangGraph's own store choose among the namespaces that hold an item."""
+        prefix = next((each.path for each in op.match_conditions or () if each.match_type == "prefix"), ())
+        under, known = self._under(tuple(takewhile("*".__ne__, prefix))), InMemoryStore()
+        held = (labels for labels, memory in under if memory.list(category=_CATEGORY, scope="project", limit=1))
+        known.batch([PutOp(labels, "item", {}) for labels in held])
+        return known.batch([op])[0]
 
 
 def _slot(key: str) -> str:
@@ -151,14 +150,6 @@ def _fields(labels: Labels, memory: Memory, key: str | None = None) -> dict[str,
 
 def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _fits(labels: Labels, condition: MatchCondition) -> bool:
-    if condition.match_type not in ("prefix", "suffix"):
-        raise ValueError(f"there is no match type {condition.match_type!r}; choose prefix or suffix")
-    step = 1 if condition.match_type == "prefix" else -1
-    pairs = zip(labels[::step], condition.path[::step], strict=False)
-    return len(labels) >= len(condition.path) and all(wanted in ("*", label) for label, wanted in pairs)
 
 
 def _matches(value: Any, wanted: Any) -> bool:

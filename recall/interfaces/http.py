@@ -9,8 +9,7 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Depends, FastAPI, Path, Query, Request
 from fastapi.dependencies.utils import get_flat_params
@@ -19,7 +18,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from indexer.errors import NotAllowedError, UsageError
+from indexer import errors
 from indexer.memory import Memory
 from recall.api import Recall
 from recall.arguments import Filters, Operation, Parameter, keyword, parameters, resolved, summary, taking
@@ -32,30 +31,26 @@ MOST_ITEMS = 1000
 MOST_QUERY_CHARS = 8000
 MOST_SKIPPED = 10**9
 
-Kind = Literal[
-    "usage", "unauthorized", "not_allowed", "not_found", "ambiguous_id", "conflict", "too_large", "busy", "store"
-]  # fmt: skip
+# Each type of problem, with its status and the errors that are of it. The first that fits an error is taken.
+PROBLEMS: dict[str, tuple[int, tuple[type[Exception], ...]]] = {
+    "usage": (400, (errors.UsageError,)),
+    "unauthorized": (401, ()),
+    "not_allowed": (403, (errors.NotAllowedError,)),
+    "not_found": (404, (errors.NotFoundError,)),
+    "ambiguous_id": (409, (errors.AmbiguousIdError,)),
+    "too_large": (413, ()),
+    "busy": (503, (errors.BusyError,)),
+    "store": (500, (errors.StoreError, OSError)),
+    "conflict": (409, (errors.RecallError,)),
+}
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """An error. The message is one line: the cause, then the remedy."""
 
-    type: Kind
+    type: str
     message: str
 
-
-STATUSES: dict[Kind, int] = {
-    "usage": 400,
-    "unauthorized": 401,
-    "not_allowed": 403,
-    "not_found": 404,
-    "ambiguous_id": 409,
-    "conflict": 409,
-    "too_large": 413,
-    "store": 500,
-    "busy": 503,
-}
 
 Name = Annotated[str, Field(max_length=2000)]
 Text = Annotated[str, Field(min_length=1, max_length=1_000_000)]
@@ -95,13 +90,10 @@ def _limited(parameter: Parameter) -> Any:
 
 
 def body_of(name: str, parameters: Iterable[Parameter]) -> type[Body]:
-    fields: dict[str, Any] = {
-        each.name: (
-            _limited(each),
-            Field(... if each.is_required else each.default, description=each.description or None),
-        )
-        for each in parameters
-    }
+    fields: dict[str, Any] = {}
+    for each in parameters:
+        default = ... if each.is_required else each.default
+        fields[each.name] = _limited(each), Field(default, description=each.description or None)
     return create_model(name, __base__=Body, **fields)
 
 
@@ -138,7 +130,7 @@ async def _refuse_unknown_parameters(request: Request) -> None:
     """A misspelt `namespace` or filter would otherwise be dropped in silence, and reach the wrong memories."""
     known = [each.alias for each in get_flat_params(request.scope["route"].dependant)]
     if unknown := [name for name in request.query_params if name not in known]:
-        raise UsageError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")
+        raise errors.UsageError(f"there is no parameter {unknown[0]!r}; choose from {', '.join(known)}")
 
 
 async def _content(request: Request) -> bytes:
@@ -189,10 +181,8 @@ def _in_query(parameter: Parameter) -> Any:
     if parameter.type == dict[str, Any]:
         return Annotated[Name | None, Query(description=f"{parameter.description} As JSON."), AfterValidator(_parsed)]
     # An address is too short for a list's limit to matter.
-    return Annotated[
-        list[Name] | None if parameter.type == list[str] else _limited(parameter),
-        Query(description=parameter.description),
-    ]
+    kind = list[Name] | None if parameter.type == list[str] else _limited(parameter)
+    return Annotated[kind, Query(description=parameter.description)]
 
 
 def _parsed(text: str) -> Any:
@@ -222,7 +212,7 @@ def describe(app: FastAPI) -> None:
         def response(text: str, name: str) -> dict[str, Any]:
             return {"description": text, "content": {"application/json": {"schema": schemas[name, "serialization"]}}}
 
-        failure = response(", ".join(f"{status}: {kind}" for kind, status in STATUSES.items()), "")
+        failure = response(", ".join(f"{status}: {kind}" for kind, (status, _) in PROBLEMS.items()), "")
         for operation in (each for methods in description["paths"].values() for each in methods.values()):
             operation["responses"] = {"200": response("The result.", operation["operationId"]), "default": failure}
         components = description["components"]
@@ -258,11 +248,6 @@ class _ResultSchemas(GenerateJsonSchema):
 _NewMemory: Any = body_of("NewMemory", parameters(Recall.add).values())
 
 
-@dataclass(frozen=True)
-class AgentToken:
-    token: str
-
-
 def add_many(memory: Recall, memories: Annotated[list[_NewMemory | Text], Field(max_length=MOST_ITEMS)]) -> list[Saved]:
     """Remember several in one transaction. If one is refused, none is kept."""
     return memory.add_many(each if isinstance(each, str) else each.given() for each in memories)
@@ -278,11 +263,11 @@ def recalls(memory: Recall, limit: int = 100, offset: int = 0) -> list[LoggedRec
     return memory.recalls()[offset : offset + limit]
 
 
-def agent_token(memory: Recall, request: Request) -> AgentToken:
-    """Return the token to give to an agent."""
+def agent_token(memory: Recall, request: Request) -> dict[str, str]:
+    """Return the `token` to give to an agent."""
     if not request.state.is_owner:
-        raise NotAllowedError("an agent cannot read tokens; ask the user")
-    return AgentToken(request.app.state.tokens.agent)
+        raise errors.NotAllowedError("an agent cannot read tokens; ask the user")
+    return {"token": request.app.state.tokens.agent}
 
 
 route("GET /search", Recall.search, without="half_life rerank project")

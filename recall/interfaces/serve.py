@@ -13,7 +13,7 @@ import sys
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -29,11 +29,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from indexer import errors
 from indexer.errors import RecallError, UsageError
 from recall.api import Recall, redact_message
 from recall.interfaces import http
-from recall.interfaces.http import STATUSES, Kind, Problem, as_json, describe
+from recall.interfaces.http import PROBLEMS, Problem, as_json, describe
 from recall.interfaces.mcp import create as mcp_server
 from recall.interfaces.page import routes
 from recall.interfaces.page.rendering import render
@@ -61,16 +60,6 @@ _HEADERS = {
     "X-DNS-Prefetch-Control": "off",
     # What is forgotten must not live on in a browser's cache.
     "Cache-Control": "no-store",
-}
-# The first that fits is taken. Any other error says that the store's state is in the way.
-_KINDS: dict[type[Exception], Kind] = {
-    errors.UsageError: "usage",
-    errors.NotAllowedError: "not_allowed",
-    errors.NotFoundError: "not_found",
-    errors.AmbiguousIdError: "ambiguous_id",
-    errors.BusyError: "busy",
-    errors.StoreError: "store",
-    OSError: "store",
 }
 
 
@@ -144,7 +133,7 @@ class _Guard:
 
         request = Request(scope, receive)
         try:
-            body = _check_sender(request) or self._check_token(request) or _check_mcp(request) or await _read(request)
+            body = _check(request, self._tokens) or await _read(request)
         except ClientDisconnect:
             return None
         if isinstance(body, Problem):
@@ -156,30 +145,21 @@ class _Guard:
 
         return await self._app(scope, receive_again, send_with_headers)
 
-    def _check_token(self, request: Request) -> Problem | None:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        is_owner, is_agent = (
-            scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode())
-            for token in (self._tokens.owner, self._tokens.agent)
-        )
-        request.state.is_owner = is_owner
-        if is_owner or is_agent or request.scope["path"].startswith(f"{_ASSETS}/"):
-            return None
-        return Problem("unauthorized", "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
 
-
-def _check_sender(request: Request) -> Problem | None:
-    host = request.headers.get("host", "")
+def _check(request: Request, tokens: Tokens) -> Problem | None:
+    host, path = request.headers.get("host", ""), request.scope["path"]
     if not _OWN_HOST.fullmatch(host):
         return Problem("not_allowed", "the request names another host; address it to 127.0.0.1 or localhost")
     if request.headers.get("origin", f"http://{host}") != f"http://{host}":
         return Problem("not_allowed", "the request comes from another site; use Recall's own page")
-    return None
-
-
-def _check_mcp(request: Request) -> Problem | None:
-    """MCP would ignore `?namespace=`, and put one user's memories into the store of all."""
-    if request.scope["path"] == _MCP and "namespace" in request.query_params:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    request.state.is_owner, is_agent = (
+        scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode())
+        for token in (tokens.owner, tokens.agent)
+    )
+    if not (request.state.is_owner or is_agent or path.startswith(f"{_ASSETS}/")):
+        return Problem("unauthorized", "the token is missing or wrong; send `Authorization: Bearer TOKEN`")
+    if path == _MCP and "namespace" in request.query_params:  # It would put one user's memories into the store of all.
         return Problem("usage", "MCP takes no namespace; start `recall serve --namespace NAME`, or use /api")
     return None
 
@@ -194,7 +174,7 @@ async def _read(request: Request) -> bytes | Problem:
 
 
 def _refuse(request: Request, problem: Problem) -> Response:
-    status = STATUSES[problem.type]
+    status, _ = PROBLEMS[problem.type]
     if request.scope["path"].startswith(("/api/", _MCP)):
         response = as_json(problem, status)
     else:
@@ -218,8 +198,7 @@ def _fail(request: Request, error: Exception) -> Response:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:3])
         problem = Problem("usage", f"{', '.join(faults)}; /api/openapi.json describes the request")
     else:
-        fitting: Iterator[Kind] = (kind for cause, kind in _KINDS.items() if isinstance(error, cause))
-        problem = Problem(next(fitting, "conflict"), str(error))
+        problem = Problem(next(kind for kind, (_, causes) in PROBLEMS.items() if isinstance(error, causes)), str(error))
     return _refuse(request, Problem(problem.type, redact_message(problem.message, request.app.state.memory)))
 
 

@@ -82,7 +82,7 @@ async def test_an_openai_agent_remembers_and_finds_within_its_namespace(memory):
 
 
 def test_a_missing_framework_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "langchain_core.callbacks", None)
+    monkeypatch.setitem(sys.modules, "langchain_core.retrievers", None)
     monkeypatch.delitem(sys.modules, "recall.integrations.langchain")
     with pytest.raises(ImportError, match=r"recall-index\[langchain\]"):
         importlib.import_module("recall.integrations.langchain")

@@ -10,11 +10,11 @@ import typer
 
 from indexer.errors import UsageError
 from indexer.text.plain import plain
-from recall.api import Recall, find_store
+from recall.api import find_store
 from recall.arguments import choice
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
-from recall.hosts.install import AgentsMd, SettingsChange, approval, completed, found_hosts, plan, project_of
+from recall.hosts.install import AgentsMd, approval, completed, found_hosts, plan, project_of
 from recall.hosts.settings import Setup
 from recall.interfaces.cli.command import ONLY_STORE, Place, open_recall, verb
 from recall.interfaces.cli.output import inform, print_json
@@ -50,9 +50,19 @@ def install(
     asks = sys.stdin.isatty() and not as_json
     hosts = [_CHOICES[host]] if host else _chosen(offered, user=user, remove=remove, asks=asks)
     wanted = Setup(store=place["store"], handoff=not no_handoff, capture=not no_capture, remove=remove, user=user)
-    changes = []
+    project, changes = project_of(memory), []
     for each in hosts:
-        changes += _install(memory, each, completed(wanted, each, memory), dry_run=dry_run, quiet=as_json)
+        setup = completed(wanted, each, memory)
+        if not (as_json or setup.user or project == Path.cwd().resolve()):
+            inform(f"In the project at {project}:")
+        for change in plan(each, project, setup):
+            changes.append(change)
+            if not dry_run:
+                change.apply()
+            if not as_json:
+                print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
+        if not (remove or dry_run):
+            inform(approval(each, user=setup.user))
     if as_json:
         files = [{"path": str(change.path), "action": change.action, "diff": change.diff} for change in changes]
         print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
@@ -61,21 +71,6 @@ def install(
 
 
 install.__doc__ = str(install.__doc__).format(hosts=", ".join(_CHOICES))
-
-
-def _install(memory: Recall, host: Host, setup: Setup, *, dry_run: bool, quiet: bool) -> list[SettingsChange]:
-    project = project_of(memory)
-    changes = plan(host, project, setup)
-    if not (quiet or setup.user or project == Path.cwd().resolve()):
-        inform(f"In the project at {project}:")
-    for change in changes:
-        if not dry_run:
-            change.apply()
-        if not quiet:
-            print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
-    if not (setup.remove or dry_run):
-        inform(approval(host, user=setup.user))
-    return changes
 
 
 def _chosen(found: list[Host], *, user: bool, remove: bool, asks: bool) -> list[Host]:

@@ -9,7 +9,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -18,11 +18,13 @@ import typer
 
 from indexer import native
 from indexer.errors import RecallError, UsageError
-from indexer.text.plain import plain
 from recall.api import Background, Recall, global_store, redact_message
 from recall.arguments import Operation, Parameter, keyword, parameters, summary, taking
+from recall.interfaces.cli.output import one_line, print_json, warn
 
-Verb = Callable[..., None]
+Output = Iterator[object]
+"""A verb yields its result, and goes on to print it for people. With `--json`, it ends at the `yield`."""
+Verb = Callable[..., Output | None]
 Place = dict[str, Any]
 """The arguments of `open_recall`, for a verb that opens the store in its own way."""
 
@@ -76,18 +78,23 @@ def verb(operation: Operation | None = None, *, without: str = "", **spellings: 
 
     def command_of(function: Verb) -> Verb:
         taken = parameters(function, operation, open_recall, without=f"place background {without}", paths=True)
-        if "as_json" in taken:
-            taken["as_json"] = Parameter("as_json", bool, False, taken.pop("as_json").description or "Print JSON.")
+        own, described = inspect.signature(function).parameters, taken.pop("as_json", None)
+        if described or inspect.isgeneratorfunction(function):
+            taken["as_json"] = Parameter("as_json", bool, False, (described and described.description) or "Print JSON.")
         options = {name: _option(each, (_SPELLINGS | spellings).get(name)) for name, each in taken.items()}
 
         def command(**typed: Any) -> None:
             given = {name: read(typed[name]) for name, (_, read) in options.items() if typed[name] is not None}
             place = {name: given.pop(name, None) for name in parameters(open_recall, without="background")}
-            if "place" in inspect.signature(function).parameters:
-                function(place, **given)
-            else:
-                function(memory := open_recall(**place), **given)
-                memory.catch_up()
+            as_json = given["as_json"] if "as_json" in own else given.pop("as_json", False)
+            first = place if "place" in own else open_recall(**place)
+            for result in function(first, **given) or ():
+                warn(*getattr(result, "warnings", ()))
+                if as_json:
+                    print_json(result)
+                    break
+            if isinstance(first, Recall):
+                first.catch_up()
 
         command.__doc__ = summary(function) or (operation and summary(operation))
         return taking(command, (declared for declared, _ in options.values()))
@@ -224,10 +231,7 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | No
     except Exception as error:
         if os.environ.get("RECALL_DEBUG"):
             raise
-        fail(
-            f"unexpected {type(error).__name__} ({error}); run `recall doctor`, or set RECALL_DEBUG=1 for a trace",
-            1,
-        )
+        fail(f"unexpected {type(error).__name__} ({error}); run `recall doctor`, or set RECALL_DEBUG=1 for a trace", 1)
     if code == _INTERRUPTED:
         fail("interrupted; nothing is lost, and the next run goes on from here", _INTERRUPTED)
     sys.exit(code if isinstance(code, int) else 0)
@@ -235,7 +239,7 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | No
 
 def fail(message: str, code: int) -> NoReturn:
     with suppress(OSError):
-        print("error:", " ".join(plain(redact_message(message)).split()), file=sys.stderr)
+        print("error:", one_line(redact_message(message)), file=sys.stderr)
     sys.exit(code)
 
 

@@ -14,7 +14,7 @@ from indexer.text.analysis import count_terms, matches
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import Strings, asked_time
-from recall.interfaces.cli.command import verb
+from recall.interfaces.cli.command import Output, verb
 from recall.interfaces.cli.output import (
     age,
     inform,
@@ -27,7 +27,7 @@ from recall.interfaces.cli.output import (
     warn,
 )
 from recall.interfaces.cli.store import print_notices
-from recall.results import WITHHELD, Hit, SearchResult, counted, remark_on, remarks
+from recall.results import WITHHELD, Hit, counted, remark_on, remarks
 
 _MAX_DAYS = 100 * 365
 _INDENT = "   "
@@ -37,14 +37,17 @@ _ROWS = re.compile(r"(?<=\|\n)(?:\|.*\n?)+")  # All of a table but its first lin
 
 
 @verb(Recall.search, without="now", query="QUERY...", recent="--recent DAYS", within="--in PATH")
-def search(memory: Recall, as_json: bool, recent: float | None = None, within: Strings = (), **options: Any) -> None:
+def search(memory: Recall, recent: float | None = None, within: Strings = (), **options: Any) -> Output:
     """Search the memories, by keyword and by meaning. Put -- before a query that starts with a dash.
 
     recent: Only from the last so many days.
     within: Index this first.
     """
     if recent is not None:
-        options["since"] = _earliest(asked_time(options.get("since"), "--since"), recent)
+        if not recent > 0:
+            raise UsageError(f"--recent cannot be {recent:g}; give a number of days above 0")
+        start = datetime.now(UTC) - timedelta(days=min(recent, _MAX_DAYS))
+        options["since"] = max(start, asked_time(options.get("since"), "--since") or start)
     cause = None
     if within:
         with progress_display() as progress:
@@ -53,24 +56,11 @@ def search(memory: Recall, as_json: bool, recent: float | None = None, within: S
         cause = report.degraded
     with memory.head_start(model=options.get("mode") != "keyword"):
         result = memory.search(**options)
-    # Indexing knows why there are no vectors; the search sees only that there are none.
-    _print(replace(result, degraded=result.degraded and (cause or result.degraded)), as_json)
-
-
-def _earliest(since: datetime | None, recent: float) -> datetime:
-    if not recent > 0:
-        raise UsageError(f"--recent cannot be {recent:g}; give a number of days above 0")
-    start = datetime.now(UTC) - timedelta(days=min(recent, _MAX_DAYS))
-    return max(start, since or start)
-
-
-def _print(result: SearchResult, as_json: bool) -> None:
-    warn(*result.warnings)
     if result.degraded:
+        # Indexing knows why there are no vectors; the search sees only that there are none.
+        result = replace(result, degraded=cause or result.degraded)
         warn(f"{result.mode} search only: {result.degraded}")
-    if as_json:
-        print_json(result)
-        return
+    yield result
     if result.pending and result.mode != "keyword":
         inform(f"Only keywords can find the {counted(result.pending, 'chunk')} still to be embedded.")
     if not result.hits:
@@ -85,23 +75,19 @@ def _print(result: SearchResult, as_json: bool) -> None:
 
 
 @verb(Recall.context, without="now log", task="TASK...")
-def context(memory: Recall, as_json: bool, **options: Any) -> None:
+def context(memory: Recall, as_json: bool, **options: Any) -> Output:
     """Print what an agent should know for a task: approved rules, then relevant memories."""
     with memory.head_start(model=bool(options.get("task"))):
         pack = memory.context(**options)
-    warn(*pack.warnings)
-    if as_json:
-        print_json(pack)
-    elif pack.text:
-        print(pack.text)
-    if pack.hint and not as_json:
-        print(pack.hint)
     if pack.status == "offline":
+        if as_json:
+            print_json(pack)
         raise StoreError(pack.degraded)
     if pack.degraded:
         warn(f"{pack.mode} search only: {pack.degraded}")
-    if as_json:
-        return
+    yield pack
+    for part in filter(None, (pack.text, pack.hint)):
+        print(part)
     if pack.omitted:
         inform(f"{counted(pack.omitted, 'memory')} did not fit; raise --budget for more.")
     elif not pack.text:
@@ -124,13 +110,14 @@ def ask(memory: Recall, as_json: bool, **options: Any) -> None:
 
 
 @verb(Recall.get)
-def get(memory: Recall, as_json: bool, **options: Any) -> None:
+def get(memory: Recall, **options: Any) -> Output:
     """Show one memory whole, whatever its status, with its history, evidence, links and backlinks."""
-    (print_json if as_json else print_memory)(memory.get(**options))
+    yield (found := memory.get(**options))
+    print_memory(found)
 
 
 @verb(Recall.list, without="source offset")
-def list_(memory: Recall, as_json: bool, limit: int = 100, everything: bool = False, **options: Any) -> None:
+def list_(memory: Recall, limit: int = 100, everything: bool = False, **options: Any) -> Output:
     """List memories, newest first.
 
     limit: How many at most; 0 for no limit.
@@ -142,13 +129,11 @@ def list_(memory: Recall, as_json: bool, limit: int = 100, everything: bool = Fa
         options["status"] = "all"
     found = memory.list(limit=limit + 1 if limit else None, **options)
     shown = found[: limit or None]
-    if as_json:
-        print_json({"memories": shown, "more": len(found) > len(shown)})
-    else:
-        print_rows(shown)
+    yield {"memories": shown, "more": len(found) > len(shown)}
+    print_rows(shown)
     if len(found) > len(shown):
         inform("There are more; --limit 0 lists them all.")
-    elif not (found or as_json):
+    elif not found:
         inform("Nothing matches.")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from indexer.memory import Memory, format_time
 from indexer.pipeline import Progress
 from indexer.text.plain import UNSAFE, plain
-from recall.results import Details, Related, ago, counted, day_of, opening, to_json
+from recall.results import Details, ago, counted, day_of, opening, to_json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36", "match": "1;33"}
 _UNITS = {"reading": "files", "embedding": "chunks", "namespaces": "rebuilt"}
@@ -61,7 +61,7 @@ def age(then: datetime) -> str:
 def progress_display(*, as_json: bool = False) -> Iterator[Progress]:
     """Show the progress of a long job on stderr: as bars in a terminal, or else as a line now and then."""
     if as_json or not sys.stderr.isatty():
-        yield _Lines(as_json)
+        yield _progress_lines(as_json)
         return
     from rich import progress as rich
     from rich.console import Console
@@ -78,26 +78,20 @@ def progress_display(*, as_json: bool = False) -> Iterator[Progress]:
         yield show
 
 
-class _Lines:
-    def __init__(self, as_json: bool) -> None:
-        self._as_json, self._shown = as_json, time.monotonic()
-        self._started: dict[str, float] = {}
+def _progress_lines(as_json: bool) -> Progress:
+    started, shown = dict[str, float](), time.monotonic()
 
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        elapsed = now - self._started.setdefault(stage, now)
-        rate = done / elapsed if elapsed else 0.0
-        left = round((total - done) / rate) if rate else None
-        if self._as_json and (now - self._shown > _JSON_SECONDS or done in (0, total)):
+    def show(stage: str, done: int, total: int) -> None:
+        nonlocal shown
+        elapsed = (now := time.monotonic()) - started.setdefault(stage, now)
+        if now - shown > (_JSON_SECONDS if as_json else _LINE_SECONDS) or (as_json and done in (0, total)):
+            shown, rate = now, done / elapsed if elapsed else 0.0
+            left = round((total - done) / rate) if rate else None
             event = {"stage": stage, "done": done, "total": total, "rate": round(rate, 1), "seconds_left": left}
-            line = json.dumps(event)
-        elif now - self._shown > _LINE_SECONDS:
             pace = "" if left is None else f", {rate:,.0f}/s, {timedelta(seconds=left)} left"
-            line = f"{stage}: {done:,}/{total:,} {_UNITS[stage]}{pace}"
-        else:
-            return
-        self._shown = now
-        print(line, file=sys.stderr, flush=True)
+            inform(json.dumps(event) if as_json else f"{stage}: {done:,}/{total:,} {_UNITS[stage]}{pace}")
+
+    return show
 
 
 def print_rows(memories: Iterable[Memory]) -> None:
@@ -108,14 +102,19 @@ def print_rows(memories: Iterable[Memory]) -> None:
         print(styled(one_line(memory.id), "cyan"), styled(one_line(facts), "dim"), text, sep="  ")
 
 
+def print_facts(facts: Mapping[str, str | Iterable[str | None] | None], indent: str = "") -> None:
+    """Print each fact that has a value after its label, and several values below one another."""
+    for label, values in facts.items():
+        for at, value in enumerate(filter(None, [values] if isinstance(values, str) else values or ())):
+            print(indent + styled(f"{'' if at else label:<{_LABEL_WIDTH}}", "dim") + one_line(value))
+
+
 def print_memory(memory: Memory) -> None:
     """Print the whole text, then whatever else is known."""
     if memory.title and memory.title not in memory.text.partition("\n")[0]:
         print(styled(one_line(memory.title), "bold"))
     print(plain(memory.text), end="\n\n")
-    for label, values in _facts(memory).items():
-        for at, value in enumerate(value for value in values if value):
-            print(styled(f"{'' if at else label:<{_LABEL_WIDTH}}", "dim") + one_line(value))
+    print_facts(_facts(memory))
     if isinstance(memory, Details):
         for side, others in (("before", memory.before), ("after", memory.after)):
             for other in others:
@@ -123,32 +122,26 @@ def print_memory(memory: Memory) -> None:
                 print(plain(other.text))
 
 
-def _facts(memory: Memory) -> dict[str, Iterable[str | None]]:
-    def time(name: str) -> str | None:
-        value = getattr(memory, name)
-        return value and format_time(value.replace(microsecond=0))
+def _facts(memory: Memory) -> dict[str, Any]:
+    def time(value: datetime | None) -> str | None:
+        return format_time(value.replace(microsecond=0)) if value else None
 
-    def others(related: Iterable[Related]) -> list[str]:
-        return [f"{each.id} ({each.kind}, {each.status}) {each.text}" for each in related]
-
-    facts: dict[str, Iterable[str | None]] = {
-        "id": [memory.id],
-        "category": [memory.category],
-        "status": [memory.status + ", pinned" * memory.pinned],
-        "created": [f"{time('created')} ({age(memory.created)})" if memory.created else None],
-        "seen": [time("last_seen") and f"{counted(memory.seen_count, 'time')}, last {time('last_seen')}"],
-        "valid until": [time("valid_until")],
-        **{name: [getattr(memory, name)] for name in ("key", "thread", "author")},
-        **{name: [", ".join(getattr(memory, name))] for name in ("tags", "files", "aliases", "supersedes")},
-        "confidence": [None if memory.confidence is None else f"{memory.confidence:g}"],
-        "sensitivity": [None if memory.sensitivity == "internal" else memory.sensitivity],
-        **{name: getattr(memory, name) for name in ("when", "commands", "evidence")},
+    facts: dict[str, Any] = {
+        "id": memory.id,
+        "category": memory.category,
+        "status": memory.status + ", pinned" * memory.pinned,
+        "created": memory.created and f"{time(memory.created)} ({age(memory.created)})",
+        "seen": memory.last_seen and f"{counted(memory.seen_count, 'time')}, last {time(memory.last_seen)}",
+        "valid until": time(memory.valid_until),
+        **{name: getattr(memory, name) for name in ("key", "thread", "author", "when", "commands", "evidence")},
+        **{name: ", ".join(getattr(memory, name)) for name in ("tags", "files", "aliases", "supersedes")},
+        "confidence": None if memory.confidence is None else f"{memory.confidence:g}",
+        "sensitivity": None if memory.sensitivity == "internal" else memory.sensitivity,
         "links": [f"{link.to} ({link.kind})" for link in memory.links],
     }
     if isinstance(memory, Details):
-        facts["stale"] = [memory.stale]
-        facts["backlinks"], facts["history"] = others(memory.backlinks), others(memory.history)
-        facts["events"] = [
-            f"{day_of(event.at)} {event.action}" + (f" by {event.by}" if event.by else "") for event in memory.events
-        ]
-    return facts | {"file": [f"{memory.path}:{memory.line}"]}
+        facts["stale"] = memory.stale
+        for name, related in (("backlinks", memory.backlinks), ("history", memory.history)):
+            facts[name] = [f"{each.id} ({each.kind}, {each.status}) {each.text}" for each in related]
+        facts["events"] = [f"{day_of(at)} {action}" + f" by {by}" * bool(by) for at, action, by in memory.events]
+    return facts | {"file": f"{memory.path}:{memory.line}"}

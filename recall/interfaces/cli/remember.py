@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +15,12 @@ from indexer.readers.source_file import decode
 from indexer.text.headings import shortened
 from recall.api import Recall
 from recall.arguments import Strings
-from recall.interfaces.cli.command import read_input, verb
+from recall.interfaces.cli.command import Output, read_input, verb
 from recall.interfaces.cli.output import (
     inform,
     inform_of_masks,
     one_line,
-    print_json,
+    print_facts,
     print_memory,
     print_rows,
     styled,
@@ -35,26 +34,23 @@ _EDITABLE = ("when", "commands", "files")
 
 
 @verb(Recall.add, text="TEXT...")
-def add(memory: Recall, as_json: bool, text: str | None = None, **options: Any) -> None:
+def add(memory: Recall, text: str | None = None, **options: Any) -> Output:
     """Remember something, and print its id.
 
     text: What to remember. Default: standard input. Put -- before text that starts with a dash.
     """
     if text is None or text == "-":
         text = decode(read_input(text, "the text"))
-    _report_saved(memory.add(text, **options), as_json)
+    yield from _report_saved(memory.add(text, **options))
 
 
-def _report_saved(saved: Saved, as_json: bool) -> None:
+def _report_saved(saved: Saved) -> Output:
     """Print the id on stdout, for scripts, and the rest on stderr."""
     masked = dict(saved.masked)
     if hidden := masked.pop("private", 0):
         inform(f"Not kept: {counted(hidden, '<private> span')}.")
     inform_of_masks(masked)
-    warn(*saved.warnings)
-    if as_json:
-        print_json(saved)
-        return
+    yield saved
     print(one_line(saved.id))
     if saved.repeat:
         inform(f"Already known; seen {counted(saved.seen_count, 'time')}.")
@@ -66,7 +62,7 @@ def _report_saved(saved: Saved, as_json: bool) -> None:
 
 
 @verb(Recall.edit, without="status based_on", pin="--pin/--unpin", archive="--archive --done")
-def edit(memory: Recall, as_json: bool, archive: bool = False, restore: bool = False, **options: Any) -> None:
+def edit(memory: Recall, archive: bool = False, restore: bool = False, **options: Any) -> Output:
     """Correct a memory's text or state. With no option, its text opens in $EDITOR; `--text -` reads standard input.
 
     Tags, files, cues and other lists replace those that it has; --tag '' leaves none.
@@ -81,7 +77,7 @@ def edit(memory: Recall, as_json: bool, archive: bool = False, restore: bool = F
     if options.get("text") == "-":
         options["text"] = decode(read_input("-", "the text"))
     has_changes = options["confirm"] or options["to_global"] or options.keys() - {"id", "confirm", "to_global"}
-    _report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]), as_json)
+    yield from _report_saved(memory.edit(**options) if has_changes else _in_editor(memory, options["id"]))
 
 
 def _in_editor(memory: Recall, id: str) -> Saved:
@@ -119,13 +115,12 @@ def _in_editor(memory: Recall, id: str) -> Saved:
 @verb(Recall.capture_failure, file="FILE", log="--log FILE")
 def capture(
     memory: Recall,
-    as_json: bool,
     file: str | None = None,
     log: str | None = None,
     project: bool = False,
     accept: bool = False,
     **of_the_log: Any,
-) -> None:
+) -> Output:
     """Propose the decisions, preferences, to-dos and insights in a conversation; or read a log or the project.
 
     file: A transcript, a note or plain text. Default: stdin.
@@ -139,18 +134,20 @@ def capture(
         raise UsageError("--stage, --cause and --fix describe a failure; give its log with --log")
     if log is not None:
         failure = memory.capture_failure(decode(read_input(log, "a log")), **of_the_log)
-        print_json({"failure": failure}) if as_json else _print_failure(failure)
+        yield {"failure": failure}
+        _print_failure(failure)
+    elif project and (saved := memory.capture_project()):
+        yield from _report_saved(saved)
+        inform(saved.text)
     elif project:
-        if saved := memory.capture_project():
-            _report_saved(saved, as_json)
-            inform(saved.text)
-        else:
-            print_json({"id": None}) if as_json else inform("This description was forgotten, so it is not recorded.")
+        yield {"id": None}
+        inform("This description was forgotten, so it is not recorded.")
     else:
         given = decode(read_input(file, "a file")) if file is None or file == "-" else Path(file)
         found = memory.capture(given, accept=accept)
         warn(*filter(None, [found.degraded]))
-        print_json({"proposed": found, "degraded": found.degraded}) if as_json else print_rows(found)
+        yield {"proposed": found, "degraded": found.degraded}
+        print_rows(found)
         if waiting := sum(each.status == "proposed" for each in found):
             inform(f"{counted(waiting, 'proposal')}; `recall review` decides.")
         elif not found:
@@ -170,7 +167,7 @@ def _print_failure(failure: Failure | None) -> None:
 
 
 @verb(Recall.metric, higher_is_better="--higher-is-better/--lower-is-better")
-def metric(memory: Recall, as_json: bool, **options: Any) -> None:
+def metric(memory: Recall, **options: Any) -> Output:
     """Keep a metric's first value as its baseline, and warn when a later one is more than 20% worse.
 
     Put -- before the name if the value is negative.
@@ -179,15 +176,14 @@ def metric(memory: Recall, as_json: bool, **options: Any) -> None:
     change = "" if result.change is None else f" ({result.change:+.1%})"
     against = "the new baseline" if result.is_new else f"against a baseline of {result.baseline:.12g}{change}"
     summary = one_line(f"{result.name} is {result.value:.12g}, {against}")
-    print_json(result) if as_json else print(summary)
     if result.regressed:
         warn(f"regression: {summary}; --reset accepts it")
+    yield result
+    print(summary)
 
 
 @verb(Recall.forget, without="all", id="IDS...", yes="--yes -y")
-def forget(
-    memory: Recall, as_json: bool, id: Strings = (), everything: bool = False, yes: bool = False, **options: Any
-) -> None:
+def forget(memory: Recall, id: Strings = (), everything: bool = False, yes: bool = False, **options: Any) -> Output:
     """Remove memories from every byte under the store, for good. Sources and git's history are not touched.
 
     everything: All of this store, after asking.
@@ -199,12 +195,9 @@ def forget(
             raise UsageError("--all and filters ask first, and there is no terminal to ask on; add --yes")
         which = "that passes this filter " * is_filtered
         typer.confirm(f"Forget every memory {which}in {memory.path}, for good?", abort=True, err=True)
-    erased = memory.forget(id, all=everything, **options)
-    if as_json:
-        print_json(erased)
-    else:
-        names = f": {', '.join(erased.forgotten)}" if id else ""
-        print(one_line(f"Forgot {counted(len(erased.forgotten), 'memory')}{names}"))
+    yield (erased := memory.forget(id, all=everything, **options))
+    names = f": {', '.join(erased.forgotten)}" if id else ""
+    print(one_line(f"Forgot {counted(len(erased.forgotten), 'memory')}{names}"))
     if erased.masked_in:
         inform(one_line(f"A quotation of it was masked in {', '.join(erased.masked_in)}."))
     if erased.still_in:
@@ -225,7 +218,7 @@ def review(
     when: Strings | None = None,
     commands: Strings | None = None,
     files: Strings | None = None,
-) -> None:
+) -> Output:
     """Accept or reject proposals and rules. With no option it asks about each, or lists them if it cannot ask.
 
     ids: What to show, change, accept or reject.
@@ -253,8 +246,12 @@ def review(
         if memory.edit(chosen[0], when=when, commands=commands, files=files).status == "active":
             accept = accept and chosen[0] in [each.id for each in queue()]  # New cues need no new approval.
     if rules or (chosen and not (accept or reject)):
-        shown = list(map(memory.get, chosen)) or memory.list(category="rule")
-        _print_rules(shown, memory.times_told(), as_json)
+        shown = list[Memory](map(memory.get, chosen)) or memory.list(category="rule")
+        times = Counter(memory.times_told())
+        shown.sort(key=lambda each: -times[each.id])
+        yield {"rules": [to_json(each) | {"times_told": times[each.id]} for each in shown]}
+        for each in shown:
+            _print_rule(each, told=counted(times[each.id], "time"))
         return
     if everything:
         # A rule is an instruction to every later agent, so it is not approved in passing.
@@ -264,29 +261,19 @@ def review(
     elif not (everything or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
         _ask(memory, queue())
     left = queue()
-    if as_json:
-        print_json({"accepted": chosen * accept, "rejected": chosen * reject, "waiting": left})
-        return
+    yield {"accepted": chosen * accept, "rejected": chosen * reject, "waiting": left}
     if accept or reject:
         print(f"{'Accepted' if accept else 'Rejected'} {counted(len(chosen), 'memory')}.")
     else:
-        _print_rules(left, None, as_json)
+        for each in left:
+            _print_rule(each)
     inform(f"{len(left):,} waiting; `recall review ID --accept` or `--reject`." if left else "Nothing is waiting.")
 
 
-def _print_rules(memories: Sequence[Memory], told: dict[str, int] | None, as_json: bool) -> None:
-    """Print each memory with its cues, its patterns and what it replaces. The most `told` come first."""
-    times = Counter(told)
-    memories = sorted(memories, key=lambda each: -times[each.id])
-    if as_json:
-        print_json({"rules": [to_json(each) | {"times_told": times[each.id]} for each in memories]})
-        return
-    for each in memories:
-        print_rows([each])
-        details = {name: getattr(each, name) for name in (*_EDITABLE, "supersedes")}
-        for label, values in (details | {"told": [counted(times[each.id], "time")] * (told is not None)}).items():
-            for value in values:
-                print(styled(f"  {label:<11}", "dim") + one_line(value))
+def _print_rule(memory: Memory, **more: str) -> None:
+    """Print a memory with its cues, its patterns and what it replaces."""
+    print_rows([memory])
+    print_facts({name: getattr(memory, name) for name in (*_EDITABLE, "supersedes")} | more, "  ")
 
 
 def _ask(memory: Recall, queue: list[Memory]) -> None:
@@ -313,15 +300,12 @@ def _ask(memory: Recall, queue: list[Memory]) -> None:
 
 
 @verb(Recall.consolidate, without="now")
-def consolidate(memory: Recall, as_json: bool, everything: bool = False, **options: Any) -> None:
+def consolidate(memory: Recall, everything: bool = False, **options: Any) -> Output:
     """Report duplicates, contradictions, stale memories, stray tags and recurring lessons. It never deletes.
 
     everything: Show every finding, and not only the best of each kind.
     """
-    report = memory.consolidate(**options)
-    if as_json:
-        print_json(report)
-        return
+    yield (report := memory.consolidate(**options))
     shown, hidden = Counter[str](), Counter[str]()
     for finding in report.findings:
         # What --apply changes is always shown.

@@ -9,8 +9,8 @@ from indexer.readers.source_file import decode
 from indexer.redaction import Destination
 from indexer.text.plain import plain
 from recall.api import Recall
-from recall.interfaces.cli.command import ONLY_STORE, read_input, verb
-from recall.interfaces.cli.output import inform, inform_of_masks, one_line, print_json, styled, warn
+from recall.interfaces.cli.command import ONLY_STORE, Output, read_input, verb
+from recall.interfaces.cli.output import inform, inform_of_masks, one_line, print_facts, styled
 from recall.results import counted
 
 
@@ -31,63 +31,54 @@ def export(memory: Recall, as_json: bool, output: Path | None = None, **options:
 
 
 @verb(Recall.import_, path="PATH")
-def import_(memory: Recall, as_json: bool, path: str | None = None, **options: Any) -> None:
+def import_(memory: Recall, path: str | None = None, **options: Any) -> Output:
     """Copy memories into the store, redacted. Importing twice changes nothing.
 
     path: An export, or any file or folder. Default: stdin.
     """
     given = read_input(path, "a file") if path is None or path == "-" else path
-    report = memory.import_(given, **options)
-    warn(*report.warnings)
-    if as_json:
-        print_json(report)
-    else:
-        rest = {"already here": report.unchanged, "forgotten here, and left out": report.forgotten}
-        done = f"{'Would import' if options['dry_run'] else 'Imported'} {counted(report.imported, 'memory')}"
-        print("; ".join([done, *(f"{count:,} {label}" for label, count in rest.items() if count)]) + ".")
-        for old, new in report.renamed.items():
-            inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
+    yield (report := memory.import_(given, **options))
+    rest = {"already here": report.unchanged, "forgotten here, and left out": report.forgotten}
+    done = f"{'Would import' if options['dry_run'] else 'Imported'} {counted(report.imported, 'memory')}"
+    print("; ".join([done, *(f"{count:,} {label}" for label, count in rest.items() if count)]) + ".")
+    for old, new in report.renamed.items():
+        inform(one_line(f"Another memory has the id {old}, so this one is {new}"))
 
 
 @verb(Recall.backup)
-def backup(memory: Recall, as_json: bool, path: str) -> None:
-    done = memory.backup(path)
-    warn(*done.warnings)
-    print_json(done) if as_json else print(one_line(f"Saved {counted(done.files, 'file')} in {done.path}"))
+def backup(memory: Recall, path: str) -> Output:
+    yield (done := memory.backup(path))
+    print(one_line(f"Saved {counted(done.files, 'file')} in {done.path}"))
 
 
 @verb(Recall.restore)
-def restore(memory: Recall, as_json: bool, path: str) -> None:
-    done = memory.restore(path)
-    warn(*done.warnings)
-    print_json(done) if as_json else print(one_line(f"Restored {counted(done.files, 'file')} from {done.path}"))
+def restore(memory: Recall, path: str) -> Output:
+    yield (done := memory.restore(path))
+    print(one_line(f"Restored {counted(done.files, 'file')} from {done.path}"))
 
 
 @verb(drop="--drop NAME")
-def namespaces(memory: Recall, as_json: bool, drop: str | None = None) -> None:
+def namespaces(memory: Recall, drop: str | None = None) -> Output:
     """List the store's namespaces, which keep each user's memories apart from all others.
 
     drop: Erase this one, with all that it holds.
     """
     if drop is not None and not memory.drop_namespace(drop):
         raise UsageError(f"there is no namespace {drop!r}; `recall namespaces` lists them")
-    if as_json:
-        print_json({"namespaces": memory.namespaces(), "dropped": drop})
-    elif drop is not None:
+    yield {"namespaces": (names := memory.namespaces()), "dropped": drop}
+    if drop is not None:
         inform(one_line(f"Dropped {drop}."))
-    elif names := memory.namespaces():
+    elif names:
         print(*map(one_line, names), sep="\n")
     else:
         inform("There are none; `recall add --namespace NAME TEXT` makes one.")
 
 
 @verb(without=ONLY_STORE)
-def projects(memory: Recall, as_json: bool) -> None:
+def projects(memory: Recall) -> Output:
     """List your projects' stores: what each is for, what it is built with, and which depends on which."""
     found = memory.projects()
-    if as_json:
-        print_json({"projects": found})
-        return
+    yield {"projects": found}
     by_store = {each.store: each for each in found}
     for project in found:
         used = [by_store[each] for each in project.depends_on]
@@ -99,9 +90,7 @@ def projects(memory: Recall, as_json: bool) -> None:
             "error": project.error,
         }
         print(styled(one_line(project.name), "bold"), one_line(str(Path(project.store).parent)), sep="  ")
-        for label, text in rows.items():
-            if text:
-                print(f"  {label:<12}{one_line(text)}")
+        print_facts(rows, "  ")
     if not found:
         inform("There are none; `recall init` in a project's folder makes its store.")
     elif not all(each.stack or each.error for each in found):
@@ -109,44 +98,35 @@ def projects(memory: Recall, as_json: bool) -> None:
 
 
 @verb(Recall.grant, without=ONLY_STORE, project="PROJECT")
-def grant(memory: Recall, as_json: bool, project: str | None = None, revoke: bool = False) -> None:
+def grant(memory: Recall, project: str | None = None, revoke: bool = False) -> Output:
     """Let another project on this machine search this one, with `recall search --project NAME`."""
     if revoke and project is None:
         raise UsageError("--revoke needs a project's folder; `recall grant` lists them")
     grants = memory.grant(project, revoke=revoke)
-    if as_json:
-        print_json({"grants": grants})
-        return
+    yield {"grants": grants}
     for each in grants:
         print(one_line(each))
-    inform(
-        one_line(f"These may run `recall search --project {memory.name}`.")
-        if grants
-        else "No project may search this one."
-    )
+    may = f"These may run `recall search --project {memory.name}`." if grants else "No project may search this one."
+    inform(one_line(may))
 
 
 @verb(Recall.redact, without="text", destination="--destination", file="FILE")
-def redact(memory: Recall, as_json: bool, destination: Destination, file: str | None = None) -> None:
+def redact(memory: Recall, destination: Destination, file: str | None = None) -> Output:
     """Mask the secrets in a text, by the same rules as everything that Recall stores.
 
     file: Default: standard input.
     """
     data = sys.stdin.buffer.read() if file is None or file == "-" else Path(file).read_bytes()
     text, masked = memory.redact(decode(data), destination)
-    if as_json:
-        print_json({"text": text, "masked": dict(masked)})
-        return
+    yield {"text": text, "masked": dict(masked)}
     sys.stdout.buffer.write((plain(text) if sys.stdout.isatty() else text).encode())
     inform_of_masks(masked)
 
 
 @verb(Recall.remask)
-def remask(memory: Recall, as_json: bool, **options: Any) -> None:
+def remask(memory: Recall, **options: Any) -> Output:
     found = memory.remask(**options)
-    if as_json:
-        print_json({"files": found, "applied": options["apply"]})
-        return
+    yield {"files": found, "applied": options["apply"]}
     for each in found:
         print(styled(one_line(each.path), "cyan"), plain(each.text), sep="\n")
     if not found:

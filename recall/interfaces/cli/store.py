@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -17,8 +18,8 @@ from indexer.errors import RecallError, UsageError
 from indexer.store.layout import STORE_NAME
 from recall.api import Recall, global_store
 from recall.arguments import Strings
-from recall.interfaces.cli.command import Place, open_recall, verb
-from recall.interfaces.cli.output import inform, one_line, print_json, progress_display, styled, warn
+from recall.interfaces.cli.command import Output, Place, open_recall, verb
+from recall.interfaces.cli.output import inform, one_line, print_facts, print_json, progress_display, styled, warn
 from recall.results import IndexReport, counted
 
 _MAX_LINES = 10
@@ -31,7 +32,7 @@ _NUMBER = re.compile(r"(?<![\w-])\d[\d-]*")
 
 
 @verb()
-def init(place: Place, as_json: bool) -> None:
+def init(place: Place) -> Output:
     """Create a store, fetch its model, and list the memory of other tools that it could read. It reads none."""
     if not (place["store"] or place["use_global"]):
         # A new store belongs in this folder, even if one above it has its own.
@@ -39,9 +40,7 @@ def init(place: Place, as_json: bool) -> None:
     done = open_recall(**place).init()
     if done.degraded:
         warn(f"searches will use keywords: {done.degraded}")
-    if as_json:
-        print_json(done)
-        return
+    yield done
     print(one_line(f"{'Created' if done.created else 'There is already'} a store at {done.store}"))
     if done.moved_from:
         print(one_line(f"Restored the approved rules, outside sources and grants that it had at {done.moved_from}"))
@@ -78,14 +77,12 @@ def index(memory: Recall, as_json: bool, paths: Strings = (), watch: bool = Fals
 
 
 @verb(Recall.sources, remove="--remove PATH", readmit="--readmit PATH")
-def sources(memory: Recall, as_json: bool, **options: Any) -> None:
+def sources(memory: Recall, **options: Any) -> Output:
     found = memory.sources(**options)
     for path in found.removed:
         inform(one_line(f"Removed the source {path}"))
     warn(*found.warnings)
-    if as_json:
-        print_json({"sources": found.sources})
-        return
+    yield {"sources": found.sources}
     for each in found.sources:
         facts = [counted(each.memories, "memory"), *["with transcripts"] * each.transcripts, *["absent"] * each.absent]
         print(one_line(f"{each.path} ({', '.join(facts)})"))
@@ -94,7 +91,7 @@ def sources(memory: Recall, as_json: bool, **options: Any) -> None:
 
 
 @verb(Recall.reindex, ray="--ray ADDRESS")
-def reindex(place: Place, as_json: bool, dry_run: bool = False, **options: Any) -> None:
+def reindex(place: Place, as_json: bool, dry_run: bool = False, **options: Any) -> Output:
     """Rebuild the index beside the live one, then switch to it. Unchanged text keeps its vectors.
 
     dry_run: Estimate the work, and change nothing.
@@ -104,22 +101,15 @@ def reindex(place: Place, as_json: bool, dry_run: bool = False, **options: Any) 
     if dry_run and place["use_global"] and not place["store"]:
         place |= {"store": str(global_store()), "use_global": False}  # Opened as the global store, it would be created.
     memory = open_recall(**place)
-    if dry_run:
-        _estimate(memory, options.get("device"), as_json)
+    run = partial(memory.estimate, device=options.get("device")) if dry_run else partial(memory.reindex, **options)
+    with progress_display(as_json=as_json) as progress:
+        work = run(progress=progress)
+    if isinstance(work, IndexReport):
+        _print_summary(work, as_json=as_json)
         return
-    with progress_display(as_json=as_json) as progress:
-        report = memory.reindex(progress=progress, **options)
-    _print_summary(report, as_json=as_json)
-
-
-def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
-    with progress_display(as_json=as_json) as progress:
-        work = memory.estimate(device=device, progress=progress)
     if work.degraded:
         warn(f"the time cannot be estimated: {work.degraded}")
-    if as_json:
-        print_json(work)
-        return
+    yield work
     print(f"{counted(work.files, 'file')} in {counted(work.chunks, 'chunk')}")
     print(one_line(f"{counted(work.reuse, 'vector')} to reuse, {work.embed:,} to embed with the model {work.model}"))
     if work.seconds is not None:
@@ -127,34 +117,15 @@ def _estimate(memory: Recall, device: str | None, as_json: bool) -> None:
 
 
 @verb(Recall.status)
-def status(memory: Recall, as_json: bool, **options: Any) -> None:
-    report = memory.status(**options)
-    if as_json:
-        print_json(report)
-        return
-    warn(*report.warnings)
-    groups = {
-        "status": report.by_status,
-        "category": report.by_category,
-        "age": report.by_age,
-        "source": report.by_source,
-        "llm": report.llm,
-    }
-    rows = [
-        ("store", report.store),
-        ("model", report.model),
-        ("memories", f"{report.memories:,}"),
-        ("chunks", f"{report.chunks:,}, of which {report.pending:,} wait for a vector"),
-        *((name, ", ".join(f"{key} {count:,}" for key, count in counts.items())) for name, counts in groups.items()),
-        *(("skipped", f"{path}: {reason}") for path, reason in report.skipped),
-        *(
-            ("namespace", f"{name}: {counted(each.memories, 'memory')}, {each.pending:,} waiting for a vector")
-            for name, each in report.namespaces.items()
-        ),
-    ]
-    for name, value in rows:
-        if value:
-            print(f"{name:<10}{one_line(value)}")
+def status(memory: Recall, **options: Any) -> Output:
+    yield (report := memory.status(**options))
+    chunks = f"{report.chunks:,}, of which {report.pending:,} wait for a vector"
+    print_facts({"store": report.store, "model": report.model, "memories": f"{report.memories:,}", "chunks": chunks})
+    for name in ("by_status", "by_category", "by_age", "by_source", "llm"):
+        print_facts({name.removeprefix("by_"): ", ".join(f"{key} {n:,}" for key, n in getattr(report, name).items())})
+    print_facts({"skipped": [f"{path}: {reason}" for path, reason in report.skipped]})
+    for name, each in report.namespaces.items():
+        print_facts({"namespace": f"{name}: {counted(each.memories, 'memory')}, {each.pending:,} waiting for a vector"})
 
 
 @verb()

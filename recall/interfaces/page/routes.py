@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial, wraps
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Depends, Query, Request
@@ -21,27 +21,21 @@ from recall.api import Recall, global_store, redact_message
 from recall.arguments import choice, parameters
 from recall.context.items import Pack
 from recall.hosts import HOSTS, install
+from recall.interfaces import http
 from recall.interfaces.hook.worker import ORIENTATION_BUDGET, PROMPT_BUDGET
-from recall.interfaces.http import (
-    MOST_ITEMS,
-    MOST_QUERY_CHARS,
-    MOST_SKIPPED,
-    CallersMemory,
-    as_json,
-    body_of,
-    in_thread,
-)
+from recall.interfaces.http import CallersMemory, as_json, body_of, in_thread
 from recall.interfaces.page.rendering import render, rendered, unformatted
 from recall.memories.consolidation import Consolidation, Suggestion
 from recall.memories.reading import related
 from recall.memories.transaction import undo_steps
 from recall.results import OWN_SOURCE, Details, Hit, Learned, Related, day_of, opening
 
-F = TypeVar("F", bound=Callable[..., str])
+Values = dict[str, object]
+Screen = Callable[..., Values]
 Shown = Memory | Hit
-Words = Annotated[str, Query(max_length=MOST_QUERY_CHARS)]
-Limit = Annotated[int, Query(ge=1, le=MOST_ITEMS)]
-Offset = Annotated[int, Query(ge=0, le=MOST_SKIPPED)]
+Words = Annotated[str, Query(max_length=http.MOST_QUERY_CHARS)]
+Limit = Annotated[int, Query(ge=1, le=http.MOST_ITEMS)]
+Offset = Annotated[int, Query(ge=0, le=http.MOST_SKIPPED)]
 Day = Annotated[date | None, Query(gt=date(1, 1, 3), lt=date(9999, 12, 30))]
 
 MOST_IN_MENU = 200
@@ -66,9 +60,20 @@ _QUICK_SECONDS = 0.3
 _MOST_COMPARED_UNASKED = 5000
 
 
-def screen(path: str) -> Callable[[F], F]:
-    def register(work: F) -> F:
-        router.add_api_route(path, in_thread(work, HTMLResponse))
+def screen(path: str, template: str) -> Callable[[Screen], Screen]:
+    """Serve a template. It sees the address's parameters, and the values that the function returns."""
+
+    def register(work: Screen) -> Screen:
+        @wraps(work)
+        def show(request: Request, memory: Recall, **query: object) -> str:
+            values = query | work(request, memory, **query)
+            # The script keeps only a part of the page while the user types, and the frame is not worth a wait.
+            is_whole = "recall-part" not in request.headers
+            values |= {"url": Addresses(request, memory), "project": request.app.state.memory.name}
+            values["namespaces"] = _menu_of_namespaces(request) if is_whole else []
+            return render(template, waiting=len(waiting(memory)) if is_whole else 0, **values)
+
+        router.add_api_route(path, in_thread(show, HTMLResponse))
         return work
 
     return register
@@ -147,20 +152,7 @@ def _menu_of_namespaces(request: Request) -> list[str] | None:
     return None if state.has_many_namespaces else names
 
 
-def show(request: Request, store: Recall, template: str, **values: object) -> str:
-    # The script keeps only a part of the page while the user types, and the frame's figures are not worth a wait.
-    is_whole = "recall-part" not in request.headers
-    return render(
-        template,
-        url=Addresses(request, store),
-        project=request.app.state.memory.name,
-        namespaces=_menu_of_namespaces(request) if is_whole else [],
-        waiting=len(waiting(store)) if is_whole else 0,
-        **values,
-    )
-
-
-@screen("/")
+@screen("/", "search.html")
 def search(
     request: Request,
     memory: CallersMemory,
@@ -172,28 +164,22 @@ def search(
     within: Literal["", "week", "month", "year"] = "",
     hidden: bool = False,
     limit: Limit = 15,
-) -> str:
+) -> Values:
     since = datetime.now(UTC) - timedelta(_DAYS[within]) if within else None
     categories, tags = [category] if category else [], [tag.strip()] if tag.strip() else []
-    found: dict[str, object]
-    if view == "pack":
-        found, count = {"pack": _as_told(memory, host, q.strip())}, 0
-    elif view == "ask":  # It may cost money, so neither typing nor an address asks.
-        found, count = {"answer": memory.ask(q) if "recall-submit" in request.headers and q.strip() else None}, 0
-    elif q.strip():
-        result = memory.search(q, limit, since=since, category=categories, tags=tags, all=hidden, explain=True)
-        found, count = {"result": result}, len(result.hits)
-    else:
-        status: Literal["all", "active"] = "all" if hidden else "active"
-        pinned, recent = (
-            memory.list(category=categories, tags=tags, since=since, status=status, pinned=pinned, limit=limit)
-            for pinned in (True, False)
-        )
-        found, count = {"pinned": pinned, "recent": [each for each in recent if not each.pinned]}, len(recent)
-    found |= {"has_more": count == limit, "host": host, "hosts": HOSTS}
-    form = {"q": q, "view": view, "category": category, "tag": tag, "within": within, "hidden": hidden, "limit": limit}
     known = {} if "recall-part" in request.headers else totals(memory.timeline(), "category")
-    return show(request, memory, "search.html", categories=dict.fromkeys([*known, *categories]), **form, **found)
+    values: Values = {"hosts": HOSTS, "categories": dict.fromkeys([*known, *categories]), "has_more": False}
+    if view == "pack":
+        return values | {"pack": _as_told(memory, host, q.strip())}
+    if view == "ask":  # It may cost money, so neither typing nor an address asks.
+        return values | {"answer": memory.ask(q) if "recall-submit" in request.headers and q.strip() else None}
+    if q.strip():
+        result = memory.search(q, limit, since=since, category=categories, tags=tags, all=hidden, explain=True)
+        return values | {"result": result, "has_more": len(result.hits) == limit}
+    listed = partial(memory.list, category=categories, tags=tags, since=since, status="all" if hidden else "active")
+    pinned, recent = listed(pinned=True, limit=limit), listed(limit=limit)
+    values["has_more"] = len(recent) == limit
+    return values | {"pinned": pinned, "recent": [each for each in recent if not each.pinned]}
 
 
 def _as_told(memory: Recall, host: str, prompt: str) -> Pack:
@@ -204,36 +190,32 @@ def _as_told(memory: Recall, host: str, prompt: str) -> Pack:
     return trial.context(prompt or None, budget=PROMPT_BUDGET if prompt else ORIENTATION_BUDGET, log=False)
 
 
-@screen("/memory")
-def details(request: Request, memory: CallersMemory, id: str, q: str = "", line: int = 0, lines: int = 0) -> str:
+@screen("/memory", "memory.html")
+def details(request: Request, memory: CallersMemory, id: str, q: str = "", line: int = 0, lines: int = 0) -> Values:
     part = memory.get(id)  # PATH:LINE, as a pack has it, means one section.
     found = memory.get(Addresses.reference(part), around=_AROUND if part.thread or part.category == "document" else 0)
     if part.text != found.text:
         line, lines = part.line, part.text.count("\n") + 1
     body, line = rendered(found, Addresses(request, memory).memory, q, range(line, line + lines))
-    return show(
-        request,
-        memory,
-        "memory.html",
-        memory=found,
-        name=unformatted(found.title or opening(found)),
-        body=body,
-        line=line,
-        times_told=memory.times_told().get(found.id, 0),
-        links=[(link, look_up(memory, link.to)) for link in found.links[:_MOST_LINKS]],
-    )
+    return {
+        "memory": found,
+        "name": unformatted(found.title or opening(found)),
+        "body": body,
+        "line": line,
+        "times_told": memory.times_told().get(found.id, 0),
+        "links": [(link, look_up(memory, link.to)) for link in found.links[:_MOST_LINKS]],
+    }
 
 
-@screen("/new")
-@screen("/edit")
-@screen("/supersede")
-def form(request: Request, memory: CallersMemory, id: str = "", text: str = "") -> str:
+@screen("/new", "form.html")
+@screen("/edit", "form.html")
+@screen("/supersede", "form.html")
+def form(request: Request, memory: CallersMemory, id: str = "", text: str = "") -> Values:
     action = request.url.path.strip("/")
-    shown = None if action == "new" else memory.get(id)
-    return show(request, memory, "form.html", action=action, memory=shown, text=text)
+    return {"action": action, "memory": None if action == "new" else memory.get(id)}
 
 
-@screen("/timeline")
+@screen("/timeline", "timeline.html")
 def timeline(
     request: Request,
     memory: CallersMemory,
@@ -242,7 +224,7 @@ def timeline(
     status: Literal["", "active", "proposed", "superseded", "archived"] = "",
     until: Day = None,
     offset: Offset = 0,
-) -> str:
+) -> Values:
     chosen = {"category": category, "source": source, "status": status}
     everything = memory.timeline()
 
@@ -263,20 +245,15 @@ def timeline(
     days = defaultdict(list)
     for each in memories[:_MEMORIES_A_PAGE]:
         days[day_of(each.created or datetime.now(UTC))].append(each)
-    return show(
-        request,
-        memory,
-        "timeline.html",
-        chosen=chosen,
-        facets={name: totals(rows(but=name), name) for name in ("category", "source", "status")},
-        own_source=OWN_SOURCE,
-        bars=_bars(per_day) if per_day else [],
-        until=until,
-        per_day=per_day,
-        days=[(day, days[day]) for day in sorted(days, reverse=True) if day <= (until or day)],
-        newer=max(0, offset - _MEMORIES_A_PAGE) if offset else None,
-        older=offset + _MEMORIES_A_PAGE if len(memories) > _MEMORIES_A_PAGE else None,
-    )
+    return {
+        "chosen": chosen,
+        "facets": {name: totals(rows(but=name), name) for name in ("category", "source", "status")},
+        "own_source": OWN_SOURCE,
+        "bars": _bars(per_day) if per_day else [],
+        "per_day": per_day,
+        "days": [(day, days[day]) for day in sorted(days, reverse=True) if day <= (until or day)],
+        "pages": (offset, _MEMORIES_A_PAGE, len(memories)),
+    }
 
 
 def _bars(per_day: dict[str, int]) -> list[tuple[date, date, int]]:
@@ -299,23 +276,19 @@ def totals(rows: Iterable[Learned], by: Literal["day", "category", "source", "st
     return dict(counts.most_common())
 
 
-@screen("/inbox")
-def inbox(request: Request, memory: CallersMemory, again: bool = False, limit: Limit = 20) -> str:
+@screen("/inbox", "inbox.html")
+def inbox(request: Request, memory: CallersMemory, again: bool = False, limit: Limit = 20) -> Values:
     queue, survey = waiting(memory), _survey_of(memory.path)
     is_running = survey.renew(memory, asked=again)
-    return show(
-        request,
-        memory,
-        "inbox.html",
-        rules=[entry for entry in queue if is_rule(entry[1])],
-        proposals=[entry for entry in queue if not is_rule(entry[1])],
-        review_hash=review_hash,
-        effects=partial(_effects, memory),
-        comparison="running" if is_running else "done" if survey.report else "not begun",
-        degraded=survey.report and survey.report.degraded,
-        limit=limit,
+    return {
+        "rules": [entry for entry in queue if is_rule(entry[1])],
+        "proposals": [entry for entry in queue if not is_rule(entry[1])],
+        "review_hash": review_hash,
+        "effects": partial(_effects, memory),
+        "comparison": "running" if is_running else "done" if survey.report else "not begun",
+        "degraded": survey.report and survey.report.degraded,
         **{name: list(islice(survey.unsettled(memory, kinds), limit + 1)) for name, kinds in _GROUPS.items()},
-    )
+    }
 
 
 def _effects(store: Recall, scope: str, proposal: Memory) -> dict[str, Related]:
@@ -371,78 +344,67 @@ def _survey_of(store: Path) -> _Survey:
     return _Survey()
 
 
-@screen("/recalls")
+@screen("/recalls", "recalls.html")
 def recalls(
     request: Request,
     memory: CallersMemory,
     only: Literal["", "told", "silent", "marked", "unmarked"] = "",
     offset: Offset = 0,
-) -> str:
+) -> Values:
     logged = memory.recalls()
     chosen = [
         each
         for each in logged
         if only in ("", "told" if each.ids or each.text else "silent", "marked" if each.verdict else "unmarked")
     ]
-    return show(
-        request,
-        memory,
-        "recalls.html",
-        only=only,
-        is_empty=not logged,
-        recalls=chosen[offset : offset + _RECALLS_A_PAGE],
-        look_up=cache(lambda name: look_up(memory, name)),
-        tuning=memory.tuning(),
-        newer=max(0, offset - _RECALLS_A_PAGE) if offset else None,
-        older=offset + _RECALLS_A_PAGE if len(chosen) > offset + _RECALLS_A_PAGE else None,
-    )
+    return {
+        "is_empty": not logged,
+        "recalls": chosen[offset : offset + _RECALLS_A_PAGE],
+        "look_up": cache(lambda name: look_up(memory, name)),
+        "tuning": memory.tuning(),
+        "pages": (offset, _RECALLS_A_PAGE, len(chosen) - offset),
+    }
 
 
-@screen("/recalls/missing")
-def missing(request: Request, memory: CallersMemory, id: str, q: Words = "") -> str:
+@screen("/recalls/missing", "missing.html")
+def missing(request: Request, memory: CallersMemory, id: str, q: Words = "") -> Values:
     """Ask which memory should have been told."""
     recall = next((each for each in memory.recalls() if each.id == id), None)
     if recall is None:
         raise NotFoundError("this recall is no longer in the log; choose another")
     words = q.strip() or recall.query
-    hits = memory.search(words, _CHOICES).hits if words else []
-    return show(request, memory, "missing.html", recall=recall, q=q, words=words or "", hits=hits)
+    return {"recall": recall, "words": words or "", "hits": memory.search(words, _CHOICES).hits if words else []}
 
 
-@screen("/overview")
-def overview(request: Request, memory: CallersMemory) -> str:
-    rows, recalls = memory.timeline(), memory.recalls()
-    active = [row for row in rows if row.status == "active"]
+@screen("/overview", "overview.html")
+def overview(request: Request, memory: CallersMemory) -> Values:
+    rows, times = memory.timeline(), Counter(memory.times_told())
     week_ago = datetime.now(UTC) - timedelta(days=7)
-    times = Counter(memory.times_told())
     most = ((found, count) for name, count in times.most_common() if (found := look_up(memory, name)))
     newest = memory.list(scope="project", limit=len(times) + _LISTED) if times else []
-    return show(
-        request,
-        memory,
-        "overview.html",
-        categories=totals(active, "category"),
-        this_week=sum(row.memories for row in rows if row.day > f"{week_ago:%Y-%m-%d}"),
-        rules=sorted(memory.list(category=RULE), key=lambda each: -times[each.id]),
-        times=times,
-        recalls=recalls,
-        most=list(islice(most, _LISTED)),
-        never=[each for each in newest if each.id not in times][:_LISTED],
-        address=f"http://{request.headers['host']}",
-        agent_token=request.app.state.tokens.agent,
-    )
+    return {
+        "categories": totals((row for row in rows if row.status == "active"), "category"),
+        "this_week": sum(row.memories for row in rows if row.day > f"{week_ago:%Y-%m-%d}"),
+        "rules": sorted(memory.list(category=RULE), key=lambda each: -times[each.id]),
+        "times": times,
+        "recalls": memory.recalls(),
+        "most": list(islice(most, _LISTED)),
+        "never": [each for each in newest if each.id not in times][:_LISTED],
+        "address": f"http://{request.headers['host']}",
+        "agent_token": request.app.state.tokens.agent,
+    }
 
 
-@screen("/overview/indexing")
-def indexing(request: Request, memory: CallersMemory) -> str:
-    return show(request, memory, "indexing.html", status=memory.status())
+@screen("/overview/indexing", "indexing.html")
+def indexing(request: Request, memory: CallersMemory) -> Values:
+    return {"status": memory.status()}
 
 
-@screen("/overview/health")
-def health(request: Request, memory: CallersMemory) -> str:
+@screen("/overview/health", "health.html")
+def health(request: Request, memory: CallersMemory) -> Values:
     """Show the doctor's findings. It reads the whole index, so the overview does not wait for it."""
     findings = [*memory.doctor(), *install.findings(memory)]
-    return show(request, memory, "health.html", findings=sorted(findings, key=lambda each: each.level == "ok"))
+    return {"findings": sorted(findings, key=lambda each: each.level == "ok")}
 
 
 @lru_cache(maxsize=16)
