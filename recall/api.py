@@ -21,7 +21,7 @@ from indexer.errors import NotAllowedError, RecallError, UsageError
 from indexer.memory import Memory
 from indexer.pipeline import Progress, silent
 from indexer.redaction import Destination, Scanned
-from indexer.store.layout import find_layout, global_layout
+from indexer.store.layout import global_layout
 from indexer.store.store import drop, names_in
 from recall import results
 from recall.arguments import (
@@ -73,17 +73,19 @@ def _on_demand(package: str, modules: str) -> list[_OnDemand]:
 if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.purge import Remasked
-    from recall import background, feedback, health, indexing
-    from recall.capture import failures, proposals
-    from recall.context import items, pack
+    from recall import ask, background, feedback, health, indexing
+    from recall.capture import failures, project, proposals
+    from recall.context import items, log, pack
     from recall.conversations.conversation import Conversation
     from recall.memories import consolidation, editing, exchange, fields, forgetting, metrics, reading, writing
+    from recall.stores import backup, projects
     from recall.stores.backup import Copied
     from recall.stores.models import LanguageModel
 else:
-    background, feedback, health, indexing = _on_demand("recall", "background feedback health indexing")
-    failures, proposals = _on_demand("recall.capture", "failures proposals")
-    items, pack = _on_demand("recall.context", "items pack")
+    ask, background, feedback, health, indexing = _on_demand("recall", "ask background feedback health indexing")
+    failures, project, proposals = _on_demand("recall.capture", "failures project proposals")
+    items, log, pack = _on_demand("recall.context", "items log pack")
+    backup, projects = _on_demand("recall.stores", "backup projects")
     consolidation, editing, exchange, fields, forgetting, metrics, reading, writing = _on_demand(
         "recall.memories", "consolidation editing exchange fields forgetting metrics reading writing"
     )
@@ -177,8 +179,7 @@ class Recall:
         if hurry:
             self._workspace.is_hurried = True
             self._workspace.models.query_seconds = _HURRIED_QUERY_SECONDS
-        via = self._agent or "conversation"
-        return Conversation(self._workspace, via, name, loaded, wait)
+        return Conversation(self._workspace, self._agent or "conversation", name, loaded, wait)
 
     def warm(self, *, wait: float = 0.0) -> None:
         """Load the model in a thread. Until it is there, a search waits `wait` seconds and then uses keywords."""
@@ -336,10 +337,8 @@ class Recall:
         )
         result = reading.find(self._workspace, request, scope, expand=expand, project=project)
         if self._agent:
-            from recall.context.log import log_recall
-
             status = "hits" if any(not hit.weak for hit in result.hits) else "none"
-            log_recall(self._workspace, f"{self._agent} search", query, status, result.hits)
+            log.log_recall(self._workspace, f"{self._agent} search", query, status, result.hits)
         return result
 
     @spelled_out(Conditions)
@@ -392,9 +391,7 @@ class Recall:
         now: When the question is asked.
         scope: Which stores to search.
         """
-        from recall.ask import ask
-
-        return ask(self._workspace, question, self._filter(filters), asking_time(now), scope)
+        return ask.ask(self._workspace, question, self._filter(filters), asking_time(now), scope)
 
     def get(self, id: str, *, around: int = 0, show_private: bool = False) -> results.Details:
         """Return one memory whole, whatever its status, with its history and backlinks.
@@ -490,15 +487,15 @@ class Recall:
             self._owned("restore a memory, or move it to the global store")
         if to_global:
             self._of_a_project("move a memory to the global store")
-        given: dict[str, Any] = {"text": text, "category": category, **more}
-        given["extra"] = given.pop("metadata", None)
-        for name, put in (("supersedes", strings), ("when", strings), ("files", self._paths)):
-            given[name] = given.get(name) and put(given[name])
-        only_cues = {name for name, value in given.items() if value is not None} == {"when"}
-        # More cues take nothing from a rule that the user has approved.
-        if not (only_cues and not (status or confirm) and pin is None and self._keeps_cues(id, given["when"])):
-            self._check_replaceable([id, *(given["supersedes"] or ())])
+        given: dict[str, Any] = {"text": text, "category": category, "extra": more.pop("metadata", None), **more}
+        if files := more.get("files"):
+            given["files"] = self._paths(files)
         changes = fields.checked(given)
+        if self._agent:
+            only_cues = changes.keys() == {"when"} and not (status or confirm) and pin is None
+            # More cues take nothing from a rule that the user has approved.
+            if not (only_cues and set(self.get(id).when) <= set(changes["when"])):
+                editing.check_replaceable(self._workspace, [id, *changes.get("supersedes", ())])
         wanted = editing.Edit(
             fields=changes, status=status, pin=pin, confirm=confirm, to_global=to_global, based_on=based_on
         )
@@ -551,10 +548,8 @@ class Recall:
 
     def capture_project(self) -> Saved | None:
         """Record the project's name, purpose, dependencies, tools and layout under the key "project"."""
-        from recall.capture.project import record
-
         self._of_a_project("describe the project")
-        return record(self._writable(), embed=self._embeds)
+        return project.record(self._writable(), embed=self._embeds)
 
     def metric(
         self, name: str, value: float, *, higher_is_better: bool | None = None, reset: bool = False
@@ -599,9 +594,7 @@ class Recall:
 
     def times_told(self) -> dict[str, int]:
         """Return how often each memory was told for a task or before an action, by its id."""
-        from recall.context.log import times_told
-
-        return times_told(self._owned("read the log of recalls").store.layout)
+        return log.times_told(self._owned("read the log of recalls").store.layout)
 
     def mark(self, recall: str, verdict: results.Verdict | None, *, wanted: str | None = None) -> results.LoggedRecall:
         """Mark a recall as "useful", "noise" or "missing", or with None unmark it. `wanted` names the right memory."""
@@ -658,15 +651,11 @@ class Recall:
         project: The other project's folder. Without it, nothing changes.
         revoke: Take the grant back.
         """
-        from recall.stores.projects import grant
-
-        return grant(self._of_a_project("see or change grants"), project, revoke=revoke)
+        return projects.grant(self._of_a_project("see or change grants"), project, revoke=revoke)
 
     def projects(self) -> builtins.list[results.Project]:
         """Return the user's projects on this machine, with their purpose, stack, grants and dependencies."""
-        from recall.stores.projects import projects
-
-        return projects(self._of_a_project("list projects"))
+        return projects.projects(self._of_a_project("list projects"))
 
     # Health
 
@@ -686,18 +675,14 @@ class Recall:
 
         path: The zip to write.
         """
-        from recall.stores.backup import back_up
-
-        return back_up(self._owned("make a backup"), path)
+        return backup.back_up(self._owned("make a backup"), path)
 
     def restore(self, path: PathLike) -> Copied:
         """Add what a backup has and the store lacks. Nothing is overwritten, and nothing that was forgotten returns.
 
         path: What `backup` wrote.
         """
-        from recall.stores.backup import restore
-
-        return restore(self._owned("restore a backup"), path)
+        return backup.restore(self._owned("restore a backup"), path)
 
     def remask(self, *, apply: bool = False) -> builtins.list[Remasked]:
         """List the store's own files that hold text which newer rules of redaction mask.
@@ -720,17 +705,10 @@ class Recall:
 
     def _add(self, drafts: builtins.list[Memory]) -> builtins.list[Saved]:
         workspace = self._writable()
-        for draft in drafts:
-            self._check_replaceable(draft.supersedes, draft.key)
+        for draft in drafts if self._agent else ():
+            editing.check_replaceable(workspace, draft.supersedes, draft.key)
         saved = writing.add_all(workspace, drafts, embed=self._embeds, by_agent=bool(self._agent))
         return list(map(self._shown, saved))
-
-    def _check_replaceable(self, ids: Iterable[str], key: str | None = None) -> None:
-        if self._agent:
-            editing.check_replaceable(self._workspace, ids, key)
-
-    def _keeps_cues(self, id: str, when: Strings) -> bool:
-        return not self._agent or set(self.get(id).when) <= set(strings(when))
 
     def _shown(self, saved: Saved) -> Saved:
         return editing.without_private(self._workspace, saved) if self._agent else saved
@@ -769,11 +747,6 @@ def redact_message(message: str, memory: Recall | None = None) -> str:
     with suppress(RecallError, OSError):
         memory = memory or Recall()
     return masked(message, memory)
-
-
-def find_store(folder: Path) -> Path | None:
-    """Return the store that a command started in `folder` would find."""
-    return layout.root if (layout := find_layout(folder)) else None
 
 
 def global_store() -> Path:

@@ -11,15 +11,11 @@ import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from recall.api import Background, PathLike, Recall
+from recall.api import Recall
 from recall.conversations.conversation import Conversation
 from recall.results import IndexReport
-
-if TYPE_CHECKING:
-    from indexer.embedding.base import Embedder
-    from recall.stores.models import LanguageModel
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -57,40 +53,17 @@ def _awaited(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[_Aw
     return call
 
 
-def _view(method: Callable[Concatenate[Recall, P], Recall]) -> Callable[Concatenate[AsyncRecall, P], AsyncRecall]:
-    @functools.wraps(method)
-    def call(self: AsyncRecall, /, *arguments: P.args, **options: P.kwargs) -> AsyncRecall:
-        view = copy.copy(self)
-        vars(view).update(_sync=method(self._sync, *arguments, **options), _running=(set(), *self._running))
-        return view
-
-    return call
-
-
-def _conversing(
-    method: Callable[Concatenate[Recall, P], Conversation],
-) -> Callable[Concatenate[AsyncRecall, P], Coroutine[Any, Any, AsyncConversation]]:
-    @functools.wraps(method)
-    async def call(self: AsyncRecall, /, *arguments: P.args, **options: P.kwargs) -> AsyncConversation:
-        return AsyncConversation(await _awaited(method)(self, *arguments, **options), self._running)
-
-    return call
+def _like(method: Callable[Concatenate[S, P], Any]) -> Callable[[Callable[..., R]], Callable[Concatenate[Any, P], R]]:
+    """Give a method the parameters and the docstring of the one to which it passes its arguments."""
+    return functools.wraps(method)
 
 
 class AsyncRecall(_Awaiting[Recall]):
     """One store, for an event loop. Every method is awaited but `namespace`, `for_agent` and `watch`."""
 
-    def __init__(
-        self,
-        store: PathLike | None = None,
-        *,
-        model: str | Embedder | None = None,
-        create: bool | None = None,
-        background: Background = "thread",
-        llm: LanguageModel | None = None,
-    ) -> None:
-        self._sync = Recall(store, model=model, create=create, background=background, llm=llm)
-        self._running = (set(),)
+    @_like(Recall.__init__)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._sync, self._running = Recall(*arguments, **options), (set(),)
 
     @property
     def sync(self) -> Recall:
@@ -132,9 +105,22 @@ class AsyncRecall(_Awaiting[Recall]):
             until.set()
             thread.shutdown(wait=False)
 
-    namespace = _view(Recall.namespace)
-    for_agent = _view(Recall.for_agent)
-    conversation = _conversing(Recall.conversation)
+    @_like(Recall.namespace)
+    def namespace(self, name: str) -> AsyncRecall:
+        return self._view(self._sync.namespace(name))
+
+    @_like(Recall.for_agent)
+    def for_agent(self, via: str = "agent") -> AsyncRecall:
+        return self._view(self._sync.for_agent(via))
+
+    def _view(self, memory: Recall) -> Self:
+        view = copy.copy(self)
+        vars(view).update(_sync=memory, _running=(set(), *self._running))
+        return view
+
+    @_like(Recall.conversation)
+    async def conversation(self, *arguments: Any, **options: Any) -> AsyncConversation:
+        return AsyncConversation(await self._run(lambda: self._sync.conversation(*arguments, **options)), self._running)
 
     # A line for each method, as type checkers cannot follow a loop.
     add = _awaited(Recall.add)

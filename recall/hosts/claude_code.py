@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recall.hosts.host import SAVING, TIMEOUT_SECONDS, Host, files_in, has_header, moved, text_of, with_imports
+from recall.hosts.host import SAVING, Host, files_in, has_header, text_of, with_imports
 from recall.hosts.settings import SHARED_FILE, Edits, Setup, json_edit, program, server, shell_line
 
 _CHANGING = "Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell"
@@ -16,6 +16,7 @@ _MEMORY_LINES = 200  # It loads no more of its own MEMORY.md.
 
 class ClaudeCode(Host):
     name, title, program = "claude-code", "Claude Code", "claude"
+    usual_home, home_variable = "~/.claude", "CLAUDE_CONFIG_DIR"
     events: ClassVar = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreCompact", "SessionEnd"), "") | {
         "PreToolUse": _CHANGING,
         # The second name is that of the plugin's server.
@@ -24,9 +25,6 @@ class ClaudeCode(Host):
     }
     approval = "Start Claude Code."
     project_approval = "Approve the `recall` server when it asks."
-
-    def home(self) -> Path:
-        return moved("CLAUDE_CONFIG_DIR", "~/.claude")
 
     def loaded(self, folder: Path, touched: Iterable[Path]) -> Iterable[Path]:
         above = dict.fromkeys(each for start in (folder, *touched) for each in (start, *start.parents))
@@ -48,13 +46,13 @@ class ClaudeCode(Host):
         # On Windows its shell may be Git Bash or PowerShell, which quote differently. With `args` it uses neither.
         is_plain_action = self.kinds[event] == "action" and shell_line(words, windows=True) == " ".join(words)
         command = program(words) if setup.windows and not is_plain_action else {"command": line}
-        return {"type": "command", **command, "timeout": TIMEOUT_SECONDS}
+        return {"type": "command", **command, "timeout": self.timeout}
 
     def edits(self, setup: Setup) -> Edits:
         hooks = json_edit(self.hooks(setup))
         servers = json_edit(server(setup, ["mcpServers"], {"type": "stdio"} | program(setup.server_words)))
         if setup.user:
-            state = self.home() if os.environ.get("CLAUDE_CONFIG_DIR") else self.home().parent
+            state = self.home() if os.environ.get(self.home_variable) else self.home().parent
             return {state / ".claude.json": servers, self.home() / "settings.json": hooks}
         # The shared settings count only in the project's root, and the local ones in its subfolders too.
         # A handler that stands in both runs once.

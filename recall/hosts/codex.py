@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recall.hosts.host import Host, files_in, moved, up_to_root
+from recall.hosts.host import Host, files_in, up_to_root
 from recall.hosts.settings import PASSED_ON, SERVER, Change, Edits, Setup, Table, child, json_edit, program, server
 
 _ENDING_SECONDS = 3  # It allows no more.
@@ -16,6 +16,7 @@ _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 15_000
 
 class Codex(Host):
     name, title, program = "codex", "Codex", "codex"
+    usual_home, home_variable = "~/.codex", "CODEX_HOME"
     events: ClassVar = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd"), "") | {
         "PreToolUse": "Bash|apply_patch",
         "PostToolUse": "Bash|apply_patch|mcp__recall__remember",
@@ -23,9 +24,6 @@ class Codex(Host):
     reports_exit_codes = False
     approval = "Start Codex, and trust Recall's hooks with /hooks. Until then it skips them in silence."
     project_approval = "It reads these files only in a project that you trust."
-
-    def home(self) -> Path:
-        return moved("CODEX_HOME", "~/.codex")
 
     def loaded(self, folder: Path, touched: Iterable[Path]) -> Iterable[Path]:
         """Yield one file from each folder, from the root down, until its limit is reached."""

@@ -6,18 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recall.hosts.host import (
-    TIMEOUT_SECONDS,
-    Answer,
-    Host,
-    files_in,
-    given,
-    has_header,
-    moved,
-    standard_answer,
-    up_to_root,
-    with_imports,
-)
+from recall.hosts.host import Answer, Host, files_in, given, has_header, up_to_root, with_imports
 from recall.hosts.settings import SHARED_FILE, Edits, Setup, json_edit, program, server
 
 # Its events in camel case do not name themselves. The first of these fields that one has tells which it is.
@@ -43,14 +32,12 @@ _SPELLINGS = {
 
 class Copilot(Host):
     name, title, program = "copilot", "Copilot CLI", "copilot"
+    usual_home, home_variable = "~/.copilot", "COPILOT_HOME"
     events: ClassVar = {event: "" for event in Host.kinds if event != "PostToolUseFailure"}
     signature = ("timestamp",)
     groups_hooks = False
     approval = "Start Copilot CLI, and allow the `recall` tools when it asks."
     project_approval = "It reads these files only in a folder that you trust."
-
-    def home(self) -> Path:
-        return moved("COPILOT_HOME", "~/.copilot")
 
     def loaded(self, folder: Path, touched: Iterable[Path]) -> Iterable[Path]:
         above = up_to_root(folder)
@@ -70,14 +57,14 @@ class Copilot(Host):
 
     def answer(self, event: str, answer: Answer) -> str:
         """The CLI reads the outer fields, and shows a line of progress before them. VS Code reads the standard form."""
-        standard = standard_answer(event, answer)
+        standard = answer.standard(event)
         flat = {key: value for key, value in standard.get("hookSpecificOutput", {}).items() if key != "hookEventName"}
         progress = given(message=os.environ.get("COPILOT_CLI") and answer.notice)
         return "\n".join(map(json.dumps, [{"type": "progress"} | progress] * bool(progress) + [flat | standard]))
 
     def handler(self, event: str, setup: Setup) -> dict[str, Any]:
         bash, powershell = (self.line(event, setup._replace(windows=windows)) for windows in (False, True))
-        return {"type": "command", "bash": bash, "powershell": powershell, "timeoutSec": TIMEOUT_SECONDS}
+        return {"type": "command", "bash": bash, "powershell": powershell, "timeoutSec": self.timeout}
 
     def edits(self, setup: Setup) -> Edits:
         hooks = json_edit(self.hooks(setup))

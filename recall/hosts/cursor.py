@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recall.hosts.host import TIMEOUT_SECONDS, Answer, Host, files_in, given, has_header, up_to_root
+from recall.hosts.host import Answer, Host, files_in, given, has_header, up_to_root
 from recall.hosts.settings import Edits, Setup, json_edit, program, server
 
 
 class Cursor(Host):
     name, title, program = "cursor", "Cursor", "cursor"
+    usual_home = "~/.cursor"
     # It discards the answer to `postToolUseFailure`, so what was told there would be lost.
     kinds: ClassVar = {
         "sessionStart": "start",
@@ -28,9 +29,6 @@ class Cursor(Host):
     groups_hooks = False
     approval = "Enable the `recall` server in Cursor's MCP settings."
     project_approval = "It runs the hooks only in a workspace that you trust."
-
-    def home(self) -> Path:
-        return Path("~/.cursor").expanduser()
 
     def loaded(self, folder: Path, touched: Iterable[Path]) -> Iterable[Path]:
         rules = files_in(above := up_to_root(folder), ".cursor/rules/**/*.mdc")
@@ -50,7 +48,7 @@ class Cursor(Host):
         return json.dumps(({"continue": True} if event == "beforeSubmitPrompt" else {}) | denial | fields)
 
     def handler(self, event: str, setup: Setup) -> dict[str, Any]:
-        return {"command": self.line(event, setup), "timeout": TIMEOUT_SECONDS}
+        return {"command": self.line(event, setup), "timeout": self.timeout}
 
     def edits(self, setup: Setup) -> Edits:
         # It does not say in which folder it starts a server.

@@ -6,17 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recall.hosts.host import (
-    TIMEOUT_SECONDS,
-    Answer,
-    Host,
-    files_in,
-    given,
-    moved,
-    standard_answer,
-    up_to_root,
-    with_imports,
-)
+from recall.hosts.host import Answer, Host, files_in, given, moved, up_to_root, with_imports
 from recall.hosts.settings import Edits, Setup, json_edit, program, server
 
 _CHANGING = "write_file|replace|run_shell_command"
@@ -37,6 +27,7 @@ class Gemini(Host):
         "BeforeTool": _CHANGING,
         "AfterTool": f"read_file|{_CHANGING}|mcp_recall_remember",
     }
+    timeout = 1000 * Host.timeout  # In milliseconds.
     approval = "Start Gemini CLI, and trust the folder when it asks."
     project_approval = (
         "It reads this file only when it starts in this very folder. For subfolders, install with --user."
@@ -55,16 +46,13 @@ class Gemini(Host):
 
     def answer(self, event: str, answer: Answer) -> str:
         denial = given(decision=answer.denial and "deny", reason=answer.denial)
-        return json.dumps(standard_answer(event, answer._replace(denial="")) | denial)
+        return json.dumps(answer._replace(denial="").standard(event) | denial)
 
     def compaction_in(self, transcript: Path) -> str:
         """Return the latest summary that has replaced the conversation, which it writes to the transcript."""
         _, tag, summary = transcript.read_bytes().rpartition(b"<state_snapshot>")
         summary, end, _ = summary.partition(b"</state_snapshot>")
         return summary.decode("utf-8", "replace") if tag and end else ""
-
-    def handler(self, event: str, setup: Setup) -> dict[str, Any]:
-        return super().handler(event, setup) | {"timeout": 1000 * TIMEOUT_SECONDS}
 
     def edits(self, setup: Setup) -> Edits:
         servers = server(setup, ["mcpServers"], program(setup.server_words))

@@ -13,8 +13,6 @@ from recall.hosts.settings import SUCCEED, Change, Edits, Setup, Table, set_hook
 Kind = Literal["start", "prompt", "action", "tool", "save", "compact", "end"]
 """An "action" comes before a tool call, and "tool" after it."""
 SAVING: tuple[Kind, ...] = ("save", "compact", "end")
-TIMEOUT_SECONDS = 10
-"""The hook keeps its own, shorter deadline."""
 
 _IMPORT = re.compile(r"(?<!\S)@([\w~./-]*\w)")
 _MOST_FILES = 200
@@ -29,11 +27,19 @@ class Answer(NamedTuple):
     denial: str = ""
     """Why the tool call is stopped."""
 
+    def standard(self, event: str) -> dict[str, Any]:
+        """Return it in Claude Code's form. No field is sent empty, as Codex fails a hook for an unexpected one."""
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": self.denial} if self.denial else {}
+        specific = denial | given(additionalContext=self.context)
+        return given(hookSpecificOutput=specific and {"hookEventName": event} | specific, systemMessage=self.notice)
+
 
 class Host:
     name: ClassVar[str]
     title: ClassVar[str]
     program: ClassVar[str] = ""
+    usual_home: ClassVar[str]
+    home_variable: ClassVar[str] = ""
     kinds: ClassVar[Mapping[str, Kind]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -47,6 +53,8 @@ class Host:
     """What each event means."""
     events: ClassVar[Mapping[str, str]] = {}
     """Those that `install` registers, each with the tools that it is limited to."""
+    timeout: ClassVar[int] = 10
+    """How long it waits for a hook, which keeps its own, shorter deadline."""
     groups_hooks: ClassVar[bool] = True
     """Whether its settings have groups of handlers for each event, or else a version and plain lists."""
     signature: ClassVar[tuple[str, ...]] = ()
@@ -66,7 +74,10 @@ class Host:
 
     def home(self) -> Path:
         """Return the folder of the user's settings."""
-        raise NotImplementedError
+        return moved(self.home_variable, self.usual_home)
+
+    def next_steps(self, *, user: bool) -> str:
+        return f"{self.approval} {'' if user else self.project_approval}".strip()
 
     def edits(self, setup: Setup) -> Edits:
         """Return how `install` changes each of its files."""
@@ -81,7 +92,7 @@ class Host:
         return sent
 
     def answer(self, event: str, answer: Answer) -> str:
-        return json.dumps(standard_answer(event, answer))
+        return json.dumps(answer.standard(event))
 
     def compaction_in(self, transcript: Path) -> str:
         """Identify the latest compaction, for a host that has no event for one."""
@@ -93,7 +104,7 @@ class Host:
 
     def handler(self, event: str, setup: Setup) -> dict[str, Any]:
         """Return the entry that runs Recall's hook for an event."""
-        return {"type": "command", "command": self.line(event, setup), "timeout": TIMEOUT_SECONDS}
+        return {"type": "command", "command": self.line(event, setup), "timeout": self.timeout}
 
     def line(self, event: str, setup: Setup) -> str:
         line = shell_line(setup.hook_words(self.name), windows=setup.windows)
@@ -117,13 +128,6 @@ class Host:
                 document.clear()
 
         return change
-
-
-def standard_answer(event: str, answer: Answer) -> dict[str, Any]:
-    """Return an answer in Claude Code's form. No field is sent empty, as Codex fails a hook for an unexpected one."""
-    denial = {"permissionDecision": "deny", "permissionDecisionReason": answer.denial} if answer.denial else {}
-    specific = denial | given(additionalContext=answer.context)
-    return given(hookSpecificOutput=specific and {"hookEventName": event} | specific, systemMessage=answer.notice)
 
 
 def given(**fields: Any) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from indexer.durable import write_atomically
 from indexer.errors import RecallError
-from indexer.store.layout import STORE_NAME, Layout
-from recall.api import Recall, find_store
+from indexer.store.layout import STORE_NAME, Layout, find_layout
+from recall.api import Recall
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
 from recall.hosts.settings import SHARED_FILE, Edit, Edits, Setup, shell_line
@@ -59,7 +59,8 @@ class SettingsChange:
 def completed(wanted: Setup, host: Host, memory: Recall) -> Setup:
     """Add to what the user has asked for all that follows from the host, this machine and an earlier install."""
     project, user = project_of(memory), wanted.user or not host.has_project_settings
-    is_found = memory.path == project / STORE_NAME or (host.finds_store and find_store(project) == memory.path)
+    nearest = host.finds_store and find_layout(project)
+    is_found = memory.path == project / STORE_NAME or nearest == Layout.at(memory.path)
     removal = _removal(host, project, user=user)
 
     def is_installed_with(flag: bytes) -> bool:
@@ -144,10 +145,6 @@ def _removal(host: Host, project: Path, *, user: bool) -> list[SettingsChange]:
         return []
 
 
-def approval(host: Host, *, user: bool) -> str:
-    return f"{host.approval} {'' if user else host.project_approval}".strip()
-
-
 def findings(memory: Recall) -> Iterator[Finding]:
     """Yield `doctor`'s row for each host that has Recall, and one for all the others."""
     project, found, absent = project_of(memory), found_hosts(), []
@@ -167,7 +164,7 @@ def findings(memory: Recall) -> Iterator[Finding]:
             yield Finding(host.name, "warning", f"{message}; Recall is missing from {', '.join(lacking)}", remedy)
         elif not answered and host in found:
             # A host that has Recall for all projects may never have been used in this one.
-            yield Finding(host.name, "ok" if user else "warning", message, approval(host, user=user))
+            yield Finding(host.name, "ok" if user else "warning", message, host.next_steps(user=user))
         else:
             yield Finding(host.name, "ok", message)
     if absent:

@@ -1,11 +1,10 @@
 """The MCP server and its tools, which frameworks use too. The docstrings of the tools are what the model reads."""
 
 import inspect
-import io
 import json
 import os
 import re
-import sys
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -354,9 +353,11 @@ def _item(found: Hit | Details) -> Item:
 
 
 def serve(memory: Recall) -> NoReturn:
-    """Until standard input closes. Meanwhile the SDK points descriptor 1 at standard error."""
-    _mend_stdin()
-    create(memory).run("stdio")
+    """Until standard input closes. Meanwhile the SDK keeps libraries and children away from descriptors 0 and 1."""
+    server, requests, (mended, to_mended) = create(memory), os.dup(0), os.pipe()
+    os.dup2(mended, 0)
+    threading.Thread(target=_mend, args=[requests, to_mended], daemon=True).start()
+    server.run("stdio")
     # Threads may be deep in native code, and `sys.stdout` may hold a library's chatter. Every write is atomic.
     os._exit(0)
 
@@ -380,38 +381,13 @@ def create(memory: Recall) -> MCPServer[None]:
     return server
 
 
-def _mend_stdin() -> None:
-    """Replace each half of a surrogate pair, which JavaScript leaves when it cuts an emoji and the SDK refuses.
-
-    Descriptor 0 then reads nothing, so no library or child can take bytes from the requests.
-    """
-    requests = os.fdopen(os.dup(0), "rb")
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    sys.stdin = io.TextIOWrapper(io.BufferedReader(_Mended(requests)), "utf-8")
-
-
-class _Mended(io.RawIOBase):
-    def __init__(self, requests: io.BufferedReader) -> None:
-        self._requests, self._line, self._has_begun = requests, io.BytesIO(), False
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if size := self._line.readinto(buffer):
-            return size
-        if not self._has_begun:
-            self._has_begun = True
-            self._skip_abandoned_probe()
-        line = self._requests.readline()
-        self._line = io.BytesIO(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line))
-        return self._line.readinto(buffer)
-
-    def _skip_abandoned_probe(self) -> None:
-        """Drop a probe for the newer protocol that the client gave up on while the server was starting.
-
-        Copilot CLI then sends the older handshake, which the SDK would refuse once it had seen the probe.
-        """
-        if _PROBE_THEN_HANDSHAKE.match(self._requests.peek()):
-            self._requests.readline()
+def _mend(source: int, target: int) -> None:
+    """Pass the requests on, without two things that the SDK would refuse."""
+    with open(source, "rb") as requests, open(target, "wb") as mended:
+        # Copilot CLI gives up its probe for the newer protocol while the server starts, and sends the older handshake.
+        if _PROBE_THEN_HANDSHAKE.match(requests.peek()):
+            requests.readline()
+        for line in requests:
+            # JavaScript leaves half of a surrogate pair when it cuts an emoji.
+            mended.write(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], line))
+            mended.flush()

@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import shutil
@@ -49,8 +50,10 @@ def home(tmp_path, monkeypatch):
     return folder
 
 
-def install(host=None, store=None, **flags):
-    agents.install({"store": store}, False, host, **flags)
+def install(host=None, **options):
+    command = agents.install()
+    defaults = {name: each.default for name, each in inspect.signature(command).parameters.items()}
+    command(**defaults | options | {"host": host})
 
 
 def files(project):

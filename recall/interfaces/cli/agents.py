@@ -9,12 +9,12 @@ from pathlib import Path
 import typer
 
 from indexer.errors import UsageError
+from indexer.store.layout import find_layout
 from indexer.text.plain import plain
-from recall.api import find_store
 from recall.arguments import choice
 from recall.hosts import HOSTS
 from recall.hosts.host import Host
-from recall.hosts.install import AgentsMd, approval, completed, found_hosts, plan, project_of
+from recall.hosts.install import AgentsMd, completed, found_hosts, plan, project_of
 from recall.hosts.settings import Setup
 from recall.interfaces.cli.command import ONLY_STORE, Place, open_recall, verb
 from recall.interfaces.cli.output import inform, print_json
@@ -22,7 +22,7 @@ from recall.interfaces.cli.output import inform, print_json
 _CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
 
 
-@verb(without=ONLY_STORE, host="HOST")
+@verb(without=ONLY_STORE, host="|".join(_CHOICES))
 def install(
     place: Place,
     as_json: bool,
@@ -35,7 +35,7 @@ def install(
 ) -> None:
     """Connect an agent to this project's memory, with hooks and an MCP server.
 
-    host: {hosts} (for any other). Default: offer those that are found.
+    host: With agents-md, any agent that reads AGENTS.md. Default: offer those that are found.
     user: For all of your projects, in your own settings.
     dry_run: Show the changes, and make none.
     remove: Take Recall out again.
@@ -62,15 +62,12 @@ def install(
             if not as_json:
                 print(plain(change.diff if dry_run and change.diff else f"{change.action}: {change.name}"))
         if not (remove or dry_run):
-            inform(approval(each, user=setup.user))
+            inform(each.next_steps(user=setup.user))
     if as_json:
         files = [{"path": str(change.path), "action": change.action, "diff": change.diff} for change in changes]
         print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
     if hosts and not (remove or dry_run or memory.exists()):
         inform("There is no store here yet; `recall init` creates one.")
-
-
-install.__doc__ = str(install.__doc__).format(hosts=", ".join(_CHOICES))
 
 
 def _chosen(found: list[Host], *, user: bool, remove: bool, asks: bool) -> list[Host]:
@@ -100,7 +97,7 @@ def mcp(place: Place, folder: str | None = None) -> None:
     project = os.environ.get("CLAUDE_PROJECT_DIR", "")
     if folder and os.path.isdir(folder):
         os.chdir(folder)
-    elif not place["store"] and os.path.isdir(project) and not find_store(Path.cwd()):
+    elif not place["store"] and os.path.isdir(project) and not find_layout(Path.cwd()):
         os.chdir(project)
     serving.serve(open_recall(**place, background="thread"))
 

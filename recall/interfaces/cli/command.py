@@ -11,6 +11,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -69,41 +70,37 @@ _COMPARISON = re.compile(r"\s*([^=!<>]+?)\s*(!=|>=|<=|=|>|<)\s*(.*)", re.DOTALL)
 _INTERRUPTED = 130
 
 
-def verb(operation: Operation | None = None, *, without: str = "", **spellings: str) -> Callable[[Verb], Verb]:
-    """Declare a verb. Its `command` is made on demand, so that only the verb that runs has its options built.
+def verb(operation: Operation | None = None, *, without: str = "", **spellings: str) -> Callable[[Verb], partial[Verb]]:
+    """Declare a verb. A call of the result makes its command, so that only the verb that runs has its options built.
 
     The function takes the `memory`, or the `place` from which to open it, and then its own parameters. The operation's
     other parameters, but those `without`, become options too, and those that are given arrive in its `**options`.
     """
+    return lambda function: partial(_command, function, operation, without, _SPELLINGS | spellings)
 
-    def command_of(function: Verb) -> Verb:
-        taken = parameters(function, operation, open_recall, without=f"place background {without}", paths=True)
-        own, described = inspect.signature(function).parameters, taken.pop("as_json", None)
-        if described or inspect.isgeneratorfunction(function):
-            taken["as_json"] = Parameter("as_json", bool, False, (described and described.description) or "Print JSON.")
-        options = {name: _option(each, (_SPELLINGS | spellings).get(name)) for name, each in taken.items()}
 
-        def command(**typed: Any) -> None:
-            given = {name: read(typed[name]) for name, (_, read) in options.items() if typed[name] is not None}
-            place = {name: given.pop(name, None) for name in parameters(open_recall, without="background")}
-            as_json = given["as_json"] if "as_json" in own else given.pop("as_json", False)
-            first = place if "place" in own else open_recall(**place)
-            for result in function(first, **given) or ():
-                warn(*getattr(result, "warnings", ()))
-                if as_json:
-                    print_json(result)
-                    break
-            if isinstance(first, Recall):
-                first.catch_up()
+def _command(function: Verb, operation: Operation | None, without: str, spellings: dict[str, str]) -> Verb:
+    taken = parameters(function, operation, open_recall, without=f"place background {without}", paths=True)
+    own, described = inspect.signature(function).parameters, taken.pop("as_json", None)
+    if described or inspect.isgeneratorfunction(function):
+        taken["as_json"] = Parameter("as_json", bool, False, (described and described.description) or "Print JSON.")
+    options = {name: _option(each, spellings.get(name)) for name, each in taken.items()}
 
-        command.__doc__ = summary(function) or (operation and summary(operation))
-        return taking(command, (declared for declared, _ in options.values()))
+    def command(**typed: Any) -> None:
+        given = {name: read(typed[name]) for name, (_, read) in options.items() if typed[name] is not None}
+        place = {name: given.pop(name, None) for name in parameters(open_recall, without="background")}
+        as_json = given["as_json"] if "as_json" in own else given.pop("as_json", False)
+        first = place if "place" in own else open_recall(**place)
+        for result in function(first, **given) or ():
+            warn(*getattr(result, "warnings", ()))
+            if as_json:
+                print_json(result)
+                break
+        if isinstance(first, Recall):
+            first.catch_up()
 
-    def declare(function: Verb) -> Verb:
-        vars(function)["command"] = lambda: command_of(function)
-        return function
-
-    return declare
+    command.__doc__ = summary(function) or (operation and summary(operation))
+    return taking(command, (declared for declared, _ in options.values()))
 
 
 def _option(parameter: Parameter, spelling: str | None) -> tuple[inspect.Parameter, Callable[[Any], Any]]:
@@ -198,14 +195,16 @@ _OBJECTS = {"where": (_where, "As plan=pro, visits>=2 or a JSON object."), "meta
 """The options whose texts stand for a JSON object, each with its reader and its form."""
 
 
-def run_verb(verb: str, function: Verb, arguments: Sequence[str]) -> NoReturn:
+def run_verb(verb: str, command: Verb, arguments: Sequence[str]) -> NoReturn:
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    app.command(context_settings={"help_option_names": ["--help", "-h"]})(vars(function)["command"]())
+    app.command(context_settings={"help_option_names": ["--help", "-h"]})(command)
     run(app, arguments, f"recall {verb}")
 
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | None = None) -> NoReturn:
-    use_utf8()
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Whatever the console's code page is.
+            stream.reconfigure(encoding="utf-8", errors="replace")
     native.probing = True
     try:
         code = typer.main.get_command(app).main(arguments, name, standalone_mode=False, windows_expand_args=False)
@@ -241,10 +240,3 @@ def fail(message: str, code: int) -> NoReturn:
     with suppress(OSError):
         print("error:", one_line(redact_message(message)), file=sys.stderr)
     sys.exit(code)
-
-
-def use_utf8() -> None:
-    """Make the standard streams use UTF-8, whatever the console's code page is."""
-    for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")

@@ -10,7 +10,7 @@ from typing import Any
 
 from indexer.errors import RecallError, StoreError, UsageError
 from indexer.store.config import settings_file
-from indexer.text.analysis import count_terms, matches
+from indexer.text.analysis import count_terms
 from indexer.text.plain import plain
 from recall.api import Recall
 from recall.arguments import Strings, asked_time
@@ -27,6 +27,7 @@ from recall.interfaces.cli.output import (
     warn,
 )
 from recall.interfaces.cli.store import print_notices
+from recall.interfaces.excerpts import best_stretch, pieces
 from recall.results import WITHHELD, Hit, counted, remark_on, remarks
 
 _MAX_DAYS = 100 * 365
@@ -146,7 +147,7 @@ def _print_hits(hits: Iterable[Hit], query: str) -> None:
         name = styled(one_line(hit.title or hit.author or ""), "bold")
         print(*filter(None, (f"{place}.", name, styled(_labels(hit), "dim"))))
         for line in _excerpt(hit, terms, width):
-            print(_INDENT + _highlight(line, terms))
+            print(_INDENT + "".join(styled(it, "match") if is_term else it for it, is_term in pieces(line, terms)))
         named = styled(f"  id {one_line(hit.id)}", "dim") if not hit.path.endswith(hit.id) else ""
         print(_INDENT + styled(one_line(f"{hit.path}:{hit.line}"), "cyan") + named)
         for entry in _explanation(hit.explain or {}):
@@ -162,19 +163,11 @@ def _labels(hit: Hit) -> str:
 
 
 def _excerpt(hit: Hit, terms: frozenset[str], width: int) -> list[str]:
-    """Return the run of lines that holds the most of the query's terms."""
+    """Return about four lines, which hold the most of the query's terms."""
     first, _, rest = hit.text.partition("\n")
     text = rest if rest.strip() and first.strip("# \r") == hit.title else hit.text
-    lines = textwrap.wrap(" ".join(plain(_with_best_rows(text, terms)).split()), width, break_on_hyphens=False)
-    held = [terms & count_terms(line).keys() for line in lines]
-    starts = range(max(1, len(lines) - _EXCERPT_LINES + 1))
-    start = max(starts, key=lambda at: len(set[str]().union(*held[at : at + _EXCERPT_LINES])))
-    shown = lines[start : start + _EXCERPT_LINES]
-    if start:
-        shown[0] = "…" + shown[0]
-    if start + _EXCERPT_LINES < len(lines):
-        shown[-1] += "…"
-    return shown
+    words = " ".join(plain(_with_best_rows(text, terms)).split())
+    return textwrap.wrap(best_stretch(words, terms, _EXCERPT_LINES * width), width, break_on_hyphens=False)
 
 
 def _with_best_rows(text: str, terms: frozenset[str]) -> str:
@@ -187,14 +180,6 @@ def _with_best_rows(text: str, terms: frozenset[str]) -> str:
         return table[0] if len(kept) == len(held) else "".join(["… ", *kept])
 
     return _ROWS.sub(best, text)
-
-
-def _highlight(line: str, terms: frozenset[str]) -> str:
-    pieces, done = [], 0
-    for start, end in matches(line, terms):
-        pieces += [line[done:start], styled(line[start:end], "match")]
-        done = end
-    return "".join(pieces) + line[done:]
 
 
 def _explanation(explain: dict[str, Any]) -> list[str]:

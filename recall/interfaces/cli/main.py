@@ -89,4 +89,4 @@ def _run(verb: str, arguments: list[str]) -> None:
         hint = "options follow the verb; " if verb.startswith("-") else guess
         fail(f"there is no verb {verb!r}; {hint}`recall --help` lists them", 2)
     name = f"{verb}_" if verb in ("import", "list") else verb
-    run_verb(verb, getattr(import_module(f"recall.interfaces.cli.{VERBS[verb]}"), name), arguments)
+    run_verb(verb, getattr(import_module(f"recall.interfaces.cli.{VERBS[verb]}"), name)(), arguments)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from indexer.store.layout import Layout, find_layout, global_layout
 from recall.hosts import HOSTS
@@ -31,14 +31,14 @@ _LONGEST_DEADLINE_SECONDS = 600
 
 
 class Options(NamedTuple):
-    host: str | None
-    store: str | None
-    namespace: str | None
-    model: str | None
-    deadline: float | None
+    faults: list[str]
     handoff: bool
     capture: bool
-    faults: list[str]
+    host: str | None = None
+    store: str | None = None
+    namespace: str | None = None
+    model: str | None = None
+    deadline: float | None = None
 
     def stores(self, folder: Path) -> list[Layout]:
         """Return the stores that answer in a folder. The user's own hooks also run where there is none."""
@@ -64,34 +64,19 @@ class Options(NamedTuple):
 
 
 def parse(arguments: Sequence[str]) -> Options:
-    values: dict[str, str] = {}
-    faults = []
-    words = iter(arguments)
+    values: dict[str, Any] = {name: os.environ.get(f"RECALL_{name.upper()}") != "0" for name in ("handoff", "capture")}
+    faults, words = [], iter(arguments)
     for word in words:
         name, has_value, value = word.partition("=")
         if name in ("--host", "--store", "--namespace", "--model", "--deadline"):
-            values[name] = value if has_value else next(words, "")
+            values[name.removeprefix("--")] = value if has_value else next(words, "")
         elif word in ("--no-handoff", "--no-capture"):
-            values[word] = word
+            values[word.removeprefix("--no-")] = False
         else:
             faults.append(f"the unknown argument {word!r} was ignored; `recall hook --help` lists the options")
-    deadline = _seconds(values.get("--deadline", ""))
-    if "--deadline" in values and deadline is None:
-        faults.append(f"--deadline {values['--deadline']!r} was ignored; give a number of seconds above 0")
-    return Options(
-        host=values.get("--host"),
-        store=values.get("--store"),
-        namespace=values.get("--namespace"),
-        model=values.get("--model"),
-        deadline=deadline,
-        handoff="--no-handoff" not in values and os.environ.get("RECALL_HANDOFF") != "0",
-        capture="--no-capture" not in values and os.environ.get("RECALL_CAPTURE") != "0",
-        faults=faults,
-    )
-
-
-def _seconds(text: str) -> float | None:
-    try:
-        return min(float(text), _LONGEST_DEADLINE_SECONDS) if float(text) > 0 else None
-    except ValueError:
-        return None
+    if (seconds := values.pop("deadline", None)) is not None:
+        with suppress(ValueError):
+            if float(seconds) > 0:
+                return Options(faults, deadline=min(float(seconds), _LONGEST_DEADLINE_SECONDS), **values)
+        faults.append(f"--deadline {seconds!r} was ignored; give a number of seconds above 0")
+    return Options(faults, **values)

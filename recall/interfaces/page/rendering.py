@@ -19,12 +19,12 @@ from markdown_it.utils import EnvType, OptionsDict
 from markupsafe import Markup, escape
 
 from indexer.memory import Memory
-from indexer.text.analysis import count_terms, matches
+from indexer.text.analysis import count_terms
 from indexer.text.plain import plain
+from recall.interfaces.excerpts import best_stretch, pieces
 from recall.results import ago, counted, day_of
 
 _EXCERPT_CHARS = 260
-_LEAD_CHARS = 60
 _COMPARED_CHARS = 600
 # Enough for an excerpt of any passage, and little enough to parse for each row of a list.
 _READ_CHARS = 2500
@@ -81,19 +81,7 @@ def excerpt(text: str, query: str = "", title: str = "", size: int = _EXCERPT_CH
     words, heading = unformatted(text), unformatted(title)
     if heading and text.startswith("#") and words.startswith(heading):
         words = words.removeprefix(heading).lstrip(" ·")
-    spans = list(matches(words, _terms(query))) if query else []
-
-    def held(start: int) -> int:
-        return len({words[at:end].casefold() for at, end in spans if start <= at and end <= start + size})
-
-    last = max(0, len(words) - size)
-    start = max([0, *(min(max(0, at - _LEAD_CHARS), last) for at, _ in spans)], key=held)
-    shown = words[start : start + size]
-    if start:
-        shown = "…" + re.sub(r"^\S{0,20} ", "", shown)
-    if start < last:
-        shown = re.sub(r" \S{0,20}$", "", shown) + "…"
-    return highlighted(shown, query)
+    return highlighted(best_stretch(words, _terms(query), size), query)
 
 
 def highlighted(text: str, query: str) -> Markup:
@@ -112,11 +100,8 @@ def _terms(query: str) -> frozenset[str]:
 
 
 def _marked(text: str, terms: frozenset[str]) -> Markup:
-    pieces, done = [], 0
-    for start, end in matches(text, terms) if terms else ():
-        pieces += [escape(text[done:start]), Markup("<mark>{}</mark>").format(text[start:end])]
-        done = end
-    return Markup().join([*pieces, text[done:]])
+    marked = (Markup("<mark>{}</mark>").format(part) if is_term else part for part, is_term in pieces(text, terms))
+    return Markup().join(marked)
 
 
 def _words(tokens: Sequence[Token]) -> Iterator[str]:
@@ -143,12 +128,12 @@ def _link(target: str, env: EnvType) -> Markup:
 
 class _Renderer(RendererHTML):
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        text, pieces, done = tokens[idx].content, [], 0
+        text, parts, done = tokens[idx].content, [], 0
         for found in () if env["in_link"] else _WIKILINK.finditer(text):
             link = Markup('<a href="{}">{}</a>').format(env["link_to"](f"[[{found[1]}]]"), found[2] or found[1])
-            pieces += [_marked(text[done : found.start()], env["terms"]), link]
+            parts += [_marked(text[done : found.start()], env["terms"]), link]
             done = found.end()
-        return str(Markup().join([*pieces, _marked(text[done:], env["terms"])]))
+        return str(Markup().join([*parts, _marked(text[done:], env["terms"])]))
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return f"<code>{_marked(tokens[idx].content, env['terms'])}</code>"
