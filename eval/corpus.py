@@ -116,10 +116,7 @@ class FilesCorpus(Corpus):
     @cached_property
     def documents(self) -> list[Document]:
         """As Recall read and redacted them, so that the baselines search the same text."""
-        workspace = Workspace(self.store, NO_MODEL)
-        stored = workspace.read(
-            workspace.layouts("project"), [], lambda open_stores: list(listing(open_stores[0].catalog, Filter()))
-        )
+        stored = Workspace(self.store, NO_MODEL).read_one(lambda store: list(listing(store.catalog, Filter())))
         return [
             Document(id=each.id, text=each.text, title=each.title, created=each.created, author=each.author or "")
             for each, *_ in stored

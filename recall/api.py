@@ -236,8 +236,8 @@ class Recall:
         transcripts: Read conversations with agents in them too.
         publish: Put the vectors of what git has committed in the team's shared table.
         """
-        workspace, embedding = self._owned("index files"), indexing.Embedding(download=True, publish=publish)
-        return indexing.index(workspace, paths, embedding, transcripts=transcripts, progress=progress)
+        run = indexing.Run(self._owned("index files"), progress, publish=publish)
+        return run.index(paths, transcripts=transcripts, create=True)
 
     def watch(self, last: IndexReport | None = None, *, until: Event | None = None) -> Iterator[IndexReport]:
         """Index whenever a source changes, until `until` is set, and report what is new since the `last` report."""
@@ -257,13 +257,13 @@ class Recall:
         ray: Read and embed on the Ray cluster whose head is at this HOST:PORT.
         namespaces: Cover the store's namespaces too.
         """
-        workspace, run = self._owned("rebuild the index"), indexing.reindex_all if namespaces else indexing.reindex
+        workspace = self._owned("rebuild the index")
         if ray is None:
-            return run(workspace, indexing.Embedding(download=True, device=device), progress=progress)
+            return indexing.Run(workspace, progress, device=device).reindex(namespaces=namespaces)
         from indexer.pipeline.distributed import ray_cluster
 
         with ray_cluster(ray, device) as cluster:  # The device is the workers': the driver may have no GPU.
-            return run(workspace, indexing.Embedding(download=True, cluster=cluster), progress=progress)
+            return indexing.Run(workspace, progress, cluster=cluster).reindex(namespaces=namespaces)
 
     def estimate(self, *, device: str | None = None, progress: Progress = silent) -> indexing.Estimate:
         """Say what `reindex` would do and how long it would take, and change nothing."""

@@ -51,7 +51,7 @@ def ask(workspace: Workspace, question: str, where: Filter, now: datetime, scope
             queries = consult(workspace, "queries", asked | {"found": glimpses}, Wordings).queries
             request = replace(request, queries=tuple(queries[:_QUERIES]))
         ranked = search(workspace, layouts, replace(request, limit=_PASSAGES)).passages
-        if not (shown := workspace.read(layouts, [], lambda _: _context(ranked, where))):
+        if not (shown := workspace.read(layouts, lambda _: _context(ranked, where))):
             return unknown
         reply = consult(workspace, "answer", asked | {"memories": _listed(list(shown))}, Conclusion)
         if not (reply.known and reply.answer):

@@ -12,10 +12,11 @@ from datetime import timedelta
 from pathlib import Path
 from threading import Event
 
+from indexer import native
 from indexer.errors import BusyError, RecallError, StoreError
 from indexer.store.layout import Layout
 from indexer.store.logs import recent_failures, record_failure
-from recall.indexing import Embedding, index
+from recall.indexing import Run
 from recall.results import UNSUPPORTED, IndexReport
 from recall.stores.workspace import Workspace
 
@@ -65,7 +66,7 @@ def _work(workspace: Workspace) -> None:
         with workspace.store.background_lock(0):
             # What is added during one run starts no worker of its own, so the next run takes it.
             for _ in range(_MAX_RUNS):
-                report = index(workspace, (), Embedding(), create=False)
+                report = Run(workspace, download=False).index()
                 if report.degraded and workspace.models.fingerprint(workspace.store):
                     raise RecallError(report.degraded)
                 if not (report.embedded or report.added or report.updated):
@@ -81,7 +82,7 @@ def watch_sources(workspace: Workspace, last: IndexReport, until: Event | None =
     """Yield a report for each run that has news, without the notices that the one before it had."""
     for _ in _moments(workspace, until or Event()):
         try:
-            report = index(workspace, (), Embedding(), create=False)
+            report = Run(workspace, download=False).index()
         except StoreError as error:
             if not workspace.layout.exists():
                 raise
@@ -135,8 +136,6 @@ def _places(workspace: Workspace) -> list[Path]:
 
 
 def _main(root: str, model: str) -> None:
-    from indexer import native
-
     native.probing = True
     if hasattr(os, "nice"):
         os.nice(10)

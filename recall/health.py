@@ -83,15 +83,14 @@ def with_namespaces(workspace: Workspace) -> Status:
 def status(workspace: Workspace) -> Status:
     notes: list[str] = []
 
-    def work(open_stores: list[OpenStore]) -> Status:
-        (open_store,) = open_stores
+    def work(open_store: OpenStore) -> Status:
         store, catalog = open_store.store, open_store.catalog
         try:
             model = workspace.models.name(store)
         except VectorsUnavailableError as error:
             model = store.config.model
             notes.append(str(error))
-        empty = {store.redactor.text(open_store.path_of(str(source.path))): 0 for source in store.sources}
+        empty = {open_store.shown(source.path): 0 for source in store.sources}
         counts = totals.by_source(catalog).items()
         skipped = dict.fromkeys([*scan(store, catalog).skipped, *_skipped_notes(store, catalog)])
         return Status(
@@ -104,12 +103,12 @@ def status(workspace: Workspace) -> Status:
             by_category=totals.by_category(catalog),
             by_age=totals.by_age(catalog, datetime.now(UTC), _AGES),
             by_source=empty | {open_store.path_of(name or str(store.layout.memories)): count for name, count in counts},
-            skipped=[Notice(store.redactor.text(open_store.path_of(path)), reason) for path, reason in skipped],
+            skipped=[Notice(open_store.shown(path), reason) for path, reason in skipped],
             warnings=notes,
             llm=usage(store),
         )
 
-    return workspace.read(workspace.layouts("project"), notes, work)
+    return workspace.read_one(work, notes)
 
 
 def doctor(workspace: Workspace) -> list[Finding]:

@@ -42,7 +42,7 @@ from recall.stores.workspace import OpenStore, Workspace
 Paths = Sequence[str | os.PathLike[str]]
 
 _MOST_MISDATED = 5
-_COUNTS = ("added", "updated", "removed", "memories", "chunks", "embedded", "shared", "pending")
+_SUMMED = ("added", "updated", "removed", "memories", "chunks", "embedded", "shared", "pending", "skipped")
 # In the background, fewer vectors are made sooner than a server is asked for them.
 _FEWEST_TO_FETCH = 64
 
@@ -50,55 +50,6 @@ _FEWEST_TO_FETCH = 64
 _SAMPLE_PASSAGES = 48
 # The first few runs of a model are slower than the rest.
 _WARM_UP_PASSAGES = 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Embedding:
-    """How one run gets its vectors."""
-
-    download: bool = False
-    device: str | None = None
-    cluster: Cluster | None = None
-    """Where the work is done, if not on this machine."""
-    publish: bool = False
-
-
-def index(
-    workspace: Workspace,
-    paths: Paths,
-    embedding: Embedding,
-    *,
-    transcripts: bool = False,
-    create: bool = True,
-    progress: Progress = silent,
-) -> IndexReport:
-    """Bring the store up to date. With `create` it is made if it is not there."""
-    roots = [_readable(workspace.layout, path) for path in paths]
-    store, run = workspace.create() if create else workspace.store, _Run(workspace, embedding, progress)
-
-    def steps(catalog: Database) -> IndexReport:
-        for root in roots:
-            store.add_source(root, transcripts=transcripts)
-        synced = sync(store, catalog, progress=progress, meanwhile=partial(run.embedding_meanwhile, catalog))
-        return run.finish(catalog, synced)
-
-    return with_catalog(store, run.report.warnings, steps)
-
-
-def reindex(workspace: Workspace, embedding: Embedding, *, progress: Progress = silent) -> IndexReport:
-    """Rebuild the index, trusting nothing derived except vectors that match their checksums."""
-    store, run = workspace.store, _Run(workspace, embedding, progress)
-
-    def steps(live: Database) -> IndexReport:
-        if not live.is_sound():
-            raise DamagedIndexError("the index is damaged")
-        reader = embedding.cluster.read if embedding.cluster else None
-        catalog, synced = rebuild(store, live, progress, partial(run.embedding_meanwhile, live), reader)
-        for vectors in vector_stores(store, catalog):
-            vectors.prune(verify=True)
-        return run.finish(catalog, synced)
-
-    return with_catalog(store, run.report.warnings, steps)
 
 
 def embed_new(workspace: Workspace, store: Store, start: int) -> None:
@@ -116,39 +67,86 @@ def embed_new(workspace: Workspace, store: Store, start: int) -> None:
         workspace.wants_indexing = True
 
 
-class _Run:
-    """The steps that follow the keywords. If vectors cannot be had, its report says why."""
+@dataclass
+class Run:
+    """One run of `index` or `reindex`. If vectors cannot be had, its report says why."""
 
-    def __init__(self, workspace: Workspace, how: Embedding, progress: Progress) -> None:
-        self._workspace, self._how, self._progress = workspace, how, progress
-        self._store, self._models, self.report = workspace.store, workspace.models, IndexReport()
-        self._shared = "" if workspace.layout.owner else shared_vectors()
-        if how.publish and not self._shared:
+    workspace: Workspace
+    progress: Progress = silent
+    download: bool = True
+    device: str | None = None
+    cluster: Cluster | None = None
+    """Where the work is done, if not on this machine."""
+    publish: bool = False
+
+    def __post_init__(self) -> None:
+        self._models, self._report = self.workspace.models, IndexReport()
+        self._shared = "" if self.workspace.layout.owner else shared_vectors()
+        if self.publish and not self._shared:
             raise UsageError("there is no shared table to publish to; name one in RECALL_SHARED_VECTORS")
 
+    def index(self, paths: Paths = (), *, transcripts: bool = False, create: bool = False) -> IndexReport:
+        """Bring the store up to date. With `create` it is made if it is not there."""
+        roots = [_readable(self.workspace.layout, path) for path in paths]
+        self._store = store = self.workspace.create() if create else self.workspace.store
+
+        def steps(catalog: Database) -> IndexReport:
+            for root in roots:
+                store.add_source(root, transcripts=transcripts)
+            meanwhile = partial(self._embedding_meanwhile, catalog)
+            return self._finish(catalog, sync(store, catalog, progress=self.progress, meanwhile=meanwhile))
+
+        return with_catalog(store, self._report.warnings, steps)
+
+    def reindex(self, *, namespaces: bool = False) -> IndexReport:
+        """Rebuild the index, trusting nothing derived except vectors that match their checksums."""
+        self._store = store = self.workspace.store
+
+        def steps(live: Database) -> IndexReport:
+            if not live.is_sound():
+                raise DamagedIndexError("the index is damaged")
+            reader = self.cluster.read if self.cluster else None
+            catalog, synced = rebuild(store, live, self.progress, partial(self._embedding_meanwhile, live), reader)
+            for vectors in vector_stores(store, catalog):
+                vectors.prune(verify=True)
+            return self._finish(catalog, synced)
+
+        total = with_catalog(store, self._report.warnings, steps)
+        layouts = list(all_namespaces(store.layout)) if namespaces else []
+        for done, layout in enumerate(layouts, 1):
+            try:
+                report = replace(self, workspace=self.workspace.inside(layout), progress=silent).reindex()
+            except StoreError as error:  # One that fails is only named in a warning.
+                report = IndexReport(warnings=[str(error)])
+            total = replace(total, **{name: getattr(total, name) + getattr(report, name) for name in _SUMMED})
+            total.degraded = total.degraded or report.degraded
+            total.warnings += [f"namespace {layout.name!r}: {warning}" for warning in report.warnings]
+            self.progress("namespaces", done, len(layouts))
+        return total
+
     @contextmanager
-    def embedding_meanwhile(self, live: Database, busy_cores: int) -> Iterator[None]:
+    def _embedding_meanwhile(self, live: Database, busy_cores: int) -> Iterator[None]:
         """Embed during a long reading. On cores that the reading needs, that would only delay the keywords."""
-        is_elsewhere = self._how.cluster or self._how.device not in (None, "cpu")
+        is_elsewhere = self.cluster or self.device not in (None, "cpu")
         has_room = is_elsewhere or usable_cores() > busy_cores
         if self._models.name(self._store) == NO_MODEL or self._shared or not has_room:
             yield
             return
         with embedding_in_a_thread(self._store, live, lambda: (self._load().fingerprint, self._compute())) as counts:
             yield
-        self.report.embedded += sum(counts)
+        self._report.embedded += sum(counts)
 
-    def finish(self, catalog: Database, synced: Synced) -> IndexReport:
+    def _finish(self, catalog: Database, synced: Synced) -> IndexReport:
         with self._degrading():
             self._embed(catalog)
         if synced.complete:
             with self._degrading():
                 tidy(self._store, catalog)
-        if self._how.publish:
-            if self.report.degraded:
-                raise VectorsUnavailableError(f"nothing was published, as {self.report.degraded}")
+        if self.publish:
+            if self._report.degraded:
+                raise VectorsUnavailableError(f"nothing was published, as {self._report.degraded}")
             vectors = VectorStore(self._store, catalog, self._load().fingerprint)
-            self.report.published = sharing.publish(self._shared, self._store, vectors, self._load())
+            self._report.published = sharing.publish(self._shared, self._store, vectors, self._load())
         return self._describe(catalog, synced)
 
     def _embed(self, catalog: Database) -> None:
@@ -161,24 +159,24 @@ class _Run:
             example_vectors(self._load())  # A hook has no time to make them.
         vectors = VectorStore(store, catalog, fingerprint)
         self._take_shared(vectors)
-        self.report.embedded += vectors.fill(lambda batches: self._compute()(batches), self._progress)
+        self._report.embedded += vectors.fill(lambda batches: self._compute()(batches), self.progress)
         if models.explicit:
             # Only now, with every vector in place, do other processes' searches move to the new model.
             store.set_model(self._load().name if os.path.isdir(models.explicit) else models.name(store))
 
     def _describe(self, catalog: Database, synced: Synced) -> IndexReport:
-        report, found, clean = self.report, synced.scan, self._store.redactor.text
-        open_store = self._workspace.open_store(self._store.layout)
+        report, found, clean = self._report, synced.scan, self._store.redactor.text
+        open_store = self.workspace.open_store(self._store.layout)
         report.added, report.updated, report.removed = synced.added, synced.updated, synced.removed
         report.memories, report.chunks = totals.memories(catalog), totals.chunks(catalog)
         report.pending = totals.pending(catalog, self._models.fingerprint(self._store))
         skipped = (*found.skipped, *files.skipped(catalog), *(Notice(path, UNSUPPORTED) for path in found.unsupported))
-        report.skipped = [Notice(clean(open_store.path_of(path)), reason) for path, reason in dict.fromkeys(skipped)]
+        report.skipped = [Notice(open_store.shown(path), reason) for path, reason in dict.fromkeys(skipped)]
         report.warnings += [clean(f"{path}: {reason}") for path, reason in found.problems]
         report.warnings += map(clean, layout_warnings(self._store.layout))
         misdated = lookup.misdated_notes(catalog, _MOST_MISDATED) if synced.added or synced.updated else []
         report.warnings += open_store.warnings([*dict.fromkeys(misdated), *files.warnings(catalog)])
-        if (cluster := self._how.cluster) and cluster.unseen:
+        if (cluster := self.cluster) and cluster.unseen:
             report.warnings.append(
                 f"this machine read {cluster.unseen:,} of the files itself; for Ray's workers to read them, "
                 "give them the same files at the same paths, the same Recall and the same settings.toml"
@@ -189,43 +187,26 @@ class _Run:
         if not self._shared:
             return
         vectors.reconcile()
-        if (before := vectors.view.pending()) >= (1 if self._how.download else _FEWEST_TO_FETCH):
+        if (before := vectors.view.pending()) >= (1 if self.download else _FEWEST_TO_FETCH):
             embedder = self._load()
             try:
-                vectors.fill(lambda _: sharing.take(self._shared, self._store, vectors, embedder), self._progress)
+                vectors.fill(lambda _: sharing.take(self._shared, self._store, vectors, embedder), self.progress)
             except VectorsUnavailableError as error:
-                self.report.warnings.append(self._store.redactor.text(f"embedding on this machine, as {error}"))
-            self.report.shared = max(0, before - vectors.view.pending())
+                self._report.warnings.append(self._store.redactor.text(f"embedding on this machine, as {error}"))
+            self._report.shared = max(0, before - vectors.view.pending())
 
     def _load(self) -> Embedder:
-        return self._models.embedder(self._store, download=self._how.download, device=self._how.device)
+        return self._models.embedder(self._store, download=self.download, device=self.device)
 
     def _compute(self) -> Compute:
-        return (self._how.cluster.compute if self._how.cluster else locally)(self._load())
+        return (self.cluster.compute if self.cluster else locally)(self._load())
 
     @contextmanager
     def _degrading(self) -> Iterator[None]:
         try:
             yield
         except VectorsUnavailableError as error:
-            self.report.degraded = self.report.degraded or self._store.redactor.text(str(error))
-
-
-def reindex_all(workspace: Workspace, embedding: Embedding, *, progress: Progress) -> IndexReport:
-    """Rebuild the store and its namespaces, and add up their reports. One that fails is only named in a warning."""
-    total = reindex(workspace, embedding, progress=progress)
-    layouts = list(all_namespaces(workspace.layout))
-    for done, layout in enumerate(layouts, 1):
-        try:
-            report = reindex(workspace.inside(layout), embedding)
-        except StoreError as error:
-            report = IndexReport(warnings=[str(error)])
-        total = replace(total, **{name: getattr(total, name) + getattr(report, name) for name in _COUNTS})
-        total.degraded = total.degraded or report.degraded
-        total.skipped += report.skipped
-        total.warnings += [f"namespace {layout.name!r}: {warning}" for warning in report.warnings]
-        progress("namespaces", done, len(layouts))
-    return total
+            self._report.degraded = self._report.degraded or self._store.redactor.text(str(error))
 
 
 def initialise(workspace: Workspace) -> Initialised:
@@ -241,17 +222,9 @@ def initialise(workspace: Workspace) -> Initialised:
     except VectorsUnavailableError as error:
         degraded = store.redactor.text(str(error))
     open_store = workspace.open_store(workspace.layout)
-    found = [
-        each._asdict() | {"path": open_store.path_of(str(each.path))}
-        for each in discover(workspace.layout.project, Path.home())
-    ]
-    return Initialised(
-        store=str(workspace.layout.root),
-        created=not existed,
-        degraded=degraded,
-        found=found,
-        moved_from=former and former[0],
-    )
+    others = discover(workspace.layout.project, Path.home())
+    found = [each._asdict() | {"path": open_store.path_of(str(each.path))} for each in others]
+    return Initialised(str(workspace.layout.root), not existed, degraded, found, moved_from=former and former[0])
 
 
 def list_sources(workspace: Workspace, remove: Paths, readmit: Paths = ()) -> Sources:
@@ -264,20 +237,26 @@ def list_sources(workspace: Workspace, remove: Paths, readmit: Paths = ()) -> So
     if remove or readmit:  # A search has too little time to notice it among many files.
         with_catalog(store, notes, partial(sync, store))
 
-    def work(open_stores: list[OpenStore]) -> list[SourceSummary]:
-        notes.extend(open_stores[0].warnings(files.warnings(open_stores[0].catalog, files.FORGOTTEN_ID)))
-        return _summaries(open_stores[0])
+    def work(open_store: OpenStore) -> list[SourceSummary]:
+        notes.extend(open_store.warnings(files.warnings(open_store.catalog, files.FORGOTTEN_ID)))
+        return [
+            SourceSummary(
+                path=open_store.shown(source.path),
+                memories=totals.under(open_store.catalog, store.redactor.text(store.layout.name_of(str(source.path)))),
+                transcripts=source.transcripts,
+                absent=not source.path.exists(),
+            )
+            for source in store.sources
+        ]
 
-    summaries = workspace.read(workspace.layouts("project"), notes, work)
+    summaries = workspace.read_one(work, notes)
     return Sources(sources=summaries, removed=[store.redactor.text(os.fspath(path)) for path in remove], warnings=notes)
 
 
 def _readmit(store: Store, path: Path) -> None:
     """Let the forgotten ids of a source's files, at or under `path`, hold new text."""
     empty, forgotten, changes = Database(None, new=True), Tombstones(store.ledger), FileChanges(store.layout)
-    named = [
-        each for each in scan(store, empty).changed if not each.source.own and Path(each.path).is_relative_to(path)
-    ]
+    named = [it for it in scan(store, empty).changed if not it.source.own and Path(it.path).is_relative_to(path)]
     entries = (entry for file in named for update in read_updates(store, empty, file) for entry in update.entries)
     if not (refs := {each.ref for each in entries if not each.has_text_in(forgotten.hashes)} & forgotten.refs):
         raise UsageError(f"{path} holds no new text under a forgotten id; `recall sources` names the files that do")
@@ -294,19 +273,6 @@ def remask_files(workspace: Workspace, *, apply: bool = False) -> list[Remasked]
         found = remask(workspace.store, write=apply)
     workspace.changed()
     return found
-
-
-def _summaries(open_store: OpenStore) -> list[SourceSummary]:
-    clean = open_store.store.redactor.text
-    return [
-        SourceSummary(
-            path=clean(open_store.path_of(str(source.path))),
-            memories=totals.under(open_store.catalog, clean(open_store.store.layout.name_of(str(source.path)))),
-            transcripts=source.transcripts,
-            absent=not source.path.exists(),
-        )
-        for source in open_store.store.sources
-    ]
 
 
 @dataclass(kw_only=True)
@@ -353,16 +319,14 @@ def estimate(workspace: Workspace, *, device: str | None = None, progress: Progr
 
 def _stored_hashes(store: Store, model: str | None) -> set[str]:
     """Return the hashes that have a vector: from the view if it is sound, which needs no LanceDB, else the table."""
-    if model is None:
-        return set()
     hashes: set[str] = set()
     with suppress(DamagedIndexError, UnusableSegmentError), store_errors():
-        if live := store.catalogs.open():
+        if model and (live := store.catalogs.open()):
             vectors = VectorStore(store, live, model)
             hashes.update(each for batch, _ in vectors.view.batches() for each in batch)
             if vectors.table_is_as_recorded():
                 return hashes
-    if (table := VectorTable(store.layout.index, model)).stamp():
+    if model and (table := VectorTable(store.layout.index, model)).stamp():
         with suppress(VectorsUnavailableError):
             hashes.update(each for batch, _ in table.batches() for each in batch)
     return hashes

@@ -112,10 +112,8 @@ def _was_read(workspace: Workspace, turns: Sequence[Memory], end: int) -> bool:
     if not made or len(turns) > _EARLIER_TURNS or turns[-1].created:
         return made is not None
     # One undated exchange is said now. If what it gave has been replaced since, it is news again.
-    was = workspace.read(
-        workspace.layouts("project"), [], lambda stores: [lookup.by_id(stores[0].catalog, name) for name in made]
-    )
-    return not any(each.memory.status == "superseded" for found in was for each in found)
+    was = workspace.read_one(lambda store: [each for name in made for each in lookup.by_id(store.catalog, name)])
+    return not any(each.memory.status == "superseded" for each in was)
 
 
 def _batches(turns: Sequence[Memory]) -> Iterator[list[Memory]]:

@@ -173,7 +173,7 @@ def _orientation(workspace: Workspace, stage: Stage | None, now: datetime, reade
         return _Draft(pack, remarks=remarks)
 
     warnings: list[str] = []
-    return workspace.read(workspace.layouts("all"), warnings, look_up)
+    return workspace.read("all", look_up, warnings)
 
 
 def _with_listings(
@@ -195,7 +195,7 @@ def _with_listings(
         about += listed.recent(_FACTS_ABOUT_THE_USER) if is_about_user else []
         return [*listed.standing(preferences=is_about_user), *draft.pack.items, *listed.with_updates(about)]
 
-    items = workspace.read(workspace.layouts("all"), draft.pack.warnings, look_up)
+    items = workspace.read("all", look_up, draft.pack.warnings)
     return _Draft(replace(draft.pack, items=items), draft.focus, () if is_about_user else draft.remarks)
 
 
@@ -208,7 +208,7 @@ def _hint(workspace: Workspace, found: Found, pack: Pack, where: Filter, reader:
         return ""
     layouts = workspace.layouts("global" if untold[0].store.scope == "global" else "project")
     with workspace.unchecked():
-        languages = workspace.read(layouts, [], lambda stores: languages_of(stores[0], replace(where, shareable=True)))
+        languages = workspace.read(layouts, lambda stores: languages_of(stores[0], replace(where, shareable=True)))
     titles, has_told = nearest_titles(untold), any(each.section == "relevant" for each in pack.items)
     return reader.tempered(hint(languages, titles, has_told=has_told), titles)
 

@@ -1,6 +1,7 @@
 """Keeps what the user says in a prompt, shows them what was done, and takes their "recall yes" or "recall undo"."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,8 +14,9 @@ from indexer.text.headings import shortened
 from recall.capture.requests import Request, requests_in, states_a_rule, wording
 from recall.context.items import escape
 from recall.memories.editing import Edit, decide, edit, waiting
+from recall.memories.fields import checked, drafted
 from recall.memories.reading import get
-from recall.memories.writing import add, named
+from recall.memories.writing import add_all, named
 from recall.stores.workspace import Workspace
 
 _STATED = "stated by the user in a prompt"
@@ -76,18 +78,15 @@ class Keeper:
     def settle(self, offer: dict[str, list[str]], *, confirms: bool) -> None:
         """Carry out the user's reply to what they were last shown."""
         for name, (undoing, seen) in offer.items():
-            try:
+            with suppress(NotFoundError):  # It has been forgotten since.
                 memory = get(self.workspace, name)
-            except NotFoundError:
-                continue
-            if not confirms:
-                self._undo(memory, undoing)
-            elif seen and memory.status in ("active", "proposed"):
-                self._approve(memory, seen)
+                if not confirms:
+                    self._undo(memory, undoing)
+                elif seen and memory.status in ("active", "proposed"):
+                    self._approve(memory, seen)
         if not self.for_user:
-            self._say(
-                f"Recall has nothing to {'confirm' if confirms else 'undo'} here; `recall review` lists what waits."
-            )
+            asked = "confirm" if confirms else "undo"
+            self._say(f"Recall has nothing to {asked} here; `recall review` lists what waits.")
         self.for_agent.append("That prompt was meant for Recall, and needs no more than a word from you.")
 
     def _add(self, request: Request, by_guest: bool) -> None:
@@ -98,7 +97,8 @@ class Keeper:
             fields["tags"] = [ONLY_ME]
         elif not by_guest and (name := git(self.workspace.layout.project, ["config", "user.name"], timeout=5)):
             fields["author"] = name.decode("utf-8", "replace")
-        saved = add(self.workspace, fields, propose=by_guest or request.kind == "rule", embed=False)
+        draft = drafted(checked(fields), propose=by_guest or request.kind == "rule")
+        (saved,) = add_all(self.workspace, [draft], embed=False)
         if self.workspace.store.trust.approves(saved):
             return
         self.written.append(saved)
@@ -106,9 +106,8 @@ class Keeper:
         self.for_agent.append(f"Recall has {did} this, so do not save it again: [id {saved.id}] {_quoted(saved)}")
         if not by_guest:
             undoing = "reject" if did == "proposed" else "keep" if saved.repeat else "erase"
-            self._offer(
-                saved, f"{'already has' if saved.repeat else did} {'a rule' if is_rule(saved) else 'this'}", undoing
-            )
+            what = "a rule" if is_rule(saved) else "this"
+            self._offer(saved, f"{'already has' if saved.repeat else did} {what}", undoing)
 
     def _end(self, request: Request) -> None:
         # "We no longer deploy on Fridays" agrees with "Never deploy on Fridays", and must not end it.
@@ -124,17 +123,13 @@ class Keeper:
             self.for_agent.append("Recall found no memory that the user clearly asks to forget. If one is, archive it.")
 
     def _offer(self, memory: Memory, did: str, undoing: str) -> None:
-        is_theirs = ONLY_ME in memory.tags or self.workspace.layout.owner
-        whose = (
-            "only yours" if is_theirs else f"shared with the team{' once confirmed' * (memory.status == 'proposed')}"
-        )
         waits = _may_be_rule(memory) and not self.workspace.store.trust.approves(memory)
         replies = ['"recall yes" to confirm it as a rule'] * waits + ['"recall undo" to drop it'] * (undoing != "keep")
         self.offer[memory.id] = [undoing, review_hash(memory) if waits else ""]
-        self.for_user.append(
-            f"Recall {did} ({whose}): {_quoted(memory, whole=waits)}{_stops(memory)}."
-            + f" Reply {', or '.join(replies)}." * bool(replies)
-        )
+        shared = "shared with the team" + " once confirmed" * (memory.status == "proposed")
+        whose = "only yours" if ONLY_ME in memory.tags or self.workspace.layout.owner else shared
+        line = f"Recall {did} ({whose}): {_quoted(memory, whole=waits)}{_stops(memory)}."
+        self.for_user.append(line + f" Reply {', or '.join(replies)}." * bool(replies))
 
     def _approve(self, rule: Memory, seen: str) -> None:
         if not self.workspace.store.trust.approves(rule):
@@ -152,7 +147,7 @@ class Keeper:
         if undoing == "erase":
             from recall.memories.forgetting import forget
 
-            forget(self.workspace, [memory.id], alone=True)
+            forget(self.workspace, [memory.id])
         elif memory.status == "proposed":
             decide(self.workspace, [], [memory.id], seen={}, embed=False)
         elif undoing != "keep":

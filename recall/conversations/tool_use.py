@@ -24,7 +24,7 @@ from recall.memories.forgetting import words_of
 from recall.memories.staleness import former_paths
 from recall.search.passages import Passage
 from recall.search.query import Request
-from recall.stores.workspace import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace, on_snapshot
 
 _CANDIDATES = 20
 _MOST_ABOUT_A_FILE, _MOST_ABOUT_A_FAILURE = 5, 2
@@ -51,33 +51,22 @@ _LEAST_EXPLAINING_WORDS = 3
 
 def stopping(workspace: Workspace, action: Action, told: set[str]) -> list[Item]:
     """Return the approved rules that an action matches, unless they have stopped the same before."""
-
-    def work(open_stores: list[OpenStore]) -> list[tuple[Item, set[str]]]:
-        matched = []
-        for open_store, rule in _listed(open_stores, Filter(categories=(RULE,), valid_at=datetime.now(UTC))):
-            store = open_store.store
-            if store.trust.approves(rule) and (
-                hits := action.matches(store.trust.patterns.get(rule.id, {}), store.layout)
-            ):
-                item = to_item(open_store, rule, "rule")
-                item = item if is_shareable(rule) else replace(item, text="This rule is private. Ask the user.")
-                matched.append((item, {mark_of(f"stopped {rule.id} {hit}") for hit in hits}))
-        return matched
-
-    new = [(item, marks) for item, marks in workspace.read(workspace.layouts("all"), [], work) if not marks <= told]
-    told.update(*(marks for _, marks in new))
-    return [item for item, _ in new]
+    items, before = [], frozenset(told)
+    for open_store, rule in _listed(workspace, Filter(categories=(RULE,), valid_at=datetime.now(UTC))):
+        trust, layout = open_store.store.trust, open_store.store.layout
+        hits = action.matches(trust.patterns.get(rule.id, {}), layout) if trust.approves(rule) else []
+        if marks := {mark_of(f"stopped {rule.id} {hit}") for hit in hits} - before:
+            item = to_item(open_store, rule, "rule")
+            items.append(item if is_shareable(rule) else replace(item, text="This rule is private. Ask the user."))
+            told.update(marks)
+    return items
 
 
 def about_files(workspace: Workspace, paths: Sequence[str], reader: Reader, now: datetime) -> list[Item]:
     """Return the rules on these files, once more even if the orientation had them, and then what else is known."""
-
-    def work(open_stores: list[OpenStore]) -> list[Item]:
-        where = Filter(categories=(RULE, "preference"), valid_at=now, shareable=True, outside_files=reader.loaded)
-        rules = (pair for pair in _listed(open_stores, where) if any(_governs(pair[1], path) for path in paths))
-        return [to_item(open_store, rule, "file") for open_store, rule in rules]
-
-    rules = workspace.read(workspace.layouts("all"), [], work)
+    where = Filter(categories=(RULE, "preference"), valid_at=now, shareable=True, outside_files=reader.loaded)
+    governing = (pair for pair in _listed(workspace, where) if any(_governs(pair[1], path) for path in paths))
+    rules = [to_item(open_store, rule, "file") for open_store, rule in governing]
     for rule in rules:
         if (touched := mark_of(f"touched {rule.id}")) not in reader.told:
             reader.told.difference_update([rule.mark, f"listed {rule.mark}"])
@@ -85,8 +74,9 @@ def about_files(workspace: Workspace, paths: Sequence[str], reader: Reader, now:
     return rules + [item for path in paths for item in _about_file(workspace, path, reader, now)]
 
 
-def _listed(open_stores: list[OpenStore], where: Filter) -> list[tuple[OpenStore, Memory]]:
-    return [(each, stored.memory) for each in open_stores for stored in lookup.listing(each.catalog, where)]
+@on_snapshot
+def _listed(stores: list[OpenStore], *filters: Filter) -> list[tuple[OpenStore, Memory]]:
+    return [(each, it.memory) for where in filters for each in stores for it in lookup.listing(each.catalog, where)]
 
 
 def _governs(rule: Memory, path: str) -> bool:
@@ -104,24 +94,17 @@ def _about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) 
         listings = Listings(stores, now, reader.loaded, reader.only)
         return [item for each in (path, *former_paths(stores[0], path)) for item in listings.about(each)]
 
-    listed = workspace.read(workspace.layouts("all"), [], listing)
-    naming = [each for each in _search(workspace, name, reader, now) if _names(each.text, path)]
-    items = [item for item in listed if posixpath.basename(item.path) != name] + [
-        passage_item(each, "file") for each in naming
-    ]
+    items = [item for item in workspace.read("all", listing) if posixpath.basename(item.path) != name]
+    items += [passage_item(each, "file") for each in _search(workspace, name, reader, now) if _names(each.text, path)]
     return items[:_MOST_ABOUT_A_FILE]
 
 
 def about_failure(workspace: Workspace, output: str, reader: Reader, now: datetime) -> list[Item]:
     """Return the recorded failure with its cause or fix, or else the notes that quote the error and say more."""
     lines = failing_lines(workspace.nearest_store.redactor.text(output), _LINES_TRIED)
-
-    def recorded(open_stores: list[OpenStore]) -> list[Item]:
-        filters = (Filter(key=key_of(line), valid_at=now, shareable=True) for line in lines)
-        found = (pair for where in filters for pair in _listed(open_stores, where))
-        return [to_item(open_store, memory, "failure") for open_store, memory in found if is_explained(memory)]
-
-    items = workspace.read(workspace.layouts("all"), [], recorded) if lines else []
+    filters = [Filter(key=key_of(line), valid_at=now, shareable=True) for line in lines]
+    recorded = _listed(workspace, *filters) if filters else []
+    items = [to_item(open_store, memory, "failure") for open_store, memory in recorded if is_explained(memory)]
     for line in lines:
         items = items or _quoting(workspace, words_of(_INCIDENTAL.sub(" ", stable(line))), reader, now)
     return items[:_MOST_ABOUT_A_FAILURE]

@@ -88,8 +88,7 @@ class Cues:
 def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embed: bool) -> Consolidation:
     now = now or datetime.now(UTC)
 
-    def survey(open_stores: list[OpenStore]) -> tuple[Consolidation, dict[str, Memory]]:
-        (open_store,) = open_stores
+    def survey(open_store: OpenStore) -> tuple[Consolidation, dict[str, Memory]]:
         found = oldest_first(open_store, Filter())
         shown = [replace(memory, id=reference_to(each)) for each, memory in zip(found, presented(found), strict=True)]
         compared = [at for at, memory in enumerate(shown) if _is_claim(memory, now)]
@@ -116,7 +115,7 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embe
         report = Consolidation(findings, [], bool(vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
 
-    report, seen = workspace.read(workspace.layouts("project"), [], survey)
+    report, seen = workspace.read_one(survey)
     if apply and any(each.archive for each in report.findings):
         archived = change(workspace, workspace.layout, lambda transaction: _archive(transaction, report.findings, seen))
         report = replace(report, archived=archived)

@@ -17,12 +17,12 @@ from indexer.store.store import Store
 from recall.arguments import choice
 from recall.memories import reading
 from recall.memories.fields import checked
-from recall.memories.reading import Located, candidates, presented, reference_to, require_shareable, resolve
+from recall.memories.reading import Located, presented, reference_to, require_shareable, resolve
 from recall.memories.staleness import noted
 from recall.memories.transaction import Transaction, change
 from recall.memories.writing import embed_from, finish, is_spent, succeed, with_ended, with_references
 from recall.results import Saved
-from recall.stores.workspace import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace, on_snapshot
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +48,7 @@ def edit(workspace: Workspace, reference: str, wanted: Edit, *, embed: bool) -> 
     store = found.open_store.store
     raw = replace(Memory(id="", text=""), **wanted.fields)
     masked, draft = store.redactor.masked_in(raw), store.redactor.memory(raw)
-    clean = workspace.read(workspace.layouts("all"), [], partial(with_references, memory=draft, home=found.open_store))
+    clean = workspace.read("all", partial(with_references, memory=draft, home=found.open_store))
     fields = {name: getattr(clean, name) for name in wanted.fields}
     if "text" in fields:  # The transaction masks it, which also works out the addresses that it still has.
         fields["text"] = raw.text
@@ -149,15 +149,14 @@ def _make_global(workspace: Workspace, store: Store, reference: str) -> tuple[St
 def waiting(workspace: Workspace) -> list[Memory]:
     """Return what awaits review, oldest first, with ids for `decide` and with what each would supersede."""
 
-    def work(open_stores: list[OpenStore]) -> list[Memory]:
-        (open_store,) = open_stores
+    def work(open_store: OpenStore) -> list[Memory]:
         proposals = lookup.listing(open_store.catalog, Filter(statuses=("proposed",)))
         rules = lookup.listing(open_store.catalog, Filter(categories=(RULE,)))
         found = [Located(open_store, each) for each in (*rules, *proposals) if _waits(open_store, each)][::-1]
         shown = zip(found, presented(found), strict=True)
         return [replace(with_ended(open_store, memory), id=reference_to(each)) for each, memory in shown]
 
-    return workspace.read(workspace.layouts("project"), [], work)
+    return workspace.read_one(work)
 
 
 def decide(
@@ -181,7 +180,7 @@ def decide(
         return transaction.first_chunk
 
     store = workspace.store
-    workspace.read(workspace.layouts("project"), [], lambda open_stores: None)  # Sources may have changed too.
+    workspace.read_one(lambda open_store: None)  # Sources may have changed too.
     start = change(workspace, store.layout, plan)
     if accept:
         embed_from(workspace, store, start, now=embed)
@@ -219,26 +218,19 @@ def _accept(transaction: Transaction, stored: Stored) -> None:
         transaction.approve(stored.memory)
 
 
-def check_replaceable(workspace: Workspace, ids: Iterable[str], key: str | None = None) -> None:
+@on_snapshot
+def check_replaceable(open_stores: list[OpenStore], ids: Iterable[str], key: str | None = None) -> None:
     """Refuse unless an agent may change or hide these memories, and the present value of `key`."""
+    home, targets = open_stores[0], [found for name in ids for found in reading.copies(open_stores, name)]
+    targets += map(reading.latest, list(targets))
     # The key is checked in the form in which it will be stored.
-    key = key and workspace.store.redactor.text(checked({"key": key}).get("key") or "")
-
-    def check(open_stores: list[OpenStore]) -> None:
-        targets = [found for name in ids for found in reading.copies(open_stores, name)]
-        targets += map(reading.latest, list(targets))
-        if key:
-            home = open_stores[0]
-            targets += [Located(home, each) for each in lookup.listing(home.catalog, Filter(key=key, own=True))]
-        for found in targets:
-            require_shareable(found.stored.memory)
-            if found.open_store.store.trust.approves(replace(found.stored.memory, status="active")):
-                raise NotAllowedError(
-                    f"{found.stored.memory.id} is an approved rule, which only the user can replace or archive; "
-                    "tell them what should change"
-                )
-
-    workspace.read(workspace.layouts("all"), [], check)
+    if key := key and home.store.redactor.text(checked({"key": key}).get("key") or ""):
+        targets += reading.oldest_first(home, Filter(key=key, own=True))
+    for open_store, (memory, *_) in targets:
+        require_shareable(memory)
+        if open_store.store.trust.approves(replace(memory, status="active")):
+            only = "which only the user can replace or archive"
+            raise NotAllowedError(f"{memory.id} is an approved rule, {only}; tell them what should change")
 
 
 def without_private(workspace: Workspace, saved: Saved) -> Saved:
@@ -249,10 +241,5 @@ def without_private(workspace: Workspace, saved: Saved) -> Saved:
             created=saved.created, masked=saved.masked, warnings=saved.warnings,
         )  # fmt: skip
 
-    def shown(open_stores: list[OpenStore]) -> Saved:
-        def is_visible(name: str) -> bool:
-            return all(is_shareable(found.stored.memory) for found in candidates(open_stores, name))
-
-        return replace(saved, similar=[each for each in saved.similar if is_visible(each.id)])
-
-    return workspace.read(workspace.layouts("all"), [], shown) if saved.similar else saved
+    similar = saved.similar and workspace.read("all", lambda stores: reading.shareable_of(stores, saved.similar))
+    return replace(saved, similar=similar)

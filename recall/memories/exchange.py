@@ -68,8 +68,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
     admitted = policy(destination).admits
     takes_unreviewed = format == "jsonl" and destination == "local"
 
-    def work(open_stores: list[OpenStore]) -> Export:
-        (open_store,) = open_stores
+    def work(open_store: OpenStore) -> Export:
         store, events = open_store.store, defaultdict(list)
         for entry in (each for each in store.ledger if each.action not in _NOT_MOVED):
             by = entry.by if is_opaque(entry.by or "") else None
@@ -101,7 +100,7 @@ def export(workspace: Workspace, format: ExportFormat, destination: Destination,
 
     # A read gives up on a large backlog, and an export must be whole.
     with_catalog(workspace.store, [], lambda catalog: sync(workspace.store, catalog))
-    return workspace.read(workspace.layouts("project"), [], work)
+    return workspace.read_one(work)
 
 
 def write(result: Export, format: ExportFormat, output: str | os.PathLike[str]) -> None:

@@ -23,7 +23,7 @@ from indexer.store.layout import Layout
 from indexer.store.store import Store
 from recall.memories.reading import copies, resolve
 from recall.memories.transaction import Transaction, change
-from recall.stores.workspace import OpenStore, Workspace
+from recall.stores.workspace import OpenStore, Workspace, on_snapshot
 
 # Fewer words than this turn up together by chance.
 MIN_WORDS = 4
@@ -38,7 +38,7 @@ _MIN_QUOTED_CHARS = 16
 _PROBE_CHARS = 200
 _MOST_PROBES = 20
 
-_EVERYTHING = Filter(statuses=())
+_ANY = Filter(statuses=())
 _PURGE_ATTEMPTS = 5
 
 
@@ -170,35 +170,22 @@ class Erased:
 
 
 def forget(
-    workspace: Workspace,
-    references: Sequence[str],
-    *,
-    where: Filter | None = None,
-    everything: bool = False,
-    alone: bool = True,
+    workspace: Workspace, ids: Sequence[str], *, where: Filter = _ANY, everything: bool = False, alone: bool = True
 ) -> Erased:
     """Erase the named memories, or those of this store that pass a filter. Nothing is, unless every id is found."""
-    where = where and replace(where, statuses=(), valid_at=None)
-    if bool(references) + (where not in (None, _EVERYTHING)) + everything != 1:
+    where = replace(where, statuses=(), valid_at=None)
+    if bool(ids) + (where != _ANY) + everything != 1:
         raise UsageError("say what to forget: either some ids, a filter, or all")
-    if not references:
+    if not ids:
         with_catalog(workspace.store, [], partial(sync, workspace.store))
-
-    def homes(open_stores: list[OpenStore]) -> dict[Layout, list[str]]:
-        found = defaultdict(list)
-        for reference in references:
-            for each in copies(open_stores, reference):
-                found[each.open_store.store.layout].append(reference)
-        return found
 
     def plan(names: list[str], transaction: Transaction) -> Erased:
         named = [resolve([transaction.open_store], name).stored for name in names]
-        named = named or list(lookup.listing(transaction.catalog, where or _EVERYTHING))
+        named = named or list(lookup.listing(transaction.catalog, where))
         return _erase_all(transaction, named) if everything else _erase(transaction, named, alone=alone)
 
     erased = Erased()
-    by_store = workspace.read(workspace.layouts("all"), [], homes) if references else {workspace.layout: []}
-    for layout, names in by_store.items():
+    for layout, names in (_homes(workspace, ids) if ids else {workspace.layout: []}).items():
         done = change(workspace, layout, partial(plan, names), thorough=True)
         erased.forgotten = list(dict.fromkeys(erased.forgotten + done.forgotten))
         erased.masked_in += done.masked_in
@@ -206,6 +193,15 @@ def forget(
         store = workspace.open_store(layout).store
         with_catalog(store, [], partial(_purge, store))
     return erased
+
+
+@on_snapshot
+def _homes(open_stores: list[OpenStore], references: Sequence[str]) -> dict[Layout, list[str]]:
+    found = defaultdict(list)
+    for reference in references:
+        for each in copies(open_stores, reference):
+            found[each.open_store.store.layout].append(reference)
+    return found
 
 
 def _erase_all(transaction: Transaction, everything: Sequence[Stored]) -> Erased:
@@ -218,7 +214,7 @@ def _erase_all(transaction: Transaction, everything: Sequence[Stored]) -> Erased
 def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) -> Erased:
     """Erase memories. The ledger is written last, and from then on any `index` completes the work."""
     catalog, traces = transaction.catalog, Traces([each.memory for each in named])
-    own = list(lookup.listing(catalog, replace(_EVERYTHING, own=True)))
+    own = list(lookup.listing(catalog, replace(_ANY, own=True)))
     twins = [it for text in {each.memory.content_hash for each in named} for it in lookup.by_content(catalog, text)]
     inactive = (each for each in own if each.memory.status != "active")
     proposals = (each for each in inactive if transaction.written(each).status == "proposed")
@@ -228,7 +224,7 @@ def _erase(transaction: Transaction, named: Sequence[Stored], *, alone: bool) ->
     erased = Erased(list(dict.fromkeys(each.memory.id for each in doomed)))
     # Each probe reads every passage of the sources.
     texts = [each.memory.text for each in named if len(each.memory.text) >= _MIN_QUOTED_CHARS][:_MOST_PROBES]
-    probes = (replace(_EVERYTHING, holding=text.rstrip(".!?")[:_PROBE_CHARS]) for text in texts)
+    probes = (replace(_ANY, holding=text.rstrip(".!?")[:_PROBE_CHARS]) for text in texts)
     probed = (each for probe in probes for each in lookup.listing(catalog, probe))
     left = {each.ref: each for each in (*twins, *echoes) if each.ref not in refs}
     for stored in {each.ref: each for each in (*own, *probed) if each.ref not in refs}.values():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -20,12 +20,11 @@ from indexer.pipeline.scan import file_key
 from indexer.readers import read, text_of
 from indexer.redaction import Redactor, hide_private
 from indexer.redaction.private import PRIVATE
-from indexer.store.layout import Layout
 from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
 from recall.arguments import choice
 from recall.memories.staleness import why_stale
 from recall.results import OWN_SOURCE, Details, Event, Hit, Learned, Related, SearchResult, extended, opening
-from recall.stores.workspace import OpenStore, Scope, Workspace
+from recall.stores.workspace import OpenStore, Scope, Workspace, on_snapshot
 
 if TYPE_CHECKING:  # Only a search pays for loading its modules.
     from recall.search.passages import Passage
@@ -56,14 +55,12 @@ class Located(NamedTuple):
         return replace(self.stored.memory, path=self.open_store.path_of(self.stored.memory.path))
 
 
-def locate(workspace: Workspace, reference: str) -> Located:
-    """Find a memory in the project's store or the global one."""
-    return workspace.read(workspace.layouts("all"), [], lambda open_stores: resolve(open_stores, reference))
-
-
 def resolve(open_stores: list[OpenStore], reference: str) -> Located:
     """Find the memory that an id, a `[[wikilink]]` or `path#id` means."""
     return copies(open_stores, reference)[0]
+
+
+locate = on_snapshot(resolve)
 
 
 def copies(open_stores: list[OpenStore], reference: str) -> list[Located]:
@@ -142,24 +139,18 @@ def _cut_to(memory: Memory, line: int) -> Memory:
     return replace(memory, text=text, line=first)
 
 
-def get(workspace: Workspace, reference: str, *, around: int = 0, shareable: bool = False) -> Details:
+@on_snapshot
+def get(open_stores: list[OpenStore], reference: str, *, around: int = 0, shareable: bool = False) -> Details:
     """Return one memory whole. With `shareable`, a private one is refused, and none is named in it."""
     if not isinstance(around, int) or not 0 <= around <= _MOST_AROUND:
         raise UsageError(f"around cannot be {around!r}; give a whole number from 0 to {_MOST_AROUND}")
-
-    def work(open_stores: list[OpenStore]) -> Details:
-        found = section(open_stores, reference) or resolve(open_stores, reference)
-        if shareable:
-            require_shareable(found.stored.memory)
-        details = partial(_details, open_stores, shown=lambda each: not shareable or is_shareable(each.stored.memory))
-        catalog, where = found.open_store.catalog, Filter(shareable=shareable)
-        before, after = (
-            [details(Located(found.open_store, each)) for each in lookup.load(catalog, side)]
-            for side in (lookup.beside(catalog, found.stored.number, where, around) if around else ([], []))
-        )
-        return replace(details(found), before=before, after=after)
-
-    return workspace.read(workspace.layouts("all"), [], work)
+    found = section(open_stores, reference) or resolve(open_stores, reference)
+    if shareable:
+        require_shareable(found.stored.memory)
+    details, catalog = partial(_details, open_stores, shareable=shareable), found.open_store.catalog
+    sides = lookup.beside(catalog, found.stored.number, Filter(shareable=shareable), around) if around else ([], [])
+    before, after = ([details(Located(found.open_store, it)) for it in lookup.load(catalog, side)] for side in sides)
+    return replace(details(found), before=before, after=after)
 
 
 def require_shareable(memory: Memory) -> None:
@@ -198,7 +189,7 @@ def listed(
             loaded.append(iter(presented([Located(open_store, each) for each in stored])))
         return [next(loaded[at]) for at, _ in page]
 
-    return workspace.read(workspace.layouts(scope), [], work)
+    return workspace.read(scope, work)
 
 
 def oldest_first(open_store: OpenStore, where: Filter) -> list[Located]:
@@ -236,8 +227,21 @@ def latest(found: Located) -> Located:
     return [found, *_follow(found, _later)][-1]
 
 
-def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Located], bool]) -> Details:
-    later, earlier = _follow(found, _later), _follow(found, _earlier)
+def shareable_of(open_stores: list[OpenStore], others: Sequence[Related]) -> list[Related]:
+    """Leave out those whose id may mean a private memory."""
+    return [it for it in others if all(is_shareable(each.stored.memory) for each in candidates(open_stores, it.id))]
+
+
+def _details(open_stores: list[OpenStore], found: Located, shareable: bool) -> Details:
+    def shown(others: Iterable[tuple[Located, str]]) -> list[Related]:
+        pairs = ((each.stored.memory, kind) for each, kind in others)
+        return [related(memory, kind) for memory, kind in pairs if is_shareable(memory) or not shareable]
+
+    later, earlier, similar = _follow(found, _later), _follow(found, _earlier), list[Related]()
+    if found.stored.memory.status == "proposed":  # Its reviewer is to see what it may repeat, contradict or update.
+        from recall.search.updates import around
+
+        similar = around(found.open_store, found.stored, None)
     return extended(
         presented([found])[0],
         Details,
@@ -246,27 +250,15 @@ def _details(open_stores: list[OpenStore], found: Located, shown: Callable[[Loca
         approved=found.open_store.store.trust.approves(found.stored.memory),
         stale=why_stale(found.open_store, found.stored.memory),
         superseded_by=found.stored.successor or next((each.stored.memory.id for each in later), None),
-        history=[
-            *(related(each.stored.memory, "later") for each in reversed(later) if shown(each)),
-            *(related(each.stored.memory, "earlier") for each in earlier if shown(each)),
-        ],
+        history=shown((each, "later") for each in reversed(later)) + shown((each, "earlier") for each in earlier),
         events=[
             Event(as_utc(datetime.fromisoformat(entry.at)), entry.action, entry.by)
             for entry in found.open_store.store.ledger
             if entry.ref == found.stored.ref
         ],
-        backlinks=[related(each.stored.memory, kind) for each, kind in linking_to(open_stores, found) if shown(each)],
-        similar=[each for each in _similar(found) if all(map(shown, candidates([found.open_store], each.id)))],
+        backlinks=shown(linking_to(open_stores, found)),
+        similar=shareable_of([found.open_store], similar) if shareable else similar,
     )
-
-
-def _similar(found: Located) -> list[Related]:
-    """Return what a proposal may repeat, contradict or update, so that its reviewer sees that. No model is loaded."""
-    if found.stored.memory.status != "proposed":
-        return []
-    from recall.search.updates import around
-
-    return around(found.open_store, found.stored, None)
 
 
 def _follow(start: Located, step: Callable[[Located], list[Located]]) -> list[Located]:
@@ -323,46 +315,34 @@ def _lines_of(path: Path, start: int, end: int) -> str:
 
 
 def timeline(workspace: Workspace, *, shareable: bool) -> list[Learned]:
-    where = Filter(statuses=(), shareable=shareable)
+    from recall.search.legs import derived
 
-    def work(open_stores: list[OpenStore]) -> list[Learned]:
-        (open_store,) = open_stores
-        catalog = open_store.catalog
+    def count(open_store: OpenStore) -> list[tuple[str, str, str, str, int]]:
+        catalog, where = open_store.catalog, Filter(statuses=(), shareable=shareable)
         # Counting reads every memory, so it is kept until one of them, or its status, changes.
         stamp = (catalog.path, catalog.next_chunk, catalog.removed_chunks, catalog.verdicts, where)
-        if open_store.cache.get("timeline", (None,))[0] != stamp:
-            rows = [
-                Learned(day, category, source or OWN_SOURCE, status, memories)
-                for day, category, source, status, memories in totals.by_day(catalog, where)
-            ]
-            open_store.cache["timeline"] = (stamp, rows)
-        return list(open_store.cache["timeline"][1])
+        return derived(open_store, "timeline", stamp, lambda: totals.by_day(catalog, where))
 
-    return workspace.read(workspace.layouts("project"), [], work)
+    return [row._replace(source=row.source or OWN_SOURCE) for row in map(Learned._make, workspace.read_one(count))]
 
 
-def _neighbours(
-    workspace: Workspace, layouts: Mapping[str, Layout], request: Request, found: list[Passage], *, foreign: bool
-) -> dict[Passage, str]:
+def _neighbours(stores: list[OpenStore], request: Request, found: list[Passage], foreign: bool) -> dict[Passage, str]:
     """Follow one hop of links, through the search's own filters and up to its limit. Each has its origin's id."""
     from recall.search.passages import openings
 
-    def work(open_stores: list[OpenStore]) -> dict[Passage, str]:
-        seen = {(each.store.scope, each.stored.ref) for each in found}
-        score = min((each.probability for each in found), default=0.0) / 2  # Scores go on falling down the list.
-        added: dict[Passage, str] = {}
-        for origin in found:
-            if foreign and not Redactor.admits(origin.memory.sensitivity, "cross-project"):
-                continue  # Its links are as private as its text.
-            for open_store, stored in _linked(open_stores, Located(origin.store, origin.stored)):
-                if (open_store.scope, stored.ref) not in seen:
-                    seen.add((open_store.scope, stored.ref))
-                    for passage in openings(open_store, [stored.number], request.where):
-                        passage.stored, passage.probability, passage.weak = stored, score, origin.weak
-                        added[passage] = origin.memory.id
-        return dict(list(added.items())[: request.limit])
-
-    return workspace.read(layouts, [], work)
+    seen = {(each.store.scope, each.stored.ref) for each in found}
+    score = min((each.probability for each in found), default=0.0) / 2  # Scores go on falling down the list.
+    added: dict[Passage, str] = {}
+    for origin in found:
+        if foreign and not Redactor.admits(origin.memory.sensitivity, "cross-project"):
+            continue  # Its links are as private as its text.
+        for open_store, stored in _linked(stores, Located(origin.store, origin.stored)):
+            if (open_store.scope, stored.ref) not in seen:
+                seen.add((open_store.scope, stored.ref))
+                for passage in openings(open_store, [stored.number], request.where):
+                    passage.stored, passage.probability, passage.weak = stored, score, origin.weak
+                    added[passage] = origin.memory.id
+    return dict(list(added.items())[: request.limit])
 
 
 def _linked(open_stores: list[OpenStore], origin: Located) -> Iterator[Located]:
@@ -383,7 +363,8 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
 
         layouts = granting(workspace, project)
     found = search(workspace, layouts, request)
-    linked = _neighbours(workspace, layouts, request, found.passages, foreign=project is not None) if expand else {}
+    follow = partial(_neighbours, request=request, found=found.passages, foreign=project is not None)
+    linked = workspace.read(layouts, follow) if expand else {}
     hits = {each: each.hit() for each in found.passages}
     hits |= {each: replace(each.hit(), linked_from=origin) for each, origin in linked.items()}
     if project is None:

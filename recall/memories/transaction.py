@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -182,9 +183,7 @@ class Transaction:
         """Return what stands for an own memory that the catalog does not have yet."""
         return Stored(memory, 0, own_ref(memory.id), True, None)
 
-    def record(
-        self, action: Action, stored: Stored, by: str | None = None, marks: str = "", private: bool = False
-    ) -> None:
+    def record(self, action: Action, stored: Stored, by: str = "", marks: str = "", private: bool = False) -> None:
         """Add a line to the ledger. It stays out of git if the memory does, or if its cause is `private`."""
         content_hash = "" if stored.own and action != "forget" else stored.memory.content_hash
         # The ledger holds no text, and so no id that someone may have made of words.
@@ -311,11 +310,8 @@ class Transaction:
             raise RecallError(f"the name of {file.path} is masked, so Recall cannot change it; rename the file")
         if file.key not in self._split:
             held = lookup.in_file(self.catalog, file.key)
-            if (
-                len(held) == 1
-                and path.suffix == ".md"
-                and not any(each.endswith(FORGOTTEN) for each in file.all_warnings)
-            ):
+            has_forgotten = any(each.endswith(FORGOTTEN) for each in file.all_warnings)
+            if len(held) == 1 and path.suffix == ".md" and not has_forgotten:
                 return path
             self._split[file.key] = self._split_up(path, file, held)
         return self._split[file.key][stored.ref]
@@ -363,7 +359,7 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
                 is_checked = True
 
     with workspace.unchecked():  # A new catalog is filled outside the lock, and from the sources too.
-        workspace.read({"project": layout}, [], lambda open_stores: None)
+        workspace.read_one(lambda open_store: None, at=layout)
     with store_errors(), store.lock():
         try:
             transaction, result = with_catalog(store, [], planned)
@@ -376,17 +372,9 @@ def change(workspace: Workspace, layout: Layout, plan: Callable[[Transaction], T
         transaction.commit()
         if reversal and (steps := undo_steps.get()) is not None:
             steps.append(partial(change, workspace, layout, reversal))
-        _index(workspace, transaction)
-    return result
-
-
-def _index(workspace: Workspace, transaction: Transaction) -> None:
-    """Bring what was written into the index. If that fails, the next reader does it, or says why not."""
-    try:
-        with store_errors():
+        with suppress(StoreError, CatalogReplacedError), store_errors():
             if transaction.catalog.path:
-                sync_written(transaction.store, transaction.catalog, transaction.changes.paths, transaction.ids)
-                return
-    except (StoreError, CatalogReplacedError):
-        pass
-    workspace.changed()
+                sync_written(store, transaction.catalog, transaction.changes.paths, transaction.ids)
+                return result
+    workspace.changed()  # The next reader brings what was written into the index, or says why it cannot.
+    return result

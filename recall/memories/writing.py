@@ -1,10 +1,9 @@
 """Adds a memory: as a new one, as a repeat of one that the store has, or as the successor of others."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, get_args
 
 from indexer.catalog import lookup
@@ -17,7 +16,7 @@ from indexer.store.memory_file import ONLY_ME, stays_local
 from indexer.store.store import Store
 from indexer.text.structure import units
 from recall.examples import are_cached
-from recall.memories.fields import ENTITY, NEVER, checked, drafted
+from recall.memories.fields import ENTITY, NEVER
 from recall.memories.reading import Located, candidates, latest, presented, reference_to, resolve
 from recall.memories.staleness import noted
 from recall.memories.transaction import Transaction, change
@@ -31,11 +30,6 @@ _INHERITED = ("key", "pinned", "files", "when", "commands", "valid_until")
 _VALUES = ("title", "author", "confidence", "valid_until")
 
 
-def add(workspace: Workspace, given: Mapping[str, Any], *, propose: bool = False, embed: bool) -> Saved:
-    """Remember one memory. `given` holds fields of `Memory`."""
-    return add_all(workspace, [drafted(checked(given), propose=propose)], embed=embed)[0]
-
-
 def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_agent: bool = False) -> list[Saved]:
     """Remember what `drafted` has made, in one transaction and one embedding pass. If one is refused, none is kept.
 
@@ -44,9 +38,7 @@ def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_a
     store = workspace.store
     masked, clean = list(map(store.redactor.masked_in, drafts)), list[Memory](map(store.redactor.memory, drafts))
     if any(draft.links or draft.supersedes for draft in clean) or _repeats_a_source(workspace, clean):
-        clean = workspace.read(
-            workspace.layouts("all"), [], lambda stores: [with_references(stores, each, stores[0]) for each in clean]
-        )
+        clean = workspace.read("all", lambda stores: [with_references(stores, each, stores[0]) for each in clean])
     clean = noted(store.layout, clean)
     outcomes = change(workspace, workspace.layout, lambda transaction: _remember_all(transaction, clean, by_agent))
     new = [stored.ref for stored, repeat in outcomes if not repeat and len(drafts) <= _MOST_COMPARED]
@@ -61,13 +53,12 @@ def add_all(workspace: Workspace, drafts: Sequence[Memory], *, embed: bool, by_a
 def _repeats_a_source(workspace: Workspace, drafts: Sequence[Memory]) -> bool:
     """Return whether a source had one of these texts when it was last read. It must then be read again."""
 
-    def work(open_stores: list[OpenStore]) -> bool:
+    def work(open_store: OpenStore) -> bool:
         texts = {draft.content_hash for draft in drafts}
-        twins = (each for text in texts for each in lookup.by_content(open_stores[0].catalog, text))
-        return not all(each.own for each in twins)
+        return not all(each.own for text in texts for each in lookup.by_content(open_store.catalog, text))
 
     with workspace.unchecked():
-        if repeats := workspace.read({"project": workspace.layout}, [], work):
+        if repeats := workspace.read_one(work):
             workspace.changed()
     return repeats
 
@@ -166,32 +157,26 @@ def finish(
     shown = {each.ref: Located(open_store, each).memory for each in written}
     similar: dict[str, list[Related]] = {}
 
-    def current(open_stores: list[OpenStore]) -> dict[str, Stored]:
-        found = {each.ref: each for each in lookup.by_refs(open_stores[0].catalog, shown)}
-        shown.update(zip(found, presented([Located(open_stores[0], each) for each in found.values()]), strict=True))
-        return found
+    def current(open_store: OpenStore) -> list[int]:
+        found = {each.ref: Located(open_store, each) for each in lookup.by_refs(open_store.catalog, shown)}
+        shown.update(zip(found, presented(list(found.values())), strict=True))
+        return [each.stored.number for each in found.values()]
+
+    def alike(open_store: OpenStore) -> dict[str, list[Related]]:
+        from recall.search.updates import around
+
+        model = workspace.models.fingerprint(store) if embed else None
+        embedder = workspace.models.embedder(store) if model and are_cached(model) else None
+        return {new.ref: around(open_store, new, embedder) for new in lookup.by_refs(open_store.catalog, compared)}
 
     try:
         with workspace.unchecked():
-            if indexed := workspace.read({"project": store.layout}, notes, current):
-                embed_from(workspace, store, min(each.number for each in indexed.values()), now=embed)
-            if compared:
-                similar = workspace.read({"project": store.layout}, [], partial(_similar, workspace, compared, embed))
+            if indexed := workspace.read_one(current, notes, store.layout):
+                embed_from(workspace, store, min(indexed), now=embed)
+            similar = workspace.read_one(alike, at=store.layout) if compared else {}
     except RecallError as error:
         notes.append(f"the memory is saved, but the index is behind: {error}")
     return [extended(shown[each.ref], Saved, warnings=notes, similar=similar.get(each.ref, [])) for each in written]
-
-
-def _similar(
-    workspace: Workspace, refs: Sequence[str], embed: bool, stores: list[OpenStore]
-) -> dict[str, list[Related]]:
-    """Return for each of these memories the active ones that it may repeat, contradict or update."""
-    from recall.search.updates import around
-
-    (open_store,) = stores
-    model = workspace.models.fingerprint(open_store.store) if embed else None
-    embedder = workspace.models.embedder(open_store.store) if model and are_cached(model) else None
-    return {new.ref: around(open_store, new, embedder) for new in lookup.by_refs(open_store.catalog, refs)}
 
 
 def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> None:
@@ -303,21 +288,17 @@ def named(workspace: Workspace, words: str, *, partly: bool = False) -> list[Mem
 
     With `partly`, one sentence of a memory will do where none is stated whole.
     """
-
-    def find(stores: list[OpenStore]) -> list[Memory]:
-        stated = what_ends(words) or words
-        return list(_stating(stores[0], stated)) or list(_stating(stores[0], stated, partly=partly))
-
-    return workspace.read(workspace.layouts("project"), [], find)
+    stated = what_ends(words) or words
+    return workspace.read_one(lambda store: _stating(store, stated) or _stating(store, stated, partly=partly))
 
 
-def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> Iterator[Memory]:
+def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> list[Memory]:
     from recall.search.updates import sharing_words
 
-    for memory in sharing_words(open_store, words):
-        texts = [memory.text[unit.start : unit.end] for unit in units(memory.text)] if partly else [memory.text]
-        if any(states(text, words) for text in texts):
-            yield memory
+    def parts(text: str) -> list[str]:
+        return [text[unit.start : unit.end] for unit in units(text)] if partly else [text]
+
+    return [each for each in sharing_words(open_store, words) if any(states(it, words) for it in parts(each.text))]
 
 
 def _named(open_store: OpenStore, names: Iterable[str]) -> list[Stored]:

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise, zip_longest
 
 import numpy as np
@@ -23,7 +25,7 @@ from recall.search.rank import Ranking, explain, rank
 from recall.search.retrieve import Embedding, retrieve
 from recall.search.spelling import missing_words, with_aliases, with_spellings
 from recall.search.updates import note_updates
-from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace, snapshot
+from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
 
 _RERANKED = 30
 _DAMAGED = "the stored vectors are damaged; `recall index` restores them"
@@ -58,21 +60,13 @@ class Found:
 def search(workspace: Workspace, layouts: Mapping[str, Layout], request: Request) -> Found:
     """Catch up with the files, and search a snapshot of the stores. A damaged index is replaced on the way."""
     warnings: list[str] = []
-    lost_vectors = 0
-
-    def attempt() -> Found:
-        nonlocal lost_vectors
-        stores = workspace.refresh(layouts, warnings)
-        try:
-            with snapshot(stores):
-                return _search(workspace, stores, request, warnings, is_damaged=lost_vectors > 1)
-        except UnusableSegmentError:
-            # A writer that merges vector files can take one from under a snapshot. Twice running, it is damage.
-            lost_vectors += 1
-            workspace.wants_indexing |= lost_vectors > 1
-            return attempt()
-
-    return workspace.repairing(layouts, warnings, attempt)
+    attempt = partial(_search, workspace, request=request, warnings=warnings)
+    # A writer that merges vector files can take one from under a snapshot. Twice running, it is damage.
+    for _ in range(2):
+        with suppress(UnusableSegmentError):
+            return workspace.read(layouts, partial(attempt, is_damaged=False), warnings)
+    workspace.wants_indexing = True
+    return workspace.read(layouts, partial(attempt, is_damaged=True), warnings)
 
 
 def _search(
@@ -113,7 +107,7 @@ def understand(stores: list[OpenStore], request: Request, warnings: list[str]) -
     for text in dict.fromkeys(filter(str.strip, (request.query, *request.queries))):
         question = parse(redactor.text(text), request.now, () if questions else request.previous, redactor.text)
         question, corrections = with_spellings(question, stores, request.where)
-        warnings += [f"searched for {each.found!r} in place of {each.typed!r}" for each in corrections]
+        warnings += [f"searched for {found!r} in place of {typed!r}" for typed, found in corrections.items()]
         # A masked address is still found by its hash.
         question = replace(question, terms=question.terms | dict.fromkeys(redactor.address_terms(text), 1.0))
         question = replace(question, periods=[]) if "dates" in request.without else question

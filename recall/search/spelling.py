@@ -2,33 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import filterfalse, islice
-from typing import NamedTuple
 
-from indexer.catalog import lookup
-from indexer.catalog.bm25 import (
-    count_postings,
-    held_terms,
-    memories_of,
-    read_postings,
-    stemmed_languages,
-    terms_from,
-)
+from indexer.catalog import bm25, lookup
 from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
-from indexer.text.analysis import (
-    STEM_MARK,
-    count_terms,
-    fold,
-    is_stop_word,
-    language_by_script,
-    split,
-    stem,
-    stems,
-    words,
-)
+from indexer.text import analysis
+from indexer.text.analysis import STEM_MARK, fold, split, stems, words
 from recall.examples import key_words, substance
 from recall.search.legs import Bm25, Depth
 from recall.search.passages import Pool
@@ -55,16 +37,8 @@ _WORD = re.compile(r"[^\s,;:?!\"()]+")
 _POSSESSIVE = re.compile(r"(?:['’]s)?\.?$")
 
 
-class Correction(NamedTuple):
-    typed: str
-    found: str
-    """The word as a memory has it."""
-
-
-def with_spellings(
-    question: Question, open_stores: Sequence[OpenStore], where: Filter
-) -> tuple[Question, list[Correction]]:
-    """Return the question with the stores' forms of its words, and the words that were taken for slips.
+def with_spellings(question: Question, open_stores: list[OpenStore], where: Filter) -> tuple[Question, dict[str, str]]:
+    """Return the question with the stores' forms of its words, and for each slip the word as a memory has it.
 
     A correction comes only from a memory that `where` admits, so it shows nothing that the search could not.
     """
@@ -75,12 +49,12 @@ def with_spellings(
         for word, analysed in zip(written, words(question.text), strict=True)
         if len(analysed.whole) == 1 and analysed.whole[0] in question.terms
     }
-    languages = sorted({language for catalog in catalogs for language in stemmed_languages(catalog, STEM_MARK)})
+    languages = sorted({language for catalog in catalogs for language in bm25.stemmed_languages(catalog, STEM_MARK)})
     if question.is_long and not languages:
-        return question, []
+        return question, {}
     forms = {word: [term for language in languages for term in stems(word, language)] for word in own_terms}
     wanted = {*own_terms.values(), *(term for each in forms.values() for term in each)}
-    held = {term for catalog in catalogs for term in held_terms(catalog, wanted)}
+    held = {term for catalog in catalogs for term in bm25.held_terms(catalog, wanted)}
     terms, unknown, other_forms = dict(question.terms), [], set[str]()
     for word, term in own_terms.items():
         # The examples are too short to tell their language, so they know the word and not its stems.
@@ -92,14 +66,14 @@ def with_spellings(
         elif found:
             terms.pop(term, None)
             other_forms.update(list(found)[1:])
-        elif word.isalpha() and not is_stop_word(word.lower()):
+        elif word.isalpha() and not analysis.is_stop_word(word.lower()):
             unknown.append(word)
-    corrections = []
+    corrections = {}
     for word in unknown if len(unknown) <= _MAX_UNKNOWN and not question.is_long else ():
         if meant := _meant(word, catalogs, where, is_keywords=len(written) <= _MAX_KEYWORDS):
             terms.pop(own_terms[word], None)
             terms.setdefault(_term(meant), question.terms[own_terms[word]])
-            corrections.append(Correction(word, meant))
+            corrections[word] = meant
     return replace(question, terms=terms, other_forms=frozenset(other_forms)), corrections
 
 
@@ -112,14 +86,14 @@ def _meant(word: str, catalogs: list[Database], where: Filter, *, is_keywords: b
         slips = set(_stumbles(typed))
         if is_keywords or len(typed) >= _MIN_SENTENCE_LETTERS:
             slips.update(_slips(typed))
-        guesses = set(stem(list(slips), language_by_script(typed)))
-        known = (term for catalog in catalogs for term in held_terms(catalog, guesses, are_guesses=True))
+        guesses = set(analysis.stem(list(slips), analysis.language_by_script(typed)))
+        known = (term for catalog in catalogs for term in bm25.held_terms(catalog, guesses, are_guesses=True))
         for term in _commonest(catalogs, known):
             # A stem is no word, and so a guess stands only if some memory spells it out.
             if meant := next((each for each in _spellings(term, catalogs, where) if fold(each) in slips), None):
                 return meant
     if is_keywords and len(typed) >= _MIN_PREFIX_LETTERS:
-        longer = (term for catalog in catalogs for term in terms_from(catalog, typed, _MAX_COMPLETIONS))
+        longer = (term for catalog in catalogs for term in bm25.terms_from(catalog, typed, _MAX_COMPLETIONS))
         for term in _commonest(catalogs, filter(str.isalpha, longer))[:1]:
             return next(_spellings(term, catalogs, where), None)
     return None
@@ -154,8 +128,8 @@ def _mistaken_for(letter: str) -> str:
 def _spellings(term: str, catalogs: list[Database], where: Filter) -> Iterator[str]:
     """Yield the words for a term in the newest passages that hold it."""
     for catalog in catalogs:
-        numbers = read_postings(catalog, term).chunks[-_MAX_PASSAGES:].tolist()
-        owners = memories_of(catalog, numbers)
+        numbers = bm25.read_postings(catalog, term).chunks[-_MAX_PASSAGES:].tolist()
+        owners = bm25.memories_of(catalog, numbers)
         admitted = {facts.number for facts in lookup.admitted(catalog, where, set(owners.values()))}
         for chunk in lookup.chunks(catalog, [each for each in owners if owners[each] in admitted]).values():
             written = dict.fromkeys(split(f"{chunk.heading} {chunk.text}"))
@@ -169,7 +143,7 @@ def _term(word: str) -> str:
 def _commonest(catalogs: list[Database], terms: Iterable[str]) -> list[str]:
     wanted, holders = set(terms), Counter[str]()
     for catalog in catalogs if wanted else ():
-        holders.update(count_postings(catalog, wanted))
+        holders.update(bm25.count_postings(catalog, wanted))
     return sorted(holders, key=lambda term: (-holders[term], term))
 
 
@@ -203,5 +177,5 @@ def with_aliases(question: Question, open_stores: list[OpenStore], where: Filter
     for open_store in open_stores:
         for entity in (stored.memory for stored in lookup.by_label(open_store.catalog, "alias", names)):
             if entity.status in (where.statuses or (entity.status,)):
-                terms |= dict.fromkeys(count_terms(" ".join((entity.title, *entity.aliases))), 1.0)
+                terms |= dict.fromkeys(analysis.count_terms(" ".join((entity.title, *entity.aliases))), 1.0)
     return replace(question, terms=terms | question.terms) if terms else question

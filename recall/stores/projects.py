@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from indexer.catalog import lookup
@@ -18,7 +19,7 @@ from indexer.store.layout import MARKER, STORE_NAME, Layout
 from indexer.store.store import Store
 from indexer.store.trust import all_trust, editing_trust, known_projects
 from recall.results import WITHHELD, Hit, Project
-from recall.stores.workspace import OWN_SCOPES, OpenStore, Workspace
+from recall.stores.workspace import OWN_SCOPES, Workspace
 
 _NO_DATE = datetime.fromtimestamp(0, UTC)
 
@@ -76,16 +77,12 @@ def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
 
 def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
     """Return a hit as another project may see it. Of a private or unreviewed memory, that is its id alone."""
-
-    def clean(text: str) -> str:
-        return redactor.text(text, "cross-project")
-
+    clean = partial(redactor.text, destination="cross-project")
     if stored.memory.status == "proposed" or not redactor.admits(stored.memory.sensitivity, "cross-project"):
-        blank = Hit(
-            id="", score=0.0, title="", text="", category="", tags=[], created=_NO_DATE, path="", line=0,
+        return Hit(
+            id=clean(hit.id), score=0.0, title="", text="", category="", tags=[], created=_NO_DATE, path="", line=0,
             status=WITHHELD, scope=hit.scope,
         )  # fmt: skip
-        return replace(blank, id=clean(hit.id))
     fields = ("id", "title", "text", "category", "path", "author", "thread", "linked_from")
     texts: dict[str, Any] = {name: clean(text) for name in fields if (text := getattr(hit, name))}
     metadata = dict(redactor.memory(stored.memory, "cross-project").extra)
@@ -129,21 +126,18 @@ def projects(workspace: Workspace) -> list[Project]:
 def _described(workspace: Workspace, layout: Layout) -> Project:
     """Return a project as it has recorded itself. Its `depends_on` still names packages, and not stores."""
 
-    def work(open_stores: list[OpenStore]) -> Project:
-        store, catalog = open_stores[0].store, open_stores[0].catalog
-        described = lookup.listing(catalog, Filter(key=KEY, shareable=True), 1)
-        facts: Mapping[str, Any] = next((each.memory.extra for each in described), {})
-        return Project(
-            name=store.config.project or layout.project.name,
-            store=str(layout.root),
-            packages=_texts(facts.get("names")),
-            purpose=" ".join(_texts(facts.get("purpose"))),
-            stack=_texts(facts.get("stack")),
-            grants=list(store.trust.grants),
-            depends_on=_texts(facts.get("dependencies")),
-        )
-
-    return workspace.read({"project": layout}, [], work)
+    where = Filter(key=KEY, shareable=True)
+    described = workspace.read_one(lambda open_store: list(lookup.listing(open_store.catalog, where, 1)), at=layout)
+    store, facts = workspace.open_store(layout).store, described[0].memory.extra if described else {}
+    return Project(
+        name=store.config.project or layout.project.name,
+        store=str(layout.root),
+        packages=_texts(facts.get("names")),
+        purpose=" ".join(_texts(facts.get("purpose"))),
+        stack=_texts(facts.get("stack")),
+        grants=list(store.trust.grants),
+        depends_on=_texts(facts.get("dependencies")),
+    )
 
 
 def _depends(project: Project, on: Project) -> bool:

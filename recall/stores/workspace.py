@@ -11,20 +11,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar, get_args
 from weakref import WeakValueDictionary
 
 from indexer.catalog import files
 from indexer.catalog.database import Database, store_errors
-from indexer.errors import (
-    BusyError,
-    DamagedIndexError,
-    Notice,
-    RecallError,
-    StoreError,
-    UsageError,
-    VectorsUnavailableError,
-)
+from indexer.errors import BusyError, DamagedIndexError, RecallError, StoreError, UsageError, VectorsUnavailableError
 from indexer.pipeline import Budget
 from indexer.pipeline.scan import Scan, scan
 from indexer.store.layout import STORE_NAME, Layout, find_layout, global_layout
@@ -32,6 +24,7 @@ from indexer.store.memory_file import CONFLICT
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store
 from indexer.store.trust import note_project
+from recall.arguments import choice
 from recall.stores.forked import Forked, can_fork
 from recall.stores.models import Models
 
@@ -40,6 +33,7 @@ if TYPE_CHECKING:
     from indexer.embedding.base import Embedder
     from indexer.pipeline.sync import Synced
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 MOST_NAMESPACES = 32
@@ -84,8 +78,12 @@ class OpenStore:
                 return path[len(here) :].replace(os.sep, "/") or "."
         return path
 
-    def warnings(self, notices: Iterable[Notice]) -> list[str]:
-        return [f"{self.store.redactor.text(self.path_of(path))}: {reason}" for path, reason in notices]
+    def shown(self, path: str | Path) -> str:
+        """Return a path for a report: as `path_of` does, and redacted."""
+        return self.store.redactor.text(self.path_of(str(path)))
+
+    def warnings(self, notices: Iterable[tuple[str, str]]) -> list[str]:
+        return [f"{self.shown(path)}: {reason}" for path, reason in notices]
 
 
 class _Held(dict[Layout, OpenStore]):
@@ -130,6 +128,10 @@ class _Pool:
                 released += [held.pop(layout) for layout in list(held) if is_meant(layout)]
 
 
+class _Thread(threading.local):
+    unchecked, refreshed = False, 0.0
+
+
 class Workspace:
     def __init__(self, store: str | os.PathLike[str] | None, model: str | Embedder | None) -> None:
         named = store or os.environ.get("RECALL_STORE")
@@ -141,7 +143,7 @@ class Workspace:
         self.is_hurried = False
         """Whether a host is waiting, which gives a hook two seconds for everything."""
         self._pools: defaultdict[int, _Pool] = defaultdict(_Pool)
-        self._threads = threading.local()
+        self._threads = _Thread()
         self._scanner: Forked[dict[Path | None, Scan]] | None = None
         self._scans: dict[Path | None, Scan] = {}
 
@@ -206,8 +208,7 @@ class Workspace:
 
     def layouts(self, scope: Scope) -> dict[str, Layout]:
         """Return the stores in a scope, by label. Outside any project, the global store is all there is."""
-        if scope not in get_args(Scope):
-            raise UsageError(f"there is no scope {scope!r}; choose all, project or global")
+        choice(scope, get_args(Scope), "scope")
         own = self.layout
         if own.owner:
             if scope == "global":
@@ -268,27 +269,35 @@ class Workspace:
         warmed.set()
 
     def query_embedder(self, store: Store) -> Embedder:
-        """Return the model for the search that this thread's last `refresh` began, if it arrives in time."""
+        """Return the model for the search that this thread's last `read` began, if it arrives in time."""
         models = self.models
         if models.warmed and not models.warmed.wait(self._threads.refreshed + models.patience - time.monotonic()):
             raise VectorsUnavailableError("the model is still loading")
         return models.embedder(store)
 
-    def refresh(self, layouts: Mapping[str, Layout], notes: list[str]) -> list[OpenStore]:
-        """Open the stores, and let each catch up with its files as far as time allows.
+    def read(
+        self, scope: Scope | Mapping[str, Layout], work: Callable[[list[OpenStore]], T], notes: list[str] | None = None
+    ) -> T:
+        """Let the stores catch up with their files as far as time allows, and run `work` on a snapshot of them.
 
-        It never waits long for a writer. What the user should know is added to `notes`.
+        It never waits long for a writer. If it meets a damaged catalog, it discards that and starts again.
+        What the user should know is added to `notes`.
         """
-        self._threads.refreshed = time.monotonic()
-        open_stores = [self.open_store(layout) for layout in layouts.values()]
-        for open_store, scope in zip(open_stores, layouts, strict=True):
-            open_store.scope = scope
-            self._refresh(open_store, notes)
-        return open_stores
-
-    def repairing(self, layouts: Mapping[str, Layout], notes: list[str], attempt: Callable[[], T]) -> T:
-        """Run `attempt`, and if it meets a damaged catalog, discard that and run it again."""
         from indexer.pipeline.repair import retrying
+
+        layouts, notes = self.layouts(scope) if isinstance(scope, str) else scope, [] if notes is None else notes
+
+        def attempt() -> T:
+            self._threads.refreshed = time.monotonic()
+            open_stores = list(map(self.open_store, layouts.values()))
+            for open_store, label in zip(open_stores, layouts, strict=True):
+                open_store.scope = label
+                self._refresh(open_store, notes)
+            with ExitStack() as snapshot:
+                for open_store in open_stores:
+                    snapshot.enter_context(open_store.store.holding_model())
+                    snapshot.enter_context(open_store.catalog.transaction())
+                return work(open_stores)
 
         def repair() -> None:
             opened = [each for each in map(self.open_store, layouts.values()) if hasattr(each, "catalog")]
@@ -300,28 +309,18 @@ class Workspace:
         finally:
             notes[:] = dict.fromkeys(notes)
 
-    def read(self, layouts: Mapping[str, Layout], notes: list[str], work: Callable[[list[OpenStore]], T]) -> T:
-        """Run `work` on a snapshot of the refreshed stores."""
-
-        def attempt() -> T:
-            open_stores = self.refresh(layouts, notes)
-            with snapshot(open_stores):
-                return work(open_stores)
-
-        return self.repairing(layouts, notes, attempt)
+    def read_one(self, work: Callable[[OpenStore], T], notes: list[str] | None = None, at: Layout | None = None) -> T:
+        """Read the store that writes go to, or the one `at` another place."""
+        return self.read({"project": at} if at else "project", lambda open_stores: work(*open_stores), notes)
 
     @contextmanager
     def unchecked(self) -> Iterator[None]:
         """Let this thread's reads skip listing the files, which would make a write's cost grow with the store."""
-        before, self._threads.unchecked = self._is_unchecked, True
+        before, self._threads.unchecked = self._threads.unchecked, True
         try:
             yield
         finally:
             self._threads.unchecked = before
-
-    @property
-    def _is_unchecked(self) -> bool:
-        return getattr(self._threads, "unchecked", False)
 
     def changed(self) -> None:
         """Make this thread's next read check the files, as it has written some that the index lacks."""
@@ -346,7 +345,7 @@ class Workspace:
                     raise DamagedIndexError(DAMAGED)
                 open_store.stand_in = None
                 verdicts = open_store.catalog.verdicts
-                is_due = not self._is_unchecked and time.monotonic() >= open_store.checked_until
+                is_due = not self._threads.unchecked and time.monotonic() >= open_store.checked_until
                 if verdicts != store.verdict_stamp or is_due or open_store.is_stale:
                     budget = (_HURRIED if self.is_hurried else CHECK) if verdicts else _REBUILD
                     synced = sync(store, open_store.catalog, budget, found=self._scanned(open_store))
@@ -398,11 +397,10 @@ class Workspace:
             open_store.stand_in = Database(None, new=True)
 
 
-@contextmanager
-def snapshot(open_stores: list[OpenStore]) -> Iterator[None]:
-    """Hold each store's catalog as it is now, whatever is written meanwhile."""
-    with ExitStack() as held:
-        for open_store in open_stores:
-            held.enter_context(open_store.store.holding_model())
-            held.enter_context(open_store.catalog.transaction())
-        yield
+def on_snapshot(work: Callable[Concatenate[list[OpenStore], P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    """Turn a function of the open stores into a function of the workspace, which reads all of its stores."""
+
+    def read(workspace: Workspace, /, *arguments: P.args, **options: P.kwargs) -> T:
+        return workspace.read("all", lambda open_stores: work(open_stores, *arguments, **options))
+
+    return read

@@ -27,7 +27,7 @@ def spell(memory):
     def spell(text, where=None):
         question = parse(text, datetime.now(UTC))
         layouts = workspace.layouts("all")
-        return workspace.read(layouts, [], lambda stores: with_spellings(question, stores, where or Filter()))
+        return workspace.read(layouts, lambda stores: with_spellings(question, stores, where or Filter()))
 
     return spell
 
@@ -43,7 +43,7 @@ def test_a_slip_or_a_prefix_becomes_the_word_that_a_memory_has(spell):
         ("kube alerts", "kube", "Kubernetes"),
     ]:
         question, corrections = spell(text)
-        assert corrections == [(typed, found)]
+        assert corrections == {typed: found}
         assert question.terms.keys() == count_terms(text.replace(typed, found)).keys()
 
 
@@ -58,12 +58,12 @@ def test_other_words_are_left_as_they_are(spell):
         "deploymnet among tulips, walruses and volcanoes",
     ]:
         question, corrections = spell(text)
-        assert (corrections, question.terms.keys()) == ([], count_terms(text).keys()), text
+        assert (corrections, question.terms.keys()) == ({}, count_terms(text).keys()), text
 
 
 def test_no_correction_comes_from_a_memory_that_the_search_may_not_show(spell):
-    assert spell("blueberd")[1] == [("blueberd", "Bluebird")]
-    assert spell("blueberd", Filter(shareable=True))[1] == []
+    assert spell("blueberd")[1] == {"blueberd": "Bluebird"}
+    assert spell("blueberd", Filter(shareable=True))[1] == {}
 
 
 def test_one_word_is_stemmed_in_each_language_of_the_store(spell):
@@ -71,4 +71,4 @@ def test_one_word_is_stemmed_in_each_language_of_the_store(spell):
         question, corrections = spell(typed)
         assert question.terms
         assert question.terms.keys() <= count_terms(NOTES[note]["text"]).keys()
-        assert corrections == []
+        assert corrections == {}

@@ -47,8 +47,8 @@ def exit_in_stage(stage, count):
             os._exit(9)
 
     vectorise._COMMIT_ROWS = sync._COMMIT_CHUNKS = 1
-    reindex = indexing.reindex
-    indexing.reindex = lambda *arguments, **_: reindex(*arguments, progress=progress)
+    run = indexing.Run
+    indexing.Run = lambda workspace, _, **options: run(workspace, progress, **options)
 
 
 def list_steps(path):
