@@ -84,7 +84,7 @@ class Entry(NamedTuple):
             columns=(
                 *(version, memory.status, memory.category.casefold(), memory.pinned, memory.key),
                 *(_seconds(memory.last_seen), _seconds(memory.valid_until)),
-                *(thread_key(file, memory.thread) if memory.thread else None, position, memory.author),
+                *(ref_of(file, memory.thread) if memory.thread else None, position, memory.author),
                 *(memory.sensitivity, None if memory.text == passages[0].text else memory.text),
             ),
             chunks=chunks,
@@ -101,22 +101,17 @@ class Entry(NamedTuple):
         return self.content_hash in hashes or self.text_hash in hashes
 
 
-def ref_of(file: FileRow, memory_id: str) -> str:
-    """Return a name for a memory that holds no text. An own memory keeps it when its file moves."""
-    return digest(_scope(file), memory_id)[:16]
+def ref_of(file: FileRow, name: str) -> str:
+    """Return a hash that tells a memory's id, or a thread, from the same in another file. Own files share theirs."""
+    return own_ref(name) if file.own else digest(file.key, name)[:16]
 
 
-def own_ref(memory_id: str) -> str:
-    return digest("", memory_id)[:16]
+def own_ref(name: str) -> str:
+    return digest("", name)[:16]
 
 
-def thread_key(file: FileRow, thread: str) -> str:
-    """Return a name for a thread that tells it from one of the same name in another file."""
-    return digest(_scope(file), thread)[:16]
 
 
-def own_thread_key(thread: str) -> str:
-    return digest("", thread)[:16]
 
 
 def version_of(memory: Redacted, position: int) -> str:
@@ -125,16 +120,13 @@ def version_of(memory: Redacted, position: int) -> str:
 
 def record_of(memory: Redacted) -> str:
     """Return the memory as JSON, less its text and whatever has its default value."""
-    fields: dict[str, Any] = memory.to_json()
-    return _encode({key: value for key, value in fields.items() if key != "text" and value != _DEFAULTS[key]})
+    return _encode({key: value for key, value in memory.to_json().items() if key != "text" and value != _DEFAULTS[key]})
 
 
 def chunk_terms(heading: str, keywords: str, text: str) -> Counter[str]:
     return count_terms(f"{heading}\n{keywords}\n{text}")
 
 
-def _scope(file: FileRow) -> str:
-    return "" if file.own else file.key
 
 
 def _keywords(memory: Memory, file: FileRow) -> str:

@@ -77,17 +77,12 @@ def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
     ).fetchall()
 
 
-def holds(catalog: Database, key: str, ref: str, version: str) -> bool:
-    """Return whether the catalog has this very version of a memory from this file."""
-    query = "SELECT 1 FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ? AND version = ?"
-    return bool(catalog.value(query, ref, key, version))
 
 
-def content_hash(catalog: Database, key: str, ref: str) -> str | None:
-    """Return the content hash of the memory that the catalog has from this file under this ref."""
-    query = "SELECT content_hash FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
-    found: str | None = catalog.value(query, ref, key)
-    return found
+def held(catalog: Database, key: str, ref: str) -> tuple[str | None, str | None]:
+    """Return the version and the content hash of the memory that the catalog has from this file under this ref."""
+    query = "SELECT version, content_hash FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"
+    return catalog.execute(query, ref, key).fetchone() or (None, None)
 
 
 def contents(catalog: Database, key: str) -> Iterator[tuple[Memory, str, int]]:

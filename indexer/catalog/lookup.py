@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 from indexer.catalog.database import Database, as_list
-from indexer.catalog.entries import own_thread_key
+from indexer.catalog.entries import own_ref
 from indexer.catalog.filters import IN_LIST, MEMORIES, STATUS, Filter
 from indexer.errors import DamagedIndexError, Notice
 from indexer.memory import CLOCK_SLACK, DateSource, Memory, format_time
@@ -144,7 +144,7 @@ def end_of_thread(catalog: Database, thread: str) -> datetime | None:
             LEFT JOIN overrides s ON s.memory = m.number
             WHERE thread = ? AND {STATUS} = 'active' AND (valid_until IS NULL OR valid_until > ?)
             ORDER BY created DESC, number DESC LIMIT 1""",
-        own_thread_key(thread),
+        own_ref(thread),
         datetime.now(UTC).timestamp(),
     )
     return datetime.fromtimestamp(end, UTC) if end else None

@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from indexer.catalog.database import Database, as_list
@@ -22,6 +21,8 @@ _STATUSES: dict[str, Status] = {"archive": "archived", "supersede": "superseded"
 _ERASURES = ("forget", "readmit")
 NO_TEXT = Memory(id="", text="").content_hash
 """Many memories have only a title, so this hash identifies none of them."""
+Name = tuple[str, str]
+"""An id and a content hash, which a memory shares with its copies."""
 
 
 class Tombstones:
@@ -44,15 +45,10 @@ class Tombstones:
 
     def find(self, catalog: Database) -> list[tuple[int, str, bool]]:
         """Return the number, file and ownership of each forgotten memory that the catalog still has."""
-        return catalog.execute(
-            """SELECT number, file, own FROM memories m CROSS JOIN files f ON f.key = m.file
-               WHERE ref IN (SELECT value FROM json_each(?1))
-               OR (content_hash IN (SELECT value FROM json_each(?2)) AND NOT own)
-               OR (number IN (SELECT memory FROM labels
-                   WHERE kind = 'text hash' AND value IN (SELECT value FROM json_each(?2))) AND NOT own)""",
-            as_list(self.refs),
-            as_list(self.hashes),
-        ).fetchall()
+        query = f"""SELECT number, file, own FROM memories m CROSS JOIN files f ON f.key = m.file
+            WHERE ref {IN_LIST} OR (content_hash {IN_LIST} AND NOT own)
+            OR (number IN (SELECT memory FROM labels WHERE kind = 'text hash' AND value {IN_LIST}) AND NOT own)"""
+        return catalog.execute(query, *map(as_list, (self.refs, self.hashes, self.hashes))).fetchall()
 
 
 class _Row(NamedTuple):
@@ -68,6 +64,10 @@ class _Row(NamedTuple):
     source: str
     own: bool
 
+    @property
+    def name(self) -> Name:
+        return self.id, self.content_hash
+
 
 @dataclass
 class _Override:
@@ -78,8 +78,6 @@ class _Override:
     circle: str | None = None
 
 
-Name = tuple[str, str]
-"""An id and a content hash, which a memory shares with its copies."""
 
 
 def settle(
@@ -93,7 +91,7 @@ def settle(
         catalog.execute("DELETE FROM overrides")
     else:
         catalog.execute(f"DELETE FROM overrides WHERE memory {IN_LIST}", as_list(row.number for row in rows))
-    values = ((row.number, *vars(overrides[_name(row)]).values()) for row in rows if _name(row) in overrides)
+    values = ((row.number, *vars(overrides[row.name]).values()) for row in rows if row.name in overrides)
     catalog.execute_many("INSERT INTO overrides VALUES (?, ?, ?, ?, ?, ?)", values)
 
 
@@ -127,6 +125,7 @@ class _Settlement:
         self._recorded = _subjects(catalog, rows, entries)
         rules = (row for row in rows if row.own and row.category == "rule")
         self._unapproved = {row for row in rules if approvals.get(row.id) != row.content_hash}
+        self._ledger_successors = {name: entry.by for name, entry in self._recorded if entry.action in _STATUSES}
         self._overrides: defaultdict[Name, _Override] = defaultdict(_Override)
         # The place in the ledger at which each id last became current, by being restored or by replacing another.
         self._turns = {
@@ -149,22 +148,25 @@ class _Settlement:
         self._break_circles()
         for row in self._unapproved:
             if self._status(row) == "active":
-                self._overrides[_name(row)].status = "proposed"
+                self._overrides[row.name].status = "proposed"
         for values in keys:
-            self._keep_one_current(values)
+            current = [row for row in values if self._status(row) == "active"]
+            self._supersede(current, max(current, key=self._precedence, default=None))
         return self._overrides
 
     def _counts(self, row: _Row) -> bool:
         """A proposal supersedes nothing until it is accepted."""
-        return row not in self._unapproved and (row.status != "proposed" or _name(row) in self._accepted)
+        return row not in self._unapproved and (row.status != "proposed" or row.name in self._accepted)
 
     def _status(self, row: _Row) -> Status:
-        override = self._overrides.get(_name(row))
+        override = self._overrides.get(row.name)
         return (override and override.status) or row.status
 
-    def _supersede(self, old: _Row, new: _Row) -> None:
-        override = self._overrides[_name(old)]
-        override.status, override.successor = "superseded", new.id
+    def _supersede(self, rows: list[_Row], successor: _Row | None) -> None:
+        for row in rows:
+            if successor and row.id != successor.id:
+                override = self._overrides[row.name]
+                override.status, override.successor = "superseded", successor.id
 
     def _age(self, row: _Row) -> tuple[bool, float, str]:
         """Return a key by which the newest sorts last. A date in the future counts for nothing."""
@@ -180,30 +182,17 @@ class _Settlement:
     def _keep_newest(self, values: list[_Row]) -> None:
         """After a merge, two branches' values meet here. One that the ledger has already replaced is no rival."""
         ids = {row.id for row in values}
-        replaced = {name for name in map(_name, values) if self._ledger_successors.get(name) in ids}
-        rivals = [row for row in values if row.status != "superseded" and _name(row) not in replaced]
-        newest = max(rivals, key=self._age, default=None)
-        for row in rivals:
-            if newest and row.id != newest.id and row.status != "archived":
-                self._supersede(row, newest)
+        rivals = [it for it in values if it.status != "superseded" and self._ledger_successors.get(it.name) not in ids]
+        self._supersede([row for row in rivals if row.status != "archived"], max(rivals, key=self._age, default=None))
 
-    @cached_property
-    def _ledger_successors(self) -> dict[Name, str | None]:
-        return {name: entry.by for name, entry in self._recorded if entry.action in _STATUSES}
 
-    def _keep_one_current(self, values: list[_Row]) -> None:
-        current = [row for row in values if self._status(row) == "active"]
-        latest = max(current, key=self._precedence, default=None)
-        for row in current:
-            if latest and row.id != latest.id:
-                self._supersede(row, latest)
 
     def _precedence(self, row: _Row) -> tuple[int, tuple[bool, float, str]]:
         return self._turns.get(row.id, -1), self._age(row)
 
     def _break_circles(self) -> None:
         """Where each of some memories is hidden by the next, the one that was chosen last stays."""
-        overrides = ((row, self._overrides.get(_name(row))) for row in self._rows)
+        overrides = ((row, self._overrides.get(row.name)) for row in self._rows)
         hidden = {row.id: (row, each.successor) for row, each in overrides if each and each.status == "superseded"}
         while hidden:
             path, name = dict[str | None, _Row](), next(reversed(hidden))
@@ -213,13 +202,11 @@ class _Settlement:
             circle = list(path.values())[list(path).index(name) :] if name in path else []
             if len(circle) > 1:
                 circle.sort(key=self._precedence, reverse=True)
-                override = self._overrides[_name(circle[0])]
+                override = self._overrides[circle[0].name]
                 override.status, override.successor = None, None
                 override.circle = json.dumps([row.id for row in circle])
 
 
-def _name(row: _Row) -> Name:
-    return row.id, row.content_hash
 
 
 def _apply(entry: LedgerEntry, override: _Override) -> None:
@@ -256,9 +243,9 @@ def _subjects(catalog: Database, rows: list[_Row], entries: list[LedgerEntry]) -
     """Pair each entry with the memory that it is about. In a renamed source, its text finds that."""
     by_ref, by_text = defaultdict(list), defaultdict(list)
     for row in rows:
-        by_ref[row.ref].append(_name(row))
+        by_ref[row.ref].append(row.name)
         if not row.own and row.content_hash != NO_TEXT:
-            by_text[row.content_hash].append(_name(row))
+            by_text[row.content_hash].append(row.name)
     return [
         (name, entry)
         for entry in entries
@@ -268,8 +255,8 @@ def _subjects(catalog: Database, rows: list[_Row], entries: list[LedgerEntry]) -
     ]
 
 
-def _supersessions(catalog: Database, rows: list[_Row]) -> list[tuple[_Row, _Row]]:
-    """Return each (old, new) that a file states. An id means one in the same file, or else in the same source."""
+def _supersessions(catalog: Database, rows: list[_Row]) -> list[tuple[list[_Row], _Row]]:
+    """Return what each memory's file says it replaces. An id means one in the same file, or else in the same source."""
     by_number, by_id = {row.number: row for row in rows}, defaultdict(list)
     for row in rows:
         by_id[row.id].append(row)
@@ -277,6 +264,6 @@ def _supersessions(catalog: Database, rows: list[_Row]) -> list[tuple[_Row, _Row
     pairs = []
     for number, name in catalog.execute(query, as_list(by_number)):
         new = by_number[number]
-        named = [old for old in by_id[name] if old.source == new.source and old.id != new.id]
-        pairs += [(old, new) for old in [old for old in named if old.file == new.file] or named]
+        named = [old for old in by_id[name] if old.source == new.source]
+        pairs.append(([old for old in named if old.file == new.file] or named, new))
     return pairs

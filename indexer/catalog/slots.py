@@ -7,9 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from indexer.catalog.database import Database, as_list
+from indexer.catalog.filters import IN_LIST
 from indexer.catalog.totals import LACKS_VECTOR, pending, watermark
-
-_IN = "IN (SELECT value FROM json_each(?))"
 
 
 class Segment(NamedTuple):
@@ -63,43 +62,42 @@ class SlotTable:
 
     def wanted(self, hashes: Iterable[str]) -> set[str]:
         """Return those hashes that some chunk still has, and no slot yet."""
-        query = f"SELECT DISTINCT hash FROM chunks c WHERE hash {_IN} AND {LACKS_VECTOR}"
+        query = f"SELECT DISTINCT hash FROM chunks c WHERE hash {IN_LIST} AND {LACKS_VECTOR}"
         return set(self.catalog.column(query, as_list(hashes), self.model))
 
     def shareable(self, files: Iterable[str]) -> set[str]:
         """Return the hashes of these files' chunks, but for those of memories that must not be shared."""
         query = f"""SELECT hash FROM memories m
                     CROSS JOIN chunks c ON c.number BETWEEN m.number AND m.number + m.chunks - 1
-                    WHERE file {_IN} AND sensitivity IN ('public', 'internal')"""
+                    WHERE file {IN_LIST} AND sensitivity IN ('public', 'internal')"""
         return set(self.catalog.column(query, as_list(files)))
 
     def embedded(self, memories: Iterable[int]) -> set[int]:
         """Return those memories whose chunks all have vectors."""
-        query = f"""SELECT m.number FROM memories m WHERE m.number {_IN} AND (m.number + m.chunks <= ? OR NOT EXISTS (
+        query = f"""SELECT m.number FROM memories m WHERE m.number {IN_LIST} AND (m.number + m.chunks <= ? OR NOT EXISTS (
             SELECT 1 FROM chunks c WHERE c.number BETWEEN m.number AND m.number + m.chunks - 1 AND {LACKS_VECTOR}))"""
         return set(self.catalog.column(query, as_list(memories), self._watermark(), self.model))
 
     def owners(self, slots: Iterable[int]) -> list[tuple[int, int, int]]:
         """Return (slot, chunk, memory) for each chunk that has one of these slots."""
-        query = f"SELECT slot, number, memory FROM slots CROSS JOIN chunks USING (hash) WHERE slot {_IN}"
+        query = f"SELECT slot, number, memory FROM slots CROSS JOIN chunks USING (hash) WHERE slot {IN_LIST}"
         return self.catalog.execute(query, as_list(slots)).fetchall()
 
     def slots_of(self, memories: Iterable[int]) -> list[tuple[int, int, int]]:
         """Return (slot, chunk, memory) for each vector of these memories."""
         query = f"""SELECT slot, c.number, m.number FROM memories m
                     CROSS JOIN chunks c ON c.number BETWEEN m.number AND m.number + m.chunks - 1
-                    CROSS JOIN slots ON slots.hash = c.hash AND model = ? WHERE m.number {_IN}"""
+                    CROSS JOIN slots ON slots.hash = c.hash AND model = ? WHERE m.number {IN_LIST}"""
         return self.catalog.execute(query, self.model, as_list(memories)).fetchall()
 
     def slots_of_chunks(self, chunks: Iterable[int]) -> list[tuple[int, int]]:
         """Return (slot, chunk) for each vector of these chunks."""
-        query = f"SELECT slot, number FROM chunks CROSS JOIN slots USING (hash) WHERE number {_IN} AND model = ?"
+        query = f"SELECT slot, number FROM chunks CROSS JOIN slots USING (hash) WHERE number {IN_LIST} AND model = ?"
         return self.catalog.execute(query, as_list(chunks), self.model).fetchall()
 
     def slots_with(self, hashes: Iterable[str]) -> list[int]:
-        return self.catalog.column(
-            f"SELECT slot FROM slots WHERE hash {_IN} AND model = ?", as_list(hashes), self.model
-        )
+        query = f"SELECT slot FROM slots WHERE hash {IN_LIST} AND model = ?"
+        return self.catalog.column(query, as_list(hashes), self.model)
 
     def hashes_between(self, first: int, last: int) -> list[str]:
         query = "SELECT hash FROM slots WHERE slot BETWEEN ? AND ? AND model = ? ORDER BY slot"
@@ -128,7 +126,7 @@ class SlotTable:
         return range(first, first + len(hashes))
 
     def remove_slots(self, slots: Iterable[int]) -> None:
-        self.catalog.execute(f"DELETE FROM slots WHERE slot {_IN}", as_list(slots))
+        self.catalog.execute(f"DELETE FROM slots WHERE slot {IN_LIST}", as_list(slots))
 
     def add_segment(self, segment: Segment) -> None:
         self.catalog.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?)", *segment)

@@ -1,9 +1,8 @@
 """Changes to the catalog. Text and keywords change together, in the caller's transaction."""
 
-from array import array
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
+from indexer.catalog import files
 from indexer.catalog.bm25 import Changes
 from indexer.catalog.database import Database, as_list
 from indexer.catalog.entries import COLUMNS, Entry, FileRow, chunk_terms
@@ -27,16 +26,10 @@ class Writer:
         self._catalog.execute("DELETE FROM files WHERE key = ?", key)
         return self.keep_only(key, ())
 
-    def keep_only(self, key: str, refs: Sequence[int]) -> int:
+    def keep_only(self, key: str, refs: Container[str]) -> int:
         """Remove a file's memories other than these."""
-        kept = array("Q", sorted(refs))
-
-        def is_kept(ref: int) -> bool:
-            at = bisect_left(kept, ref)
-            return at < len(kept) and kept[at] == ref
-
         rows = self._catalog.execute("SELECT number, ref FROM memories WHERE file = ?", key)
-        return self.remove([number for number, ref in rows if not is_kept(int(ref, 16))])
+        return self.remove([number for number, ref in rows if ref not in refs])
 
     def put(self, file: FileRow, *entries: Entry) -> int:
         """Add memories of distinct ids, and return how many took the place of one with their id in that file."""
@@ -71,10 +64,8 @@ class Writer:
         """Remove the memories that have a part with one of these refs or hashes, until their files are read again."""
         query = """WITH named AS (SELECT value FROM json_each(?))
                    SELECT DISTINCT memory FROM parts WHERE ref IN named OR content_hash IN named"""
-        numbers = self._catalog.column(query, as_list(named))
-        for number in numbers:
-            query = "UPDATE files SET complete = 0 WHERE key = (SELECT file FROM memories WHERE number = ?)"
-            self._catalog.execute(query, number)
+        for number in (numbers := self._catalog.column(query, as_list(named))):
+            self.put_file(files.holding(self._catalog, number)._replace(complete=False))
         return self.remove(numbers)
 
     def remove(self, numbers: Sequence[int]) -> int:
@@ -85,9 +76,8 @@ class Writer:
                 query = "DELETE FROM chunks WHERE number BETWEEN ? AND ? RETURNING number, heading, keywords, text"
                 for chunk, *texts in catalog.execute(query, number, number + count - 1).fetchall():
                     self._postings.remove(chunk, chunk_terms(*texts))
-                catalog.execute("DELETE FROM labels WHERE memory = ?", number)
-                catalog.execute("DELETE FROM overrides WHERE memory = ?", number)
-                catalog.execute("DELETE FROM parts WHERE memory = ?", number)
+                for table in ("labels", "overrides", "parts"):
+                    catalog.execute(f"DELETE FROM {table} WHERE memory = ?", number)
                 self.touched_ids.add(memory_id)
                 self._removed += count
         return len(numbers)

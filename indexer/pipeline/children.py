@@ -25,8 +25,8 @@ from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.
 _MAX_CHILDREN = 4
-_BLOCK_BYTES = 64 * 1024
-_AHEAD_BLOCKS = 64
+# Where a pipe can hold this much, a child goes on reading while the parent commits.
+_PIPE_BYTES = 2**20
 
 
 def count_for(catalog: Database, changes: Sequence[Changed]) -> int:
@@ -48,7 +48,7 @@ def read(store: Store, catalog: Database, changes: Sequence[Changed], count: int
                 yield update
             return
         results.pop(number, None)
-        yield from read_updates(store, catalog, changed, subjects(store.ledger))
+        yield from read_updates(store, catalog, changed)
 
     with ExitStack() as stack:
         with suppress(OSError):
@@ -63,36 +63,18 @@ def read(store: Store, catalog: Database, changes: Sequence[Changed], count: int
 def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
     # With -P, a file in the project cannot pose as a module.
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-    child = stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL))
-    stack.callback(child.kill)
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES)
+    stack.callback(stack.enter_context(child).kill)
     return child
 
 
 def _serve(jobs: IO[bytes], results: IO[bytes]) -> None:
     layout, path, changes = pickle.load(jobs)
     store, catalog = Store(layout), Database(Path(path))
-    named, blocks = subjects(store.ledger), queue.Queue[bytes](_AHEAD_BLOCKS)
-
-    def send() -> None:
-        """A pipe holds too little for the reading to go on while the parent commits."""
-        with suppress(OSError):
-            while block := blocks.get():
-                results.write(block)
-                results.flush()
-        os._exit(0)  # All is sent, or the parent has gone.
-
-    sender = threading.Thread(target=send, daemon=True)
-    sender.start()
-    waiting = bytearray()
     for changed in changes:
-        for update in chain(read_updates(store, catalog, changed, named), [None]):
-            waiting += pickle.dumps(update, pickle.HIGHEST_PROTOCOL)
-            while len(waiting) >= _BLOCK_BYTES:
-                blocks.put(bytes(waiting[:_BLOCK_BYTES]))
-                del waiting[:_BLOCK_BYTES]
-    for block in (bytes(waiting), b""):
-        blocks.put(block)
-    sender.join()
+        for update in chain(read_updates(store, catalog, changed), [None]):
+            pickle.dump(update, results, pickle.HIGHEST_PROTOCOL)
+        results.flush()
 
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ class Cluster:
                     yield (Update(changed, *parts) for parts in chain([first], takewhile(bool, sent)))
                 else:
                     self.unseen += not changed.known_stamp
-                    yield read_updates(store, catalog, changed, subjects(store.ledger))
+                    yield read_updates(store, catalog, changed)
 
     def compute(self, embedder: Embedder) -> Compute:
         start = partial(self._embed.remote, embedder.name, embedder.fingerprint, self._device)
@@ -128,12 +128,12 @@ def ray_cluster(address: str, device: str | None = None) -> Iterator[Cluster]:
 
 def _read(layout: Layout, rules: str, files: list[Changed]) -> Iterator[list[tuple[Any, ...] | None]]:
     """On a worker, yield each file's updates and then None, in lists. A file that it cannot vouch for has none."""
-    store, waiting, memories = None, list[tuple[Any, ...] | None](), 0
+    store, empty, waiting, memories = None, Database(None, new=True), list[tuple[Any, ...] | None](), 0
     with suppress(RecallError, OSError):
         store = found if _rules_of(found := _open_store(layout)) == rules else None
     for changed in files:
         if store and _is_as_scanned(changed):
-            for update in read_updates(store, _empty_catalog(), changed, subjects(store.ledger)):
+            for update in read_updates(store, empty, changed):
                 waiting.append((update.file, update.entries, update.present))  # The real name may hold a secret.
                 if (memories := memories + len(update.entries)) >= _RESULT_MEMORIES:
                     yield waiting
@@ -153,11 +153,7 @@ def _embed(model: str, fingerprint: str, device: str | None, batch: Batch) -> Ha
 
 
 # A worker keeps these from one task to the next.
-_open_store, _load_embedder, _empty_catalog = (
-    cache(Store),
-    cache(load_embedder),
-    cache(partial(Database, None, new=True)),
-)
+_open_store, _load_embedder = cache(Store), cache(load_embedder)
 
 
 def _rules_of(store: Store) -> str:
@@ -165,12 +161,13 @@ def _rules_of(store: Store) -> str:
     return " ".join([version_for(store), *map(stamp, store.layout.ledgers)])
 
 
+
+
 def _is_as_scanned(changed: Changed) -> bool:
-    try:
+    with suppress(OSError):
         status = os.stat(changed.path)
-    except OSError:
-        return False
-    return changed.stamp.startswith(f"{status.st_size}:{status.st_mtime_ns}:")
+        return changed.stamp.startswith(f"{status.st_size}:{status.st_mtime_ns}:")
+    return False
 
 
 def _in_tasks(changes: Iterable[Changed]) -> Iterator[list[Changed]]:
@@ -186,12 +183,10 @@ def _in_tasks(changes: Iterable[Changed]) -> Iterator[list[Changed]]:
 
 def _endpoint(address: str) -> tuple[str, int]:
     """Return the host and the port. Ray would take some other words as a request to start a cluster."""
-    try:
+    with suppress(ValueError):
         parts = urlsplit(f"//{address}")
         if parts.hostname and parts.port and parts.netloc == address:
             return parts.hostname, parts.port
-    except ValueError:
-        pass
     raise UsageError(f"--ray cannot be {address!r}; give the HOST:PORT that `ray start --head` printed")
 
 

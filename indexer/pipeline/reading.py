@@ -1,7 +1,6 @@
 """Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock."""
 
 import json
-from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
@@ -11,9 +10,10 @@ from pathlib import Path
 
 from indexer.catalog import files
 from indexer.catalog.database import CatalogError, Database
-from indexer.catalog.entries import Entry, FileRow, ref_of, thread_key, version_of
+from indexer.catalog.entries import Entry, FileRow, ref_of, version_of
 from indexer.catalog.overrides import Tombstones
 from indexer.errors import RecallError
+from indexer.ledger import subjects
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.scan import Changed
 from indexer.readers import Reading, name_only, read
@@ -67,7 +67,7 @@ class Update:
     changed: Changed
     file: FileRow
     entries: list[Entry] = field(default_factory=list)
-    present: "array[int] | None" = None
+    present: set[str] | None = None
     """The refs of all that the file holds, if whatever else the catalog has from it should go."""
 
     def sort_out(self, tombstones: Tombstones) -> tuple[list[Entry], list[Entry]]:
@@ -80,17 +80,10 @@ class Update:
 
 
 def read_updates(
-    store: Store,
-    catalog: Database,
-    changed: Changed,
-    named: Collection[str] = (),
-    is_late: Callable[[], bool] = lambda: False,
+    store: Store, catalog: Database, changed: Changed, is_late: Callable[[], bool] = lambda: False
 ) -> Iterator[Update]:
-    """Yield a file's updates. If it is bad, its row says why it was skipped. A piece ends early once `is_late`.
-
-    A part of a memory whose ref or hash is `named` is read as a memory of its own.
-    """
-    reader = _FileReader(store, catalog, changed, named)
+    """Yield a file's updates. If it is bad, its row says why it was skipped. A piece ends early once `is_late`."""
+    reader = _FileReader(store, catalog, changed)
     try:
         yield from reader.updates(is_late)
     except OSError as error:  # The row stays incomplete, so the next run tries again.
@@ -103,22 +96,25 @@ def read_updates(
         # The message of an error that nobody foresaw could quote any part of a secret.
         reason = str(error) if isinstance(error, RecallError) else f"its reader failed ({type(error).__name__})"
         row = reader.file._replace(complete=True, skipped=store.redactor.text(reason))
-        yield Update(changed, row, present=array("Q"))
+        yield Update(changed, row, present=set())
 
 
 class _FileReader:
-    def __init__(self, store: Store, catalog: Database, changed: Changed, named: Collection[str]) -> None:
-        self._store, self._catalog, self._changed, self._named = store, catalog, changed, named
+    def __init__(self, store: Store, catalog: Database, changed: Changed) -> None:
+        self._store, self._catalog, self._changed = store, catalog, changed
         self._redactor, self._name, source = store.redactor, store.layout.name_of(changed.path), changed.source
         source_name = "" if source.own else self._redactor.text(store.layout.name_of(str(source.path)))
         self.file = FileRow(changed.key, source_name, source.own, self._redactor.text(self._name), changed.stamp)
+        # A file's id is its path from the project, or else from its source's own name.
+        path = Path(self._name)
+        self._id = path.relative_to(source.path.parent).as_posix() if path.is_absolute() else self._name
         self._known = files.row(catalog, changed.key)
         self._turns: Counter[str] = Counter()
 
     def updates(self, is_late: Callable[[], bool]) -> Iterator[Update]:
         """Read the file, redact each memory, and cut those that are new into passages."""
         file, known, reading = self.file, self._known, self._open()
-        update, present, unclosed = Update(self._changed, file), array("Q"), []
+        update, present, unclosed = Update(self._changed, file), set[str](), []
         for count, raw in enumerate(reading):
             # New lines alone are never cut short, since an unfinished file is read from its start.
             if count and (count % PIECE_MEMORIES == 0 or (not reading.resumed and is_late())):
@@ -131,12 +127,10 @@ class _FileReader:
             if self._was_forgotten_less_masked(raw, memory):
                 continue
             ref, version = ref_of(file, memory.id), version_of(memory, position)
-            present.append(int(ref, 16))
-            if not (known and files.holds(self._catalog, file.key, ref, version)):
-                parts = map(self._redact, reading.parts)
-                update.entries.append(
-                    Entry.of(memory, file, version, position, parts, properties=reading.has_properties)
-                )
+            present.add(ref)
+            if not known or files.held(self._catalog, file.key, ref)[0] != version:
+                parts, properties = map(self._redact, reading.parts), reading.has_properties
+                update.entries.append(Entry.of(memory, file, version, position, parts, properties=properties))
         before = known.all_warnings if reading.resumed and known else []
         warnings = [*dict.fromkeys([*before, *map(self._redactor.text, reading.warnings + unclosed[:_MAX_UNCLOSED])])]
         update.file = file._replace(
@@ -147,7 +141,7 @@ class _FileReader:
 
     def spoilt(self, reason: str) -> Update:
         """Keep what was read from the file before. If there is nothing, let it be found by its name."""
-        name = self._redact(name_only(_id_for(self._name, self._changed)))
+        name = self._redact(name_only(self._id))
         file = self.file._replace(complete=True, skipped=reason)
         if any(memory.text != name.text for memory, _, _ in files.contents(self._catalog, file.key)):
             return Update(self._changed, file._replace(skipped=f"{reason}. {files.KEPT}"))
@@ -159,7 +153,7 @@ class _FileReader:
             raise RecallError(CONFLICT)  # Half of a merge would read as one note, without its front matter.
         return read(
             Path(changed.path),
-            _id_for(self._name, changed),
+            self._id,
             transcripts=changed.source.transcripts or changed.path == str(changed.source.path),
             project=_project_for(self._store, changed),
             cursor=known.cursor if known and known.complete and known.source == self.file.source else None,
@@ -175,19 +169,23 @@ class _FileReader:
         if not (thread := memory.thread):
             return 0
         if resumed and thread not in self._turns:
-            self._turns[thread] = files.last_position(self._catalog, thread_key(self.file, thread))
+            self._turns[thread] = files.last_position(self._catalog, ref_of(self.file, thread))
         self._turns[thread] += 1
         return self._turns[thread]
 
     def _stands_apart(self, raw: Memory) -> bool:
+        """Return whether the ledger names this part of a memory, which is then read as a memory of its own."""
         part = self._redact(raw) if self._named else None
-        names = (ref_of(self.file, part.id), part.content_hash, text_hash(part)) if part else ()
-        return any(each in self._named for each in names)
+        return bool(part and self._named & {ref_of(self.file, part.id), part.content_hash, text_hash(part)})
+
+    @cached_property
+    def _named(self) -> set[str]:
+        return subjects(self._store.ledger)
 
     def _earlier(self, raw: Memory) -> bool | None:
         """Return whether the lines before the cursor gave this text under this id. The catalog spares parsing them."""
         memory = self._redact(raw)
-        if stored := files.content_hash(self._catalog, self.file.key, ref := ref_of(self.file, memory.id)):
+        if stored := files.held(self._catalog, self.file.key, ref := ref_of(self.file, memory.id))[1]:
             return stored == memory.content_hash
         return self._tombstones.has_text_of(memory) if ref in self._tombstones.refs else None
 
@@ -213,6 +211,3 @@ def _project_for(store: Store, changed: Changed) -> Path | None:
     return None if project == store.layout.root or is_picked or path.is_relative_to(project) else project
 
 
-def _id_for(name: str, changed: Changed) -> str:
-    """Return a file's id. It is called by its path from the project, or else from its source's own name."""
-    return Path(name).relative_to(changed.source.path.parent).as_posix() if Path(name).is_absolute() else name

@@ -99,18 +99,13 @@ def sync(
     return synced
 
 
-def sync_own(store: Store, catalog: Database, *, thorough: bool) -> bool:
-    """Read what has changed among Recall's own files, and return whether they were all compared.
-
-    Unless `thorough`, they are not if no file has come or gone. The caller holds the lock.
-    """
+def sync_own(store: Store, catalog: Database, *, thorough: bool) -> None:
+    """Read what has changed among Recall's own files, under the lock: if any has come or gone, or if `thorough`."""
     folders = _own_folders(store)
-    if not thorough and (catalog.own_folders, catalog.verdicts) == (folders, store.verdict_stamp):
-        return False
-    _Sync(store, catalog, lambda: scan_own(store, catalog)).run()
+    if thorough or (catalog.own_folders, catalog.verdicts) != (folders, store.verdict_stamp):
+        _Sync(store, catalog, lambda: scan_own(store, catalog)).run()
     if catalog.own_folders != folders:
         catalog.own_folders = folders
-    return True
 
 
 def sync_written(store: Store, catalog: Database, paths: Iterable[Path], ids: set[str] | None) -> None:
@@ -169,7 +164,7 @@ class _Sync:
                     self._read(found, partial(children.read, count=readers) if readers else None)
             elif found.changed:
                 self._read(found)
-            elif found.gone or self.catalog.verdicts != self.store.verdict_stamp:
+            else:
                 self._commit([], found.gone)
             if not self._again:
                 self._record_groups(found)
@@ -208,11 +203,10 @@ class _Sync:
     def _read_here(self, store: Store, catalog: Database, changes: list[Changed]) -> Iterator[Iterable[Update]]:
         from indexer.pipeline.reading import read_updates
 
-        named = subjects(store.ledger)
         for changed in changes:
             is_affordable = self._is_affordable(changed)
             self._result.complete &= is_affordable
-            yield read_updates(store, catalog, changed, named, self._is_late) if is_affordable else ()
+            yield read_updates(store, catalog, changed, self._is_late) if is_affordable else ()
 
     def _is_late(self) -> bool:
         # The clock starts after the first memory, since importing the parsers from a cold disk could take all the time.

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from functools import cache, cached_property
 from itertools import combinations, islice
-from operator import attrgetter
 from typing import Any, Literal, NamedTuple, Self, get_args
 from urllib.parse import unquote
 
@@ -17,18 +16,19 @@ from indexer.errors import RecallError, UsageError
 from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
 from indexer.redaction.patterns import EMAIL, INTERNAL, RULES, holds, is_secret
 from indexer.redaction.private import hide_and_count, hide_private, line_breaks
-from indexer.redaction.rule import Mask, Rule, Span, apply, blank_masks, compiled, mask, selector, text_of, uncovered
+from indexer.redaction.rule import Mask, Span, apply, blank_masks, compiled, mask, selector, tag_for, text_of, uncovered
 
 __all__ = ["Destination", "RedactionError", "Redactor", "Scanned", "address_terms", "hide_private", "policy"]
 
 Destination = Literal["local", "committed", "logs", "external", "cross-project"]
 
 _FIELDS = tuple(spec.name for spec in fields(Memory))
-_values_of = attrgetter(*_FIELDS)
 _IDENTITIES = frozenset({"id", "thread", "author", "key", "supersedes"})
 # Recall's own words. A user's pattern that matched one would otherwise leave an invalid record.
 _FIXED = {"status": get_args(Status), "sensitivity": get_args(Sensitivity), "date_source": get_args(DateSource)}
+_rules_for = cache(lambda hides_hosts: selector(RULES + INTERNAL if hides_hosts else RULES))
 _LISTS = (list, tuple, set, frozenset)
+_HOLDS_TEXT = (str, *_LISTS, Mapping)
 
 ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
@@ -78,13 +78,21 @@ class Redactor:
     """Masks secrets. `patterns` are more to mask, in RE2 syntax; `allow` lists values to leave."""
 
     def __init__(self, patterns: Sequence[str] = (), allow: Sequence[str] = ()) -> None:
-        self._custom = _Custom(patterns, allow)
+        self.patterns, self.allow = _listed("patterns", patterns), _listed("allow", allow)
+        self._compiled = list(map(_compile, self.patterns))
+
+    def find_custom(self, data: bytes) -> Iterator[Span]:
+        return (match.span() for pattern in self._compiled for match in pattern.finditer(data))
+
+    def allows(self, value: str) -> bool:
+        choices = (".*".join(map(re.escape, entry.split("*"))) for entry in self.allow)
+        return bool(self.allow and compiled("(?i)" + "|".join(choices), unicode=True).fullmatch(value.encode()))
 
     @cached_property
     def stamp(self) -> str:
         """Changes whenever the same text might be masked differently."""
         table = [part for rule in RULES + INTERNAL for part in (rule.kind, rule.cue, rule.pattern)]
-        settings = repr((self._custom.patterns, self._custom.allow))
+        settings = repr((self.patterns, self.allow))
         return digest(str(ENGINE_VERSION), settings, *table)[:_STAMP_LENGTH]
 
     @staticmethod
@@ -94,7 +102,7 @@ class Redactor:
 
     def scan(self, text: str, destination: Destination = "local") -> Scanned:
         """Return the text with its secrets masked, on as many lines as before, and a count of the masks."""
-        with _Job(self._custom, destination) as job:
+        with _Job(self, destination) as job:
             return Scanned(job.text(text), job.counts)
 
     def text(self, text: str, destination: Destination = "local") -> str:
@@ -102,7 +110,7 @@ class Redactor:
 
     def memory(self, memory: Memory, destination: Destination = "local") -> Redacted:
         """Return the memory with every string of every field masked, and the stamp set."""
-        with _Job(self._custom, destination) as job:
+        with _Job(self, destination) as job:
             values = job.fields(memory)
         values["redaction"] = self.stamp
         if mask(EMAIL.kind) in values["text"] and not job.hides_hosts:
@@ -117,7 +125,7 @@ class Redactor:
         """
         data = _encode(hide_and_count(text)[0])
         blanked = blank_masks(data, _KINDS)
-        found = uncovered(_Job(self._custom).find(blanked), blanked)
+        found = uncovered(_Job(self).find(blanked), blanked)
         secrets = [span for span in found if span.kind != EMAIL.kind]
         choices = (left for count in range(1, len(secrets) + 1) for left in combinations(secrets, count))
         for left in islice(choices, _MOST_EARLIER_FORMS):
@@ -128,35 +136,17 @@ class Redactor:
         return address_terms(self._addresses_in(query)) if "@" in query else []
 
     def _addresses_in(self, text: str) -> list[str]:
-        with _Job(self._custom) as job:
+        with _Job(self) as job:
             job.text(text)
         return job.addresses
 
     def masked_in(self, memory: Memory) -> Counter[str]:
         """Return what `memory` would mask."""
-        with _Job(self._custom) as job:
+        with _Job(self) as job:
             job.fields(memory)
         return job.counts
 
 
-class _Custom:
-    """The user's own patterns, and the values that they allow."""
-
-    def __init__(self, patterns: Sequence[str], allow: Sequence[str]) -> None:
-        self.patterns = _listed("patterns", patterns)
-        self.allow = _listed("allow", allow)
-        self._compiled = [_compile(pattern) for pattern in self.patterns]
-
-    def find(self, data: bytes) -> Iterator[Span]:
-        return (match.span() for pattern in self._compiled for match in pattern.finditer(data))
-
-    def allows(self, value: str) -> bool:
-        return bool(self.allow and self._allowed.fullmatch(value.encode("utf-8")))
-
-    @cached_property
-    def _allowed(self) -> Any:
-        choices = (".*".join(map(re.escape, entry.split("*"))) for entry in self.allow)
-        return compiled("(?i)" + "|".join(choices), unicode=True)
 
 
 def _listed(name: str, entries: Sequence[str]) -> list[str]:
@@ -179,8 +169,8 @@ def _compile(pattern: str) -> Any:
 class _Job:
     """One text or memory on its way to one destination. Whatever fails within a `with` withholds the text."""
 
-    def __init__(self, custom: _Custom, destination: Destination = "local") -> None:
-        self.custom = custom
+    def __init__(self, redactor: Redactor, destination: Destination = "local") -> None:
+        self.redactor = redactor
         self.hides_hosts = policy(destination).hides_hosts
         self.counts: Counter[str] = Counter()
         self.addresses: list[str] = []
@@ -201,7 +191,7 @@ class _Job:
         if hidden:
             self.counts["private"] += hidden
         data = _encode(text)
-        if not self.custom.patterns and not _selector(self.hides_hosts)(data):
+        if not self.redactor.patterns and not _rules_for(self.hides_hosts)(data):
             return data.decode("utf-8")
         for _ in range(_MOST_PASSES):
             blanked = blank_masks(data, _KINDS)
@@ -216,11 +206,10 @@ class _Job:
 
     def fields(self, memory: Memory) -> dict[str, Any]:
         """Return a memory's fields, with every string masked."""
-        values = dict(zip(_FIELDS, _values_of(memory), strict=True)) | {"redaction": None, "address_hashes": ()}
-        if not self._is_clean(values):
-            for name, value in values.items():
-                if value not in _FIXED.get(name, ()):
-                    values[name] = self._value(value, self._identity if name in _IDENTITIES else self.text)
+        values = {name: getattr(memory, name) for name in _FIELDS} | {"redaction": None, "address_hashes": ()}
+        for name, value in values.items():
+            if value and isinstance(value, _HOLDS_TEXT) and value not in _FIXED.get(name, ()):
+                values[name] = self._value(value, self._identity if name in _IDENTITIES else self.text)
         return values
 
     def _value(self, value: Any, text: Callable[[str], str], key: str = "") -> Any:
@@ -237,30 +226,18 @@ class _Job:
         return text(value) if isinstance(value, str) else value
 
     def _mapping(self, mapping: Mapping[Any, Any], outer: str) -> dict[Any, Any]:
-        result = {}
+        # In a pair such as {"name": "DB_PASSWORD", "value": …}, the name says what the value is.
+        result, label = {}, str(mapping.get("name") or mapping.get("key") or "")
         for original, value in mapping.items():
             key = self._value(original, self._identity)
-            names = (str(key), self.text(_label(mapping)) if key == "value" else "", outer)
+            names = (str(key), self.text(label) if key == "value" else "", outer)
             result[key] = self._value(value, self.text, next(filter(holds, names), ""))
         return result
 
-    def _is_clean(self, values: dict[str, Any]) -> bool:
-        """Look at all strings together, which is enough for most memories."""
-        keys: list[str] = []
-        strings = _strings_in(values.values(), keys)
-        joined = "\n".join(strings)
-        data = joined.encode("utf-8", "ignore")
-        if any(map(holds, keys)) or b"[REDACTED" in data or b"[PRIVATE" in data or data.decode() != joined:
-            return False
-        return not (
-            hide_and_count(joined)[1]
-            or any(compiled(rule.pattern).search(data) for rule in _selector(self.hides_hosts)(data))
-            or (self.custom.patterns and any(any(self.custom.find(text.encode())) for text in strings))
-        )
 
     def _identity(self, name: str) -> str:
         """Put a hash of the name in its masks, so that different names stay different."""
-        tag = Mask.tag_for(name)
+        tag = tag_for(name)
         masked = self.text(name, tag)
         return masked if masked == name or f"-{tag}]" in masked else self.text(masked + mask(_NAME, tag))
 
@@ -268,37 +245,21 @@ class _Job:
         """Mask a value under a key that names a credential."""
         value = self.text(value)
         rest = text_of(blank_masks(value.encode(), _KINDS)).strip()
-        if not is_secret(key, rest, literal=True) or self.custom.allows(rest):
+        if not is_secret(key, rest, literal=True) or self.redactor.allows(rest):
             return value
         self.counts[_NAMED] += 1
         return mask(_NAMED) + line_breaks(value)
 
     def find(self, data: bytes) -> Iterator[Mask]:
-        finders = [(rule.kind, rule.find) for rule in _selector(self.hides_hosts)(data)]
-        for rank, (kind, find) in enumerate([*finders, (_CUSTOM, self.custom.find)]):
+        finders = [(rule.kind, rule.find) for rule in _rules_for(self.hides_hosts)(data)]
+        for rank, (kind, find) in enumerate([*finders, (_CUSTOM, self.redactor.find_custom)]):
             for start, end in find(data):
-                if start < end and not self.custom.allows(text_of(data[start:end])):
+                if start < end and not self.redactor.allows(text_of(data[start:end])):
                     yield Mask(start, end, rank, kind)
 
 
-def _strings_in(values: Iterable[Any], keys: list[str]) -> list[str]:
-    """Return every string, however deep. The keys of mappings are also added to `keys`."""
-    found: list[str] = []
-    for value in filter(None, values):
-        if isinstance(value, str):
-            found.append(value)
-        elif isinstance(value, _LISTS):
-            found += _strings_in(value, keys)
-        elif isinstance(value, Mapping):
-            keys += map(str, value)
-            keys.append(_label(value))
-            found += _strings_in((*value, *value.values()), keys)
-    return found
 
 
-def _label(mapping: Mapping[Any, Any]) -> str:
-    """Return the name in a pair such as `{"name": "DB_PASSWORD", "value": …}`."""
-    return str(mapping.get("name") or mapping.get("key") or "") if "value" in mapping else ""
 
 
 def _address_hash(address: str) -> str:
@@ -315,9 +276,6 @@ def address_terms(hashes: Iterable[str]) -> list[str]:
     return [f"address{each}x" for each in hashes]  # The last letter keeps a stemmer off.
 
 
-@cache
-def _selector(hides_hosts: bool) -> Callable[[bytes], list[Rule]]:
-    return selector(RULES + INTERNAL if hides_hosts else RULES)
 
 
 def _encode(text: str) -> bytes:

@@ -103,9 +103,9 @@ class Mask(NamedTuple):
     """Of spans that overlap, the lowest rank names the mask."""
     kind: str
 
-    @staticmethod
-    def tag_for(name: str) -> str:
-        return digest(name)[:TAG_LENGTH]
+
+def tag_for(name: str) -> str:
+    return digest(name)[:TAG_LENGTH]
 
 
 def mask(kind: str, tag: str = "") -> str:
