@@ -1,6 +1,5 @@
 """Finds the memory stores and the conversations that belong to a project, inside it and in the user's home folder."""
 
-import configparser
 import hashlib
 import os
 import re
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from indexer.readers import known_paths
 from indexer.readers.conversations import belongs
 from indexer.readers.conversations.files import folders_in
-from indexer.readers.git import repository_of
+from indexer.readers.git import git
 from indexer.readers.json_files import parse_document
 from indexer.readers.mapping import Fields
 from indexer.readers.source_file import UnreadableError, side_text
@@ -69,18 +68,14 @@ def _claude(project: Path, home: Path) -> Iterator[Path]:
     if moved := _json(_claude_home(home) / "settings.json").text("autoMemoryDirectory"):
         yield _expanded(moved, home)
     # Memory is shared by a repository's worktrees.
-    git = _git_folder(project)
-    for folder in _claude_folders(git.parent if git and git.name == ".git" else project, home):
+    common = (project / _git(project, "rev-parse", "--git-common-dir")).resolve()
+    for folder in _claude_folders(common.parent if common.name == ".git" else project, home):
         yield folder / "memory"
 
 
 def _shipwright(project: Path, home: Path) -> Iterator[Path]:
     """Yield the folder that is named after the origin's URL. All the projects without one share a folder."""
-    config = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
-    if git := _git_folder(project):
-        with suppress(configparser.Error):
-            config.read_string("\n".join(line.strip() for line in _text(git / "config").split("\n")))
-    origin = (config.get('remote "origin"', "url", fallback=None) or "local").strip('"')
+    origin = _git(project, "config", "--get", "remote.origin.url") or "local"
     memory = home / ".shipwright" / "memory"
     yield memory / hashlib.sha256(origin.encode()).hexdigest()[:12]
     yield memory / "global.json"
@@ -101,7 +96,8 @@ def _openclaw(project: Path, home: Path) -> Iterator[Path]:
     """Yield only the workspaces' memory, as the rest of them is code, skills and settings."""
     state = _openclaw_home(home)
     # The settings are JSON5, whose keys need no quotes.
-    moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", _text(state / "openclaw.json"))
+    settings = side_text(state / "openclaw.json", follow_link=True)
+    moved = re.findall(r"""\bworkspace["']?\s*:\s*["']([^"'\0]+)""", settings)
     for workspace in (*(_expanded(path, home) for path in moved), *sorted(state.glob("workspace*")), home / "clawd"):
         for name in ("memory", "MEMORY.md", "SESSION-STATE.md", "RECENT_CONTEXT.md"):
             yield workspace / name
@@ -191,13 +187,8 @@ def _openclaw_home(home: Path) -> Path:
     return _moved("OPENCLAW_STATE_DIR", home / (".openclaw" if profile in ("", "default") else f".openclaw-{profile}"))
 
 
-def _git_folder(project: Path) -> Path | None:
-    """Return the `.git` folder, which for a worktree is that of its repository."""
-    top = repository_of(project)
-    if top is None or (top / ".git").is_dir():
-        return top and top / ".git"
-    private = top / _text(top / ".git").removeprefix("gitdir:").strip()
-    return Path(os.path.normpath(private / _text(private / "commondir").strip()))
+def _git(project: Path, *arguments: str) -> str:
+    return os.fsdecode(git(project, arguments, _SECONDS) or b"").strip()
 
 
 def _expanded(path: str, home: Path) -> Path:
@@ -206,12 +197,8 @@ def _expanded(path: str, home: Path) -> Path:
 
 def _json(path: Path) -> Fields:
     with suppress(UnreadableError):
-        return Fields(parse_document(_text(path)))
+        return Fields(parse_document(side_text(path, follow_link=True)))
     return Fields(None)
-
-
-def _text(path: Path) -> str:
-    return side_text(path, follow_link=True)
 
 
 def _any_belongs(paths: Iterable[Path], project: Path) -> bool:

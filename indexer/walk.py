@@ -12,8 +12,9 @@ import time
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,7 +22,7 @@ from indexer.errors import Notice
 from indexer.memory import digest
 from indexer.readers import known_paths
 from indexer.readers.known_paths import KINDS, STORE_MARKER, kind_of
-from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE, decode
+from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE, side_text
 from indexer.text import lazy_regex
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 GIT_IGNORE = ".gitignore"
 RECALL_IGNORE = ".recallignore"
-MAX_IGNORE_BYTES = 2**20  # The largest templates in use have a few dozen kB.
+MAX_IGNORE_CHARS = 2**20  # The largest templates in use have a few dozen kB.
 ANY_NAME = "\x01"  # Only a rule that takes everything in a folder matches this name.
 
 # The average. A name's own hash says whether it starts a group, so a new file changes only one.
@@ -119,9 +120,7 @@ def rules_at(root: str, file_name: str) -> Rules:
 
 def project_folders(root: str) -> list[str]:
     """Return the folders from the top of the enclosing repository, or else project, down to `root`."""
-    folders = [root]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
+    folders = [root, *map(str, Path(root).parents)]
     for marker in (".git", ".recall"):
         for depth, folder in enumerate(folders):
             if os.path.lexists(os.path.join(folder, marker)):
@@ -130,13 +129,7 @@ def project_folders(root: str) -> list[str]:
 
 
 def _patterns(path: str) -> list[str]:
-    if not os.path.isfile(path):
-        return []
-    try:
-        with open(path, "rb") as file:
-            lines = decode(file.read(MAX_IGNORE_BYTES)).split("\n")
-    except OSError:
-        return []
+    lines = side_text(Path(path), follow_link=True)[:MAX_IGNORE_CHARS].split("\n")
     return [line for line in lines if line.strip() and not line.startswith("#")]
 
 
@@ -163,8 +156,6 @@ class Listing:
     """Regular files of types that no reader takes."""
     unreadable: list[str] = field(default_factory=list)
     """Paths that are absent or cannot be listed. Nothing is known of what they hold."""
-    complete: bool = True
-    """False when the deadline cut the walk short."""
 
 
 class Folder(NamedTuple):
@@ -219,13 +210,11 @@ def _groups(folder: Folder, entries: Sequence[Entry]) -> list[Group]:
     return [Group(folder, entries[start:end]) for start, end in pairwise([0, *starts, len(entries)]) if entries]
 
 
-def walk(root: Path, *, transcripts: bool = False, deadline: float | None = None) -> Listing:
+def walk(root: Path, *, transcripts: bool = False, deadline: float = inf) -> Listing:
     """List `root`, a resolved file or folder, until `deadline` on the monotonic clock."""
     steps = Walk(root, transcripts=transcripts)
     pending: list[Folder | Group] = [top] if (top := steps.top()) else []
-    while pending:
-        if deadline is not None and time.monotonic() > deadline:
-            return replace(steps.listing, complete=False)
+    while pending and time.monotonic() <= deadline:
         if isinstance(item := pending.pop(), Group):
             steps.record(item)
         else:
@@ -344,11 +333,10 @@ class Walk:
     def _add(self, path: str, kind: known_paths.Kind, status: os.stat_result, side_stamp: str) -> None:
         if not stat.S_ISREG(status.st_mode):
             self._skip(path, known_paths.NOT_REGULAR)
+        elif kind in ("markdown", "text") and status.st_size > MAX_FILE_BYTES:
+            self._skip(path, TOO_LARGE)
         elif kind in ("markdown", "text"):
-            if status.st_size > MAX_FILE_BYTES:
-                self._skip(path, TOO_LARGE)
-            else:
-                self.listing.files[path] = _stamp(status) + side_stamp
+            self.listing.files[path] = _stamp(status) + side_stamp
         elif kind == "document":
             self.listing.files[path] = _stamp(status)
         elif not self.transcripts and known_paths.is_transcript(path):
@@ -363,11 +351,8 @@ class Walk:
         """Links are never followed: a target inside the source is listed under its real path."""
         try:
             target = os.path.realpath(link, strict=True)
-        except FileNotFoundError:
-            self._skip(link, "a link to nothing")
-            return
         except OSError:
-            self._skip(link, "a link loop, or a link that cannot be followed")
+            self._skip(link, "a link to nothing, or a link loop")
             return
         if not Path(target).is_relative_to(self.root):
             self._skip(link, "a link out of the source; index its target to include it")

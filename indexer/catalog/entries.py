@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from indexer.memory import DateSource, Memory, Redacted, digest, format_time, text_hash
 from indexer.redaction import address_terms
@@ -110,10 +110,6 @@ def own_ref(name: str) -> str:
     return digest("", name)[:16]
 
 
-
-
-
-
 def version_of(memory: Redacted, position: int) -> str:
     return digest(record_of(memory), memory.text, str(position))[:16]
 
@@ -125,8 +121,6 @@ def record_of(memory: Redacted) -> str:
 
 def chunk_terms(heading: str, keywords: str, text: str) -> Counter[str]:
     return count_terms(f"{heading}\n{keywords}\n{text}")
-
-
 
 
 def _keywords(memory: Memory, file: FileRow) -> str:

@@ -77,8 +77,6 @@ def own_at_odds(catalog: Database) -> list[tuple[str, str]]:
     ).fetchall()
 
 
-
-
 def held(catalog: Database, key: str, ref: str) -> tuple[str | None, str | None]:
     """Return the version and the content hash of the memory that the catalog has from this file under this ref."""
     query = "SELECT version, content_hash FROM memories INDEXED BY memories_ref WHERE ref = ? AND file = ?"

@@ -78,8 +78,6 @@ class _Override:
     circle: str | None = None
 
 
-
-
 def settle(
     catalog: Database, ledger: Sequence[LedgerEntry], approvals: Mapping[str, str], around: Iterable[str] | None = None
 ) -> None:
@@ -185,8 +183,6 @@ class _Settlement:
         rivals = [it for it in values if it.status != "superseded" and self._ledger_successors.get(it.name) not in ids]
         self._supersede([row for row in rivals if row.status != "archived"], max(rivals, key=self._age, default=None))
 
-
-
     def _precedence(self, row: _Row) -> tuple[int, tuple[bool, float, str]]:
         return self._turns.get(row.id, -1), self._age(row)
 
@@ -205,8 +201,6 @@ class _Settlement:
                 override = self._overrides[circle[0].name]
                 override.status, override.successor = None, None
                 override.circle = json.dumps([row.id for row in circle])
-
-
 
 
 def _apply(entry: LedgerEntry, override: _Override) -> None:

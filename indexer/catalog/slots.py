@@ -74,7 +74,7 @@ class SlotTable:
 
     def embedded(self, memories: Iterable[int]) -> set[int]:
         """Return those memories whose chunks all have vectors."""
-        query = f"""SELECT m.number FROM memories m WHERE m.number {IN_LIST} AND (m.number + m.chunks <= ? OR NOT EXISTS (
+        query = f"""SELECT number FROM memories m WHERE number {IN_LIST} AND (number + chunks <= ? OR NOT EXISTS (
             SELECT 1 FROM chunks c WHERE c.number BETWEEN m.number AND m.number + m.chunks - 1 AND {LACKS_VECTOR}))"""
         return set(self.catalog.column(query, as_list(memories), self._watermark(), self.model))
 

@@ -22,7 +22,6 @@ from indexer.durable import stamp
 from indexer.embedding import load_embedder
 from indexer.embedding.base import Embedder
 from indexer.errors import RecallError, UsageError
-from indexer.ledger import subjects
 from indexer.pipeline.reading import Update, read_updates
 from indexer.pipeline.repair import version_for
 from indexer.pipeline.scan import Changed
@@ -159,8 +158,6 @@ _open_store, _load_embedder = cache(Store), cache(load_embedder)
 def _rules_of(store: Store) -> str:
     """Return what decides how a file is read: the code, the redaction rules and the ledger."""
     return " ".join([version_for(store), *map(stamp, store.layout.ledgers)])
-
-
 
 
 def _is_as_scanned(changed: Changed) -> bool:

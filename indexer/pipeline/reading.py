@@ -1,13 +1,24 @@
-"""Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock."""
+"""Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock.
+
+Many files are read in child processes while this one writes the catalog. If a child fails, its files are read here.
+"""
 
 import json
+import os
+import pickle
+import subprocess
+import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
+from indexer import native
 from indexer.catalog import files
 from indexer.catalog.database import CatalogError, Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, version_of
@@ -28,13 +39,16 @@ from indexer.store.store import Store
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
 PIECE_MEMORIES = 2000
 _MAX_UNCLOSED = 10
+# The writer does about a quarter of the work, so it could not keep up with more.
+_MAX_CHILDREN = 4
+# Where a pipe can hold this much, a child goes on reading while the parent commits.
+_PIPE_BYTES = 2**20
 
 
 class Dating:
     def __init__(self, seen: Seen, git_seconds: float) -> None:
         self._seen = seen
-        self._git_seconds = git_seconds
-        self._history: dict[Path, dict[str, datetime]] = {}
+        self._history = cache(partial(added_times, timeout=git_seconds))
         self._now = datetime.now(UTC).replace(microsecond=0)
 
     def date(self, updates: list["Update"]) -> list[tuple[str, str, Dated]]:
@@ -52,11 +66,8 @@ class Dating:
 
     def _first_seen(self, file: Changed) -> Dated:
         # What appears in a file that was read before is new, however old the file is.
-        if file.known_stamp in (None, file.stamp):
-            if file.source.path not in self._history:
-                self._history[file.source.path] = added_times(file.source.path, timeout=self._git_seconds)
-            if added := self._history[file.source.path].get(file.path):
-                return added, "git"
+        if file.known_stamp in (None, file.stamp) and (added := self._history(file.source.path).get(file.path)):
+            return added, "git"
         return self._now, "first seen"
 
 
@@ -211,3 +222,54 @@ def _project_for(store: Store, changed: Changed) -> Path | None:
     return None if project == store.layout.root or is_picked or path.is_relative_to(project) else project
 
 
+def children_for(catalog: Database, changes: Sequence[Changed]) -> int:
+    """Return how many children should read these files, which is none where none can be had."""
+    if not (native.probing and catalog.path and native.usable_cores() > 1):
+        return 0
+    if len(changes) == 1 and kind_of(changes[0].path) == "document":  # Its parser has a process of its own.
+        return 0
+    return min(native.usable_cores(), _MAX_CHILDREN, len(changes))
+
+
+def read_in_children(
+    store: Store, catalog: Database, changes: Sequence[Changed], count: int
+) -> Iterator[Iterator[Update]]:
+    """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
+    results: dict[int, IO[bytes]] = {}
+
+    def updates(number: int, changed: Changed) -> Iterator[Update]:
+        with suppress(KeyError, EOFError, OSError, pickle.UnpicklingError):
+            while update := pickle.load(results[number]):
+                yield update
+            return
+        results.pop(number, None)
+        yield from read_updates(store, catalog, changed)
+
+    with ExitStack() as stack:
+        with suppress(OSError):
+            for number, child in enumerate([_start(stack) for _ in range(count)]):
+                assert child.stdin and child.stdout
+                with child.stdin as job:
+                    pickle.dump((store.layout, catalog.path, changes[number::count]), job)
+                results[number] = child.stdout
+        yield from (updates(at % count, changed) for at, changed in enumerate(changes))
+
+
+def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
+    # With -P, a file in the project cannot pose as a module.
+    command, pipe = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"], subprocess.PIPE
+    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES)
+    stack.callback(stack.enter_context(child).kill)
+    return child
+
+
+def serve() -> None:
+    """Run as a child."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not reach the parent.
+    layout, path, changes = pickle.load(sys.stdin.buffer)
+    store, catalog = Store(layout), Database(Path(path))
+    for changed in changes:
+        for update in chain(read_updates(store, catalog, changed), [None]):
+            pickle.dump(update, results, pickle.HIGHEST_PROTOCOL)
+        results.flush()

@@ -85,14 +85,11 @@ def sync(
 
     `found` is a scan that has just been made, which stands for the first.
     """
-    ready = [found] if found else []
 
     def compare() -> Scan:
-        if ready:
-            return ready.pop()
         return scan(store, catalog, time.monotonic() + budget.listing if budget.listing < float("inf") else None)
 
-    synced = _Sync(store, catalog, compare, budget, progress, meanwhile, reader).run()
+    synced = _Sync(store, catalog, compare, budget, progress, meanwhile, reader).run(found)
     while budget == UNLIMITED and (block := unmerged_block(catalog)):
         with writing(store, catalog):
             merge_some(catalog, block)
@@ -148,20 +145,20 @@ class _Sync:
     _again: bool = False
     _deadline: float = 0
 
-    def run(self) -> Synced:
-        for _ in range(_MAX_PASSES):
+    def run(self, first: Scan | None = None) -> Synced:
+        for done in range(_MAX_PASSES):
             self._again = False
-            self._result.scan = found = self.compare()
+            self._result.scan = found = first if first and not done else self.compare()
             self._result.complete = found.complete
             if self.reader and found.changed:
                 with self.meanwhile(1), collecting_seldom():
                     self._read(found, self.reader)
             elif self._is_long(found.changed):
-                from indexer.pipeline import children
+                from indexer.pipeline.reading import children_for, read_in_children
 
-                readers = children.count_for(self.catalog, found.changed)
+                readers = children_for(self.catalog, found.changed)
                 with self.meanwhile(readers + 1):
-                    self._read(found, partial(children.read, count=readers) if readers else None)
+                    self._read(found, partial(read_in_children, count=readers) if readers else None)
             elif found.changed:
                 self._read(found)
             else:

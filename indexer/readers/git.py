@@ -53,7 +53,7 @@ def git(top: Path, arguments: Sequence[str], timeout: float) -> bytes | None:
 
 def added_times(root: Path, *, timeout: float) -> dict[str, datetime]:
     """Return when each path at or under `root` was first committed, under any name. Empty if git fails."""
-    top = repository_of(root)
+    top = next((folder for folder in (root, *root.parents) if os.path.exists(folder / ".git")), None)
     if top is None:
         return {}
     # The whole history is read: limited to `root`, git would show a file that was moved there as new.
@@ -61,11 +61,6 @@ def added_times(root: Path, *, timeout: float) -> dict[str, datetime]:
     paths = {os.path.join(top, os.path.normpath(name)): time for name, time in added.items()}
     inside = os.path.join(root, "")
     return {path: time for path, time in paths.items() if path == str(root) or path.startswith(inside)}
-
-
-def repository_of(path: Path) -> Path | None:
-    """Return the top folder of the working tree that holds `path`."""
-    return next((folder for folder in (path, *path.parents) if os.path.exists(folder / ".git")), None)
 
 
 def _replay(log: str) -> dict[str, datetime]:

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import Any, BinaryIO
@@ -166,26 +167,14 @@ class JsonLines:
                     while not raw.endswith(b"\n") and (raw := stream.readline(MEGABYTE)):
                         self._advance(raw)
                     continue
-                record = self._parse(decode(raw).strip(), line) if holding in raw else None
-                if record is None and not raw.endswith(b"\n"):
+                record = _value_or_text(decode(raw).strip()) if holding in raw else None
+                if not isinstance(record, dict | None):
+                    self._file.warn(line, "not a valid JSON object; skipped")
+                if not (isinstance(record, dict) or raw.endswith(b"\n")):
                     return  # It may be half written, so the cursor stays before it.
                 self._advance(raw)
-                if record is not None:
+                if isinstance(record, dict):
                     yield line, record
-
-    def _parse(self, text: str, line: int) -> dict[str, Any] | None:
-        try:
-            value = _value(text)
-        except RecursionError:
-            problem = TOO_DEEP
-        except ValueError:
-            problem = "not valid JSON"
-        else:
-            if value is None or isinstance(value, dict):
-                return value
-            problem = "not a JSON object"
-        self._file.warn(line, f"{problem}; skipped")
-        return None
 
     def _advance(self, data: bytes) -> None:
         self._offset += len(data)
@@ -207,16 +196,10 @@ class JsonLines:
         return None if is_streamed else self._file.text().encode(UTF_8)
 
 
-def _value(line: str) -> Any:
-    """Parse a line, and return None if it is blank or a comment."""
-    try:
-        return _DECODER.decode(line)
-    except ValueError:
-        return _DECODER.decode(relaxed(line).strip() or "null")
-
-
 def _value_or_text(line: str) -> Any:
-    try:
-        return _value(line)
-    except (ValueError, RecursionError):
-        return line
+    """Parse a line. One that is blank or a comment gives None, and one that is not JSON its text."""
+    with suppress(ValueError, RecursionError):
+        return _DECODER.decode(line)
+    with suppress(ValueError, RecursionError):
+        return _DECODER.decode(relaxed(line).strip() or "null")
+    return line

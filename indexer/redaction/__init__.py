@@ -147,8 +147,6 @@ class Redactor:
         return job.counts
 
 
-
-
 def _listed(name: str, entries: Sequence[str]) -> list[str]:
     if not isinstance(entries, list | tuple) or not all(isinstance(entry, str) for entry in entries):
         raise UsageError(f'Redaction `{name}` must be a list of strings. Write {name} = ["…"].')
@@ -234,7 +232,6 @@ class _Job:
             result[key] = self._value(value, self.text, next(filter(holds, names), ""))
         return result
 
-
     def _identity(self, name: str) -> str:
         """Put a hash of the name in its masks, so that different names stay different."""
         tag = tag_for(name)
@@ -258,10 +255,6 @@ class _Job:
                     yield Mask(start, end, rank, kind)
 
 
-
-
-
-
 def _address_hash(address: str) -> str:
     """Return 32 bits that tell addresses apart. They are letters, so that the analyser takes them for one word."""
     return digest("address", unquote(address).casefold())[:_HASH_LENGTH].translate(_AS_LETTERS)
@@ -274,8 +267,6 @@ def _is_address_hash(text: str) -> bool:
 def address_terms(hashes: Iterable[str]) -> list[str]:
     """Return the keywords by which a search for an address finds the memories that had it."""
     return [f"address{each}x" for each in hashes]  # The last letter keeps a stemmer off.
-
-
 
 
 def _encode(text: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
@@ -39,15 +40,11 @@ class ParsedTime(NamedTuple):
 
 def parse_time(value: object, place: Callable[[datetime], datetime] = as_utc) -> ParsedTime | None:
     """Return the time that the whole value spells, or None. `place` settles its zone, by default as UTC."""
-    try:
+    with suppress(ValueError, ArithmeticError):
         if isinstance(value, datetime):
             return ParsedTime(place(value))
-        if isinstance(value, date):
-            return ParsedTime(place(datetime.combine(value, datetime.min.time())))
-        if isinstance(value, str | int | float) and len(text := str(value).strip()) <= MAX_LENGTH:
+        if isinstance(value, str | int | float | date) and len(text := str(value).strip()) <= MAX_LENGTH:
             return (_from_number if _NUMBER.fullmatch(text) else _from_text)(text, place)
-    except (ValueError, ArithmeticError):
-        pass
     return None
 
 
@@ -55,10 +52,8 @@ def find_time(text: str) -> datetime | None:
     """Return the first year-first date within a heading or a file name, with the time of day that follows it."""
     for match in _STAMP.finditer(text):
         year, month, day, hour, minute, second = (int(part or 0) for part in match.group(1, 3, 4, 5, 6, 7))
-        try:
+        with suppress(ValueError):
             return datetime(year, month, day, hour, minute, second, tzinfo=UTC)
-        except ValueError:
-            continue
     return None
 
 
@@ -71,15 +66,13 @@ def _from_number(text: str, place: Callable[[datetime], datetime]) -> ParsedTime
     return None
 
 
-def _from_text(text: str, place: Callable[[datetime], datetime]) -> ParsedTime | None:
+def _from_text(text: str, place: Callable[[datetime], datetime]) -> ParsedTime:
     zone = _ZONE_NAME.search(text)
     text = text[: zone.start()] if zone else text
     try:
         time, ambiguous = datetime.fromisoformat(text), False
     except ValueError:
-        if not (spelled := _from_other_spelling(text)):
-            return None
-        time, ambiguous = spelled
+        time, ambiguous = _from_other_spelling(text)
     return ParsedTime(place(_in_zone(time, zone[1]) if zone and not time.tzinfo else time), ambiguous)
 
 
@@ -92,7 +85,7 @@ def _in_zone(time: datetime, name: str) -> datetime:
         return time
 
 
-def _from_other_spelling(text: str) -> tuple[datetime, bool] | None:
+def _from_other_spelling(text: str) -> tuple[datetime, bool]:
     from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
     # dateutil reads "GMT+2" the POSIX way, as two hours behind.
@@ -105,11 +98,9 @@ def _from_other_spelling(text: str) -> tuple[datetime, bool] | None:
         for year, month in ((2000, 1), (2004, 3))
     )
     if first != second:
-        return None
+        raise ValueError("it lacks a year or a month")
     return first, bool(numeric and first.day != first.month and first.day <= 12)
 
 
 def _zone_offset(name: str | None, offset: int | None) -> int | None:
-    if offset is None and name in ZONE_HOURS:
-        return ZONE_HOURS[name] * 3600
-    return offset
+    return ZONE_HOURS[name] * 3600 if offset is None and name in ZONE_HOURS else offset

@@ -8,7 +8,7 @@ import pytest
 from driving import write
 from stores import found, word
 
-from indexer.pipeline import children, scan
+from indexer.pipeline import reading, scan
 from indexer.readers.json_files import JsonLines
 from indexer.walk import Walk
 from recall import Recall
@@ -135,7 +135,7 @@ def test_children_read_what_one_process_would(memory, monkeypatch, python):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     if python:
         monkeypatch.setattr("sys.executable", python)
-    here = spy(monkeypatch, children, "read_updates")
+    here = spy(monkeypatch, reading, "read_updates")
     assert (memory.index("notes").added, len(here)) == (370, 71 if python else 0)
     assert "hunter2" not in memory.search(word(69)).hits[0].text
     report = memory.index()

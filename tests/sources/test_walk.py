@@ -95,8 +95,9 @@ def test_absent_and_unlistable_folders_are_not_empty_ones(tmp_path, monkeypatch)
 
 
 def test_a_deadline(tmp_path):
-    assert not walk(tmp_path, deadline=time.monotonic() - 1).complete
-    assert walk(tmp_path, deadline=time.monotonic() + 600).complete
+    make(tmp_path, "a.md")
+    assert not walk(tmp_path, deadline=time.monotonic() - 1).files
+    assert walk(tmp_path, deadline=time.monotonic() + 600).files
 
 
 @pytest.mark.parametrize(

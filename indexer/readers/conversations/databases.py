@@ -6,7 +6,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from indexer.readers.conversations import ASSISTANT, USER, Transcript, belongs
@@ -35,9 +35,8 @@ def conversations_in(path: Path, project: Path | None, thread: str | None) -> It
         if thread is not None:
             sessions = [each for each in sessions if text_at(each, "id") == thread] if thread else sessions[-1:]
         for session in sessions:
-            yield (_read_openclaw if session["kept_in"] == _OPENCLAW_EVENTS else _read_opencode)(
-                database, session, path
-            )
+            read = _read_openclaw if session["kept_in"] == _OPENCLAW_EVENTS else _read_opencode
+            yield read(database, session, path)
 
 
 def folders_in(path: Path) -> list[str]:
@@ -122,25 +121,18 @@ class OpenClaw(Parser):
 
 
 def _read_openclaw(database: sqlite3.Connection, session: Record, path: Path) -> Transcript:
-    parser = OpenClaw(path)
+    parser, events = OpenClaw(path), []
     parser.about = _about(session)
-    return parser.feed((1, event) for event in _openclaw_events(database, session["id"]))
-
-
-def _openclaw_events(database: sqlite3.Connection, session: str) -> Iterator[Record]:
-    rows = database.execute("SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", (session,))
-    for row in rows:  # Only later versions have the column `event_zstd`.
-        try:
-            yield loads(row["event_json"] or zstd().decompress(row["event_zstd"]))
-        except (zstd().ZstdError, IndexError, TypeError):
-            continue
+    for row in database.execute("SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", (session["id"],)):
+        with suppress(zstd().ZstdError, IndexError, TypeError):  # Only later versions have the column `event_zstd`.
+            events.append((1, loads(row["event_json"] or zstd().decompress(row["event_zstd"]))))
+    return parser.feed(events)
 
 
 class OpenCode(Parser):
     """OpenCode's sessions: rows of its database, or what `opencode export` prints."""
 
     whole = True
-    shared = True
 
     @staticmethod
     def recognises(record: Record) -> bool:

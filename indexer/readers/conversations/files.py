@@ -85,7 +85,7 @@ def read_lines(file: SourceFile, lines: JsonLines) -> Iterator[Memory] | None:
     if (parser := _parser_for(lines.sample, asked_for=file.transcripts)) is None:
         return None
     head = _head(file, 1)
-    if parser.shared and not parser.whole and not belongs(parser(file.path).feed(head).folder, file.project):
+    if parser.shared and not belongs(parser(file.path).feed(head).folder, file.project):
         return iter(())
     if parser.whole or not parser.appends:
         return turns_of(_parsed(parser, file.path, lines.records()))
@@ -138,8 +138,7 @@ def _in_document(file: SourceFile, document: Any, *, asked_for: bool = True) -> 
 def _in_export(file: SourceFile, stream: IO[bytes]) -> Iterator[Transcript]:
     with stream:
         for record in exports.records(stream, file):
-            if parser := _parser_for([record]):
-                yield parser(file.path).feed([(1, record)])
+            yield from _in_document(file, [record]) or ()
 
 
 def _in_zip(file: SourceFile) -> Iterator[Transcript]:

@@ -272,12 +272,9 @@ class Gemini(Parser):
                 messages[text_at(record, "id")] = (line, record)
             else:
                 header = record.get("$set", record)
-                self._take_header(header)
+                self.about.id = text_at(header, "sessionId") or self.about.id
+                self.about.title = text_at(header, "summary") or self.about.title
+                self.is_delegated |= at(header, "kind") == "subagent"
                 if isinstance(listed := at(header, "messages"), list):
                     messages = {text_at(each, "id"): (line, each) for each in listed if isinstance(each, dict)}
         return messages.values()
-
-    def _take_header(self, header: Any) -> None:
-        self.about.id = text_at(header, "sessionId") or self.about.id
-        self.about.title = text_at(header, "summary") or self.about.title
-        self.is_delegated |= at(header, "kind") == "subagent"
