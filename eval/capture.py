@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import groupby, product
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import tomlkit
 from numpy.typing import NDArray
 
 from eval.corpus import CachedEmbedder
-from eval.report import print_shares, shares_of
+from eval.report import Shares, print_shares, shares_of
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
 from indexer.endpoint import Endpoint, EndpointError, Messages
@@ -48,14 +48,6 @@ class Proposal(NamedTuple):
     category: str
     marks: dict[tuple[int, str], str]
     """The category of each marked passage that it matches, by its turn and text."""
-
-
-class Score(NamedTuple):
-    right: int
-    proposed: int
-    found: int
-    marked: int
-    same_category: int
 
 
 class Replay:
@@ -128,19 +120,16 @@ def _captured(memory: Recall, chat: list[dict[str, str | None]], llm: LanguageMo
     return facts
 
 
-def measure(labelled: Labelled, proposals: Sequence[Proposal]) -> dict[str, Score]:
-    """Score all turns, and those not in English."""
-    scores = {}
-    for name, left_out in (("all", ""), ("not English", "en")):
-        chosen = [each for each in proposals if labelled.languages[each.turn] != left_out]
-        scores[name] = Score(
-            right=sum(bool(each.marks) for each in chosen),
-            proposed=len(chosen),
-            found=len({mark for each in chosen for mark in each.marks}),
-            marked=sum(len(each) for each, language in zip(*labelled[1:], strict=True) if language != left_out),
-            same_category=sum(each.category in each.marks.values() for each in chosen),
-        )
-    return scores
+def measure(labelled: Labelled, proposals: Sequence[Proposal], left_out: str = "") -> Shares:
+    """Score the turns that are not in the language `left_out`."""
+    chosen = [each for each in proposals if labelled.languages[each.turn] != left_out]
+    marked = sum(len(each) for each, language in zip(*labelled[1:], strict=True) if language != left_out)
+    right = sum(bool(each.marks) for each in chosen)
+    return {
+        "precision": (right, len(chosen)),
+        "recall": (len({mark for each in chosen for mark in each.marks}), marked),
+        "right category": (sum(each.category in each.marks.values() for each in chosen), right),
+    }
 
 
 def fit(labelled: Labelled, embedder: Embedder | None) -> dict[str, Matrix]:
@@ -213,12 +202,11 @@ def main() -> None:
         ways = {"default" if each else NO_MODEL: partial(picked, embedder=each) for each in embedders.values()}
     else:
         ways = {"llm": partial(worded, llm=llm)}
-    print(f"{'set':<10}{'model':<9}{'turns':<13}{'precision':<16}{'recall':<16}same category")
-    for path, way in product(sorted(set(options.folder.glob("*.txt")) - {options.folder / FIT}), ways):
-        for name, score in measure(labelled := load(path), list(ways[way](labelled))).items():
-            shares = (score.right, score.proposed), (score.found, score.marked), (score.same_category, score.right)
-            columns = "".join(f"{part / max(1, whole):.2f} ({part}/{whole})".ljust(16) for part, whole in shares)
-            print(f"{path.stem:<10}{way:<9}{name:<13}{columns}".rstrip())
+    sets = {path.stem: load(path) for path in sorted(options.folder.glob("*.txt")) if path.name != FIT}
+    for way, propose in ways.items():
+        proposals = {name: list(propose(each)) for name, each in sets.items()}
+        for turns, left_out in (("all turns", ""), ("not English", "en")):
+            print_shares({name: measure(sets[name], proposals[name], left_out) for name in sets}, f"{way}, {turns}")
     return None
 
 

@@ -1,18 +1,15 @@
 """Holds the results of one evaluation to those of another, query by query."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from eval.datasets import DataError, Record, read_json
-from eval.metrics import Difference, difference, ndcg_at
+from eval.metrics import difference, ndcg_at
 from eval.report import clipped
 from eval.runner import FORMAT, RESULTS_FILE
 from indexer.errors import UsageError
-from indexer.text.plain import plain
-from recall.interfaces.cli.output import warn
+from recall.interfaces.cli.output import one_line, warn
 
 # Enough to start looking; the JSON has them all, in full.
 _QUERIES_SHOWN, _QUERY_WIDTH = 10, 90
@@ -33,72 +30,19 @@ class SavedResults:
     def values(self, dataset: str, system: str, metric: str) -> dict[str, float]:
         if (dataset, system) not in self.runs:
             raise DataError(f"{self.path} has no run of {system} on {dataset}; run it, or choose with --system")
-        values = {}
-        for query in self.runs[dataset, system]:
-            match query.child("scores").fields.get(metric):
-                case float(value) | int(value) if 0 <= value <= 1:
-                    values[query.text("id")] = value
-                case None:
-                    pass
-                case _:
-                    raise query.fault(f"{metric} must be a number from 0 to 1; run the evaluation again")
-        return values
-
-
-@dataclass(frozen=True)
-class Comparison:
-    dataset: str
-    systems: tuple[str, str]
-    metric: str
-    difference: Difference
-    regression: bool
-    texts: dict[str, str]
-
-    def __str__(self) -> str:
-        result, systems = self.difference, " → ".join(dict.fromkeys(self.systems))
-        lines = [
-            plain(f"{self.dataset}, {systems}: {'REGRESSION' if self.regression else 'no regression'}"),
-            f"  {self.metric} {result.before:.3f} → {result.after:.3f}: {result.change.mean:+.3f} "
-            f"(95% interval {result.change.low:+.3f} to {result.change.high:+.3f}), p = {result.p:.4f}",
-            f"  {len(result.won)} won and {len(result.lost)} lost of {result.change.queries} queries",
-        ]
-        for label, changes in (("lost", result.lost), ("won ", result.won)):
-            for query, change in islice(changes.items(), _QUERIES_SHOWN):
-                lines.append(f"  {label} {change:+.2f}  {clipped(self.texts[query], _QUERY_WIDTH)}")
-        return "\n".join(lines)
-
-    def to_json(self) -> dict[str, Any]:
-        def listed(changes: dict[str, float]) -> list[dict[str, Any]]:
-            return [{"id": name, "query": self.texts[name], "change": by} for name, by in changes.items()]
-
-        return {
-            "dataset": self.dataset,
-            "metric": self.metric,
-            "a": {"system": self.systems[0], "mean": self.difference.before},
-            "b": {"system": self.systems[1], "mean": self.difference.after},
-            "change": self.difference.change,
-            "p": self.difference.p,
-            "regression": self.regression,
-            "won": listed(self.difference.won),
-            "lost": listed(self.difference.lost),
-        }
+        scores = {query.text("id"): query.child("scores").fields.get(metric) for query in self.runs[dataset, system]}
+        if not all(each is None or (isinstance(each, int | float) and 0 <= each <= 1) for each in scores.values()):
+            raise DataError(f"{self.path}: {metric} must be a number from 0 to 1; run the evaluation again")
+        return {name: each for name, each in scores.items() if each is not None}
 
 
 def compare_results(
-    before: SavedResults,
-    after: SavedResults,
-    metric: str | None,
-    systems: Sequence[str],
-    alpha: float,
-    tolerance: float,
-) -> list[Comparison]:
+    before: SavedResults, after: SavedResults, metric: str, systems: Sequence[str], alpha: float, tolerance: float
+) -> list[dict[str, Any]]:
     """Hold `after` to every run of `before`. `systems` names one system in both, or one in each."""
-    metric = metric or ndcg_at(before.k)
-    pairs = [(dataset, system, system) for dataset, system in before.runs]
-    if systems:
-        pairs = list(dict.fromkeys((dataset, systems[0], systems[-1]) for dataset, _ in before.runs))
-    comparisons = []
-    for dataset, first, second in pairs:
+    metric, comparisons = metric or ndcg_at(before.k), []
+    pairs = ((dataset, systems[0], systems[-1]) if systems else (dataset, own, own) for dataset, own in before.runs)
+    for dataset, first, second in dict.fromkeys(pairs):
         old, new = before.values(dataset, first, metric), after.values(dataset, second, metric)
         if not old:  # Not every set has queries to which this metric applies.
             continue
@@ -108,8 +52,33 @@ def compare_results(
             warn(f"{dataset}: left out {len(unpaired)} queries that only one side has")
         result = difference(old, new)
         texts = {query.text("id"): query.text("query") for query in before.runs[dataset, first]}
-        regression = result.is_regression(alpha, tolerance)
-        comparisons.append(Comparison(dataset, (first, second), metric, result, regression, texts))
+        moved = [{"id": name, "query": texts[name], "change": by} for name, by in (result.won | result.lost).items()]
+        comparison = {
+            "dataset": dataset,
+            "metric": metric,
+            "a": {"system": first, "mean": result.before},
+            "b": {"system": second, "mean": result.after},
+            "change": result.change,
+            "p": result.p,
+            "regression": result.is_regression(alpha, tolerance),
+            "won": moved[: len(result.won)],
+            "lost": moved[len(result.won) :],
+        }
+        comparisons.append(comparison)
     if not comparisons:
         raise UsageError(f"{before.path} has no metric {metric!r}; name one such as {ndcg_at(before.k)}")
     return comparisons
+
+
+def describe(comparison: dict[str, Any]) -> Iterator[str]:
+    """Yield the lines that show a comparison in a terminal."""
+    a, b, change, won, lost = (comparison[key] for key in ("a", "b", "change", "won", "lost"))
+    verdict = "REGRESSION" if comparison["regression"] else "no regression"
+    systems = " → ".join(dict.fromkeys((a["system"], b["system"])))
+    yield one_line(f"{comparison['dataset']}, {systems}: {verdict}")
+    interval = f"95% interval {change.low:+.3f} to {change.high:+.3f}"
+    yield f"  {comparison['metric']} {a['mean']:.3f} → {b['mean']:.3f}: {change.mean:+.3f} ({interval})"
+    yield f"  {len(won)} won and {len(lost)} lost of {change.queries} queries, p = {comparison['p']:.4f}"
+    for label in ("lost", "won"):
+        for each in comparison[label][:_QUERIES_SHOWN]:
+            yield f"  {label:<4} {each['change']:+.2f}  {clipped(each['query'], _QUERY_WIDTH)}"

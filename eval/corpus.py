@@ -83,9 +83,7 @@ class Corpus:
     @cached_property
     def store(self) -> Path:
         """The store, which is indexed on first use."""
-        store = self.folder / ".recall"
-        source = self._write_source()
-        self._open(store, repeated=False).index(source)
+        self._open(store := self.folder / ".recall", repeated=False).index(self._write_source())
         return store
 
     @cached_property
@@ -104,9 +102,8 @@ class Corpus:
         with (path := self.folder / "corpus.jsonl").open("w", encoding="utf-8") as file:
             for each in self.documents:
                 record = asdict(each) | {"text": each.text or each.title}
-                print(
-                    json.dumps({key: value for key, value in record.items() if value}, default=format_time), file=file
-                )
+                filled = {key: value for key, value in record.items() if value}
+                print(json.dumps(filled, default=format_time), file=file)
         return path
 
 

@@ -15,7 +15,7 @@ import tomllib
 import urllib.request
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from http.client import HTTPException
@@ -36,13 +36,14 @@ T = TypeVar("T")
 _FILE_KEYS = ("queries", "now", "sources")
 _QUERY_KEYS = ("query", "relevant", "id", "category", "now", "before", "newest", "older")
 
+UNANSWERABLE = "unanswerable"
 # The fifth category is adversarial: its evidence does not answer its questions.
-LOCOMO_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
+_LOCOMO_CATEGORIES = {"1": "multi-hop", "2": "temporal", "3": "open-domain", "4": "single-hop"}
 _SESSION = re.compile(r"session_\d+")
 # Loose, because the file has ids such as "D:11:26", "D30:05" and "D8:6; D9:17".
 _EVIDENCE = re.compile(r"D:?0*(\d+):0*(\d+)")
 _LOCOMO_TIME = "%I:%M %p on %d %B, %Y"
-LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
+_LONGMEMEVAL_TIME = "%Y/%m/%d (%a) %H:%M"
 
 _FORMATS = "give a BEIR folder, a LoCoMo or LongMemEval .json file, or golden queries in .yaml or .jsonl"
 
@@ -86,6 +87,8 @@ class Query:
     """The grade, from 1 up, of each document that answers it. Empty when nothing does."""
     newest: tuple[str, ...] = ()
     older: tuple[str, ...] = ()
+    answer: str = ""
+    """In words, where a benchmark gives it."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -345,17 +348,25 @@ def _refuse_unknown(record: Record, known: tuple[str, ...]) -> None:
             raise record.fault(f"unknown field {key!r}; use {', '.join(known)}")
 
 
-def read_locomo(sample: Record) -> Scope:
+def read_benchmark(path: Path) -> list[Scope]:
+    """Return each history of LoCoMo or LongMemEval with all its questions, even those that no turn answers."""
+    items = records(read_json(path), str(path))
+    if unknown := [item for item in items if item.fields.keys().isdisjoint(("conversation", "haystack_sessions"))]:
+        raise unknown[0].fault(f"unknown format; {_FORMATS}")
+    return [_locomo(item) if "conversation" in item.fields else _longmemeval(item) for item in items]
+
+
+def _locomo(sample: Record) -> Scope:
     name = sample.text("sample_id")
     documents = list(_locomo_turns(name, sample.child("conversation")))
     known, now = {document.id for document in documents}, latest(documents)
     queries = []
     for number, item in enumerate(sample.children("qa")):
         cited = (f"{name}/D{s}:{t}" for s, t in _EVIDENCE.findall(" ".join(item.texts("evidence"))))
-        relevant = {turn: 1 for turn in cited if turn in known}
-        if relevant and (category := LOCOMO_CATEGORIES.get(item.text("category"))):
-            text = item.text("question")
-            queries.append(Query(id=f"{name}/q{number}", text=text, now=now, category=category, relevant=relevant))
+        category = _LOCOMO_CATEGORIES.get(item.text("category"), UNANSWERABLE)
+        relevant = {turn: 1 for turn in cited if turn in known and category != UNANSWERABLE}
+        labels: dict[str, Any] = {"category": category, "relevant": relevant, "answer": item.text("answer", "")}
+        queries.append(Query(id=f"{name}/q{number}", text=item.text("question"), now=now, **labels))
     return Scope(name=name, queries=queries, documents=documents)
 
 
@@ -373,34 +384,32 @@ def _locomo_turns(name: str, conversation: Record) -> Iterator[Document]:
             )
 
 
-def read_longmemeval(item: Record) -> Scope:
-    name, category = item.text("question_id"), item.text("question_type")
-    turns = list(longmemeval_turns(name, item))
+def _longmemeval(item: Record) -> Scope:
+    turns = list(_longmemeval_turns(name := item.text("question_id"), item))
+    category = UNANSWERABLE if name.endswith("_abs") else item.text("question_type")
     # Like its authors' retrieval scores, these count only what the user said, and no abstention question.
-    evidence = [document for document, has_answer in turns if has_answer and document.author == "user"]
-    if name.endswith("_abs") or not evidence:
-        return Scope(name=name, queries=[])
-
+    evidence = [turn for turn, has_answer in turns if has_answer and turn.author == "user" and category != UNANSWERABLE]
     updates, last = evidence if category == "knowledge-update" else [], latest(evidence)
     older = tuple(document.id for document in updates if document.created != last)
     query = Query(
         id=name,
         text=item.text("question"),
-        now=item.parse_time(item.text("question_date"), LONGMEMEVAL_TIME),
+        now=item.parse_time(item.text("question_date"), _LONGMEMEVAL_TIME),
         category=category,
         relevant={document.id: 1 for document in evidence},
         newest=tuple(document.id for document in updates if older and document.created == last),
         older=older,
+        answer=item.text("answer", ""),
     )
     return Scope(name=name, queries=[query], documents=[document for document, _ in turns])
 
 
-def longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]]:
+def _longmemeval_turns(name: str, item: Record) -> Iterator[tuple[Document, bool]]:
     dates, sessions = item.texts("haystack_dates"), item.items("haystack_sessions")
     if len(dates) != len(sessions):
         raise item.fault("'haystack_dates' must have one date for each session")
     for session, (date, turns) in enumerate(zip(dates, sessions, strict=True), 1):
-        created = item.parse_time(date, LONGMEMEVAL_TIME)
+        created = item.parse_time(date, _LONGMEMEVAL_TIME)
         for number, turn in enumerate(records(turns, f"{item.place}, session {session}")):
             document = Document(
                 id=f"{name}/s{session}t{number}",
@@ -419,9 +428,10 @@ def load_dataset(path: Path) -> Dataset:
     dataset = Dataset(name, [scope for scope in _read(path) if scope.queries])
     if not dataset.scopes:
         raise DataError(f"{path} has no labelled queries; add some")
-    _refuse_repeats(path, "queries", (query.id for query in dataset.queries))
-    for scope in dataset.scopes:
-        _refuse_repeats(path, "documents", (document.id for document in scope.documents))
+    for kind, members in [("queries", dataset.queries), *(("documents", it.documents) for it in dataset.scopes)]:
+        for name, count in Counter(each.id for each in members).most_common(1):
+            if count > 1:
+                raise DataError(f"{path}: {count} {kind} have the id {name!r}; give each its own")
     return dataset
 
 
@@ -434,22 +444,8 @@ def _read(path: Path) -> list[Scope]:
         case ".jsonl" | ".ndjson":
             return [Scope(queries=[_query(record, now=None) for record in read_json_lines(path)])]
         case ".json":
-            return [_read_benchmark(item) for item in records(read_json(path), str(path))]
+            return [replace(it, queries=[each for each in it.queries if each.relevant]) for it in read_benchmark(path)]
     raise DataError(f"{path} is not a data set; {_FORMATS}")
-
-
-def _read_benchmark(item: Record) -> Scope:
-    if "conversation" in item.fields:
-        return read_locomo(item)
-    if "haystack_sessions" in item.fields:
-        return read_longmemeval(item)
-    raise item.fault(f"unknown format; {_FORMATS}")
-
-
-def _refuse_repeats(path: Path, kind: str, ids: Iterable[str]) -> None:
-    for name, count in Counter(ids).items():
-        if count > 1:
-            raise DataError(f"{path}: {count} {kind} have the id {name!r}; give each its own")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -472,15 +468,20 @@ def download(entry: PublicSet, folder: Path) -> Path:
     if not (entry.url and entry.sha256):
         raise DataError(f"{entry.name} has no download; convert it from {entry.origin} to a BEIR folder")
     target = folder / PurePosixPath(urlsplit(entry.url).path).name
+    unpacked = target.with_suffix("") if target.suffix == ".zip" else target
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        # Work beside the target and rename, so that an interruption leaves nothing that looks complete.
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".fetch-") as scratch:
-            if not target.exists():
-                _receive(entry.url, entry.sha256, Path(scratch, target.name)).replace(target)
-            elif _sha256(target) != entry.sha256:
-                raise DataError(f"{target} is not the published {entry.name}; move it away and fetch again")
-            return _unpack(target, Path(scratch)) if target.suffix == ".zip" else target
+        with _beside(target) as scratch:
+            if not (file := target).exists():
+                with urllib.request.urlopen(entry.url, timeout=_TIMEOUT_SECONDS) as response:
+                    (file := Path(scratch, target.name)).write_bytes(response.read())
+            if hashlib.sha256(file.read_bytes()).hexdigest() != entry.sha256:
+                remedy = "move it away and fetch again" if file == target else "it was discarded, so try again later"
+                raise DataError(f"{file} does not have the checksum of {entry.name}; {remedy}")
+            file.replace(target)
+            if not unpacked.exists():
+                shutil.unpack_archive(target, scratch)
+                Path(scratch, unpacked.name).replace(unpacked)
+            return unpacked
     except (OSError, HTTPException, zipfile.BadZipFile) as error:
         raise DataError(f"cannot fetch {entry.url} ({error}); try again, or save it as {target}") from error
 
@@ -495,8 +496,7 @@ def pinned_store(pin: Path) -> Path:
     target = user_cache_path("recall") / "stores" / digest(commit, *paths)
     if target.is_dir():
         return target
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".fetch-") as scratch:
+    with _beside(target) as scratch:
 
         def git(*arguments: str) -> bytes:
             command = ["git", "--git-dir", f"{scratch}/git", *arguments]
@@ -513,23 +513,7 @@ def pinned_store(pin: Path) -> Path:
     return target
 
 
-def _receive(url: str, expected: str, path: Path) -> Path:
-    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-    if _sha256(path) != expected:
-        raise DataError(f"{url} does not match its checksum, so it was discarded; try again later")
-    return path
-
-
-def _unpack(archive: Path, scratch: Path) -> Path:
-    unpacked = archive.with_suffix("")
-    if not unpacked.exists():
-        with zipfile.ZipFile(archive) as members:
-            members.extractall(scratch)
-        (scratch / unpacked.name).replace(unpacked)
-    return unpacked
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _beside(target: Path) -> tempfile.TemporaryDirectory[str]:
+    """Return a folder to work in before a rename, so that an interruption leaves nothing that looks complete."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=target.parent, prefix=".fetch-")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MARKDOWN_SYNTAX = re.compile(r"[\\|<\[`*&]")
 
 # The formats split on white space, so that is percent-encoded, and therefore the percent sign too.
-_UNCHANGED = string.punctuation.replace("%", "")
+_field = partial(quote, safe=string.punctuation.replace("%", ""))
 
 _CUTOFFS = (1, 2, 3, 5, 10, 20, 50, 100)
 _INCHES = (5.4, 3.3)
@@ -154,17 +154,12 @@ def trec_files(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
     )
     yield f"{dataset.name}.qrels", "".join(judgements)
     for run in evaluation.runs:
-        yield f"{dataset.name}.{quote(run.name, safe='')}.run", "".join(_run_lines(run))
-
-
-def _run_lines(run: Run) -> Iterator[str]:
-    for query, hits in run.rankings.items():
-        for rank, hit in enumerate(hits, 1):
-            yield f"{_field(query)} Q0 {_field(hit)} {rank} {len(hits) + 1 - rank} {_field(run.name)}\n"
-
-
-def _field(name: str) -> str:
-    return quote(name, safe=_UNCHANGED)
+        lines = (
+            f"{_field(query)} Q0 {_field(hit)} {rank} {len(hits) + 1 - rank} {_field(run.name)}\n"
+            for query, hits in run.rankings.items()
+            for rank, hit in enumerate(hits, 1)
+        )
+        yield f"{dataset.name}.{quote(run.name, safe='')}.run", "".join(lines)
 
 
 def plots(evaluation: Evaluation, depth: int) -> Iterator[tuple[str, str]]:

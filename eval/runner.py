@@ -14,15 +14,10 @@ import numpy as np
 
 from eval.corpus import Corpus, corpus_of
 from eval.datasets import DataError, Dataset, Query
-from eval.metrics import (
-    Interval,
-    Scores,
-    estimate,
-    metric_names,
-    score,
-)
+from eval.metrics import Interval, Scores, estimate, metric_names, score
 from eval.systems import RECALL_MODES, SystemName, build
 from indexer.errors import UsageError
+from recall import results
 from recall.search.features import SIGNALS
 
 FORMAT = 1
@@ -166,22 +161,19 @@ def _ask(corpus: Corpus, run: Run, depth: int) -> None:
 
 
 def to_json(evaluations: Sequence[Evaluation], k: int, depth: int) -> dict[str, Any]:
-    runs = [_run_to_json(each.dataset, run) for each in evaluations for run in each.runs]
+    runs = [results.to_json(_described(each.dataset, run)) for each in evaluations for run in each.runs]
     return {"format": FORMAT, "version": version("recall-index"), "k": k, "depth": depth, "runs": runs}
 
 
-def _run_to_json(dataset: Dataset, run: Run) -> dict[str, Any]:
-    def plain(summary: dict[str, Interval]) -> dict[str, Any]:
-        return {metric: value._asdict() for metric, value in summary.items()}
-
+def _described(dataset: Dataset, run: Run) -> dict[str, Any]:
     return {
         "dataset": dataset.name,
         "caveat": dataset.caveat,
         "system": run.name,
         "model": run.model,
-        "metrics": plain(run.overall),
-        "categories": {name: plain(summary) for name, summary in run.categories.items()},
-        "latency_ms": run.latency and run.latency._asdict(),
+        "metrics": run.overall,
+        "categories": run.categories,
+        "latency_ms": run.latency,
         "queries": [
             {
                 "id": query.id,

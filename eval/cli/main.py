@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,15 +20,16 @@ import eval.redaction
 from eval import require_extra, truth
 from eval.bench.apps import apps
 from eval.bench.suite import bench
-from eval.compare import SavedResults, compare_results
+from eval.compare import SavedResults, compare_results, describe
 from eval.corpus import CachedEmbedder
-from eval.datasets import DataError, download, load_dataset, manifest, try_writing, write_text
+from eval.datasets import UNANSWERABLE, DataError, download, load_dataset, manifest, try_writing, write_text
 from eval.known_items import USUAL_COUNT, known_items
 from eval.report import print_shares, save, shares_of, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
 from eval.systems import SystemName
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.errors import UsageError
+from indexer.text.plain import plain
 from recall import results
 from recall.interfaces.cli import command
 from recall.interfaces.cli.command import JsonOption
@@ -37,7 +39,9 @@ from recall.search.rank import using_weights
 
 _MODEL = "A hub name, a folder, or none for keywords alone."
 _WEIGHTS = "Score each set with the weights that `fit --left-out DIR` made without it."
+ModelOption = Annotated[str | None, typer.Option(envvar="RECALL_MODEL", metavar="NAME", help=_MODEL)]
 WeightsOption = Annotated[Path | None, typer.Option(metavar="DIR", help=_WEIGHTS)]
+_share = partial(typer.Option, min=0.001, max=0.999)
 
 app = typer.Typer(
     help="Measure Recall, on public data or on your own memories.",
@@ -54,7 +58,7 @@ def prompts(
         list[Path],
         typer.Argument(metavar="FOLDER", help="A prompt set, a folder of them, or a .jsonl file for your own store."),
     ],
-    model: Annotated[str | None, typer.Option(envvar="RECALL_MODEL", metavar="NAME", help=_MODEL)] = None,
+    model: ModelOption = None,
     budget: Annotated[int, typer.Option(min=1, metavar="TOKENS", help="Of each pack.")] = 1000,
     misses: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst misses to show.")] = 10,
     store: Annotated[Path | None, typer.Option(metavar="DIR", help="The store for a .jsonl file.")] = None,
@@ -93,9 +97,7 @@ def run(
     scope: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this scope; repeat for several.")
     ] = None,
-    model: Annotated[
-        str | None, typer.Option(envvar="RECALL_MODEL", metavar="NAME", help="A hub name or a folder.")
-    ] = None,
+    model: ModelOption = None,
     store: Annotated[Path | None, typer.Option(metavar="DIR", help="The store that golden queries search.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for results.json and TREC files.")] = None,
     report: Annotated[
@@ -139,7 +141,7 @@ def qa(
     dataset: Annotated[Path, typer.Argument(help="LoCoMo or LongMemEval, as `fetch` saves them.")],
     questions: Annotated[int, typer.Option(min=0, help="How many that have an answer.")] = 100,
     unanswerable: Annotated[int, typer.Option(min=0, help="How many that have none.")] = 40,
-    model: Annotated[str | None, typer.Option(help="The embedding model.")] = None,
+    model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure the answers of `recall ask`, with your language model."""
@@ -149,7 +151,7 @@ def qa(
     if as_json:
         print_json({"outcomes": outcomes})
         return
-    answerable = [("answerable", each.correct) for each in outcomes if each.category != eval.qa.UNANSWERABLE]
+    answerable = [("answerable", each.correct) for each in outcomes if each.category != UNANSWERABLE]
     by_category = sorted((each.category, each.correct) for each in outcomes)
     for name, (right, of) in shares_of(answerable + by_category).items():
         print(f"{name:<28}{right / of:.2f} ({right}/{of})")
@@ -159,7 +161,7 @@ def qa(
 def compare(
     a: Annotated[Path, typer.Argument(help="The earlier results: a folder from --out, or the JSON.")],
     b: Annotated[Path, typer.Argument(help="The results to hold to them.")],
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="Such as recall@10 or mrr. Default: nDCG.")] = None,
+    metric: Annotated[str, typer.Option(metavar="NAME", help="Such as recall@10 or mrr. Default: nDCG.")] = "",
     system: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this system. Given twice: A's, then B's.")
     ] = None,
@@ -172,11 +174,11 @@ def compare(
     if system and len(system) > 2:
         raise UsageError("--system is given more than twice; name one for A and one for B")
     comparisons = compare_results(SavedResults(a), SavedResults(b), metric, system or (), alpha, tolerance)
-    failed = any(each.regression for each in comparisons)
+    failed = any(each["regression"] for each in comparisons)
     if as_json:
-        print_json({"regression": failed, "comparisons": [each.to_json() for each in comparisons]})
+        print_json({"regression": failed, "comparisons": comparisons})
     else:
-        print(*comparisons, sep="\n\n")
+        print(*("\n".join(describe(each)) for each in comparisons), sep="\n\n")
     if failed:
         raise typer.Exit(1)
 
@@ -188,15 +190,9 @@ def fit(
     left_out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also fit without each set in turn, into DIR/NAME.json.")
     ] = None,
-    noise: Annotated[
-        float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a pack.")
-    ] = 0.055,
-    foreign: Annotated[
-        float, typer.Option(min=0.001, max=0.999, help="The same for questions on another subject.")
-    ] = 0.15,
-    rules: Annotated[
-        float, typer.Option(min=0.001, max=0.999, help="The share of silent prompts that may bring a rule.")
-    ] = 0.04,
+    noise: Annotated[float, _share(help="The share of silent prompts that may bring a pack.")] = 0.055,
+    foreign: Annotated[float, _share(help="The share of questions on another subject that may.")] = 0.15,
+    rules: Annotated[float, _share(help="The share of silent prompts that may bring a rule.")] = 0.04,
     queries: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each data set's queries.")] = 600,
 ) -> None:
     """Fit the relevance model, with the default embedding model."""
@@ -249,7 +245,7 @@ def gate(
     queries: Annotated[int, typer.Option(min=1, help="How many own and foreign questions each set gets.")] = 300,
     size: Annotated[int | None, typer.Option(min=1, help="Use stores of this many documents.")] = None,
     seed: Annotated[int, typer.Option(help="Chooses the questions.")] = 0,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help=_MODEL)] = None,
+    model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure how well Recall knows when to say nothing."""
@@ -260,11 +256,11 @@ def gate(
 @app.command()
 def updates(
     files: Annotated[list[Path], typer.Argument(exists=True, dir_okay=False, help="Sets (.json) or pairs (.jsonl).")],
-    model: Annotated[str, typer.Option(envvar="RECALL_MODEL", help=_MODEL)] = DEFAULT_MODEL,
+    model: ModelOption = None,
 ) -> None:
     """Measure how changed facts are told, and how well duplicates and contradictions are found."""
     require_extra()
-    embedder = NO_MODEL if model == NO_MODEL else CachedEmbedder(model, queries=True)
+    embedder = NO_MODEL if model == NO_MODEL else CachedEmbedder(model or DEFAULT_MODEL, queries=True)
     measures = {path: truth.alike_pairs if path.suffix == ".jsonl" else truth.changed_facts for path in files}
     print_shares({path.stem: of(path.resolve(), embedder) for path, of in measures.items()})
 
@@ -289,11 +285,7 @@ def redaction(
 ) -> None:
     """Measure what redaction catches, and what it masks wrongly."""
     report = eval.redaction.measure(notes, seed)
-    if as_json:
-        print(json.dumps(report, indent=2))
-        return
-    for line in eval.redaction.lines(report):
-        print("".join(char if char.isprintable() else " " for char in line))  # Notes may hold terminal escapes.
+    print_json(report) if as_json else print(*map(plain, eval.redaction.lines(report)), sep="\n")
 
 
 app.command()(bench)

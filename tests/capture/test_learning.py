@@ -140,9 +140,9 @@ def test_the_weights_were_fitted_to_these_traits():
 @pytest.mark.parametrize(("name", "precision"), [("later.txt", 0.85), ("blind.txt", 0.72)])
 def test_quality_on_conversations_left_out_of_the_fit(request, with_model, name, precision):
     labelled, embedder = load(SETS / name), request.getfixturevalue("embedder") if with_model else None
-    score = measure(labelled, list(picked(labelled, embedder)))["all"]
-    assert score.right >= precision * score.proposed
-    assert score.found >= 0.75 * score.marked
+    (right, proposed), (found, marked), _ = measure(labelled, list(picked(labelled, embedder))).values()
+    assert right >= precision * proposed
+    assert found >= 0.75 * marked
 
 
 @pytest.mark.parametrize("text", ["Tom and I broke up", "I don't eat meat anymore", "Я переехала в Лиссабон"])
