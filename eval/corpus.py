@@ -170,10 +170,6 @@ class CachedEmbedder:
             "CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, rows INTEGER, data BLOB)"
         )
 
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed_queries([text])[0]
-        return vector
-
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         if not self._queries:
             return self._embedder.embed_queries(texts)

@@ -428,10 +428,9 @@ def load_dataset(path: Path) -> Dataset:
     dataset = Dataset(name, [scope for scope in _read(path) if scope.queries])
     if not dataset.scopes:
         raise DataError(f"{path} has no labelled queries; add some")
-    for kind, members in [("queries", dataset.queries), *(("documents", it.documents) for it in dataset.scopes)]:
-        for name, count in Counter(each.id for each in members).most_common(1):
-            if count > 1:
-                raise DataError(f"{path}: {count} {kind} have the id {name!r}; give each its own")
+    _refuse_repeats(path, "queries", dataset.queries)
+    for scope in dataset.scopes:
+        _refuse_repeats(path, "documents", scope.documents)
     return dataset
 
 
@@ -446,6 +445,12 @@ def _read(path: Path) -> list[Scope]:
         case ".json":
             return [replace(it, queries=[each for each in it.queries if each.relevant]) for it in read_benchmark(path)]
     raise DataError(f"{path} is not a data set; {_FORMATS}")
+
+
+def _refuse_repeats(path: Path, kind: str, members: Sequence[Query | Document]) -> None:
+    for name, count in Counter(each.id for each in members).items():
+        if count > 1:
+            raise DataError(f"{path}: {count} {kind} have the id {name!r}; give each its own")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

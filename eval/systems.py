@@ -117,7 +117,8 @@ class LanceHybrid:
         return Answer(search.to_arrow()["id"].to_pylist())
 
     def _hybrid(self, text: str) -> Any:
-        return self._table.search(query_type="hybrid").text(any_word(text)).vector(self._embedder.embed_query(text))
+        (vector,) = self._embedder.embed_queries([text])
+        return self._table.search(query_type="hybrid").text(any_word(text)).vector(vector)
 
 
 def any_word(text: str) -> Any:
@@ -142,7 +143,7 @@ class Cosine:
         return Answer([self._ids[row] for row in rows[np.argsort(-fused, kind="stable")[:limit]]])
 
     def _legs(self, text: str) -> list[Vectors]:
-        return [self._vectors @ self._embedder.embed_query(text)]
+        return [self._vectors @ self._embedder.embed_queries([text])[0]]
 
 
 class Textbook(Cosine):

@@ -202,7 +202,7 @@ def _model(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("model", "warning", "none, so only keywords are used", "choose one with `recall index --model`")
         return
     embedder = workspace.models.embedder(workspace.store)
-    yield Finding("model", "ok", f"{embedder.name}, {len(embedder.embed_query('a test'))} dimensions")
+    yield Finding("model", "ok", f"{embedder.name}, {embedder.embed_queries(['a test']).shape[1]} dimensions")
     if embedder.name not in PROFILES or not PROFILES[embedder.name].english_only:
         return
     change = f"run `recall index --model {DEFAULT_MODEL.partition('/')[2]}`"

@@ -165,13 +165,10 @@ class StandIn:
     def save(self, recording: Path) -> None:
         np.savez(recording, keys=list(self._recorded), vectors=list(self._recorded.values()))
 
-    def embed_query(self, text: str) -> Vectors:
-        if text not in self._queries:
-            self._queries[text] = self._model.embed_query(text)
-        return self._queries[text]
-
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
-        return np.array([self.embed_query(text) for text in texts])
+        if new := [text for text in texts if text not in self._queries]:
+            self._queries.update(zip(new, self._model.embed_queries(new), strict=True))
+        return np.array([self._queries[text] for text in texts])
 
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded:
         keys, real = [digest(passage.text) for passage in passages], self._real

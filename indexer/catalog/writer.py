@@ -1,6 +1,8 @@
 """Changes to the catalog. Text and keywords change together, in the caller's transaction."""
 
-from collections.abc import Container, Iterable, Sequence
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 
 from indexer.catalog import files
 from indexer.catalog.bm25 import Changes
@@ -26,10 +28,16 @@ class Writer:
         self._catalog.execute("DELETE FROM files WHERE key = ?", key)
         return self.keep_only(key, ())
 
-    def keep_only(self, key: str, refs: Container[str]) -> int:
+    def keep_only(self, key: str, refs: Sequence[int]) -> int:
         """Remove a file's memories other than these."""
+        kept = array("Q", sorted(refs))
+
+        def is_kept(ref: int) -> bool:
+            at = bisect_left(kept, ref)
+            return at < len(kept) and kept[at] == ref
+
         rows = self._catalog.execute("SELECT number, ref FROM memories WHERE file = ?", key)
-        return self.remove([number for number, ref in rows if ref not in refs])
+        return self.remove([number for number, ref in rows if not is_kept(int(ref, 16))])
 
     def put(self, file: FileRow, *entries: Entry) -> int:
         """Add memories of distinct ids, and return how many took the place of one with their id in that file."""

@@ -38,8 +38,6 @@ class Embedder(Protocol):
     @property
     def fingerprint(self) -> str: ...
 
-    def embed_query(self, text: str) -> Vectors: ...
-
     def embed_queries(self, texts: Sequence[str]) -> Vectors: ...
 
     def embed_passages(self, passages: Sequence[Passage]) -> Embedded: ...
@@ -68,10 +66,6 @@ class Backend(ABC):
     @abstractmethod
     def _run(self, windows: list[Window]) -> Vectors:
         """Return the pooled output for each window."""
-
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed_queries([text])[0]
-        return vector
 
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         limit = min(MAX_QUERY_TOKENS, self.max_tokens)

@@ -214,9 +214,8 @@ class StoredBpe:
 
     def _find_merge(self, left: int, right: int) -> tuple[int, ...]:
         """Return the rank and id of the two tokens joined, or nothing."""
-        return (
-            self._tables.execute("SELECT rank, id FROM merges WHERE pair = ?", (left << 32 | right,)).fetchone() or ()
-        )
+        query = "SELECT rank, id FROM merges WHERE pair = ?"
+        return self._tables.execute(query, (left << 32 | right,)).fetchone() or ()
 
 
 def _build_tables(spec: ModelSpec, target: Path) -> None:

@@ -43,10 +43,6 @@ class RemoteEmbedder:
         """The catalog knows by its start that private memories must stay without vectors."""
         return "remote-" + digest(self.name, self._probe.tobytes().hex())[:16]
 
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed_queries([text])[0]
-        return vector
-
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         within = self._query_seconds if len(texts) <= _BATCH else None
         found = self._all([self._profile.query_prefix + text[:_QUERY_CHARS] for text in texts], within)

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from platformdirs import user_cache_path
 
+from indexer.durable import flush_files
 from indexer.embedding import GRANITE, PROFILES, RERANKER, Profile, full_name
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import digest
@@ -221,7 +222,6 @@ def _publish(spec: ModelSpec, build: Callable[[ModelSpec, Path], None], folder: 
         # A graph goes last, after the weights that it names. Racing builders write the same bytes,
         # so whichever finishes last does no harm.
         for path in sorted(Path(draft).iterdir(), key=lambda path: path.suffix == ".onnx"):
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+            flush_files([path])
             with suppress(PermissionError):
                 path.replace(folder / path.name)

@@ -1,7 +1,5 @@
 """The second backend, for GPUs and any other model. The only module that imports sentence_transformers."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from indexer.embedding.base import Backend, Vectors, Window
@@ -9,8 +7,7 @@ from indexer.embedding.spec import ModelSpec
 from indexer.errors import VectorsUnavailableError
 
 # Padded tokens in one batch, which bounds the memory that attention takes.
-_BATCH_TOKENS = {"cpu": 4096}
-_GPU_BATCH_TOKENS = 65536
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 4096, 65536
 
 
 class TorchEmbedder(Backend):
@@ -43,16 +40,11 @@ class TorchEmbedder(Backend):
 
     def _run(self, windows: list[Window]) -> Vectors:
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index].tokens))
-        batches = [
-            self._model.encode([window.text for window in batch], prompt="", batch_size=len(batch))
-            for batch in self._batches([windows[index] for index in order])
-        ]
+        budget = _CPU_BATCH_TOKENS if self._model.device.type == "cpu" else _GPU_BATCH_TOKENS
+        waiting, batches = [windows[index] for index in order], []
+        while waiting:
+            size = max(1, budget // len(waiting[0].tokens))
+            batches.append(self._model.encode([window.text for window in waiting[:size]], prompt="", batch_size=size))
+            del waiting[:size]
         vectors: Vectors = np.concatenate(batches, dtype=np.float32)[np.argsort(order)]
         return vectors
-
-    def _batches(self, longest_first: list[Window]) -> Iterator[list[Window]]:
-        budget = _BATCH_TOKENS.get(self._model.device.type, _GPU_BATCH_TOKENS)
-        while longest_first:
-            size = max(1, budget // len(longest_first[0].tokens))
-            yield longest_first[:size]
-            longest_first = longest_first[size:]

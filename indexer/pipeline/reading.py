@@ -1,24 +1,14 @@
-"""Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock.
-
-Many files are read in child processes while this one writes the catalog. If a child fails, its files are read here.
-"""
+"""Reads a changed file, redacts its memories, cuts them into passages and dates them. It runs outside the lock."""
 
 import json
-import os
-import pickle
-import subprocess
-import sys
+from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
-from itertools import chain
 from pathlib import Path
-from typing import IO
 
-from indexer import native
 from indexer.catalog import files
 from indexer.catalog.database import CatalogError, Database
 from indexer.catalog.entries import Entry, FileRow, ref_of, version_of
@@ -39,10 +29,6 @@ from indexer.store.store import Store
 # A large file is committed in pieces of this many memories, which bounds memory and time under the lock.
 PIECE_MEMORIES = 2000
 _MAX_UNCLOSED = 10
-# The writer does about a quarter of the work, so it could not keep up with more.
-_MAX_CHILDREN = 4
-# Where a pipe can hold this much, a child goes on reading while the parent commits.
-_PIPE_BYTES = 2**20
 
 
 class Dating:
@@ -78,8 +64,8 @@ class Update:
     changed: Changed
     file: FileRow
     entries: list[Entry] = field(default_factory=list)
-    present: set[str] | None = None
-    """The refs of all that the file holds, if whatever else the catalog has from it should go."""
+    present: "array[int] | None" = None
+    """The packed refs of all that the file holds, if whatever else the catalog has from it should go."""
 
     def sort_out(self, tombstones: Tombstones) -> tuple[list[Entry], list[Entry]]:
         """Return the entries that stay, and those that were forgotten."""
@@ -107,7 +93,7 @@ def read_updates(
         # The message of an error that nobody foresaw could quote any part of a secret.
         reason = str(error) if isinstance(error, RecallError) else f"its reader failed ({type(error).__name__})"
         row = reader.file._replace(complete=True, skipped=store.redactor.text(reason))
-        yield Update(changed, row, present=set())
+        yield Update(changed, row, present=array("Q"))
 
 
 class _FileReader:
@@ -125,7 +111,7 @@ class _FileReader:
     def updates(self, is_late: Callable[[], bool]) -> Iterator[Update]:
         """Read the file, redact each memory, and cut those that are new into passages."""
         file, known, reading = self.file, self._known, self._open()
-        update, present, unclosed = Update(self._changed, file), set[str](), []
+        update, present, unclosed = Update(self._changed, file), array("Q"), []
         for count, raw in enumerate(reading):
             # New lines alone are never cut short, since an unfinished file is read from its start.
             if count and (count % PIECE_MEMORIES == 0 or (not reading.resumed and is_late())):
@@ -138,7 +124,7 @@ class _FileReader:
             if self._was_forgotten_less_masked(raw, memory):
                 continue
             ref, version = ref_of(file, memory.id), version_of(memory, position)
-            present.add(ref)
+            present.append(int(ref, 16))
             if not known or files.held(self._catalog, file.key, ref)[0] != version:
                 parts, properties = map(self._redact, reading.parts), reading.has_properties
                 update.entries.append(Entry.of(memory, file, version, position, parts, properties=properties))
@@ -220,56 +206,3 @@ def _project_for(store: Store, changed: Changed) -> Path | None:
     project, path = store.layout.project, Path(changed.path)
     is_picked = path == changed.source.path and kind_of(path.name, containers=True) != "database"
     return None if project == store.layout.root or is_picked or path.is_relative_to(project) else project
-
-
-def children_for(catalog: Database, changes: Sequence[Changed]) -> int:
-    """Return how many children should read these files, which is none where none can be had."""
-    if not (native.probing and catalog.path and native.usable_cores() > 1):
-        return 0
-    if len(changes) == 1 and kind_of(changes[0].path) == "document":  # Its parser has a process of its own.
-        return 0
-    return min(native.usable_cores(), _MAX_CHILDREN, len(changes))
-
-
-def read_in_children(
-    store: Store, catalog: Database, changes: Sequence[Changed], count: int
-) -> Iterator[Iterator[Update]]:
-    """Yield the updates of each file, in order. Each file's must be used up before the next's are asked for."""
-    results: dict[int, IO[bytes]] = {}
-
-    def updates(number: int, changed: Changed) -> Iterator[Update]:
-        with suppress(KeyError, EOFError, OSError, pickle.UnpicklingError):
-            while update := pickle.load(results[number]):
-                yield update
-            return
-        results.pop(number, None)
-        yield from read_updates(store, catalog, changed)
-
-    with ExitStack() as stack:
-        with suppress(OSError):
-            for number, child in enumerate([_start(stack) for _ in range(count)]):
-                assert child.stdin and child.stdout
-                with child.stdin as job:
-                    pickle.dump((store.layout, catalog.path, changes[number::count]), job)
-                results[number] = child.stdout
-        yield from (updates(at % count, changed) for at, changed in enumerate(changes))
-
-
-def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
-    # With -P, a file in the project cannot pose as a module.
-    command, pipe = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"], subprocess.PIPE
-    child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, pipesize=_PIPE_BYTES)
-    stack.callback(stack.enter_context(child).kill)
-    return child
-
-
-def serve() -> None:
-    """Run as a child."""
-    results = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not reach the parent.
-    layout, path, changes = pickle.load(sys.stdin.buffer)
-    store, catalog = Store(layout), Database(Path(path))
-    for changed in changes:
-        for update in chain(read_updates(store, catalog, changed), [None]):
-            pickle.dump(update, results, pickle.HIGHEST_PROTOCOL)
-        results.flush()

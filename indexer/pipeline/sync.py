@@ -154,11 +154,11 @@ class _Sync:
                 with self.meanwhile(1), collecting_seldom():
                     self._read(found, self.reader)
             elif self._is_long(found.changed):
-                from indexer.pipeline.reading import children_for, read_in_children
+                from indexer.pipeline import children
 
-                readers = children_for(self.catalog, found.changed)
+                readers = children.count_for(self.catalog, found.changed)
                 with self.meanwhile(readers + 1):
-                    self._read(found, partial(read_in_children, count=readers) if readers else None)
+                    self._read(found, partial(children.read, count=readers) if readers else None)
             elif found.changed:
                 self._read(found)
             else:

@@ -174,9 +174,8 @@ class Store:
         real = os.path.realpath(os.path.expanduser(path))
         with self.lock():
             config = self.config
-            if len(kept := [name for name in config.sources if str(self._place_of(name)) != real]) < len(
-                config.sources
-            ):
+            kept = [name for name in config.sources if str(self._place_of(name)) != real]
+            if len(kept) < len(config.sources):
                 self._set_sources(kept, [name for name in config.transcripts if name in kept])
             elif real not in self.trust.sources:
                 raise UsageError(f"{os.fspath(path)!r} is not a source; `recall sources` lists them")

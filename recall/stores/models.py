@@ -127,9 +127,6 @@ class _ForkedEmbedder:
     def _own(self) -> Embedder:
         return load_embedder(self.name)
 
-    def embed_query(self, text: str) -> Vectors:
-        return self._own.embed_query(text)
-
     def embed_queries(self, texts: Sequence[str]) -> Vectors:
         vectors: Vectors | None = self._child.ask(methodcaller("embed_queries", texts), last=True)
         return self._own.embed_queries(texts) if vectors is None else vectors

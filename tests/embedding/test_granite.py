@@ -57,7 +57,7 @@ def test_the_vectors_are_those_of_sentence_transformers(embedder, reference):
     assert owners.tolist() == list(range(len(texts)))
     expected = reference.encode(texts, batch_size=4)
     assert (vectors * expected).sum(axis=1).min() > 0.995
-    assert embedder.embed_query(SHORT[3]) @ expected[3] > 0.995
+    assert embedder.embed_queries([SHORT[3]])[0] @ expected[3] > 0.995
 
 
 def test_passages_that_run_together_get_the_vectors_that_they_get_alone(embedder):

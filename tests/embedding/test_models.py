@@ -36,7 +36,9 @@ def test_onnx_agrees_with_sentence_transformers(name, query_prefix, passage_pref
     assert owners.tolist() == [0, 1, 2, 3, 4]
     expected = reference.encode([passage_prefix + text for text in [*SHORT, long]], normalize_embeddings=True)
     assert (vectors * expected).sum(axis=1).min() > 0.98
-    assert ours.embed_query(SHORT[0]) @ reference.encode(query_prefix + SHORT[0], normalize_embeddings=True) > 0.99
+    assert (
+        ours.embed_queries([SHORT[0]])[0] @ reference.encode(query_prefix + SHORT[0], normalize_embeddings=True) > 0.99
+    )
 
 
 @pytest.mark.parametrize("text", [SENTENCE * 60, "字" * 1500, "a.b(c);" * 400])
@@ -71,15 +73,15 @@ def copy(tmp_path, monkeypatch):
 def test_a_folder_is_a_model_with_a_fingerprint_of_its_own(copy, tmp_path):
     local, hub = load_embedder(str(copy)), load_embedder(MINI)
     assert local.fingerprint != hub.fingerprint
-    assert local.embed_query("cents") @ hub.embed_query("cents") > 0.9999
+    assert local.embed_queries(["cents"])[0] @ hub.embed_queries(["cents"])[0] > 0.9999
 
 
 def test_a_damaged_graph_is_built_again(copy, tmp_path):
-    expected = load_embedder(str(copy)).embed_query("cents")
+    expected = load_embedder(str(copy)).embed_queries(["cents"])[0]
     (weights,) = tmp_path.glob("cache/graphs/*/weights.bin")
     weights.unlink()
     weights.write_bytes(b"cut short")
-    assert load_embedder(str(copy)).embed_query("cents") @ expected > 0.9999
+    assert load_embedder(str(copy)).embed_queries(["cents"])[0] @ expected > 0.9999
 
 
 def test_a_model_that_onnx_cannot_run_goes_to_sentence_transformers(copy):
@@ -88,7 +90,7 @@ def test_a_model_that_onnx_cannot_run_goes_to_sentence_transformers(copy):
     embedder = load_embedder(str(copy))
     assert type(embedder).__name__ == "TorchEmbedder"
     _, (near, far) = embedder.embed_passages([Passage("", "money is counted in cents"), Passage("", "a red fox")])
-    assert embedder.embed_query("prices") @ near > embedder.embed_query("prices") @ far
+    assert embedder.embed_queries(["prices"])[0] @ near > embedder.embed_queries(["prices"])[0] @ far
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from driving import write
 from stores import found, word
 
-from indexer.pipeline import reading, scan
-from indexer.readers.json_files import JsonLines
+from indexer.pipeline import children, scan
+from indexer.readers import json_files
 from indexer.walk import Walk
 from recall import Recall
 from recall.stores import workspace
@@ -97,10 +97,10 @@ def test_scans_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monke
 def test_a_line_added_to_a_log_is_read_without_parsing_the_others(memory, monkeypatch):
     memory.index(write("log.jsonl", [{"text": word(number)} for number in range(300)]))
     hurry(monkeypatch, file_bytes=100)
-    parsed = spy(monkeypatch, JsonLines, "_parse")
+    parsed = spy(monkeypatch, json_files, "_value_or_text")
     with open("log.jsonl", "a") as log:
         print('{"text": "Bananas."}', file=log)
-    assert (len(found(memory, "bananas")), len(parsed)) == (1, 1)
+    assert (len(found(memory, "bananas")), len(parsed)) == (1, json_files.SAMPLE_LINES + 1)
 
 
 def test_new_lines_that_repeat_earlier_ids_give_what_a_whole_reading_gives(memory):
@@ -135,7 +135,7 @@ def test_children_read_what_one_process_would(memory, monkeypatch, python):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     if python:
         monkeypatch.setattr("sys.executable", python)
-    here = spy(monkeypatch, reading, "read_updates")
+    here = spy(monkeypatch, children, "read_updates")
     assert (memory.index("notes").added, len(here)) == (370, 71 if python else 0)
     assert "hunter2" not in memory.search(word(69)).hits[0].text
     report = memory.index()

@@ -151,7 +151,7 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
     memory.index(write("chat.jsonl", "".join(lines[:3]) + lines[3][:10]))
     seen = []
     monkeypatch.setattr(
-        reading, "ref_of", lambda file, name, real=reading.ref_of: seen.append(name) or real(file, name)
+        reading, "version_of", lambda memory, at, real=reading.version_of: seen.append(memory.id) or real(memory, at)
     )
     write("chat.jsonl", "".join(lines))
     assert changes(memory.index()) == (2, 0, 0)

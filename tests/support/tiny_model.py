@@ -57,7 +57,7 @@ class Recording:
 
     def __init__(self, seed=0, before_batch=lambda: None):
         self._real = load_embedder(tiny_model(seed))
-        self.name, self.fingerprint, self.embed_query = self._real.name, self._real.fingerprint, self._real.embed_query
+        self.name, self.fingerprint = self._real.name, self._real.fingerprint
         self.embed_queries = self._real.embed_queries
         example_vectors(self._real)  # So that only the store's passages are recorded.
         self.before_batch = before_batch

@@ -163,7 +163,7 @@ def test_a_table_of_float32_takes_new_vectors(store, model):
     wide = pa.schema({"hash": pa.string(), "vector": pa.list_(pa.float32(), 64)})
     tables.create_table(folder.stem, tables.open_table(folder.stem).to_arrow().cast(wide), mode="overwrite")
     table = VectorTable(folder.parents[1].resolve(), model.fingerprint)
-    table.append(["new"], model.embed_query("apples")[None])
+    table.append(["new"], model.embed_queries(["apples"]))
     assert sum(len(hashes) for hashes, _ in table.batches()) == 4
 
 

@@ -111,4 +111,4 @@ def test_an_embedding_model(project, tmp_path, monkeypatch):
         assert (report.degraded, report.pending) == (None, 0)
         assert ids(memory.search("how is money stored?", mode="vector"))[0] == "money"
         remote = RemoteEmbedder(Endpoint.named("embed"), EMBEDDER, query_seconds=10)
-        assert remote.embed_query(notes["van"]) @ load_embedder(EMBEDDER).embed_query(notes["van"]) > 0.98
+        assert remote.embed_queries([notes["van"]])[0] @ load_embedder(EMBEDDER).embed_queries([notes["van"]])[0] > 0.98
