@@ -10,7 +10,7 @@ from indexer.catalog.filters import Filter
 from indexer.endpoint import BadReplyError, EndpointError
 from indexer.errors import UsageError
 from indexer.memory import is_shareable
-from recall.llm import NEEDS_MODEL, Wordings, consult, has_model
+from recall.llm import NEEDS_MODEL, ask_for, consult, has_model
 from recall.memories.reading import Located, reference_to
 from recall.results import Answer, day_of
 from recall.search.passages import Passage, openings
@@ -48,7 +48,7 @@ def ask(workspace: Workspace, question: str, where: Filter, now: datetime, scope
     try:
         with suppress(BadReplyError):  # The question alone still finds something.
             glimpses = [hit.text[:_GLIMPSE_CHARS] for hit in nearest]
-            queries = consult(workspace, "queries", asked | {"found": glimpses}, Wordings).queries
+            queries = ask_for(workspace, "queries", asked | {"found": glimpses}, "queries", str)
             request = replace(request, queries=tuple(queries[:_QUERIES]))
         ranked = search(workspace, layouts, replace(request, limit=_PASSAGES)).passages
         if not (shown := workspace.read(layouts, lambda _: _context(ranked, where))):

@@ -61,12 +61,8 @@ def recalls(store: Store) -> list[LoggedRecall]:
     # A mark outlives the log and goes on setting the threshold, so it can still be seen and removed.
     for each in marks.values():
         with suppress(TypeError, ValueError):
-            given = {
-                "id": each.recall,
-                "at": datetime.fromisoformat(each.at),
-                "query": each.prompt and store.redactor.text(each.prompt),
-                "chance": each.chance,
-            }
+            given = {"id": each.recall, "at": datetime.fromisoformat(each.at), "chance": each.chance}
+            given |= {"query": each.prompt and store.redactor.text(each.prompt)}
             given |= {"via": "mark", "status": _CLEARED, "ids": list(each.answers) if each.verdict == "useful" else []}
             found.append(_with_mark(LoggedRecall(**_UNLOGGED | given), each))
     return sorted(found, key=lambda each: each.at)[::-1]
@@ -79,20 +75,19 @@ def mark(workspace: Workspace, name: str, verdict: Verdict | None, wanted: str |
         raise NotFoundError(f"no recall in the log has the id {name!r}; list them again")
     made = None if verdict is None else _make(workspace, recall, verdict, wanted)
     with store.lock():
-        marks = (each for each in (read_marks(store) | {name: made}).values() if each)
+        marks = filter(None, (read_marks(store) | {name: made}).values())
         # `forget` finds a text by its words, so none may be escaped.
-        write_atomically(
-            store.layout.marks, "".join(json.dumps(asdict(each), ensure_ascii=False) + "\n" for each in marks)
-        )
+        lines = (json.dumps(asdict(each), ensure_ascii=False) + "\n" for each in marks)
+        write_atomically(store.layout.marks, "".join(lines))
     return _with_mark(recall, made)
 
 
 def read_marks(store: Store) -> dict[str, Mark]:
-    marks = []
+    marks = {}
     for record in read_records(store.layout.marks):
-        with suppress(TypeError):
-            marks.append(Mark(**record))
-    return {each.recall: each for each in marks}
+        with suppress(TypeError, KeyError):
+            marks[record["recall"]] = Mark(**record)
+    return marks
 
 
 def _make(workspace: Workspace, recall: LoggedRecall, verdict: Verdict, wanted: str | None) -> Mark:
@@ -129,16 +124,9 @@ def prompt_set(workspace: Workspace) -> list[dict[str, Any]]:
             with suppress(NotFoundError, AmbiguousIdError, NotAllowedError):
                 phrases += _phrases(get(workspace, name, shareable=True), line)
         if mark.prompt and (phrases or mark.verdict == "noise"):
-            records.append(
-                {
-                    "id": mark.recall,
-                    "prompt": clean(mark.prompt),
-                    "previous": list(map(clean, mark.previous)),
-                    "now": mark.at,
-                    "kind": "silent" if mark.verdict == "noise" else mark.verdict,
-                    "phrases": phrases,
-                }
-            )
+            asked = {"id": mark.recall, "prompt": clean(mark.prompt), "previous": list(map(clean, mark.previous))}
+            kind = "silent" if mark.verdict == "noise" else mark.verdict
+            records.append({**asked, "now": mark.at, "kind": kind, "phrases": phrases})
     return records
 
 
@@ -147,9 +135,7 @@ def _phrases(memory: Memory, line: int | None) -> list[str]:
     text = memory.text
     start = sum(len(each) + 1 for each in text.split("\n")[: max(0, (line or 0) - memory.line)])
     end = start + _PASSAGE_CHARS if line else len(text)
-    found = [
-        text[unit.start : unit.end] for unit in units(text) if start <= unit.start < end and unit.kind != "heading"
-    ]
+    found = [text[it.start : it.end] for it in units(text) if start <= it.start < end and it.kind != "heading"]
     return ([each for each in found if len(each) >= _LEAST_CHARS] or found)[:_MOST_PHRASES]
 
 

@@ -2,15 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from itertools import starmap
 from pathlib import Path
-from typing import Literal
 
 from indexer.catalog import files, lookup, totals
 from indexer.catalog.database import Database, store_errors
+from indexer.catalog.filters import Filter
 from indexer.catalog.overrides import circles
 from indexer.embedding import DEFAULT_MODEL, E5, NO_MODEL, PROFILES
 from indexer.errors import BusyError, Notice, RecallError, StoreError, VectorsUnavailableError
@@ -24,7 +23,7 @@ from indexer.store.logs import recent_failures
 from indexer.store.migration import layout_warnings
 from indexer.store.store import Store, names_in
 from indexer.vectors.table import import_lancedb
-from recall.llm import Wordings, consult, has_model, usage
+from recall.llm import ask_for, has_model, usage
 from recall.results import Finding
 from recall.stores.workspace import OpenStore, Workspace
 
@@ -62,11 +61,8 @@ def _skipped_notes(store: Store, catalog: Database) -> list[Notice]:
     """Return the files that could not be read, less JSON such as `package.json` that merely lies in a source."""
     meant = {store.layout.name_of(str(source.path)) for source in store.sources}
     own = tuple(f"{store.layout.name_of(str(source.path))}/" for source in store.own_sources)
-    return [
-        each
-        for each in files.skipped(catalog)
-        if each.reason != NO_MEMORIES or each.path in meant or each.path.startswith(own)
-    ]
+    skipped = files.skipped(catalog)
+    return [each for each in skipped if each.reason != NO_MEMORIES or each.path in meant or each.path.startswith(own)]
 
 
 def with_namespaces(workspace: Workspace) -> Status:
@@ -113,32 +109,23 @@ def status(workspace: Workspace) -> Status:
 
 def doctor(workspace: Workspace) -> list[Finding]:
     """Look at everything, change nothing, and give each finding its remedy."""
-    findings = list(_run("store", _store, workspace))
-    clean = Redactor().text
-    if findings[0].level != "error":
+    findings, clean = list[Finding](), Redactor().text
+    for check in (_store, _index, _model, _lancedb, _llm, _background):
+        try:
+            with store_errors():
+                findings += check(workspace)
+        except RecallError as error:
+            findings.append(_finding(check.__name__.lstrip("_"), str(error))._replace(level="error"))
+        if findings[0].level == "error":  # Without a store, there is nothing more to check.
+            break
         clean = workspace.store.redactor.text
-        checks = {"index": _index, "model": _model, "lancedb": _lancedb, "llm": _llm, "background": _failures}
-        for name, check in checks.items():
-            findings += _run(name, check, workspace)
-    return [
-        Finding(check, level, clean(message), remedy and clean(remedy)) for check, level, message, remedy in findings
-    ]
+    return [each._replace(message=clean(each.message), remedy=each.remedy and clean(each.remedy)) for each in findings]
 
 
-def _run(name: str, check: Callable[[Workspace], Iterator[Finding]], workspace: Workspace) -> Iterator[Finding]:
-    try:
-        with store_errors():
-            yield from check(workspace)
-    except RecallError as error:
-        yield _finding(name, str(error), "error")
-
-
-def _finding(
-    check: str, message: str, level: Literal["warning", "error"] = "warning", remedy: str = "correct it"
-) -> Finding:
+def _finding(check: str, message: str, remedy: str = "correct it") -> Finding:
     """Split a message of the form "cause; remedy". The `remedy` serves for one that has none."""
     cause, _, rest = message.rpartition("; ")
-    return Finding(check, level, cause or rest, rest if cause else remedy)
+    return Finding(check, "warning", cause or rest, rest if cause else remedy)
 
 
 def _store(workspace: Workspace) -> Iterator[Finding]:
@@ -179,7 +166,7 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("index", "warning", f"{subject} changed since the last run", "run `recall index`")
     if needs_purge(store):
         yield Finding("index", "warning", "forgotten or newly masked text may remain", "run `recall index`")
-    yield from starmap(_finding, _own_files(store, catalog))
+    yield from _own_files(store, catalog)
     yield from _vectors(workspace, catalog)
 
 
@@ -220,14 +207,14 @@ def _lancedb(workspace: Workspace) -> Iterator[Finding]:
 
 def _llm(workspace: Workspace) -> Iterator[Finding]:
     if has_model(workspace):
-        consult(workspace, "queries", {"question": "Where do I live?", "found": []}, Wordings)
+        ask_for(workspace, "queries", {"question": "Where do I live?", "found": []}, "queries", str)
         yield Finding("llm", "ok", "the language model answers")
     if waiting := usage(workspace.store).get("waiting"):
         message = f"parts of conversations wait for it: {waiting}"
         yield Finding("llm", "warning", message, "the next capture tries again")
 
 
-def _failures(workspace: Workspace) -> Iterator[Finding]:
+def _background(workspace: Workspace) -> Iterator[Finding]:
     layouts = [layout for layout in workspace.layouts("all").values() if layout.exists()]
     latest = {(each.task, each.message): each for layout in layouts for each in recent_failures(layout)}
     for failure in latest.values():
@@ -235,36 +222,31 @@ def _failures(workspace: Workspace) -> Iterator[Finding]:
         yield _finding(failure.task, message, remedy="run `recall index`, and try it again")
 
 
-def _own_files(store: Store, catalog: Database) -> Iterator[tuple[str, str]]:
-    """Yield what is wrong in the store's own memories and ledgers, each with the name of its check."""
+def _own_files(store: Store, catalog: Database) -> Iterator[Finding]:
+    """Yield what is wrong in the store's own memories and ledgers."""
     if unmasked := remask(store, write=False):
         cause = f"text that is shown masked is still in {len(unmasked):,} of the store's files"
-        yield "store", f"{cause}; `recall remask` shows it, and can mask it for good"
+        yield Finding("store", "warning", cause, "`recall remask` shows it, and can mask it for good")
     for ledger in store.layout.ledgers:
         misdated = [(line, entry) for line, entry in numbered_entries(ledger) if entry.is_misdated]
         for line, entry in misdated[:_MOST_NAMED]:
             place = f"{store.layout.name_of(str(ledger))}:{line}"
             cause = f"line {line} of the ledger ({place}, {entry.action}) is dated in the future, {entry.at[:19]}Z"
-            yield "ledger", f"{cause}; correct its time, and the clock that wrote it"
+            yield Finding("ledger", "warning", cause, "correct its time, and the clock that wrote it")
     for kept, *others in circles(catalog):
         cause = f"{', '.join([kept, *others])} supersede one another in a cycle, so {kept} was kept"
-        yield "memories", f"{cause}; choose one with `recall edit ID --restore`"
+        yield Finding("memories", "warning", cause, "choose one with `recall edit ID --restore`")
     for memory_id, paths in files.own_at_odds(catalog)[:_MOST_NAMED]:
-        yield "memories", f"{paths} hold different versions of {memory_id}; keep one, and delete the other"
+        yield _finding("memories", f"{paths} hold different versions of {memory_id}; keep one, and delete the other")
     for file in files.own_with_warnings(catalog):
         for warning in [each for each in file.all_warnings if files.UNCLOSED not in each][:_MOST_NAMED]:
-            yield "memories", f"{file.path}: {warning}"
+            yield _finding("memories", f"{file.path}: {warning}")
     for path, warning in lookup.misdated_notes(catalog, _MOST_NAMED):
-        yield "memories", f"{path}: {warning}"
+        yield _finding("memories", f"{path}: {warning}")
 
 
 def _foreign_share(catalog: Database) -> float:
     """Return the share of a sample of passages whose letters are not those of English."""
-    end = catalog.next_chunk
-    sample = lookup.chunks(catalog, range(1, end, max(1, end // _SAMPLE_CHUNKS))).values()
-    return sum(_is_foreign(chunk.text) for chunk in sample) / max(1, len(sample))
-
-
-def _is_foreign(text: str) -> bool:
-    letters = [character for character in text if character.isalpha()]
-    return sum(not letter.isascii() for letter in letters) > _FOREIGN_LETTERS * len(letters)
+    sample = [list(filter(str.isalpha, each.text)) for each in lookup.sample(catalog, Filter(), _SAMPLE_CHUNKS)]
+    foreign = (sum(not each.isascii() for each in letters) > _FOREIGN_LETTERS * len(letters) for letters in sample)
+    return sum(foreign) / max(1, len(sample))

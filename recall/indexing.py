@@ -52,21 +52,6 @@ _SAMPLE_PASSAGES = 48
 _WARM_UP_PASSAGES = 4
 
 
-def embed_new(workspace: Workspace, store: Store, start: int) -> None:
-    """Embed what has just been added, from chunk `start` on, if the model is at hand."""
-
-    def work(catalog: Database) -> None:
-        embedder = workspace.models.embedder(store)
-        vectors = VectorStore(store, catalog, embedder.fingerprint)
-        vectors.fill(locally(embedder), start=start)
-        vectors.compact()
-
-    try:
-        with_catalog(store, [], work)
-    except (VectorsUnavailableError, StoreError):  # The memory is saved, so its `add` must not seem to fail.
-        workspace.wants_indexing = True
-
-
 @dataclass
 class Run:
     """One run of `index` or `reindex`. If vectors cannot be had, its report says why."""
@@ -308,9 +293,12 @@ def estimate(workspace: Workspace, *, device: str | None = None, progress: Progr
     if models.is_remote:  # The sample may be private, so a server is timed on other text of the same length.
         sample = [(name, Passage("", "word " * (_length(each) // 5 + 1))) for name, each in sample]
     try:
-        if sample:
-            embedder = models.embedder(store, device=device)
-            seconds += characters * _seconds_per_character(embedder, [passage for _, passage in sample])
+        if timed := [passage for _, passage in sample]:
+            (embedder := models.embedder(store, device=device)).embed_passages(timed[:_WARM_UP_PASSAGES])
+            started = time.perf_counter()
+            embedder.embed_passages(timed)
+            # The length of the text predicts the model's speed better than the count of passages.
+            seconds += (time.perf_counter() - started) * characters / sum(map(_length, timed))
         result.seconds = round(seconds, 1)
     except VectorsUnavailableError as error:
         result.degraded = store.redactor.text(str(error))
@@ -350,14 +338,6 @@ def _passages_by_file(store: Store, progress: Progress) -> Iterator[Iterator[tup
         if isinstance(live := inspect(store), Database):
             for key in scan(store, live).unreachable:
                 yield iter([(row[0], Passage(*row[1:])) for row in files.passages(live, key)])
-
-
-def _seconds_per_character(embedder: Embedder, sample: list[Passage]) -> float:
-    """Time the model by the length of the text, which predicts its speed better than the count of passages."""
-    embedder.embed_passages(sample[:_WARM_UP_PASSAGES])
-    started = time.perf_counter()
-    embedder.embed_passages(sample)
-    return (time.perf_counter() - started) / sum(map(_length, sample))
 
 
 def _length(passage: Passage) -> int:

@@ -5,9 +5,10 @@ import sqlite3
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, make_dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from types import GenericAlias
+from typing import Any, TypeVar
 
 from indexer.endpoint import BadReplyError, Endpoint, EndpointError, Reply
 from indexer.memory import Memory
@@ -32,25 +33,8 @@ _COUNT = """INSERT INTO calls VALUES (?1, 1, ?2, ?3) ON CONFLICT DO UPDATE
 
 
 @dataclass
-class Wordings:
-    queries: list[str]
-
-
-@dataclass
 class Verdict:
-    fact: int
-    repeats: int | None
-    replaces: list[int]
-
-
-@dataclass
-class Verdicts:
-    verdicts: list[Verdict]
-
-
-class Comparison(NamedTuple):
-    """Both are places among the memories that were near the fact."""
-
+    fact: int  # The facts, and the memories near each, are numbered from 1.
     repeats: int | None
     replaces: list[int]
 
@@ -92,7 +76,13 @@ def consult(workspace: Workspace, task: str, data: dict[str, Any], shape: type[T
         raise BadReplyError("the language model's reply is not the JSON that was asked for; try a larger one") from None
 
 
-def judge(workspace: Workspace, facts: Sequence[tuple[Memory, Sequence[Memory]]]) -> list[Comparison | None]:
+def ask_for(workspace: Workspace, task: str, data: dict[str, Any], name: str, item: type[T]) -> list[T]:
+    """Do a task whose reply is a list under one `name`."""
+    shape = make_dataclass(name.title(), [(name, GenericAlias(list, item))])
+    return list(getattr(consult(workspace, task, data, shape), name))
+
+
+def judge(workspace: Workspace, facts: Sequence[tuple[Memory, Sequence[Memory]]]) -> list[Verdict | None]:
     """Compare each fact with the memories near it, in one call. None stands for a fact without a verdict."""
 
     def shown(memory: Memory) -> dict[str, object]:
@@ -105,19 +95,19 @@ def judge(workspace: Workspace, facts: Sequence[tuple[Memory, Sequence[Memory]]]
         for number, (fact, near) in enumerate(facts, 1)
         if near
     ]
-    verdicts = consult(workspace, "compare", {"facts": listed}, Verdicts).verdicts if listed else []
+    verdicts = ask_for(workspace, "compare", {"facts": listed}, "verdicts", Verdict) if listed else []
     by_fact = {each.fact: each for each in verdicts}
     return [_checked(by_fact[at], *each) if at in by_fact else None for at, each in enumerate(facts, 1)]
 
 
-def _checked(verdict: Verdict, fact: Memory, near: Sequence[Memory]) -> Comparison:
+def _checked(verdict: Verdict, fact: Memory, near: Sequence[Memory]) -> Verdict:
     def can_go(old: Memory) -> bool:
         is_later = old.created and fact.created and old.created > fact.created
         return len(old.text) <= MAX_FACT_CHARS and old.status != "archived" and not is_later
 
-    replaces = [at for at, old in enumerate(near) if at + 1 in verdict.replaces and can_go(old)]
-    repeats = next((at for at in range(len(near)) if at + 1 == verdict.repeats and at not in replaces), None)
-    return Comparison(repeats, replaces)
+    replaces = [at for at, old in enumerate(near, 1) if at in verdict.replaces and can_go(old)]
+    is_repeat = verdict.repeats in range(1, len(near) + 1) and verdict.repeats not in replaces
+    return Verdict(verdict.fact, verdict.repeats if is_repeat else None, replaces)
 
 
 def _redacted(value: Any, store: Store) -> Any:

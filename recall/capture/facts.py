@@ -22,7 +22,7 @@ from indexer.endpoint import BadReplyError
 from indexer.memory import RULE, Memory, digest, is_rule
 from indexer.store.memory_file import new_id
 from recall.capture.prose import ASSISTANTS, FORGOTTEN, own_words
-from recall.llm import Comparison, consult, judge, outcome_of, record_outcome
+from recall.llm import Verdict, ask_for, judge, outcome_of, record_outcome
 from recall.memories.fields import narrowed, storable
 from recall.memories.forgetting import Forgotten, sentences
 from recall.memories.reading import Located, reference_to
@@ -51,11 +51,6 @@ class Fact:
     category: str
     turns: list[int]
     when: list[str]
-
-
-@dataclass
-class Facts:
-    facts: list[Fact]
 
 
 def enqueue(workspace: Workspace, turns: Sequence[Memory], start: int, *, accept: bool) -> int:
@@ -145,7 +140,7 @@ def _read(path: Path) -> dict[str, list[Memory]]:
 def _settle(workspace: Workspace, path: Path, *, gives_up: bool) -> list[Memory]:
     store, parts = workspace.store, _read(path)
     if parts["turns"] and not gives_up:
-        facts = _extract(workspace, parts["earlier"], parts["turns"], path.name)
+        facts = list(_extract(workspace, parts["earlier"], parts["turns"], path.name))
         with store.lock():
             if _read(path) == parts:  # Otherwise some of it has been forgotten meanwhile.
                 _write(path, facts=facts)
@@ -165,32 +160,28 @@ def _settle(workspace: Workspace, path: Path, *, gives_up: bool) -> list[Memory]
     return written
 
 
-def _extract(workspace: Workspace, earlier: list[Memory], turns: list[Memory], seed: str) -> list[Memory]:
+def _extract(workspace: Workspace, earlier: list[Memory], turns: list[Memory], seed: str) -> Iterator[Memory]:
     def shown(turn: Memory) -> dict[str, Any]:
         day = day_of(turn.created or datetime.now(UTC))
         return {"date": f"{day:%a %Y-%m-%d}", "by": turn.author, "text": turn.text}
 
     data = {"earlier": list(map(shown, earlier)), "turns": [{"turn": n, **shown(t)} for n, t in enumerate(turns, 1)]}
-    drafts = []
-    for place, fact in enumerate(consult(workspace, "facts", data, Facts).facts[:_MOST_FACTS]):
+    for place, fact in enumerate(ask_for(workspace, "facts", data, "facts", Fact)[:_MOST_FACTS]):
         sources = [turn for number, turn in enumerate(turns, 1) if number in fact.turns]
         # An assistant may repeat what a web page has told it, so it is believed only on what it has found out.
         is_users = any((turn.author or "").casefold() not in ASSISTANTS for turn in sources)
         if not (sources and storable(fact.text) and (is_users or fact.category == "learning")):
             continue
         created = (sources[-1].created or datetime.now(UTC)) + timedelta(microseconds=place)
-        drafts.append(
-            Memory(
-                id=new_id(created, seed, str(place)),
-                text=storable(fact.text),
-                category=fact.category if fact.category in _CATEGORIES else "fact",
-                created=created,
-                status="proposed" if fact.category == RULE else sources[-1].status,
-                when=tuple(filter(None, (" ".join(storable(cue).split()) for cue in fact.when[:_MOST_CUES]))),
-                evidence=tuple(dict.fromkeys(map(_place_of, sources))),
-            )
+        yield Memory(
+            id=new_id(created, seed, str(place)),
+            text=storable(fact.text),
+            category=fact.category if fact.category in _CATEGORIES else "fact",
+            created=created,
+            status="proposed" if fact.category == RULE else sources[-1].status,
+            when=tuple(filter(None, (" ".join(storable(cue).split()) for cue in fact.when[:_MOST_CUES]))),
+            evidence=tuple(dict.fromkeys(map(_place_of, sources))),
         )
-    return drafts
 
 
 def _place_of(turn: Memory) -> str:
@@ -208,13 +199,12 @@ def _nearest(workspace: Workspace, fact: Memory) -> list[Stored]:
     return [each.stored for each in search(workspace, workspace.layouts("project"), request).passages]
 
 
-def _put(transaction: Transaction, fact: Memory, near: list[Stored], comparison: Comparison | None) -> Memory | None:
+def _put(transaction: Transaction, fact: Memory, near: list[Stored], verdict: Verdict | None) -> Memory | None:
     if lookup.by_id(transaction.catalog, fact.id) or Forgotten(transaction.store.ledger).is_quoted_in(fact.text):
         return None
-    repeats, replaces = comparison or (None, [])
-    old = [near[at] for at in replaces]
-    if repeats is not None:
-        known = near[repeats]
+    old = [near[number - 1] for number in verdict.replaces] if verdict else []
+    if verdict and verdict.repeats:
+        known = near[verdict.repeats - 1]
         is_outranked = (known.memory.status, fact.status) == ("proposed", "active") and not is_rule(known.memory)
         if not (old or is_outranked):
             transaction.count_repeat(known, fact.created or datetime.now(UTC))

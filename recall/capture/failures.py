@@ -16,6 +16,7 @@ from indexer.memory import Memory, digest
 from indexer.readers.conversations import Command, Event, FileEdit, Transcript
 from indexer.store.memory_file import new_id
 from indexer.store.store import Store
+from indexer.text import lazy_regex
 from recall.memories.fields import drafted, storable
 from recall.memories.forgetting import Forgotten, words_of
 from recall.memories.reading import require_shareable
@@ -27,18 +28,16 @@ from recall.stores.workspace import Workspace
 _MAX_LINE_CHARS = 300
 _MAX_CONTEXT = 3
 
-_CUES = tomllib.loads((Path(__file__).parents[1] / "data" / "capture_failures.toml").read_text("utf-8"))
+_TABLE = tomllib.loads((Path(__file__).parents[1] / "data" / "capture_failures.toml").read_text("utf-8"))
 
 
-def _cue(pattern: str) -> str:
-    return pattern.replace("\n", "").replace("{time}", _CUES["time"])
+def _cue(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    return lazy_regex(pattern.replace("\n", "").replace("{time}", _TABLE["time"]), flags)
 
 
-_SIGNS = list(map(_cue, _CUES["signs"]))
-_CLASSES = {name: _cue(pattern) for name, pattern in _CUES["classes"].items()}
-_HARMLESS, _STAMP, _VOLATILE, _BOILERPLATE, _LOOKS = (
-    re.compile(_cue(_CUES[name])) for name in ("harmless", "stamp", "volatile", "boilerplate", "looks")
-)
+CUES = {name: _cue(pattern) for name, pattern in _TABLE.items() if isinstance(pattern, str)}
+_SIGNS = list(map(_cue, _TABLE["signs"]))
+_CLASSES = {name: _cue(pattern, re.IGNORECASE | re.MULTILINE) for name, pattern in _TABLE["classes"].items()}
 _LABELS = ("Cause", "Fix")
 _MAX_STEPS = 4  # With more, nobody can say which of them was the fix.
 _MAX_COMMAND_CHARS = 200
@@ -53,15 +52,15 @@ def failing_line(log: str) -> str | None:
 
 def failing_lines(log: str, most: int) -> list[str]:
     """Return the lines that show a failure, the most telling first."""
-    lines = [_STAMP.sub("", line[: 4 * _MAX_LINE_CHARS]).rstrip() for line in log.splitlines()]
-    lines = [line for line in lines if not _HARMLESS.search(line)]
-    found = (line for sign in map(re.compile, _SIGNS) for line in lines if sign.search(line))
+    lines = [CUES["stamp"].sub("", line[: 4 * _MAX_LINE_CHARS]).rstrip() for line in log.splitlines()]
+    lines = [line for line in lines if not CUES["harmless"].search(line)]
+    found = (line for sign in _SIGNS for line in lines if sign.search(line))
     return list(dict.fromkeys(" ".join(line.split())[:_MAX_LINE_CHARS] for line in islice(found, most)))
 
 
 def stable(line: str) -> str:
     """Return a failing line without what differs from one run to the next."""
-    return _VOLATILE.sub(" ", line)
+    return CUES["volatile"].sub(" ", line)
 
 
 def key_of(line: str) -> str:
@@ -75,21 +74,14 @@ def is_explained(failure: Memory) -> bool:
 
 def classify(line: str, log: str, stage: str | None) -> str:
     """Return the class of a failure: by the line itself, else by the log's other errors, else by the stage."""
-    errors = [each for each in log.splitlines() if re.search(_SIGNS[1], each[:_MAX_LINE_CHARS])][:_MAX_CONTEXT]
-    text = "\n".join([line, *(each[:_MAX_LINE_CHARS] for each in errors)])
-    matching = (kind for kind, pattern in _CLASSES.items() if re.search(pattern, text, re.IGNORECASE | re.MULTILINE))
+    errors = filter(_SIGNS[1].search, (each[:_MAX_LINE_CHARS] for each in log.splitlines()))
+    text = "\n".join([line, *islice(errors, _MAX_CONTEXT)])
+    matching = (kind for kind, pattern in _CLASSES.items() if pattern.search(text))
     return next(matching, stage if stage and stage in _CLASSES else "unknown")
 
 
 def record(
-    workspace: Workspace,
-    log: str,
-    *,
-    stage: str | None,
-    cause: str | None,
-    fix: str | None,
-    embed: bool,
-    by_agent: bool = False,
+    workspace: Workspace, log: str, stage: str | None, cause: str | None, fix: str | None, embed: bool, by_agent: bool
 ) -> Failure | None:
     """Count the failure in a log. Return None if the log shows none, or one that was forgotten.
 
@@ -139,7 +131,7 @@ def _explained(text: str, told: dict[str, str]) -> str:
 
 def telling_words(words: Iterable[str]) -> set[str]:
     """Return the words that set an error apart from others."""
-    return {word for word in words if not _BOILERPLATE.fullmatch(word)}
+    return {word for word in words if not CUES["boilerplate"].fullmatch(word)}
 
 
 def fixed_in(workspace: Workspace, conversation: Transcript, said: Sequence[Memory]) -> list[Memory]:
@@ -173,7 +165,7 @@ def _fixed(events: Sequence[Event]) -> Iterator[tuple[Command, list[Command | Fi
 
 def _only_looks(command: Command) -> bool:
     first_line = command.command.partition("\n")[0]
-    return all(_LOOKS.match(part.strip()) for part in re.split(r"&&|;", first_line) if part.strip())
+    return all(CUES["looks"].match(part.strip()) for part in re.split(r"&&|;", first_line) if part.strip())
 
 
 def _is_between(memory: Memory, start: datetime | None, end: datetime | None) -> bool:

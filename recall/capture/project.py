@@ -8,9 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError
+from indexer.readers.markups import parse_front_matter
 from indexer.readers.source_file import decode
 from indexer.store.trust import note_project
 from indexer.walk import NEVER_ENTERED
@@ -23,6 +25,7 @@ from recall.stores.projects import KEY
 from recall.stores.workspace import Workspace
 
 _REQUIREMENT = re.compile(r"\s*(?:-e\s+\S*(?:egg=|/))?([A-Za-z0-9][\w.-]*)(?![\w.+-]*://)(?=[\s\[<>=!~;@(]|$)")
+_MENTION = re.compile(r"(?:^[ \t]*|[\"'@/>\[])(?:tool\.)?([a-z]+)(?![a-z])(?! [a-z])", re.MULTILINE)
 
 _NAMES = tomllib.loads((Path(__file__).parents[1] / "data" / "capture_projects.toml").read_text("utf-8"))
 _MAX_MANIFEST_CHARS = 200_000
@@ -40,8 +43,8 @@ class Manifest(NamedTuple):
 def read_manifests(texts: Mapping[str, str]) -> Iterator[tuple[str, str, list[str]]]:
     """Yield the name, purpose and dependencies in each manifest, given by file name. A broken one is passed over."""
     for file, text in texts.items():
-        with suppress(ValueError, TypeError, AttributeError, LookupError, RecursionError):
-            name, purpose, dependencies = _READERS[file](text)
+        with suppress(ValueError, TypeError, AttributeError, LookupError, RecursionError, ElementTree.ParseError):
+            name, purpose, dependencies = _READERS[file](text) if file in _READERS else _by_the_table(file, text)
             yield _words(name), _words(purpose), list(filter(None, map(_words, dependencies)))
 
 
@@ -51,10 +54,6 @@ def _words(value: object) -> str:
 
 def _requirements(lines: Iterable[object]) -> list[str]:
     return [match[1] for line in lines if isinstance(line, str) and (match := _REQUIREMENT.match(line))]
-
-
-def _first(pattern: str, text: str) -> str | None:
-    return match[1] if (match := re.search(pattern, text, re.MULTILINE)) else None
 
 
 def _pyproject(text: str) -> Manifest:
@@ -67,15 +66,6 @@ def _pyproject(text: str) -> Manifest:
     return Manifest(about.get("name"), about.get("description"), _requirements(named))
 
 
-def _json(*sections: str) -> Callable[[str], Manifest]:
-    def read(text: str) -> Manifest:
-        values = json.loads(text)
-        named = [name for section in sections for name in values.get(section) or ()]
-        return Manifest(values.get("name"), values.get("description"), named)
-
-    return read
-
-
 def _cargo(text: str) -> Manifest:
     values = tomllib.loads(text)
     package = values.get("package", {})
@@ -84,51 +74,28 @@ def _cargo(text: str) -> Manifest:
     return Manifest(package.get("name"), package.get("description"), named)
 
 
-def _go(text: str) -> Manifest:
-    required = re.findall(
-        r"^(?:require)?[ \t]+([\w./~-]+)[ \t]+v\S+[ \t]*(?!// indirect)(?://.*)?$", text, re.MULTILINE
-    )
-    return Manifest(_first(r"^module[ \t]+(\S+)", text), None, required)
-
-
 def _maven(text: str) -> Manifest:
-    from xml.etree import ElementTree
-
-    try:
-        root = ElementTree.fromstring(text)
-    except ElementTree.ParseError:
-        return Manifest()
+    root = ElementTree.fromstring(text)
     named = [each.text for each in root.iterfind("{*}dependencies/{*}dependency/{*}artifactId")]
     return Manifest(root.findtext("{*}artifactId"), root.findtext("{*}description"), named)
 
 
-def _pubspec(text: str) -> Manifest:
-    from indexer.readers.markups import parse_front_matter
+def _by_the_table(file: str, text: str) -> Manifest:
+    """Read a manifest for which `data/capture_projects.toml` has patterns or sections."""
+    if patterns := _NAMES["patterns"].get(file):
+        found = {part: re.findall(pattern, text, re.MULTILINE) for part, pattern in patterns.items()}
+        return Manifest(next(iter(found.get("name", ())), None), None, found.get("dependency", ()))
+    sections, is_json = _NAMES["sections"][file], file.endswith(".json")
+    values = json.loads(text) if is_json else parse_front_matter(["---", *text.splitlines(), "---"]).fields
+    named = [name for section in sections for name in values.get(section) or ()]
+    return Manifest(values.get("name"), values.get("description"), named)
 
-    values = parse_front_matter(["---", *text.splitlines(), "---"]).fields
-    return Manifest(values.get("name"), values.get("description"), list(values.get("dependencies") or ()))
 
-
-def _in_code(dependency: str, name: str | None = None) -> Callable[[str], Manifest]:
-    """Return a reader for a manifest that is a program, which finds what is written in the usual way."""
-    return lambda text: Manifest(name and _first(name, text), None, re.findall(dependency, text, re.MULTILINE))
-
-
-_GRADLE = _in_code(r"""^[ \t]*(?:implementation|api)[ (]+["'][\w.-]+:([\w.-]+)""")
 _READERS: dict[str, Callable[[str], Manifest]] = {
     "pyproject.toml": _pyproject,
-    "setup.py": lambda text: Manifest(_first(r"""\bname ?= ?["']([\w.-]+)["']""", text)),
     "requirements.txt": lambda text: Manifest(dependencies=_requirements(text.splitlines())),
-    "package.json": _json("dependencies", "peerDependencies", "optionalDependencies", "devDependencies"),
-    "composer.json": _json("require"),
     "Cargo.toml": _cargo,
-    "go.mod": _go,
     "pom.xml": _maven,
-    "pubspec.yaml": _pubspec,
-    "Gemfile": _in_code(r"""^[ \t]*gem[ (]+["']([\w.-]+)"""),
-    "mix.exs": _in_code(r"^[ \t\[]*\{:(\w+),", r"\bapp: :(\w+)"),
-    "build.gradle": _GRADLE,
-    "build.gradle.kts": _GRADLE,
 }
 
 
@@ -136,10 +103,7 @@ def describe(root: Path) -> tuple[str, dict[str, Any]]:
     """Return the description, and the facts by which `recall.stores.projects` relates projects."""
     present = [name for name in _NAMES["manifests"] if (root / name).is_file() and not (root / name).is_symlink()]
     texts = {name: decode((root / name).read_bytes())[:_MAX_MANIFEST_CHARS] for name in present}
-    manifests = " ".join(texts.values())
-    named = set(
-        re.findall(r"(?:^[ \t]*|[\"'@/>\[])(?:tool\.)?([a-z]+)(?![a-z])(?! [a-z])", manifests.lower(), re.MULTILINE)
-    )
+    named = set(_MENTION.findall(" ".join(texts.values()).lower()))
     unlisted = NEVER_ENTERED.union(_NAMES["built"].split())
     inside = (entry.name for entry in root.iterdir() if entry.is_dir() and entry.name not in unlisted)
     folders = sorted(f"{name}/" for name in inside if not re.search(r"^\.|\.egg-info$", name))

@@ -4,8 +4,6 @@ It is a logistic regression on the sentence's traits and, for the model that it 
 Each speaker has weights of their own. `python -m eval.capture datasets/capture --fit` writes them.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import tomllib
@@ -14,19 +12,17 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from indexer.embedding import NO_MODEL
+from indexer.embedding.base import Embedder
 from indexer.errors import VectorsUnavailableError
 from indexer.memory import Memory
 from recall.capture.prose import ASSISTANTS, TYPED_CHARS, own_words, split_sentences
 from recall.capture.requests import asked_to_remember
-
-if TYPE_CHECKING:
-    from indexer.embedding.base import Embedder
 
 Matrix = NDArray[np.float64]
 
@@ -77,17 +73,13 @@ def size_of(text: str) -> int:
     return len(text) if text.isascii() else len(text) + 2 * sum(letter >= "\u3040" for letter in text)
 
 
-@lru_cache(maxsize=1)
-def _reports_trouble(prompt: str) -> bool:
-    return bool(_SIGNS["trouble"].search(prompt))
-
-
+_trouble_in = lru_cache(maxsize=1)(_SIGNS["trouble"].search)  # The sentences of a turn share their prompt.
 _WORDINGS = {f"hint of {name}": cue for name, cue in _HINTS.items()} | _TRAITS | {"trouble": _SIGNS["trouble"]}
 _SURROUNDINGS: dict[str, Callable[[Sentence], float]] = {
     "bias": lambda sentence: 1,
     "size": lambda sentence: math.log2(min(size_of(sentence.text), _LONG_SIZE) / _TYPICAL_SIZE),
     "sets the task": lambda sentence: not sentence.prompt and bool(sentence.reply),
-    "after trouble": lambda sentence: _reports_trouble(sentence.prompt),
+    "after trouble": lambda sentence: bool(_trouble_in(sentence.prompt)),
     "after a question": lambda sentence: sentence.prompt.endswith(("?", "？")),
     "before own work": lambda sentence: bool(_TRAITS["own work"].search(sentence.following)),
     "before assent": lambda sentence: bool(_SIGNS["assent"].search(sentence.reply)),
@@ -134,9 +126,8 @@ def _rating(sentence: Sentence, as_person: float, as_assistant: float, *categori
 def _weights() -> dict[str, Matrix]:
     """Return for each model a row for the person, one for the assistant, and one for each category."""
     models = tomllib.loads(WEIGHTS.read_text("utf-8"))["models"]
-    return {
-        model: np.array([rows[name] for name in ("person", "assistant", *CATEGORIES)]) for model, rows in models.items()
-    }
+    names = ("person", "assistant", *CATEGORIES)
+    return {model: np.array([rows[name] for name in names]) for model, rows in models.items()}
 
 
 class _Speech(NamedTuple):
@@ -200,11 +191,7 @@ def _candidates_in(speech: _Speech, prompt: str, reply: str) -> Iterator[Sentenc
         plain = text.replace("’", "'")
         if not speech.by_assistant and (asked := asked_to_remember(text)):
             text, category = asked[0], "note"
-        elif (
-            plain.endswith(("?", "？", ":", "："))
-            or _SIGNS["unsettled"].search(plain)
-            or _SIGNS["pointing"].search(plain)
-        ):
+        elif plain.endswith(tuple("?？:：")) or _SIGNS["unsettled"].search(plain) or _SIGNS["pointing"].search(plain):
             continue
         else:
             category = _plain_category(plain, speech.by_assistant)

@@ -1,13 +1,14 @@
 """Where each conversation left off: redacted Markdown in `state/handoffs/`, named by time and conversation."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from indexer.durable import write_atomically
-from indexer.memory import digest
+from indexer.durable import delete, write_atomically
+from indexer.memory import Memory, digest
 from indexer.store.store import Store
-from recall.context.items import Item
+from recall.context.items import Item, to_item
 from recall.stores.workspace import OpenStore
 
 _TIME = "%Y%m%dT%H%M%S%fZ"
@@ -19,8 +20,7 @@ def save_handoff(store: Store, conversation: str, text: str) -> Path:
     earlier = _files(store, conversation)
     saved = store.layout.handoffs / f"{datetime.now(UTC):{_TIME}}-{_key(conversation)}.md"
     write_atomically(saved, store.redactor.text(text))
-    for path in {*earlier, *_files(store)[_KEPT:]}:
-        path.unlink(missing_ok=True)
+    delete(*earlier, *_files(store)[_KEPT:])
     return saved
 
 
@@ -30,17 +30,10 @@ def latest_handoff(open_store: OpenStore, conversation: str | None) -> Item | No
     for path in own or _files(open_store.store):
         with suppress(OSError, ValueError):
             if text := path.read_text("utf-8", "replace").strip():
-                return Item(
-                    id="handoff",
-                    section="handoff",
-                    title="",
-                    text=open_store.store.redactor.text(text),
-                    category="handoff",
-                    created=datetime.strptime(path.name.partition("-")[0], _TIME).replace(tzinfo=UTC),
-                    path=open_store.path_of(str(path)),
-                    line=1,
-                    scope=open_store.scope,
-                )
+                time, _, thread = path.stem.partition("-")
+                created, text = datetime.strptime(time, _TIME).replace(tzinfo=UTC), open_store.store.redactor.text(text)
+                said = Memory(id="handoff", text=text, category="handoff", thread=thread, created=created)
+                return to_item(open_store, replace(said, path=str(path)), "handoff")
     return None
 
 

@@ -1,11 +1,11 @@
 """The parts of a pack that are looked up and not searched for."""
 
-import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from typing import Literal, NamedTuple
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from indexer.catalog import lookup, totals
 from indexer.catalog.filters import Filter
@@ -13,7 +13,7 @@ from indexer.memory import Memory
 from indexer.text.analysis import words
 from indexer.text.structure import units
 from recall.context.handoffs import latest_handoff
-from recall.context.items import Item, Section, to_item
+from recall.context.items import STANDING, Item, Section, to_item
 from recall.context.log import times_told
 from recall.memories.staleness import former_paths
 from recall.search.legs import Bm25, Depth
@@ -30,8 +30,6 @@ _HIGHLIGHTS = ("decision", "agreement", "learning", "lesson", "failure", "feedba
 _PROFILE = {"allergies": 3, "access": 2, "home": 1, "name": 1}
 _PROFILE_CANDIDATES = Depth(300)
 _NEWEST_NOTES = _COMPARED = 50
-
-StageName = Literal["plan", "design", "build", "test", "review"]
 
 # In log-odds: it settles a close call, and does not overturn a clear one.
 _BONUS = 1.2
@@ -66,60 +64,51 @@ class Listings:
     """
 
     def __init__(self, open_stores: Sequence[OpenStore], now: datetime, loaded: tuple[str, ...], only: Filter) -> None:
-        self.open_stores, self.now, self.loaded, self.only = open_stores, now, loaded, only
+        self.open_stores, self.here, self.now, self.loaded, self.only = open_stores, open_stores[0], now, loaded, only
         self._memories: dict[Item, Memory] = {}
 
     def standing(self, *, preferences: bool = False) -> list[Item]:
         """Return what holds whatever the task is: the rules and the user's profile, pins and perhaps preferences."""
         every = Filter(categories=("rule",), valid_at=self.now, shareable=True, outside_files=self.loaded)
-        rules = [
-            (store, stored.memory) for store in self.open_stores for stored in lookup.listing(store.catalog, every)
-        ]
+        rules = [(store, each.memory) for store in self.open_stores for each in lookup.listing(store.catalog, every)]
         items = [to_item(store, memory, "rule") for store, memory in rules if store.store.trust.approves(memory)]
-        items += self._newest(self.open_stores, Filter(pinned=True), "pinned", _MANY)
+        items += self._newest(Filter(pinned=True), "pinned", _MANY)
         if preferences:
-            items += self._newest(self.open_stores, Filter(categories=("preference",)), "preference", _MANY)
-        told = times_told(self.open_stores[0].store.layout) if items else {}
+            items += self._newest(Filter(categories=("preference",)), "preference", _MANY)
+        told = times_told(self.here.store.layout) if items else {}
         return self._profile() + sorted(items, key=lambda item: -told.get(item.id, 0))
 
     def work_in_progress(self, stage: Stage | None, conversation: str | None) -> list[Item]:
         """Return the project's task, handoff, to-dos and highlights, in order of need."""
-        here = self.open_stores[:1]
         return [
-            *self._newest(here, Filter(key="task"), "task", 1),
+            *self._newest(Filter(key="task"), "task", 1),
             *self._handoff(conversation),
             *self.for_stage(stage),
-            *self._newest(here, Filter(categories=("todo",)), "todo", _FEW),
-            *(self._newest(here, Filter(categories=stage.categories), "recent", _FEW) if stage else self.recent()),
+            *self._newest(Filter(categories=("todo",)), "todo"),
+            *(self._newest(Filter(categories=stage.categories), "recent") if stage else self.recent()),
         ]
 
     def recent(self, count: int = _FEW) -> list[Item]:
         """Return the newest highlights and notes. Of a chat, only turns in which the user tells of themselves count."""
-        here = self.open_stores[0]
-        notes = lookup.listing(here.catalog, self.told(Filter(categories=("note",), own=True)), _NEWEST_NOTES)
+        notes = lookup.listing(self.here.catalog, self.told(Filter(categories=("note",), own=True)), _NEWEST_NOTES)
         items = [
-            self._item(here, memory, "recent")
-            for memory in (stored.memory for stored in notes)
+            self._item(self.here, memory, "recent")
+            for memory, *_ in notes
             if not (memory.thread and memory.author) or any(phrases_in(each, "user") for each in _statements(memory))
         ]
-        return _newest_first(items + self._newest([here], Filter(categories=_HIGHLIGHTS), "recent", count))[:count]
+        return _newest_first(items + self._newest(Filter(categories=_HIGHLIGHTS), "recent", count))[:count]
 
     def for_stage(self, stage: Stage | None) -> list[Item]:
-        standing = stage.standing if stage else ()
-        return [item for where in standing for item in self._newest(self.open_stores[:1], where, "stage", _FEW)]
+        return [item for where in stage.standing for item in self._newest(where, "stage")] if stage else []
 
     def about(self, path: str) -> list[Item]:
         """Return the memories of the path or of what is in it, and then of the folders that it is in."""
-        open_store = self.open_stores[0]
-        folders = [name for folder in _parents(path) for name in (folder, f"{folder}/")]
-        around = (stored.number for stored in lookup.by_label(open_store.catalog, "file", folders))
-        current = (facts.number for facts in lookup.admitted(open_store.catalog, self.told(Filter()), around))
-        memories = (stored.memory for stored in lookup.load(open_store.catalog, current))
-        wider = [self._item(open_store, memory, "file") for memory in memories]
-        return (
-            self._newest([open_store], Filter(files=(path, *former_paths(open_store, path))), "file", 2 * _FEW)
-            + _newest_first(wider)[:_FEW]
-        )
+        catalog, folders = self.here.catalog, [each for each in PurePosixPath(path).parents if each.name]
+        around = lookup.by_label(catalog, "file", [f"{folder}{end}" for folder in folders for end in ("", "/")])
+        current = (it.number for it in lookup.admitted(catalog, self.told(Filter()), (it.number for it in around)))
+        wider = [self._item(self.here, each.memory, "file") for each in lookup.load(catalog, current)]
+        own = self._newest(Filter(files=(path, *former_paths(self.here, path))), "file", 2 * _FEW)
+        return own + _newest_first(wider)[:_FEW]
 
     def with_updates(self, items: list[Item]) -> list[Item]:
         """Mark each of these listed items that a later one among them gives a newer value."""
@@ -128,17 +117,16 @@ class Listings:
         return [replace(item, newer=newer.get(item.id)) for item in items]
 
     def proposals(self) -> int:
-        return totals.by_status(self.open_stores[0].catalog).get("proposed", 0)
+        return totals.by_status(self.here.catalog).get("proposed", 0)
 
     def _profile(self) -> list[Item]:
         """Return what the user of an application has said of their allergies, access needs, home and name.
 
         A namespace is an application's, and so is a store that indexes no files.
         """
-        here = self.open_stores[0]
+        here, where = self.here, self.told(Filter(own=True))
         if here.store.config.sources and not here.store.layout.owner:
             return []
-        where = self.told(Filter(own=True))
         matches = Bm25([here], Question(text="", now=self.now, terms=_profile_terms())).scan(0, _profile_terms())
         found = {each.chunk: each.facts for each in matches.best(where, _PROFILE_CANDIDATES)}
         passages = read_passages(here, {chunk: facts for chunk, facts in found.items() if chunk == facts.number})
@@ -153,18 +141,17 @@ class Listings:
 
     def _handoff(self, conversation: str | None) -> list[Item]:
         """Return Recall's own, or a later one that another tool has written."""
-        indexed = self._newest(self.open_stores[:1], Filter(categories=("handoff",)), "handoff", 1)
-        own = latest_handoff(self.open_stores[0], conversation) if self.only == Filter() else None
+        indexed = self._newest(Filter(categories=("handoff",)), "handoff", 1)
+        own = latest_handoff(self.here, conversation) if self.only == Filter() else None
         return _newest_first([own, *indexed] if own else indexed)[:1]
 
-    def _newest(
-        self, open_stores: Sequence[OpenStore], where: Filter, section: Section, count: int | None
-    ) -> list[Item]:
-        items = []
-        for open_store in open_stores:
-            listed = lookup.listing(open_store.catalog, self.told(where), count)
-            items += [self._item(open_store, stored.memory, section) for stored in listed]
-        return items
+    def _newest(self, where: Filter, section: Section, count: int = _FEW) -> list[Item]:
+        """What always holds comes from every store, and the rest from the project's."""
+        return [
+            self._item(store, each.memory, section)
+            for store in (self.open_stores if section in STANDING else [self.here])
+            for each in lookup.listing(store.catalog, self.told(where), count)
+        ]
 
     def _item(self, open_store: OpenStore, memory: Memory, section: Section) -> Item:
         self._memories[item := to_item(open_store, memory, section)] = memory
@@ -190,8 +177,3 @@ def _statements(memory: Memory) -> list[str]:
 
 def _newest_first(items: list[Item]) -> list[Item]:
     return sorted(items, key=lambda item: item.created, reverse=True)
-
-
-def _parents(path: str) -> Iterator[str]:
-    while (path := posixpath.dirname(path)).strip("/"):
-        yield path

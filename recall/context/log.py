@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,7 +19,7 @@ from indexer.store.layout import Layout, global_layout
 from indexer.store.logs import append_log, read_log
 
 if TYPE_CHECKING:
-    from recall.context.items import Pack
+    from recall.context.items import Item, Pack
     from recall.results import Hit
     from recall.stores.workspace import Workspace
 
@@ -59,7 +59,7 @@ def log_pack(
     except RecallError:
         log_answer(workspace.layout, via, why="offline")
         return
-    text, parts = _set_apart(pack.text, [(item.scope, entry(item)) for item in pack.items])
+    text = pack.text
     if is_overheard and not keeps:
         task, text = None, text.replace(inline(remark_on(pack.missing)), remark_on(["…"]))
     # A text is cut after it is masked, since half of a secret is no longer recognised.
@@ -67,9 +67,8 @@ def log_pack(
         store.layout,
         via,
         text,
-        [item.id for item in pack.items],
+        [(item, entry(item)) for item in pack.items],
         why=None if pack.items else why,
-        global_parts=parts,
         counts=not is_orientation,
         query=task and clean(task, "logs")[: _MAX_KEPT_CHARS if keeps else _MAX_QUERY_CHARS],
         previous=[clean(each, "logs")[:_MAX_QUERY_CHARS] for each in previous[-_MOST_PREVIOUS:] if keeps],
@@ -77,67 +76,51 @@ def log_pack(
         status=pack.status,
         hint=clean(hint),
         degraded=pack.degraded and clean(pack.degraded, "logs"),
-        lines={item.id: item.line for item in reversed(pack.items)},
         near_misses=pack.near_misses,
         chance=pack.chance,
     )
 
 
-def log_recall(workspace: Workspace, via: str, query: str | None, status: str, hits: Sequence[Hit]) -> None:
+def log_recall(workspace: Workspace, via: str, query: str, status: str, hits: Sequence[Hit]) -> None:
     """Log an agent's search, with the passages that it was given."""
     with suppress(RecallError):
         store = workspace.nearest_store
-        entries = [(hit.scope, f"- [id {hit.id}] {hit.title}\n{hit.text}".replace("\n", "\n  > ")) for hit in hits]
-        text, parts = _set_apart("\n".join(entry for _, entry in entries), entries)
-        log_answer(
-            store.layout,
-            via,
-            text,
-            [hit.id for hit in hits],
-            why=None if hits else "no answer",
-            global_parts=parts,
-            counts=False,
-            query=query and store.redactor.text(query, "logs")[:_MAX_QUERY_CHARS],
-            status=status,
-            lines={hit.id: hit.line for hit in reversed(hits)},
-        )
+        told = [(hit, f"- [id {hit.id}] {hit.title}\n{hit.text}".replace("\n", "\n  > ")) for hit in hits]
+        text = "\n".join(entry for _, entry in told)
+        why: Silence | None = None if hits else "no answer"
+        query = store.redactor.text(query, "logs")[:_MAX_QUERY_CHARS]
+        log_answer(store.layout, via, text, told, why=why, counts=False, query=query, status=status)
 
 
 def log_answer(
     layout: Layout,
     via: str,
     text: str = "",
-    ids: Iterable[str] = (),
+    told: Sequence[tuple[Item | Hit, str]] = (),
     *,
     why: Silence | None = None,
-    global_parts: Sequence[str] = (),
     counts: bool = True,
     **more: Any,
 ) -> None:
-    """Log a text that is redacted already, as all from the index is. A hook's `via` is `hook/HOST/EVENT`.
+    """Log a text that is redacted already, with each memory and its part of that. A hook's `via` is `hook/HOST/EVENT`.
 
-    `forget` clears the logs of the memory's own store. So the `global_parts` of the text, which quote the global
-    store, are kept there, and this log only refers to them.
+    `forget` clears the logs of the memory's own store. So a global memory's part is kept there, and this log only
+    refers to it. Another project's is not kept at all.
     """
-    for part in global_parts if layout != global_layout() else ():
-        append_log(global_layout(), "quoted", {"key": digest(part), "text": part})
-        text = text.replace(part, f"\0{digest(part)}\0")
+    for each, part in told:
+        if each.scope not in ("project", "global"):
+            text = text.replace(part, f"- [a memory of the project {each.scope}, which this log does not keep]")
+        elif each.scope == "global" and layout != global_layout():
+            append_log(global_layout(), "quoted", {"key": digest(part), "text": part})
+            text = text.replace(part, f"\0{digest(part)}\0")
     via, host, event, *_ = *via.split("/", 2), None, None
-    names = list(dict.fromkeys(ids))
+    names, lines = list(dict.fromkeys(each.id for each, _ in told)), {each.id: each.line for each, _ in told[::-1]}
     status = "hits" if text else "offline" if why in ("timeout", "offline", "failed") else "none"
     record = {"via": via, "host": host, "event": event, "query": None, "stage": None, "status": status, "ids": names}
-    append_log(layout, "recalls", record | {"text": text, "why": why} | more)
+    append_log(layout, "recalls", record | {"lines": lines, "text": text, "why": why} | more)
     if counts and names:
         with suppress(OSError):
             _count(layout, names)
-
-
-def _set_apart(text: str, entries: Sequence[tuple[str, str]]) -> tuple[str, list[str]]:
-    """Return the text without what other projects gave, which they could not erase here, and its global entries."""
-    for scope, entry in entries:
-        if scope not in ("project", "global"):
-            text = text.replace(entry, f"- [a memory of the project {scope}, which this log does not keep]")
-    return text, [entry for scope, entry in entries if scope == "global"]
 
 
 def read_answers(layout: Layout) -> list[dict[str, Any]]:

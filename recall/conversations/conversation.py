@@ -247,13 +247,11 @@ def _state_file(layout: Layout, name: str) -> Path:
 
 
 def _read(path: Path) -> State:
-    try:
+    with suppress(OSError, ValueError, TypeError):
         state = State(**json.loads(path.read_bytes()))
-        return (
-            state if all(type(getattr(state, key)) is type(value) for key, value in vars(State()).items()) else State()
-        )
-    except (OSError, ValueError, TypeError):
-        return State()
+        if all(type(getattr(state, key)) is type(value) for key, value in vars(State()).items()):
+            return state
+    return State()
 
 
 def _prune(folder: Path) -> None:

@@ -15,13 +15,12 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.memory import RULE, Memory, is_shareable
 from indexer.text.headings import section_at
-from recall.capture.failures import failing_lines, is_explained, key_of, stable, telling_words
+from recall.capture.failures import CUES, failing_lines, is_explained, key_of, stable, telling_words
 from recall.context.items import Item, mark_of, passage_item, to_item
 from recall.context.listings import Listings
 from recall.context.pack import Reader, search_for_agent
 from recall.conversations.actions import Action, covers
 from recall.memories.forgetting import words_of
-from recall.memories.staleness import former_paths
 from recall.search.passages import Passage
 from recall.search.query import Request
 from recall.stores.workspace import OpenStore, Workspace, on_snapshot
@@ -36,14 +35,7 @@ _COMMON_NAME = re.compile(r"(?:__init__|index|main|mod|lib|page|route|layout|rea
 _PLACE = re.compile(
     r"([\w.*-]+/[\w.*/-]*)|`([\w.*-]+)`|([\w.-]+) (?:folder|director)|\b(?:in|under|inside) ([\w.-]+)(?![\w./-]*/)",
 )
-# Where an error arose, a numbered code that its words repeat, and the command that a wrapper echoes.
-# A quoted path is part of what went wrong.
-_INCIDENTAL = re.compile(
-    r"(?<!\S)[^\s'\"`]*[/\\]\S*?[^\s'\"`]:(?=\s)|\[Errno -?\d+\]|(?<![\w'\"])/\S+/|\b127\.0\.0\.1\b"
-    r"|\bCommand failed\b.*"
-)
 _QUOTATION = re.compile(r"`([^`\n]+)`|[\"“]([^\"”\n]+)[\"”]")
-_TROUBLE = re.compile(r"\b(?:errors?|fail\w*|crash\w*|dies|means)\b", re.IGNORECASE)
 _FAILURE_CATEGORIES = ("failure", "gotcha", "lesson", "learning")
 _LEAST_QUOTED_WORDS = 3
 _LEAST_EXPLAINING_WORDS = 3
@@ -89,12 +81,8 @@ def _about_file(workspace: Workspace, path: str, reader: Reader, now: datetime) 
     """Return the memories that list the file or a folder above it, and then those that name it."""
     reader = replace(reader, loaded=(*reader.loaded, path))  # The agent has just read what the file itself says.
     name = posixpath.basename(path)
-
-    def listing(stores: list[OpenStore]) -> list[Item]:
-        listings = Listings(stores, now, reader.loaded, reader.only)
-        return [item for each in (path, *former_paths(stores[0], path)) for item in listings.about(each)]
-
-    items = [item for item in workspace.read("all", listing) if posixpath.basename(item.path) != name]
+    listed = workspace.read("all", lambda stores: Listings(stores, now, reader.loaded, reader.only).about(path))
+    items = [item for item in listed if posixpath.basename(item.path) != name]
     items += [passage_item(each, "file") for each in _search(workspace, name, reader, now) if _names(each.text, path)]
     return items[:_MOST_ABOUT_A_FILE]
 
@@ -106,7 +94,7 @@ def about_failure(workspace: Workspace, output: str, reader: Reader, now: dateti
     recorded = _listed(workspace, *filters) if filters else []
     items = [to_item(open_store, memory, "failure") for open_store, memory in recorded if is_explained(memory)]
     for line in lines:
-        items = items or _quoting(workspace, words_of(_INCIDENTAL.sub(" ", stable(line))), reader, now)
+        items = items or _quoting(workspace, words_of(CUES["incidental"].sub(" ", stable(line))), reader, now)
     return items[:_MOST_ABOUT_A_FAILURE]
 
 
@@ -131,9 +119,8 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
     def explains(found: Passage, section: str) -> bool:
         words = words_of(found.text)
         quoted = SequenceMatcher(None, error, words, autojunk=False).find_longest_match().size
-        is_about_it = quoted >= min(_LEAST_QUOTED_WORDS, len(error)) or (
-            len(telling) > 1 and found.memory.category in _FAILURE_CATEGORIES
-        )
+        is_of_a_failure = len(telling) > 1 and found.memory.category in _FAILURE_CATEGORIES
+        is_about_it = is_of_a_failure or quoted >= min(_LEAST_QUOTED_WORDS, len(error))
         says_more = len(set(words_of(section)).difference(error)) >= _LEAST_EXPLAINING_WORDS
         return says_more and ((telling.issubset(words) and is_about_it) or _cites(found, error))
 
@@ -149,14 +136,11 @@ def _quoting(workspace: Workspace, error: Sequence[str], reader: Reader, now: da
 
 def _cites(found: Passage, error: Sequence[str]) -> bool:
     """Return whether a note on some trouble quotes a run of the error's words. Other notes quote commands."""
-    text = found.text
-    if found.memory.category not in _FAILURE_CATEGORIES and not _TROUBLE.search(text):
+    if found.memory.category not in _FAILURE_CATEGORIES and not CUES["trouble"].search(found.text):
         return False
-    quotations = (words_of(code or speech) for code, speech in _QUOTATION.findall(text))
-    return any(
-        len(telling_words(words)) >= _LEAST_QUOTED_WORDS and f" {' '.join(words)} " in f" {' '.join(error)} "
-        for words in quotations
-    )
+    quotations = (words_of(code or speech) for code, speech in _QUOTATION.findall(found.text))
+    telling = (words for words in quotations if len(telling_words(words)) >= _LEAST_QUOTED_WORDS)
+    return any(f" {' '.join(words)} " in f" {' '.join(error)} " for words in telling)
 
 
 def _search(workspace: Workspace, query: str, reader: Reader, now: datetime) -> list[Passage]:

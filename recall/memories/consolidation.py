@@ -9,8 +9,8 @@ from difflib import SequenceMatcher
 from operator import itemgetter
 from typing import Literal
 
-from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
+from indexer.catalog.lookup import Stored
 from indexer.endpoint import EndpointError
 from indexer.memory import LIST_FIELDS, RULE, SUPERSEDED_BY, Link, Memory, digest, is_rule, is_shareable
 from indexer.readers.formats.vault import is_decision_record
@@ -18,7 +18,7 @@ from indexer.store.memory_file import stays_local
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under
 from indexer.text.structure import title_of, units
-from recall.llm import MAX_FACT_CHARS, consult, has_model, judge, outcome_of, record_outcome
+from recall.llm import MAX_FACT_CHARS, ask_for, has_model, judge, outcome_of, record_outcome
 from recall.memories.editing import Edit, edit
 from recall.memories.fields import checked
 from recall.memories.reading import candidates, get, listed, oldest_first, presented, reference_to
@@ -80,11 +80,6 @@ class RuleCues:
     when: list[str]
 
 
-@dataclass
-class Cues:
-    rules: list[RuleCues]
-
-
 def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embed: bool) -> Consolidation:
     now = now or datetime.now(UTC)
 
@@ -104,13 +99,8 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embe
         findings = [each for each in findings if not any(set(each.ids) == set(other.ids) for other in recorded)]
         # Contradictions come first, and within a kind what the user said to Recall, before what files hold.
         findings.sort(key=lambda each: (each.kind, names.isdisjoint(each.ids)))
-        findings = [
-            *_without_implied(findings),
-            *recorded,
-            *_about_code(open_store, shown, now),
-            *_about_age(own, now),
-            *_about_tags(shown),
-        ]
+        findings = [*_without_implied(findings), *recorded, *_about_code(open_store, shown, now)]
+        findings += [*_about_age(own, now), *_about_tags(shown)]
         findings += _about_lessons(shown, findings, open_store.scope)
         report = Consolidation(findings, [], bool(vectors))
         return report, {memory.id: each.stored.memory for each, memory in zip(found, shown, strict=True)}
@@ -124,27 +114,18 @@ def consolidate(workspace: Workspace, *, apply: bool, now: datetime | None, embe
 
 def _archive(transaction: Transaction, findings: Sequence[Suggestion], seen: dict[str, Memory]) -> list[str]:
     """Archive what is safe to, but for findings whose memories have changed meanwhile."""
-    archived: dict[str, lookup.Stored] = {}
-    records: dict[str, str] = {}
+    spare: dict[str, tuple[Stored, Suggestion]] = {}
     for finding in (each for each in findings if each.archive):
         now = {name: each.stored for name in finding.ids for each in candidates([transaction.open_store], name)}
         if all(name in now and now[name].memory == seen[name] for name in finding.ids):
-            archived |= {name: now[name] for name in finding.archive}
-            records |= dict([(finding.ids[0], finding.ids[1])] if finding.kind == "recorded" else [])
-    for name, stored in archived.items():
-        if name in records:
-            _point_to(transaction, stored, records[name])
-        else:
-            transaction.record("archive", stored)
-    return list(archived)
-
-
-def _point_to(transaction: Transaction, stored: lookup.Stored, record: str) -> None:
-    """Let a decision record supersede a memory, which keeps its text for `edit --restore`."""
-    memory = transaction.written(stored)
-    links = tuple(dict.fromkeys((Link(record, SUPERSEDED_BY), *memory.links)))
-    transaction.put(replace(memory, links=links), stored)
-    transaction.record("supersede", stored)
+            spare |= {name: (now[name], finding) for name in finding.archive}
+    for stored, finding in spare.values():
+        if finding.kind == "recorded":  # It points to the record, and keeps its text for `edit --restore`.
+            memory = transaction.written(stored)
+            links = tuple(dict.fromkeys((Link(finding.ids[1], SUPERSEDED_BY), *memory.links)))
+            transaction.put(replace(memory, links=links), stored)
+        transaction.record("supersede" if finding.kind == "recorded" else "archive", stored)
+    return list(spare)
 
 
 def _is_claim(memory: Memory, now: datetime) -> bool:
@@ -297,7 +278,7 @@ def _judged(workspace: Workspace, report: Consolidation, *, apply: bool, embed: 
         return report
     findings, archived = dict(enumerate(report.findings)), list(report.archived)
     doubtful = {at: each for at, each in findings.items() if each.kind in _JUDGED and not each.archive}
-    pairs = {at: [get(workspace, name) for name in each.ids] for at, each in doubtful.items() if len(each.ids) == 2}
+    pairs = {at: [get(workspace, name) for name in each.ids] for at, each in doubtful.items()}
     try:
         for at, verdict in _verdicts(workspace, {at: two for at, two in pairs.items() if all(map(is_shareable, two))}):
             (older, newer), (old_id, new_id) = pairs[at], findings[at].ids
@@ -336,7 +317,7 @@ def _give_cues(workspace: Workspace, *, embed: bool) -> None:
     for start in range(0, len(bare), _PER_CALL):
         rules = dict(enumerate(bare[start : start + _PER_CALL], 1))
         data = {"rules": [{"rule": number, "text": rule.text[:MAX_FACT_CHARS]} for number, rule in rules.items()]}
-        for each in consult(workspace, "cues", data, Cues).rules:
+        for each in ask_for(workspace, "cues", data, "rules", RuleCues):
             if (rule := rules.get(each.rule)) and each.when:
                 wanted = Edit(fields=checked({"when": each.when[:5]}), based_on=rule.content_hash)
                 edit(workspace, rule.id, wanted, embed=embed)

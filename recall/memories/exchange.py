@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -198,7 +198,8 @@ class _Incoming(NamedTuple):
     memory: Redacted
     ref: str
     """What it would be called if its file were a source."""
-    history: dict[str, Any] | None
+    history: dict[str, Any]
+    """What an export of Recall's has added."""
 
 
 def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: bool, embed: bool) -> ImportReport:
@@ -216,9 +217,7 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
 
     report, new = with_catalog(store, [], survey)
     # Where two sources shared an id, links named each as `path#id`, and those paths are not here.
-    qualified = {
-        str(each.history["reference"]): each.memory.id for each in new if each.history and "reference" in each.history
-    }
+    qualified = {str(each.history["reference"]): each.memory.id for each in new if "reference" in each.history}
     names, exported = report.renamed | qualified, {each.memory.id: each.memory for each in incoming}
     report.imported = len(new)
     for each in new:
@@ -230,11 +229,9 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
     return report
 
 
-def _write(
-    batch: Sequence[_Incoming], names: dict[str, str], exported: Mapping[str, Memory], transaction: Transaction
-) -> int:
+def _write(new: list[_Incoming], names: dict[str, str], exported: Mapping[str, Memory], transaction: Transaction) -> int:
     forgotten = Tombstones(transaction.store.ledger).refs
-    for each in batch:
+    for each in new:
         # Another import, or a `forget`, may have come first.
         if (ref := own_ref(each.memory.id)) in forgotten or lookup.by_refs(transaction.catalog, [ref]):
             continue
@@ -262,7 +259,7 @@ def _read(store: Store, root: Path, warnings: list[str]) -> Iterator[_Incoming]:
                 history = extra.pop(HISTORY, None)
                 memory = store.redactor.memory(replace(raw, text=_kept(raw.text), extra=extra))
                 if memory.text:
-                    yield _Incoming(memory, ref_of(row, memory.id), history if isinstance(history, dict) else None)
+                    yield _Incoming(memory, ref_of(row, memory.id), history if isinstance(history, dict) else {})
         except OSError as error:
             warnings.append(clean(f"{name}: it cannot be read ({error.strerror})"))
         except (RecallError, ValueError, RecursionError) as error:
@@ -277,9 +274,7 @@ def _kept(text: str) -> str:
     return clean and text[: len(text) - len(text.lstrip(" \t"))] + clean
 
 
-def _new(
-    catalog: Database, tombstones: Tombstones, incoming: Sequence[_Incoming], into: ImportReport
-) -> list[_Incoming]:
+def _new(catalog: Database, tombstones: Tombstones, incoming: list[_Incoming], into: ImportReport) -> list[_Incoming]:
     taken: dict[str, Memory] = {}
 
     def holders(each: _Incoming, name: str) -> list[Memory]:
@@ -331,9 +326,9 @@ def _is_version_of(memory: Memory, known: Memory, *, edited: bool) -> bool:
     return is_alike or (edited and is_opaque(memory.id))
 
 
-def _as_written(memory: Redacted, history: dict[str, Any] | None) -> Redacted:
+def _as_written(memory: Redacted, history: dict[str, Any]) -> Redacted:
     """Return a memory with the status that its file had, if the ledger explains the present one."""
-    status: Any = history and history.get("written")
+    status: Any = history.get("written")
     is_explained = status in get_args(Status) and any(entry.action in _STATES for entry in _entries(memory, history))
     created = memory.created or datetime.now(UTC)
     return replace(memory, created=created, status=status if is_explained else memory.status)
@@ -345,10 +340,9 @@ def _renaming(memory: Memory, renamed: dict[str, str]) -> Memory:
     return replace(memory, supersedes=supersedes, links=links)
 
 
-def _entries(memory: Memory, history: dict[str, Any] | None) -> Iterator[LedgerEntry]:
+def _entries(memory: Memory, history: dict[str, Any]) -> Iterator[LedgerEntry]:
     """Yield a record's history for the ledger. It cannot forget, nor outrank what happens later."""
-    events = history and history.get("ledger")
-    for event in events if isinstance(events, list) else ():
+    for event in events if isinstance(events := history.get("ledger"), list) else ():
         with suppress(LookupError, TypeError, ValueError, OverflowError):
             at, by = min(as_utc(datetime.fromisoformat(event["at"])), datetime.now(UTC)), str(event.get("by"))
             if event["action"] in get_args(Action) and event["action"] not in _NOT_MOVED:

@@ -92,6 +92,10 @@ def candidates(open_stores: list[OpenStore], reference: str) -> list[Located]:
     return [Located(open_store, stored) for open_store in open_stores for stored in _candidates(open_store, reference)]
 
 
+def named_in(open_store: OpenStore, *references: str) -> list[Stored]:
+    return [stored for reference in references for stored in _candidates(open_store, reference)]
+
+
 def reference_to(found: Located) -> str:
     """Return what a file should call it: its id, unless another memory has that too."""
     memory = found.stored.memory
@@ -261,30 +265,28 @@ def _details(open_stores: list[OpenStore], found: Located, shareable: bool) -> D
     )
 
 
-def _follow(start: Located, step: Callable[[Located], list[Located]]) -> list[Located]:
+def _follow(start: Located, step: Callable[[OpenStore, Stored], list[Stored]]) -> list[Located]:
     """Return the versions that the steps lead to, nearest first. None is visited twice."""
     path, seen = [start], {start.stored.ref}
     for found in path:
-        for each in step(found) if len(path) <= _MAX_VERSIONS else ():
-            if each.stored.ref not in seen:
-                seen.add(each.stored.ref)
-                path.append(each)
+        for each in step(*found) if len(path) <= _MAX_VERSIONS else ():
+            if each.ref not in seen:
+                seen.add(each.ref)
+                path.append(Located(found.open_store, each))
     return path[1:]
 
 
-def _earlier(found: Located) -> list[Located]:
-    return [each for name in found.stored.memory.supersedes for each in candidates([found.open_store], name)]
+def _earlier(open_store: OpenStore, stored: Stored) -> list[Stored]:
+    return named_in(open_store, *stored.memory.supersedes)
 
 
-def _later(found: Located) -> list[Located]:
-    if found.stored.memory.status != "superseded":
+def _later(open_store: OpenStore, stored: Stored) -> list[Stored]:
+    if stored.memory.status != "superseded":
         return []
-    if found.stored.successor:
-        return candidates([found.open_store], found.stored.successor)[:1]
-    naming = lookup.by_label(found.open_store.catalog, "supersedes", [found.stored.memory.id])
-    stated = (link.to for link in found.stored.memory.links if link.kind == SUPERSEDED_BY)
-    later = [Located(found.open_store, each) for each in naming]
-    return (later or [each for name in stated for each in candidates([found.open_store], name)])[:1]
+    if stored.successor:
+        return named_in(open_store, stored.successor)[:1]
+    stated = (link.to for link in stored.memory.links if link.kind == SUPERSEDED_BY)
+    return (lookup.by_label(open_store.catalog, "supersedes", [stored.memory.id]) or named_in(open_store, *stated))[:1]
 
 
 def with_private(workspace: Workspace, reference: str) -> str:

@@ -7,17 +7,19 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 from indexer.catalog import lookup
+from indexer.catalog.database import Database
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored, misdating
 from indexer.embedding import NO_MODEL
-from indexer.errors import RecallError, UsageError
+from indexer.errors import RecallError, StoreError, UsageError, VectorsUnavailableError
 from indexer.memory import LIST_FIELDS, Link, Memory, Sensitivity, is_future, is_rule, is_shareable
+from indexer.pipeline.repair import with_catalog
 from indexer.store.memory_file import ONLY_ME, stays_local
 from indexer.store.store import Store
 from indexer.text.structure import units
 from recall.examples import are_cached
 from recall.memories.fields import ENTITY, NEVER
-from recall.memories.reading import Located, candidates, latest, presented, reference_to, resolve
+from recall.memories.reading import Located, candidates, latest, named_in, presented, reference_to, resolve
 from recall.memories.staleness import noted
 from recall.memories.transaction import Transaction, change
 from recall.results import Related, Saved, extended
@@ -184,12 +186,21 @@ def embed_from(workspace: Workspace, store: Store, chunk: int, *, now: bool) -> 
     with suppress(RecallError):
         if workspace.models.name(store) == NO_MODEL:
             return
-    if now:
-        from recall.indexing import embed_new
-
-        embed_new(workspace, store, chunk)
-    else:
+    if not now:
         workspace.wants_indexing |= workspace.models.fingerprint(store) is not None
+        return
+    from indexer.pipeline.vectorise import VectorStore, locally
+
+    def fill(catalog: Database) -> None:
+        embedder = workspace.models.embedder(store)
+        vectors = VectorStore(store, catalog, embedder.fingerprint)
+        vectors.fill(locally(embedder), start=chunk)
+        vectors.compact()
+
+    try:
+        with_catalog(store, [], fill)
+    except (VectorsUnavailableError, StoreError):  # The memory is saved, so its `add` must not seem to fail.
+        workspace.wants_indexing = True
 
 
 def _is_repeated(known: Stored, draft: Memory) -> bool:
@@ -232,7 +243,7 @@ def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) ->
     of its key that is dated later, but not in the future, stays the current one.
     """
     memory = _as_successor(transaction, memory, latest=latest)
-    is_private, replaced = stays_local(memory), _named(transaction.open_store, memory.supersedes)
+    is_private, replaced = stays_local(memory), named_in(transaction.open_store, *memory.supersedes)
     if memory.key:
         replaced += _previous_values(transaction, memory, memory.key, latest=latest)
     for old in {each.ref: each for each in replaced if each.memory.id != memory.id or not each.own}.values():
@@ -248,7 +259,7 @@ def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) ->
 def _as_successor(transaction: Transaction, memory: Memory, *, latest: bool = True) -> Memory:
     """Return a memory with what it inherits, and hide nothing yet. It follows the last of a chain."""
     names = _joined(_current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
-    memory, forerunners = replace(memory, supersedes=names), _named(transaction.open_store, names)
+    memory, forerunners = replace(memory, supersedes=names), named_in(transaction.open_store, *names)
     if memory.sensitivity == "internal":  # A correction is as private as what it corrects, unless it says otherwise.
         private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
         memory = replace(memory, sensitivity=next(private, memory.sensitivity))
@@ -299,10 +310,6 @@ def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> list
         return [text[unit.start : unit.end] for unit in units(text)] if partly else [text]
 
     return [each for each in sharing_words(open_store, words) if any(states(it, words) for it in parts(each.text))]
-
-
-def _named(open_store: OpenStore, names: Iterable[str]) -> list[Stored]:
-    return [each.stored for name in names for each in candidates([open_store], name)]
 
 
 def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:

@@ -49,11 +49,8 @@ def named_periods(text: str, written: datetime) -> list[Period]:
 def _read(text: str, now: datetime, is_memory: bool) -> list["_Token"]:
     """Return a token for each period, in the text's order. Of two that overlap, the longer reading wins."""
     folded = text.translate(_FOLDS)
-    found: list[_Token] = []
-    for language, tokens in _phrases(text, folded):
-        found += _join(tokens, _Match(folded, language, now, is_memory))
-    dates: list[_Token] = []
-    taken: set[int] = set()
+    phrases, dates, taken = _phrases(text, folded), list[_Token](), set[int]()
+    found = [date for language, tokens in phrases for date in _join(tokens, _Match(folded, language, now, is_memory))]
     for date in sorted(found, key=lambda date: date.start - date.end):
         if taken.isdisjoint(places := range(date.start, date.end)):
             taken.update(places)
@@ -378,10 +375,7 @@ class _Match:
 
     def value(self, kinds: str, default: Any = None) -> Any:
         """Return the value of the first token of one of these kinds."""
-        for token in self.tokens:
-            if token.kind in kinds:
-                return token.value
-        return default
+        return next((token.value for token in self.tokens if token.kind in kinds), default)
 
     def outlook(self) -> int:
         """Return 1 if the sentence is about what is coming, -1 if about what has been, and 0 if it does not tell."""
@@ -610,13 +604,10 @@ def _weekday(match: _Match) -> _Made:
     # The 周 of 周三 is the week itself, so 上周三 is in last week even when this week's Wednesday is over.
     if back and match.all("L") and match.language.script == "han":
         return _weekday_from(match.monday(back), day, length)
+    if back and back > 0:
+        return _weekday_before(today - (back - 1) * _WEEK * _DAY, day, length)
     if back:
-        weeks = (abs(back) - 1) * _WEEK * _DAY
-        return (
-            _weekday_before(today - weeks, day, length)
-            if back > 0
-            else _weekday_from(today + _DAY + weeks, day, length)
-        )
+        return _weekday_from(today + _DAY - (back + 1) * _WEEK * _DAY, day, length)
     # Where no word tells, a question asks what was, and a memory notes what will be.
     if (match.outlook() or match.is_memory) > 0:
         return _weekday_from(today - (length - 1) * _DAY, day, length)

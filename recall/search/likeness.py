@@ -66,8 +66,8 @@ class Claim:
     @cached_property
     def sequence(self) -> tuple[str, ...]:
         """Its terms, in order."""
-        digits, fillers = _digits(), _vocabulary("fillers")
-        return tuple(digits.get(term, term) for term in _terms(self.text) if term not in fillers)
+        read_as = _read_as()
+        return tuple(filter(None, (read_as.get(term, term) for term in _terms(self.text))))
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -264,11 +264,8 @@ def _is_amount(ours: str, theirs: str) -> bool:
 
 def _introduces_a_value(before: str) -> bool:
     """Return whether a number after these words is a value. In "Server 2" and "issue 412" it is a name."""
-    if (
-        not _terms(before)
-        or re.search(rf"(?i)(?:{_pattern('numbered').pattern}|#)\Z", before)
-        or _has("months", before)
-    ):
+    is_numbered = re.search(rf"(?i)(?:{_pattern('numbered').pattern}|#)\Z", before)
+    if not _terms(before) or is_numbered or _has("months", before):
         return False
     has_preposition = any(is_stop_word(word) for word in before.lower().split()[1:][-2:])
     has_verb = before[-1] in ":=—" or _pattern("setting", "measure").search(before)
@@ -367,13 +364,10 @@ def _lists() -> dict[str, list[str]]:
 
 
 @cache
-def _vocabulary(kind: str) -> frozenset[str]:
-    return frozenset(_terms(" ".join(_lists()[kind])))
-
-
-@cache
-def _digits() -> dict[str, str]:
-    return {term: str(value) for value, name in enumerate(_lists()["numbers"]) for term in _terms(name)}
+def _read_as() -> dict[str, str]:
+    """Map the terms of numbers to their digits, and those of fillers to nothing."""
+    digits = {term: str(value) for value, name in enumerate(_lists()["numbers"]) for term in _terms(name)}
+    return digits | dict.fromkeys(_terms(" ".join(_lists()["fillers"])), "")
 
 
 @cache

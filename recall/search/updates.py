@@ -38,7 +38,7 @@ _LEAD_OF_NOTES, _LEAD_OF_OTHERS = 0.08, 0.5
 _CLOSE_BY_VECTOR, _CLOSE_BY_WORDS = 0.3, 0.15
 # A new memory has no question to narrow its subject down.
 _LEAD_WHEN_WRITTEN = 0.3
-_MOST_SHOWN_CHARS = 500
+_SHOWN_CHARS = 500
 
 # The best few memories are rivals if their log-odds lie this close, by what the question asks for.
 _RIVALS = {"current": 8, "present": 3, "any": 3}
@@ -133,7 +133,9 @@ def note_updates(passages: list[Passage], evidence: Evidence, request: Request, 
     near = Neighbours(followed, legs, where, [*filter(_is_statement, pool.passages), *told])
     for fact in followed:
         leads = near.leads(fact, pool.space.centre if pool.space else None, pool.wordings[0])
-        later = [each for each, lead in leads.items() if _follows(fact, each) and lead >= _least_lead(fact, each)]
+        least = _LEAD_OF_NOTES if _is_note(fact) else _LEAD_OF_OTHERS
+        later = [each for each in leads if _follows(fact, each)]
+        later = [each for each in later if leads[each] >= (least if _is_note(each) else _LEAD_OF_OTHERS)]
         later = [each for each in later[:_MOST_BESIDE] if _may_update(fact, each, evidence)]
         fact.later = [each for each in with_memories(later) if not are_apart(fact.memory, each.memory)]
     shown = dict.fromkeys(each for fact in told for each in (fact, *fact.later))
@@ -154,10 +156,6 @@ def _may_update(fact: Passage, other: Passage, evidence: Evidence) -> bool:
     return not _are_two_facts(Claim(fact.text), Claim(other.text))
 
 
-def _least_lead(one: Passage, other: Passage) -> float:
-    return _LEAD_OF_NOTES if _is_note(one) and _is_note(other) else _LEAD_OF_OTHERS
-
-
 def around(store: OpenStore, stored: Stored, embedder: Embedder | None) -> list[Related]:
     """Return the active memories that a new one may repeat or contradict, or else "earlier" ones that it may update."""
     leg = VectorLeg(store, embedder.fingerprint) if embedder else None
@@ -169,16 +167,10 @@ def around(store: OpenStore, stored: Stored, embedder: Embedder | None) -> list[
     leads, claim, vector = near.leads(fact, centre), Claim.of(stored.memory), near.vectors.get(fact)
     others = with_memories([each for each in leads if each is not fact][:_COMPARED])
     others = [each for each in others if not are_apart(stored.memory, each.memory)]
-    alike = [
-        (it, kind)
-        for it in others
-        if (kind := compare(claim, Claim.of(it.memory), cosine(vector, near.vectors.get(it))))
-    ]
-    earlier = [
-        (it, "earlier") for it in others if _is_note(it) and _follows(it, fact) and leads[it] >= _LEAD_WHEN_WRITTEN
-    ]
-    found = alike or earlier[: _MOST_BESIDE * _is_note(fact)]
-    return [Related(each.memory.id, kind, each.memory.status, each.text[:_MOST_SHOWN_CHARS]) for each, kind in found]
+    kinds = {it: compare(claim, Claim.of(it.memory), cosine(vector, near.vectors.get(it))) for it in others}
+    earlier = [it for it in others if _is_note(it) and _follows(it, fact) and leads[it] >= _LEAD_WHEN_WRITTEN]
+    found = list(filter(kinds.get, others)) or earlier[: _MOST_BESIDE * _is_note(fact)]
+    return [Related(it.memory.id, kinds[it] or "earlier", it.memory.status, it.text[:_SHOWN_CHARS]) for it in found]
 
 
 def sharing_words(store: OpenStore, text: str, where: Filter | None = None) -> list[Memory]:
@@ -204,9 +196,8 @@ def _update_of(old: Passage, claims: Mapping[Passage, Claim]) -> Passage | None:
     if not (updates := [each for each in later if is_update(claims[old], claims[each])]):
         return None
     new = max(updates, key=lambda each: each.facts.refreshed)
-    has_returned = any(
-        _follows(new, each) and is_update(claims[new], claims[each]) and each not in updates for each in later
-    )
+    others = (each for each in later if each not in updates)
+    has_returned = any(_follows(new, each) and is_update(claims[new], claims[each]) for each in others)
     first, second = (each.memory for each in with_memories([old, new]))
     is_known = not are_apart(first, second) and is_update(Claim.of(first), Claim.of(second))
     return new if is_known and not has_returned and first.title == second.title else None

@@ -49,8 +49,8 @@ def back_up(workspace: Workspace, path: str | os.PathLike[str]) -> Copied:
     target, top, manifest = Path(path).expanduser(), workspace.store.layout, []
     if target.exists() and not _is_backup(target):
         raise UsageError(f"{target} is there already, and is no backup; name another file")
-    checkout = top.repository and top.repository.checkout
-    if checkout and (real := target.resolve()).is_relative_to(checkout) and not _is_ignored(checkout, real):
+    checkout, real = top.repository and top.repository.checkout, target.resolve()
+    if checkout and real.is_relative_to(checkout) and not git(checkout, ["check-ignore", str(real)], _GIT_SECONDS):
         raise UsageError(f"{target} would hold private memories where git could commit them; name a file outside")
     copied, draft = Copied(str(target)), durable.write_draft(target, b"")
     try:
@@ -61,9 +61,8 @@ def back_up(workspace: Workspace, path: str | os.PathLike[str]) -> Copied:
                     for name in filter(_is_saved, _names(layout)):
                         archive.write(_place(layout, name), f"{number}/{name}")
                         copied.files += 1
-                    manifest.append(
-                        {"names": _path(layout, top), "trust": asdict(store.trust), "seen": store.seen.rows()}
-                    )
+                    names = _path(layout, top)
+                    manifest.append({"names": names, "trust": asdict(store.trust), "seen": store.seen.rows()})
             archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, "stores": manifest}))
         durable.flush_files([draft])
         durable.move(draft, target)
@@ -85,9 +84,8 @@ def restore(workspace: Workspace, path: str | os.PathLike[str]) -> Copied:
             contents.setdefault(folder, {})[name] = member
         for number, saved in enumerate(json.loads(archive.read(_MANIFEST))["stores"]):
             layout = reduce(Layout.namespace, saved["names"], workspace.layout)
-            files = {
-                name: archive.read(each) for name, each in contents.get(str(number), {}).items() if _is_saved(name)
-            }
+            members = contents.get(str(number), {})
+            files = {name: archive.read(member) for name, member in members.items() if _is_saved(name)}
             _restore_store(layout, files, saved, copied)
     workspace.changed()
     return copied
@@ -128,10 +126,6 @@ def _is_backup(path: Path) -> bool:
             return bool(json.loads(archive.read(_MANIFEST))["format"] <= FORMAT and archive.testzip() is None)
     except (OSError, ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         return False
-
-
-def _is_ignored(checkout: Path, path: Path) -> bool:
-    return bool(git(checkout, ["check-ignore", "--", str(path)], _GIT_SECONDS))
 
 
 def _is_saved(name: str) -> bool:

@@ -6,7 +6,7 @@ import copy
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from importlib import import_module
 from operator import attrgetter, methodcaller
@@ -30,13 +30,15 @@ LanguageModel = Callable[[Messages], str]
 
 class Models:
     def __init__(self, choice: str | Embedder | None) -> None:
-        self._choice = choice or os.environ.get("RECALL_MODEL") or None
+        self._given = None if isinstance(choice, str) else choice
+        """The caller's own embedder, which comes before any name."""
+        self.explicit = choice if isinstance(choice, str) else None
+        """The name that the caller gave, as opposed to the environment or the config."""
+        self._name = self.explicit or os.environ.get("RECALL_MODEL")
         self._loaded: dict[tuple[str, str | None], Embedder] = {}
         self._forked: dict[tuple[str, str | None], Forked[Embedder]] = {}
         self._reranker: Reranker | None = None
         self._loading = threading.Lock()
-        self.explicit = choice if isinstance(choice, str) else None
-        """The name that the caller gave, as opposed to the environment or the config."""
         self.llm: LanguageModel | None = None
         """The caller's own, which comes before any endpoint."""
         self.warmed: threading.Event | None = None
@@ -49,24 +51,20 @@ class Models:
     @property
     def is_remote(self) -> bool:
         """Whether a server makes the vectors, so that private text must not be embedded."""
-        return isinstance(self._choice, str | None) and Endpoint.named("embed") is not None
+        return not self._given and Endpoint.named("embed") is not None
 
     def using(self, name: str) -> Models:
         """Return a twin that shares what is loaded, and uses `name` without making it any store's own."""
         twin = copy.copy(self)
-        twin._choice, twin.explicit = name if isinstance(self._choice, str | None) else self._choice, None  # noqa: SLF001
+        twin._name, twin.explicit = name, None  # noqa: SLF001
         return twin
 
     def name(self, store: Store) -> str:
-        if self._choice is None:
-            return store.model
-        return full_name(self._choice) if isinstance(self._choice, str) else self._choice.name
+        return self._given.name if self._given else full_name(self._name) if self._name else store.model
 
     def embedder(self, store: Store, *, download: bool = False, device: str | None = None) -> Embedder:
-        if self._choice is not None and not isinstance(self._choice, str):
-            return self._choice
-        if remote := self._remote(store):
-            return remote
+        if other := self._given or self._remote(store):
+            return other
         key = (self.name(store), device)
         with self._loading:
             if (child := self._forked.pop(key, None)) and (made := child.ask(attrgetter("name", "fingerprint"))):
@@ -77,23 +75,20 @@ class Models:
 
     def load_in_child(self, store: Store, children: ExitStack) -> None:
         """Begin to load the model in a forked child, if it is one that Recall runs itself."""
-        if isinstance(self._choice, str | None) and not self.is_remote and (name := self.name(store)) != NO_MODEL:
+        if not (self._given or self.is_remote) and (name := self.name(store)) != NO_MODEL:
             import_module("numpy")  # Both need it, so it is loaded once.
             self._forked[name, None] = children.enter_context(Forked(partial(load_embedder, name)))
 
     def fingerprint(self, store: Store) -> str | None:
         """Return the fingerprint of the model in use without loading it, or None if it is not to be had."""
-        if self._choice is not None and not isinstance(self._choice, str):
-            return self._choice.fingerprint
-        try:
-            if (name := self.name(store)) == NO_MODEL:
-                return None
+        if self._given:
+            return self._given.fingerprint
+        with suppress(VectorsUnavailableError):
             if remote := self._remote(store):
                 return remote.fingerprint if remote.is_known else None
-            loaded = self._loaded.get((name, None))
-            return (loaded or describe(name, download=False)).fingerprint
-        except VectorsUnavailableError:
-            return None
+            if (name := self.name(store)) != NO_MODEL:
+                return (self._loaded.get((name, None)) or describe(name, download=False)).fingerprint
+        return None
 
     def _remote(self, store: Store) -> RemoteEmbedder | None:
         """It is made anew each time, as its fingerprint follows the server's model."""

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from driving import files_holding
 
 from indexer.store.layout import Layout
@@ -41,8 +43,9 @@ def test_counts_leave_out_orientations_and_outlive_the_log_but_not_the_memory(me
 
 def test_counts_stay_small(memory):
     layout, ids = Layout.at(memory.path), [f"memory-{number:04}" for number in range(200)]
+    told = [(SimpleNamespace(id=name, scope="project", line=1), "text") for name in ids]
     for _ in range(50):
-        log_answer(layout, "hook", "text", ids)
+        log_answer(layout, "hook", "text", told)
     assert memory.times_told() == dict.fromkeys(ids, 50)
     assert (layout.state / "told.jsonl").stat().st_size < 70_000
 
