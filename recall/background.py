@@ -3,14 +3,13 @@
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 from indexer import native
 from indexer.errors import BusyError, RecallError, StoreError
@@ -46,7 +45,7 @@ def start(workspace: Workspace, *, detach: bool) -> None:
             if detach:
                 _spawn(layout, model)
             else:
-                threading.Thread(target=_work, args=[workspace.at(layout, model)], daemon=True).start()
+                Thread(target=_work, args=[workspace.inside(layout), model], daemon=True).start()
 
 
 def _spawn(layout: Layout, model: str) -> None:
@@ -61,7 +60,8 @@ def _spawn(layout: Layout, model: str) -> None:
     )
 
 
-def _work(workspace: Workspace) -> None:
+def _work(workspace: Workspace, model: str) -> None:
+    workspace.models = workspace.models.using(model)
     try:
         with workspace.store.background_lock(0):
             # What is added during one run starts no worker of its own, so the next run takes it.
@@ -135,13 +135,8 @@ def _places(workspace: Workspace) -> list[Path]:
     return [workspace.layout.root]
 
 
-def _main(root: str, model: str) -> None:
+if __name__ == "__main__":
     native.probing = True
     if hasattr(os, "nice"):
         os.nice(10)
-    workspace = Workspace(root, None)
-    _work(workspace.at(workspace.layout, model))
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    _work(Workspace(sys.argv[1], None), model=sys.argv[2])

@@ -108,7 +108,7 @@ def status(workspace: Workspace) -> Status:
 
 
 def doctor(workspace: Workspace) -> list[Finding]:
-    """Look at everything, change nothing, and give each finding its remedy."""
+    """Look at everything, and change nothing. What a check raises is an error under the check's name."""
     findings, clean = list[Finding](), Redactor().text
     for check in (_store, _index, _model, _lancedb, _llm, _background):
         try:
@@ -149,13 +149,10 @@ def _index(workspace: Workspace) -> Iterator[Finding]:
     if not (store.sources or store.own_sources):
         yield Finding("sources", "warning", "there are none", "run `recall index PATH` or `recall add TEXT`")
         return
-    catalog = inspect(store)
-    if not isinstance(catalog, Database):
-        yield Finding("index", "error", catalog, "run `recall index`")
-        return
+    if not isinstance(catalog := inspect(store), Database):
+        raise StoreError(f"{catalog}; run `recall index`")
     if not catalog.is_sound():
-        yield Finding("index", "error", "the index is damaged", "run `recall reindex`")
-        return
+        raise StoreError("the index is damaged; run `recall reindex`")
     yield Finding("index", "ok", f"{totals.memories(catalog):,} memories in {totals.chunks(catalog):,} chunks")
     found = scan(store, catalog)
     hidden = files.warnings(catalog, files.UNCLOSED) + files.warnings(catalog, files.FORGOTTEN_ID)

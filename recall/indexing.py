@@ -198,8 +198,7 @@ def initialise(workspace: Workspace) -> Initialised:
     existed, former = workspace.layout.exists(), former_identity(workspace.layout)
     store, models, degraded = workspace.create(), workspace.models, None
     try:
-        name = models.name(store)
-        if name != NO_MODEL:
+        if (name := models.name(store)) != NO_MODEL:
             example_vectors(embedder := models.embedder(store, download=True))
             name = embedder.name
         if models.explicit:

@@ -12,7 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
@@ -161,7 +160,7 @@ def _settle(workspace: Workspace, path: Path, *, gives_up: bool) -> list[Memory]
 
 
 def _extract(workspace: Workspace, earlier: list[Memory], turns: list[Memory], seed: str) -> Iterator[Memory]:
-    def shown(turn: Memory) -> dict[str, Any]:
+    def shown(turn: Memory) -> dict[str, object]:
         day = day_of(turn.created or datetime.now(UTC))
         return {"date": f"{day:%a %Y-%m-%d}", "by": turn.author, "text": turn.text}
 

@@ -56,9 +56,7 @@ class Said(NamedTuple):
     transcript: Transcript | None = None
 
 
-def capture(
-    workspace: Workspace, conversation: str | Path | Iterable[Any], *, accept: bool = False, embed: bool = False
-) -> Captured:
+def capture(workspace: Workspace, conversation: str | Path | Iterable[Any], *, accept: bool, embed: bool) -> Captured:
     """Take a transcript, an application's messages, JSON turns, a note, or plain text."""
     if isinstance(conversation, str):
         said = [_without_recalls(_turns_in_text(conversation))]

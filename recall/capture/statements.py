@@ -103,8 +103,8 @@ def knows(model: str) -> bool:
     return model != NO_MODEL and model in _weights()
 
 
-def _rated(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[tuple[float, Sentence]]:
-    """Return each sentence with its category, and with a score that is above zero if it is worth remembering."""
+def _rated(sentences: Sequence[Sentence], embedder: Embedder | None) -> Iterator[tuple[float, Sentence]]:
+    """Yield each sentence with its category, and with a score that is above zero if it is worth remembering."""
     traits = traits_of(sentences)
     scores = traits @ _weights()[NO_MODEL].T
     if sentences and embedder and knows(embedder.name):
@@ -113,13 +113,11 @@ def _rated(sentences: Sequence[Sentence], embedder: Embedder | None) -> list[tup
         with suppress(VectorsUnavailableError):
             vectors = embedder.embed_queries([sentences[at].text for at in best])
             scores[best] = np.hstack([traits[best], vectors]) @ _weights()[embedder.name].T
-    return [_rating(sentence, *row) for sentence, row in zip(sentences, scores, strict=True)]
-
-
-def _rating(sentence: Sentence, as_person: float, as_assistant: float, *categories: float) -> tuple[float, Sentence]:
-    if sentence.by_assistant:  # All that an assistant can add is what it has found out.
-        return as_assistant, sentence._replace(category="learning")
-    return as_person, sentence._replace(category=CATEGORIES[categories.index(max(categories))])
+    for sentence, (as_person, as_assistant, *categories) in zip(sentences, scores, strict=True):
+        if sentence.by_assistant:  # All that an assistant can add is what it has found out.
+            yield as_assistant, sentence._replace(category="learning")
+        else:
+            yield as_person, sentence._replace(category=CATEGORIES[categories.index(max(categories))])
 
 
 @cache

@@ -55,11 +55,10 @@ def log_pack(
         why = "offline" if pack.status == "offline" else "no room"
     try:
         store = workspace.nearest_store
-        keeps, clean, hint = store.trust.keep_prompts, store.redactor.text, pack.hint
+        keeps, clean, text = store.trust.keep_prompts, store.redactor.text, pack.text
     except RecallError:
         log_answer(workspace.layout, via, why="offline")
         return
-    text = pack.text
     if is_overheard and not keeps:
         task, text = None, text.replace(inline(remark_on(pack.missing)), remark_on(["…"]))
     # A text is cut after it is masked, since half of a secret is no longer recognised.
@@ -74,7 +73,7 @@ def log_pack(
         previous=[clean(each, "logs")[:_MAX_QUERY_CHARS] for each in previous[-_MOST_PREVIOUS:] if keeps],
         stage=stage,
         status=pack.status,
-        hint=clean(hint),
+        hint=clean(pack.hint),
         degraded=pack.degraded and clean(pack.degraded, "logs"),
         near_misses=pack.near_misses,
         chance=pack.chance,

@@ -229,7 +229,7 @@ def import_from(workspace: Workspace, path: str | os.PathLike[str], *, dry_run: 
     return report
 
 
-def _write(new: list[_Incoming], names: dict[str, str], exported: Mapping[str, Memory], transaction: Transaction) -> int:
+def _write(new: list[_Incoming], names: dict[str, str], exported: dict[str, Redacted], transaction: Transaction) -> int:
     forgotten = Tombstones(transaction.store.ledger).refs
     for each in new:
         # Another import, or a `forget`, may have come first.

@@ -30,6 +30,7 @@ MIN_WORDS = 4
 _MAX_MARKS = 32
 _MARK_DIGITS = 10
 _WORD = re.compile(r"\w+")
+_NAME = re.compile(r"[^\s\[\]()\"'`,]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+|(?<=[。！？])|\n")
 MASK = "[FORGOTTEN]"
 # Shorter text is not taken for a quotation where another memory has it.
@@ -137,7 +138,7 @@ class Traces:
         for handoff in handoffs:
             lines = handoff.read_text("utf-8", "replace").split("\n")
             placed = [(word, number) for number, line in enumerate(lines) for word in words_of(line)]
-            doomed = {number for number, line in enumerate(lines) if not ids.isdisjoint(_names_in(line))}
+            doomed = {number for number, line in enumerate(lines) if not ids.isdisjoint(_NAME.findall(line))}
             for size in set(map(len, runs)):
                 for at in (at for at, run in enumerate(_runs([word for word, _ in placed], size)) if run in runs):
                     doomed.update(number for _, number in placed[at : at + size])
@@ -153,10 +154,6 @@ def _mask_if_whole(found: re.Match[str]) -> str:
 
 def _runs(words: Sequence[str], size: int) -> Iterator[tuple[str, ...]]:
     return (tuple(words[at : at + size]) for at in range(len(words) - size + 1))
-
-
-def _names_in(line: str) -> list[str]:
-    return re.findall(r"[^\s\[\]()\"'`,]+", line)
 
 
 @dataclass

@@ -361,7 +361,7 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
     if project is None:
         layouts = workspace.layouts(scope)
     else:
-        from recall.stores.projects import granting
+        from recall.stores.projects import gated, granting
 
         layouts = granting(workspace, project)
     found = search(workspace, layouts, request)
@@ -371,8 +371,6 @@ def find(workspace: Workspace, request: Request, scope: Scope, *, expand: bool, 
     hits |= {each: replace(each.hit(), linked_from=origin) for each, origin in linked.items()}
     if project is None:
         return found.result([_marked(hit, passage, request.where.shareable) for passage, hit in hits.items()])
-    from recall.stores.projects import gated
-
     redactor = workspace.open_store(*layouts.values()).store.redactor
     found.warnings = [redactor.text(warning, "cross-project") for warning in found.warnings]
     return found.result([gated(hit, passage.stored, redactor) for passage, hit in hits.items()])

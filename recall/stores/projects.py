@@ -35,9 +35,9 @@ def grant(workspace: Workspace, project: str | os.PathLike[str] | None, *, revok
         name = str(other.home)
         if revoke and name not in store.trust.grants:
             raise UsageError(f"{os.fspath(project)!r} has no grant; `recall grant` lists those that have")
-        if not revoke and not other.exists():
-            raise UsageError(f"there is no store in {os.fspath(project)!r}; give the other project's folder")
         if not revoke:
+            if not other.exists():
+                raise UsageError(f"there is no store in {os.fspath(project)!r}; give the other project's folder")
             workspace.open_store(other)  # The grant is to the store that is there now, which this identifies.
         with editing_trust(store.layout) as trust:
             trust.grants = [each for each in trust.grants if each != name] + [name] * (not revoke)

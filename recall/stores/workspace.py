@@ -160,20 +160,10 @@ class Workspace:
             self._pool.release(lambda layout: layout.root.is_relative_to(before.root))
         return current
 
-    @layout.setter
-    def layout(self, layout: Layout) -> None:
-        self._layout = layout
-
-    def at(self, layout: Layout, model: str) -> Workspace:
-        """Return a workspace for another store, which uses this one's loaded models."""
-        other = Workspace(layout.root, None)
-        other.layout, other.models = layout, self.models.using(model)
-        return other
-
-    def inside(self, namespace: Layout) -> Workspace:
-        """Return a workspace for a namespace, which shares this one's models and its bound on open files."""
+    def inside(self, layout: Layout) -> Workspace:
+        """Return a workspace for another store, such as a namespace, with this one's models and bound on open files."""
         other = copy.copy(self)
-        other.layout, other.wants_indexing = namespace, False
+        other._layout, other.wants_indexing = layout, False  # noqa: SLF001
         return other
 
     def close(self) -> None:

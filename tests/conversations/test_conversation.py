@@ -80,9 +80,12 @@ def test_a_reminder_on_a_file_follows_its_rename(memory, project):
     git = "git -c user.name=Ann -c user.email=ann@example.org"
     subprocess.run(f"git init -q && git add src && {git} commit -qm one", shell=True, check=True)
     with Recall(memory.path, model="none") as moved:
-        saved = moved.add("Rates are rounded down.", files="src/tax.py")
+        texts = ["Rates are rounded down.", "Books are exempt.", "Ask Ann before a change."]
+        saved = moved.add_many({"text": text, "files": "src/tax.py"} for text in texts)
         subprocess.run(f"git mv src/tax.py src/vat.py && {git} commit -qm two", shell=True, check=True)
-        assert saved.text in moved.conversation("first").about_files("src/vat.py").text
+        saved.append(moved.add("The auditors read vat.py every spring."))
+        told = moved.conversation("first").about_files("src/vat.py").items
+        assert {item.id for item in told} == {each.id for each in saved}
 
 
 def test_hints_shorten_name_nothing_twice_and_pause_until_the_agent_searches(memory, monkeypatch):
