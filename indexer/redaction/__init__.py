@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from indexer.errors import RecallError, UsageError
 from indexer.memory import DateSource, Link, Memory, Redacted, Sensitivity, Status, digest
-from indexer.redaction.patterns import EMAIL, INTERNAL, RULES, holds, is_secret
+from indexer.redaction.patterns import INTERNAL, RULES, holds, is_secret
 from indexer.redaction.private import hide_and_count, hide_private, line_breaks
 from indexer.redaction.rule import Mask, Span, apply, blank_masks, compiled, mask, selector, tag_for, text_of, uncovered
 
@@ -33,7 +33,7 @@ _HOLDS_TEXT = (str, *_LISTS, Mapping)
 ENGINE_VERSION = 4
 """Raise it when anything but a pattern changes what is masked, so that stores are scanned again."""
 
-_CUSTOM, _NAMED, _NAME = "custom", "secret", "name"
+_CUSTOM, _NAMED, _NAME, _EMAIL = "custom", "secret", "name", "email"
 _KINDS = frozenset({_CUSTOM, _NAMED, _NAME, *(rule.kind for rule in RULES + INTERNAL)})
 # A mask can uncover another match, by ending a word, say. Real text settles in the second pass.
 _MOST_PASSES = 24
@@ -113,8 +113,8 @@ class Redactor:
         with _Job(self, destination) as job:
             values = job.fields(memory)
         values["redaction"] = self.stamp
-        if mask(EMAIL.kind) in values["text"] and not job.hides_hosts:
-            earlier = filter(_is_address_hash, memory.address_hashes) if mask(EMAIL.kind) in memory.text else ()
+        if mask(_EMAIL) in values["text"] and not job.hides_hosts:
+            earlier = filter(_is_address_hash, memory.address_hashes) if mask(_EMAIL) in memory.text else ()
             values["address_hashes"] = (*earlier, *self._addresses_in(memory.text))
         return Redacted(Memory(**values))
 
@@ -126,7 +126,7 @@ class Redactor:
         data = _encode(hide_and_count(text)[0])
         blanked = blank_masks(data, _KINDS)
         found = uncovered(_Job(self).find(blanked), blanked)
-        secrets = [span for span in found if span.kind != EMAIL.kind]
+        secrets = [span for span in found if span.kind != _EMAIL]
         choices = (left for count in range(1, len(secrets) + 1) for left in combinations(secrets, count))
         for left in islice(choices, _MOST_EARLIER_FORMS):
             yield apply(data, (span for span in found if span not in left), "").decode("utf-8", "replace")
@@ -197,7 +197,7 @@ class _Job:
             if not findings:
                 return data.decode("utf-8", "replace")
             self.counts.update(finding.kind for finding in findings)
-            addresses = (text_of(data[each.start : each.end]) for each in findings if each.kind == EMAIL.kind)
+            addresses = (text_of(data[each.start : each.end]) for each in findings if each.kind == _EMAIL)
             self.addresses += map(_address_hash, addresses)
             data = apply(data, findings, tag)
         raise RedactionError("Secrets were left after masking, so the text was withheld. Remove them at the source.")

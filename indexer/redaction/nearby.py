@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import pairwise, takewhile
 
 from indexer.redaction import vocabulary
-from indexer.redaction.rule import MASKED, Match, Rule, Span, compiled, text_of, word_set
+from indexer.redaction.rule import MASKED, Match, Rule, Span, compiled, text_of
 from indexer.redaction.values import BARE, LONGEST_JUDGED, SHORTEST, UNMISTAKABLE, Shape, shape_of
 from indexer.redaction.vocabulary import ACCOUNTS, HINT, LINKS, PASSWORD, PLACES, SECRET
 
@@ -22,21 +22,14 @@ _NO_WORDS = r"</?(?:t[dhr]|code|b|p|span|strong|br)>|&quot;|\$PWD|https?://\S+"
 _ENDS = frozenset(".?!;\n。\0")
 _SIGNS = frozenset([*":=|/→—–：-", "->", "<-"])
 _PARTICLES = tuple("是为為はが는은")
-_DETERMINERS = frozenset({"the", "my", "our", "your", "its", "their", "his", "her", "a", "an"})
-_LINKS_BACK = word_set("is as was for in into ist als como comme es est ( <- - — =")
-_LOGINS = word_set("credentials creds login account")
-_INPUTS = word_set("field box prompt")
+_DETERMINERS, _LINKS_BACK, _LOGINS, _INPUTS = map(vocabulary.listed, ("determiners", "links_back", "logins", "inputs"))
 _WORDS_BEFORE, _WORDS_CLOSE, _WORDS_AFTER = 24, 4, 8
 # A remark in brackets, a string as a call's first argument, or the value of a flag.
 _OPENS = r"""(?: \(|\(b?['"]| --?[a-z-]+ ['"]?)$"""
 _FLAG = r"(?:^|\s)[-/]([pPwWaAkKxX])[ :=]*['\"]?$"
 _USER_FLAG = r"\s(?:[-/][uUlD]|--user(?:name)?)[ =:]?\S"
 _USER_AND = r"\s(?:-[uU]|--user|--auth|-a)[ =]?['\"]?[\w.@\\\0-]*[:,%]$"
-# Their short flags take paths, ports and names.
-_NO_PASSWORDS = (
-    r"\b(?:mkdir|cp|git|cargo|pytest|compose|ssh|scp|grep|rg|ps|tsc|npx|kubectl|heroku|fly|tmux"
-    r"|docker (?:run|exec))\b"
-)
+_NO_PASSWORDS = rf"\b(?:{vocabulary.shapes('programs_without_passwords')})\b"
 AFTER_USER = r" / |@[a-z-]+\.[a-z.]+(?:[:,]| \| )"
 """What parts a user's name or address from the password."""
 _AFTER_USER = rf"(?:{AFTER_USER})[`'\"*]*$"

@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from indexer.redaction import values, vocabulary
 from indexer.redaction.nearby import NEARBY, context_of, words_of
@@ -49,13 +49,6 @@ _YEAR = rb"20[0-3]\d"
 _WHOSE = word_set("for on of für de du del la do da")
 _FILLERS = (vocabulary.LINKS | vocabulary.CODES | word_set("number changed reset set")) - _WHOSE
 _WORDS_OF_AN_OWNER = 5
-_IS = r"(?: (?:is|was|to|now|ist|lautet|es|est|é|è)|[:=：]|は|는|은|是|为)\**"
-# No unit follows the number, as one does in "is 3600 seconds".
-_NUMBER_ENDS = r"""["'`*#]|[.,;)!]?\s*(?:$|\n)|[.,;)] | \(| (?:and|but|if|so|for|now|until) |。|，|です"""
-_NUMBER = rf"(?:(\d{{4,16}})(?:{_NUMBER_ENDS})|(\d{{6,16}}) )"
-# One word, or enough of them not to be a remark such as "too short".
-_QUOTED_WORDS = r"""(?:["'`]|“)([A-Za-z]+(?:(?: [A-Za-z0-9]+){2,})?)(?:["'`]|”)"""
-_LAST_WORD = r"([a-z]{9,})(?:[.,]\s|\.?$|\n)"
 
 
 def name_in(match: Match) -> str:
@@ -169,34 +162,6 @@ _VALUE_CHECKS: dict[str, Locate] = {
     "quoted": _following(lambda value, quoted: quoted and values.is_literal(value)),
     "seed": _following(lambda value, quoted: values.is_literal(value) if quoted else values.is_random(value)),
 }
-_GROUP_CHECKS: dict[str, Callable[[str], bool]] = {
-    "any": bool,
-    "not a stand-in": lambda value: bool(value) and not values.is_stand_in(value),
-    "literal": values.is_literal,
-    "random": values.is_random,
-    "encoded login": values.is_encoded_login,
-    "key material": values.holds_key_material,
-}
-
-
-def _listed_rules() -> Iterator[Rule]:
-    """Yield the rules of `patterns.toml`, which explains its keys."""
-    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    parts = table["parts"] | {"start": START, "quote": QUOTE, "name": NAME, "credential_word": CREDENTIAL_WORD}
-
-    def expanded(pattern: str) -> str:
-        return re.sub(r"\{([a-z]\w*)\}", lambda part: expanded(parts[part[1]]), pattern)
-
-    locate: Locate
-    for row in table["rules"]:
-        if cue := row.get("prefix"):
-            pattern, locate = "{start}" * row.get("starts_word", False) + f"((?:{cue})(?P<body>{row['body']}))", _token
-        elif cue := row.get("programs"):
-            pattern, locate = rf"\b(?:{cue}){{arguments}}{row['flag']}", _VALUE_CHECKS["password"]
-        else:
-            cue, pattern = row["cue"], row["pattern"]
-            locate = _VALUE_CHECKS[row["value"]] if "value" in row else captured(_GROUP_CHECKS[row.get("group", "any")])
-        yield Rule(row["kind"], expanded(cue), expanded(pattern), locate)
 
 
 def _in_columns(match: Match) -> Iterator[Span]:
@@ -228,14 +193,6 @@ def _in_columns(match: Match) -> Iterator[Span]:
 def _line_end(data: bytes, start: int) -> int:
     end = data.find(b"\n", start)
     return end if end >= 0 else len(data)
-
-
-_TABLE = Rule(
-    "secret",
-    CREDENTIAL_WORD,
-    rf"(?m)^[^\n]*(?:[|,\t][^\n]*{CREDENTIAL_WORD}|{CREDENTIAL_WORD}[^\n]*[|,\t])[^\n]*$",
-    _in_columns,
-)
 
 
 def _clause_before(match: Match) -> list[str]:
@@ -275,20 +232,6 @@ def _is_subject(clause: list[str], names_it: Callable[[str], bool]) -> bool:
     return not between or (between[0] in _WHOSE and len(between) <= _WORDS_OF_AN_OWNER and between[-1] not in FACTS)
 
 
-_STATEMENTS = (
-    Rule("password", r"\d{4}", rf"(?:{_IS} *|(?i:pin|code|combo|password|pwd?) )[\"'`*]*{_NUMBER}", _number),
-    Rule("secret", "(?i:pass|pw)", rf"(?: is| was| to| now|[Pp]assphrase) (?:{_QUOTED_WORDS}|{_LAST_WORD})", _words),
-    Rule(
-        "secret",
-        "(?i:phrase|mnemonic)",
-        r"(?m)(?i:(?:pass|seed |recovery )phrase|mnemonic)(?: is|:) ([a-z]+(?: [a-z]+){3,})\.?\r?$",
-        captured(is_passphrase),
-    ),
-)
-
-# ASCII, and two-byte letters such as é and ж. Scripts that are written without spaces end an address.
-_LETTER = r"(?:[A-Za-z0-9]|[\xc3-\xd4][\x80-\xbf])"
-_LABEL = rf"(?:{_LETTER}|-)+"
 # `logo@2x.png`, `getty@tty1.service` and `react@18.0.0-rc.final` are not addresses.
 _NOT_A_DOMAIN = r"@(?:[\w-]+\.(?:png|jpe?g|gif|svg|webp|js|css|json|txt|html|plist|service|socket)$|v?\d+\.\d+\.)"
 _REMOTE_COMMAND = r"\b(?:ssh|sftp|ssh-copy-id|mosh)(?: +-\S+(?: +[^\s-]\S*)?)* +$"
@@ -307,31 +250,11 @@ def _locate_email(match: Match) -> Iterator[Span]:
         yield start, end
 
 
-EMAIL = Rule(
-    "email",
-    r"[^\s]@[^\s]|%40",
-    r"(?:\\[nrt]|\\u00[0-9a-f]{2}|%[23][0-9A-F]|(?P<url>://(?:[\w.-]*:[^\s/,]*?)?))?"
-    rf"((?:{_LETTER}|_)(?:{_LETTER}|[._+-]|%2[Bb]|'[A-Za-z])*(?:@|%40)(?:{_LABEL}\.)+(?:[A-Za-z]{{2,}}|рф))"
-    r"(?:(?P<path>:(?:~|/\w|[\w.-]+/[\w.-]|[\w.-]+\.git\b))|(?P<password>:[^\s/@]+@))?",
-    _locate_email,
-)
-
-
 def _is_card(text: str) -> bool:
     """Return whether a number passes Luhn's check. Test numbers, such as 4242…, have few distinct digits."""
     digits = [int(each) for each in text if each.isdigit()]
     total = sum(sum(divmod(digit * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits)))
     return total % 10 == 0 and len(set(digits)) > 3
-
-
-_GROUPS = r"[2-6]\d{3}(?:[ -]\d{4}){3}|3\d{3}[ -]\d{6}[ -]\d{5}"
-_CARD = Rule(
-    "card",
-    rf"{_GROUPS}|[2-6]\d{{14}}",
-    rf"(?:^|[^\w-])({_GROUPS})(?:$|[^\w-])"
-    r"|(?i:card|visa|amex|karte|carte|tarjeta)[^\d\n]{0,40}\b([2-6]\d{14,15})\b",
-    captured(_is_card),
-)
 
 
 def _is_internal_address(text: str) -> bool:
@@ -350,21 +273,49 @@ def _locate_host(match: Match) -> Iterator[Span]:
         yield match.span(1)
 
 
-_SUFFIX = r"\.(?i:internal|local|localdomain|lan|corp|intranet|svc|consul|home\.arpa)"
-_PERSONAL = r"(?i:user[_.]?(?:id|name)|ip_address)"
+_MATCH_CHECKS: dict[str, Locate] = {
+    "number": _number,
+    "words": _words,
+    "columns": _in_columns,
+    "email": _locate_email,
+    "host": _locate_host,
+}
+_GROUP_CHECKS: dict[str, Callable[[str], bool]] = {
+    "any": bool,
+    "not a stand-in": lambda value: bool(value) and not values.is_stand_in(value),
+    "literal": values.is_literal,
+    "random": values.is_random,
+    "encoded login": values.is_encoded_login,
+    "key material": values.holds_key_material,
+    "passphrase": is_passphrase,
+    "card": _is_card,
+    "internal address": _is_internal_address,
+}
 
-INTERNAL = (
-    Rule("internal-ip", r"\d\.\d+\.\d", r"(?:\bv[\d.]+)|(\d+(?:\.\d+){3,})", captured(_is_internal_address)),
-    Rule("internal-ip", r"(?i:f[cde]\w\w:)", r"\b((?i:f[cde]\w\w:[0-9a-f:]*[0-9a-f]))", captured(_is_internal_address)),
-    Rule("internal-host", _SUFFIX, rf"(\.?[\w-]+(?:\.[\w-]+)*{_SUFFIX})\b(?P<more>\.\w|[(-])?", _locate_host),
-    Rule(
-        "internal-host",
-        r"\.(?i:internal|corp|intranet)\.",
-        r"((?:[\w-]+\.)+(?i:internal|corp|intranet)\.(?:[\w-]+\.)+(?:com|net|org|io|dev))\b",
-    ),
-    Rule("user", _PERSONAL, rf"""\b{_PERSONAL}(?:\\?": *\\?"([^"\\\n]+)|\\?": *(\d+)|=([\w.:-]+))"""),
-)
-"""The rules for where a network's names must not go."""
+_TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_PARTS = _TABLE["parts"] | {"start": START, "quote": QUOTE, "name": NAME, "credential_word": CREDENTIAL_WORD}
 
-RULES = (*_listed_rules(), *NEARBY, *_STATEMENTS, _TABLE, EMAIL, _CARD)
+
+def _expanded(pattern: str) -> str:
+    return re.sub(r"\{([a-z]\w*)\}", lambda part: _expanded(_PARTS[part[1]]), pattern)
+
+
+def _rule(row: dict[str, Any]) -> Rule:
+    """Return the rule in a row of `patterns.toml`, which explains its keys."""
+    locate: Locate
+    if cue := row.get("prefix"):
+        pattern, locate = "{start}" * row.get("starts_word", False) + f"((?:{cue})(?P<body>{row['body']}))", _token
+    elif cue := row.get("programs"):
+        pattern, locate = rf"\b(?:{cue}){{arguments}}{row['flag']}", _VALUE_CHECKS["password"]
+    elif "value" in row:
+        cue, pattern, locate = row["cue"], row["pattern"], _VALUE_CHECKS[row["value"]]
+    else:
+        cue, pattern = row["cue"], row["pattern"]
+        locate = _MATCH_CHECKS[row["match"]] if "match" in row else captured(_GROUP_CHECKS[row.get("group", "any")])
+    return Rule(row["kind"], _expanded(cue), _expanded(pattern), locate)
+
+
+RULES = (*map(_rule, _TABLE["rules"]), *NEARBY, *map(_rule, _TABLE["last_rules"]))
 """Where two rules find the same text, the earlier one names the mask."""
+INTERNAL = tuple(map(_rule, _TABLE["internal"]))
+"""The rules for where a network's names must not go."""

@@ -33,11 +33,6 @@ _STEMS = {level: listed("stems", table) | listed(f"foreign_{table}s") for level,
 _ENDINGS = {level: listed("endings", table) for level, table in _TABLES.items()}
 _WORDS = {level: listed("words", table) for level, table in _TABLES.items()}
 _QUALIFIERS = listed("qualifiers")
-# Words that only happen to hold a stem or an ending.
-_FALSE_FRIENDS = (
-    "tokeni[sz]|secretar|passwordless|crypto$|letsencrypt"
-    "|(?:by|com|sur|tres|over|under|multi|sub)pass|(?:mon|tur|hot|pub|hoc|don|whis)key"
-)
 
 
 def _spellings(words: frozenset[str]) -> str:
@@ -70,4 +65,4 @@ def _patterns() -> list[tuple[int, re.Pattern[str]]]:
         stems, endings, words = ("|".join(table[level]) for table in (_STEMS, _ENDINGS, _WORDS))
         return f"{stems}|(?:{endings})$|^(?:{words})$"
 
-    return [(0, re.compile(_FALSE_FRIENDS)), *((level, re.compile(pattern(level))) for level in _STEMS)]
+    return [(0, re.compile(shapes("false_friends"))), *((level, re.compile(pattern(level))) for level in _STEMS)]

@@ -28,15 +28,7 @@ LETTERS: dict[str, str] = _WORDS["letters"]
 MORNING, AFTERNOON = (frozenset(_WORDS[half].split()) for half in ("morning", "afternoon"))
 PLAIN_FORMS = {form: forms[0] for forms in map(str.split, _WORDS["irregular"].split(";")) for form in forms[1:]}
 
-# A word is first stemmed by its script, which needs no guess. Each entry has the script's first and last letter.
-_BY_SCRIPT = {
-    "greek": ("α", "ω"),
-    "russian": ("а", "я"),
-    "armenian": ("ա", "ֆ"),
-    "arabic": ("\u0621", "\u06ff"),
-    "hindi": ("\u0900", "\u097f"),
-    "tamil": ("\u0b80", "\u0bff"),
-}
+_BY_SCRIPT: dict[str, list[str]] = _WORDS["scripts"]
 _FIRST = ("english", *_BY_SCRIPT)
 # The others share a script with one of those, or with Hebrew, which has no stemmer.
 GUESSED = tuple(language for language in STOP_WORDS if language not in _FIRST)
