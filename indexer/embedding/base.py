@@ -1,7 +1,7 @@
 """The interface of an embedder, and the windowing that all backends share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -53,15 +53,10 @@ class Window(NamedTuple):
 class Backend(ABC):
     """An embedder, given a way to tokenise text and a way to run the model."""
 
-    def __init__(self, spec: ModelSpec) -> None:
-        self.spec = spec
-        self.name = spec.name
-        self.fingerprint = spec.fingerprint
-        self.max_tokens = spec.max_tokens
-
-    @abstractmethod
-    def _tokenize(self, text: str) -> list[int]:
-        """Return all the tokens of `text`, special ones included, however many."""
+    def __init__(self, spec: ModelSpec, tokenize: Callable[[str], list[int]]) -> None:
+        """`tokenize` gives all the tokens of a text, special ones included, however many."""
+        self.spec, self._tokenize = spec, tokenize
+        self.name, self.fingerprint, self.max_tokens = spec.name, spec.fingerprint, spec.max_tokens
 
     @abstractmethod
     def _run(self, windows: list[Window]) -> Vectors:

@@ -17,6 +17,8 @@ from onnx import TensorProto, helper
 from onnx.numpy_helper import from_array
 from safetensors.numpy import load_file
 
+from indexer.embedding.spec import ModelSpec
+
 _FUSED = "com.microsoft"
 # Seven bits: with eight, the 16-bit sums of x86 processors without VNNI can overflow.
 _WEIGHT_RANGE = 63
@@ -77,23 +79,21 @@ class Graph:
         (target / "graph.onnx").write_bytes(model.SerializeToString())
 
 
-def build_bert(model: Path, target: Path) -> None:
-    """Write the graph into `target`. Its output is the last layer's token vectors."""
-    config = json.loads((model / "config.json").read_bytes())
-    tensors = load_file(model / "model.safetensors")
-    bert = _Bert({name.removeprefix("bert."): value for name, value in tensors.items()}, config)
+def build(spec: ModelSpec, target: Path) -> None:
+    """Write the model's graph into `target`."""
+    config, weights = json.loads((spec.folder / "config.json").read_bytes()), spec.folder / "model.safetensors"
+    is_modern = spec.architecture == "modernbert"
+    bert = _ModernBert(weights, config, spec.max_tokens) if is_modern else _Bert(weights, config)
     hidden = bert.embeddings()
     for layer in range(config["num_hidden_layers"]):
-        hidden = bert.layer(hidden, f"encoder.layer.{layer}.")
-    if "classifier.weight" in bert.tensors:
-        hidden = bert.classifier(hidden)
-    bert.save(["tokens", "segments"], hidden, target)
+        hidden = bert.layer(hidden, layer)
+    bert.finish(hidden, target)
 
 
 class _Bert(Graph):
-    def __init__(self, tensors: dict[str, NDArray[Any]], config: dict[str, Any]) -> None:
+    def __init__(self, weights: Path, config: dict[str, Any]) -> None:
         super().__init__()
-        self.tensors = tensors
+        self.tensors = {name.removeprefix("bert."): value for name, value in load_file(weights).items()}
         self.heads = config["num_attention_heads"]
         self.epsilon = config["layer_norm_eps"]
 
@@ -102,7 +102,13 @@ class _Bert(Graph):
         inputs = ["tokens", "segments", *tables, *self.norm("embeddings.LayerNorm")]
         return self.node("EmbedLayerNormalization", inputs, outputs=2, epsilon=self.epsilon)
 
-    def layer(self, hidden: str, at: str) -> str:
+    def finish(self, hidden: str, target: Path) -> None:
+        """The output is the last layer's token vectors, or a cross-encoder's score."""
+        output = self.classifier(hidden) if "classifier.weight" in self.tensors else hidden
+        self.save(["tokens", "segments"], output, target)
+
+    def layer(self, hidden: str, layer: int) -> str:
+        at = f"encoder.layer.{layer}."
         parts = [self.dense(hidden, f"{at}attention.self.{part}") for part in ("query", "key", "value")]
         attended = self.node("MultiHeadAttention", parts, num_heads=self.heads)
         hidden = self.residual(attended, hidden, f"{at}attention.output")
@@ -135,16 +141,6 @@ class _Bert(Graph):
         return self.constant(self.tensors[name].astype(np.float32, copy=False))
 
 
-def build_modernbert(model: Path, target: Path, max_tokens: int) -> None:
-    """Write the graph into `target`. Its output is the first token's vector alone."""
-    config = json.loads((model / "config.json").read_bytes())
-    bert = _ModernBert(_map_bfloat16(model / "model.safetensors"), config, max_tokens)
-    hidden = bert.embeddings()
-    for layer in range(config["num_hidden_layers"]):
-        hidden = bert.layer(hidden, layer)
-    bert.save(["tokens"], bert.norm(hidden, "final_norm"), target, batched=True)
-
-
 class _Bytes(NamedTuple):
     """Activations as uint8, and the value of one step for each token."""
 
@@ -153,9 +149,9 @@ class _Bytes(NamedTuple):
 
 
 class _ModernBert(Graph):
-    def __init__(self, tensors: dict[str, NDArray[np.uint16]], config: dict[str, Any], max_tokens: int) -> None:
+    def __init__(self, weights: Path, config: dict[str, Any], max_tokens: int) -> None:
         super().__init__()
-        self.tensors, self.config, self.max_tokens = tensors, config, max_tokens
+        self.tensors, self.config, self.max_tokens = _map_bfloat16(weights), config, max_tokens
         self.heads: int = config["num_attention_heads"]
         self.reach: int = config["local_attention"] // 2
         # Values that several layers share are added once.
@@ -176,6 +172,10 @@ class _ModernBert(Graph):
         values, step = (self.standard("Gather", self.constant(part), "tokens") for part in (table, steps))
         exact = self.standard("Mul", self.standard("Cast", values, to=TensorProto.FLOAT), step)
         return self.norm(exact, "embeddings.norm")
+
+    def finish(self, hidden: str, target: Path) -> None:
+        """The output is the first token's vector alone."""
+        self.save(["tokens"], self.norm(hidden, "final_norm"), target, batched=True)
 
     def layer(self, hidden: str, layer: int) -> str:
         at = f"layers.{layer}."
@@ -214,9 +214,8 @@ class _ModernBert(Graph):
         """Count the leading tokens whose output from this layer can still reach the first token."""
         if layer == self.config["num_hidden_layers"] - 1:
             return 1
-        return (
-            min(self.needed(layer + 1) + self.reach, self.max_tokens) if self.is_local(layer + 1) else self.max_tokens
-        )
+        reached = self.needed(layer + 1) + self.reach if self.is_local(layer + 1) else self.max_tokens
+        return min(reached, self.max_tokens)
 
     def first(self, value: str, tokens: int) -> str:
         if tokens == self.max_tokens:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.durable import sqlite_uri
 from indexer.embedding import RERANKER
 from indexer.embedding.base import Backend, Vectors, Window
 from indexer.embedding.spec import ModelSpec, describe, loading, open_derived
@@ -34,6 +35,8 @@ _SCHEMA = """
 # The splitter's id for any piece that is not a special token.
 _ORDINARY = 0
 _REMEMBERED = 1 << 16
+# A byte-level vocabulary spells the unprintable bytes with the characters from 0x100 on.
+_BYTE_OF = dict(enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD], start=0x100))
 
 Tokens = Sequence[int]
 
@@ -103,22 +106,15 @@ class Runtime:
 
 
 def _build_graph(spec: ModelSpec, target: Path) -> None:
-    from indexer.embedding import graph
+    from indexer.embedding.graph import build
 
-    if spec.architecture == "modernbert":
-        graph.build_modernbert(spec.folder, target, spec.max_tokens)
-    else:
-        graph.build_bert(spec.folder, target)
+    build(spec, target)
 
 
 class OnnxEmbedder(Backend):
     def __init__(self, spec: ModelSpec) -> None:
-        super().__init__(spec)
         self._runtime = Runtime(spec)
-        self._encode = open_tokenizer(spec)
-
-    def _tokenize(self, text: str) -> list[int]:
-        return self._encode(text)
+        super().__init__(spec, open_tokenizer(spec))
 
     def _run(self, windows: list[Window]) -> Vectors:
         sequences = [(window.tokens, [0] * len(window.tokens)) for window in windows]
@@ -165,7 +161,7 @@ class StoredBpe:
     """
 
     def __init__(self, tokenizers: Any, folder: Path) -> None:
-        uri = f"{(folder / _TABLES).absolute().as_uri()}?immutable=1&mode=ro"
+        uri = f"{sqlite_uri((folder / _TABLES).absolute())}?immutable=1&mode=ro"
         self._tables = sqlite3.connect(uri, uri=True, check_same_thread=False)
         self._lock = threading.Lock()
         self._splitter = tokenizers.Tokenizer.from_str(self._tables.execute("SELECT json FROM splitter").fetchone()[0])
@@ -229,24 +225,10 @@ def _build_tables(spec: ModelSpec, target: Path) -> None:
         "truncation": None,
         "padding": None,
     }
-    spelling = _byte_spelling()
+    pieces = ((piece.translate(_BYTE_OF).encode("latin-1"), token) for piece, token in vocabulary.items())
+    pairs = ((vocabulary[a] << 32 | vocabulary[b], rank, vocabulary[a + b]) for rank, (a, b) in enumerate(merges))
     with closing(sqlite3.connect(target / _TABLES)) as tables, tables:
         tables.executescript(_SCHEMA)
         tables.execute("INSERT INTO splitter VALUES (?)", (json.dumps(splitter),))
-        tables.executemany(
-            "INSERT INTO vocabulary VALUES (?, ?)",
-            sorted((piece.translate(spelling).encode("latin-1"), token) for piece, token in vocabulary.items()),
-        )
-        tables.executemany(
-            "INSERT INTO merges VALUES (?, ?, ?)",
-            sorted(
-                (vocabulary[left] << 32 | vocabulary[right], rank, vocabulary[left + right])
-                for rank, (left, right) in enumerate(merges)
-            ),
-        )
-
-
-def _byte_spelling() -> dict[int, int]:
-    """Map the characters that stand for unprintable bytes in a byte-level vocabulary back to those bytes."""
-    unprintable = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
-    return dict(enumerate(unprintable, start=0x100))
+        tables.executemany("INSERT INTO vocabulary VALUES (?, ?)", sorted(pieces))
+        tables.executemany("INSERT INTO merges VALUES (?, ?, ?)", sorted(pairs))

@@ -32,11 +32,8 @@ class TorchEmbedder(Backend):
             ) from error
         if self._model.device.type == "cpu":
             self._model.float()  # Weights may be stored as bfloat16, in which most processors cannot calculate.
-        super().__init__(spec)
+        super().__init__(spec, lambda text: self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])
         self.max_tokens = min(spec.max_tokens, self._model.max_seq_length or spec.max_tokens)
-
-    def _tokenize(self, text: str) -> list[int]:
-        return list(self._model.tokenizer(text, truncation=False, verbose=False)["input_ids"])
 
     def _run(self, windows: list[Window]) -> Vectors:
         order = sorted(range(len(windows)), key=lambda index: -len(windows[index].tokens))
