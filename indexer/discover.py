@@ -116,12 +116,12 @@ def _claude_code(project: Path, home: Path) -> Iterator[Path]:
     yield from (folder for folder in _claude_folders(project, home) if any(folder.glob("*.jsonl")))
     # `shop/admin` and `shop-admin` give the same name, so the transcripts must say which it was.
     below = sorted((_claude_home(home) / "projects").glob(f"{_slug(project)[:CLAUDE_NAME_LENGTH]}-*"))
-    yield from (folder for folder in below if _any_belongs(folder.glob("*.jsonl"), project))
+    yield from (each for folder in below for each in _if_used(folder, project, "*.jsonl"))
 
 
 def _codex(project: Path, home: Path) -> Iterator[Path]:
-    places = (_moved("CODEX_HOME", home / ".codex") / name for name in ("sessions", "archived_sessions"))
-    return (place for place in places if _any_belongs(place.rglob("rollout-*.jsonl*"), project))
+    for name in ("sessions", "archived_sessions"):
+        yield from _if_used(_moved("CODEX_HOME", home / ".codex") / name, project, "**/rollout-*.jsonl*")
 
 
 def _gemini(project: Path, home: Path) -> Iterator[Path]:
@@ -133,15 +133,12 @@ def _gemini(project: Path, home: Path) -> Iterator[Path]:
 
 
 def _copilot(project: Path, home: Path) -> Iterator[Path]:
-    place = _moved("COPILOT_HOME", home / ".copilot") / "session-state"
-    if _any_belongs(place.glob("*/events.jsonl"), project):
-        yield place
+    return _if_used(_moved("COPILOT_HOME", home / ".copilot") / "session-state", project, "*/events.jsonl")
 
 
 def _opencode(project: Path, home: Path) -> Iterator[Path]:
     folder = _moved("XDG_DATA_HOME", home / ".local" / "share") / "opencode"
-    if _any_belongs([database := folder / _moved("OPENCODE_DB", Path("opencode.db"))], project):
-        yield database
+    return _if_used(folder / _moved("OPENCODE_DB", Path("opencode.db")), project)
 
 
 def _cursor(project: Path, home: Path) -> Iterator[Path]:
@@ -154,10 +151,8 @@ def _cursor(project: Path, home: Path) -> Iterator[Path]:
 
 def _openclaw_sessions(project: Path, home: Path) -> Iterator[Path]:
     for agent in sorted((_openclaw_home(home) / "agents").glob("*")):
-        if _any_belongs([database := agent / "agent" / "openclaw-agent.sqlite"], project):
-            yield database
-        if _any_belongs((agent / "sessions").glob("*.jsonl*"), project):
-            yield agent / "sessions"
+        yield from _if_used(agent / "agent" / "openclaw-agent.sqlite", project)
+        yield from _if_used(agent / "sessions", project, "*.jsonl*")
 
 
 _HOSTS: dict[str, _Finder] = {
@@ -201,15 +196,16 @@ def _json(path: Path) -> Fields:
     return Fields(None)
 
 
-def _any_belongs(paths: Iterable[Path], project: Path) -> bool:
+def _if_used(place: Path, project: Path, logs: str = "") -> Iterator[Path]:
+    """Yield a database, or a folder with these `logs`, if it has a conversation that was held in the project."""
     deadline = time.monotonic() + _SECONDS
-    for path in sorted(paths, reverse=True):
+    for path in sorted(place.glob(logs), reverse=True) if logs else [place]:
         with suppress(OSError, UnreadableError):
             if path.is_file() and any(belongs(folder, project) for folder in folders_in(path)):
-                return True
+                yield place
+                return
         if time.monotonic() > deadline:
-            break
-    return False
+            return
 
 
 def _is_subfolder(folder: Path, slug: str) -> bool:

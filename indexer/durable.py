@@ -197,6 +197,11 @@ def stamp(path: Path) -> str:
     return f"{stat.st_size}-{stat.st_mtime_ns}"
 
 
+def pointed_at(file: Path) -> Path:
+    """Return the place that one of git's pointers names, such as the `.git` file of a worktree."""
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+
+
 def sqlite_uri(path: Path) -> str:
     """Return a file's URI for SQLite, which refuses a host's name there and takes a network share as a path."""
     uri = path.as_uri()
@@ -239,9 +244,8 @@ def _flush(descriptor: int) -> None:
 
 def _patiently(action: Callable[[], object]) -> None:
     for pause in _WINDOWS_PAUSES if sys.platform == "win32" else ():
-        try:
+        with suppress(PermissionError):
             action()
             return
-        except PermissionError:
-            time.sleep(pause)
+        time.sleep(pause)
     action()

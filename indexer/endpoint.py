@@ -25,10 +25,6 @@ class BadReplyError(EndpointError):
     """The model was reached, but refused this request or gave nothing usable."""
 
 
-class _RefusedError(BadReplyError):
-    """The server takes the request for a wrong one."""
-
-
 class Reply(NamedTuple):
     text: str
     input_tokens: int = 0
@@ -66,7 +62,7 @@ class Endpoint:
         form = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
         try:
             body = self._post("chat/completions", plain | {"temperature": 0, "response_format": form}, retries=1)
-        except _RefusedError:  # Some servers know no schemas, and some models no temperature.
+        except BadReplyError:  # Some servers know no schemas, and some models no temperature.
             body = self._post("chat/completions", plain, retries=1)
         try:
             choice, usage = body["choices"][0], body.get("usage") or {}
@@ -99,7 +95,7 @@ class Endpoint:
             status, said = response.status_code, " ".join(response.text.split())
             remedies = {401: f"check {self.prefix}_KEY", 429: "it limits the rate, so try later"}
             remedy = "see its log" if response.is_server_error else remedies.get(status)
-            kind = _RefusedError if status in _REFUSALS else EndpointError
+            kind = BadReplyError if status in _REFUSALS else EndpointError
             raise kind(self._error(f"answered {status} ({self._keyless(said)[:_QUOTED_CHARS]})", remedy))
         try:
             return response.json()

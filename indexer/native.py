@@ -88,13 +88,8 @@ def _crashes(name: str) -> bool:
         return False
     import subprocess
 
-    code = f"try:\n import {name}\nexcept Exception:\n pass"
-    probe = subprocess.run(
-        [sys.executable, "-P", "-c", code],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=_PROBE_SECONDS,
-    )
+    command = [sys.executable, "-P", "-c", f"try:\n import {name}\nexcept Exception:\n pass"]
+    probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
     if probe.returncode == 0:
         with suppress(OSError):
             passed.parent.mkdir(parents=True, exist_ok=True)

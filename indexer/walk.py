@@ -18,6 +18,7 @@ from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from indexer.durable import pointed_at
 from indexer.errors import Notice
 from indexer.memory import digest
 from indexer.readers import known_paths
@@ -416,8 +417,7 @@ def _log_stamp(folder: str) -> str:
 
 def _head_stamp(git: Path) -> str:
     """Return a stamp that changes when the current branch moves, without running git."""
-    if git.is_file():  # In a worktree it names the real folder.
-        git = git.parent / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+    git = pointed_at(git) if git.is_file() else git
     return _stamps([str(git / name) for name in ("HEAD", "logs/HEAD", "reftable/tables.list", "COMMIT_EDITMSG")])
 
 

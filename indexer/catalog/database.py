@@ -208,15 +208,13 @@ class Generations:
         (self._folder / "draft").unlink(missing_ok=True)
         self._open.pop("draft", None)
         live = self._target("live")
-        for file in self._folder.glob("catalog-*"):
-            if not (live and file.name.startswith(live.name)):
-                try:
-                    delete(file) if surely else file.unlink()
-                except OSError:
-                    if surely:
-                        raise BusyError(
-                            f"another process has the old index {file} open; end it, then run `recall index`"
-                        ) from None
+        for file in (each for each in self._folder.glob("catalog-*") if not (live and each.name.startswith(live.name))):
+            try:
+                delete(file) if surely else file.unlink()
+            except OSError:
+                if surely:
+                    remedy = "end it, then run `recall index`"
+                    raise BusyError(f"another process has the old index {file} open; {remedy}") from None
 
     def _target(self, role: Role) -> Path | None:
         try:

@@ -36,10 +36,6 @@ class Tombstones:
         """The ids that may hold new text again. Their old text stays forgotten."""
         self.hashes = {entry.content_hash for entry in forgotten} - {NO_TEXT}
 
-    def cover(self, ref: str, memory: Memory, *, own: bool) -> bool:
-        """Return whether a memory is forgotten. To tell Recall the same thing again is deliberate, and is not."""
-        return ref in self.refs or (not own and self.has_text_of(memory))
-
     def has_text_of(self, memory: Memory) -> bool:
         return bool(self.hashes) and (memory.content_hash in self.hashes or text_hash(memory) in self.hashes)
 

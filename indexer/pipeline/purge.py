@@ -34,18 +34,8 @@ def purge_stamp(store: Store) -> str:
     return digest(store.redactor.stamp, *sorted(Tombstones(store.ledger).refs))
 
 
-def purge_file(store: Store) -> Path:
-    """Return the file with the stamp of the last purge. A checkout has one from its first catalog on."""
-    return store.layout.checkout_state / "purged"
-
-
 def needs_purge(store: Store) -> bool:
-    file = purge_file(store)
-    return not file.exists() or file.read_bytes() != purge_stamp(store).encode()
-
-
-def record_purge(store: Store, stamp: str) -> None:
-    write_atomically(purge_file(store), stamp)
+    return not store.layout.purged.exists() or store.layout.purged.read_bytes() != purge_stamp(store).encode()
 
 
 def tidy(store: Store, catalog: Database) -> None:
@@ -78,7 +68,7 @@ def purge(store: Store, catalog: Database, *, asked: bool = True) -> None:
             delete(*_drafts(store), *unfinished_writes(store.layout.handoffs))
         delete_folder(store.layout.logs)
         catalog.scrub()
-        record_purge(store, stamp)
+        write_atomically(store.layout.purged, stamp)
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from indexer.catalog.database import VERSION, Database, store_errors
 from indexer.catalog.entries import Entry, FileRow
 from indexer.catalog.slots import copy_views
 from indexer.catalog.writer import Writer
-from indexer.durable import PATIENCE_SECONDS
+from indexer.durable import PATIENCE_SECONDS, write_atomically
 from indexer.errors import DamagedIndexError, RecallError, StoreError
 from indexer.pipeline import Progress
-from indexer.pipeline.purge import locked_tables, purge_file, purge_stamp, record_purge
+from indexer.pipeline.purge import locked_tables, purge_stamp
 from indexer.pipeline.scan import is_absent, scan
 from indexer.pipeline.sync import CatalogReplacedError, Meanwhile, Reader, Synced, sync, writing
 from indexer.readers import READERS_VERSION
@@ -56,7 +56,7 @@ def open_catalog(store: Store, notes: list[str], wait: float = PATIENCE_SECONDS)
         store.catalogs.reopen()
         if isinstance(found := inspect(store), Database):
             return found
-        if purge_file(store).exists() and (store.own_sources or store.sources):
+        if store.layout.purged.exists() and (store.own_sources or store.sources):
             notes.append(f"{found}, so it is being rebuilt from the files")
         return _replace(store, is_sound=found != DAMAGED)
 
@@ -124,8 +124,8 @@ def _carry_over(store: Store, old: Database, new: Database, file: FileRow) -> No
 def _replace(store: Store, *, is_sound: bool) -> Database:
     """Start a new catalog. From a sound old one it takes what the files cannot give back, or only slowly."""
     store.restore_fixed_files()
-    if not purge_file(store).exists():
-        record_purge(store, purge_stamp(store))
+    if not store.layout.purged.exists():
+        write_atomically(store.layout.purged, purge_stamp(store))
     catalog = _new_catalog(store)
     for keep in (_keep_vectors, _keep_unreadable) if is_sound else ():
         # Another version's catalog may hold anything.

@@ -20,7 +20,7 @@ _GIT_SECONDS = 60
 
 def take(place: str, store: Store, vectors: VectorStore, embedder: Embedder) -> Iterator[HashedVectors]:
     """Yield what the shared table has of the vectors that this store lacks."""
-    table, width = _table(place, store, embedder)
+    table, width = SharedTable(place, store.config.project, embedder.fingerprint), embedder.embed_queries([""]).shape[1]
     for hashes, rows in whole_passages(table.batches(vectors.view.wanted)):
         if rows.shape[1] != width or not are_units(rows):
             raise VectorsUnavailableError(f"the shared vectors at {place} are damaged; publish them again")
@@ -37,14 +37,9 @@ def publish(place: str, store: Store, vectors: VectorStore, embedder: Embedder) 
                 kept = [each in shareable for each in hashes]
                 yield list(compress(hashes, kept)), rows[kept]
 
-        table, width = _table(place, store, embedder)
-        table.replace(batches(), width)
+        table = SharedTable(place, store.config.project, embedder.fingerprint)
+        table.replace(batches(), embedder.embed_queries([""]).shape[1])
     return len(shareable)
-
-
-def _table(place: str, store: Store, embedder: Embedder) -> tuple[SharedTable, int]:
-    """Return the shared table, and the width of its vectors."""
-    return SharedTable(place, store.config.project, embedder.fingerprint), embedder.embed_queries([""]).shape[1]
 
 
 def _committed_files(layout: Layout) -> list[str]:

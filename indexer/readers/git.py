@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from subprocess import DEVNULL
 
 from indexer.memory import Memory
 from indexer.readers.source_file import UTF_8, SourceFile, decode
@@ -36,19 +38,11 @@ _TRAILER = lazy_regex(r"^(?:[\w-]+-by|Change-Id): .*", re.IGNORECASE | re.MULTIL
 def git(top: Path, arguments: Sequence[str], timeout: float) -> bytes | None:
     """Return what the command prints, or None if it fails, takes too long, or git is not installed."""
     # Inside a git hook, GIT_DIR and its like point at the hook's repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        done = subprocess.run(
-            [*_PROGRAM, "-C", str(top), *arguments],
-            env=environment | _OFFLINE,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=timeout,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    command, environment = [*_PROGRAM, "-C", str(top), *arguments], inherited | _OFFLINE
+    with suppress(OSError, subprocess.SubprocessError):
+        return subprocess.check_output(command, env=environment, stdin=DEVNULL, stderr=DEVNULL, timeout=timeout)
+    return None
 
 
 def added_times(root: Path, *, timeout: float) -> dict[str, datetime]:

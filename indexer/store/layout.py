@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from platformdirs import user_data_path
 
+from indexer.durable import pointed_at
 from indexer.errors import StoreError, UsageError
 from indexer.memory import digest
 
@@ -69,6 +70,7 @@ class Layout:
 
     index = _part("local", "index")
     checkout_state = _part("local", "state")
+    purged = _part("local", "state/purged")  # The stamp of the last purge. It is there from the first catalog on.
 
     identity = _part("state", "identity")  # A place and a token, which tell the store from a copy or a successor.
     private = _part("state", "private")
@@ -150,9 +152,8 @@ class Layout:
         """Return whether the store is there. Its private memories count, should git have removed the rest."""
         if self.owner:
             return self.name_file.is_file()
-        return any(
-            map(os.path.exists, (self.config, _joined(self.root, MARKER), self.memories, self.private, self.namespaces))
-        )
+        signs = (self.config, _joined(self.root, MARKER), self.memories, self.private, self.namespaces)
+        return any(map(os.path.exists, signs))
 
     def require(self) -> None:
         """Raise unless the store is there. A namespace needs only its owner, as it is made by its first write."""
@@ -286,15 +287,11 @@ def _repository_of(root: Path) -> Repository | None:
     own = common = _joined(checkout, ".git")
     try:
         if own.is_file():  # A submodule, or a worktree.
-            own = common = _pointed_at(own)
+            own = common = pointed_at(own)
         if _joined(own, "commondir").exists():
-            common, claimant = _pointed_at(own / "commondir"), _pointed_at(own / "gitdir")
+            common, claimant = pointed_at(own / "commondir"), pointed_at(own / "gitdir")
             if claimant != checkout / ".git" and claimant.exists():
                 return None  # It is a copy of the worktree that the repository knows.
         return Repository(checkout, own, common) if _joined(own, "HEAD").exists() else None
     except (OSError, ValueError):
         return None
-
-
-def _pointed_at(file: Path) -> Path:
-    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()).resolve()

@@ -292,7 +292,7 @@ def _new(catalog: Database, tombstones: Tombstones, incoming: list[_Incoming], i
             there = holders(each, name)
             if any(_is_version_of(memory, it, edited=name not in taken) for it in there):
                 into.unchanged += 1
-            elif tombstones.cover(own_ref(name), memory, own=False) or each.ref in tombstones.refs:
+            elif tombstones.refs & {own_ref(name), each.ref} or tombstones.has_text_of(memory):
                 into.forgotten += 1
             elif there and name == memory.id:
                 continue

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from indexer.durable import sqlite_uri
 from indexer.readers.conversations import ASSISTANT, USER, Transcript, belongs
 from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at, texts_of
 from indexer.readers.mapping import as_items
@@ -80,7 +81,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
 
     # Even a reader would create a write-ahead log beside a database that nobody has open, and leave it there.
     in_use = any(os.path.exists(f"{path}-{journal}") for journal in ("wal", "journal"))
-    address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(not in_use)}"
+    address = f"{sqlite_uri(path.absolute())}?mode=ro&immutable={int(not in_use)}"
     try:
         with closing(sqlite3.connect(address, timeout=_WAIT_SECONDS, uri=True)) as database:
             database.row_factory = sqlite3.Row

@@ -101,12 +101,10 @@ def _records_in(value: Any, depth: int = 0) -> Iterator[Any]:
         members = value if isinstance(value, list) else list(value.values())
         if isinstance(value, list) and any(map(_is_record, members)):
             yield from members  # Also those without text, so that they are reported.
-        elif isinstance(value, list) or all(map(_is_record, members)):
-            for member in members:
-                yield from _records_in(member, depth + 1)
         else:
+            is_collection = isinstance(value, list) or all(map(_is_record, members))
             for member in members:
-                if isinstance(member, list):
+                if is_collection or isinstance(member, list):
                     yield from _records_in(member, depth + 1)
 
 
