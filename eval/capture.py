@@ -15,6 +15,7 @@ import tomlkit
 from numpy.typing import NDArray
 
 from eval.corpus import CachedEmbedder
+from eval.datasets import read_json_lines
 from eval.report import Shares, print_shares, shares_of
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import Embedder
@@ -50,19 +51,16 @@ class Proposal(NamedTuple):
     """The category of each marked passage that it matches, by its turn and text."""
 
 
-class Replay:
-    """A language model that gives recorded replies to exact requests. It keeps the others in `missing`, by id."""
+def replay(path: Path) -> LanguageModel:
+    """Return a language model that gives recorded replies to exact requests."""
+    replies = {line.text("id"): line.text("reply") for line in read_json_lines(path)}
 
-    def __init__(self, *paths: Path) -> None:
-        lines = (json.loads(line) for path in paths for line in path.read_bytes().splitlines() if line.strip())
-        self.replies: dict[str, str] = {line["id"]: line["reply"] for line in lines}
-        self.missing: dict[str, Messages] = {}
-
-    def __call__(self, messages: Messages) -> str:
-        if (name := digest(*(each["content"] for each in messages))[:12]) not in self.replies:
-            self.missing[name] = messages
+    def answer(messages: Messages) -> str:
+        if (name := digest(*(each["content"] for each in messages))[:12]) not in replies:
             raise EndpointError("no reply to this request was recorded; measure with a live model")
-        return self.replies[name]
+        return replies[name]
+
+    return answer
 
 
 def load(path: Path) -> Labelled:
@@ -190,7 +188,7 @@ def main() -> None:
     parser.add_argument("--llm", metavar="REPLIES", nargs="?", const="", help="use your language model, or a recording")
     parser.add_argument("--updates", metavar="SET", nargs="+", type=Path, help="measure it on changed facts instead")
     options = parser.parse_args()
-    llm = Replay(Path(options.llm)) if options.llm else None
+    llm = replay(Path(options.llm)) if options.llm else None
     if options.updates:
         embedder = CachedEmbedder(DEFAULT_MODEL, queries=True)
         observed = (each for path in options.updates for each in updates(path, embedder, llm))

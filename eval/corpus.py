@@ -15,9 +15,7 @@ from unittest.mock import patch
 import numpy as np
 from platformdirs import user_cache_path
 
-from eval.datasets import DataError, Document, Scope, T
-from indexer.catalog.filters import Filter
-from indexer.catalog.lookup import listing
+from eval.datasets import Document, Scope, T
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL, load_embedder
 from indexer.embedding.base import MAX_QUERY_TOKENS, Embedded, Embedder, Passage, Vectors
 from indexer.memory import digest, format_time
@@ -34,14 +32,8 @@ def scratch() -> Iterator[Path]:
 
 @contextmanager
 def corpus_of(scope: Scope, model: str | None, *, vectors: bool, store: Path | None = None) -> Iterator["Corpus"]:
-    """Yield the scope's documents, or else its sources unless a `store` is named, or else the user's own store."""
     with _temporary() as folder:
-        if scope.documents:
-            yield Corpus(scope, Path(folder), model, vectors=vectors)
-        elif scope.sources and not store:
-            yield FilesCorpus(scope, Path(folder), model, vectors=vectors)
-        else:
-            yield OwnCorpus(scope, Path(folder), model, vectors=vectors, store=store)
+        yield Corpus(scope, Path(folder), model, vectors=vectors, store=store)
 
 
 def _temporary() -> TemporaryDirectory[str]:
@@ -55,25 +47,36 @@ def _load(model: str) -> Embedder:
 
 
 class Corpus:
-    """A data set's documents in a scratch store, where nothing of their ids is left to rank by."""
+    """What a scope's queries search: its documents, or else its sources unless a `store` is named, or else that store.
 
-    def __init__(self, scope: Scope, folder: Path, model: str | None, *, vectors: bool) -> None:
-        self.scope, self.folder = scope, folder
-        self._model, self._vectors = model, vectors
+    The first two are put in a scratch store in `folder`, where nothing of the documents' ids is left to rank by.
+    The user's own store is searched in place.
+    """
+
+    def __init__(
+        self, scope: Scope, folder: Path, model: str | None, *, vectors: bool, store: Path | None = None
+    ) -> None:
+        self.scope, self.folder, self._vectors = scope, folder, vectors
+        self._own = None if scope.documents or (scope.sources and not store) else Workspace(store, model)
+        self.model = self._own.models.name(self._own.store) if self._own else model or DEFAULT_MODEL
         self._real_ids = {_opaque(number): each.id for number, each in enumerate(scope.documents)}
 
-    @property
-    def model(self) -> str:
-        return self._model or DEFAULT_MODEL
-
     def embedder(self, name: str, *, repeated: bool = False) -> Embedder:
-        return CachedEmbedder(name, queries=repeated)
+        """The user's own texts are not cached, as `recall forget` could not reach their vectors there."""
+        return _load(name) if self._own else CachedEmbedder(name, queries=repeated)
 
     def real_id(self, name: str) -> str:
         return self._real_ids.get(name, name)
 
     @cached_property
     def documents(self) -> list[Document]:
+        if not self.scope.documents:  # As Recall read and redacted them, so that the baselines search the same text.
+            with Recall(self.store, model=NO_MODEL) as memory:
+                active = [each for each in memory.list(scope="project", status="all") if each.status == "active"]
+            return [
+                Document(id=each.id, text=each.text, title=each.title, created=each.created, author=each.author or "")
+                for each in active
+            ]
         threads = {name: n for n, name in enumerate(dict.fromkeys(d.thread for d in self.scope.documents))}
         return [
             replace(each, id=_opaque(number), thread=each.thread and _opaque(threads[each.thread]))
@@ -82,8 +85,11 @@ class Corpus:
 
     @cached_property
     def store(self) -> Path:
-        """The store, which is indexed on first use."""
-        self._open(store := self.folder / ".recall", repeated=False).index(self._write_source())
+        """A scratch store is indexed on first use."""
+        if self._own:
+            return self._own.layout.root
+        source = self._write_documents() if self.scope.documents else self._copy_sources()
+        self._open(store := self.folder / ".recall", repeated=False).index(source)
         return store
 
     @cached_property
@@ -98,7 +104,7 @@ class Corpus:
     def _open(self, store: Path, *, repeated: bool) -> Recall:
         return Recall(store, model=self.embedder(self.model, repeated=repeated) if self._vectors else NO_MODEL)
 
-    def _write_source(self) -> Path:
+    def _write_documents(self) -> Path:
         with (path := self.folder / "corpus.jsonl").open("w", encoding="utf-8") as file:
             for each in self.documents:
                 record = asdict(each) | {"text": each.text or each.title}
@@ -106,50 +112,17 @@ class Corpus:
                 print(json.dumps(filled, default=format_time), file=file)
         return path
 
-
-class FilesCorpus(Corpus):
-    """The sources that a file of golden queries names, copied into a scratch store."""
-
-    @cached_property
-    def documents(self) -> list[Document]:
-        """As Recall read and redacted them, so that the baselines search the same text."""
-        stored = Workspace(self.store, NO_MODEL).read_one(lambda store: list(listing(store.catalog, Filter())))
-        return [
-            Document(id=each.id, text=each.text, title=each.title, created=each.created, author=each.author or "")
-            for each, *_ in stored
-        ]
-
-    def _write_source(self) -> Path:
+    def _copy_sources(self) -> Path:
         copies = self.folder / "sources"
         for number, source in enumerate(self.scope.sources):
             # Readers know some formats by their folder's name, so that is kept.
             target = copies / str(number) / source.name
             target.parent.mkdir(parents=True)
-            try:
-                if source.is_dir():
-                    shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-                else:
-                    shutil.copy2(source, target)
-            except OSError as error:
-                raise DataError(f"cannot copy {source} ({error}); check `sources`") from error
+            if source.is_dir():
+                shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+            else:
+                shutil.copy2(source, target)
         return copies
-
-
-class OwnCorpus(FilesCorpus):
-    """The user's own store, searched in place."""
-
-    def __init__(self, scope: Scope, folder: Path, model: str | None, *, vectors: bool, store: Path | None) -> None:
-        super().__init__(scope, folder, model, vectors=vectors)
-        self._workspace = Workspace(store, model)
-        self.store = self._workspace.layout.root
-
-    @property
-    def model(self) -> str:
-        return self._workspace.models.name(self._workspace.store)
-
-    def embedder(self, name: str, *, repeated: bool = False) -> Embedder:
-        """Uncached, as `recall forget` could not reach vectors in the cache."""
-        return _load(name)
 
 
 def _opaque(number: int) -> str:

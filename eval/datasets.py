@@ -254,18 +254,15 @@ def read_beir(folder: Path) -> list[Scope]:
         earlier_only = record.fields.get("earlier_only")
         if earlier_only and not asked:
             raise record.fault("'earlier_only' needs a 'timestamp'")
-        query = Query(
-            id=name,
-            text=record.text("text"),
-            now=asked or times[scope],
-            before=asked if earlier_only else None,
-            category=record.text("category", ""),
-            relevant=judged[name],
-            newest=record.texts("newest"),
-            older=record.texts("older"),
-        )
-        queries[scope].append(query)
+        now, before = asked or times[scope], asked if earlier_only else None
+        labels = _labels(record) | {"relevant": judged[name]}
+        queries[scope].append(Query(id=name, text=record.text("text"), now=now, before=before, **labels))
     return [Scope(name=scope, queries=asked, documents=documents[scope]) for scope, asked in queries.items()]
+
+
+def _labels(record: Record) -> dict[str, Any]:
+    """Return those that a BEIR query and a golden one have alike."""
+    return {"category": record.text("category", ""), "newest": record.texts("newest"), "older": record.texts("older")}
 
 
 def _document(record: Record) -> Document:
@@ -313,19 +310,11 @@ def _query(record: Record, now: datetime | None) -> Query:
     text = record.text("query")
     if not text.strip():
         raise record.fault("'query' is empty; write the question")
-    newest, older = record.texts("newest"), record.texts("older")
-    if bool(newest) != bool(older):
+    labels = _labels(record) | {"relevant": _grades(record)}
+    if bool(labels["newest"]) != bool(labels["older"]):
         raise record.fault("give both 'newest' and 'older', or neither")
-    return Query(
-        id=record.text("id", text),
-        text=text,
-        now=record.time("now") or now,
-        before=record.time("before"),
-        category=record.text("category", ""),
-        relevant=_grades(record),
-        newest=newest,
-        older=older,
-    )
+    now, before = record.time("now") or now, record.time("before")
+    return Query(id=record.text("id", text), text=text, now=now, before=before, **labels)
 
 
 def _grades(record: Record) -> dict[str, int]:

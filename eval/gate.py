@@ -5,6 +5,7 @@ chatter and asides should bring nothing.
 """
 
 import random
+import re
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ _TOTAL = "all"
 _SMALL_STORES = 12
 
 _SMALL_TALK = tomllib.loads((Path(__file__).parent / "data/small_talk.toml").read_text("utf-8"))
-CHATTER, ASIDES = _SMALL_TALK["chatter"], _SMALL_TALK["asides"]
+CHATTER, ASIDES = (re.split(r" \| |\n", _SMALL_TALK[kind].strip()) for kind in ("chatter", "asides"))
 
 
 def measure(datasets: Sequence[Dataset], queries: int, size: int | None, model: str | None, seed: int) -> list[Row]:
@@ -47,11 +48,7 @@ def measure(datasets: Sequence[Dataset], queries: int, size: int | None, model: 
             if not (scope.documents or scope.sources):
                 raise DataError(f"{dataset.name} has no documents; give its `sources`")
             own = some(draw, [query for query in scope.queries if query.relevant], max(1, queries // len(scopes)))
-            strangers = {
-                "foreign": [query.text for query in foreign],
-                "chatter": _listed(CHATTER),
-                "aside": _listed(ASIDES),
-            }
+            strangers = {"foreign": [query.text for query in foreign], "chatter": CHATTER, "aside": ASIDES}
             dealt = {kind: texts[number :: len(scopes)] for kind, texts in strangers.items()}
             with corpus_of(scope, model, vectors="hybrid" in modes) as corpus:
                 for mode in modes:
@@ -87,10 +84,6 @@ def _shrunk(draw: random.Random, dataset: Dataset, size: int) -> list[Scope]:
         wanted = {draw.choice(sorted(query.relevant)) for query in asked}
         scopes.append(replace(scope, queries=asked, documents=[each for each in scope.documents if each.id in wanted]))
     return scopes
-
-
-def _listed(prompts: str) -> list[str]:
-    return [text for line in prompts.strip().splitlines() for text in line.split(" | ")]
 
 
 def print_rows(rows: list[Row]) -> None:

@@ -8,7 +8,6 @@ and have a new one written without sight of the rules.
 import base64
 import json
 import re
-import string
 import textwrap
 import tomllib
 import uuid
@@ -25,20 +24,6 @@ from indexer.readers.source_file import decode
 from indexer.redaction import Redactor
 
 _DATA = Path(__file__).with_name("data")
-_MARKS = "!#%^*+-_"
-_ALPHABETS = {
-    "a": string.ascii_letters + string.digits,
-    "b": string.ascii_letters + string.digits + "+/",
-    "u": string.ascii_letters + string.digits + "-_",
-    "c": string.ascii_uppercase + string.digits,
-    "s": string.ascii_lowercase + string.digits,
-    "l": string.ascii_letters,
-    "h": "0123456789abcdef",
-    "d": string.digits,
-    "m": _MARKS,
-    "p": string.ascii_letters + string.digits + _MARKS,
-}
-
 _MADE_UP = tomllib.loads((_DATA / "secrets.toml").read_text("utf-8"))
 ANYWHERE: list[str] = _MADE_UP["places"]
 _WORDS: list[str] = _MADE_UP["words"].split()
@@ -79,7 +64,7 @@ def fill(template: str, random: Random) -> str:
     """Replace each `{a36}` with random characters."""
     return re.sub(
         r"\{([a-z])(\d+)\}",
-        lambda slot: "".join(random.choices(_ALPHABETS[slot[1]], k=int(slot[2]))),
+        lambda slot: "".join(random.choices(_MADE_UP["alphabets"][slot[1]], k=int(slot[2]))),
         template,
     )
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from eval.datasets import write_text
-from eval.metrics import ABSTAINED, ALPHA, Interval, difference, ndcg_at, recall_at, recall_curve
+from eval.metrics import ABSTAINED, ALPHA, Interval, ndcg_at, recall_at, recall_curve
 from eval.runner import RESULTS_FILE, Evaluation, Plan, Run, to_json
 from indexer.redaction import Redactor
 from recall.interfaces.cli.output import one_line
@@ -29,7 +29,7 @@ _field = partial(quote, safe=string.punctuation.replace("%", ""))
 
 _CUTOFFS = (1, 2, 3, 5, 10, 20, 50, 100)
 _INCHES = (5.4, 3.3)
-_STYLE = {
+PLOT_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "recall",  # The same results then give the same bytes.
     "axes.spines.top": False,
@@ -88,8 +88,8 @@ def tables(evaluation: Evaluation) -> Iterator[Table]:
     yield _overall(runs)
     if runs[0].categories:
         yield _by_category(runs)
-    if ablations := [run for run in evaluation.runs if run.without]:
-        yield _ablation(next(run for run in runs if run.system == ablations[0].system), ablations)
+    if evaluation.runs[-1].without:
+        yield _ablation(evaluation)
 
 
 def clipped(text: str, width: int) -> str:
@@ -129,15 +129,13 @@ def _by_category(runs: list[Run]) -> Table:
     return Table(f"{metric} by category", ["category", "queries", *(run.name for run in runs)], rows)
 
 
-def _ablation(whole: Run, ablations: list[Run]) -> Table:
-    def change(run: Run, metric: str) -> str:
-        result = difference(whole.values(metric), run.values(metric))
-        return f"{result.change.mean:+.3f}" + (" †" if result.p <= ALPHA else "")
-
-    metrics = [metric for metric in whole.overall if metric != ABSTAINED]
-    rows = [[str(run.without), *(change(run, metric) for metric in metrics)] for run in ablations]
-    title = f"Change in {whole.name} with one signal off; † marks p ≤ {ALPHA} in a paired test"
-    return Table(title, ["without", *metrics], rows)
+def _ablation(evaluation: Evaluation) -> Table:
+    columns = {metric: evaluation.ablations(metric) for metric in evaluation.runs[0].overall if metric != ABSTAINED}
+    rows = {run.without: [run.without] for run in evaluation.runs if run.without}
+    for signal, result in (each for column in columns.values() for each in column.items()):
+        rows[signal].append(f"{result.change.mean:+.3f}" + " †" * (result.p <= ALPHA))
+    title = f"Change in {evaluation.runs[-1].system} with one signal off; † marks p ≤ {ALPHA} in a paired test"
+    return Table(title, ["without", *columns], list(rows.values()))
 
 
 def _with_margin(value: Interval) -> str:
@@ -162,27 +160,21 @@ def trec_files(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
         yield f"{dataset.name}.{quote(run.name, safe='')}.run", "".join(lines)
 
 
-def plots(evaluation: Evaluation, depth: int) -> Iterator[tuple[str, str]]:
-    """Yield the title of each plot, and its SVG in base64."""
+def plots(evaluation: Evaluation, depth: int) -> list[tuple[str, str]]:
+    """Return the title of each plot, and its SVG in base64."""
     import matplotlib
 
     runs = evaluation.whole_runs
-    metric = ndcg_at(runs[0].k)
-    if metric not in runs[0].overall:
-        return
-    whole = {run.system: run.values(metric) for run in runs}
-    changes = {
-        run.without: difference(whole[run.system], run.values(metric)).change for run in evaluation.runs if run.without
-    }
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+    if (metric := ndcg_at(runs[0].k)) not in runs[0].overall:
+        return []
+    with matplotlib.rc_context(PLOT_STYLE):
         charts = [
             _bars(f"{metric} with 95% intervals", {run.name: run.overall[metric] for run in runs}),
             _curves(runs, [cutoff for cutoff in _CUTOFFS if cutoff <= depth]),
         ]
-        if changes:
+        if changes := {signal: each.change for signal, each in evaluation.ablations(metric).items()}:
             charts.append(_bars(f"Change in {metric} with one signal off", changes, colour="C7"))
-        images = [(axes.get_title("left"), _svg(axes)) for axes in charts]
-    yield from images
+        return [(axes.get_title("left"), _svg(axes)) for axes in charts]
 
 
 def _axes(title: str) -> Axes:
@@ -242,7 +234,7 @@ def _section(evaluation: Evaluation, depth: int) -> dict[str, Any]:
             wanted = [it for it in query.relevant if it not in ranks] + found[::-1]
             misses.append((query, wanted, ranks, evaluation.excerpts[scope.name]))
     misses.sort(key=lambda miss: (values[miss[0].id], run.scores[miss[0].id]["mrr"]))
-    shown = {"tables": list(tables(evaluation)), "plots": list(plots(evaluation, depth)), "misses": misses}
+    shown = {"tables": list(tables(evaluation)), "plots": plots(evaluation, depth), "misses": misses}
     return shown | {"dataset": evaluation.dataset, "system": run.name, "metric": metric, "scores": values}
 
 

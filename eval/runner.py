@@ -14,10 +14,11 @@ import numpy as np
 
 from eval.corpus import Corpus, corpus_of
 from eval.datasets import DataError, Dataset, Query
-from eval.metrics import Interval, Scores, estimate, metric_names, score
-from eval.systems import RECALL_MODES, SystemName, build
+from eval.metrics import Difference, Interval, Scores, difference, estimate, metric_names, score
+from eval.systems import RECALL_MODES, SYSTEMS, build
 from indexer.errors import UsageError
 from recall import results
+from recall.arguments import choice
 from recall.search.features import SIGNALS
 
 FORMAT = 1
@@ -93,6 +94,11 @@ class Evaluation:
     def whole_runs(self) -> list[Run]:
         return [run for run in self.runs if not run.without]
 
+    def ablations(self, metric: str) -> dict[str, Difference]:
+        """Return how a metric changes without each signal."""
+        whole = {run.system: run.values(metric) for run in self.whole_runs}
+        return {run.without: difference(whole[run.system], run.values(metric)) for run in self.runs if run.without}
+
     @property
     def unknown_ids(self) -> list[str]:
         """Labels that name no document of their scope: a slip, or a memory that has gone."""
@@ -108,7 +114,7 @@ class Evaluation:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    systems: tuple[SystemName, ...] = (SystemName.HYBRID,)
+    systems: tuple[str, ...] = ("hybrid",)
     ablate: bool = False
     k: int = 10
     depth: int = 100
@@ -117,20 +123,18 @@ class Plan:
     """For golden queries that name no sources."""
 
     def __post_init__(self) -> None:
+        for system in self.systems:
+            choice(system, SYSTEMS, "system")
         if self.depth < self.k:
             raise UsageError(f"--depth {self.depth} is less than -k {self.k}; raise it")
         if self.ablate and RECALL_MODES.keys().isdisjoint(self.systems):
             raise UsageError("only Recall has signals to ablate; add --system hybrid")
 
-    @property
-    def variants(self) -> list[tuple[SystemName, str | None]]:
-        """Each system, and the signal that is switched off in it."""
-        ablated = [system for system in self.systems if self.ablate and system in RECALL_MODES][:1]
-        return [*product(self.systems, [None]), *product(ablated, SIGNALS)]
-
 
 def evaluate(dataset: Dataset, plan: Plan, progress: Callable[[str], None] = lambda _: None) -> Evaluation:
-    runs = [Run(system=name.value, without=off, queries=dataset.queries, k=plan.k) for name, off in plan.variants]
+    ablated = [system for system in plan.systems if plan.ablate and system in RECALL_MODES][:1]
+    variants = [*product(plan.systems, [None]), *product(ablated, SIGNALS)]
+    runs = [Run(system=system, without=signal, queries=dataset.queries, k=plan.k) for system, signal in variants]
     vectors = any(RECALL_MODES.get(system, "keyword") != "keyword" for system in plan.systems)
     excerpts = {}
     for number, scope in enumerate(dataset.scopes, 1):
@@ -148,7 +152,7 @@ def evaluate(dataset: Dataset, plan: Plan, progress: Callable[[str], None] = lam
 
 
 def _ask(corpus: Corpus, run: Run, depth: int) -> None:
-    system, first = build(SystemName(run.system), corpus, run.without), corpus.scope.queries[0]
+    system, first = build(run.system, corpus, run.without), corpus.scope.queries[0]
     run.model = system.model
     system.search(first.text, depth, first.now, first.before)  # Loading models and files is not a search's latency.
     for query in corpus.scope.queries:

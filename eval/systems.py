@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,25 +25,15 @@ TEXTBOOK_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 # The constant of the paper that introduced RRF, and most libraries' default.
 _RRF_K = 60
 
-
-class SystemName(StrEnum):
-    HYBRID = "hybrid"
-    KEYWORD = "keyword"
-    VECTOR = "vector"
-    RERANKED = "reranked"
-    RRF = "rrf"
-    TEXTBOOK = "textbook"
-    LANCEDB = "lancedb"
-
-
-RECALL_MODES: dict[SystemName, Mode] = {
-    SystemName.HYBRID: "hybrid",
-    SystemName.KEYWORD: "keyword",
-    SystemName.VECTOR: "vector",
-    SystemName.RERANKED: "hybrid",
-    SystemName.RRF: "hybrid",
+RECALL_MODES: dict[str, Mode] = {
+    "hybrid": "hybrid",
+    "keyword": "keyword",
+    "vector": "vector",
+    "reranked": "hybrid",
+    "rrf": "hybrid",
 }
 """The systems that are Recall, and the mode in which each searches."""
+SYSTEMS = (*RECALL_MODES, "textbook", "lancedb")
 
 
 class Answer(NamedTuple):
@@ -52,14 +41,6 @@ class Answer(NamedTuple):
     """Best first."""
     weak: frozenset[str] = frozenset()
     """The hits that the system itself doubts."""
-
-
-class System(Protocol):
-    """A ready index. It sees a query's text and times, and never its labels."""
-
-    model: str | None
-
-    def search(self, text: str, limit: int, now: datetime | None = None, before: datetime | None = None) -> Answer: ...
 
 
 @dataclass
@@ -170,17 +151,18 @@ def embedded(embedder: Embedder, documents: Iterable[Document]) -> Iterator[tupl
         yield some, vectors[np.unique(owners, return_index=True)[1]]
 
 
-def build(name: SystemName, corpus: Corpus, without: str | None = None) -> System:
-    if name is SystemName.TEXTBOOK:
+def build(name: str, corpus: Corpus, without: str | None = None) -> Shipped | LanceHybrid | Cosine:
+    """Return a ready index. It sees a query's text and times, and never its labels."""
+    if name == "textbook":
         return Textbook(corpus.documents, corpus.embedder(TEXTBOOK_MODEL))
-    if name is SystemName.LANCEDB:
+    if name == "lancedb":
         LanceHybrid.fill(folder := corpus.folder / "lancedb", corpus.documents, model := corpus.embedder(corpus.model))
         return LanceHybrid(folder, model)
-    off = {*SIGNALS} - {"rrf"} if name is SystemName.RRF else set()
+    off = {*SIGNALS} - {"rrf"} if name == "rrf" else set()
     return Shipped(
         corpus.memory_for_ablation if without else corpus.memory,
-        model=None if name is SystemName.KEYWORD else corpus.model,
+        model=None if name == "keyword" else corpus.model,
         mode=RECALL_MODES[name],
-        rerank=name is SystemName.RERANKED,
+        rerank=name == "reranked",
         without=frozenset(off | {without} if without else off),
     )

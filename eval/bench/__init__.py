@@ -1,8 +1,8 @@
 """The benchmark of speed, memory and disk: suite.py builds the stores, and runs each job of jobs.py on them."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
+from typing import Literal, get_args
 
 from eval.bench.corpus import StandIn, Text
 from eval.bench.report import RECALL
@@ -11,17 +11,8 @@ from indexer.embedding import DEFAULT_MODEL, load_embedder
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
 TEXT = "text.json"
 
-
-class Part(StrEnum):
-    INDEX = "index"
-    COMMANDS = "commands"
-    WARM = "warm"
-    PEERS = "peers"
-    TEXTBOOK = "textbook"
-    SHARED = "shared"
-    DRIVER = "driver"
-    GROWTH = "growth"
-    EMBEDDING = "embedding"
+Part = Literal["index", "commands", "warm", "peers", "textbook", "shared", "driver", "growth", "embedding"]
+PARTS: tuple[Part, ...] = get_args(Part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +20,7 @@ class Plan:
     folders: tuple[Path, ...]
     work: Path
     sizes: tuple[int, ...] = SIZES
-    parts: frozenset[Part] = frozenset(Part)
+    parts: frozenset[str] = frozenset(PARTS)
     mempalace: Path | None = None
     quality: Path | None = None
     """A data set on which to compare the two backends' recall."""

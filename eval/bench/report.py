@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eval.report import Table, to_markdown
+from eval.report import PLOT_STYLE, Table, to_markdown
 from recall.interfaces.cli.output import one_line
 
 RECALL, LANCEDB, TEXTBOOK, MEMPALACE, PYTHON = "Recall", "LanceDB", "textbook", "mempalace", "Python"
@@ -151,8 +151,7 @@ def as_markdown(results: Results) -> str:
 def plot(results: Results, path: Path) -> None:
     import matplotlib.figure
 
-    # With the salt and without a date, the same results give the same bytes.
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "recall"}):
+    with matplotlib.rc_context(PLOT_STYLE):
         drawing = matplotlib.figure.Figure(figsize=(11, 3.4), layout="constrained")
         panels = [measure for measure in _PANELS if results.sizes(measure)]
         for place, measure in enumerate(panels, 1):
@@ -164,8 +163,7 @@ def plot(results: Results, path: Path) -> None:
             axes.set(xscale="log", xlabel="chunks", ylim=(0, axes.get_ylim()[1] * 1.1))
             axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
             axes.set_xticks([], minor=True)
-            axes.set_title(measure[0].upper() + measure[1:], loc="left", fontsize=11)
-            axes.spines[["top", "right"]].set_visible(False)
+            axes.set_title(measure[0].upper() + measure[1:])
             axes.legend(frameon=False)
         drawing.savefig(path, metadata={"Date": None})
 

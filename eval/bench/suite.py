@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from eval import require_extra
-from eval.bench import SIZES, TEXT, Part, Plan, jobs, report
+from eval.bench import PARTS, SIZES, TEXT, Part, Plan, jobs, report
 from eval.bench.corpus import Text
 from eval.bench.peers import Mempalace
 from eval.bench.processes import BenchError, describe_machine, run_job
@@ -24,6 +24,7 @@ from indexer.errors import UsageError
 from indexer.memory import digest
 from indexer.readers import READERS_VERSION
 from indexer.redaction import Redactor
+from recall.arguments import choice
 from recall.interfaces.cli.command import JsonOption
 from recall.interfaces.cli.output import inform, print_json
 
@@ -51,7 +52,7 @@ def bench(
         Path | None, typer.Option(metavar="PATH", help="Also time mempalace: its command or virtual environment.")
     ] = None,
     only: Annotated[
-        list[Part] | None, typer.Option(metavar="PART", help=f"One of {', '.join(Part)}; repeat for several.")
+        list[str] | None, typer.Option(metavar="PART", help=f"One of {', '.join(PARTS)}; repeat for several.")
     ] = None,
     quality: Annotated[
         Path | None, typer.Option(metavar="DATASET", help="Compare the recall of int8 and float32 on this data set.")
@@ -67,6 +68,8 @@ def bench(
     # A run can take an hour, so what is mistyped should fail before it.
     if not all(word.strip().isdecimal() and int(word) >= _MIN_SIZE for word in sizes.split(",")):
         raise UsageError(f"--sizes cannot be {sizes!r}; give numbers from {_MIN_SIZE} up, such as 1000,10000")
+    for part in only or ():
+        choice(part, PARTS, "part")
     if plot and plot.suffix.lower() not in (".svg", ".png"):
         raise UsageError(f"--plot cannot be {plot}; give a file that ends in .svg or .png")
     if quality and not all(scope.documents for scope in load_dataset(quality).scopes):
@@ -77,7 +80,7 @@ def bench(
             folders=tuple(each.resolve() for each in folders),
             work=Path(folder).resolve(),
             sizes=tuple(sorted(set(map(int, sizes.split(","))))),
-            parts=frozenset(only or Part),
+            parts=frozenset(only or PARTS),
             mempalace=mempalace and Mempalace(mempalace).program,
             quality=quality and quality.resolve(),
         )
@@ -92,9 +95,9 @@ def bench(
 
 def measure(plan: Plan, say: Callable[[str], None]) -> Results:
     suite = _Suite(plan, say)
-    for size in dict.fromkeys((plan.main_size, *plan.sizes)) if plan.parts - {Part.GROWTH, Part.EMBEDDING} else ():
+    for size in dict.fromkeys((plan.main_size, *plan.sizes)) if plan.parts - {"growth", "embedding"} else ():
         suite.provide(size)
-    for part in (each for each in Part if each in plan.parts):
+    for part in (each for each in PARTS if each in plan.parts):
         say(f"measuring: {part}")
         try:
             for job in suite.jobs_of(part):
@@ -137,35 +140,35 @@ class _Suite:
         """Yield a part's jobs, each once its peer is built. They are given their queries, and so hold no other text."""
         plan, text, turns = self._plan, self._text, jobs.WARM_UPS + self._plan.queries
         match part:
-            case Part.INDEX:
+            case "index":
                 for size in (each for each in plan.sizes if plan.main_size < each <= _BUILDING_MAX_SIZE):
                     self._keep(RECALL, size, self._version, jobs.build_indexed, "indexing")
-            case Part.COMMANDS:
+            case "commands":
                 if plan.mempalace:
                     version = (peer := Mempalace(plan.mempalace)).version(plan.work)
                     self._keep(MEMPALACE, plan.main_size, version, partial(jobs.build_mempalace, peer))
                     self.results.machine["software"] += f", {version}"
                 yield partial(jobs.commands, plan, text.queries(1 + plan.rounds))
-            case Part.WARM:
+            case "warm":
                 for size in plan.sizes:
                     yield partial(jobs.warm_searches, plan, size, text.queries(7 * turns), text.long_queries(turns))
-            case Part.PEERS:
+            case "peers":
                 for size in plan.sizes:
                     if size <= _BUILDING_MAX_SIZE:
                         self._keep(LANCEDB, size, "", partial(jobs.build_lancedb, text.queries(3 * turns)[::3]))
                         settings = (plan.folder(size, LANCEDB) / "settings.json").read_text()
                         self.results.notes.append(f"LanceDB's best settings at {size:,}: {settings}.")
                     yield partial(jobs.beside_lancedb, plan, size, text.queries(3 * turns))
-            case Part.TEXTBOOK:
+            case "textbook":
                 for size in (each for each in plan.sizes if each <= _TEXTBOOK_MAX_SIZE):
                     yield partial(jobs.textbook_searches, plan, size, text.queries(turns))
-            case Part.SHARED:
+            case "shared":
                 yield partial(jobs.clone, plan)
-            case Part.DRIVER:
+            case "driver":
                 yield partial(jobs.driver, plan, min(max(plan.sizes), 10 * plan.files))
-            case Part.GROWTH:
+            case "growth":
                 yield from (partial(jobs.writes, plan, times * plan.log_lines) for times in (1, 10))
-            case Part.EMBEDDING:
+            case "embedding":
                 texts = [piece.text for piece in text.pieces(_EMBEDDING_SAMPLE)]
                 yield from (partial(jobs.embedding_rate, texts, backend) for backend in (ONNX, TORCH))
 

@@ -26,7 +26,7 @@ from eval.datasets import UNANSWERABLE, DataError, download, load_dataset, manif
 from eval.known_items import USUAL_COUNT, known_items
 from eval.report import print_shares, save, shares_of, tables, to_markdown
 from eval.runner import RESULTS_FILE, Plan, evaluate, to_json
-from eval.systems import SystemName
+from eval.systems import SYSTEMS
 from indexer.embedding import DEFAULT_MODEL, NO_MODEL
 from indexer.errors import UsageError
 from indexer.text.plain import plain
@@ -87,8 +87,7 @@ def run(
         typer.Option("--known-items", min=1, metavar="N", help="Make N questions from your store, or each DATASET's."),
     ] = None,
     system: Annotated[
-        list[SystemName] | None,
-        typer.Option(metavar="NAME", help=f"One of {', '.join(SystemName)}; repeat for several."),
+        list[str] | None, typer.Option(metavar="NAME", help=f"One of {', '.join(SYSTEMS)}; repeat for several.")
     ] = None,
     every: Annotated[bool, typer.Option("--all", help="Measure every system.")] = False,
     ablate: Annotated[bool, typer.Option("--ablate", help="Also switch each signal off in turn.")] = False,
@@ -108,7 +107,7 @@ def run(
 ) -> None:
     """Measure retrieval on data sets, or on your own store. Without a DATASET, it makes its own questions."""
     require_extra()
-    systems = tuple(SystemName if every else dict.fromkeys(system or [SystemName.HYBRID]))
+    systems = SYSTEMS if every else tuple(dict.fromkeys(system or ["hybrid"]))
     plan = Plan(systems=systems, ablate=ablate, k=k, depth=depth, model=model, store=store)
     loaded = [load_dataset(path) for path in datasets or ()]
     if len({dataset.name for dataset in loaded}) < len(loaded):
@@ -148,13 +147,9 @@ def qa(
     outcomes = list(eval.qa.measure(dataset, questions, unanswerable, model))
     for fault, count in Counter(each.degraded for each in outcomes if each.degraded).items():
         inform(f"for {count} of the questions, {fault}")
-    if as_json:
-        print_json({"outcomes": outcomes})
-        return
     answerable = [("answerable", each.correct) for each in outcomes if each.category != UNANSWERABLE]
-    by_category = sorted((each.category, each.correct) for each in outcomes)
-    for name, (right, of) in shares_of(answerable + by_category).items():
-        print(f"{name:<28}{right / of:.2f} ({right}/{of})")
+    shares = shares_of(answerable + sorted((each.category, each.correct) for each in outcomes))
+    print_json({"outcomes": outcomes}) if as_json else print_shares({"correct": shares})
 
 
 @app.command()
@@ -199,8 +194,7 @@ def fit(
     require_extra()
     from eval.fitting import MODES, Tolerance, collect, fit_mode
 
-    if left_out:
-        left_out.mkdir(parents=True, exist_ok=True)
+    try_writing(out, left_out and left_out / out.name)
     trials, tolerance = [], Tolerance(noise, foreign, rules)
     for name, more in collect(paths, queries):
         inform(f"{name}: {counted(len(more) // len(MODES), 'question')}")

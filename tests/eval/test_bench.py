@@ -10,7 +10,7 @@ from bulk import records
 from driving import write
 from typer.testing import CliRunner
 
-from eval.bench import TEXT, Part, Plan, jobs
+from eval.bench import TEXT, Plan, jobs
 from eval.bench.corpus import Text
 from eval.bench.processes import BenchError, execute
 from eval.bench.report import LANCEDB, ONNX, PYTHON, RECALL, TEXTBOOK, TORCH, Figure, Key, Results, as_markdown, plot
@@ -25,7 +25,7 @@ def notes(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def measured(notes, tmp_path_factory, embedder):
-    parts, work = frozenset({Part.COMMANDS, Part.WARM, Part.SHARED}), tmp_path_factory.mktemp("work")
+    parts, work = frozenset({"commands", "warm", "shared"}), tmp_path_factory.mktemp("work")
     plan = Plan(folders=(notes,), work=work, sizes=(10,), rounds=1, queries=1, parts=parts)
     return plan, measure(plan, print)
 

@@ -118,5 +118,5 @@ def test_no_example_is_a_prompt_of_a_test():
         return "".join(filter(str.isalnum, text.casefold()))
 
     lines = (line for path in SETS.parent.glob("*/*/prompts.jsonl") for line in path.read_text("utf-8").splitlines())
-    asked = [json.loads(line)["prompt"] for line in lines] + (CHATTER + ASIDES).replace("\n", "|").split("|")
+    asked = [json.loads(line)["prompt"] for line in lines] + CHATTER + ASIDES
     assert not set(map(letters, asked)) & {letters(text) for kind in PROMPT_KINDS for text in texts(kind)}

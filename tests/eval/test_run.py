@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from eval.cli.main import app
 from eval.datasets import DataError, load_dataset
 from eval.runner import Plan, evaluate
-from eval.systems import Shipped, SystemName
+from eval.systems import SYSTEMS, Shipped
 from indexer.errors import UsageError, VectorsUnavailableError
 from recall import Recall
 from recall.search.features import SIGNALS
@@ -63,7 +63,7 @@ def run(*arguments):
 def test_every_system_keeps_to_the_scope_and_to_earlier_documents(beir):
     runs = json.loads(run(beir, "--all", "--json").stdout)["runs"]
 
-    assert [each["system"] for each in runs] == list(SystemName)
+    assert [each["system"] for each in runs] == list(SYSTEMS)
     for each in runs:
         first, second = each["queries"]
         assert first["hits"][0] == "answer-1"
@@ -76,7 +76,7 @@ def test_each_scope_is_indexed_once_and_without_its_labels(beir, monkeypatch):
     indexed, index = [], Recall.index
     monkeypatch.setattr(Recall, "index", lambda self, path: (indexed.append(path.read_text()), index(self, path)))
 
-    evaluation = evaluate(load_dataset(beir), Plan(systems=(SystemName.KEYWORD,), ablate=True))
+    evaluation = evaluate(load_dataset(beir), Plan(systems=("keyword",), ablate=True))
 
     assert len(indexed) == 2
     assert "answer" not in "".join(indexed)
@@ -119,6 +119,7 @@ def test_a_fallback_to_keywords_is_not_measured_as_hybrid(tmp_path):
     [
         (["--depth", "5"], UsageError, "less than -k"),
         (["--system", "textbook", "--ablate"], UsageError, "only Recall"),
+        (["--system", "bm25"], UsageError, "no system"),
         (["tiny"], UsageError, "same name"),
         (["--report", "tiny"], DataError, "cannot write"),
         (["missing"], DataError, "does not exist"),

@@ -6,7 +6,6 @@ import pytest
 
 from eval.datasets import load_dataset
 from eval.runner import Plan, evaluate
-from eval.systems import SystemName
 
 GOLDEN = Path(__file__).parents[2] / "datasets" / "golden.yaml"
 
@@ -22,7 +21,7 @@ def evaluation(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setattr("eval.runner.SIGNALS", ["dates"])  # The one ablation that is looked at here.
-        return evaluate(load_dataset(GOLDEN), Plan(systems=tuple(map(SystemName, FLOORS)), ablate=True, depth=10))
+        return evaluate(load_dataset(GOLDEN), Plan(systems=tuple(FLOORS), ablate=True, depth=10))
 
 
 def run_of(evaluation, name):

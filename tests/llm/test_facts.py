@@ -8,7 +8,7 @@ from driving import files_holding, write
 from endpoint import completion
 from other_tools import said
 
-from eval.capture import Replay, load, worded
+from eval.capture import load, replay, worded
 from recall import Recall
 
 BERLIN, LISBON = "I live in Berlin.", "I live in Lisbon."
@@ -175,5 +175,5 @@ def test_what_an_assistant_has_found_out_replaces_nothing_unseen(memory, server)
 
 def test_the_recorded_replies_fit_todays_requests():
     sets = Path(__file__).parents[2] / "datasets" / "capture"
-    first = next(worded(load(sets / "blind.txt"), Replay(sets / "replies.jsonl")))
+    first = next(worded(load(sets / "blind.txt"), replay(sets / "replies.jsonl")))
     assert first.category in first.marks.values()
