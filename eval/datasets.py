@@ -255,14 +255,15 @@ def read_beir(folder: Path) -> list[Scope]:
         if earlier_only and not asked:
             raise record.fault("'earlier_only' needs a 'timestamp'")
         now, before = asked or times[scope], asked if earlier_only else None
-        labels = _labels(record) | {"relevant": judged[name]}
-        queries[scope].append(Query(id=name, text=record.text("text"), now=now, before=before, **labels))
+        query = Query(id=name, text=record.text("text"), now=now, before=before, relevant=judged[name])
+        queries[scope].append(_labelled(query, record))
     return [Scope(name=scope, queries=asked, documents=documents[scope]) for scope, asked in queries.items()]
 
 
-def _labels(record: Record) -> dict[str, Any]:
-    """Return those that a BEIR query and a golden one have alike."""
-    return {"category": record.text("category", ""), "newest": record.texts("newest"), "older": record.texts("older")}
+def _labelled(query: Query, record: Record) -> Query:
+    """Add the labels that a BEIR query and a golden one have alike."""
+    newest, older = record.texts("newest"), record.texts("older")
+    return replace(query, category=record.text("category", ""), newest=newest, older=older)
 
 
 def _document(record: Record) -> Document:
@@ -310,11 +311,10 @@ def _query(record: Record, now: datetime | None) -> Query:
     text = record.text("query")
     if not text.strip():
         raise record.fault("'query' is empty; write the question")
-    labels = _labels(record) | {"relevant": _grades(record)}
-    if bool(labels["newest"]) != bool(labels["older"]):
+    if bool(record.texts("newest")) != bool(record.texts("older")):
         raise record.fault("give both 'newest' and 'older', or neither")
-    now, before = record.time("now") or now, record.time("before")
-    return Query(id=record.text("id", text), text=text, now=now, before=before, **labels)
+    name, now, before = record.text("id", text), record.time("now") or now, record.time("before")
+    return _labelled(Query(id=name, text=text, now=now, before=before, relevant=_grades(record)), record)
 
 
 def _grades(record: Record) -> dict[str, int]:

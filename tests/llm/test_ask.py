@@ -1,6 +1,7 @@
 """`ask`, `consolidate` and the settings of the language model."""
 
 import json
+import re
 import socket
 
 import pytest
@@ -106,8 +107,8 @@ def test_answers_are_measured_on_both_benchmarks(tmp_path, server):
     absent = {"question_id": "q_abs", "question": "What is my cat's name?", "answer": "Not said", "question_date": day}
     absent |= {"haystack_dates": [day], "haystack_sessions": [[{"role": "user", "content": "My dog's name is Rex."}]]}
     path = write(tmp_path / "set.json", json.dumps([{"sample_id": "a", "conversation": talk, "qa": qa}, absent]))
-    rows = dict(line.split()[:2] for line in invoke("recall-eval", "qa", path, "--model", "none").splitlines())
-    assert rows == {"answerable": "0.50", "single-hop": "1.00", "temporal": "0.00", "unanswerable": "1.00"}
+    rows = dict(re.findall(r"([\w-]+) +\| ([\d.]+)", invoke("recall-eval", "qa", path, "--model", "none")))
+    assert rows == {"answerable": "0.500", "single-hop": "1.000", "temporal": "0.000", "unanswerable": "1.000"}
 
 
 def test_the_command_reaches_a_local_server_past_a_proxy(memory, server, monkeypatch):
