@@ -22,8 +22,7 @@ from recall.interfaces.cli.output import inform, print_json
 _CHOICES = HOSTS | {AgentsMd.name: AgentsMd()}
 
 
-@verb(without=ONLY_STORE, host="|".join(_CHOICES))
-def install(
+def _install(
     place: Place,
     as_json: bool,
     host: str | None = None,
@@ -35,7 +34,7 @@ def install(
 ) -> None:
     """Connect an agent to this project's memory, with hooks and an MCP server.
 
-    host: With agents-md, any agent that reads AGENTS.md. Default: offer those that are found.
+    host: {hosts} (for any other). Default: offer those that are found.
     user: For all of your projects, in your own settings.
     dry_run: Show the changes, and make none.
     remove: Take Recall out again.
@@ -68,6 +67,10 @@ def install(
         print_json({"dry_run": dry_run, "files": files} | ({} if host else {"found": [each.name for each in offered]}))
     if hosts and not (remove or dry_run or memory.exists()):
         inform("There is no store here yet; `recall init` creates one.")
+
+
+_install.__doc__ = str(_install.__doc__).format(hosts=", ".join(_CHOICES))
+install = verb(without=ONLY_STORE, host="HOST")(_install)
 
 
 def _chosen(found: list[Host], *, user: bool, remove: bool, asks: bool) -> list[Host]:
