@@ -46,6 +46,7 @@ _AS_LETTERS = str.maketrans("0123456789abcdef", _HASH_LETTERS)
 
 class Policy(NamedTuple):
     admits: tuple[Sensitivity, ...]
+    """A memory of any other sensitivity may not go there at all."""
     hides_hosts: bool
 
 
@@ -94,11 +95,6 @@ class Redactor:
         table = [part for rule in RULES + INTERNAL for part in (rule.kind, rule.cue, rule.pattern)]
         settings = repr((self.patterns, self.allow))
         return digest(str(ENGINE_VERSION), settings, *table)[:_STAMP_LENGTH]
-
-    @staticmethod
-    def admits(sensitivity: Sensitivity, destination: Destination) -> bool:
-        """Return whether a memory of this sensitivity may go there at all."""
-        return sensitivity in policy(destination).admits
 
     def scan(self, text: str, destination: Destination = "local") -> Scanned:
         """Return the text with its secrets masked, on as many lines as before, and a count of the masks."""

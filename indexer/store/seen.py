@@ -40,10 +40,8 @@ class Seen:
         return [(datetime.fromtimestamp(each[0][0], UTC), each[0][1]) if each else None for each in rows]
 
     def record_first_seen(self, memories: Sequence[tuple[str, str, Dated]]) -> None:
-        self._write(
-            "INSERT OR REPLACE INTO first_seen VALUES (?, ?, ?, ?)",
-            [(ref, content_hash, int(at.timestamp()), source) for ref, content_hash, (at, source) in memories],
-        )
+        rows = [(ref, content_hash, int(at.timestamp()), source) for ref, content_hash, (at, source) in memories]
+        self._write("INSERT OR REPLACE INTO first_seen VALUES (?, ?, ?, ?)", rows)
 
     def repeats(self, refs: Sequence[str]) -> list[tuple[int, datetime] | None]:
         """Return how often each memory was said again, and when last."""
@@ -51,10 +49,8 @@ class Seen:
         return [(each[0][0], datetime.fromtimestamp(each[0][1], UTC)) if each else None for each in rows]
 
     def record_repeats(self, repeats: Sequence[tuple[str, datetime]]) -> None:
-        self._write(
-            "INSERT INTO repeats VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET count = count + 1, at = max(at, ?2)",
-            [(ref, int(at.timestamp())) for ref, at in repeats],
-        )
+        query = "INSERT INTO repeats VALUES (?1, 1, ?2) ON CONFLICT DO UPDATE SET count = count + 1, at = max(at, ?2)"
+        self._write(query, [(ref, int(at.timestamp())) for ref, at in repeats])
 
     def rows(self) -> dict[str, list[Any]]:
         return {table: self._read(f"SELECT * FROM {table}", [()])[0] for table in _COLUMNS}

@@ -18,7 +18,7 @@ from indexer.errors import AmbiguousIdError, NotAllowedError, NotFoundError, Rec
 from indexer.memory import SUPERSEDED_BY, Memory, Status, as_utc, is_rule, is_shareable
 from indexer.pipeline.scan import file_key
 from indexer.readers import read, text_of
-from indexer.redaction import Redactor, hide_private
+from indexer.redaction import hide_private, policy
 from indexer.redaction.private import PRIVATE
 from indexer.text.headings import page_name, section_at, wikilink, wikilinks_to
 from recall.arguments import choice
@@ -336,7 +336,7 @@ def _neighbours(stores: list[OpenStore], request: Request, found: list[Passage],
     score = min((each.probability for each in found), default=0.0) / 2  # Scores go on falling down the list.
     added: dict[Passage, str] = {}
     for origin in found:
-        if foreign and not Redactor.admits(origin.memory.sensitivity, "cross-project"):
+        if foreign and origin.memory.sensitivity not in policy("cross-project").admits:
             continue  # Its links are as private as its text.
         for open_store, stored in _linked(stores, Located(origin.store, origin.stored)):
             if (open_store.scope, stored.ref) not in seen:

@@ -14,7 +14,7 @@ from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.errors import RecallError, StoreError, UsageError
-from indexer.redaction import Redactor
+from indexer.redaction import Redactor, policy
 from indexer.store.layout import MARKER, STORE_NAME, Layout
 from indexer.store.store import Store
 from indexer.store.trust import all_trust, editing_trust, known_projects
@@ -78,7 +78,7 @@ def granting(workspace: Workspace, name: str) -> dict[str, Layout]:
 def gated(hit: Hit, stored: Stored, redactor: Redactor) -> Hit:
     """Return a hit as another project may see it. Of a private or unreviewed memory, that is its id alone."""
     clean = partial(redactor.text, destination="cross-project")
-    if stored.memory.status == "proposed" or not redactor.admits(stored.memory.sensitivity, "cross-project"):
+    if stored.memory.status == "proposed" or stored.memory.sensitivity not in policy("cross-project").admits:
         return Hit(
             id=clean(hit.id), score=0.0, title="", text="", category="", tags=[], created=_NO_DATE, path="", line=0,
             status=WITHHELD, scope=hit.scope,

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from eval.redaction import ANYWHERE, PREFIXED, fill, pem
 from indexer.errors import RecallError, UsageError
-from indexer.memory import Link, Memory, Sensitivity
-from indexer.redaction import Destination, RedactionError, Redactor
+from indexer.memory import Link, Memory
+from indexer.redaction import Destination, RedactionError, Redactor, policy
 
 gate = Redactor()
 TOKEN = PREFIXED["GitHub classic"](Random(1))
@@ -127,7 +127,7 @@ def test_public_addresses_and_file_names_survive_on_the_way_out():
 
 
 def test_which_sensitivities_go_where():
-    admitted = {place: [s for s in get_args(Sensitivity) if gate.admits(s, place)] for place in DESTINATIONS}
+    admitted = {place: list(policy(place).admits) for place in DESTINATIONS}
     assert admitted.pop("local") == ["public", "internal", "private", "secret"]
     assert admitted.pop("external") == ["public"]
     assert list(admitted.values()) == [["public", "internal"]] * 3

@@ -230,14 +230,8 @@ def _markdown(pages: list[_Page]) -> Iterator[str]:
         written: list[str] = []
         for block in page.blocks:
             text, first = "\n".join(box.text for box in block[0]), block[0][0]
-            is_heading = (
-                len(block) == 1
-                and len(text) <= _MAX_HEADING_CHARS
-                and (
-                    first.size in larger
-                    or (first.bold and len(block[0]) == 1 and "\n" not in text and text[-1:].isalnum())
-                )
-            )
+            is_bold_line = first.bold and len(block[0]) == 1 and "\n" not in text and text[-1:].isalnum()
+            is_heading = len(block) == 1 and len(text) <= _MAX_HEADING_CHARS and (first.size in larger or is_bold_line)
             level = min(6, 1 + sum(size > first.size for size in larger)) if is_heading else 7
             written = written or [line for above, line in headings.items() if above < level] or [""]
             if is_heading:
@@ -259,9 +253,8 @@ def _drop_running_lines(pages: list[_Page], body: float) -> None:
             depth = min(page.top - box.bottom, box.top - page.bottom) / (page.top - page.bottom)
             if len(block) == 1 and depth < _MARGIN * (1 + box.text.isdigit()) and box.size < _LARGER * body:
                 text = " ".join(each.text for each in block[0])
-                counted = (
-                    f"{text[: n.start()]}\0{int(n[0]) - number}{text[n.end() :]}" for n in re.finditer(r"\d{1,5}", text)
-                )
+                digits = re.finditer(r"\d{1,5}", text)
+                counted = (f"{text[: n.start()]}\0{int(n[0]) - number}{text[n.end() :]}" for n in digits)
                 forms = {(round(depth, 2), form) for form in (text, *counted)}
                 marginal.append((page, block, forms, depth < _EDGE and box.size < body))
     seen = Counter(form for _, _, forms, _ in marginal for form in forms)

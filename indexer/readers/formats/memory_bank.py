@@ -130,9 +130,8 @@ def _session(note: Note) -> Iterator[Memory]:
                 )
                 note.blank(bullet.start, bullet.stop)
     for section in sections(note)[1:]:
-        if note.lines[section.start].startswith("###") and not any(
-            content_lines(note.lines[section.start : section.end])
-        ):
+        lines = note.lines[section.start : section.end]
+        if lines[0].startswith("###") and not any(content_lines(lines)):
             note.blank(section.start, section.end)
     for section in sections(note, depth=2):
         if section.heading.lower() != "auto-notes emitted":

@@ -41,9 +41,8 @@ def is_derived(file: SourceFile) -> bool:
 
 def recognises(note: Note) -> bool:
     is_topic = note.file.parts_in(known_paths.OPENCLAW)[:1] == ("topics",)
-    return is_topic or (
-        not note.fields and (note.file.path.name.lower() in known_paths.OPENCLAW_FILES or _is_log(note))
-    )
+    is_named = note.file.path.name.lower() in known_paths.OPENCLAW_FILES
+    return is_topic or (not note.fields and (is_named or _is_log(note)))
 
 
 def read(note: Note) -> Iterator[Memory]:

@@ -138,9 +138,8 @@ def with_standing(memory: Memory, note: Note) -> Memory:
 
 def _superseded(memory: Memory, successor: str | None) -> Memory:
     links = [Link(successor, SUPERSEDED_BY)] if successor else []
-    return replace(
-        memory, status="superseded", links=(*links, *(each for each in memory.links if each.to != successor))
-    )
+    links += (each for each in memory.links if each.to != successor)
+    return replace(memory, status="superseded", links=tuple(links))
 
 
 def _statuses(note: Note) -> Iterator[str]:
