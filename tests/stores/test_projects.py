@@ -56,7 +56,7 @@ def test_projects_are_listed_with_their_grants_and_dependencies(shop, tmp_path):
     assert (found["web"].purpose, found["web"].stack) == ("The web", ["JavaScript", "react"])
     assert (found["web"].depends_on, found["api"].grants) == ([str(api.path)], [str(web.path)])
     assert "not valid TOML" in found["blog"].error
-    assert "  depends on  api\n" in recall("projects", cwd=tmp_path).stdout
+    assert "  depends on   api\n" in recall("projects", cwd=tmp_path).stdout
     with pytest.raises(RecallError, match="an agent cannot"):
         web.for_agent().projects()
 
