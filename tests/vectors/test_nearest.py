@@ -62,6 +62,13 @@ def test_a_large_view_is_small_and_finds_nearly_all_of_the_nearest(tmp_path, sma
     assert sum(file.stat().st_size for file in view.folder.iterdir()) < 0.45 * vectors.nbytes
 
 
+def test_a_view_that_stays_open_answers_as_a_new_one_does(tmp_path, small_limits):
+    view = filled(tmp_path, unit_vectors(ROWS, 384, 1))
+    staying = OpenView(view.folder, view.segments())
+    for query in unit_vectors(40, 384, 2):
+        np.testing.assert_array_equal(Nearest(staying, query).best(10), nearest(view, query).best(10))
+
+
 @pytest.mark.parametrize("step", [3, 100, ROWS * 2])
 def test_a_search_among_some_slots_returns_the_best_of_those(tmp_path, small_limits, step):
     vectors = unit_vectors(ROWS, 384, 1)
