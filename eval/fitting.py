@@ -67,8 +67,8 @@ _AGAINST_RULES: dict[Kind, float] = {"task": 1.0, "silent": 1.0, "answer": 0.2, 
 _FOR_RULES = 10
 _NEVER = -99.0
 # The least weights of features whose worth the labelled stores cannot show. Only ranks mean the same with every model.
-# Only in a store with far longer documents, and far more entries of one kind, do the other two decide much.
-_LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8}
+# The others decide much only in a store with far longer documents, more entries of one kind, or more changed facts.
+_LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8, "decay": 1.0}
 # A question about a day, or one that leans on the prompt before it, has few words. The sets have few such questions.
 _LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.6}
 _LEAST_KNOWN = {"asks of the period": 2.5}

@@ -185,9 +185,9 @@ def fit(
     left_out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also fit without each set in turn, into DIR/NAME.json.")
     ] = None,
-    noise: Annotated[float, _share(help="The share of silent prompts that may bring a pack.")] = 0.055,
-    foreign: Annotated[float, _share(help="The share of questions on another subject that may.")] = 0.15,
-    rules: Annotated[float, _share(help="The share of silent prompts that may bring a rule.")] = 0.04,
+    noise: Annotated[float, _share(help="The share of silent prompts that may bring a pack.")] = 0.08,
+    foreign: Annotated[float, _share(help="The share of questions on another subject that may.")] = 0.17,
+    rules: Annotated[float, _share(help="The share of silent prompts that may bring a rule.")] = 0.035,
     queries: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each data set's queries.")] = 600,
 ) -> None:
     """Fit the relevance model, with the default embedding model."""

@@ -148,11 +148,13 @@ class WordMatch:
 
 
 class Likeness(NamedTuple):
-    """How densely each kind of example lies around a question, as a logarithm."""
+    """How densely each kind of example lies around a question, as a logarithm, and how close the nearest ones are."""
 
     null: float
     memory: float
     follow_up: float
+    nearest_null: float
+    nearest_memory: float
 
 
 class MeaningMatch:
@@ -172,6 +174,12 @@ class MeaningMatch:
     def outright(self) -> Column:
         """The same against the example notes, which shows whether the store is on the subject at all."""
         return self._deviations(self._query, self._examples.notes)
+
+    @cached_property
+    def ahead_of_examples(self) -> float:
+        """How many of those deviations the closest passage is ahead of the closest example note."""
+        usual = np.vecdot(self._examples.notes, self._query)
+        return float(self.outright.max() - (usual.max() - usual.mean()) / max(usual.std(), 1e-6))
 
     @cached_property
     def outright_in_context(self) -> Column:
@@ -237,7 +245,8 @@ class MeaningMatch:
     def _likeness(self, query: Matrix) -> Likeness:
         direction, examples = unit(query - self._examples.prompt_mean), self._examples
         kinds = (examples.null_prompts, examples.memory_prompts, examples.follow_ups)
-        return Likeness(*(math.log(np.exp(_SHARPNESS * np.vecdot(each, direction)).mean()) for each in kinds))
+        odds = [_SHARPNESS * np.vecdot(each, direction) for each in kinds]
+        return Likeness(*(math.log(np.exp(each).mean()) for each in odds), float(odds[0].max()), float(odds[1].max()))
 
     def _centred(self, query: Matrix) -> Column:
         return np.asarray(np.vecdot(self._space.directions, unit(query - self._examples.prompt_mean)), np.float64)

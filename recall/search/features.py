@@ -19,8 +19,8 @@ from recall.search.query import phrases_in
 _LAST_LATIN = "\u024f"
 _ROLES = ("assistant", "user")
 _REASONED = ("decision", "failure")
-# A store's size counts between these numbers of passages. Below them it has a weight of its own.
-_SMALLEST_STORE, _LARGEST_STORE = 30, 10_000
+# A store's size, in passages, counts up to the last of these, with a weight for each step.
+_FIRST_NOTES, _FEW_SUBJECTS, _LARGEST_STORE = 30, 150, 10_000
 
 # The log-odds of a rule that has nothing to do with a task.
 _NO_RULE = 3.0
@@ -134,8 +134,8 @@ def _all_words(e: Evidence) -> Column:
     return e.words.coverage**3 * min(1.0, max(e.words.subject.values(), default=0.0))
 
 
-def _store_size(e: Evidence) -> float:
-    return math.log(min(max(e.words.store_size, _SMALLEST_STORE), _LARGEST_STORE))
+def _smallness(e: Evidence, least: int, most: int) -> float:
+    return -math.log(min(max(e.words.store_size, least), most))
 
 
 def _wording(terms: Iterable[str]) -> float:
@@ -190,6 +190,8 @@ PASSAGE_FEATURES = [
             "it is among the best matches by words"),
     Feature("coverage", "words", "keyword", lambda e: e.words.coverage,
             "it has much of what the question says"),
+    Feature("shared words", "words", "keyword", lambda e: np.log1p(e.words.shared),
+            "it has several of the question's telling words"),
     Feature("whole", "words", "keyword", lambda e: share_of_best(e.words.whole),
             "its whole memory has the question's words"),
     Feature("pairs", "phrases", "keyword", lambda e: np.log1p(e.words.pairs),
@@ -198,6 +200,10 @@ PASSAGE_FEATURES = [
             "it has an identifier or a quotation as it is written"),
     Feature("closeness", "meaning", "vector", lambda e: _softened(e.meaning.scores),
             "it is closer in meaning than the rest of the store"),
+    Feature("gist", "meaning", "vector", lambda e: 10 * e.meaning.as_requests[1],
+            "it is close in meaning"),
+    Feature("kind of action", "meaning", "vector", lambda e: e.meaning.same_kind * e.pool.own,
+            "it says how this kind of task is to be done"),
     Feature("distinctness", "meaning", "vector", lambda e: e.meaning.distinctness,
             "it is not close to everything"),
     Feature("either leg", "meaning", "both", _either_leg,
@@ -252,6 +258,8 @@ QUESTION_FEATURES = [
             "the conversation does not seem to need a memory"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the query is close to prompts that need no memory"),
+    Feature("nearest null", "examples", "vector", lambda e: -e.meaning.likeness.nearest_null,
+            "it is much like one prompt that needs no memory"),
     Feature("follows up", "examples", "vector", _follows_up,
             "it does not carry on the subject of the prompt before"),
     Feature("asks about the period", "examples", "vector", lambda e: e.of_period * _need(e.meaning.likeness),
@@ -262,13 +270,11 @@ QUESTION_FEATURES = [
             "its words are those of prompts that need no memory"),
     Feature("subject", "examples", "any", _subject,
             "it has few telling words"),
-    Feature("brevity", "words", "any", lambda e: -math.log1p(min(e.words.size, 40)),
-            "some words of a long query match by chance"),
     Feature("known words", "words", "any", lambda e: e.words.known,
             "many of its words are in no memory"),
     Feature("asked again", "neighbours", "any", lambda e: e.places.at(-1, e.echo) * e.places.is_turn,
             "it has not been asked before"),
-    Feature("small store", "words", "any", lambda e: -_store_size(e),
+    Feature("small store", "words", "any", lambda e: _smallness(e, _FIRST_NOTES, _LARGEST_STORE),
             "in a large store something always matches"),
     Feature("all words", "words", "any", _all_words,
             "no passage has all of its words"),
@@ -280,12 +286,14 @@ QUESTION_FEATURES = [
             "not even the closest passage is close"),
     Feature("on the subject", "meaning", "vector", lambda e: _softened(e.meaning.outright),
             "the best passages are hardly closer to it than notes on other subjects are"),
+    Feature("ahead of the examples", "meaning", "vector", lambda e: e.meaning.ahead_of_examples,
+            "a note on another subject is as close as any passage"),
+    Feature("particular", "meaning", "vector", lambda e: -e.meaning.likeness.nearest_memory,
+            "it is closer to what is asked of other stores than to this one"),
     Feature("closer in context", "previous", "vector", _closer_in_context,
             "the prompts before it bring the best passages no closer"),
     Feature("leans back", "previous", "any", lambda e: e.dependence,
             "it has words of its own, which should have matched"),
-    Feature("leans on a prompt", "previous", "any", lambda e: e.dependence * bool(e.question.earlier),
-            "it does not lean on a prompt before it"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
     Feature("asks of the period", "dates", "any", lambda e: e.in_period * _asks(e),
@@ -296,7 +304,9 @@ QUESTION_FEATURES = [
             "it is no question"),
     Feature("asks on", "previous", "any", lambda e: e.dependence * bool(e.question.earlier) * _asks(e),
             "it is no short question after another prompt"),
-    Feature("first notes", "words", "any", lambda e: -math.log(min(e.words.store_size, _SMALLEST_STORE)),
+    Feature("few subjects", "words", "any", lambda e: _smallness(e, _FIRST_NOTES, _FEW_SUBJECTS),
+            "with more than a few dozen passages, some are close by chance"),
+    Feature("first notes", "words", "any", lambda e: _smallness(e, 1, _FIRST_NOTES),
             "with more than a few notes, some word matches by chance"),
 ]
 """They give the chance that the question needs a memory, and that the store has it.
@@ -319,6 +329,10 @@ RULE_FEATURES = [
             "it is a rule for this kind of action"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the prompt is unlike those that need no memory"),
+    Feature("nearest null", "examples", "vector", lambda e: -e.meaning.likeness.nearest_null,
+            "no prompt that needs no memory is much like it"),
+    Feature("subject", "examples", "any", _subject,
+            "the prompt has telling words"),
     Feature("shared words", "words", "any", lambda e: np.log1p(e.words.shared),
             "it has the task's words"),
     Feature("coverage", "words", "any", lambda e: e.words.coverage,
