@@ -246,7 +246,8 @@ class MeaningMatch:
         direction, examples = unit(query - self._examples.prompt_mean), self._examples
         kinds = (examples.null_prompts, examples.memory_prompts, examples.follow_ups)
         odds = [_SHARPNESS * np.vecdot(each, direction) for each in kinds]
-        return Likeness(*(math.log(np.exp(each).mean()) for each in odds), float(odds[0].max()), float(odds[1].max()))
+        null, memory, follow_up = (math.log(np.exp(each).mean()) for each in odds)
+        return Likeness(null, memory, follow_up, float(odds[0].max()), float(odds[1].max()))
 
     def _centred(self, query: Matrix) -> Column:
         return np.asarray(np.vecdot(self._space.directions, unit(query - self._examples.prompt_mean)), np.float64)

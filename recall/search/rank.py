@@ -66,6 +66,7 @@ _DRAWBACKS = {
     "closeness": "it is further in meaning than most",
     "distinctness": "it is close to almost any question",
     "coverage": "it has little of what the question says",
+    "shared words": "it has few of the question's telling words",
     "focus": "it is one of very many passages of its memory",
     "substance": "it is a turn of only a few words",
     "speaker": "it is the other side's turn",

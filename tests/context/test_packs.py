@@ -173,7 +173,7 @@ def test_a_role_is_no_author_and_either_side_of_a_chat_is_found(memory):
 def test_a_hit_explains_its_shares_and_its_weakness(store):
     best = store.search("rollback billing", explain=True).hits[0]
     assert (best.weak, "weak because" in best.explain, 0 < best.score <= 1) == (False, False, True)
-    assert best.explain["shares"]["coverage"] > 0
+    assert best.explain["shares"]["shared words"] > 0
     assert best.explain["why"]
     aside = store.search("what is the capital of Peru, step by step?", explain=True).hits[0]
     assert aside.weak
