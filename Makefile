@@ -17,7 +17,7 @@ faults: .venv/dev
 	RECALL_FAULTS=long $(BIN)/pytest --hypothesis-profile=default \
 		tests/faults tests/store tests/stores tests/pipeline tests/formats tests/readers tests/redaction tests/interfaces/test_openapi.py tests/integrations/test_langgraph.py
 
-# The ranking's weights, from the sets in this repository and the stores that they pin. It takes some ten minutes.
+# The ranking's weights, from the sets in this repository and the stores that they pin. It takes some twenty minutes.
 weights: .venv/dev
 	$(BIN)/python -m recall.examples
 	$(BIN)/recall-eval fit datasets/fit datasets/chats --out recall/data/weights.json
