@@ -22,6 +22,7 @@ from indexer.catalog.database import Database, as_list
 from indexer.catalog.filters import IN_LIST
 from indexer.errors import DamagedIndexError
 from indexer.scores import Indices, Scores
+from indexer.text.analysis import STEM_MARK
 
 BLOCK_CHUNKS, GROUP_BLOCKS = 16_384, 16
 # A step of a merge takes this many terms of a block, which holds the lock for about half a second.
@@ -174,18 +175,6 @@ def terms_from(catalog: Database, prefix: str, limit: int) -> set[str]:
     return {term for block in blocks for term in catalog.column(query, block, prefix, prefix + _LAST_LETTER, limit)}
 
 
-def stemmed_languages(catalog: Database, mark: str) -> set[str]:
-    """Return each language of which there is a term such as "~german:haus", where "~" is the `mark`."""
-    query = f"""SELECT min((SELECT min(term) FROM postings WHERE block = number AND term > ? AND term < ?))
-                FROM ({_BLOCKS})"""
-    languages, after = set(), mark
-    while term := catalog.value(query, after, mark + _LAST_LETTER):
-        name = term.partition(":")[0]
-        languages.add(name.removeprefix(mark))
-        after = f"{name}:{_LAST_LETTER}"
-    return languages
-
-
 def memories_of(catalog: Database, chunks: Iterable[int]) -> dict[int, int]:
     """Return the number of each chunk's memory."""
     return dict(catalog.execute(f"SELECT number, memory FROM chunks WHERE number {IN_LIST}", as_list(chunks)))
@@ -218,6 +207,18 @@ class KeywordIndex:
         self.memories = count_postings(catalog, [OPENINGS]).get(OPENINGS, 0)
         self._terms: dict[str, _Term] = {}
         self._kept = 0
+
+    @cached_property
+    def languages(self) -> set[str]:
+        """Each of which there is a stem, such as "~german:haus"."""
+        query = f"""SELECT min((SELECT min(term) FROM postings WHERE block = number AND term > ? AND term < ?))
+                    FROM ({_BLOCKS})"""
+        languages, after = set(), STEM_MARK
+        while term := self._catalog.value(query, after, STEM_MARK + _LAST_LETTER):
+            name = term.partition(":")[0]
+            languages.add(name.removeprefix(STEM_MARK))
+            after = f"{name}:{_LAST_LETTER}"
+        return languages
 
     def holders(self, terms: Collection[str]) -> dict[str, int]:
         """Return how many passages hold each of those terms that any does."""

@@ -33,9 +33,9 @@ Slots = NDArray[np.int64]
 
 _SAMPLE_ROWS = 512
 _MOST_STAYING_BYTES = 500e6
-# How many of the best estimates get their true score: these, and some for each result that is wanted. Beyond a million
+# How many of the best estimates get their true score, at least, and for each result that is wanted. Beyond a million
 # vectors the first number grows as their root.
-_SHORTLIST, _SHORTLIST_PER_RESULT = 600, 4
+_SHORTLIST, _SHORTLIST_PER_RESULT = 850, 4
 
 
 class VectorView(SlotTable):
@@ -68,7 +68,8 @@ class VectorView(SlotTable):
         segments = self.segments()
         if (from_here := sum(segment.rows for segment in segments)) > EXACT_ROWS:
             for segment in segments:
-                if not is_packed(segment) and from_here > _MAX_SEGMENT_ROWS:
+                # A merge joins a segment with all after it, and only once those are half its size.
+                if not is_packed(segment) and max(from_here, 1.5 * segment.rows) > _MAX_SEGMENT_ROWS:
                     return segment
                 from_here -= segment.rows
         return None
@@ -183,7 +184,7 @@ class Nearest:
     def best(self, count: int, among: Slots | None = None) -> tuple[Slots, Scores]:
         """Return the slots with the highest dot products, best first. `among` is in ascending order."""
         view = self._view
-        shortlist = int(_SHORTLIST * max(1.0, view.size / 1e6) ** 0.5) + _SHORTLIST_PER_RESULT * count
+        shortlist = max(int(_SHORTLIST * max(1.0, view.size / 1e6) ** 0.5), _SHORTLIST_PER_RESULT * count)
         wanted = count if view.is_exact else shortlist
         if among is None:
             rows = np.sort(highest(self._scores, wanted))

@@ -138,8 +138,8 @@ class WordMatch:
         """Return each passage's share of the literals. One that all passages hold tells nothing."""
         shares = np.zeros(len(self._pool.passages))
         for literal in (" ".join(each.casefold().split()) for each in self._question.literals):
-            pattern = re.compile(rf"(?<![a-z0-9_]){re.escape(literal)}(?![a-z0-9_])")
-            holds = np.array([literal in text and bool(pattern.search(text)) for text in self._pool.folded], np.float64)
+            alone = rf"(?<![a-z0-9_]){re.escape(literal)}(?![a-z0-9_])"
+            holds = np.array([literal in text and bool(re.search(alone, text)) for text in self._pool.folded], float)
             shares += holds / max(1.0, holds.sum()) ** 0.5
         return shares / max(1, len(self._question.literals))
 

@@ -5,6 +5,7 @@ Each is turned so that more is better, and its weight comes from `recall-eval fi
 
 import math
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -140,10 +141,14 @@ def _smallness(e: Evidence, least: int, most: int) -> float:
 
 def _wording(terms: Iterable[str]) -> float:
     """Return the log-odds, by naive Bayes, that these terms are a memory prompt's and not a null prompt's."""
-    null, memory = term_counts()
-    prior = math.log(null.total() / memory.total())
+    (null, memory), prior = term_counts(), _prior()
     odds = [math.log((memory[term] + 0.5) / (null[term] + 0.5)) + prior for term in terms if null[term] or memory[term]]
     return sum(odds) / math.sqrt(1 + len(odds))
+
+
+@cache
+def _prior() -> float:
+    return math.log(term_counts().null.total() / term_counts().memory.total())
 
 
 def _need(likeness: Likeness) -> float:

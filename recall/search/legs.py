@@ -108,7 +108,7 @@ class Bm25:
 
     def __init__(self, open_stores: Sequence[OpenStore], question: Question) -> None:
         self._stores = open_stores
-        self._indexes = [_index(open_store) for open_store in open_stores]
+        self._indexes = [keyword_index(open_store) for open_store in open_stores]
         self.chunks = sum(each.chunks for each in self._indexes)
         total = sum(each.total_length for each in self._indexes) or 1.0
         self._chunk_mean = total / max(1, self.chunks)
@@ -172,7 +172,7 @@ class _KeywordScan(Scan):
         return self._index.chunks_of(np.sort(np.array(lookup.all_admitted(self._catalog, where), np.intp)))
 
 
-def _index(open_store: OpenStore) -> KeywordIndex:
+def keyword_index(open_store: OpenStore) -> KeywordIndex:
     catalog = open_store.catalog
     version = (catalog, catalog.next_chunk, catalog.removed_chunks)
     return derived(open_store, "keywords", version, lambda: KeywordIndex(catalog))

@@ -10,7 +10,7 @@ import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import filterfalse, takewhile
+from itertools import takewhile
 from operator import eq
 from typing import Literal
 
@@ -154,15 +154,13 @@ def is_update(one: Claim, other: Claim) -> bool:
 
 def repeats(texts: Iterable[str]) -> list[int]:
     """Return for each text how many of those before it have nearly all of its words, and no others."""
-    written = [frozenset(text.casefold().split()) for text in texts]
-
-    def copies(one: frozenset[str], others: list[frozenset[str]]) -> int:
-        # A copy cannot lack all of so many words, and most other texts do lack the longest.
-        longest = frozenset(sorted(one, key=len)[int(_COPY_OVERLAP * len(one)) - 1 :])
-        near = filterfalse(longest.isdisjoint, others)
-        return sum(len(one & other) >= _COPY_OVERLAP * max(len(one), len(other)) for other in near)
-
-    return [copies(each, written[:at]) for at, each in enumerate(written)]
+    written, seen, counts = [set(text.casefold().split()) for text in texts], set[str](), []
+    for at, one in enumerate(written):
+        # Most texts bring too many new words to be a copy of any before them.
+        others = written[:at] if len(one & seen) >= _COPY_OVERLAP * len(one) else ()
+        counts.append(sum(len(one & other) >= _COPY_OVERLAP * max(len(one), len(other)) for other in others))
+        seen |= one
+    return counts
 
 
 def outdated_among(memories: Sequence[Memory]) -> dict[str, str]:

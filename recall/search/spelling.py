@@ -12,7 +12,7 @@ from indexer.catalog.filters import Filter
 from indexer.text import analysis
 from indexer.text.analysis import STEM_MARK, fold, split, stems, words
 from recall.examples import key_words, substance
-from recall.search.legs import Bm25, Depth
+from recall.search.legs import Bm25, Depth, keyword_index
 from recall.search.passages import Pool
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore
@@ -49,7 +49,7 @@ def with_spellings(question: Question, open_stores: list[OpenStore], where: Filt
         for word, analysed in zip(written, words(question.text), strict=True)
         if len(analysed.whole) == 1 and analysed.whole[0] in question.terms
     }
-    languages = sorted({language for catalog in catalogs for language in bm25.stemmed_languages(catalog, STEM_MARK)})
+    languages = sorted({language for each in open_stores for language in keyword_index(each).languages})
     if question.is_long and not languages:
         return question, {}
     forms = {word: [term for language in languages for term in stems(word, language)] for word in own_terms}

@@ -148,9 +148,9 @@ def test_a_large_store_is_packed_and_still_forgets_and_mends_itself(store, model
     monkeypatch.setattr("indexer.pipeline.vectorise._COMMIT_ROWS", 100)
     store.index(write("r.jsonl", [record | {"tags": [f"t{at % 9}"]} for at, record in enumerate(records(range(400)))]))
     packed = sorted(Path(".recall/index/vectors").glob("*.vec8"))
-    assert len(packed) == 2
+    assert len(packed) == 3
     store.forget("r6")
-    assert sum(file.exists() for file in packed) == 1
+    assert sum(file.exists() for file in packed) == 2
     next(Path(".recall/index/vectors").glob("*.vec8")).write_bytes(b"")
     assert (store.index().embedded, list(map(len, table_rows())), problems(store)) == (0, [399], [])
     assert [ids(store.search(word(7), 1, "vector", tags=tags)) for tags in ((), "t7")] == [["r7"]] * 2
