@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 # When fewer than one in this many of the best pass a filter, it is quicker to ask the catalog which do.
 NARROW = 16
+# Unless they are still many: to list so many memories costs about as much as one more place among the best.
+_LISTED_PER_PLACE = 16
 # One huge file may hold all of the best passages. The look for other memories ends after this many for each.
 _PASSAGES_PER_MEMORY = 200
 
@@ -68,6 +70,8 @@ class Depth(NamedTuple):
 class Scan(ABC):
     """One query's scores in one store. A key is whatever the leg scores: a passage, or one of its vectors."""
 
+    _catalog: Database
+
     @abstractmethod
     def highest(self, count: int, among: Indices | None) -> tuple[Indices, Scores]:
         """Return the keys that match best, with their scores."""
@@ -77,22 +81,26 @@ class Scan(ABC):
         """Return the passages behind these keys that pass the filter."""
 
     @abstractmethod
-    def passing(self, where: Filter) -> Indices:
-        """Return the keys of all that passes the filter, in ascending order."""
+    def keys_of(self, memories: list[int]) -> Indices:
+        """Return the keys of these memories, in ascending order."""
 
     def best(self, where: Filter, depth: Depth) -> list[Match]:
         """Widen the search until enough has passed the filter, or there is no more."""
         width = max(depth.passages, depth.memories) * 9 // 8
-        among = self.passing(where) if depth.is_narrow else None
+        among = self._passing(where, width) if depth.is_narrow else None
         while True:
             keys, scores = self.highest(width, among)
             matches = self.admit(keys, scores, where) if len(keys) else []
             if len(keys) < width or depth.is_met(matches):
                 return depth.cut(matches)
-            if among is None and len(matches) * NARROW < width:
-                among = self.passing(where)
-            else:
+            is_narrow = among is None and len(matches) * NARROW < width
+            if not is_narrow or (among := self._passing(where, width)) is None:
                 width *= 4
+
+    def _passing(self, where: Filter, width: int) -> Indices | None:
+        """Return the keys of all that passes the filter, unless it is quicker to look further down."""
+        memories = lookup.all_admitted(self._catalog, where, most := _LISTED_PER_PLACE * width)
+        return self.keys_of(memories) if len(memories) < most else None
 
 
 def derived(open_store: OpenStore, name: str, version: object, make: Callable[[], T]) -> T:
@@ -168,8 +176,8 @@ class _KeywordScan(Scan):
         rows = zip(owners, scores.tolist(), keys.tolist(), strict=True)
         return [Match(facts[owner], score, chunk) for owner, score, chunk in rows if owner in facts]
 
-    def passing(self, where: Filter) -> Indices:
-        return self._index.chunks_of(np.sort(np.array(lookup.all_admitted(self._catalog, where), np.intp)))
+    def keys_of(self, memories: list[int]) -> Indices:
+        return self._index.chunks_of(np.sort(np.array(memories, np.intp)))
 
 
 def keyword_index(open_store: OpenStore) -> KeywordIndex:
@@ -205,7 +213,7 @@ class _VectorScan(Scan):
     """Its keys are slots."""
 
     def __init__(self, view: VectorView, nearest: Nearest) -> None:
-        self._view, self._nearest = view, nearest
+        self._catalog, self._view, self._nearest = view.catalog, view, nearest
 
     def highest(self, count: int, among: Indices | None) -> tuple[Indices, Scores]:
         return self._nearest.best(count, among)
@@ -214,10 +222,9 @@ class _VectorScan(Scan):
         by_slot = dict(zip(keys.tolist(), scores.tolist(), strict=True))
         owned = sorted(self._view.owners(by_slot), key=lambda row: by_slot[row[0]])
         best = {chunk: (memory, by_slot[slot]) for slot, chunk, memory in owned}
-        admitted = lookup.admitted(self._view.catalog, where, {memory for memory, _ in best.values()})
+        admitted = lookup.admitted(self._catalog, where, {memory for memory, _ in best.values()})
         facts = {each.number: each for each in admitted}
         return [Match(facts[memory], score, chunk) for chunk, (memory, score) in best.items() if memory in facts]
 
-    def passing(self, where: Filter) -> Indices:
-        owned = self._view.slots_of(lookup.all_admitted(self._view.catalog, where))
-        return np.array(sorted({slot for slot, _, _ in owned}), np.intp)
+    def keys_of(self, memories: list[int]) -> Indices:
+        return np.array(sorted({slot for slot, _, _ in self._view.slots_of(memories)}), np.intp)

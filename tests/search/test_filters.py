@@ -56,6 +56,14 @@ def test_filters_come_before_the_limit_in_both_legs(crowded):
         assert found == cases, mode
 
 
+def test_a_filter_that_passes_too_many_to_list_still_finds_their_best(crowded):
+    many = [{"id": f"m{n}", "text": "lunch, weather, holidays and a deploy", "tags": ["many"]} for n in range(1200)]
+    crowded.index(write("many.jsonl", [*many, {"id": "best", "text": "we deploy the service late", "tags": ["many"]}]))
+    for mode in MODES:
+        hits = crowded.search("deploy the service", 3, mode, tags="many").hits
+        assert (hits[0].id, [hit.tags for hit in hits]) == ("best", [["many"]] * 3), mode
+
+
 def test_one_long_note_cannot_crowd_out_the_others(hybrid):
     write("notes/long.md", "".join("## Part\n\ndeploy the service\n\n" for _ in range(400)))
     write("notes/short.md", "lunch, and then a deploy")
