@@ -98,6 +98,8 @@ def test_a_kill_at_each_step_of_the_first_index(tmp_path, monkeypatch, figure):
     def start(name):
         monkeypatch.chdir(write(tmp_path / name / "notes/a.md", fact(1)).parents[1])
 
+    start("caching")  # The first use of a model takes steps that no later one does.
+    recall("index", "notes")
     start("counting")
     steps = some(range(count_steps(("index", "notes"), tmp_path)), 2)
     for step in steps:
