@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.readers.conversations import belongs
 from indexer.readers.conversations.files import folders_in
 from indexer.readers.git import git
 from indexer.readers.json_files import parse_document
-from indexer.readers.mapping import Fields
+from indexer.readers.memory_fields import Fields
 from indexer.readers.source_file import UnreadableError, side_text
 from indexer.walk import walk
 
@@ -55,12 +55,12 @@ def discover(project: Path, home: Path) -> list[FoundStore]:
 
 def _in_project(project: Path) -> Iterator[tuple[Path, str]]:
     files = [Path(path) for path in walk(project, deadline=time.monotonic() + SEARCH_SECONDS).files]
-    stores = {folder: known_paths.enclosing_store(str(folder)) for folder in {file.parent for file in files}}
+    stores = {folder: file_types.enclosing_store(str(folder)) for folder in {file.parent for file in files}}
     for file in files:
         if store := stores[file.parent]:
             yield Path(store.path), store.format
-        elif file.name.lower() in known_paths.OPENCLAW_FILES and file.stem.isupper():
-            yield file, known_paths.OPENCLAW
+        elif file.name.lower() in file_types.OPENCLAW_FILES and file.stem.isupper():
+            yield file, file_types.OPENCLAW
 
 
 def _claude(project: Path, home: Path) -> Iterator[Path]:
@@ -104,11 +104,11 @@ def _openclaw(project: Path, home: Path) -> Iterator[Path]:
 
 
 _STORES: dict[str, _Finder] = {
-    known_paths.CLAUDE_MEMORY: _claude,
-    known_paths.SHIPWRIGHT_CLI: _shipwright,
-    known_paths.MEMORY_BANK: _banks,
-    known_paths.OPENCLAW: _openclaw,
-    "commit messages": lambda project, home: [project / known_paths.GIT],
+    file_types.CLAUDE_MEMORY: _claude,
+    file_types.SHIPWRIGHT_CLI: _shipwright,
+    file_types.MEMORY_BANK: _banks,
+    file_types.OPENCLAW: _openclaw,
+    "commit messages": lambda project, home: [project / file_types.GIT],
 }
 
 

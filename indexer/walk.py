@@ -21,8 +21,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from indexer.durable import pointed_at
 from indexer.errors import Notice
 from indexer.memory import digest
-from indexer.readers import known_paths
-from indexer.readers.known_paths import KINDS, STORE_MARKER, kind_of
+from indexer.readers import file_types
+from indexer.readers.file_types import KINDS, STORE_MARKER, kind_of
 from indexer.readers.source_file import MAX_FILE_BYTES, TOO_LARGE, side_text
 from indexer.text import lazy_regex
 
@@ -53,7 +53,7 @@ NEVER_ENTERED = frozenset(
 )
 NEVER_ENTERED_IF_HOLDING = frozenset({STORE_MARKER, "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 HOUSEKEEPING = frozenset(
-    {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, known_paths.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
+    {GIT_IGNORE, RECALL_IGNORE, STORE_MARKER, file_types.SUPERSEDED_LOG, ".gitkeep", ".gitattributes", ".DS_Store"}
 )
 # In a code project, the documents in these folders are its material or its product.
 _MARKS_OF_CODE = (".git", "pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile")
@@ -246,18 +246,18 @@ class Walk:
         except OSError:
             self.listing.unreadable.append(self.root)
             return None
-        if os.path.basename(self.root) == known_paths.GIT:
+        if os.path.basename(self.root) == file_types.GIT:
             self.listing.files[self.root] = _head_stamp(Path(self.root))
             return None
-        store = known_paths.enclosing_store(self.root)
-        side_stamp = _stamps(known_paths.side_files(store)) if store else ""
+        store = file_types.enclosing_store(self.root)
+        side_stamp = _stamps(file_types.side_files(store)) if store else ""
         if stat.S_ISDIR(status.st_mode):
             return self._top(store is not None, side_stamp)
         if kind := kind_of(self.root, containers=True):
             self.transcripts = True  # To name a transcript is to ask for it.
             self._add(self.root, kind, status, side_stamp + _log_stamp(os.path.dirname(self.root)))
         else:
-            self._skip(self.root, known_paths.UNKNOWN_TYPE)
+            self._skip(self.root, file_types.UNKNOWN_TYPE)
         return None
 
     def open(self, folder: Folder) -> list[Group | Folder]:
@@ -275,7 +275,7 @@ class Walk:
         folder = folder._replace(in_code=folder.in_code or any(name in entries for name in _MARKS_OF_CODE))
         self._entered.add(folder.path)
         here, in_order = folder, [entries[name] for name in sorted(entries)]
-        if known_paths.SUPERSEDED_LOG in entries:
+        if file_types.SUPERSEDED_LOG in entries:
             here = folder._replace(side_stamp=folder.side_stamp + _log_stamp(folder.path))
         below = (_child(entry, folder) for entry in in_order if _is_folder(entry) and _is_valid(entry.name))
         return [*_groups(here, in_order), *filter(None, below)]
@@ -314,7 +314,7 @@ class Walk:
         path, name = entry.path, entry.name
         if name in HOUSEKEEPING or name in NEVER_ENTERED or folder.recall.ignores(path):
             return
-        if "session" in path and known_paths.is_session_scratch(path):
+        if "session" in path and file_types.is_session_scratch(path):
             return
         if (folder.git_ignored or folder.git.ignores(path)) and not self._is_wanted_anyway(entry):
             return
@@ -322,26 +322,26 @@ class Walk:
             self._links.append(path)
         elif folder.in_code and kind_of(name) == "document" and (folder.of_code or _is_data_set(entry)):
             self._skip(path, OF_CODE)
-        elif kind := kind_of(name, containers=self.transcripts and known_paths.may_hold_conversations(name)):
+        elif kind := kind_of(name, containers=self.transcripts and file_types.may_hold_conversations(name)):
             self._add(path, kind, entry.stat(), folder.side_stamp)
         else:
             self.listing.unsupported.append(path)
 
     def _is_wanted_anyway(self, entry: Entry) -> bool:
-        is_transcript = self.transcripts and known_paths.is_transcript(entry.path)
-        return is_transcript or entry.name.lower() in known_paths.OPENCLAW_FILES
+        is_transcript = self.transcripts and file_types.is_transcript(entry.path)
+        return is_transcript or entry.name.lower() in file_types.OPENCLAW_FILES
 
-    def _add(self, path: str, kind: known_paths.Kind, status: os.stat_result, side_stamp: str) -> None:
+    def _add(self, path: str, kind: file_types.Kind, status: os.stat_result, side_stamp: str) -> None:
         if not stat.S_ISREG(status.st_mode):
-            self._skip(path, known_paths.NOT_REGULAR)
+            self._skip(path, file_types.NOT_REGULAR)
         elif kind in ("markdown", "text") and status.st_size > MAX_FILE_BYTES:
             self._skip(path, TOO_LARGE)
         elif kind in ("markdown", "text"):
             self.listing.files[path] = _stamp(status) + side_stamp
         elif kind == "document":
             self.listing.files[path] = _stamp(status)
-        elif not self.transcripts and known_paths.is_transcript(path):
-            self._skip(path, known_paths.TRANSCRIPT_NOT_ASKED_FOR)
+        elif not self.transcripts and file_types.is_transcript(path):
+            self._skip(path, file_types.TRANSCRIPT_NOT_ASKED_FOR)
         elif kind == "database":
             self.listing.files[path] = _stamp(status) + _stamps([f"{path}-wal"])
         else:
@@ -383,14 +383,14 @@ def _is_valid(name: str) -> bool:
 
 def _child(entry: Entry, parent: Folder) -> Folder | None:
     path, name = entry.path, entry.name
-    if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or known_paths.is_session_scratch(path):
+    if name in NEVER_ENTERED or _NEVER_ENTERED_PATH.search(path) or file_types.is_session_scratch(path):
         return None
     if parent.recall.ignores(path, folder=True):
         return None
-    if not parent.in_store and (store := known_paths.store_at(path)):
-        return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_stamps(known_paths.side_files(store)))
+    if not parent.in_store and (store := file_types.store_at(path)):
+        return Folder(path, Rules(), parent.recall, in_store=True, side_stamp=_stamps(file_types.side_files(store)))
     ignored = parent.git_ignored or parent.git.ignores(path, folder=True)
-    if ignored and not known_paths.may_hold_store(path):
+    if ignored and not file_types.may_hold_store(path):
         return None
     of_code = parent.of_code or (parent.in_code and bool(_CODE_FOLDER.fullmatch(name)))
     return parent._replace(path=path, git_ignored=ignored, of_code=of_code)
@@ -412,7 +412,7 @@ def _stamp(status: os.stat_result) -> str:
 
 
 def _log_stamp(folder: str) -> str:
-    return _stamps([os.path.join(folder, known_paths.SUPERSEDED_LOG)])
+    return _stamps([os.path.join(folder, file_types.SUPERSEDED_LOG)])
 
 
 def _head_stamp(git: Path) -> str:

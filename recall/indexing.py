@@ -26,7 +26,7 @@ from indexer.pipeline.repair import inspect, rebuild, with_catalog
 from indexer.pipeline.scan import scan
 from indexer.pipeline.sync import Synced, sync
 from indexer.pipeline.vectorise import Compute, VectorStore, embedding_in_a_thread, locally
-from indexer.readers.known_paths import GIT, UNKNOWN_TYPE, kind_of
+from indexer.readers.file_types import GIT, UNKNOWN_TYPE, kind_of
 from indexer.store.config import shared_vectors
 from indexer.store.layout import Layout, existing
 from indexer.store.memory_file import FileChanges

@@ -206,7 +206,7 @@ def _at(values: object, name: str) -> Any:
 @cache
 def _known_as() -> dict[str, str]:
     """Map the names that sources use, such as `date`, to the fields that they were read into."""
-    from indexer.readers.mapping import FIELDS
+    from indexer.readers.memory_fields import FIELDS
 
     return {other: name for name, (_, others) in FIELDS.items() for other in others}
 

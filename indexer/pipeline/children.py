@@ -17,7 +17,7 @@ from indexer import native
 from indexer.catalog.database import Database
 from indexer.pipeline.reading import Update, read_updates
 from indexer.pipeline.scan import Changed
-from indexer.readers.known_paths import kind_of
+from indexer.readers.file_types import kind_of
 from indexer.store.store import Store
 
 # The writer does about a quarter of the work, so it could not keep up with more.

@@ -18,8 +18,8 @@ from indexer.ledger import subjects
 from indexer.memory import Memory, Redacted, text_hash
 from indexer.pipeline.scan import Changed
 from indexer.readers import Reading, name_only, read
+from indexer.readers.file_types import kind_of
 from indexer.readers.git import added_times
-from indexer.readers.known_paths import kind_of
 from indexer.readers.source_file import SpoiltError
 from indexer.redaction.private import is_left_open
 from indexer.store.memory_file import CONFLICT, has_conflict

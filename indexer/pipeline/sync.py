@@ -24,7 +24,7 @@ from indexer.ledger import subjects
 from indexer.native import collecting_seldom
 from indexer.pipeline import Budget, Progress, silent
 from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
-from indexer.readers.known_paths import kind_of
+from indexer.readers.file_types import kind_of
 from indexer.store.memory_file import drop_merged_copies
 from indexer.store.store import Store
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from indexer.memory import Memory
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.readers.source_file import Earlier, SourceFile, UnreadableError, decode, short_hash
 from indexer.text.dates import find_time
 
@@ -48,7 +48,7 @@ def read(
 
 def text_of(path: Path) -> str:
     """Return the unredacted text in which the lines of a file's memories are counted."""
-    if known_paths.kind_of(path.name) != "document":
+    if file_types.kind_of(path.name) != "document":
         return decode(path.read_bytes())
     from indexer.readers import documents
 
@@ -63,41 +63,41 @@ def name_only(name: str) -> Memory:
 
 def _memories_in(file: SourceFile) -> Iterable[Memory]:
     """Choose the reader by the file's name."""
-    if file.path.name == known_paths.GIT:
+    if file.path.name == file_types.GIT:
         from indexer.readers import git
 
         return git.read_log(file)
-    kind = known_paths.kind_of(file.path.name, containers=file.transcripts)
+    kind = file_types.kind_of(file.path.name, containers=file.transcripts)
     if not stat.S_ISREG(file.path.stat().st_mode):
-        raise UnreadableError(known_paths.NOT_REGULAR)
+        raise UnreadableError(file_types.NOT_REGULAR)
     if kind is None:
-        raise UnreadableError(known_paths.UNKNOWN_TYPE)
-    from indexer.readers import formats
+        raise UnreadableError(file_types.UNKNOWN_TYPE)
+    from indexer.readers import tool_stores
 
-    if formats.is_derived(file):
+    if tool_stores.is_derived(file):
         return ()
     if kind == "document":
         from indexer.readers import documents
 
         return documents.read(file)
-    return formats.read_text(file, file.text()) if kind == "markdown" else _by_content(file, kind)
+    return tool_stores.read_text(file, file.text()) if kind == "markdown" else _by_content(file, kind)
 
 
-def _by_content(file: SourceFile, kind: known_paths.Kind) -> Iterable[Memory]:
+def _by_content(file: SourceFile, kind: file_types.Kind) -> Iterable[Memory]:
     """Read a file as conversations. Where their reader answers None, it is a note or holds records."""
-    from indexer.readers import formats, json_files
+    from indexer.readers import json_files, tool_stores
     from indexer.readers.conversations import files as conversations
 
     if kind == "text":
         text = file.text()
-        return conversations.read_text(file, text) or formats.read_text(file, text)
+        return conversations.read_text(file, text) or tool_stores.read_text(file, text)
     if conversations.is_streamed(file):
         return conversations.turns_of(conversations.conversations_in(file))
     lines = json_files.JsonLines(file)
     if lines.is_line_wise(kind):
-        return conversations.read_lines(file, lines) or formats.read_lines(file, lines)
+        return conversations.read_lines(file, lines) or tool_stores.read_lines(file, lines)
     document = json_files.parse_document(file.text())
-    return conversations.read_document(file, document) or formats.read_document(file, document)
+    return conversations.read_document(file, document) or tool_stores.read_document(file, document)
 
 
 def _finished(file: Reading, memories: Iterable[Memory]) -> Iterator[Memory]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from indexer.readers.mapping import from_json
+from indexer.readers.memory_fields import from_json
 from indexer.readers.source_file import MAX_DEPTH, MAX_FRONT_MATTER_LINES, MAX_YAML_SIZE
 from indexer.text import lazy_regex
 

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from indexer.memory import Memory
-from indexer.readers.mapping import Fields, is_own, read_time, to_memory
 from indexer.readers.markups import as_markdown, parse_front_matter
+from indexer.readers.memory_fields import Fields, is_own, read_time, to_memory
 from indexer.readers.source_file import SourceFile, tidy
 from indexer.redaction.private import hide_private, is_left_open
 from indexer.text import lazy_regex

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from indexer.errors import RecallError
 from indexer.memory import Memory, digest
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.text import lazy_regex
 
 MEGABYTE = 2**20
@@ -116,8 +116,8 @@ class SourceFile:
     _warnings: list[str] = field(default_factory=list)
 
     @cached_property
-    def store(self) -> known_paths.ToolFolder | None:
-        return known_paths.enclosing_store(str(self.path.parent))
+    def store(self) -> file_types.ToolFolder | None:
+        return file_types.enclosing_store(str(self.path.parent))
 
     def parts_in(self, store_format: str) -> tuple[str, ...]:
         """Return the lower-cased path within a store of this format. Empty if the file is in none."""

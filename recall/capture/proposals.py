@@ -17,11 +17,11 @@ from indexer.embedding.base import Embedder
 from indexer.endpoint import EndpointError
 from indexer.errors import BusyError, UsageError, VectorsUnavailableError
 from indexer.memory import Memory, is_shareable
-from indexer.readers import UnreadableError, known_paths, read
+from indexer.readers import UnreadableError, file_types, read
 from indexer.readers.conversations import Transcript
 from indexer.readers.conversations.files import conversations_in
 from indexer.readers.conversations.parser import spoken
-from indexer.readers.mapping import as_body
+from indexer.readers.memory_fields import as_body
 from indexer.readers.source_file import SourceFile, decode, is_binary
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE
@@ -222,11 +222,11 @@ def _without_recalls(turns: list[Memory]) -> Said:
 
 def _said_in_file(path: Path, name: str, project: Path) -> list[Said]:
     """Return the conversations in a host's history or an export. Any other file is read as one."""
-    if (kind := known_paths.kind_of(path.name, containers=True)) in ("json", "jsonl", "database", "zip"):
+    if (kind := file_types.kind_of(path.name, containers=True)) in ("json", "jsonl", "database", "zip"):
         held = conversations_in(SourceFile(path, path.name, project=project))
         if (said := [Said(each.turns, transcript=each) for each in held]) or kind in ("database", "zip"):
             return said
-    if known_paths.kind_of(path.name):
+    if file_types.kind_of(path.name):
         turns = list(read(path, name, transcripts=True))
     elif is_binary(text := decode(path.read_bytes())):
         raise UnreadableError("it is binary data, not text; name a conversation or a note")

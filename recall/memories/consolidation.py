@@ -13,7 +13,7 @@ from indexer.catalog.filters import Filter
 from indexer.catalog.lookup import Stored
 from indexer.endpoint import EndpointError
 from indexer.memory import LIST_FIELDS, RULE, SUPERSEDED_BY, Link, Memory, digest, is_rule, is_shareable
-from indexer.readers.formats.vault import is_decision_record
+from indexer.readers.tool_stores.vault import is_decision_record
 from indexer.store.memory_file import stays_local
 from indexer.text.analysis import count_terms
 from indexer.text.headings import under

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from indexer.catalog.filters import Filter, conditions_in
 from indexer.errors import UsageError
 from indexer.memory import DISTINCT_FROM, LIST_FIELDS, Link, Memory, Sensitivity
-from indexer.readers.mapping import TooDeepError, as_json
+from indexer.readers.memory_fields import TooDeepError, as_json
 from indexer.readers.source_file import MAX_FILE_BYTES, tidy
 from indexer.redaction import hide_private
 from indexer.redaction.private import PRIVATE, is_left_open

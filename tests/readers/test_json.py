@@ -1,10 +1,13 @@
 import json
+from dataclasses import fields
 
 import pytest
 from other_tools import said
 from small_files import memories, one, read_all, utc, write
 
+from indexer.memory import Memory
 from indexer.readers import UnreadableError, read
+from indexer.readers.memory_fields import DERIVED, FIELDS
 from indexer.readers.source_file import MAX_LINE_BYTES, MAX_WARNINGS
 
 RECORDS = [{"id": "a", "text": "Première // one"}, {"id": "b", "text": "two, }"}]
@@ -153,3 +156,7 @@ def test_a_growing_transcript(tmp_path):
 def test_only_what_was_said_is_kept(tmp_path, record, text):
     turns = memories(tmp_path, "chat.jsonl", [said(0, "user", "Hello"), record], transcripts=True)
     assert [turn.text for turn in turns[1:]] == ([text] if text else [])
+
+
+def test_no_field_of_a_memory_would_be_read_as_metadata():
+    assert {spec.name for spec in fields(Memory)} - {*FIELDS, *DERIVED} == {"schema_version", "extra"}

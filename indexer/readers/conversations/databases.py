@@ -12,7 +12,7 @@ from pathlib import Path
 from indexer.durable import sqlite_uri
 from indexer.readers.conversations import ASSISTANT, USER, Transcript, belongs
 from indexer.readers.conversations.parser import Parser, Record, at, loads, text_at, texts_of
-from indexer.readers.mapping import as_items
+from indexer.readers.memory_fields import as_items
 from indexer.readers.source_file import UnreadableError, zstd
 
 _WAIT_SECONDS = 0.5

@@ -21,7 +21,7 @@ from indexer.memory import is_future
 from indexer.readers.conversations import ASSISTANT, USER, Transcript, Turn
 from indexer.readers.conversations.parser import Parser, Record, at, text_at, texts_of
 from indexer.readers.json_files import line_of, parse_document
-from indexer.readers.mapping import as_items, from_json
+from indexer.readers.memory_fields import as_items, from_json
 from indexer.readers.source_file import MAX_LINE_BYTES, MEGABYTE, SourceFile, decode, short_hash, tidy
 from indexer.text.analysis import AFTERNOON, MORNING
 from indexer.text.dates import parse_time

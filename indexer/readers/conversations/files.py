@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from indexer.memory import Memory
-from indexer.readers import known_paths, source_file
+from indexer.readers import file_types, source_file
 from indexer.readers.conversations import Transcript, belongs, databases, exports
 from indexer.readers.conversations.databases import OpenClaw, OpenCode
 from indexer.readers.conversations.exports import ChatGpt, ClaudeAi
 from indexer.readers.conversations.logs import ClaudeCode, Codex, Copilot, Cursor, Gemini
 from indexer.readers.conversations.parser import Parser, at
 from indexer.readers.json_files import SAMPLE_LINES, JsonLines, Numbered, line_of, parse_document
-from indexer.readers.mapping import as_items
+from indexer.readers.memory_fields import as_items
 from indexer.readers.source_file import MEGABYTE, SourceFile, SpoiltError, UnreadableError, decode
 
 _EXPORTS = (ChatGpt, ClaudeAi)
@@ -38,7 +38,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
 
     Of a database, `thread` chooses one, and an empty one stands for the last.
     """
-    kind = known_paths.kind_of(file.path.name, containers=True)
+    kind = file_types.kind_of(file.path.name, containers=True)
     if kind == "database":
         return databases.conversations_in(file.path, file.project, thread)
     if is_streamed(file):
@@ -53,7 +53,7 @@ def conversations_in(file: SourceFile, *, thread: str | None = None, tail: int |
 
 def folders_in(path: Path) -> list[str]:
     """Return the working directory of each conversation in a log or a database, and read no further."""
-    if known_paths.kind_of(path.name, containers=True) != "jsonl":
+    if file_types.kind_of(path.name, containers=True) != "jsonl":
         return databases.folders_in(path)
     start = _head(SourceFile(path, path.name), SAMPLE_LINES)
     parser = _parser_for(record for _, record in start)
@@ -62,7 +62,7 @@ def folders_in(path: Path) -> list[str]:
 
 def is_streamed(file: SourceFile) -> bool:
     """Return whether it can be nothing but conversations, and cannot be read as a text."""
-    kind = known_paths.kind_of(file.path.name, containers=True)
+    kind = file_types.kind_of(file.path.name, containers=True)
     return kind in ("database", "zip") or (kind == "json" and exports.is_large_export(file))
 
 
@@ -113,7 +113,7 @@ def _parser_for(sample: Iterable[Any], *, asked_for: bool = True) -> type[Parser
     records = [record for record in sample if isinstance(record, dict)]
     parser = next((parser for parser in _PARSERS if any(map(parser.recognises, records))), None)
     if parser and not asked_for and parser not in _EXPORTS:
-        raise UnreadableError(known_paths.TRANSCRIPT_NOT_ASKED_FOR)
+        raise UnreadableError(file_types.TRANSCRIPT_NOT_ASKED_FOR)
     return parser
 
 

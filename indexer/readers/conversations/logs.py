@@ -8,7 +8,7 @@ from typing import Any
 
 from indexer.readers.conversations import ASSISTANT, USER, Transcript
 from indexer.readers.conversations.parser import Parser, Record, at, between, text_at, texts_of
-from indexer.readers.mapping import as_count, as_items
+from indexer.readers.memory_fields import as_count, as_items
 from indexer.readers.source_file import short_hash
 
 _BOOKKEEPING = ("queue-operation", "file-history-snapshot", "ai-title", "permission-mode", "last-prompt")

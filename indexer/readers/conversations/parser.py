@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from indexer.readers.conversations import USER, Command, Event, FileEdit, Todo, Transcript, Turn
-from indexer.readers.mapping import as_items, as_text, from_json
+from indexer.readers.memory_fields import as_items, as_text, from_json
 from indexer.readers.source_file import tidy
 from indexer.text.dates import parse_time
 

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from indexer.memory import Memory
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.readers.note import Note, entry, without_private
 from indexer.readers.source_file import MAX_FILE_BYTES, MEGABYTE, SourceFile, SpoiltError, UnreadableError, tidy
 from indexer.text.dates import find_time, parse_time
@@ -81,7 +81,7 @@ def read(file: SourceFile) -> Iterator[Memory]:
 
 def converted(path: Path) -> Document:
     """Return the document in a file, if it has text and is within the limits."""
-    function = known_paths.DOCUMENTS[path.suffix.lower().removeprefix(".")]
+    function = file_types.DOCUMENTS[path.suffix.lower().removeprefix(".")]
     if not function:
         raise SpoiltError("Recall does not read this kind of document; save it as PDF, docx, pptx or xlsx")
     limit = MAX_FILE_BYTES if function in ("tables:convert", "web:convert") else _MAX_PACKED_BYTES

@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterator
 
 from indexer.memory import Link, Memory
-from indexer.readers import known_paths
-from indexer.readers.mapping import Fields
+from indexer.readers import file_types
+from indexer.readers.memory_fields import Fields
 from indexer.readers.note import Note
 from indexer.text import lazy_regex
 
@@ -16,7 +16,7 @@ _WIKI_LINK = lazy_regex(r"\[\[([\w.-][\w .-]*)(?:[|#][^\[\]\n]*)?\]\]")
 
 def recognises(note: Note) -> bool:
     fields = _flattened(note)
-    return bool(note.file.parts_in(known_paths.CLAUDE_MEMORY)) or ("name" in fields and fields.get("type") in TYPES)
+    return bool(note.file.parts_in(file_types.CLAUDE_MEMORY)) or ("name" in fields and fields.get("type") in TYPES)
 
 
 def read(note: Note) -> Iterator[Memory]:

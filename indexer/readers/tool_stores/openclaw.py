@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
 from indexer.text import lazy_regex
@@ -36,29 +36,29 @@ _NO_CATEGORY = ("", "x", "private")  # [PRIVATE] is a mask.
 
 
 def is_derived(file: SourceFile) -> bool:
-    return file.parts_in(known_paths.OPENCLAW) == ("heartbeat-state.json",)
+    return file.parts_in(file_types.OPENCLAW) == ("heartbeat-state.json",)
 
 
 def recognises(note: Note) -> bool:
-    is_topic = note.file.parts_in(known_paths.OPENCLAW)[:1] == ("topics",)
-    is_named = note.file.path.name.lower() in known_paths.OPENCLAW_FILES
+    is_topic = note.file.parts_in(file_types.OPENCLAW)[:1] == ("topics",)
+    is_named = note.file.path.name.lower() in file_types.OPENCLAW_FILES
     return is_topic or (not note.fields and (is_named or _is_log(note)))
 
 
 def read(note: Note) -> Iterator[Memory]:
     name = note.file.path.name.lower()
-    if note.file.parts_in(known_paths.OPENCLAW)[:1] == ("topics",):
+    if note.file.parts_in(file_types.OPENCLAW)[:1] == ("topics",):
         return read_note(note, tags=(note.file.path.stem,))
     if name in STATE_FILES:
         return _state(note)
-    if name in known_paths.OPENCLAW_FILES:
+    if name in file_types.OPENCLAW_FILES:
         return _long_term(note)
     return iter(sorted(_DailyLog(note).read(), key=lambda memory: memory.line))
 
 
 def _is_log(note: Note) -> bool:
-    in_store = len(note.file.parts_in(known_paths.OPENCLAW)) == 1
-    is_dated = bool(known_paths.DAILY_LOG.fullmatch(note.file.path.name))
+    in_store = len(note.file.parts_in(file_types.OPENCLAW)) == 1
+    is_dated = bool(file_types.DAILY_LOG.fullmatch(note.file.path.name))
     return is_dated and (in_store or any(map(_LOG_HEADING.fullmatch, note.lines)))
 
 

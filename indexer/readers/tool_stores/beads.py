@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.mapping import Fields, as_items, as_list, has_text, to_memory
+from indexer.readers.memory_fields import Fields, as_items, as_list, has_text, to_memory
 from indexer.readers.source_file import SourceFile, tidy
 
 FOLDER = ".beads"

@@ -5,7 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers.formats import (
+from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of
+from indexer.readers.memory_fields import Fields, has_text, is_own, to_memory
+from indexer.readers.note import Note, read_note
+from indexer.readers.source_file import SourceFile, UnreadableError
+from indexer.readers.tool_stores import (
     beads,
     claude_memory,
     memory_bank,
@@ -15,10 +19,6 @@ from indexer.readers.formats import (
     shipwright_cli,
     vault,
 )
-from indexer.readers.json_files import NO_MEMORIES, JsonLines, line_of
-from indexer.readers.mapping import Fields, has_text, is_own, to_memory
-from indexer.readers.note import Note, read_note
-from indexer.readers.source_file import SourceFile, UnreadableError
 from indexer.text import lazy_regex
 
 MAX_WRAPPING = 3  # Records are looked for as deep as {"conversations": [{"messages": [...]}]}.

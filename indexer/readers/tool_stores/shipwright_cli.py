@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from indexer.memory import Memory
-from indexer.readers import known_paths
+from indexer.readers import file_types
 from indexer.readers.json_files import line_of
-from indexer.readers.mapping import Fields, as_count, as_items, as_list, as_text, is_blank, to_memory
+from indexer.readers.memory_fields import Fields, as_count, as_items, as_list, as_text, is_blank, to_memory
 from indexer.readers.source_file import SourceFile, short_hash
 
 EXPORTED_FILES = ("patterns", "failures", "decisions", "metrics")
@@ -23,7 +23,7 @@ def recognises(document: object, file: SourceFile) -> bool:
     marks = {"failures": "pattern", "decisions": "recorded_at", "common_patterns": "promoted_at"}
     pairs = (("baselines", "last_updated"), ("repo_hash", "exported_at"), ("repo_hash", "layers"))
     return (
-        bool(file.parts_in(known_paths.SHIPWRIGHT_CLI))
+        bool(file.parts_in(file_types.SHIPWRIGHT_CLI))
         or any(mark in Fields(item) for key, mark in marks.items() for item in as_items(fields.get(key))[:1])
         or any(first in fields and second in fields for first, second in pairs)
         or "cross_repo_learnings" in fields

@@ -11,8 +11,8 @@ from itertools import islice
 from typing import Any
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory
-from indexer.readers import known_paths
-from indexer.readers.mapping import Fields, as_list, as_text
+from indexer.readers import file_types
+from indexer.readers.memory_fields import Fields, as_list, as_text
 from indexer.readers.note import Note, read_note
 from indexer.readers.source_file import SourceFile, side_text
 from indexer.text import lazy_regex
@@ -64,7 +64,7 @@ def read(note: Note) -> Iterator[Memory]:
         note.fields = {"title": page_name(name)} | {key: value for key, value in note.fields.items() if value}
     for memory in read_note(note, title=page.text("title")):
         is_only_a_name = is_empty and memory.text == page_name(name) and not any(property_lines(memory))
-        if not is_only_a_name or (is_telling(memory.text) and known_paths.kind_of(name) == "markdown"):
+        if not is_only_a_name or (is_telling(memory.text) and file_types.kind_of(name) == "markdown"):
             yield with_standing(_with_marks(memory, page), note)
 
 
@@ -170,7 +170,7 @@ def _successor(words: str, file: SourceFile) -> str | None:
 
 def _logged_successor(file: SourceFile) -> str | None:
     """Return the new record from the last row of the folder's log that names this one as the old."""
-    lines = side_text(file.path.with_name(known_paths.SUPERSEDED_LOG)).replace("\\", "/").split("\n")
+    lines = side_text(file.path.with_name(file_types.SUPERSEDED_LOG)).replace("\\", "/").split("\n")
     rows = [line.split("\t") if "\t" in line else line.split() for line in lines if not line.startswith("#")]
     here = file.path.as_posix()
     news = [row[2].strip() for row in rows if len(row) >= 3 and here.endswith(f"/{posixpath.normpath(row[1].strip())}")]

@@ -8,7 +8,7 @@ from typing import Any
 
 from indexer.memory import Link, Memory
 from indexer.readers.json_files import line_of
-from indexer.readers.mapping import Fields, as_items, as_list, as_text, from_json, is_blank, to_memory
+from indexer.readers.memory_fields import Fields, as_items, as_list, as_text, from_json, is_blank, to_memory
 from indexer.readers.source_file import SourceFile, UnreadableError
 
 # The labels that are memories, with their category and the properties that tell them without a label.

@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from indexer.memory import Link, Memory
-from indexer.readers import known_paths
-from indexer.readers.mapping import Fields, as_body, as_items, as_links, as_list, as_text, from_json, to_memory
+from indexer.readers import file_types
+from indexer.readers.memory_fields import Fields, as_body, as_items, as_links, as_list, as_text, from_json, to_memory
 from indexer.readers.note import Note
 from indexer.readers.source_file import SourceFile, side_text
 from indexer.text import lazy_regex
@@ -39,11 +39,11 @@ _ESCAPE = lazy_regex(r"(?<!\\)\\++u([0-9a-fA-F]{4})")
 
 def is_derived(file: SourceFile) -> bool:
     """Return whether it is the store's index, log, cache or lock, or a setting beside the store."""
-    if parts := file.parts_in(known_paths.SHIPWRIGHT):
+    if parts := file.parts_in(file_types.SHIPWRIGHT):
         is_memory = any(parts[: len(folder)] == folder for folder in MEMORY_FOLDERS)
         return not is_memory or any(part.startswith(".") for part in parts)
-    settings = (known_paths.RULE_ALLOWLIST, "workflow.config.json")
-    return file.path.name in settings or file.path.parent.name == known_paths.ALIAS_LEDGERS
+    settings = (file_types.RULE_ALLOWLIST, "workflow.config.json")
+    return file.path.name in settings or file.path.parent.name == file_types.ALIAS_LEDGERS
 
 
 def recognises_record(record: object) -> bool:
@@ -55,14 +55,14 @@ def recognises(note: Note) -> bool:
     fields = Fields(note.fields)
     is_okf = all(key in fields for key in ("id", "type", "description", "timestamp", "createdAt"))
     is_compiled = any(line.strip().lower() == TRUTH for _, line in note.opening())
-    in_store = bool(note.file.parts_in(known_paths.SHIPWRIGHT))
+    in_store = bool(note.file.parts_in(file_types.SHIPWRIGHT))
     return in_store or is_okf or is_compiled or recognises_record(note.fields) or _is_generated(note)
 
 
 def read(note: Note) -> Iterator[Memory]:
     if _is_generated(note):
         return
-    folders = note.file.parts_in(known_paths.SHIPWRIGHT) or (note.file.path.parent.name,)
+    folders = note.file.parts_in(file_types.SHIPWRIGHT) or (note.file.path.parent.name,)
     in_store = not {"memories", "rules"}.isdisjoint(folders)
     record, description = _record(Fields(note.fields), note.lines)
     if description:
@@ -160,9 +160,9 @@ def _links(value: object) -> list[Link]:
 
 def _reviewed(memory: Memory, file: SourceFile) -> Memory:
     """Apply the lists beside the store: approved rules, and ids that were merged into others."""
-    if not file.store or file.store.format != known_paths.SHIPWRIGHT:
+    if not file.store or file.store.format != file_types.SHIPWRIGHT:
         return memory
-    allowlist, *ledgers = known_paths.side_files(file.store)
+    allowlist, *ledgers = file_types.side_files(file.store)
     if memory.category == "rule" and memory.status == "active" and os.path.exists(allowlist):
         approved = _texts(from_json(side_text(Path(allowlist))))
         memory = memory if memory.id in approved else replace(memory, status="proposed")

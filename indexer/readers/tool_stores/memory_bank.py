@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from indexer.memory import SUPERSEDED_BY, Link, Memory, Status
-from indexer.readers import known_paths
-from indexer.readers.mapping import Fields, as_list, read_time
+from indexer.readers import file_types
+from indexer.readers.memory_fields import Fields, as_list, read_time
 from indexer.readers.note import Note, Section, content_lines, entry, journal_id, read_note, section_entry, sections
 from indexer.readers.source_file import SourceFile
 from indexer.text import lazy_regex
@@ -164,8 +164,8 @@ ENTRY_FILES: dict[str, Callable[[Note], Iterator[Memory]]] = {
 
 def is_derived(file: SourceFile) -> bool:
     """Return whether it is an index, a code graph, the digest of sessions, or a backup in a dot-folder."""
-    parts = file.parts_in(known_paths.MEMORY_BANK)
-    is_data = known_paths.kind_of(file.path.name) in ("json", "jsonl")
+    parts = file.parts_in(file_types.MEMORY_BANK)
+    is_data = file_types.kind_of(file.path.name) in ("json", "jsonl")
     return (
         (is_data and (parts == ("index.json",) or parts[:1] == ("codebase",)))
         or any(part.startswith(".") for part in parts)
@@ -174,11 +174,11 @@ def is_derived(file: SourceFile) -> bool:
 
 
 def recognises(note: Note) -> bool:
-    return bool(note.file.parts_in(known_paths.MEMORY_BANK))
+    return bool(note.file.parts_in(file_types.MEMORY_BANK))
 
 
 def read(note: Note) -> Iterator[Memory]:
-    parts = note.file.parts_in(known_paths.MEMORY_BANK)
+    parts = note.file.parts_in(file_types.MEMORY_BANK)
     _blank_generated(note)
     hidden = next((HIDDEN_FOLDERS[folder] for folder in parts[:-1] if folder in HIDDEN_FOLDERS), None)
     if parts == ("progress-archive.md",):
