@@ -250,9 +250,11 @@ def succeed(transaction: Transaction, memory: Memory, *, latest: bool = True) ->
         is_final = old.memory.status == "superseded" and old.successor != memory.id
         if not is_final or (not is_private and _is_hidden_privately(transaction, old)):
             transaction.record("supersede", old, by=memory.id, private=is_private)
-        if is_private or not transaction.is_private(old):  # A committed file shows no trace of a private one.
-            name = reference_to(Located(transaction.open_store, old)) if old.number else old.memory.id
+        name = reference_to(Located(transaction.open_store, old)) if old.number else old.memory.id
+        if is_private or not transaction.is_private(old):
             memory = _absorbing(replace(memory, supersedes=_joined(memory.supersedes, [name])), old.memory)
+        else:  # A committed file shows no trace of a private one.
+            memory = replace(memory, supersedes=tuple(each for each in memory.supersedes if each != name))
     return memory
 
 
@@ -260,14 +262,23 @@ def _as_successor(transaction: Transaction, memory: Memory, *, latest: bool = Tr
     """Return a memory with what it inherits, and hide nothing yet. It follows the last of a chain."""
     names = _joined(_current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
     memory, forerunners = replace(memory, supersedes=names), named_in(transaction.open_store, *names)
-    if memory.sensitivity == "internal":  # A correction is as private as what it corrects, unless it says otherwise.
+    # A correction is as private as what it corrects, unless it says otherwise, or the team has its text already.
+    if memory.sensitivity == "internal" and forerunners and not _is_shared(transaction, memory):
         private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
         memory = replace(memory, sensitivity=next(private, memory.sensitivity))
     if memory.key:
         forerunners += [each for each in transaction.values_of(memory.key) if latest or not _is_newer(each, memory)]
     for old in (each for each in forerunners if each.memory.status == "active" and each.memory.id != memory.id):
+        if ONLY_ME in old.memory.tags and not _is_shared(transaction, memory):
+            memory = replace(memory, tags=_joined(memory.tags, [ONLY_ME]))
         memory = _inheriting(memory, old.memory, is_private=transaction.is_private(old))
     return memory
+
+
+def _is_shared(transaction: Transaction, memory: Memory) -> bool:
+    """Return whether a memory is in the committed folder already, with this text."""
+    known = lookup.by_id(transaction.catalog, memory.id)
+    return any(each.own and each.memory.text == memory.text and not transaction.is_private(each) for each in known)
 
 
 def _current_name(open_store: OpenStore, name: str, successor: str) -> str:
@@ -314,8 +325,6 @@ def _stating(open_store: OpenStore, words: str, *, partly: bool = False) -> list
 
 def _inheriting(memory: Memory, old: Memory, *, is_private: bool) -> Memory:
     """Return a memory with its forerunner's values where it has none. Nothing private reaches a shared one."""
-    if ONLY_ME in old.tags:
-        memory = replace(memory, tags=_joined(memory.tags, [ONLY_ME]))
     if (is_private and not stays_local(replace(memory, status="active"))) or is_shareable(memory) > is_shareable(old):
         return memory
     if old.has_expired():

@@ -167,3 +167,19 @@ def test_a_correction_of_a_private_memory_is_private(memory):
     new = memory.add("My salary is 95000.", supersedes=old.id)
     assert (new.sensitivity, new.key) == ("private", "salary")
     assert not any("95000" in path.read_text() for path in (memory.path / "memories").glob("*.md"))
+
+
+@pytest.mark.parametrize("privacy", [{"sensitivity": "private"}, {"tags": "only-me"}])
+def test_a_shared_memory_stays_with_the_team_when_it_supersedes_a_private_one(memory, privacy):
+    shared, private = memory.add("The standup is at ten."), memory.add("I skip the standup.", key="skip", **privacy)
+    edited = memory.edit(shared.id, supersedes=private.id)
+    assert (edited.sensitivity, edited.tags, edited.key) == ("internal", (), None)
+    assert len(files_holding(".recall/memories", "at ten")) == 1
+    assert files_holding(".recall/memories", private.id) == []
+    assert memory.get(private.id).superseded_by == shared.id
+
+
+def test_new_words_that_correct_a_private_memory_do_not_reach_the_team(memory):
+    shared, private = memory.add("Salaries are paid monthly."), memory.add("I earn 90000.", sensitivity="private")
+    assert memory.edit(shared.id, text="I earn 95000.", supersedes=private.id).sensitivity == "private"
+    assert files_holding(".recall/memories", "95000") == []
