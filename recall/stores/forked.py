@@ -17,8 +17,9 @@ Answer = TypeVar("Answer")
 
 
 def can_fork() -> bool:
-    """A process that has loaded NumPy may have open catalogs and busy threads, which a fork must not copy."""
-    return sys.platform == "linux" and "numpy" not in sys.modules and machine_cores() > 1
+    """A fork must copy no lock that another thread holds, and no open catalog, which there may be once NumPy is in."""
+    working = [each for each in threading.enumerate() if not isinstance(each, threading.Timer)]
+    return sys.platform == "linux" and len(working) == 1 and "numpy" not in sys.modules and machine_cores() > 1
 
 
 class Forked(Generic[T]):

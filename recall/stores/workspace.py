@@ -146,6 +146,7 @@ class Workspace:
         self._threads = _Thread()
         self._scanner: Forked[dict[Path | None, Scan]] | None = None
         self._scans: dict[Path | None, Scan] = {}
+        self._scanned_until = 0.0
 
     @property
     def _pool(self) -> _Pool:
@@ -217,6 +218,7 @@ class Workspace:
         with ExitStack() as children:
             with suppress(RecallError, OSError):  # The search meets the same fault, and reports it.
                 if can_fork():
+                    self._scanned_until = time.monotonic() + _CHECK_INTERVAL_SECONDS
                     self._scanner = children.enter_context(Forked(self._scan_all))
                     children.callback(self._scans.clear)  # For a later search they would be out of date.
                     if model:
@@ -233,11 +235,12 @@ class Workspace:
         }
 
     def _scanned(self, open_store: OpenStore) -> Scan | None:
-        """Return, once, what the head start has found, unless the store has been written since."""
+        """Return, once, what the head start has found, if a process that stays would not look again yet either."""
         if self._scanner:
             self._scans |= self._scanner.ask(dict, last=True) or {}
         found = self._scans.pop(open_store.catalog.path, None)
-        return None if open_store.is_stale else found
+        is_fresh = time.monotonic() < self._scanned_until and not open_store.is_stale
+        return found if found and is_fresh and found.files > _FEW_FILES else None
 
     def warm(self, patience: float) -> None:
         """Load the model in a thread, unless that has begun. A search waits for it until `patience` after its start."""

@@ -83,6 +83,44 @@ say([hit.text for hit in memory.search("coffee", mode="keyword").hits])
     assert result == ["I drink black coffee."]
 
 
+@pytest.mark.parametrize(("files", "pause"), [(1, 0.3), (300, 1.1)])
+def test_a_change_during_the_head_start_is_not_missed(memory, files, pause):
+    for number in range(files):
+        write(f"notes/{number}.md", f"Note {number}")
+    memory.index(write("notes/gone.md", "A quokka smiles.").parent)
+    [[result]] = run_script(f"""
+import time
+with memory.head_start(model=False):
+    time.sleep({pause})
+    os.remove("notes/gone.md")
+    open("notes/new.md", "w").write("A quokka hops.")
+    say([hit.text for hit in memory.search("quokka", mode="keyword").hits])
+""")
+    assert result == ["A quokka hops."]
+
+
+def test_a_large_store_is_searched_as_the_child_has_found_it(memory):
+    for number in range(300):
+        write(f"notes/{number}.md", f"Note {number}")
+    memory.index(write("notes/gone.md", "A quokka smiles.").parent)
+    Path("notes/gone.md").rename("notes/new.md")
+    [[result]] = run_script("""
+with memory.head_start(model=False):
+    say([hit.path for hit in memory.search("quokka", mode="keyword").hits])
+""")
+    assert result == ["notes/new.md"]
+
+
+def test_nothing_forks_while_another_thread_may_hold_a_lock(hybrid):
+    hybrid.index(write("notes/font.md", "The invoice worker is slow, as it loads its font for each page.").parent)
+    [result] = run_script(f"""
+memory.warm(wait=150)
+with memory.head_start():
+    say(children(), found({QUESTION!r}))
+""")
+    assert result == [[], found(hybrid, QUESTION)]
+
+
 def test_no_child_outlives_a_process_that_is_killed(memory):
     [[pid]] = run_script("with memory.head_start(model=False):\n say(*children())\n os.kill(os.getpid(), 9)")
     state = ["ps", "-o", "stat=", "-p", pid]
