@@ -42,8 +42,10 @@ def layout_warnings(layout: Layout) -> list[str]:
             f"missing; run `git worktree repair {worktree}` in the main checkout"
         ]
     return [
-        f"{folder} is not used, as git tracks files in it or it cannot be moved; "
-        f"remove it with `git rm -r`, or if it is your own, have it taken over with `git rm -r --cached`"
+        f"{folder} is not used, as git tracks files in it; "
+        "remove it with `git rm -r`, or if it is your own, have it taken over with `git rm -r --cached`"
+        if _tracked(folder)
+        else f"{folder} is not used until it can be moved; make it and the repository writable, and do not delete it"
         for folder, _ in _in_working_tree(layout)
     ]
 

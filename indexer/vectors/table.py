@@ -37,7 +37,6 @@ _SETTINGS = {
 }
 # Left alone, LanceDB tries a server that is down for minutes.
 _PATIENCE = {"connect_timeout": "3s", "timeout": "20s", "client_max_retries": "1", "client_retry_timeout": "5"}
-_SHARED_REMEDY = "check the address and the AWS_ settings, and that `recall index --publish` has run with this model"
 
 
 class VectorTable:
@@ -115,10 +114,12 @@ class SharedTable:
 
     def __init__(self, place: str, project: str, model: str) -> None:
         self._place, self._name = os.path.expanduser(place), f"{digest(project)[:16]}_{model}"
+        self._remedy = "check the address and the AWS_ settings" if "://" in place else "check the folder"
 
     def batches(self, wanted: Callable[[list[str]], set[str]]) -> Iterator[tuple[list[str], Vectors]]:
         """Yield the rows whose hashes are wanted. They are picked here, so the server is told no hash."""
-        with _failing_as(f"the shared vectors at {self._place} cannot be read", _SHARED_REMEDY):
+        remedy = f"{self._remedy}, and that `recall index --publish` has run with this model"
+        with _failing_as(f"the shared vectors at {self._place} cannot be read", remedy):
             if "://" not in self._place and not os.path.isdir(self._place):
                 raise FileNotFoundError("there is no such folder")
             table = self._connect().open_table(self._name)
@@ -129,7 +130,7 @@ class SharedTable:
 
     def replace(self, batches: Iterable[tuple[Sequence[str], Vectors]], width: int) -> None:
         """Make these the table's only rows, in one step, and delete what it held before."""
-        with _failing_as(f"the shared vectors at {self._place} cannot be written", _SHARED_REMEDY):
+        with _failing_as(f"the shared vectors at {self._place} cannot be written", self._remedy):
             import numpy as np
             import pyarrow as pa
 

@@ -208,19 +208,24 @@ def serve(memory: Recall, port: int | None, announce: Callable[[str, Tokens], No
         raise UsageError(f"there is no port {port}; give a number from 0 to {_LAST_PORT}")
     tokens = Tokens.for_this_run()
     memory.name  # noqa: B018 - a missing or unusable store is an error now, and not on every page
-    config = uvicorn.Config(
+    config = configure(memory, tokens)
+    with _listen(port) as listener:
+        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}", tokens)
+        uvicorn.Server(config).run([listener])
+
+
+def configure(memory: Recall, tokens: Tokens) -> uvicorn.Config:
+    return uvicorn.Config(
         create(memory, tokens),
         ws="none",
         proxy_headers=False,
+        h11_max_incomplete_event_size=MAX_BODY_BYTES,  # A long query in an address.
         # An address holds a query, which may hold a secret.
         access_log=False,
         log_level="warning",
         server_header=False,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
-    with _listen(port) as listener:
-        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}", tokens)
-        uvicorn.Server(config).run([listener])
 
 
 def open_in_browser(link: str) -> None:

@@ -22,7 +22,7 @@ from indexer.catalog.overrides import Tombstones
 from indexer.errors import UsageError
 from indexer.readers.git import git
 from indexer.store.config import FORMAT
-from indexer.store.layout import Layout
+from indexer.store.layout import Layout, existing
 from indexer.store.store import Store, all_namespaces
 from indexer.store.trust import Trust, editing_trust
 from recall.stores.workspace import Workspace
@@ -74,6 +74,7 @@ def back_up(workspace: Workspace, path: str | os.PathLike[str]) -> Copied:
 @store_errors()
 def restore(workspace: Workspace, path: str | os.PathLike[str]) -> Copied:
     """Add what the store lacks. Nothing is overwritten, and nothing forgotten returns, so it can be repeated."""
+    existing(path)
     if not _is_backup(source := Path(path).expanduser()):
         raise UsageError(f"{source} is not a whole backup of this release; name a file that `recall backup` wrote")
     copied = Copied(str(source))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 from driving import write
-from forked import recall
+from forked import recall, recall_json
 from stocked_store import some
 from stores import commit_all, found, git, problems, snapshot, statuses
 
@@ -184,3 +184,10 @@ def test_a_newer_store_is_refused_untouched(unpack):
         assert (done.returncode, "upgrade Recall" in done.stdout + done.stderr) == (1, True), command
     record_failure(Layout.at(".recall"), "background", "the store is too new")
     assert (sorted(project.rglob("*")), snapshot(project)) == before
+
+
+def test_nobody_is_told_to_remove_state_that_merely_cannot_be_moved(unpack):
+    unpack("format-1-namespaces", committed=True)
+    Path(".git").chmod(0o555)
+    warnings = " ".join(recall_json("search", "gate", fault_injection={"bound_by_permissions": []})["warnings"])
+    assert ("make it and the repository writable" in warnings, "git rm" in warnings) == (True, False)

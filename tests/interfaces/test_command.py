@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from driving import invoke, run, write
+from driving import RECALL, invoke, run, write
 from forked import recall, recall_json
 from tiny_model import tiny_model
 
@@ -168,3 +168,10 @@ def test_a_backup_brings_a_private_memory_to_another_store(memory):
     assert recall_json("restore", "../saved.zip", "--store", "other")["files"] > 0
     assert "spare key" in recall("list", "--store", "other").stdout
     assert recall_json("remask")["files"] == []
+
+
+@pytest.mark.parametrize("rest", ["--help | true", "--version | true", "search queue >&-"])
+def test_closed_output_brings_no_complaint(memory, rest):
+    memory.add("The queue lives in Postgres")
+    done = subprocess.run(f"RECALL_MODEL=none {RECALL} {rest}", shell=True, capture_output=True, text=True)
+    assert "Error" not in done.stderr

@@ -1,8 +1,10 @@
 import asyncio
+import http.client
 import json
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
@@ -252,3 +254,11 @@ def test_other_wordings_are_searched_in_every_face(server, memory):
     for found in (printed, server.agent.get("/api/search", params=given).json(), tool):
         assert [hit["id"] for hit in found["hits"]] == [saved.id]
     assert saved.text in recall("context", "queue", "--query", "Warteschlange").stdout
+
+
+def test_a_very_long_address_gets_an_answer_that_names_the_limit(server):
+    with closing(http.client.HTTPConnection(server.url.removeprefix("http://"))) as connection:
+        address = "/api/search?query=" + quote("queue " + "队列 " * 30_000)
+        connection.request("GET", address, headers={"Authorization": f"Bearer {server.tokens.owner}"})
+        answer = json.load(connection.getresponse())
+    assert "at most 8000 characters" in answer["message"]

@@ -71,8 +71,8 @@ def test_a_backup_goes_neither_over_another_file_nor_where_git_would_commit_it(m
 def test_a_damaged_backup_is_refused_and_a_strange_one_writes_only_memories(memory, tmp_path):
     saved = Path(memory.backup(tmp_path / "saved.zip").path)
     (tmp_path / "cut.zip").write_bytes(saved.read_bytes()[:-30])
-    for name in ("cut.zip", "absent.zip"):
-        with pytest.raises(RecallError, match="not a whole backup"):
+    for name, cause in (("cut.zip", "not a whole backup"), ("absent.zip", "there is no file")):
+        with pytest.raises(RecallError, match=cause):
             memory.restore(tmp_path / name)
     with zipfile.ZipFile(saved, "a") as archive:
         for name in ("0/../out.md", "0/memories/../../out.md", "0/state/identity", "0/index/live"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import httpx2
 import uvicorn
 
-from recall.interfaces.serve import Tokens, create
+from recall.interfaces.serve import Tokens, configure
 
 
 @dataclass
@@ -28,7 +28,7 @@ def client(url, token=None):
 @contextmanager
 def serving(memory):
     tokens = Tokens.for_this_run()
-    server = uvicorn.Server(uvicorn.Config(create(memory, tokens), ws="none", log_level="warning"))
+    server = uvicorn.Server(configure(memory, tokens))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)

@@ -202,6 +202,7 @@ def run_verb(verb: str, command: Verb, arguments: Sequence[str]) -> NoReturn:
 
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None, name: str | None = None) -> NoReturn:
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()  # Either may be closed.
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Whatever the console's code page is.
             stream.reconfigure(encoding="utf-8", errors="replace")

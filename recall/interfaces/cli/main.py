@@ -59,16 +59,23 @@ def main() -> None:
         # It must exit with 0 whatever its arguments are, so no parser gets the chance to refuse them.
         import_module("recall.interfaces.hook.main").main(arguments)
     elif verb in ("--help", "-h", "help"):
-        print(_help())
+        _show(_help())
     elif verb == "--version":
         from importlib.metadata import version
 
-        print(f"recall {version('recall-index')}")
+        _show(f"recall {version('recall-index')}")
     else:
         try:
             _run(verb, arguments)
         except KeyboardInterrupt:  # While the verb was still being imported.
             sys.exit(130)
+
+
+def _show(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os._exit(1)  # A usual exit would try to write it again.
 
 
 def _help() -> str:
