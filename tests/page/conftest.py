@@ -9,7 +9,6 @@ import web
 from playwright.sync_api import expect, sync_playwright
 
 from recall import Recall
-from recall.interfaces.serve import Tokens, create
 
 # Generous, as the machine may be busy. Nothing here measures time.
 PATIENCE_MS = 30_000
@@ -19,17 +18,10 @@ OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    tokens = Tokens.for_this_run()
     with patch.dict(os.environ, XDG_DATA_HOME=str(tmp_path_factory.mktemp("user-data"))):
         first = Recall(tmp_path_factory.mktemp("first") / ".recall", model="none")
         first.create()
-        app = create(first, tokens)
-        with (
-            patch("web.create", return_value=app),
-            patch.object(Tokens, "for_this_run", return_value=tokens),
-            web.serving(first) as running,
-        ):
-            running.app = app
+        with web.serving(first) as running:
             yield running
 
 

@@ -18,6 +18,7 @@ class Server:
     owner: httpx2.Client
     agent: httpx2.Client
     stranger: httpx2.Client
+    app: object
 
 
 def client(url, token=None):
@@ -35,7 +36,7 @@ def serving(memory):
         thread.start()
         try:
             with client(url, tokens.owner) as owner, client(url, tokens.agent) as agent, client(url) as stranger:
-                yield Server(url, tokens, owner, agent, stranger)
+                yield Server(url, tokens, owner, agent, stranger, server.config.app)
         finally:
             server.should_exit = True
             thread.join(30)
