@@ -67,7 +67,7 @@ def admitted(catalog: Database, where: Filter, numbers: Iterable[int]) -> list[F
     return list(map(Facts._make, catalog.execute(query, as_list(numbers), *arguments)))
 
 
-def all_admitted(catalog: Database, where: Filter, limit: int = -1) -> list[int]:
+def all_admitted(catalog: Database, where: Filter, limit: int) -> list[int]:
     condition, arguments = where.sql()
     return catalog.column(f"SELECT m.number FROM {MEMORIES} WHERE {condition} LIMIT ?", *arguments, limit)
 

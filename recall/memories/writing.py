@@ -263,9 +263,9 @@ def _as_successor(transaction: Transaction, memory: Memory, *, latest: bool = Tr
     names = _joined(_current_name(transaction.open_store, name, memory.id) for name in memory.supersedes)
     memory, forerunners = replace(memory, supersedes=names), named_in(transaction.open_store, *names)
     # A correction is as private as what it corrects, unless it says otherwise, or the team has its text already.
-    if memory.sensitivity == "internal" and forerunners and not _is_shared(transaction, memory):
-        private = (each.memory.sensitivity for each in forerunners if not is_shareable(each.memory))
-        memory = replace(memory, sensitivity=next(private, memory.sensitivity))
+    private = [each.memory.sensitivity for each in forerunners if not is_shareable(each.memory)]
+    if private and memory.sensitivity == "internal" and not _is_shared(transaction, memory):
+        memory = replace(memory, sensitivity=private[0])
     if memory.key:
         forerunners += [each for each in transaction.values_of(memory.key) if latest or not _is_newer(each, memory)]
     for old in (each for each in forerunners if each.memory.status == "active" and each.memory.id != memory.id):
