@@ -25,7 +25,7 @@ from indexer.native import collecting_seldom
 from indexer.pipeline import Budget, Progress, silent
 from indexer.pipeline.scan import Changed, Scan, scan, scan_own, scan_written
 from indexer.readers.file_types import kind_of
-from indexer.store.memory_file import drop_merged_copies
+from indexer.store.memory_file import drop_merged_copies, finish_killed_write
 from indexer.store.store import Store
 
 if TYPE_CHECKING:
@@ -235,6 +235,7 @@ class _Sync:
         with writing(store, catalog, self.budget.waiting):
             if catalog.path:
                 store.seen.record_first_seen(dates)
+                finish_killed_write(store.layout)
                 drop_merged_copies(store.layout)
             # The ledger is read under the lock, so that a slow reader cannot undo a `forget`.
             verdicts, ledger = store.verdict_stamp, store.ledger

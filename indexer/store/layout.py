@@ -70,6 +70,7 @@ class Layout:
 
     index = _part("local", "index")
     checkout_state = _part("local", "state")
+    owed_lines = _part("local", "state/owed.json")  # For the ledgers, once a write's files are in place.
     purged = _part("local", "state/purged")  # The stamp of the last purge. It is there from the first catalog on.
 
     identity = _part("state", "identity")  # A place and a token, which tell the store from a copy or a successor.

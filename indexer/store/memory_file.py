@@ -124,6 +124,7 @@ class FileChanges:
         self._in_worktree = bool(layout.repository and layout.repository.is_worktree)
         self._contents: list[tuple[Path, str]] = []
         self._drafts: list[Path] = []
+        self._outcome: dict[Path, str] = {}
         self._steps: list[Callable[[], object]] = []
         self._last_steps: list[Callable[[], object]] = []
         self._entries: dict[tuple[bool, Path], list[LedgerEntry]] = {}
@@ -132,17 +133,21 @@ class FileChanges:
 
     def write(self, path: Path, memory: Redacted) -> None:
         at, drafts = len(self._contents), self._drafts
-        self._contents.append((path, render_memory(memory)))
+        self._outcome[path] = render_memory(memory)
+        self._contents.append((path, self._outcome[path]))
         self.paths[path] = None
         self.then(lambda: durable.move(drafts[at], path))
 
     def move(self, source: Path, target: Path) -> None:
         self.paths |= {source: None, target: None}
+        if source in self._outcome:
+            self._outcome[target] = self._outcome.pop(source)
         self.then(durable.move, source, target)
 
     def delete(self, path: Path, *, last: bool = False) -> None:
         """Delete a file. With `last` that follows the ledger, from which a later run can complete it."""
         self.paths[path] = None
+        self._outcome.pop(path, None)
         (self._last_steps if last else self._steps).append(partial(durable.delete, path))
 
     def append(self, entry: LedgerEntry, *, private: bool, first: bool = False) -> None:
@@ -166,10 +171,12 @@ class FileChanges:
             raise StoreError(
                 "the namespace was dropped during this write, so nothing was saved; write again to renew it"
             )
+        finish_killed_write(self._layout)
         try:
             for path, content in self._contents:
                 self._drafts.append(durable.write_draft(path, content))
             durable.flush_files(self._drafts)
+            self._note_owed_lines()
             if self._withdrawn:
                 with editing_trust(self._layout) as trust:
                     trust.rules = {name: text for name, text in trust.rules.items() if name not in self._withdrawn}
@@ -180,6 +187,7 @@ class FileChanges:
             durable.delete(*self._drafts)
             raise
         self._record(first=False)
+        self._layout.owed_lines.unlink(missing_ok=True)
         self._take(self._last_steps)
         if self._layout.repository:
             self._keep_copies()
@@ -187,6 +195,14 @@ class FileChanges:
             with editing_trust(self._layout) as trust:
                 trust.rules |= self._approved.rules
                 trust.patterns |= self._approved.patterns
+
+    def _note_owed_lines(self) -> None:
+        """Files and ledgers cannot change in one step, so leave word of the lines that are to follow the files."""
+        layout = self._layout
+        owed = [(layout.ledgers.index(path), lines) for (first, path), lines in self._entries.items() if not first]
+        if owed and self._outcome:
+            hashes = {layout.name_of(str(path)): digest(content) for path, content in self._outcome.items()}
+            durable.write_atomically(layout.owed_lines, json.dumps([hashes, owed]))
 
     def _keep_copies(self) -> None:
         """Let a memory outlive the worktree in which it was written. Editing its copy brings it into this checkout."""
@@ -211,6 +227,16 @@ class FileChanges:
         for (is_first, ledger), lines in self._entries.items():
             if is_first == first:
                 append_ledger(ledger, lines)
+
+
+def finish_killed_write(layout: Layout) -> None:
+    """Add the ledger lines that a killed write owes, if its files are in place. The caller holds the lock."""
+    for hashes, owed in durable.read_records(layout.owed_lines):
+        files = {layout.path_of(name): expected for name, expected in hashes.items()}
+        if all(it.is_file() and digest(it.read_bytes().decode(errors="replace")) == files[it] for it in files):
+            for ledger, lines in owed:
+                append_ledger(layout.ledgers[ledger], map(LedgerEntry._make, lines))
+        layout.owed_lines.unlink()
 
 
 def drop_merged_copies(layout: Layout) -> None:

@@ -34,6 +34,10 @@ def superseding(known, new):
     return Task(("add", fact(new), "--supersedes", known[max(known)]), {new}, {max(known)})
 
 
+def superseding_a_source(known, new):
+    return Task(("add", fact(new), "--supersedes", known[5]), {new}, {5})
+
+
 def importing(known, new):
     numbers = range(new, new + 3)
     file = write(f"{new}.jsonl", [{"id": f"i{number}", "text": fact(number)} for number in numbers])
@@ -81,7 +85,7 @@ def count_steps(command, tmp_path):
     return len((tmp_path / "steps").read_text().splitlines())
 
 
-@pytest.mark.parametrize("prepare", [*TASKS, forgetting_a_source])
+@pytest.mark.parametrize("prepare", [*TASKS, superseding_a_source, forgetting_a_source])
 def test_a_kill_at_each_step(prepare, tmp_path, figure):
     steps, kills = count_steps(prepare(stock(), 20).command, tmp_path), 0
     for step in some(range(steps), 2 if prepare in (adding, forgetting) else 1):
@@ -92,6 +96,25 @@ def test_a_kill_at_each_step(prepare, tmp_path, figure):
         check_aftermath(task, STOCKED)
     assert kills
     figure(f"{kills} kills")
+
+
+@pytest.mark.parametrize("sensitivity", ["internal", "private"])
+def test_a_kill_between_a_successor_and_its_ledger_line(sensitivity, tmp_path):
+    """Only that line hides a source's memory."""
+    command = ("add", fact(20), "--supersedes", stock()[5], "--sensitivity", sensitivity)
+    count_steps(command, tmp_path)
+    steps = (tmp_path / "steps").read_text().splitlines()
+    rename = max(at for at, step in enumerate(steps) if step == "os.rename")
+    for step, is_done in ((rename, False), (rename + 1, True)):
+        stock()
+        killed = recall(*command, check=False, fault_injection={"signal_at_step": [signal.SIGKILL, step]})
+        assert killed.returncode == -signal.SIGKILL
+        expected = STOCKED - {5} | {20} if is_done else STOCKED
+        assert set(facts()) == expected
+        Recall().add(fact(21))
+        assert_whole(expected | {21})
+        assert bool(files_holding(".recall/state", '"supersede"')) == (is_done and sensitivity == "private")
+        assert Path(".recall/ledger.jsonl").exists() == (is_done and sensitivity == "internal")
 
 
 def test_a_kill_at_each_step_of_the_first_index(tmp_path, monkeypatch, figure):
