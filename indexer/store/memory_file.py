@@ -1,6 +1,6 @@
 """The files of the memories that Recall itself was told: YAML front matter, then the text.
 
-`FileChanges` is the one place where they, the ledgers and the approvals are written.
+This is the one place where they, the ledgers and the approvals are written.
 """
 
 import json
@@ -187,7 +187,7 @@ class FileChanges:
             durable.delete(*self._drafts)
             raise
         self._record(first=False)
-        self._layout.owed_lines.unlink(missing_ok=True)
+        durable.delete(self._layout.owed_lines)
         self._take(self._last_steps)
         if self._layout.repository:
             self._keep_copies()
@@ -236,7 +236,7 @@ def finish_killed_write(layout: Layout) -> None:
         if all(it.is_file() and digest(it.read_bytes().decode(errors="replace")) == files[it] for it in files):
             for ledger, lines in owed:
                 append_ledger(layout.ledgers[ledger], map(LedgerEntry._make, lines))
-        layout.owed_lines.unlink()
+        durable.delete(layout.owed_lines)
 
 
 def drop_merged_copies(layout: Layout) -> None:
