@@ -8,6 +8,7 @@ import pytest
 import typer
 from bulk import records
 from driving import write
+from stores import pack_vectors
 from typer.testing import CliRunner
 
 from eval.bench import TEXT, Plan, jobs
@@ -57,13 +58,12 @@ def test_a_second_run_builds_nothing_and_writes_its_files(measured, notes, tmp_p
     assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_both_sides_of_the_race_find_the_nearest_vectors(measured, monkeypatch):
+def test_both_sides_of_the_race_find_the_nearest_vectors(measured):
     text = measured[0].text()
     Text(text.sentences, text.passages[:10]).save(measured[0].work / TEXT)
     plan = replace(measured[0], files=10)
-    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
-    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 200)
     jobs.build_filled(plan, 300, plan.folder(300))
+    pack_vectors(plan.folder(300) / ".recall")
     jobs.build_lancedb(text.queries(2), plan, 300, plan.folder(300, LANCEDB))
     figures = jobs.beside_lancedb(plan, 300, text.queries(3 * (jobs.WARM_UPS + 1)))
     for system in (RECALL, LANCEDB):

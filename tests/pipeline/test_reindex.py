@@ -49,14 +49,15 @@ def test_it_resumes_after_a_kill_while_embedding(project, memory):
 
 
 def test_it_resumes_after_a_kill_while_reading(project, memory):
-    for record in records(6):
-        write(project / "notes" / f"{record['id']}.md", record["text"])
+    write(project / "notes" / "a.jsonl", records(2000))  # Enough for a commit.
+    for name in "bc":
+        write(project / "notes" / f"{name}.md", f"The walrus is called {name}.")
     memory.index("notes")
-    killed_reindex("reading", 4, "none")
-    assert len(memory.search("baker").hits) == 6
+    killed_reindex("reading", 2, "none")
+    assert (len(memory.search("walrus").hits), memory.status().memories) == (2, 2002)
 
     report = memory.reindex()
-    assert (report.added, report.memories) == (2, 6)
+    assert (report.added, report.memories) == (2, 2002)
 
 
 def test_only_changed_text_is_embedded_and_a_dry_run_foretells_it(project, hybrid):

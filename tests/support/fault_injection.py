@@ -5,7 +5,9 @@ import os
 import resource
 import sqlite3
 import sys
+import time
 from pathlib import Path
+from types import ModuleType
 
 _FILE_EVENTS = ("os.rename", "os.remove", "os.rmdir")
 _STATEMENTS = ("BEGIN IMMEDIATE", "COMMIT", "VACUUM", "PRAGMA wal_checkpoint")
@@ -38,17 +40,25 @@ def signal_at(number, name):
 
 
 def exit_in_stage(stage, count):
-    """Commit after each batch, and end the process outright once a stage has come this far."""
-    from indexer.pipeline import sync, vectorise
+    """End the process outright once a stage has come this far. Each batch seems to take the model a minute."""
     from recall import indexing
 
+    clock, minutes = time.monotonic, 0
+
     def progress(now, done, total):
+        nonlocal minutes
         if now == stage and done >= count:
             os._exit(9)
+        minutes += now == "embedding"
 
-    vectorise._COMMIT_ROWS = sync._COMMIT_CHUNKS = 1
+    time.monotonic = lambda: clock() + 60 * minutes
     run = indexing.Run
     indexing.Run = lambda workspace, _, **options: run(workspace, progress, **options)
+
+
+def with_empty_module(name):
+    """Make it seem that the program has imported a module of its own by this name."""
+    sys.modules[name] = ModuleType(name)
 
 
 def list_steps(path):

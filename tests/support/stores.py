@@ -7,7 +7,10 @@ from random import Random
 
 from driving import ids
 
+from indexer.pipeline.purge import vector_stores
+from indexer.pipeline.sync import writing
 from indexer.store.layout import Layout
+from indexer.store.store import Store
 from indexer.vectors.table import VectorTable
 
 
@@ -46,6 +49,16 @@ def table_rows(store=".recall"):
     index = Layout.at(store).index
     models = [path.stem.removeprefix("vectors_") for path in sorted(index.glob("lance/*.lance"))]
     return [[each for hashes, _ in VectorTable(index, model).batches() for each in hashes] for model in models]
+
+
+def pack_vectors(folder):
+    """Give a small store the packed files that only a large one would have."""
+    store = Store(Layout.at(folder))
+    (vectors,) = vector_stores(store, catalog := store.catalogs.open())
+    with writing(store, catalog):
+        for segment in vectors.view.segments():
+            vectors.view.pack(segment)
+    vectors.view.sweep()
 
 
 def problems(memory):

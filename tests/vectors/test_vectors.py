@@ -5,16 +5,17 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import ModuleType
 
 import lancedb
+import numpy as np
 import pyarrow as pa
 import pytest
 from driving import ids, write
 from forked import recall_json
-from stores import problems, table_rows, word
+from stores import pack_vectors, problems, table_rows, word
 from tiny_model import Recording, tiny_model
 
+from indexer.embedding.base import Embedded
 from indexer.errors import VectorsUnavailableError
 from indexer.vectors.table import VectorTable
 from recall import Recall
@@ -142,17 +143,28 @@ def test_a_compaction_that_fails_gives_way_to_a_fresh_table(store, monkeypatch):
     assert (list(map(len, table_rows())), problems(store)) == ([20], [])
 
 
-def test_a_large_store_is_packed_and_still_forgets_and_mends_itself(store, model, monkeypatch):
-    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 200)
-    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 150)
-    monkeypatch.setattr("indexer.pipeline.vectorise._COMMIT_ROWS", 100)
+class ManyVectors(Recording):
+    """Gives each passage its own vector and many random ones, so that a few hundred records make a large store."""
+
+    ROWS = 130
+
+    def embed_passages(self, passages):
+        own = super().embed_passages(passages).vectors
+        rows = np.random.default_rng(len(self.texts)).standard_normal((len(own), self.ROWS, own.shape[1]), np.float32)
+        rows /= np.linalg.norm(rows, axis=2, keepdims=True)
+        rows[:, 0] = own
+        return Embedded(np.arange(len(own)).repeat(self.ROWS), np.concatenate(rows))
+
+
+def test_a_large_store_is_packed_and_still_forgets_and_mends_itself(project):
+    store = Recall(model=ManyVectors())
     store.index(write("r.jsonl", [record | {"tags": [f"t{at % 9}"]} for at, record in enumerate(records(range(400)))]))
     packed = sorted(Path(".recall/index/vectors").glob("*.vec8"))
     assert len(packed) == 3
     store.forget("r6")
     assert sum(file.exists() for file in packed) == 2
     next(Path(".recall/index/vectors").glob("*.vec8")).write_bytes(b"")
-    assert (store.index().embedded, list(map(len, table_rows())), problems(store)) == (0, [399], [])
+    assert (store.index().embedded, list(map(len, table_rows())), problems(store)) == (0, [399 * ManyVectors.ROWS], [])
     assert [ids(store.search(word(7), 1, "vector", tags=tags)) for tags in ((), "t7")] == [["r7"]] * 2
 
 
@@ -167,7 +179,7 @@ def test_a_table_of_float32_takes_new_vectors(store, model):
     assert sum(len(hashes) for hashes, _ in table.batches()) == 4
 
 
-def test_a_packed_store_answers_as_an_exact_one(hybrid, monkeypatch):
+def test_a_packed_store_answers_as_an_exact_one(hybrid):
     topics = ["The kettle boils water", "Penguins live in Antarctica", "Postgres holds the invoices", "Tides rise"]
     notes = [{"id": f"n{at}", "text": f"{topics[at % 4]}, note {at}", "tags": [f"t{at % 3}"]} for at in range(60)]
     hybrid.index(write("notes.jsonl", notes))
@@ -177,20 +189,18 @@ def test_a_packed_store_answers_as_an_exact_one(hybrid, monkeypatch):
         return {hit.id: hit.explain["vector"]["score"] for hit in hits[: 5 if filters else 15]}
 
     exact = scores(), scores(tags=["t1"])
-    monkeypatch.setattr("indexer.vectors.view.EXACT_ROWS", 10)
-    monkeypatch.setattr("indexer.vectors.view._MAX_SEGMENT_ROWS", 10)
+    pack_vectors(hybrid.path)
     hybrid.index(write("more.jsonl", [{"id": "late", "text": "The bus leaves at nine"}]))
     assert list(hybrid.path.glob("index/vectors/*.vec8"))
     assert [scores(), scores(tags=["t1"])] == [pytest.approx(each, abs=0.005) for each in exact]
 
 
-def test_a_programs_own_module_named_datasets_costs_no_vector(project, model, monkeypatch):
-    memory = Recall(project / ".recall", model=model)
-    memory.index(write("log.jsonl", records([1])))
-    monkeypatch.setitem(sys.modules, "datasets", ModuleType("datasets"))
-    monkeypatch.setattr("lancedb.scannable._registered_modules", set())
-    report = memory.index(write("log.jsonl", records([1, 2])))
-    assert (report.embedded, report.pending, report.degraded) == (1, 0, None)
+def test_a_programs_own_module_named_datasets_costs_no_vector(project):
+    """LanceDB looks at that module once in a process, so this needs a new one."""
+    recall_json("index", write("log.jsonl", records([1])), "--model", tiny_model())
+    write("log.jsonl", records([1, 2]))
+    report = recall_json("index", fault_injection={"with_empty_module": ["datasets"]})
+    assert (report["embedded"], report["pending"], report["degraded"]) == (1, 0, None)
 
 
 def test_a_folder_named_datasets_does_not_stop_lancedb(project):
