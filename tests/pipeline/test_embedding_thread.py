@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from bulk import records, sentences
+from bulk import pad, records, sentences
 from driving import write
 from stores import problems
 from tiny_model import Recording
@@ -11,18 +11,20 @@ from tiny_model import Recording
 from indexer.errors import VectorsUnavailableError
 from recall import Recall
 
-FILES, LINES = 4, 20
+FEW, ENOUGH_FOR_A_COMMIT, LAST = 60, 2000, 20
 
 
 @pytest.fixture(autouse=True)
-def long_reading(project, monkeypatch):
-    monkeypatch.setattr("indexer.pipeline.sync._LONG_READING_BYTES", 0)
-    monkeypatch.setattr("indexer.pipeline.sync._COMMIT_CHUNKS", LINES)
-    monkeypatch.setattr("indexer.pipeline.vectorise._PAUSE_SECONDS", 0.01)
+def two_cores(project, monkeypatch):
     monkeypatch.setattr("indexer.native.probing", False)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    for at in range(FILES):
-        write(f"logs/{at}.jsonl", records(FILES * LINES)[at::FILES])
+
+
+def write_logs(first):
+    """Write two logs that make a long reading, and return how many passages they hold."""
+    write("logs/first.jsonl", records(first))
+    pad(write("logs/last.jsonl", records(first + LAST)[first:]))
+    return first + LAST
 
 
 def pausing_until(begun):
@@ -35,19 +37,20 @@ def pausing_until(begun):
     return progress
 
 
-@pytest.mark.parametrize("verb", ["index", "reindex"])
-def test_each_passage_is_embedded_once_and_some_before_the_reading_ends(project, verb):
+@pytest.mark.parametrize(("verb", "first"), [("index", ENOUGH_FOR_A_COMMIT), ("reindex", FEW)])
+def test_each_passage_is_embedded_once_and_some_before_the_reading_ends(project, verb, first):
+    count = write_logs(first)
     Recall(project / ".recall", model="none").index(*["logs"] if verb == "reindex" else [])
     model = Recording(before_batch=(begun := threading.Event()).set)
     memory = Recall(project / ".recall", model=model)
     report = getattr(memory, verb)(*["logs"] if verb == "index" else [], progress=pausing_until(begun))
-    assert (report.embedded, report.pending, report.degraded) == (FILES * LINES, 0, None)
-    assert sorted(model.texts) == sorted(sentences(FILES * LINES))
+    assert (report.embedded, report.pending, report.degraded) == (count, 0, None)
+    assert sorted(model.texts) == sorted(sentences(count))
     assert not problems(memory)
 
 
 def test_a_model_that_fails_meanwhile_costs_no_keyword(project):
-    begun = threading.Event()
+    count, begun = write_logs(ENOUGH_FOR_A_COMMIT), threading.Event()
 
     def fail():
         begun.set()
@@ -56,12 +59,16 @@ def test_a_model_that_fails_meanwhile_costs_no_keyword(project):
     report = Recall(project / ".recall", model=Recording(before_batch=fail)).index(
         "logs", progress=pausing_until(begun)
     )
-    assert (report.chunks, report.pending, report.degraded) == (FILES * LINES, FILES * LINES, "it broke")
+    assert (report.chunks, report.pending, report.degraded) == (count, count, "it broke")
 
 
 def test_without_a_free_core_the_keywords_come_first(project, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    threads = set()
+    count, threads, before, meanwhile = write_logs(FEW), set(), set(threading.enumerate()), set()
+
+    def progress(stage, done, total):
+        meanwhile.update(threading.enumerate() if stage == "reading" else ())
+
     model = Recording(before_batch=lambda: threads.add(threading.current_thread()))
-    assert Recall(project / ".recall", model=model).index("logs").embedded == FILES * LINES
-    assert threads == {threading.current_thread()}
+    assert Recall(project / ".recall", model=model).index("logs", progress=progress).embedded == count
+    assert (threads, meanwhile - before) == ({threading.current_thread()}, set())

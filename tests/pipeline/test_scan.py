@@ -1,16 +1,19 @@
 """A search's check of the files costs what has changed, and misses nothing."""
 
+import json
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
+from bulk import pad
 from driving import write
 from stores import found, word
 
-from indexer.pipeline import children, scan
+from indexer.pipeline import children
 from indexer.readers import json_files
-from indexer.walk import Walk
+from indexer.walk import Group, Walk
 from recall import Recall
 from recall.stores import workspace
 
@@ -18,10 +21,13 @@ FOLDERS, FILES = 12, 3
 
 
 @pytest.fixture
-def tree(memory, monkeypatch):
-    monkeypatch.setattr("indexer.walk._GROUP_ENTRIES", 2)
+def tree(memory):
     for number in range(FOLDERS * FILES):
         write(f"notes/{number // FILES:02}/{number}.md", word(number))
+    # These sort among the folders, and among one folder's notes, and are so many that both split into groups.
+    for number in range(600):
+        Path(f"notes/{number % FOLDERS:02}-{number}.png").touch()
+        Path(f"notes/01/{FILES + number % FILES}-{number}.png").touch()
     memory.index("notes")
     return memory
 
@@ -41,7 +47,7 @@ def test_only_the_group_of_a_changed_file_is_listed_and_only_once(tree, monkeypa
     assert (found(tree, word(4)), listed) == (["notes/01/4.md"], [])
     write("notes/01/4.md", "Bananas.")
     assert found(tree, "bananas") == found(tree, "bananas") == ["notes/01/4.md"]
-    assert len(listed) == 1
+    assert [len(files) < FILES for files in listed] == [True]
 
 
 @pytest.mark.parametrize(
@@ -76,11 +82,18 @@ def test_overlapping_sources_stay_as_they_are_when_a_neighbour_changes(tree):
     assert (report.added, report.updated, report.removed) == (0, 0, 0)
 
 
-def test_a_new_note_shows_at_once_when_there_is_no_time_to_look_at_every_file(tree, monkeypatch):
-    monkeypatch.setattr(scan, "_SHARE_FOR_FILES", -1)
-    write("notes/07/new.md", "Bananas.")
-    result = tree.search("bananas")
-    assert ([hit.id for hit in result.hits], result.warnings) == (["notes/07/new.md"], [])
+def test_a_new_note_shows_at_once_when_there_is_no_time_to_look_at_every_file(memory, monkeypatch):
+    for number in range(60):
+        write(f"notes/{number:02}/old.md", word(number))
+    memory.index("notes")
+    # On this disk a look at a folder's files takes a minute, and there is time for two thirds of the folders.
+    looks, clock = [], time.monotonic
+    monkeypatch.setattr(Group, "stamps", lambda it, real=Group.stamps, **how: looks.append(it) or real(it, **how))
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + 60 * len(looks))
+    hurry(monkeypatch, listing=60 * 40)
+    write("notes/50/new.md", "Bananas.")
+    result = memory.search("bananas")
+    assert ([hit.id for hit in result.hits], result.warnings) == (["notes/50/new.md"], [])
 
 
 def test_scans_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monkeypatch):
@@ -97,10 +110,11 @@ def test_scans_that_run_out_of_time_go_on_where_the_last_one_stopped(tree, monke
 def test_a_line_added_to_a_log_is_read_without_parsing_the_others(memory, monkeypatch):
     memory.index(write("log.jsonl", [{"text": word(number)} for number in range(300)]))
     hurry(monkeypatch, file_bytes=100)
-    parsed = spy(monkeypatch, json_files, "_value_or_text")
+    parsed = spy(monkeypatch, json.JSONDecoder, "decode")
     with open("log.jsonl", "a") as log:
         print('{"text": "Bananas."}', file=log)
-    assert (len(found(memory, "bananas")), len(parsed)) == (1, json_files.SAMPLE_LINES + 1)
+    assert len(found(memory, "bananas")) == 1
+    assert sum(isinstance(each, dict) and list(each) == ["text"] for each in parsed) == json_files.SAMPLE_LINES + 1
 
 
 def test_new_lines_that_repeat_earlier_ids_give_what_a_whole_reading_gives(memory):
@@ -129,8 +143,7 @@ def test_a_long_rewritten_log_is_read_only_until_the_time_is_up(memory, monkeypa
 def test_children_read_what_one_process_would(memory, monkeypatch, python):
     for number in range(70):
         write(f"notes/{number}.md", f"{word(number)} uses the password=hunter2hunter2")
-    write("notes/log.jsonl", [{"text": word(number)} for number in range(100, 400)])
-    monkeypatch.setattr("indexer.pipeline.sync._LONG_READING_BYTES", 0)
+    pad(write("notes/log.jsonl", [{"text": word(number)} for number in range(100, 400)]))
     monkeypatch.setattr("indexer.native.probing", True)
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     if python:

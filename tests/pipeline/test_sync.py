@@ -11,9 +11,12 @@ from driving import write
 from forked import recall_json
 from stores import found, problems, snapshot, word
 
+from indexer.catalog import totals
 from indexer.embedding import DEFAULT_MODEL
 from indexer.errors import AmbiguousIdError
 from indexer.pipeline import reading
+from indexer.store.layout import Layout
+from indexer.store.store import Store
 from recall import Recall, RecallError
 
 BOUND = {"fault_injection": {"bound_by_permissions": []}, "RECALL_MODEL": "none"}
@@ -160,11 +163,15 @@ def test_a_growing_log_costs_only_its_new_lines(memory, monkeypatch):
     assert memory.index().memories == 4
 
 
-def test_a_large_file_is_committed_in_pieces(memory, monkeypatch):
-    monkeypatch.setattr(reading, "PIECE_MEMORIES", 3)
-    monkeypatch.setattr("indexer.pipeline.sync._COMMIT_CHUNKS", 3)
-    records = [{"id": f"r{n}", "text": word(n)} for n in range(10)]
-    assert changes(memory.index(write("r.jsonl", records))) == (10, 0, 0)
+def test_a_large_file_is_committed_in_pieces(memory):
+    def progress(stage, done, total):
+        if stage == "reading":
+            committed.append(totals.memories(Store(Layout.at(memory.path)).catalogs.open()))
+
+    committed = []
+    records = [{"id": f"r{n}", "text": f"w{n}"} for n in range(reading.PIECE_MEMORIES + 2)]
+    assert changes(memory.index(write("r.jsonl", records), progress=progress)) == (len(records), 0, 0)
+    assert committed == [0, reading.PIECE_MEMORIES]
     write("r.jsonl", [{"id": "r0", "text": "changed"}, *records[1:-1]])
     assert changes(memory.index()) == (0, 1, 1)
 

@@ -25,6 +25,12 @@ def records(count):
     return [{"id": f"r{number}", "text": text} for number, text in enumerate(sentences(count))]
 
 
+def pad(log):
+    """End a log with a blank line of such a size that Recall expects the reading to be long."""
+    with open(log, "a") as file:
+        print(" " * 3_000_000, file=file)
+
+
 @contextmanager
 def reindexing(*arguments, environment=None):
     """Return the running `recall reindex --json`, and its progress events as they come."""
