@@ -196,10 +196,10 @@ class _Term:
 
 
 class KeywordIndex:
-    """Scores a catalog's chunks, for as long as those stay the same."""
+    """Scores a catalog's chunks, for as long as those stay the same. It keeps about `capacity` postings in memory."""
 
-    def __init__(self, catalog: Database) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Database, capacity: int = _KEPT_POSTINGS) -> None:
+        self._catalog, self._capacity = catalog, capacity
         chunks, lengths = read_postings(catalog, LENGTHS)
         self._lengths = np.zeros(catalog.next_chunk, np.uint16)
         self._lengths[chunks] = lengths
@@ -277,7 +277,7 @@ class KeywordIndex:
         if not (term := self._terms.pop(name, None)):
             term = _Term(read_postings(self._catalog, name))
             self._kept += len(term.chunks) + _POSTINGS_PER_TERM
-        while self._terms and self._kept > _KEPT_POSTINGS:
+        while self._terms and self._kept > self._capacity:
             self._kept -= len(self._terms.pop(next(iter(self._terms))).chunks) + _POSTINGS_PER_TERM
         self._terms[name] = term
         return term

@@ -1,4 +1,6 @@
 import math
+from collections import Counter
+from unittest import mock
 
 import pytest
 from driving import ids, write
@@ -81,14 +83,12 @@ def test_the_smallest_stores(hybrid, size):
 
 
 def test_scores_agree_with_rank_bm25(memory):
-    class Reference(BM25Okapi):
-        def _calc_idf(self, holders):
-            self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
-
     texts = {"a": "lock lock berth", "b": "lock tide feed gate hour", "c": "berth", "d": "tide tide tide", "e": "map"}
     store(memory, texts | {"gone": "lock tide"})
     store(memory, texts)
-    reference = Reference([list(count_terms(text).elements()) for text in texts.values()], k1=K1, b=B)
+    reference = BM25Okapi([list(count_terms(text).elements()) for text in texts.values()], k1=K1, b=B)
+    holders = Counter(term for counts in reference.doc_freqs for term in counts)
+    reference.idf = {term: math.log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
     scores = sum(substance(term) * reference.get_scores([term]) for term in ("lock", "tide"))
     expected = {name: score for name, score in zip(texts, scores, strict=True) if score}
     hits = memory.search("lock tide", mode="keyword", explain=True).hits
@@ -132,11 +132,21 @@ def test_a_word_that_only_another_store_has_stays_unknown_here(memory):
     assert index.holders(["walrus", "appl"]) == {"appl": 1}
 
 
-def test_kept_scores_follow_the_store_and_stay_bounded(memory, monkeypatch):
-    monkeypatch.setattr("indexer.catalog.bm25._KEPT_POSTINGS", 50)
+def test_kept_scores_follow_the_store(memory):
     texts = {"a": "lock berth", "b": "lock tide tide", "c": "map"}
     for changed in (texts, texts | {"d": "tide lock"}, {"c": "map", "d": "tide lock"}):
         store(memory, changed)
         for query in ("lock tide", "berth map", "lock tide"):
             warm, cold = (each.search(query, explain=True).hits for each in (memory, Recall(memory.path, model="none")))
             assert [(hit.id, hit.explain["keyword"]) for hit in warm] == [(h.id, h.explain["keyword"]) for h in cold]
+
+
+def test_a_full_index_lets_go_of_the_term_used_longest_ago_and_scores_the_same(memory):
+    store(memory, {"a": "lock berth", "b": "lock tide tide", "c": "map"})
+    catalog = open_catalog(Store(Layout.at(memory.path)), [])
+    queries = [dict.fromkeys(each.split(), 1.0) for each in ("lock tide", "lock", "map", "lock tide", "berth map lock")]
+    expected = [KeywordIndex(catalog).scores(query, mean_length=2).tolist() for query in queries]
+    index = KeywordIndex(catalog, capacity=100)  # Room for two rare terms.
+    with mock.patch.object(bm25, "read_postings", wraps=bm25.read_postings) as read:
+        assert [index.scores(query, mean_length=2).tolist() for query in queries] == expected
+    assert [call.args[1] for call in read.call_args_list] == ["lock", "tide", "map", "tide", "berth", "map", "lock"]

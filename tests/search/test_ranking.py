@@ -4,6 +4,9 @@ import pytest
 from driving import ids, write
 
 from recall import Recall
+from recall.search.pipeline import search
+from recall.search.query import Request
+from recall.stores.workspace import Workspace
 
 NOW = datetime(2026, 6, 10, tzinfo=UTC)
 
@@ -12,10 +15,15 @@ def note(name, text, days=0, **fields):
     return {"id": name, "text": text, "created": (NOW - timedelta(days)).isoformat(), **fields}
 
 
-def ranked(memory, records, query, without=(), **options):
+def ranked(memory, records, query, **options):
     memory.index(write("notes.jsonl", records))
-    memory._without = frozenset(without)
     return ids(memory.search(query, now=NOW, **options))
+
+
+def ranked_without(signal, memory, query):
+    workspace = Workspace(memory.path, "none")
+    found = search(workspace, workspace.layouts("all"), Request(query=query, now=NOW, without=frozenset({signal})))
+    return [passage.hit().id for passage in found.passages]
 
 
 def test_a_paraphrase_that_shares_no_word_is_found(hybrid):
@@ -98,20 +106,20 @@ def test_a_named_period_brings_in_a_weak_match(memory):
     notes = [note(f"n{n}", f"deploy {n}", 100) for n in range(150)]
     notes.append(note("wanted", "a long day of meetings, lunch, reviews and one deploy", 1))
     assert ranked(memory, notes, "deploy yesterday")[0] == "wanted"
-    assert "wanted" not in ranked(memory, notes, "deploy yesterday", ["dates"])
+    assert "wanted" not in ranked_without("dates", memory, "deploy yesterday")
 
 
 def test_the_reply_to_a_matching_question_is_found(memory):
     turns = ["Good morning", "Which queue do invoices go to?", "The slow one, since April", "Thanks", "Bye", "Ciao"]
     notes = [note(str(n), text, thread="chat") for n, text in enumerate(turns)]
     assert ranked(memory, notes, "invoices queue")[:2] == ["2", "1"]
-    assert ranked(memory, notes, "invoices queue", ["neighbours"]) == ["1"]
+    assert ranked_without("neighbours", memory, "invoices queue") == ["1"]
 
 
 def test_an_author_that_is_named_comes_first(memory):
     notes = [note("about", "Robin, Robin: tea?", author="Kim"), note("by", "I drink tea most days", author="Robin")]
     assert ranked(memory, notes, "Robin tea")[0] == "by"
-    assert ranked(memory, notes, "Robin tea", ["authors"])[0] == "about"
+    assert ranked_without("authors", memory, "Robin tea")[0] == "about"
 
 
 def test_a_quoted_phrase_beats_its_words(memory):
@@ -127,7 +135,7 @@ def test_near_duplicates_are_demoted_and_not_dropped(memory):
     ]
     found = ranked(memory, notes, "cache")
     assert (len(found), found.index("other") < 3) == (6, True)
-    assert ranked(memory, notes, "cache", ["duplicates"])[-1] == "other"
+    assert ranked_without("duplicates", memory, "cache")[-1] == "other"
 
 
 def test_a_memory_is_not_ranked_down_for_lacking_its_vector(hybrid):
