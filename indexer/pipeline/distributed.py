@@ -31,6 +31,8 @@ from indexer.store.store import Store
 
 T = TypeVar("T")
 
+READ_TASK, EMBED_TASK = "recall.read", "recall.embed"
+"""The tasks' names in Ray's dashboard, and in the titles of the workers' processes."""
 # So few names fit into a task's own message, which Ray keeps out of its object store.
 _TASK_FILES, _TASK_BYTES = 64, 500_000
 _RESULT_MEMORIES = 1000
@@ -57,9 +59,9 @@ class Cluster:
         if not resources.get("CPU"):
             raise RecallError("the Ray cluster has no CPUs; start its workers, then run this again")
         gpus = int(bool(resources.get("GPU") and device and device.startswith(("cuda", "auto"))))
-        self._read = ray.remote(max_retries=_RETRIES)(_read)
+        self._read = ray.remote(name=READ_TASK, max_retries=_RETRIES)(_read)
         # Without `max_calls`, Ray would end a GPU's worker after each task, and its model with it.
-        self._embed = ray.remote(max_retries=_RETRIES, num_gpus=gpus, max_calls=0)(_embed)
+        self._embed = ray.remote(name=EMBED_TASK, max_retries=_RETRIES, num_gpus=gpus, max_calls=0)(_embed)
         self.unseen = 0
         """How many files the driver has read because a worker saw them, or the store, differently."""
 

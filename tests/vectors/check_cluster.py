@@ -18,6 +18,7 @@ from clusters import contents, descendants, kill_worker_in, ray_settings, report
 from driving import write
 from tiny_model import tiny_model
 
+from indexer.pipeline.distributed import EMBED_TASK, READ_TASK
 from recall import Recall
 
 RAY, HEAD = Path(sys.executable).with_name("ray"), "10.77.0.1"
@@ -75,8 +76,8 @@ def test_hosts_come_and_go_and_the_store_is_whole(project, tmp_path):
         job, events = running.enter_context(
             reindexing("--ray", ADDRESS, "--model", tiny_model(), environment=environment)
         )
-        kill_worker_in("_read", first)
-        worker_in("_embed", first)
+        kill_worker_in(READ_TASK, first)
+        worker_in(EMBED_TASK, first)
         power_off(first)
         running.enter_context(host(environment, 3))  # The job can end only if this one takes over.
         report = report_of(job, events)

@@ -14,6 +14,7 @@ from driving import run, write
 from tiny_model import tiny_model
 
 from indexer.errors import RecallError, UsageError
+from indexer.pipeline.distributed import EMBED_TASK, READ_TASK
 from recall import Recall
 
 # With this, Ray takes loopback as its own address, and does not look for a route to the outside.
@@ -63,8 +64,8 @@ def test_workers_read_and_embed_as_one_machine_does_though_some_are_killed(clust
     write(project / "numpy.py", "raise SystemExit('a worker has imported a file of the project')")
 
     with reindexing("--ray", address, "--model", tiny_model(), environment=os.environ | settings) as (job, events):
-        kill_worker_in("_read", pid)
-        kill_worker_in("_embed", pid)
+        kill_worker_in(READ_TASK, pid)
+        kill_worker_in(EMBED_TASK, pid)
         report = report_of(job, events)
     assert (report["embedded"], report["pending"], report["warnings"]) == (report["chunks"], 0, [])
 
