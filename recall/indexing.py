@@ -172,13 +172,13 @@ class Run:
         if not self._shared:
             return
         vectors.reconcile()
-        if (before := vectors.view.pending()) >= (1 if self.download else _FEWEST_TO_FETCH):
-            embedder = self._load()
+        if vectors.view.pending() >= (1 if self.download else _FEWEST_TO_FETCH):
+            rows = sharing.take(self._shared, self._store, vectors, self._load())
             try:
-                vectors.fill(lambda _: sharing.take(self._shared, self._store, vectors, embedder), self.progress)
+                self._report.shared = vectors.fill(lambda _: rows, self.progress)
             except VectorsUnavailableError as error:
-                self._report.warnings.append(self._store.redactor.text(f"embedding on this machine, as {error}"))
-            self._report.shared = max(0, before - vectors.view.pending())
+                if not self.publish:  # That makes the table, or says why it cannot.
+                    self._report.warnings.append(self._store.redactor.text(f"embedding on this machine, as {error}"))
 
     def _load(self) -> Embedder:
         return self._models.embedder(self._store, download=self.download, device=self.device)

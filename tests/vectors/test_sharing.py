@@ -181,6 +181,25 @@ def test_without_a_usable_table_it_embeds_and_says_so(origin, project, folder, m
     assert ["embedding on this machine" in warning for warning in report.warnings] == [True]
 
 
+def test_the_first_publishing_does_not_miss_the_table_that_it_makes(folder, origin):
+    write("notes/new.md", "Pears ripen late.")
+    report = origin.index(publish=True)
+    assert (report.shared, report.embedded, report.published, report.warnings) == (0, 1, COUNT, [])
+
+
+def test_what_another_process_embeds_meanwhile_is_not_from_the_table(folder, origin, monkeypatch):
+    origin.index(publish=True)
+    write("notes/new.md", "Pears ripen late.")
+
+    def embed_meanwhile(stage, done, total):
+        if stage == "embedding":
+            monkeypatch.delenv("RECALL_SHARED_VECTORS", raising=False)
+            Recall(origin.path, model=Recording()).index()
+
+    report = origin.index(progress=embed_meanwhile)
+    assert (report.shared, report.embedded, report.pending) == (0, 0, 0)
+
+
 def test_publishing_with_a_wrong_key_fails(s3, origin, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(RecallError, match="cannot be written"):
