@@ -154,9 +154,7 @@ def _connect(folder: Path) -> Any:
 def _to_arrow(hashes: Sequence[str], vectors: Vectors) -> Any:
     import pyarrow as pa
 
-    # LanceDB takes any module named `datasets` for Hugging Face's, and fails once if it is a program's own.
-    with suppress(ImportError):
-        import_lancedb().scannable._register_optional_converters()
+    import_lancedb()  # The program may have imported a `datasets` of its own since the last write.
     # Half precision moves a cosine by a hundredth of what the model's own int8 products do.
     column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.astype("f2").ravel()), vectors.shape[1])
     return pa.record_batch({"hash": pa.array(hashes, pa.string()), "vector": column})
