@@ -169,7 +169,8 @@ def _with_units(item: Item, found: list[Unit], texts: list[str], start: int, end
 
 def _unwrapped(text: str, unit: Unit) -> str:
     """Return a unit's text, with prose on one line and a table's header without its ruler."""
-    piece = text[unit.start : unit.end]
+    # In Python and YAML, the indentation is part of what a line says.
+    piece = text[text.rfind("\n", 0, unit.start) + 1 if unit.kind == "code" else unit.start : unit.end]
     if unit.kind in ("item", "sentence"):
         return "  " * (unit.level - 1) * (unit.kind == "item") + " ".join(piece.split())
     return piece.partition("\n")[0] if unit.kind == "header" else piece

@@ -183,3 +183,14 @@ def test_a_hit_explains_its_shares_and_its_weakness(store):
 def test_a_slip_is_corrected_and_said(store):
     result = store.search("rolback")
     assert (ids(result)[0], result.warnings) == ("docs/runbook.md", ["searched for 'Rollback' in place of 'rolback'"])
+
+
+@pytest.mark.parametrize("budget", [1000, 190])
+def test_code_keeps_its_indentation_whole_and_in_an_excerpt(memory, budget):
+    code = "worker:\n  limits:\n    memory: 2Gi\n  replicas: 3"
+    memory.index(write("docs/worker.md", f"# Worker\n\n{FILLER * 5}\n\n```yaml\n{code}\n```\n"))
+    pack = memory.context("worker memory limits 2Gi", budget=budget)
+    assert ("\n".join(f"  > {line}" for line in code.splitlines()) in pack.text, "[…]" in pack.text) == (
+        True,
+        budget < 1000,
+    )
