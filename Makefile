@@ -20,7 +20,7 @@ faults: .venv/dev
 # The ranking's weights, from the sets in this repository and the stores that they pin. It takes some twenty minutes.
 weights: .venv/dev
 	$(BIN)/python -m recall.examples
-	$(BIN)/recall-eval fit datasets/fit datasets/chats --out recall/data/weights.json
+	$(BIN)/recall-eval fit datasets/fit datasets/chats datasets/changes --out recall/data/weights.json
 
 browser: .venv/dev
 	.ci/install-chromium $(BIN)

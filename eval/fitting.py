@@ -32,10 +32,11 @@ from recall.results import Mode
 from recall.search.dates import find_dates
 from recall.search.evidence import Evidence
 from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, available
-from recall.search.passages import Column, Matrix, Numbers
-from recall.search.pipeline import Found, search
+from recall.search.passages import Column, Matrix, Numbers, Pool
+from recall.search.pipeline import search
 from recall.search.query import Request
 from recall.search.rank import Regression, Weights, softmax
+from recall.search.updates import COMPARED, MATCHES, SIGNS, asks_for_the_present, rivals
 from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
@@ -82,6 +83,16 @@ _SETTLED = 1e-5
 _PASSAGE_PENALTY, _QUESTION_PENALTY = 2e-3, 2e-3
 
 
+class Rivalry(NamedTuple):
+    """A passage that answers a question, or once did, and the later ones that could replace it."""
+
+    old: int
+    later: Numbers
+    signs: Matrix
+    """A row for each of those, and a column for each sign of an update."""
+    replacing: Column
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """One question put to one store in one mode."""
@@ -105,9 +116,12 @@ class Trial:
     """Which of the answers each passage holds, or -1."""
     shares: Column
     """What each answer counts for. It is empty if the pool has none."""
+    rivalries: list[Rivalry]
 
 
-Labels = Callable[[Found], tuple[list[int], list[float]]]
+Labelled = tuple[list[int], list[float], list[bool]]
+"""A trial's answers and shares, and whether each passage has an outdated value."""
+Labels = Callable[[Pool], Labelled]
 
 
 @dataclass(frozen=True)
@@ -125,7 +139,7 @@ class _Asker:
             if outcome.mode != mode:
                 raise VectorsUnavailableError(f"cannot fit {mode} search: {outcome.degraded}")
             evidence = outcome.ranking.evidence if outcome.ranking else None
-            answers, shares = labels(outcome) if labels and evidence else ([], [])
+            answers, shares, outdated = labels(evidence.pool) if labels and evidence else ([], [], [])
             standing = evidence.pool.standing if evidence else np.zeros(0, np.intp)
             yield Trial(
                 store=self.name,
@@ -139,13 +153,14 @@ class _Asker:
                 governing=np.array([bool(answers) and answers[at] >= 0 for at in standing], np.float64),
                 answers=np.array(answers, np.intp),
                 shares=np.array(shares) / max(sum(shares), 1e-9),
+                rivalries=list(_rivalries(evidence, answers, outdated)) if evidence and kind == "answer" else [],
             )
 
     def ask_prompt(self, prompt: Prompt, kind: Kind, source: str) -> Iterator[Trial]:
-        def labels(outcome: Found) -> tuple[list[int], list[float]]:
-            assert outcome.ranking
-            holds = [prompt.is_answered_by(each.text) for each in outcome.ranking.evidence.pool.passages]
-            return [each - 1 for each in holds], [1.0] * any(holds)
+        def labels(pool: Pool) -> Labelled:
+            holds = [prompt.is_answered_by(each.text) for each in pool.passages]
+            outdated = [prompt.is_outdated_in(it.text) and not prompt.is_answered_by(it.text) for it in pool.passages]
+            return [each - 1 for each in holds], [1.0] * any(holds), outdated
 
         request = Request(query=prompt.text, previous=prompt.previous, now=prompt.now)
         return self.ask(request, kind, source, None if kind in ("silent", "foreign") else labels)
@@ -238,14 +253,22 @@ def dataset_trials(
 
 
 def _by_qrels(query: Query, corpus: Corpus) -> Labels:
-    def labels(outcome: Found) -> tuple[list[int], list[float]]:
-        assert outcome.ranking
-        ids = [corpus.real_id(facts.id) for facts in outcome.ranking.evidence.pool.facts]
+    def labels(pool: Pool) -> Labelled:
+        ids = [corpus.real_id(facts.id) for facts in pool.facts]
         found = [name for name in query.relevant if name in ids]
         shares = [_OUTDATED_SHARE if name in query.older else 1.0 for name in found]
-        return [found.index(name) if name in found else -1 for name in ids], shares
+        return [found.index(name) if name in found else -1 for name in ids], shares, [it in query.older for it in ids]
 
     return labels
+
+
+def _rivalries(evidence: Evidence, answers: list[int], outdated: list[bool]) -> Iterator[Rivalry]:
+    holds = (np.array(answers) >= 0) | outdated
+    for old in np.flatnonzero(holds).tolist() if asks_for_the_present(evidence.question) else ():
+        # Two answers that both hold say nothing about updates.
+        if later := [at for at in rivals(evidence, old, range(len(holds))) if outdated[old] or not holds[at]]:
+            signs = np.column_stack([np.zeros(len(later)) + read(evidence, old, later) for read in SIGNS.values()])
+            yield Rivalry(old, np.array(later), signs.astype(np.float32), holds[later].astype(np.float64))
 
 
 def _lookups(seed: str, texts: Sequence[str], count: int) -> list[Prompt]:
@@ -288,6 +311,8 @@ class Tolerance(NamedTuple):
     """Of the questions on another subject, if that alone decided."""
     rules: float
     """Of the silent prompts put to stores with rules, which may bring one of those."""
+    passed: float
+    """Of the answers that still hold and have later rivals, which may lose most of their probability to those."""
 
 
 def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: Weights | None = None) -> Weights:
@@ -339,7 +364,25 @@ def fit_mode(trials: Sequence[Trial], mode: Mode, tolerance: Tolerance, start: W
         needed=Regression(_named(of_question, needed), round(needed_bias, 3), usual),
         known=Regression(_named(of_question, known), round(known_bias, 3), usual),
         governs=governs,
+        replaces=_fit_updates(answered, passage, tolerance.passed),
     )
+
+
+def _fit_updates(trials: Sequence[Trial], passage: Column, tolerance: float) -> Regression:
+    """Fit the regression that tells an answer's update from the other later passages among the best."""
+    groups = []
+    for trial in trials:
+        odds = trial.passages @ passage
+        leading = np.argsort(-odds)[:COMPARED]
+        for old, later, signs, replacing in trial.rivalries:
+            if old in leading and (rows := np.isin(later, leading)).any():
+                groups.append((np.column_stack([signs, odds[later] - odds.max()])[rows], replacing[rows]))
+    if len({replacing.any() for _, replacing in groups}) < 2:
+        return Regression({}, _NEVER, {})
+    table, replacing = map(np.concatenate, zip(*groups, strict=True))
+    weights = fit_question(table, replacing, np.full(len(table), 1 / len(table)))
+    holding = [np.logaddexp.reduce(signs @ weights) for signs, replacing in groups if not replacing.any()]
+    return Regression(_named([*SIGNS, MATCHES], weights), round(-float(np.quantile(holding, 1 - tolerance)), 3), {})
 
 
 def _fit_rules(trials: Sequence[Trial], features: list[Feature], tolerance: float) -> Regression:
@@ -376,9 +419,9 @@ def _importance(trials: Sequence[Trial], untyped: float) -> Column:
     return weights / float(weights.sum())
 
 
-def _named(features: list[Feature], values: Column) -> dict[str, float]:
-    pairs = zip(features, values.tolist(), strict=True)
-    return {feature.name: round(value, 3) for feature, value in pairs if abs(value) >= _LEAST_WEIGHT}
+def _named(features: Sequence[Feature | str], values: Column) -> dict[str, float]:
+    pairs = zip((each if isinstance(each, str) else each.name for each in features), values.tolist(), strict=True)
+    return {name: round(value, 3) for name, value in pairs if abs(value) >= _LEAST_WEIGHT}
 
 
 def fit_passages(trials: Sequence[Trial], importance: Column, least: Column, start: Column | None = None) -> Column:

@@ -188,6 +188,7 @@ def fit(
     noise: Annotated[float, _share(help="The share of silent prompts that may bring a pack.")] = 0.08,
     foreign: Annotated[float, _share(help="The share of questions on another subject that may.")] = 0.17,
     rules: Annotated[float, _share(help="The share of silent prompts that may bring a rule.")] = 0.035,
+    passed: Annotated[float, _share(help="The share of true answers that a later memory may pass.")] = 0.25,
     queries: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each data set's queries.")] = 600,
 ) -> None:
     """Fit the relevance model, with the default embedding model."""
@@ -195,7 +196,7 @@ def fit(
     from eval.fitting import MODES, Tolerance, collect, fit_mode
 
     try_writing(out, left_out and left_out / out.name)
-    trials, tolerance = [], Tolerance(noise, foreign, rules)
+    trials, tolerance = [], Tolerance(noise, foreign, rules, passed)
     for name, more in collect(paths, queries):
         inform(f"{name}: {counted(len(more) // len(MODES), 'question')}")
         trials += more

@@ -270,24 +270,14 @@ def _kinds(directions: Matrix, kinds: Matrix) -> Column:
     return odds
 
 
-def is_ageless(pool: Pool) -> Column:
-    return np.array([facts.pinned or facts.category in EVERGREEN for facts in pool.facts], np.float64)
-
-
-def refreshed(question: Question, pool: Pool) -> Column:
-    """Return when each passage was last known to be true. A date in the future is a mistake, and gives NaN."""
-    times = np.array([facts.refreshed for facts in pool.facts], np.float64)
-    return np.where(times > question.now.timestamp() + DAY, np.nan, times)
-
-
-def freshness(question: Question, pool: Pool, half_life: float | None) -> Column:
+def freshness(e: "Evidence") -> Column:
     """Return a value that halves with each half-life, as far as the question cares.
 
     A note that has no date but the day on which Recall first saw it may be of any age, and gains nothing.
     """
-    days = (question.now.timestamp() - refreshed(question, pool)).clip(0) / DAY
-    fresh: Column = np.nan_to_num(0.5 ** (days / (half_life or HALF_LIFE_DAYS))) * _is_dated(pool)
-    return _CARE[question.tense] * np.maximum(fresh, is_ageless(pool))
+    days = (e.question.now.timestamp() - e.refreshed).clip(0) / DAY
+    fresh: Column = np.nan_to_num(0.5 ** (days / (e.half_life or HALF_LIFE_DAYS))) * _is_dated(e.pool)
+    return _CARE[e.question.tense] * np.maximum(fresh, e.is_ageless)
 
 
 def in_periods(question: Question, pool: Pool) -> tuple[Column, Column]:
@@ -353,6 +343,16 @@ class Evidence:
         _, _, vector, in_context = self.wording
         assert self.pool.space and vector is not None, "only the features of the vector leg ask for it"
         return MeaningMatch(self.pool.space, vector, vector if in_context is None else in_context)
+
+    @cached_property
+    def refreshed(self) -> Column:
+        """When each passage was last known to be true. A date in the future is a mistake, and gives NaN."""
+        times = np.array([facts.refreshed for facts in self.pool.facts], np.float64)
+        return np.where(times > self.question.now.timestamp() + DAY, np.nan, times)
+
+    @cached_property
+    def is_ageless(self) -> Column:
+        return np.array([facts.pinned or facts.category in EVERGREEN for facts in self.pool.facts], np.float64)
 
     @cached_property
     def legs(self) -> dict[str, Column]:

@@ -18,7 +18,7 @@ from recall.search.passages import Column, share_of_best
 from recall.search.query import phrases_in
 
 _LAST_LATIN = "\u024f"
-_ROLES = ("assistant", "user")
+ROLES = ("assistant", "user")
 _REASONED = ("decision", "failure")
 # A store's size, in passages, counts up to the last of these, with a weight for each step.
 _FIRST_NOTES, _FEW_SUBJECTS, _LARGEST_STORE = 30, 150, 10_000
@@ -78,18 +78,18 @@ def _first_person(e: Evidence) -> Column:
 
 
 def _author(e: Evidence) -> Column:
-    authors = {facts.author for facts in e.pool.facts if facts.author and facts.author.casefold() not in _ROLES}
+    authors = {facts.author for facts in e.pool.facts if facts.author and facts.author.casefold() not in ROLES}
     named = {author for author in authors if not e.question.terms.keys().isdisjoint(count_terms(author))}
     return np.array([facts.author in named for facts in e.pool.facts], np.float64)
 
 
 def _speaker(e: Evidence) -> Column | float:
     roles = [(facts.author or "").casefold() for facts in e.pool.facts]
-    if set(roles).isdisjoint(_ROLES) or not (
-        wanted := next((role for role in _ROLES if phrases_in(e.question.text, role)), None)
+    if set(roles).isdisjoint(ROLES) or not (
+        wanted := next((role for role in ROLES if phrases_in(e.question.text, role)), None)
     ):
         return 0.0
-    return -np.array([role in _ROLES and role != wanted for role in roles], np.float64)
+    return -np.array([role in ROLES and role != wanted for role in roles], np.float64)
 
 
 def _tells_when(e: Evidence) -> Column | float:
@@ -187,7 +187,7 @@ def _ahead_of_other_rules(e: Evidence) -> Column | float:
 PASSAGE_FEATURES = [
     Feature("rrf", "rrf", "any", lambda e: fuse(list(e.legs.values())),
             "it ranks high among the matches"),
-    Feature("decay", "decay", "any", lambda e: freshness(e.question, e.pool, e.half_life),
+    Feature("decay", "decay", "any", freshness,
             "it is recent, as far as the question cares"),
     Feature("bm25", "words", "keyword", lambda e: np.log1p(e.words.scores),
             "it has the question's rare words"),

@@ -13,6 +13,7 @@ from indexer.catalog.lookup import Facts, Stored
 from indexer.memory import Memory
 from recall.examples import Examples, unit
 from recall.results import Hit
+from recall.search.likeness import Claim
 from recall.search.query import Question
 from recall.stores.workspace import OpenStore
 
@@ -170,6 +171,10 @@ class Pool:
     @cached_property
     def places(self) -> "Places":
         return Places(self.passages)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        return [Claim(each.text) for each in self.passages]
 
     @cached_property
     def folded(self) -> list[str]:

@@ -58,7 +58,7 @@ _REASONS = {each.name: each.reason for each in PASSAGE_FEATURES} | {
     "stage": "the stage of the work favours its category",
     "queries": "the other wordings of the question find it",
     "rerank": "the cross-encoder finds the answer in it",
-    "newer first": "it is newer than another that matches about as well",
+    "newer first": "it seems to update an earlier memory that matches",
     "repeat": "no better passage says nearly the same",
 }
 _DRAWBACKS = {
@@ -71,7 +71,7 @@ _DRAWBACKS = {
     "substance": "it is a turn of only a few words",
     "speaker": "it is the other side's turn",
     "asked again": "it only asks the same question",
-    "newer first": "a newer memory matches about as well",
+    "newer first": "a later memory seems to update it",
     "repeat": "a better passage says nearly the same",
 }
 # These only say that a passage ranks high, and not why.
@@ -100,6 +100,8 @@ class Weights(NamedTuple):
     """If it does, has the store got that memory?"""
     governs: Regression
     """Does this rule bear on the task?"""
+    replaces: Regression
+    """Does this later passage give the answer's fact a new value?"""
 
 
 def weights_for(mode: Mode) -> Weights:
@@ -162,7 +164,7 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
         shares["stage"] = np.array([request.favour.get(facts.category, 0.0) for facts in pool.facts])
     if verdicts is not None:
         shares["rerank"] = _RERANK_WEIGHT * verdicts
-    chance, likely = needed * known, softmax(_adjusted(evidences[0], shares, request.without))
+    chance, likely = needed * known, softmax(_adjusted(evidences[0], shares, weights.replaces, request.without))
     threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
     governing = _governing(evidences, weights.governs) if request.by_passage else np.zeros(len(likely))
     governs = governing >= max(threshold, _LEAST_CHANCE)
@@ -243,11 +245,11 @@ def _probability(regression: Regression, values: Mapping[str, Column | float]) -
     return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
-def _adjusted(evidence: Evidence, shares: dict[str, Column], without: frozenset[str]) -> Column:
+def _adjusted(evidence: Evidence, shares: dict[str, Column], replaces: Regression, without: frozenset[str]) -> Column:
     """Return the log-odds after the steps that compare passages with each other, which are added to `shares`."""
     odds = sum(shares.values(), np.zeros(len(evidence.pool.passages)))
     if "decay" not in without:
-        shares["newer first"] = newer_first(evidence, odds) - odds
+        shares["newer first"] = newer_first(evidence, odds, replaces.weights, replaces.bias) - odds
         odds = odds + shares["newer first"]
     if "duplicates" not in without:
         leading = np.argsort(-odds, kind="stable")[:_COMPARED]

@@ -5,7 +5,7 @@ to be on its subject is told beside it with its date, and the reader judges.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,14 +14,15 @@ import numpy as np
 
 from indexer.catalog import lookup
 from indexer.catalog.filters import Filter
-from indexer.catalog.lookup import Stored
+from indexer.catalog.lookup import Facts, Stored
 from indexer.embedding.base import Embedder
 from indexer.memory import Memory
 from indexer.text.analysis import count_terms
 from indexer.vectors.segments import UnusableSegmentError
 from recall.examples import example_vectors, unit
 from recall.results import Related
-from recall.search.evidence import Evidence, is_ageless, refreshed
+from recall.search.evidence import Evidence
+from recall.search.features import ROLES
 from recall.search.legs import Bm25, Depth, VectorLeg
 from recall.search.likeness import MIN_OVERLAP, STATEMENT_BYTES, Claim, are_apart, compare, cosine, is_update, overlap
 from recall.search.passages import Column, Matrix, Passage, Space, Wording, openings, read_passages, with_memories
@@ -40,18 +41,18 @@ _CLOSE_BY_VECTOR, _CLOSE_BY_WORDS = 0.3, 0.15
 _LEAD_WHEN_WRITTEN = 0.3
 _SHOWN_CHARS = 500
 
-# The best few memories are rivals if their log-odds lie this close, by what the question asks for.
-_RIVALS = {"current": 8, "present": 3, "any": 3}
-_RIVAL_GAPS = {"current": 5.0, "present": 5.0, "any": 2.5}
-# Another value of the same fact has nearly all of the words that the best has of the question, or says that something
-# has changed. People word a fact anew each time, so between turns the cosine and the log-odds count too.
-_ON_SUBJECT, _CHANGE_WEIGHT, _COSINE_WEIGHT, _GAP_WEIGHT = 0.9, 0.4, 2.0, 0.1
 # What is written in one sitting is rarely a correction of what came a minute before.
 _SAME_SITTING_SECONDS = 600
 # A longer memory is a document, whose date is that of its last change and not that of any one fact.
 _STATEMENT_PASSAGES = 2
 _BARE_FACT_CHARS = 120
-_COMPARED = 12
+# The share of the question's words in a bare fact that its update has too. Less will do if it tells of a change.
+_SHARED, _SHARED_WITH_CHANGE = 0.9, 0.5
+# The best few passages may be replaced by any of this many.
+_REPLACEABLE, COMPARED = 3, 12
+_USUAL_NEIGHBOURS = 5
+# A remote chance of an update would lift strangers past true answers. And a wrong guess must leave the answer in sight.
+_LEAST_ODDS, _MOST_ODDS = 0.2, 2.0
 _JUST_AHEAD = 0.01
 
 
@@ -165,7 +166,7 @@ def around(store: OpenStore, stored: Stored, embedder: Embedder | None) -> list[
     if leg and embedder and near.vectors:
         centre = Space(leg.sample, np.ones(len(leg.sample), np.bool_), leg.sample, example_vectors(embedder)).centre
     leads, claim, vector = near.leads(fact, centre), Claim.of(stored.memory), near.vectors.get(fact)
-    others = with_memories([each for each in leads if each is not fact][:_COMPARED])
+    others = with_memories([each for each in leads if each is not fact][:COMPARED])
     others = [each for each in others if not are_apart(stored.memory, each.memory)]
     kinds = {it: compare(claim, Claim.of(it.memory), cosine(vector, near.vectors.get(it))) for it in others}
     earlier = [it for it in others if _is_note(it) and _follows(it, fact) and leads[it] >= _LEAD_WHEN_WRITTEN]
@@ -203,54 +204,87 @@ def _update_of(old: Passage, claims: Mapping[Passage, Claim]) -> Passage | None:
     return new if is_known and not has_returned and first.title == second.title else None
 
 
-def newer_first(evidence: Evidence, odds: Column) -> Column:
-    """Return the log-odds with the newest of the best answers first, and each update ahead of what it outdates."""
-    if evidence.question.tense == "past" or evidence.question.is_long:
+def newer_first(evidence: Evidence, odds: Column, weights: Mapping[str, float], bias: float) -> Column:
+    """Return the log-odds after each of the best passages has passed probability on to what may replace it.
+
+    `weights` and `bias` are a logistic regression's on the signs. A known update then comes ahead of what it outdates.
+    """
+    if not asks_for_the_present(evidence.question):
         return odds
-    passages, moved = evidence.pool.passages, odds.copy()
-    times = np.nan_to_num(refreshed(evidence.question, evidence.pool), nan=-np.inf)
-    # What does not age is neither newer nor older than anything.
-    ageless = is_ageless(evidence.pool)
-    leading = [at for at in np.argsort(-odds, kind="stable")[:_COMPARED].tolist() if not ageless[at]]
-    claims = {passages[at]: Claim(passages[at].text) for at in leading}
-    if not ageless[odds.argmax()]:
-        rivals = _rivals(evidence, odds, leading, claims)
-        later_ones = {at: sum(times[other] > times[at] + _SAME_SITTING_SECONDS for other in rivals) for at in rivals}
-        newest = min(rivals, key=later_ones.__getitem__)
-        moved[[newest, *(at for at in rivals if at != newest)]] = odds[rivals]
-    for at in sorted(leading, key=times.__getitem__):
-        update = _update_of(passages[at], claims)
-        if update and times[new := passages.index(update)] > times[at] and _is_as_exact(evidence, new, at):
-            moved[new] = max(moved[new], moved[at] + _JUST_AHEAD)
+    pool, times, moved = evidence.pool, np.nan_to_num(evidence.refreshed, nan=-np.inf), odds.copy()
+    best = np.argsort(-odds, kind="stable")[:COMPARED].tolist()
+    leading = sorted((at for at in best if not evidence.is_ageless[at]), key=times.__getitem__)
+    for old in leading:
+        if old in best[:_REPLACEABLE] and (later := rivals(evidence, old, leading)):
+            signs = sum(weights[name] * read(evidence, old, later) for name, read in SIGNS.items() if name in weights)
+            each_odds = np.exp(bias + signs + weights.get(MATCHES, 0.0) * (odds[later] - odds.max()))
+            each_odds[each_odds < _LEAST_ODDS] = 0
+            each_odds *= _MOST_ODDS / max(_MOST_ODDS, each_odds.sum())
+            moved[old] -= np.log1p(each_odds.sum())
+            moved[later] += np.log1p(each_odds * np.exp(moved[old] - moved[later]))
+    claims = {pool.passages[at]: pool.claims[at] for at in leading}
+    for old in leading:
+        update = _update_of(pool.passages[old], claims)
+        if update and times[new := pool.passages.index(update)] > times[old] and _is_as_exact(evidence, new, old):
+            moved[new] = max(moved[new], moved[old] + _JUST_AHEAD)
     return moved
 
 
-def _rivals(evidence: Evidence, odds: Column, leading: list[int], claims: Mapping[Passage, Claim]) -> list[int]:
-    """Return the best passage, and those of the next memories that answer the same question about as well."""
-    pool, words, tense = evidence.pool, evidence.words, evidence.question.tense
-    leaders: dict[int, int] = {}
-    for at in (at for at in leading if odds[at] > odds.max() - _RIVAL_GAPS[tense]):
-        leaders.setdefault(int(evidence.places.memories[at]), at)
-    best, *others = list(leaders.values())[: _RIVALS[tense]]
-    shared = (words.weights * words.holds[:, best]) @ words.holds
-    shared /= max(shared[best], 1e-9)
-    cosines = np.vecdot(pool.space.directions, pool.space.directions[best]) if pool.space else None
+def asks_for_the_present(question: Question) -> bool:
+    return question.tense != "past" and not question.is_long
 
-    def is_rival(at: int) -> bool:
-        one, other = pool.facts[best], pool.facts[at]
-        likeness = shared[at] + _CHANGE_WEIGHT * (tense != "any" and claims[pool.passages[at]].tells_of_change)
-        if _is_chatty(pool.passages[best]) and _is_chatty(pool.passages[at]) and cosines is not None:
-            likeness += _COSINE_WEIGHT * cosines[at] - _GAP_WEIGHT * (odds[best] - odds[at])
-        elif _are_two_facts(claims[pool.passages[best]], claims[pool.passages[at]]):
+
+def rivals(evidence: Evidence, old: int, among: Iterable[int]) -> list[int]:
+    """Return those passages that could hold a later value of what `old` says."""
+    facts, times = evidence.pool.facts, evidence.refreshed
+    return [
+        at
+        for at in among
+        if times[at] > times[old] + _SAME_SITTING_SECONDS
+        and max(facts[old].chunks, facts[at].chunks) <= _STATEMENT_PASSAGES
+        and not (evidence.is_ageless[old] or evidence.is_ageless[at])
+        and (facts[old].date_source == "first seen") == (facts[at].date_source == "first seen")
+        and _have_one_speaker(facts[old], facts[at])
+        and _keeps_the_subject(evidence, old, at)
+    ]
+
+
+def _keeps_the_subject(e: Evidence, old: int, new: int) -> bool:
+    """People tell an assistant a fact in passing, in fresh words each time. Other updates need the question's words.
+
+    A bare fact without them is on another subject, and friends come back to a subject without changing it.
+    """
+    if not (_is_chatty(e.pool.passages[old]) and _is_chatty(e.pool.passages[new])):
+        has_changed = e.question.tense != "any" and e.pool.claims[new].tells_of_change
+        if _same_words_of_question(e, old, [new])[0] < (_SHARED_WITH_CHANGE if has_changed else _SHARED):
             return False
-        return bool(
-            likeness >= _ON_SUBJECT
-            and max(one.chunks, other.chunks) <= _STATEMENT_PASSAGES
-            and (one.date_source == "first seen") == (other.date_source == "first seen")
-            and _is_as_exact(evidence, at, best)
-        )
+    return _is_as_exact(e, new, old) and not _are_two_facts(e.pool.claims[old], e.pool.claims[new])
 
-    return [best, *filter(is_rival, others)]
+
+def _closer_than_usual(e: Evidence, old: int, later: list[int]) -> Column | float:
+    """A turn about everything is close to many others, and an update only to what it updates."""
+    if e.mode == "keyword" or not e.pool.space:
+        return 0.0
+    cosines = e.pool.space.directions[later] @ e.pool.space.directions.T
+    usual = np.sort(cosines)[:, -_USUAL_NEIGHBOURS - 1 : -1].sum(axis=1) / _USUAL_NEIGHBOURS
+    return np.asarray(cosines[:, old] - usual.clip(_CLOSE_BY_VECTOR))
+
+
+def _same_words_of_question(e: Evidence, old: int, later: list[int]) -> Column:
+    weights = e.words.weights * e.words.holds[:, old]
+    return np.asarray(weights @ e.words.holds[:, later] / max(weights.sum(), 1e-9))
+
+
+SIGNS: dict[str, Callable[[Evidence, int, list[int]], Column | float]] = {
+    "closer than usual": _closer_than_usual,
+    "same words": lambda e, old, later: np.sqrt([overlap(e.pool.claims[old], e.pool.claims[at]) for at in later]),
+    "same words of the question": _same_words_of_question,
+    "names the subject": lambda e, old, later: e.words.coverage[old],
+    "present tense": lambda e, old, later: e.question.tense != "any",
+    "asks for the newest": lambda e, old, later: e.question.tense == "current",
+}
+"""What shows that later passages replace an old one, besides how well they match. `recall-eval fit` weighs them."""
+MATCHES = "matches as well"
 
 
 def _are_two_facts(one: Claim, other: Claim) -> bool:
@@ -274,8 +308,10 @@ def _is_statement(passage: Passage) -> bool:
 
 
 def _is_chatty(passage: Passage) -> bool:
-    """Return whether a passage is a turn, or reads as one: it has no heading, and is too long for a bare fact."""
-    return bool(passage.facts.thread) or (not passage.heading and len(passage.text) > _BARE_FACT_CHARS)
+    """Return whether it is a turn with an assistant, or reads as one: no heading, and too long for a bare fact."""
+    if passage.facts.thread:
+        return (passage.facts.author or "user").casefold() in ROLES
+    return not passage.heading and len(passage.text) > _BARE_FACT_CHARS
 
 
 def _is_note(passage: Passage) -> bool:
@@ -286,5 +322,8 @@ def _follows(old: Passage, new: Passage) -> bool:
     """Return whether `new` could correct `old`: it is later, and not another speaker's or the same conversation's."""
     one, other = old.facts, new.facts
     pause = _SAME_SITTING_SECONDS if one.thread and not one.own else 0
-    is_same_speaker = one.author == other.author or not (one.author and other.author)
-    return other.refreshed > one.refreshed + pause and is_same_speaker and _is_statement(new)
+    return other.refreshed > one.refreshed + pause and _have_one_speaker(one, other) and _is_statement(new)
+
+
+def _have_one_speaker(one: Facts, other: Facts) -> bool:
+    return one.author == other.author or not (one.author and other.author)

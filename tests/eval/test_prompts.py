@@ -18,6 +18,7 @@ from recall.api import global_store
 from recall.examples import DATA, PROMPT_KINDS, count_example_terms, example_vectors, file_name, term_counts, texts
 from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES
 from recall.search.rank import WEIGHTS_FILE
+from recall.search.updates import MATCHES, SIGNS
 
 SETS = Path(__file__).parents[2] / "datasets" / "prompts"
 
@@ -93,6 +94,25 @@ def test_a_fit_writes_weights_that_rank_a_set_that_was_left_out(project):
     assert json.loads(evaluate("prompts", "sets", "--weights", "mute", "--json"))["told"] == 0
 
 
+def test_a_fit_learns_from_changed_facts_what_replaces_an_answer(project):
+    for name, limit in (("depot", "crates"), ("garden", "pots")):
+        old, new = f"The limit of {limit} is 30", f"The limit of {limit} is 45 now"
+        talk = f"A driver asked what the blue van holds, but nobody at the {name} picked up the phone"
+        texts = [old, new, "A van holds ninety", talk, f"The {name} paints each van, and holds a party for its drivers"]
+        write(f"sets/{name}/notes.jsonl", [{"text": it, "created": f"2026-0{at}-01"} for at, it in enumerate(texts, 1)])
+        prompts = [
+            {"prompt": f"current limit of {limit}", "phrases": [new], "outdated": [old]},
+            {"prompt": "what a van holds", "phrases": ["holds ninety"]},
+            {"prompt": "thanks, that was the limit"},
+            {"prompt": "the limit of my overdraft", "kind": "foreign"},
+        ]
+        write(f"sets/{name}/prompts.jsonl", [{"kind": "note" if "phrases" in it else "silent"} | it for it in prompts])
+    evaluate("fit", "sets", "--out", "weights.json")
+    weights = json.loads(Path("weights.json").read_text())["keyword"]["replaces"]["weights"]
+    assert (weights["same words"] > 0, weights["asks for the newest"] > 0) == (True, True)
+    assert "closer than usual" not in weights
+
+
 def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
     modes = json.loads(WEIGHTS_FILE.read_text()).values()
     assert {name for mode in modes for name in mode["passage"]} == {each.name for each in PASSAGE_FEATURES}
@@ -100,6 +120,7 @@ def test_each_feature_has_earned_a_weight_and_each_weight_has_its_feature():
     weighted = {name for mode in modes for part in ("needed", "known") for name in mode[part]["weights"]}
     assert weighted == {each.name for each in QUESTION_FEATURES}
     assert {name for mode in modes for name in mode["governs"]["weights"]} == {each.name for each in RULE_FEATURES}
+    assert {name for mode in modes for name in mode["replaces"]["weights"]} == {*SIGNS, MATCHES}
 
 
 def test_the_saved_terms_are_those_of_the_examples():

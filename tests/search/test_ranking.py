@@ -78,6 +78,29 @@ def test_the_newer_value_of_a_fact_comes_first(memory, older, newer, query):
     assert ranked(memory, notes, "what was the original retry limit?") == ["old", "new"]
 
 
+def test_an_update_in_fresh_words_comes_first_in_a_chat_and_other_later_talk_does_not(hybrid):
+    said = {
+        "old": "I've started swimming at the Victoria baths on Monday evenings. How do I stop my goggles fogging?",
+        "bike": "My bicycle chain keeps slipping when I go uphill. Is that something I can mend myself?",
+        "new": "The Victoria baths gave Monday evenings to a polo club, so it's Thursdays for me. What should I eat?",
+        "soup": "I have half a pumpkin and some red lentils left. Can you suggest a soup for tonight?",
+    }
+    turns = [
+        note(name, text, 200 - 40 * at, thread=name, author="user") for at, (name, text) in enumerate(said.items())
+    ]
+    assert ranked(hybrid, turns, "which day do I go swimming now?")[:2] == ["new", "old"]
+    assert ranked(hybrid, turns, "which day do I go swimming now?", decay=False)[0] == "old"
+    assert ranked(hybrid, turns, "which day did I originally go swimming?")[0] == "old"
+    assert ranked(hybrid, turns, "what is wrong with my bicycle?")[0] == "bike"
+
+
+@pytest.mark.parametrize("query", ["when is Anna's birthday?", "what is the current port of billing?"])
+def test_a_like_fact_on_another_subject_does_not_come_first(hybrid, query):
+    texts = ["Anna's birthday is on 3 May", "Billing listens on port 8100"]
+    notes = [note("right", texts["port" in query], 90), note("a", "Peter's birthday is on 9 June", 5)]
+    assert ranked(hybrid, [*notes, note("b", "Search listens on port 8200", 5)], query)[0] == "right"
+
+
 def test_being_a_moment_newer_does_not_beat_being_better(memory):
     notes = [note("best", "The retry limit is 3", 0.001), note("later", "The retry limit needs a review", 0)]
     assert ranked(memory, notes, "what is the retry limit?") == ["best", "later"]
