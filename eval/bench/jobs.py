@@ -202,7 +202,7 @@ def clone(plan: Plan) -> Figures:
     SharedTable(place, folder.name, model).replace(view.batches(), view.segments()[0].width)
     command = [_PROGRAM, "index", "notes", "--store", ".recall", "--json"]
     done = execute(command, folder, settings={"RECALL_SHARED_VECTORS": place})
-    if (report := json.loads(done.stdout))["embedded"] or report["pending"]:
+    if [json.loads(done.stdout)[count] for count in ("chunks", "embedded", "pending")] != [size, 0, 0]:
         raise BenchError("the clone did not take all its vectors from the shared table")
     return {Key("first index with a shared table, s", size): Figure(done.seconds)}
 
