@@ -31,12 +31,12 @@ from recall.arguments import DEFAULT_THRESHOLD
 from recall.results import Mode
 from recall.search.dates import find_dates
 from recall.search.evidence import Evidence
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, available
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, Regression, available
+from recall.search.newest import COMPARED, MATCHES, SIGNS, asks_for_the_present, rivals
 from recall.search.passages import Column, Matrix, Numbers, Pool
 from recall.search.pipeline import search
 from recall.search.query import Request
-from recall.search.rank import Regression, Weights, softmax
-from recall.search.updates import COMPARED, MATCHES, SIGNS, asks_for_the_present, rivals
+from recall.search.rank import Weights, softmax
 from recall.stores.workspace import Workspace
 
 T = TypeVar("T")
@@ -71,7 +71,8 @@ _NEVER = -99.0
 # The others decide much only in a store with far longer documents, more entries of one kind, or more changed facts.
 _LEAST = {"rrf": 0.5, "focus": 0.45, "in period": 1.8, "decay": 1.0}
 # A question about a day, or one that leans on the prompt before it, has few words. The sets have few such questions.
-_LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.6}
+# So has a bare name, which must never be weak if it is found.
+_LEAST_NEEDED = {"date alone": 7.0, "asks on": 3.6, "all words": 6.0}
 _LEAST_KNOWN = {"asks of the period": 2.5}
 
 Loss = Callable[[Column], tuple[float, Column, NDArray[np.float64]]]

@@ -1,8 +1,8 @@
 """The words and the model-written examples in `data/`, which stand in for rules about any one language.
 
 Null prompts need no memory, whoever types them, and memory prompts do. Follow-ups do if the prompt before them did.
-The notes are a store of no one's, against which a model's cosines can be read. Kinds of action pair requests with
-the rules that govern them. No data set's prompt is among them.
+The notes are a store of no one's, against which a model's cosines can be read. A situation pairs requests with
+notes that bear on them in other words, as `request | request || note | note`. No data set's prompt is among them.
 
 The examples' terms and vectors take long to make, so they come with Recall; another model's vectors are kept in the
 user's cache. Run `python -m recall.examples` after a change to the examples, the analyser or the default model.
@@ -12,15 +12,14 @@ import io
 import json
 import re
 import threading
-import tomllib
 from collections import Counter
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from indexer.durable import write_atomically
@@ -30,9 +29,13 @@ from indexer.memory import digest
 from indexer.text.analysis import count_terms, is_stop_word, split, words
 
 DATA = Path(__file__).with_name("data")
-Kind = Literal["null_prompts", "memory_prompts", "follow_ups", "notes"]
+Kind = Literal["null_prompts", "memory_prompts", "follow_ups", "notes", "situations"]
 PROMPT_KINDS: tuple[Kind, ...] = ("null_prompts", "memory_prompts", "follow_ups")
 
+# The nearest few situations then decide. Half of the default model's dimensions tell them apart as well as all do.
+_SHARPNESS, _AXES = 20, 192
+# All situations take minutes with a slow model, so one whose vectors are not shipped gets one in so many.
+_THINNING = 4
 # A term that this many null prompts have counts half.
 _HALVING_PROMPTS = 9
 _GRAMMAR_SHARE = 0.4
@@ -99,20 +102,32 @@ class Examples(NamedTuple):
     """As directions from that mean, like the next two."""
     memory_prompts: Vectors
     follow_ups: Vectors
-    requests: Vectors
-    """The direction of each kind of action's requests."""
-    rules: Vectors
-    """And that of its rules."""
     notes: Vectors
+    axes: Vectors
+    """The directions in which situations differ most."""
+    requests: Vectors
+    """Each situation's requests, along those axes."""
+    advice: Vectors
+    """And its notes."""
+
+    def situations(self, vectors: Vectors, side: Vectors) -> Vectors:
+        """Return the probability that each vector is of each situation. `side` is `requests` or `advice`."""
+        odds: Vectors = np.exp(_SHARPNESS * unit(vectors - self.prompt_mean) @ self.axes.T @ side.T)
+        odds /= odds.sum(axis=-1, keepdims=True)
+        return odds
 
 
 def example_vectors(embedder: Embedder) -> Examples:
     with _loading:
         if embedder.fingerprint not in _loaded:
-            rows = _rows(embedder)
-            kinds = (len(rows) - 1 - sum(len(texts(kind)) for kind in (*PROMPT_KINDS, "notes"))) // 2
-            ends = np.cumsum([*(len(texts(kind)) for kind in PROMPT_KINDS), kinds, kinds])
-            _loaded[embedder.fingerprint] = Examples(rows[0], *np.split(rows[1:], ends))
+            path = _path(embedder.fingerprint)
+            try:
+                examples = _read(path.read_bytes())
+            except (OSError, ValueError, EOFError, BadZipFile):
+                examples = _read(content := _embed(embedder, texts("situations")[::_THINNING]))
+                with suppress(OSError):
+                    write_atomically(path, content)
+            _loaded[embedder.fingerprint] = examples
         return _loaded[embedder.fingerprint]
 
 
@@ -120,17 +135,21 @@ def are_cached(fingerprint: str) -> bool:
     return _path(fingerprint).is_file()
 
 
-def embed_examples(embedder: Embedder) -> NDArray[np.float16]:
-    prompts = embedder.embed_queries([text for kind in PROMPT_KINDS for text in texts(kind)])
-    mean = prompts.mean(axis=0)
-    actions = tomllib.loads((DATA / "actions.toml").read_text("utf-8")).values()
-    examples = [[each.strip() for each in kind[side].split("|")] for side in ("requests", "rules") for kind in actions]
-    kinds = np.array([unit(embedder.embed_queries(each) - mean).mean(axis=0) for each in examples])
-    # All rules are worded alike, which says nothing of their kind.
-    kinds[len(actions) :] -= kinds[len(actions) :].mean(axis=0)
-    notes = embedder.embed_passages([Passage("", each) for each in texts("notes")])
-    firsts = np.unique(notes.owners, return_index=True)[1]
-    return np.vstack([mean, unit(prompts - mean), unit(kinds), notes.vectors[firsts]]).astype(np.float16)
+def _embed(embedder: Embedder, situations: list[str]) -> bytes:
+    prompts = [embedder.embed_queries(texts(kind)) for kind in PROMPT_KINDS]
+    mean = np.concatenate(prompts).mean(axis=0)
+    owners, notes = embedder.embed_passages([Passage("", each) for each in texts("notes")])
+    sides = map(embedder.embed_queries, zip(*(line.split(" || ") for line in situations), strict=True))
+    # All requests are worded alike, and so are all notes, which says nothing of their situation.
+    requests, advice = (unit(each - each.mean(axis=0)) for each in sides)
+    axes = np.linalg.eigh(requests.T @ requests + advice.T @ advice)[1].T[-_AXES:]
+    arrays = [mean, *(unit(each - mean) for each in prompts), notes[np.unique(owners, return_index=True)[1]], axes]
+    np.savez(content := io.BytesIO(), *map(np.float16, (*arrays, requests @ axes.T, advice @ axes.T)))
+    return content.getvalue()
+
+
+def _read(content: bytes) -> Examples:
+    return Examples(*(each.astype(np.float32) for each in np.load(io.BytesIO(content)).values()))
 
 
 def unit(vectors: Vectors) -> Vectors:
@@ -139,18 +158,7 @@ def unit(vectors: Vectors) -> Vectors:
 
 
 def file_name(fingerprint: str) -> str:
-    return f"{fingerprint}-{_version()}.npy"
-
-
-def _rows(embedder: Embedder) -> Vectors:
-    path = _path(embedder.fingerprint)
-    with suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(path), np.float32)
-    rows = embed_examples(embedder)
-    with suppress(OSError):
-        np.save(content := io.BytesIO(), rows)
-        write_atomically(path, content.getvalue())
-    return rows.astype(np.float32)
+    return f"{fingerprint}-{_version()}.npz"
 
 
 def _path(fingerprint: str) -> Path:
@@ -160,18 +168,17 @@ def _path(fingerprint: str) -> Path:
 
 @cache
 def _version() -> str:
-    actions = (DATA / "actions.toml").read_text("utf-8")
-    return digest(*(text for kind in PROMPT_KINDS for text in texts(kind)), *texts("notes"), actions)[:16]
+    return digest(*((DATA / f"{kind}.txt").read_text("utf-8") for kind in get_args(Kind)))[:16]
 
 
 def _write_shipped() -> None:
     terms = json.dumps(count_example_terms(), ensure_ascii=False, sort_keys=True, separators=(",", ":"))
     (DATA / "terms.json").write_text(terms + "\n", "utf-8")
     embedder = load_embedder(DEFAULT_MODEL, download=True)
-    rows = embed_examples(embedder)
-    for old in DATA.glob("*.npy"):
+    content = _embed(embedder, texts("situations"))
+    for old in DATA.glob("*.npz"):
         old.unlink()
-    np.save(DATA / file_name(embedder.fingerprint), rows)
+    (DATA / file_name(embedder.fingerprint)).write_bytes(content)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.catalog.lookup import Facts
 from indexer.text.analysis import count_terms, is_stop_word
-from recall.examples import Examples, substance, unit
+from recall.examples import Examples, substance, term_counts, unit
 from recall.results import Mode
 from recall.search.dates import named_periods
 from recall.search.passages import Column, Matrix, Pool, Space, Wording, Words, share_of_best
@@ -31,8 +32,8 @@ _ECHO_COVERAGE = 0.7
 _FIELD = 50
 # The nearest few dozen examples then decide a likeness.
 _SHARPNESS = 10
-# A kind of action is told apart from the others, and from none of them, so sharply and from this cosine on.
-_KIND_SHARPNESS, _NO_KIND = 20, 0.3
+# Below this share of the chance level, one passage is as far from a situation as another.
+_LEAST_LIFT = 0.05
 
 DAY = 86_400
 HALF_LIFE_DAYS = 30.0
@@ -143,6 +144,16 @@ class WordMatch:
             shares += holds / max(1.0, holds.sum()) ** 0.5
         return shares / max(1, len(self._question.literals))
 
+    def is_as_exact(self, one: int, other: int) -> bool:
+        """Tell whether `one` has each number and identifier of the question that `other` has."""
+        return not (self._exact[:, other] & ~self._exact[:, one]).any()
+
+    @cached_property
+    def _exact(self) -> NDArray[np.bool_]:
+        literals = {each.casefold() for each in self._question.literals}
+        exact = np.array([term in literals or any(map(str.isdigit, term)) for term in self.terms], np.bool_)
+        return self.holds[exact & (self.weights > 0)]
+
     def _by_term(self, weights: dict[str, float]) -> Column:
         return self._words.idf * np.array([weights.get(term, 0.0) for term in self._words.terms], np.float64)
 
@@ -164,16 +175,16 @@ class MeaningMatch:
     one set of weights serves models that it was not fitted on.
     """
 
-    def __init__(self, space: Space, query: Matrix, in_context: Matrix) -> None:
-        self._space, self._examples, self._query, self._in_context = space, space.examples, query, in_context
-        self.embedded = space.embedded
-        self.scores = self._deviations(query, space.sample)
+    def __init__(self, space: Space, query: Matrix) -> None:
+        self._space, self._examples, self._query, self.embedded = space, space.examples, query, space.embedded
+        self._direction = unit(query - space.examples.prompt_mean)
+        self.scores = self._deviations(space.sample)
         """How many standard deviations each cosine is above the store's."""
 
     @cached_property
     def outright(self) -> Column:
         """The same against the example notes, which shows whether the store is on the subject at all."""
-        return self._deviations(self._query, self._examples.notes)
+        return self._deviations(self._examples.notes)
 
     @cached_property
     def ahead_of_examples(self) -> float:
@@ -182,17 +193,9 @@ class MeaningMatch:
         return float(self.outright.max() - (usual.max() - usual.mean()) / max(usual.std(), 1e-6))
 
     @cached_property
-    def outright_in_context(self) -> Column:
-        return self._deviations(self._in_context, self._examples.notes)
-
-    @cached_property
     def centred(self) -> Column:
         """The cosine without what all prompts, and all of the store's passages, have in common."""
-        return self._centred(self._query)
-
-    @cached_property
-    def centred_in_context(self) -> Column:
-        return self._centred(self._in_context)
+        return np.asarray(np.vecdot(self._space.directions, self._direction), np.float64)
 
     @cached_property
     def lead(self) -> Column:
@@ -203,71 +206,41 @@ class MeaningMatch:
         return lead
 
     @cached_property
-    def distinctness(self) -> Column:
-        """How far each passage is from the store's mean. One that is near it is close to every question."""
-        usual = np.linalg.norm(self._space.sample[::8] - self._space.centre, axis=1).mean()
-        distances: Column = np.linalg.norm(self._space.vectors - self._space.centre, axis=1).astype(np.float64)
-        ratios: Column = (distances / max(float(usual), 1e-6)).clip(0.5, 2)
-        return np.log(ratios)
-
-    @cached_property
     def closest(self) -> float:
         """The highest cosine without what all prompts, and all notes, have in common."""
         directions = unit(self._space.vectors[self.embedded] - self._examples.notes.mean(axis=0))
-        return float(np.vecdot(directions, unit(self._query - self._examples.prompt_mean)).max(initial=0.0))
+        return float(np.vecdot(directions, self._direction).max(initial=0.0))
 
     @cached_property
     def as_requests(self) -> tuple[Column, Column]:
         """The cosine of each passage's closest cue and of its gist, read as if they were requests."""
         closest, gist = (unit(each - self._examples.prompt_mean) for each in (self._space.vectors, self._space.gists))
-        direction = unit(self._query - self._examples.prompt_mean)
-        return np.vecdot(closest, direction) * self.embedded, np.vecdot(gist, direction) * self.embedded
+        return np.vecdot(closest, self._direction) * self.embedded, np.vecdot(gist, self._direction) * self.embedded
 
     @cached_property
-    def kinds(self) -> Column:
-        """The probability that the question is a request of each kind of action."""
-        return _kinds(unit(self._query - self._examples.prompt_mean), self._examples.requests)
-
-    @cached_property
-    def same_kind(self) -> Column:
-        """The probability that each passage is a rule for the question's kind of action."""
-        kinds = _kinds(unit(self._space.gists - self._examples.prompt_mean), self._examples.rules)
-        return kinds @ self.kinds * self.embedded
+    def same_situation(self) -> Column:
+        """How much likelier than by chance each passage is a note for the question's situation, as a logarithm."""
+        asked = self._examples.situations(self._query, self._examples.requests)
+        lift: Column = np.vecdot(self._space.situations, asked).astype(np.float64) * len(asked)
+        return np.log1p(lift / _LEAST_LIFT) * self.embedded
 
     @cached_property
     def likeness(self) -> Likeness:
-        return self._likeness(self._query)
-
-    @cached_property
-    def likeness_in_context(self) -> Likeness:
-        return self.likeness if self._in_context is self._query else self._likeness(self._in_context)
-
-    def _likeness(self, query: Matrix) -> Likeness:
-        direction, examples = unit(query - self._examples.prompt_mean), self._examples
-        kinds = (examples.null_prompts, examples.memory_prompts, examples.follow_ups)
-        odds = [_SHARPNESS * np.vecdot(each, direction) for each in kinds]
+        kinds = (self._examples.null_prompts, self._examples.memory_prompts, self._examples.follow_ups)
+        odds = [_SHARPNESS * np.vecdot(each, self._direction) for each in kinds]
         null, memory, follow_up = (math.log(np.exp(each).mean()) for each in odds)
         return Likeness(null, memory, follow_up, float(odds[0].max()), float(odds[1].max()))
 
-    def _centred(self, query: Matrix) -> Column:
-        return np.asarray(np.vecdot(self._space.directions, unit(query - self._examples.prompt_mean)), np.float64)
-
-    def _deviations(self, query: Matrix, others: Matrix) -> Column:
-        usual = np.vecdot(others, query)
-        deviations: Column = (np.vecdot(self._space.vectors, query) - usual.mean()) / max(usual.std(), 1e-6)
+    def _deviations(self, others: Matrix) -> Column:
+        usual = np.vecdot(others, self._query)
+        deviations: Column = (np.vecdot(self._space.vectors, self._query) - usual.mean()) / max(usual.std(), 1e-6)
         return deviations.astype(np.float64)
 
 
 def likely_rule(query: Matrix, examples: Examples) -> Matrix:
-    """Return a vector that is close to a task's cues, and to the rules for its kind of action."""
-    direction = unit(query - examples.prompt_mean)
-    return unit(direction + _kinds(direction, examples.requests).astype(np.float32) @ examples.rules)
-
-
-def _kinds(directions: Matrix, kinds: Matrix) -> Column:
-    odds: Column = np.exp(_KIND_SHARPNESS * (directions @ kinds.T - _NO_KIND).astype(np.float64))
-    odds /= 1 + odds.sum(axis=-1, keepdims=True)
-    return odds
+    """Return a vector that is close to a task's cues, and to the notes for its situation."""
+    advice = examples.situations(query, examples.requests) @ examples.advice @ examples.axes
+    return unit(unit(query - examples.prompt_mean) + advice)
 
 
 def freshness(e: "Evidence") -> Column:
@@ -340,15 +313,27 @@ class Evidence:
 
     @cached_property
     def meaning(self) -> MeaningMatch:
-        _, _, vector, in_context = self.wording
-        assert self.pool.space and vector is not None, "only the features of the vector leg ask for it"
-        return MeaningMatch(self.pool.space, vector, vector if in_context is None else in_context)
+        assert self.pool.space and self.wording.vector is not None, "only the features of the vector leg ask for it"
+        return MeaningMatch(self.pool.space, self.wording.vector)
+
+    @cached_property
+    def in_context(self) -> MeaningMatch:
+        """The same for the question after the prompts before it."""
+        space, vector = self.pool.space, self.wording.in_context
+        return MeaningMatch(space, vector) if space and vector is not None else self.meaning
 
     @cached_property
     def refreshed(self) -> Column:
         """When each passage was last known to be true. A date in the future is a mistake, and gives NaN."""
         times = np.array([facts.refreshed for facts in self.pool.facts], np.float64)
         return np.where(times > self.question.now.timestamp() + DAY, np.nan, times)
+
+    @cached_property
+    def date_alone(self) -> Column:
+        """1 for the period of a question that says nothing else, falling to 0 with ten telling words."""
+        null, memory = term_counts()
+        rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in self.words.sizes.items())
+        return self.of_period * max(0.0, 1.1 / (1 + rest) - 0.1)
 
     @cached_property
     def is_ageless(self) -> Column:

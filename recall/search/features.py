@@ -4,7 +4,7 @@ Each is turned so that more is better, and its weight comes from `recall-eval fi
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -40,6 +40,19 @@ class Feature(NamedTuple):
     reason: str
 
 
+class Regression(NamedTuple):
+    """A logistic regression."""
+
+    weights: dict[str, float]
+    bias: float
+    usual: dict[str, float]
+    """Each feature's mean where there is an answer. It only serves to explain."""
+
+    def odds(self, values: Mapping[str, Column | float]) -> Column | float:
+        """Return the log-odds."""
+        return self.bias + sum(weight * values[name] for name, weight in self.weights.items())
+
+
 def available(features: Iterable[Feature], mode: Mode) -> list[Feature]:
     return [each for each in features if mode == "hybrid" or each.legs in ("any", mode)]
 
@@ -51,6 +64,11 @@ def _softened(deviations: Column) -> Column:
 
 def _either_leg(e: Evidence) -> Column:
     return 1 - (1 - e.words.lead) * (1 - e.meaning.lead)
+
+
+def _situation(e: Evidence) -> Column | float:
+    """It bridges two wordings. For a pasted text, or where a passage has the question's words, it only blurs."""
+    return 0.0 if e.question.is_long else e.meaning.same_situation * (1 - float(e.words.coverage.max()))
 
 
 def _words_nearby(e: Evidence) -> Column:
@@ -98,13 +116,6 @@ def _tells_when(e: Evidence) -> Column | float:
     )
 
 
-def date_alone(e: Evidence) -> Column:
-    """Return 1 for the period of a question that says nothing else, falling to 0 with ten telling words."""
-    null, memory = term_counts()
-    rest = sum(size / (1 + (null[term] + memory[term]) / 3) for term, size in e.words.sizes.items())
-    return e.of_period * max(0.0, 1.1 / (1 + rest) - 0.1)
-
-
 def _asks(e: Evidence) -> float:
     text = e.question.text
     return float("?" in text or "？" in text or bool(phrases_in(text[:200], "asks")))
@@ -112,7 +123,7 @@ def _asks(e: Evidence) -> float:
 
 def _subject(e: Evidence) -> Column:
     """A day that is asked about is a subject as good as a few words."""
-    return np.log1p(np.minimum(e.words.size + 2 * date_alone(e) * _asks(e), 8))
+    return np.log1p(np.minimum(e.words.size + 2 * e.date_alone * _asks(e), 8))
 
 
 def _substance(e: Evidence) -> Column:
@@ -161,7 +172,7 @@ def _follows_up(e: Evidence) -> float:
 
 
 def _closer_in_context(e: Evidence) -> Column | float:
-    return _softened(e.meaning.outright_in_context) - _softened(e.meaning.outright) if e.question.earlier else 0.0
+    return _softened(e.in_context.outright) - _softened(e.meaning.outright) if e.question.earlier else 0.0
 
 
 def _other_script(e: Evidence) -> float:
@@ -173,14 +184,10 @@ def _has_cues(e: Evidence) -> Column:
     return np.array([facts.cues > 0 for facts in e.pool.facts], np.float64)
 
 
-def _kind_without_cues(e: Evidence) -> Column:
-    return np.log1p(1e3 * e.meaning.same_kind) * (1 - _has_cues(e))
-
-
 def _ahead_of_other_rules(e: Evidence) -> Column | float:
     """Return the logarithm of each passage's share among the rules, beside one that stands for none of them."""
     odds = 10 * (e.meaning.as_requests[0] + e.meaning.as_requests[1])
-    return odds - math.log(np.exp(odds[e.pool.standing]).sum() + math.exp(_NO_RULE))
+    return odds - math.log(np.exp(odds[e.pool.is_rule]).sum() + math.exp(_NO_RULE))
 
 
 # fmt: off
@@ -207,15 +214,13 @@ PASSAGE_FEATURES = [
             "it is closer in meaning than the rest of the store"),
     Feature("gist", "meaning", "vector", lambda e: 10 * e.meaning.as_requests[1],
             "it is close in meaning"),
-    Feature("kind of action", "meaning", "vector", lambda e: e.meaning.same_kind * e.pool.own,
-            "it says how this kind of task is to be done"),
-    Feature("distinctness", "meaning", "vector", lambda e: e.meaning.distinctness,
-            "it is not close to everything"),
+    Feature("situation", "meaning", "vector", _situation,
+            "it is the kind of note that such a request calls for"),
     Feature("either leg", "meaning", "both", _either_leg,
             "words or meaning alone put it near the top"),
     Feature("earlier words", "previous", "keyword", lambda e: share_of_best(e.words.earlier) * e.dependence,
             "it has the words of the prompts before a short one"),
-    Feature("earlier meaning", "previous", "vector", lambda e: 10 * (e.meaning.centred_in_context - e.meaning.centred),
+    Feature("earlier meaning", "previous", "vector", lambda e: 10 * (e.in_context.centred - e.meaning.centred),
             "the prompts before bring it closer"),
     Feature("words nearby", "neighbours", "keyword", _words_nearby,
             "the turns or passages around it have the words that it lacks"),
@@ -249,7 +254,7 @@ PASSAGE_FEATURES = [
             "it speaks of the time that the question names"),
     Feature("near the day", "dates", "any", lambda e: e.near_period,
             "it is from, or soon after, a short one"),
-    Feature("date alone", "dates", "any", date_alone,
+    Feature("date alone", "dates", "any", lambda e: e.date_alone,
             "the question names its period and little else"),
     Feature("tells when", "dates", "any", _tells_when,
             "it tells the time that the question asks for"),
@@ -259,7 +264,7 @@ PASSAGE_FEATURES = [
 """They share out the chance of an answer among the passages."""
 
 QUESTION_FEATURES = [
-    Feature("need in context", "examples", "vector", lambda e: _need(e.meaning.likeness_in_context),
+    Feature("need in context", "examples", "vector", lambda e: _need(e.in_context.likeness),
             "the conversation does not seem to need a memory"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the query is close to prompts that need no memory"),
@@ -293,6 +298,8 @@ QUESTION_FEATURES = [
             "the best passages are hardly closer to it than notes on other subjects are"),
     Feature("ahead of the examples", "meaning", "vector", lambda e: e.meaning.ahead_of_examples,
             "a note on another subject is as close as any passage"),
+    Feature("situation", "meaning", "vector", lambda e: e.meaning.same_situation,
+            "the best passages are not the kind of note that such a request calls for"),
     Feature("particular", "meaning", "vector", lambda e: -e.meaning.likeness.nearest_memory,
             "it is closer to what is asked of other stores than to this one"),
     Feature("closer in context", "previous", "vector", _closer_in_context,
@@ -301,9 +308,9 @@ QUESTION_FEATURES = [
             "it has words of its own, which should have matched"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
-    Feature("asks of the period", "dates", "any", lambda e: e.in_period * _asks(e),
+    Feature("asks of the period", "dates", "any", lambda e: e.of_period * _asks(e),
             "it asks about no period that has entries"),
-    Feature("date alone", "dates", "any", lambda e: date_alone(e) * _asks(e),
+    Feature("date alone", "dates", "any", lambda e: e.date_alone * _asks(e),
             "it does not ask by date alone"),
     Feature("asks", "examples", "any", _asks,
             "it is no question"),
@@ -322,16 +329,16 @@ A column counts by its mean over the likely passages. Their reasons say what it 
 RULE_FEATURES = [
     Feature("cue", "cues", "vector", lambda e: 10 * e.meaning.as_requests[0] * _has_cues(e),
             "the task is like one of its cues"),
-    Feature("gist", "meaning", "vector", lambda e: 10 * e.meaning.as_requests[1],
-            "the task is close to it in meaning"),
     Feature("ahead of other rules", "meaning", "vector", _ahead_of_other_rules,
             "the task is closer to it than to the other rules"),
+    Feature("rule", "cues", "any", lambda e: e.pool.is_rule.astype(np.float64),
+            "it was saved as a rule, and not as a plain note"),
     Feature("no cues", "cues", "vector", lambda e: 1 - _has_cues(e),
             "it has no cues that could match"),
-    Feature("kind of action", "actions", "vector", lambda e: np.log(e.meaning.same_kind + 1e-3),
-            "it is a rule for this kind of action"),
-    Feature("kind without cues", "actions", "vector", _kind_without_cues,
-            "it is a rule for this kind of action"),
+    Feature("situation", "meaning", "vector", lambda e: e.meaning.same_situation,
+            "it is a rule for this situation"),
+    Feature("situation alone", "meaning", "vector", lambda e: e.meaning.same_situation * (1 - _has_cues(e)),
+            "it is a rule for this situation, and has no cues"),
     Feature("unlike null", "examples", "vector", lambda e: -e.meaning.likeness.null,
             "the prompt is unlike those that need no memory"),
     Feature("nearest null", "examples", "vector", lambda e: -e.meaning.likeness.nearest_null,
@@ -347,7 +354,7 @@ RULE_FEATURES = [
     Feature("no question", "examples", "any", lambda e: -_asks(e),
             "the prompt tells the agent to do something"),
 ]
-"""They give the probability that a rule or a standing wish governs a task, which need not mention it."""
+"""They give the probability that a rule, a standing wish or a note governs a task, which need not mention it."""
 # fmt: on
 
 SIGNALS = (*dict.fromkeys(each.signal for each in PASSAGE_FEATURES), "duplicates")

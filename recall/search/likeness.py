@@ -133,6 +133,12 @@ def compare(one: Claim, other: Claim, cosine: float | None = None) -> Kind | Non
     return "duplicate" if kind == "duplicate" and one.values == other.values and not is_routine else None
 
 
+def are_two_facts(one: Claim, other: Claim) -> bool:
+    """Return whether two statements are worded alike and yet agree, as the ports of two services do."""
+    is_short = max(len(one.text.encode()), len(other.text.encode())) <= STATEMENT_BYTES
+    return is_short and overlap(one, other) >= MIN_OVERLAP and not (compare(one, other) or other.tells_of_change)
+
+
 def is_update(one: Claim, other: Claim) -> bool:
     """Return whether two claims give the same attribute of the same subject two values, in the same words."""
     if max(len(one.text.encode()), len(other.text.encode())) > STATEMENT_BYTES:

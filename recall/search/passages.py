@@ -48,7 +48,7 @@ class Passage:
     share: float = 0.0
     """The same, if any passage does."""
     governs: bool = False
-    """It is a rule or a standing wish that bears on the task."""
+    """It bears on the task as a rule does, and is not told as its answer."""
     weak: bool = True
     explanation: dict[str, Any] | None = None
     outdated_by: str | None = None
@@ -134,26 +134,23 @@ class Wording(NamedTuple):
 class Space:
     """The passages' vectors, and those against which their cosines are read."""
 
-    def __init__(
-        self,
-        vectors: Matrix,
-        embedded: NDArray[np.bool_],
-        sample: Matrix,
-        examples: Examples,
-        gists: Matrix | None = None,
-    ) -> None:
-        self.examples = examples
-        self.gists = vectors if gists is None else gists
+    def __init__(self, vectors: Matrix, gists: Matrix, sample: Matrix, examples: Examples) -> None:
+        self.examples, self.gists = examples, gists
         """The mean of all of a passage's vectors, its cues' too. In `vectors` is the one closest to the request."""
-        self.embedded = embedded
+        self.embedded = np.asarray(vectors.any(axis=1))
         """False for a passage whose vector is still pending."""
         filling = examples.notes[len(sample) : _LEAST_SAMPLE]
         self.sample = np.concatenate([sample, filling]) if len(filling) else sample
         """An even sample of the stores' vectors."""
         self.centre = self.sample.mean(axis=0)
-        self.vectors = np.where(embedded[:, None], vectors, self.centre)
+        self.vectors = np.where(self.embedded[:, None], vectors, self.centre)
         self.directions = unit(self.vectors - self.centre)
         """The vectors without what all of the stores' passages have in common."""
+
+    @cached_property
+    def situations(self) -> Matrix:
+        """The probability that each passage (rows) is a note for each situation."""
+        return self.examples.situations(self.gists, self.examples.advice)
 
 
 @dataclass(frozen=True)
@@ -186,13 +183,15 @@ class Pool:
         return np.array([facts.own for facts in self.facts], np.float64)
 
     @cached_property
+    def is_rule(self) -> NDArray[np.bool_]:
+        """Whether each passage says how things should be done: by its category, or because it has cues."""
+        kinds = [facts.cues or (facts.category in STANDING_CATEGORIES and facts.chunks == 1) for facts in self.facts]
+        return np.array(kinds, np.bool_) & [each.number == each.facts.number for each in self.passages]
+
+    @cached_property
     def standing(self) -> Numbers:
-        """The places of the short memories that may govern a task: by their category, or because they have cues."""
-        firsts = [each.number == each.facts.number for each in self.passages]
-        kinds = [
-            facts.cues > 0 or (facts.category in STANDING_CATEGORIES and facts.chunks == 1) for facts in self.facts
-        ]
-        return np.flatnonzero(np.array(firsts, np.bool_) & np.array(kinds, np.bool_))
+        """The places of what may govern a task: the rules, and any short note that Recall was told."""
+        return np.flatnonzero(self.is_rule | [it.own and it.chunks == 1 and not it.thread for it in self.facts])
 
     @cached_property
     def length(self) -> Column:

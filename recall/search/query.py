@@ -167,7 +167,7 @@ def _pattern(kinds: tuple[str, ...], is_ascii: bool) -> re.Pattern[str]:
         (each for each in listed if each.replace("…", "").isascii() or not is_ascii), key=len, reverse=True
     )
     spaced = "|".join(each for each in phrases if each < _FIRST_UNSPACED)
-    spaced = spaced.replace("*", r"\w*").replace(" …", r"(?: [\w']+){0,4}")
+    spaced = spaced.replace("*", r"[\w']*").replace(" …", r"(?: [\w']+){0,4}")
     return re.compile("|".join([rf"\b(?:{spaced})\b(?!')", *(each for each in phrases if each >= _FIRST_UNSPACED)]))
 
 

@@ -25,14 +25,14 @@ from recall.arguments import DEFAULT_THRESHOLD
 from recall.examples import DATA, key_words
 from recall.results import Mode
 from recall.search.evidence import Evidence
-from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, date_alone, ranks
+from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES, Feature, Regression, ranks
 from recall.search.likeness import repeats
+from recall.search.newest import newer_first
 from recall.search.passages import Column, Pool
 from recall.search.query import Request
-from recall.search.updates import newer_first
 
-# A passage is weak if its share of the chance of an answer is under half of an even share, or among a few, under this.
-_LEAST_SHARE = 0.1
+# A passage is weak if its share of the chance of an answer is under this part of an even share.
+_LEAST_PART = 0.25
 # Keywords alone find only the passages that match. Their shares are judged as if the others were in the pool too.
 _USUAL_POOL = 60
 # The cross-encoder's verdicts are log-odds too. Alone, it does worse than the model does.
@@ -64,7 +64,6 @@ _REASONS = {each.name: each.reason for each in PASSAGE_FEATURES} | {
 _DRAWBACKS = {
     "decay": "it is older than most",
     "closeness": "it is further in meaning than most",
-    "distinctness": "it is close to almost any question",
     "coverage": "it has little of what the question says",
     "shared words": "it has few of the question's telling words",
     "focus": "it is one of very many passages of its memory",
@@ -79,15 +78,6 @@ _CIRCULAR = frozenset({"rrf", "either leg"})
 _BY_WORDS = {each.name for each in PASSAGE_FEATURES if each.signal in ("words", "phrases")}
 _MOST_REASONS = 3
 _LEAST_EXPLAINED, _NOTICEABLE = 0.005, 0.5
-
-
-class Regression(NamedTuple):
-    """A logistic regression."""
-
-    weights: dict[str, float]
-    bias: float
-    usual: dict[str, float]
-    """Each feature's mean where there is an answer. It only serves to explain."""
 
 
 class Weights(NamedTuple):
@@ -169,18 +159,20 @@ def rank(pool: Pool, request: Request, verdicts: Column | None = None) -> Rankin
     governing = _governing(evidences, weights.governs) if request.by_passage else np.zeros(len(likely))
     governs = governing >= max(threshold, _LEAST_CHANCE)
     among = max(len(likely), min(evidences[0].words.store_size, _USUAL_POOL))
-    is_likely = likely >= min(0.5 / among, _LEAST_SHARE)
+    is_likely = likely >= _LEAST_PART / among
     if evidences[0].question.periods:
         # All that is on a day answers a question by date alone, and a plan for another day answers none.
-        is_likely = (is_likely | (date_alone(evidences[0]) > 0.5)) & ~evidences[0].is_of_another_time
+        is_likely = (is_likely | (evidences[0].date_alone > 0.5)) & ~evidences[0].is_of_another_time
+        governs &= pool.is_rule | ~evidences[0].is_of_another_time
+    is_weak = ~is_likely | (chance < threshold)
     ranking = Ranking(
         evidence=evidences[0],
         probabilities=np.maximum(max(chance, _LEAST_CHANCE) * likely, _RULE_SHARE * governing * governs),
         chance=max(chance, float(governing.max())),
         is_promising=promise >= _PROMISING * threshold / DEFAULT_THRESHOLD,
         likely=likely,
-        governs=governs,
-        weak=(~is_likely | (chance < threshold)) & ~governs,
+        governs=governs & (pool.is_rule | is_weak),
+        weak=is_weak & ~governs,
         shares=shares,
         doubts=doubts,
         terms={term: weight for each in reversed(evidences) for term, weight in each.words.telling().items()},
@@ -241,15 +233,14 @@ def _governing(evidences: list[Evidence], regression: Regression) -> Column:
 
 
 def _probability(regression: Regression, values: Mapping[str, Column | float]) -> Column:
-    odds = regression.bias + sum(weight * values[name] for name, weight in regression.weights.items())
-    return np.asarray((1 + np.tanh(odds / 2)) / 2)
+    return np.asarray((1 + np.tanh(regression.odds(values) / 2)) / 2)
 
 
 def _adjusted(evidence: Evidence, shares: dict[str, Column], replaces: Regression, without: frozenset[str]) -> Column:
     """Return the log-odds after the steps that compare passages with each other, which are added to `shares`."""
     odds = sum(shares.values(), np.zeros(len(evidence.pool.passages)))
     if "decay" not in without:
-        shares["newer first"] = newer_first(evidence, odds, replaces.weights, replaces.bias) - odds
+        shares["newer first"] = newer_first(evidence, odds, replaces) - odds
         odds = odds + shares["newer first"]
     if "duplicates" not in without:
         leading = np.argsort(-odds, kind="stable")[:_COMPARED]

@@ -121,7 +121,7 @@ def _candidates(
 def _rules(
     stores: list[OpenStore], question: Question, bm25: Bm25, embedding: Embedding | None, where: Filter
 ) -> dict[Key, Facts]:
-    """Return the rules and standing wishes that are closest to a task, and to what its kind of action calls for."""
+    """Return the rules and standing wishes that are closest to a task, and to what its situation calls for."""
     if embedding:
         scans = [leg.scan(likely_rule(embedding.wordings[0], embedding.examples)) for leg in embedding.legs]
     else:
@@ -197,4 +197,4 @@ def _space(stores: list[OpenStore], passages: list[Passage], embedding: Embeddin
                 gists[at] = vectors[owners == at].mean(axis=0)
     samples = [leg.sample for leg in embedding.legs if leg.size] or [closest[:0]]
     sample = np.concatenate(samples) if len(samples) > 1 else samples[0]
-    return Space(closest, np.asarray(closest.any(axis=1)), sample, embedding.examples, gists)
+    return Space(closest, gists, sample, embedding.examples)

@@ -173,6 +173,15 @@ def test_all_plans_for_a_day_are_told_and_none_for_another(hybrid):
     assert hybrid.context("anything planned next week?", now=NOW).text == ""
 
 
+@pytest.mark.parametrize("prompt", ["what's on tomorrow", "who's coming tomorrow", "明天有没有安排"])
+def test_a_question_about_a_day_needs_no_question_mark(hybrid, prompt):
+    write("notes.jsonl", [{"text": f"Counted {n} crates at the depot.", "created": "2026-05-04"} for n in range(200)])
+    hybrid.index("notes.jsonl")
+    hybrid.add("Piano tuner on 2026-08-21.", created=NOW - timedelta(5))
+    asked, bare = (hybrid.context(prompt + mark, now=NOW) for mark in ("?", ""))
+    assert [item.text for item in bare.items] == [item.text for item in asked.items] == ["Piano tuner on 2026-08-21."]
+
+
 def test_a_later_memory_that_only_looks_alike_does_not_come_along(hybrid):
     texts = [
         "Upgraded to v4.17.2 for the leak fix",

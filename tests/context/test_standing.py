@@ -28,12 +28,26 @@ def test_a_cue_brings_a_rule_up_and_is_never_shown(hybrid):
     assert hybrid.conversation("c").context("why is the sky blue?").text == ""
 
 
-def test_without_cues_the_kind_of_action_bridges_a_task_and_its_rule(hybrid):
+def test_without_cues_the_situation_bridges_a_task_and_its_rule(hybrid):
     texts = ["We use pnpm here, never npm or yarn.", "I am vegetarian.", "No deploys on Fridays."]
     saved = [hybrid.add(text, "preference") for text in texts]
     tasks = ["add the zod library to the project", "find me a place for dinner tonight", "roll this out to production"]
     for task, wanted in zip(tasks, saved, strict=True):
         assert hybrid.conversation(task).context(task).items[0].id == wanted.id
+
+
+def test_a_plain_note_comes_with_a_task_that_has_none_of_its_words(hybrid):
+    write("docs/log.jsonl", [{"text": f"Counted the {THINGS[n % 10]} at depot {n}."} for n in range(200)])
+    hybrid.index("docs")
+    notes = {
+        "bump the version and publish the package": "Releases go out only from a signed tag, through the CI workflow.",
+        "find me a hotel in lyon for two nights": "The company pays up to 140 euros for a room, breakfast included.",
+        "stick a LICENSE file in this repo": "Legal wants Apache 2.0 on everything that we open-source.",
+    }
+    hybrid.add_many({"text": text, "category": "decision"} for text in notes.values())
+    for task, text in notes.items():
+        assert [item.text for item in hybrid.conversation(task).context(task).items][:1] == [text]
+    assert hybrid.conversation("c").context("why is the sky blue?").text == ""
 
 
 def test_the_orientation_has_every_rule_pin_and_preference(memory):

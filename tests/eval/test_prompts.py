@@ -2,9 +2,13 @@
 
 import json
 from pathlib import Path
+from uuid import uuid4
 
+import numpy as np
 import pytest
 from driving import write
+from platformdirs import user_cache_path
+from tiny_model import tiny_model
 from typer.testing import CliRunner
 
 from eval.cli.main import app
@@ -17,8 +21,8 @@ from recall import Recall
 from recall.api import global_store
 from recall.examples import DATA, PROMPT_KINDS, count_example_terms, example_vectors, file_name, term_counts, texts
 from recall.search.features import PASSAGE_FEATURES, QUESTION_FEATURES, RULE_FEATURES
+from recall.search.newest import MATCHES, SIGNS
 from recall.search.rank import WEIGHTS_FILE
-from recall.search.updates import MATCHES, SIGNS
 
 SETS = Path(__file__).parents[2] / "datasets" / "prompts"
 
@@ -129,7 +133,7 @@ def test_the_saved_terms_are_those_of_the_examples():
 
 def test_the_shipped_vectors_are_the_default_models():
     embedder = load_embedder(DEFAULT_MODEL)
-    assert [path.name for path in DATA.glob("*.npy")] == [file_name(embedder.fingerprint)]
+    assert [path.name for path in DATA.glob("*.npz")] == [file_name(embedder.fingerprint)]
     (last,) = embedder.embed_passages([Passage("", texts("notes")[-1])]).vectors
     assert example_vectors(embedder).notes[-1] @ last > 0.995
 
@@ -140,4 +144,22 @@ def test_no_example_is_a_prompt_of_a_test():
 
     lines = (line for path in SETS.parent.glob("*/*/prompts.jsonl") for line in path.read_text("utf-8").splitlines())
     asked = [json.loads(line)["prompt"] for line in lines] + CHATTER + ASIDES
-    assert not set(map(letters, asked)) & {letters(text) for kind in PROMPT_KINDS for text in texts(kind)}
+    requests = [each for line in texts("situations") for each in line.partition(" || ")[0].split(" | ")]
+    examples = [text for kind in PROMPT_KINDS for text in texts(kind)] + requests
+    assert not set(map(letters, asked)) & set(map(letters, examples))
+
+
+@pytest.mark.parametrize("kept", [0, 3, 5000])
+def test_another_models_vectors_are_made_again_if_their_file_is_cut_short(kept):
+    embedder = load_embedder(tiny_model())
+    whole = example_vectors(embedder)
+    folder = user_cache_path("recall") / "examples"
+    content = (folder / file_name(embedder.fingerprint)).read_bytes()
+    embedder.fingerprint = uuid4().hex
+    path = folder / file_name(embedder.fingerprint)
+    path.write_bytes(content[:kept])
+    try:
+        assert all(map(np.array_equal, example_vectors(embedder), whole))
+        assert len(path.read_bytes()) == len(content)
+    finally:
+        path.unlink()
