@@ -308,6 +308,8 @@ class Evidence:
         is_ahead = all(start and start > self.question.now for start, _ in self.question.periods)
         self.is_of_another_time = (named == 0) & is_ahead
         """The question is about days to come, and the passage names only others."""
+        self.is_entry: Column = np.maximum(self.in_period, self.names_period * is_ahead)
+        """The passage is from the period, or is a plan for it. A mere mention of a past month shows too little."""
         self.of_period: Column = np.maximum(self.in_period, self.names_period)
         self.words = WordMatch(self.question, wording.words, pool, dated=bool(self.of_period.any()))
 

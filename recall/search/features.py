@@ -308,7 +308,7 @@ QUESTION_FEATURES = [
             "it has words of its own, which should have matched"),
     Feature("earlier words", "previous", "any", lambda e: np.log1p(e.words.earlier) * e.dependence,
             "the best passages lack the words of the prompts before it"),
-    Feature("asks of the period", "dates", "any", lambda e: e.of_period * _asks(e),
+    Feature("asks of the period", "dates", "any", lambda e: e.is_entry * _asks(e),
             "it asks about no period that has entries"),
     Feature("date alone", "dates", "any", lambda e: e.date_alone * _asks(e),
             "it does not ask by date alone"),
