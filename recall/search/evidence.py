@@ -178,8 +178,11 @@ class MeaningMatch:
     def __init__(self, space: Space, query: Matrix) -> None:
         self._space, self._examples, self._query, self.embedded = space, space.examples, query, space.embedded
         self._direction = unit(query - space.examples.prompt_mean)
-        self.scores = self._deviations(space.sample)
+
+    @cached_property
+    def scores(self) -> Column:
         """How many standard deviations each cosine is above the store's."""
+        return self._deviations(self._space.sample)
 
     @cached_property
     def outright(self) -> Column:

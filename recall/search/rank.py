@@ -4,7 +4,7 @@ It is the product of three: that the question needs a memory, that the store has
 is the one. The first two are logistic regressions on the question's features, and together make the chance of an
 answer. The third is a softmax over the passages' features.
 
-A task does not ask for the rule that governs it, so a further logistic regression judges each rule by itself.
+A task does not ask for the rule that governs it, so a further regression judges each rule and short note by itself.
 """
 
 import json
